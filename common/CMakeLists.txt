@@ -1,0 +1,2 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(common STATIC ${sources})

@@ -1,0 +1,48 @@
+// The kinds of finding. Their numbers are stored in rank records, so new kinds go at the end.
+#pragma once
+
+#define FINDING_KINDS(KIND)                                                                                            \
+    KIND(INVALID_READ, "InvalidRead")                                                                                  \
+    KIND(INVALID_WRITE, "InvalidWrite")                                                                                \
+    KIND(INVALID_FREE, "InvalidFree")                                                                                  \
+    KIND(MISMATCHED_FREE, "MismatchedFree")                                                                            \
+    KIND(INVALID_JUMP, "InvalidJump")                                                                                  \
+    KIND(OVERLAP, "Overlap")                                                                                           \
+    KIND(UNINIT_CONDITION, "UninitCondition")                                                                          \
+    KIND(UNINIT_VALUE, "UninitValue")                                                                                  \
+    KIND(SYSCALL_PARAM, "SyscallParam")                                                                                \
+    KIND(CLIENT_CHECK, "ClientCheck")                                                                                  \
+    KIND(FISHY_VALUE, "FishyValue")                                                                                    \
+    KIND(LEAK_DEFINITE, "Leak_DefinitelyLost")                                                                         \
+    KIND(LEAK_INDIRECT, "Leak_IndirectlyLost")                                                                         \
+    KIND(LEAK_POSSIBLE, "Leak_PossiblyLost")                                                                           \
+    KIND(LEAK_REACHABLE, "Leak_StillReachable")                                                                        \
+    KIND(MPI_UNINIT_SEND, "MpiUninitSend")                                                                             \
+    KIND(MPI_BUFFER_OVERRUN, "MpiBufferOverrun")                                                                       \
+    KIND(MPI_PENDING_ACCESS, "MpiPendingAccess")                                                                       \
+    KIND(MPI_BUFFER_OVERLAP, "MpiBufferOverlap")                                                                       \
+    KIND(MPI_HANDLE_LEAK, "MpiHandleLeak")                                                                             \
+    KIND(MPI_DEADLOCK, "MpiDeadlock")
+
+#define FINDING_ENUMERATOR(suffix, name) FINDING_##suffix,
+enum finding_kind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT };
+#undef FINDING_ENUMERATOR
+
+enum severity { SEVERITY_ERROR, SEVERITY_WARNING };
+
+// Why a second stack belongs to a finding.
+enum related_role { RELATED_ALLOCATED, RELATED_FREED, RELATED_ORIGIN, RELATED_POSTED, RELATED_ROLE_COUNT };
+
+static inline const char *finding_kind_name(enum finding_kind kind)
+{
+#define FINDING_NAME(suffix, name) name,
+    static const char *const names[] = {FINDING_KINDS(FINDING_NAME)};
+#undef FINDING_NAME
+    return names[kind];
+}
+
+static inline const char *related_role_name(enum related_role role)
+{
+    static const char *const names[] = {"allocated", "freed", "origin", "posted"};
+    return names[role];
+}

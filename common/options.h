@@ -1,0 +1,79 @@
+// The options that a rank's runtime obeys, from one table that also gives --help. The launcher parses them to
+// refuse bad ones early, then hands the same words to the runtime:
+//
+//     lib/mpigrind/runtime OPTION... -- PROGRAM ARGUMENT...
+#pragma once
+
+#include <stdio.h>
+
+#include "common/base.h"
+
+enum tool_choice { TOOL_MEMCHECK, TOOL_CALLGRIND, TOOL_CACHEGRIND, TOOL_NONE };
+enum trace_children { CHILDREN_FOLLOWED, CHILDREN_NO, CHILDREN_YES };
+enum leak_check { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL };
+enum leak_kinds { LEAKS_DEFINITE = 1, LEAKS_INDIRECT = 2, LEAKS_POSSIBLE = 4, LEAKS_REACHABLE = 8 };
+enum track_origins { ORIGINS_NO, ORIGINS_YES, ORIGINS_ALL };
+
+// All zero when not given.
+struct cache_geometry {
+    long size, ways, line_size;
+};
+
+typedef VECTOR(const char *) string_list;
+
+// Strings point into the words that were parsed; one that was not given is NULL.
+struct options {
+    int tool; // enum tool_choice
+    bool quiet, verbose, mpi_internals;
+    const char *out_dir, *log_file;
+    int trace_children; // enum trace_children
+    long error_exitcode, num_callers, deadlock_timeout;
+
+    int leak_check;                             // enum leak_check
+    int show_leak_kinds, errors_for_leak_kinds; // enum leak_kinds
+    int track_origins;                          // enum track_origins
+    long freelist_volume, redzone_size;
+    string_list suppressions, ioctl_files;
+    bool gen_suppressions, xml;
+    const char *xml_file;
+
+    bool cache_sim, branch_sim, cacheuse, instr_atstart, collect_atstart, separate_threads;
+    struct cache_geometry i1, d1, l2, ll, tlb;
+    bool l2_exclusive;
+    long max_contexts;
+    const char *trace_calls; // "" for every function
+    string_list toggle_collect, dump_before, dump_after, zero_before;
+
+    // Set by mpigrind for the runtime, and left out of --help.
+    long rank, world_size;
+    long first_pid;        // the process that the rank started as; 0 in that process before any exec
+    const char *exec_path; // the file to load, where it is not PROGRAM
+};
+
+enum option_result { OPTION_TAKEN, OPTION_UNKNOWN, OPTION_BAD_VALUE };
+
+struct options options_default(void);
+
+// Applies one word such as "--tool=none". For OPTION_BAD_VALUE, *error is a line that the caller frees.
+enum option_result options_apply(struct options *options, const char *word, char **error);
+
+void options_print_help(FILE *stream);
+
+// The name of the `index`th option in --help, such as "--tool", or NULL past the last.
+const char *options_name(size_t index);
+
+static inline bool options_check_memory(const struct options *options)
+{
+    return options->tool == TOOL_MEMCHECK;
+}
+
+static inline bool options_count_calls(const struct options *options)
+{
+    return options->tool != TOOL_NONE;
+}
+
+static inline bool options_simulate_cache(const struct options *options)
+{
+    return options->tool == TOOL_CACHEGRIND ||
+           (options->tool != TOOL_NONE && (options->cache_sim || options->cacheuse));
+}

@@ -1,0 +1,169 @@
+// The rank record: what a rank leaves in its run directory for the aggregator, as records/rank-<R>.rec
+// (rank-<R>.<pid>.rec for the other processes that --trace-children=yes keeps).
+//
+// A record is RECORD_MAGIC and then chunks, appended as things happen, so it may end anywhere. Numbers are
+// little-endian. Readers skip chunk types that they do not know. Each exec starts a new segment with a
+// RECORD_PROCESS chunk: ids are local to a segment, and the segments' counts add up.
+#pragma once
+
+#include <stdint.h>
+
+#define RECORD_MAGIC "MPIGREC1"
+#define RECORD_FOLDER "records"
+
+// `size` bytes of payload follow, then zeros up to a multiple of 8.
+struct record_chunk {
+    uint32_t type, size;
+};
+
+enum record_type {
+    RECORD_PROCESS = 1,   // record_process
+    RECORD_PROPERTY,      // key and value, each ending in NUL; a later value replaces an earlier one
+    RECORD_MODULE,        // record_module, before any chunk that refers to it
+    RECORD_NAME,          // record_name
+    RECORD_FINDING,       // record_finding
+    RECORD_FINDING_COUNT, // record_finding_count[]
+    RECORD_PROFILE,       // record_profile, which the next five types belong to; each type may repeat
+    RECORD_FUNCTIONS,     // record_function[]
+    RECORD_EDGES,         // record_edge[]
+    RECORD_CONTEXTS,      // record_context[]
+    RECORD_INSTRUCTIONS,  // record_instruction[], only for modules that have line information
+    RECORD_DATA,          // record_data[]
+    RECORD_MPI_CALLS,     // record_mpi_call[]
+    RECORD_MPI_MESSAGES,  // record_mpi_messages[]
+    RECORD_MPI_SIZES,     // record_mpi_sizes[]
+    RECORD_END,           // record_end; a record without it is incomplete
+};
+
+// Keys of RECORD_PROPERTY.
+#define PROPERTY_HOST "host"
+#define PROPERTY_ARCH "arch"
+#define PROPERTY_COMMAND "command"
+#define PROPERTY_TOOL "tool"
+#define PROPERTY_LOG "log"
+#define PROPERTY_EVENTS "events"           // names between spaces, in the order of every cost[]; Ir is first
+#define PROPERTY_CACHE_MODEL "cache_model" // one line for people, such as "I1 32768,8,64; D1 ..."
+#define PROPERTY_CONTEXT_CAP "context_cap" // present if a thread reached this many calling contexts
+#define PROPERTY_BINDING "binding"         // the processors that the rank may run on, such as "0-3"
+#define PROPERTY_MPI_LIBRARY "mpi_library"
+
+// A place in the program that means the same in every rank: a module id above an address as the module's ELF
+// file gives it. Module 0 stands for code in no file, with its run-time address. The whole value 0 is "nowhere".
+typedef uint64_t code_ref;
+
+static inline code_ref code_ref_make(uint32_t module, uint64_t offset)
+{
+    return (uint64_t)module << 48 | (offset & ((1ULL << 48) - 1));
+}
+
+static inline uint32_t code_ref_module(code_ref ref)
+{
+    return ref >> 48;
+}
+
+static inline uint64_t code_ref_offset(code_ref ref)
+{
+    return ref & ((1ULL << 48) - 1);
+}
+
+struct record_process {
+    int32_t rank, world_size, pid, parent_pid;
+    uint64_t start_ns; // since the epoch
+};
+
+struct record_module {
+    uint32_t id, build_id_size;
+    uint64_t file_size, modified_ns;
+    uint8_t build_id[32];
+    char path[];
+};
+
+// Names the function that starts at `function`. An MPI function's name wins over its symbols; an IFUNC's
+// name serves only when the chosen implementation has no symbol.
+struct record_name {
+    code_ref function;
+    uint32_t overrides_symbol, reserved;
+    char name[];
+};
+
+// Every frame is an address inside the instruction meant, so a caller's is its return address less 1.
+struct record_stack {
+    uint32_t role; // enum related_role; unused in a finding's own stack
+    uint32_t depth;
+    code_ref frames[]; // innermost first
+};
+
+// After it come 1 + related_count record_stack (its own stack first), then two strings that end in NUL: the
+// headline ("Invalid read of size 4") and the detail, which may be empty ("Address 0x... is 0 bytes after ...").
+struct record_finding {
+    uint32_t id;
+    uint16_t kind, severity; // enum finding_kind, enum severity
+    uint32_t thread, related_count;
+    uint64_t leaked_bytes, leaked_blocks;
+};
+
+// How often a finding has occurred so far. Without one, the count is 1.
+struct record_finding_count {
+    uint64_t id, count;
+};
+
+// The costs of one thread (0: all threads summed) in one phase. A rank's totals are the sum of its profiles.
+struct record_profile {
+    uint32_t thread, phase;
+    char phase_name[];
+};
+
+// Functions are named by their entry. A function may have several rows in a profile; they add up.
+struct record_function {
+    code_ref function;
+    uint64_t calls;
+    uint64_t cost[]; // self for each event, then inclusive for each event
+};
+
+struct record_edge {
+    code_ref caller, callee;
+    uint64_t calls;
+    uint64_t cost[]; // inclusive; a recursive call adds nothing, because its cost counts in the outermost one
+};
+
+// Contexts are numbered from 1 in the order of their rows in a profile. Parents come first; parent 0 is the root.
+struct record_context {
+    uint64_t parent;
+    code_ref function;
+    uint64_t calls;
+    uint64_t cost[]; // self
+};
+
+struct record_instruction {
+    code_ref address;
+    uint64_t cost[];
+};
+
+enum data_kind { DATA_HEAP, DATA_GLOBAL, DATA_STACK, DATA_OTHER };
+
+struct record_data {
+    uint64_t kind;  // enum data_kind
+    code_ref place; // inside the allocating call, or the global's address; else 0
+    uint64_t cost[];
+};
+
+struct record_mpi_call {
+    code_ref function, site;
+    uint64_t calls, bytes_sent, bytes_received, wall_ns;
+};
+
+// Point-to-point messages that this rank sent to one world rank.
+struct record_mpi_messages {
+    uint64_t to, count, bytes;
+};
+
+// Messages sent whose size has `bits` significant bits: 0 bytes, 1, 2-3, 4-7 and so on.
+struct record_mpi_sizes {
+    uint64_t bits, count;
+};
+
+struct record_end {
+    int32_t exit_status, signal; // signal is 0 unless one killed the process
+    uint32_t complete, reserved; // complete is 0 for a process that did not end by itself
+    uint64_t end_ns;
+};

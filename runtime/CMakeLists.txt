@@ -1,0 +1,32 @@
+# The runtime: one program that loads and translates a guest. Each folder is an object library, so that unit tests
+# can link just the part that they test.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
+    set(MPIGRIND_ARCH amd64)
+else()
+    message(FATAL_ERROR "mpigrind has no runtime for ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+add_library(runtime_settings INTERFACE)
+target_include_directories(runtime_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/arch/${MPIGRIND_ARCH})
+# A stack protector reads the thread pointer, which may be the guest's.
+target_compile_options(runtime_settings INTERFACE -fno-stack-protector -fvisibility=hidden -U_FORTIFY_SOURCE)
+target_link_libraries(runtime_settings INTERFACE common)
+
+# runtime_part(NAME SOURCES file... [LEAN file...] [LIBRARIES target...]) makes the library runtime_NAME.
+# LEAN files run with the guest's vector registers live: see core/thread.h.
+function(runtime_part name)
+    cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;LEAN;LIBRARIES")
+    add_library(runtime_${name} OBJECT ${part_SOURCES} ${part_LEAN})
+    target_link_libraries(runtime_${name} PUBLIC runtime_settings ${part_LIBRARIES})
+    set_source_files_properties(${part_LEAN} PROPERTIES COMPILE_OPTIONS
+        "${MPIGRIND_LEAN_FLAGS};-include;${PROJECT_SOURCE_DIR}/runtime/core/lean.h")
+    set_property(GLOBAL APPEND PROPERTY runtime_parts runtime_${name})
+endfunction()
+
+include(arch/${MPIGRIND_ARCH}/Settings.cmake)
+file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS core/CMakeLists.txt arch/${MPIGRIND_ARCH}/CMakeLists.txt
+    findings/CMakeLists.txt syscalls/CMakeLists.txt tools/CMakeLists.txt)
+foreach(part_list ${part_lists})
+    get_filename_component(part ${part_list} DIRECTORY)
+    add_subdirectory(${part})
+endforeach()

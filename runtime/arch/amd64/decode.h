@@ -1,0 +1,27 @@
+// Decodes amd64 instructions into facts.
+#pragma once
+
+#include "runtime/core/instruction.h"
+
+enum decode_result { DECODE_OK, DECODE_TRUNCATED, DECODE_INVALID };
+
+// `bytes` holds the `available` bytes that the guest has at `address`.
+enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
+                                      struct instruction *instruction);
+
+// The general register that holds `reg`, or -1.
+static inline int gpr_of(ZydisRegister reg)
+{
+    if (reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15)
+        return (int)(reg - ZYDIS_REGISTER_RAX);
+    if (reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D)
+        return (int)(reg - ZYDIS_REGISTER_EAX);
+    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15W)
+        return (int)(reg - ZYDIS_REGISTER_AX);
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_BL)
+        return (int)(reg - ZYDIS_REGISTER_AL);
+    // After AH to BH the byte registers go on with SPL, so both runs count from AH.
+    if (reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_R15B)
+        return (int)(reg - ZYDIS_REGISTER_AH);
+    return -1;
+}

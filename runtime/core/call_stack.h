@@ -1,0 +1,28 @@
+// Each guest stack's exact chain of calls, kept from the trace, and the interned stacks that findings and
+// allocations refer to. Hook and host context, on the thread itself or with the world stopped.
+#pragma once
+
+#include "runtime/core/tool.h"
+
+extern const struct tool call_stack_tool;
+
+// Equal stacks have equal ids, and 0 is no stack. Ids stay valid for the life of the process.
+typedef uint32_t stack_id;
+
+// The top --num-callers frames: `pc`, then its callers. A `pc` of 0 stands for the entry of the innermost function,
+// which inside MPI is the MPI call. `skipped` leaves out that many innermost calls first, and needs a `pc` of 0.
+stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped);
+
+// Innermost first, as struct record_stack has them.
+const code_ref *call_stack_frames(stack_id stack, size_t *depth);
+
+// The run-time entry of the function `level` calls out from the innermost one, tail calls included; 0 past the last.
+uint64_t call_stack_function(struct thread *thread, unsigned level);
+// An address inside the call or jump that entered that function; 0 past the last.
+uint64_t call_stack_site(struct thread *thread, unsigned level);
+
+// The thread runs a signal handler at `handler` next, with this stack pointer; and it has returned from the handler
+// that was entered with that stack pointer.
+void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc,
+                              uint64_t stack_pointer);
+void call_stack_leave_handler(struct thread *thread, uint64_t stack_pointer);

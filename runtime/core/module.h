@@ -1,0 +1,67 @@
+// The ELF objects that the guest has mapped. A module is never freed, so an unloaded one keeps its identity.
+// Hook and host context.
+#pragma once
+
+#include <elf.h>
+
+#include "common/base.h"
+#include "common/record.h"
+
+enum module_role {
+    ROLE_PROGRAM,
+    ROLE_LOADER,       // ld.so
+    ROLE_VDSO,         // reads the kernel's data, which has no shadow
+    ROLE_MPI_LIBRARY,  // entering it from the program switches to MODE_LIBRARY until it returns
+    ROLE_MPI_BINDING,  // likewise, to MODE_BINDING
+    ROLE_MPI_WRAPPERS, // never checked or counted, in any mode
+};
+
+struct module {
+    uint32_t id; // from 1, in order of loading
+    const char *path;
+    const char *soname;  // "" without one
+    uint64_t start, end; // of all its segments
+    uint64_t bias;       // run-time address less the file's
+    uint64_t file_size, modified_ns;
+    uint8_t build_id[32];
+    uint32_t build_id_size;
+    bool is_executable, is_static, is_loaded;
+    enum module_role role; // a module_loaded callback may set it
+    struct module_tables *tables;
+};
+
+struct symbol {
+    const char *name;
+    uint64_t address, size; // at run time
+    uint8_t type;           // STT_FUNC, STT_GNU_IFUNC, STT_OBJECT, ...
+    bool is_exported;
+};
+
+// NULL if no loaded module holds the address.
+struct module *module_at(uint64_t address);
+// NULL past the last one.
+struct module *module_by_id(uint32_t id);
+code_ref module_code_ref(uint64_t address);
+
+// A defined symbol, in its default version. Exported ones are found by hash, and the full symbol table is searched
+// only in a static executable.
+bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol);
+// Every defined symbol, exported or not; one that is in both tables comes twice.
+void module_visit_symbols(const struct module *module, void (*visit)(const struct symbol *symbol, void *context),
+                          void *context);
+// The header of a section, or NULL.
+const Elf64_Shdr *module_section(const struct module *module, const char *name);
+// The file's own bytes, while the module is loaded.
+const uint8_t *module_file(const struct module *module);
+
+// The bounds of the function around `address`, from symbols and unwind tables.
+struct function_extent {
+    uint64_t start, end;
+    bool is_cold_part; // split off another function by the compiler
+};
+bool module_function_at(const struct module *module, uint64_t address, struct function_extent *extent);
+bool module_in_plt(const struct module *module, uint64_t address);
+
+// Maps the segments of a shared object into the guest, and registers it with that role. Nothing is relocated or
+// run. Returns NULL with errno set on failure.
+struct module *module_map(const char *path, enum module_role role);

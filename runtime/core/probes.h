@@ -1,0 +1,61 @@
+// Which probes translated code carries, and the tools' routines behind them. A tool fills in its part from its
+// start callback.
+#pragma once
+
+#include "common/arena.h"
+#include "runtime/core/thread.h"
+#include "runtime/core/trace.h"
+
+// A shadow byte, at its guest address plus SHADOW_OFFSET. 0 is addressable and defined.
+enum shadow_flags {
+    SHADOW_UNDEFINED = 0x01,
+    SHADOW_PARTIAL = 0x02, // with SHADOW_UNDEFINED: only some bits are, and a side table says which
+    SHADOW_NO_READ = 0x04,
+    SHADOW_NO_WRITE = 0x08,
+    SHADOW_PENDING = 0x10, // the two flags above come from an unfinished MPI operation
+    SHADOW_NO_ACCESS = SHADOW_NO_READ | SHADOW_NO_WRITE,
+};
+
+enum check_level {
+    CHECK_NOTHING,
+    CHECK_STORES_DEFINE, // nothing is reported, registers are not followed, and stores make their bytes defined
+    CHECK_VDSO,          // as CHECK_STORES_DEFINE, and the registers that it writes become defined too
+    CHECK_LOADER,        // as CHECK_ALL, but vector loads pass as defined: ld.so's string routines over-read
+    CHECK_ALL,
+};
+
+// Clean code runs an instruction as it is while the registers that it touches are untainted, the bytes that it
+// reads have zero shadow, and those that it writes are at most undefined (which the probe then clears). Otherwise
+// the precise step runs just before the instruction and gives it its whole effect on shadow state. Either way the
+// translator itself marks new stack frames undefined.
+struct memory_probes {
+    // The taint bits of everything that the instruction reads or writes. Called for every instruction translated.
+    struct taint_mask (*touched)(const struct instruction *instruction);
+    // Whatever `step` needs to know of the instruction.
+    const void *(*plan)(struct arena *arena, const struct instruction *instruction, enum check_level level);
+    // Lean context, with thread->registers.pc at the instruction.
+    void (*step)(struct thread *thread, const void *plan);
+    // Lean context: the stack grew over these bytes. Small frames are marked inline instead, unless...
+    void (*stack_grew)(struct thread *thread, uint64_t start, uint64_t size);
+    // ...this is set, so that every frame has an origin. thread->registers.pc is then at the instruction.
+    bool reports_every_frame;
+};
+
+struct probes {
+    const struct memory_probes *memory; // NULL without memory checking
+    bool calls;                         // call events in the trace
+    bool call_arguments;                // ...with their arguments
+    bool counts;                        // thread->instructions and each block's executions
+    bool accesses;                      // block events in the trace
+    bool branches;                      // ...with where each conditional or indirect branch went
+    // With `counts`: a block's translation is being dropped, or its thread or the process is finishing. Its trace
+    // is drained. The tool takes the counts and zeroes them.
+    void (*harvest_block)(struct thread *owner, struct block_profile *block);
+};
+
+extern struct probes probes;
+
+// Host context, after changing `probes`: every thread translates afresh.
+void probes_changed(void);
+// With the world stopped: calls probes.harvest_block on each of the thread's blocks.
+void probes_harvest(struct thread *owner);

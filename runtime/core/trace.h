@@ -1,0 +1,59 @@
+// The trace: translated code appends events to a small buffer of its thread, and trace_drain() replays them in C.
+// Events are whole 64-bit words. The first holds an enum trace_event in its low 3 bits, and an address or a pointer
+// shifted left by 3 above them. Only code that is counted (see enum mode) makes events, but for the return that
+// ends an MPI call.
+#pragma once
+
+#include "runtime/core/thread.h"
+
+enum trace_event {
+    // Payload: a struct block_profile. Then an address for each of its accesses (0 if the access did not happen),
+    // and with probes.branches, if the block ends in a conditional or indirect branch, one more word: 1 or 0 for
+    // taken or not, or the target.
+    TRACE_BLOCK,
+    // Payload: the function entered, or 0 for a PLT stub or another nameless address. A struct trace_transfer, whose
+    // site is the return address. With probes.call_arguments, the argument registers follow.
+    TRACE_CALL,
+    // As TRACE_CALL, for a jump that reached a function's entry or came from a PLT stub. It is a tail call only if
+    // the stack pointer is the top frame's. The site is the end of the last jump outside a PLT, and is stale when
+    // this jump completes a call to a stub.
+    TRACE_JUMP,
+    // The rest are a struct trace_mark.
+    TRACE_RETURN,   // with the stack pointer as it was at the function's entry
+    TRACE_RESOLVER, // entering the lazy resolver, which ends at the next TRACE_JUMP with a higher stack pointer
+    TRACE_SWITCH,   // after a STACK_LOADED instruction: longjmp, an exception's landing, or another stack
+};
+
+enum { TRACE_EVENT_BITS = 3 };
+
+struct trace_mark {
+    uint64_t head, stack_pointer;
+    uint64_t instructions; // thread->instructions at that moment
+};
+
+struct trace_transfer {
+    struct trace_mark mark;
+    uint64_t site;
+};
+
+struct block_access {
+    uint16_t size;
+    uint8_t kind;        // enum access_kind
+    uint8_t instruction; // index in the block
+};
+
+// A translated block, for the tools that count. It lives until probes.harvest_block has seen it dropped. A gather
+// has an access for each lane, and each round of a repeated string instruction runs as a block of its own.
+struct block_profile {
+    uint64_t address;
+    uint64_t *executions; // without probes.accesses, translated code counts here; with it, the tool does
+    void *tool_data;      // NULL at first
+    uint8_t instruction_count, access_count;
+    uint8_t last_flow;      // enum flow
+    const uint8_t *lengths; // of each instruction
+    const struct block_access *accesses;
+};
+
+// Hook or host context, on the thread itself or with the world stopped. Replays the events from trace_start to
+// trace_next and empties the buffer. Translated code calls it when trace_next passes trace_limit.
+void trace_drain(struct thread *thread);

@@ -1,0 +1,38 @@
+// Reporting a finding: once in the log and the record, and as a count after that. Hook and host context.
+#pragma once
+
+#include "common/finding_kind.h"
+#include "runtime/core/call_stack.h"
+
+struct related_stack {
+    enum related_role role;
+    const char *heading; // the log line above it, such as "Block was alloc'd at"; NULL if the detail serves
+    stack_id stack;
+};
+
+struct finding {
+    enum finding_kind kind;
+    enum severity severity;
+    stack_id stack;
+    const char *headline; // "Invalid read of size 4"
+    const char *detail;   // "Address 0x... is 0 bytes after a block of size 40 alloc'd", or NULL
+    // What suppressions match besides the stack, and what tells two findings at one stack apart.
+    unsigned access_size;
+    const char *parameter; // "write(buf)", or NULL
+    uint64_t leaked_bytes, leaked_blocks;
+    struct related_stack related[3];
+    unsigned related_count;
+};
+
+// Counts a finding that has been reported before, and returns true; then there is no need to describe it. Looks at
+// kind, stack, access_size and parameter only.
+bool finding_count_repeat(struct thread *thread, const struct finding *finding);
+
+// Returns false if it was suppressed. Copies what it keeps.
+bool finding_report(struct thread *thread, const struct finding *finding);
+
+// Whether a suppression matches, which counts as a use of it. For leaks that are summed but not shown.
+bool finding_is_suppressed(const struct finding *finding);
+
+// Errors so far, repeats included.
+uint64_t finding_error_count(void);

@@ -1,0 +1,26 @@
+// The process's log and rank record. Until a process is known to be one whose results are kept, both are held in
+// memory. Hook and host context, any thread.
+#pragma once
+
+#include "common/record.h"
+#include "runtime/core/call_stack.h"
+
+// First in the list of tools: opens the log and the record, and records modules.
+extern const struct tool output_open_tool;
+// Last in the list: writes the counts of findings, the summary and RECORD_END.
+extern const struct tool output_close_tool;
+
+// One line, or several between newlines; each gets the ==PID== prefix.
+void log_line(const char *format, ...) PRINTF_LIKE(1);
+// The "at" and "by" lines of a stack.
+void log_stack(stack_id stack);
+
+void record_append(enum record_type type, const void *payload, size_t size);
+void record_property(const char *key, const char *value);
+void record_function_name(uint64_t function, const char *name, bool overrides_symbol);
+
+// This process has called MPI_Init, so the rank's log and record are its own from now on.
+void output_claim_rank(void);
+
+// An option word that the runtime after an exec needs to carry on, or NULL. The caller frees it.
+char *output_exec_option(void);

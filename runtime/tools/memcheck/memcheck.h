@@ -1,0 +1,55 @@
+// What the memory checker offers the rest of the runtime. Call these only when options_check_memory() holds. Hook
+// and host context, unless a function says lean.
+#pragma once
+
+#include "runtime/findings/finding.h"
+
+extern const struct tool memcheck_tool;
+
+// Where undefined bits came from. 0 is unknown, as it always is without --track-origins.
+typedef uint32_t origin_id;
+
+// ---- Ranges of guest memory. Any address is safe to ask about.
+
+// The offset of the first byte whose shadow has one of `flags` (enum shadow_flags), or `size`. Lean.
+uint64_t shadow_find(uint64_t start, uint64_t size, uint8_t flags);
+// Makes the addressable bytes among them defined. Lean.
+void shadow_define(uint64_t start, uint64_t size);
+// Copies definedness and origins as memmove would, between the addressable bytes. Lean.
+void shadow_copy(uint64_t to, uint64_t from, uint64_t size);
+// Makes them addressable and undefined.
+void shadow_make_undefined(uint64_t start, uint64_t size, origin_id origin);
+// Sets or clears SHADOW_PENDING with the given access flags on the addressable bytes, keeping their definedness.
+void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
+void shadow_clear_pending(uint64_t start, uint64_t size);
+
+// ---- Single accesses, for the precise step. Lean. `undefined` has a set bit for each undefined bit.
+
+// Returns the union of the bytes' shadow flags. Bytes that may not be read come back as wholly undefined.
+uint8_t shadow_load(uint64_t start, unsigned size, uint8_t *undefined);
+// Returns the union of the bytes' flags from before. Bytes that are not addressable stay so.
+uint8_t shadow_store(uint64_t start, unsigned size, const uint8_t *undefined, origin_id origin);
+origin_id shadow_origin(uint64_t address);
+
+// ---- Findings. A `pc` of 0 means the entry of the innermost function.
+
+// An access to bytes that forbid it: InvalidRead, InvalidWrite or MpiPendingAccess.
+void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write);
+void memcheck_report_condition(struct thread *thread, uint64_t pc, origin_id origin);
+// An undefined address or jump target of `size` bytes.
+void memcheck_report_value(struct thread *thread, uint64_t pc, unsigned size, origin_id origin);
+
+// Adds to a finding where `address` lies: its detail, written into `text`, and the stacks that allocated and freed it.
+void memcheck_describe_address(struct finding *finding, uint64_t address, char *text, size_t text_size);
+// Adds the related stack of an origin, if it is known.
+void memcheck_describe_origin(struct finding *finding, origin_id origin);
+
+// ---- The heap, for the MPI layer.
+
+// Makes a block that the library allocated the program's own, as if malloc had been called at the current stack:
+// undefined, and a leak if it is lost. Returns false if no heap block starts there. memcheck_disown_block undoes it.
+bool memcheck_own_block(struct thread *thread, uint64_t start);
+void memcheck_disown_block(uint64_t start);
+
+// Set by the MPI layer: the stack of the call that posted the unfinished operation at `address`, or 0.
+extern stack_id (*memcheck_pending_owner)(uint64_t address);
