@@ -1,0 +1,58 @@
+// Names, files and lines for addresses in one ELF file (library target `symbolizer`).
+//
+// Addresses are those that the ELF file itself gives, before any load bias. Everything is read on first use, from
+// local files only, and no file descriptor stays open. Strings belong to the symbolizer and last until it is closed.
+// It takes no lock, so one thread at a time may use it.
+#pragma once
+
+#include "common/base.h"
+
+// Which file ran. The build id decides if there is one; otherwise the size and time do, unless both are 0.
+struct object_identity {
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_size;
+    uint64_t file_size, modified_ns;
+};
+
+// Unless it is OBJECT_FOUND, every lookup finds nothing: a rebuilt file never gives wrong lines.
+enum object_state { OBJECT_FOUND, OBJECT_MISSING, OBJECT_CHANGED };
+
+struct source_frame {
+    const char *function; // demangled ("grid::smooth(int)"; "module::procedure" for Fortran), or NULL
+    const char *symbol;   // the same as the linker spells it, which suppressions match; NULL when `function` is
+    const char *file;     // with its folder, or NULL
+    unsigned line;        // 0 if unknown
+    bool inlined;         // into the next frame
+};
+
+struct symbol_match {
+    const char *name;   // demangled
+    const char *symbol; // as the linker spells it, less any @version
+    uint64_t start, size;
+};
+
+enum { SYMBOLIZER_MAX_FRAMES = 64 };
+
+// Copies what it keeps of `identity`, and never fails.
+struct symbolizer *symbolizer_open(const struct object_identity *identity) __attribute__((returns_nonnull));
+void symbolizer_close(struct symbolizer *symbolizer);
+
+enum object_state symbolizer_state(struct symbolizer *symbolizer);
+// Whether the file, or a separate debug file for it, has line information. It reads section headers only.
+bool symbolizer_has_lines(struct symbolizer *symbolizer);
+
+// The frames at an instruction, innermost first: the inlined ones, then the function that holds them. Always gives
+// at least one, whose fields may all be empty. `capacity` is at least 1.
+size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames, size_t capacity);
+
+// Just the innermost file and line, which is much cheaper. Returns false if they are unknown.
+bool symbolizer_line(struct symbolizer *symbolizer, uint64_t address, const char **file, unsigned *line);
+
+// The function or the variable around an address, from the symbol tables alone. Among aliases the public name wins:
+// malloc over __libc_malloc, MPI_Send over PMPI_Send.
+bool symbolizer_function(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match);
+bool symbolizer_variable(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match);
+
+// A C++, Rust or Fortran symbol as its source spells it, or NULL if it is not mangled. The caller frees it.
+char *demangle(const char *symbol);
