@@ -14,7 +14,8 @@ enum leak_check { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL };
 enum leak_kinds { LEAKS_DEFINITE = 1, LEAKS_INDIRECT = 2, LEAKS_POSSIBLE = 4, LEAKS_REACHABLE = 8 };
 enum track_origins { ORIGINS_NO, ORIGINS_YES, ORIGINS_ALL };
 
-// All zero when not given.
+// All zero when not given. Otherwise line_size is a power of two, and size is a whole number of sets of
+// ways * line_size bytes. A TLB's line is a page, so its size is the bytes that it covers.
 struct cache_geometry {
     long size, ways, line_size;
 };
@@ -44,6 +45,10 @@ struct options {
     const char *trace_calls; // "" for every function
     string_list toggle_collect, dump_before, dump_after, zero_before;
 
+    // For the launcher alone.
+    const char *mpiexec, *ranks;
+    string_list mpiexec_arguments;
+
     // Set by mpigrind for the runtime, and left out of --help.
     long rank, world_size;
     long first_pid;        // the process that the rank started as; 0 in that process before any exec
@@ -61,6 +66,9 @@ void options_print_help(FILE *stream);
 
 // The name of the `index`th option in --help, such as "--tool", or NULL past the last.
 const char *options_name(size_t index);
+
+// Whether `rank` is in a set such as "0,4-7" that options_apply() has taken.
+bool rank_set_contains(const char *set, long rank);
 
 static inline bool options_check_memory(const struct options *options)
 {

@@ -1,0 +1,372 @@
+// The table of options, and the parser and --help that derive from it.
+#include "common/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct option_row;
+
+// Stores `value` in the row's field. Returns false if it is not of the form that the row expects.
+typedef bool value_parser(const struct option_row *row, const char *value, void *field);
+
+struct option_row {
+    const char *name; // NULL for a heading
+    const char *form; // of the value, as --help shows it
+    value_parser *parse;
+    size_t offset;
+    const char *help;    // NULL leaves the option out of --help
+    const char *initial; // the default, parsed like any other value
+    const char *bare;    // the value meant when there is no "="
+    const char *alias;
+    long low, high; // a number's range; `low` is also the bit that parse_leak_bit() switches
+};
+
+// The position of the first `length` characters of `word` in a list such as "a|b|c", or -1.
+static int position_in(const char *choices, const char *word, size_t length)
+{
+    for (int position = 0; *choices; position++) {
+        size_t choice_length = strcspn(choices, "|");
+        if (choice_length == length && strncmp(choices, word, length) == 0)
+            return position;
+        choices += choice_length + (choices[choice_length] == '|');
+    }
+    return -1;
+}
+
+static bool parse_choice(const struct option_row *row, const char *value, void *field)
+{
+    int position = position_in(row->form, value, strlen(value));
+    if (position >= 0)
+        *(int *)field = position;
+    return position >= 0;
+}
+
+// Every choice but the first means true.
+static bool parse_switch(const struct option_row *row, const char *value, void *field)
+{
+    int position = 0;
+    if (!parse_choice(row, value, &position))
+        return false;
+    *(bool *)field = position > 0;
+    return true;
+}
+
+static bool parse_leak_check(const struct option_row *row, const char *value, void *field)
+{
+    return parse_choice(row, strcmp(value, "yes") == 0 ? "full" : value, field);
+}
+
+static bool parse_leak_bit(const struct option_row *row, const char *value, void *field)
+{
+    bool is_on = false;
+    if (!parse_switch(row, value, &is_on))
+        return false;
+    int *kinds = field;
+    *kinds = is_on ? *kinds | (int)row->low : *kinds & ~(int)row->low;
+    return true;
+}
+
+static bool parse_show_reachable(const struct option_row *row, const char *value, void *field)
+{
+    if (strcmp(value, "yes") == 0)
+        *(int *)field = LEAKS_DEFINITE | LEAKS_INDIRECT | LEAKS_POSSIBLE;
+    return parse_leak_bit(row, value, field);
+}
+
+static bool parse_leak_kinds(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    int kinds = 0;
+    if (strcmp(value, "all") == 0) {
+        kinds = LEAKS_DEFINITE | LEAKS_INDIRECT | LEAKS_POSSIBLE | LEAKS_REACHABLE;
+    } else if (strcmp(value, "none") != 0) {
+        do {
+            size_t length = strcspn(value, ",");
+            int position = position_in("definite|indirect|possible|reachable", value, length);
+            if (position < 0)
+                return false;
+            kinds |= 1 << position;
+            value += length;
+        } while (*value++);
+    }
+    *(int *)field = kinds;
+    return true;
+}
+
+// Reads decimal digits and moves past them.
+static bool read_number(const char **text, long *number)
+{
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *number = strtol(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+static bool parse_number(const struct option_row *row, const char *value, void *field)
+{
+    long number = 0;
+    if (!read_number(&value, &number) || *value || number < row->low || number > row->high)
+        return false;
+    *(long *)field = number;
+    return true;
+}
+
+static bool parse_text(const struct option_row *row, const char *value, void *field)
+{
+    if (!*value && !row->bare)
+        return false;
+    *(const char **)field = value;
+    return true;
+}
+
+static bool parse_list(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    if (!*value)
+        return false;
+    *VECTOR_PUSH((string_list *)field) = value;
+    return true;
+}
+
+static bool read_triple(const char *value, struct cache_geometry *triple)
+{
+    return read_number(&value, &triple->size) && *value++ == ',' && read_number(&value, &triple->ways) &&
+           *value++ == ',' && read_number(&value, &triple->line_size) && !*value;
+}
+
+enum { MIN_LINE_SIZE = 16, MAX_LINE_SIZE = 1 << 30, MAX_WAYS = 4096, MAX_LINES = 1 << 26 };
+
+static bool store_geometry(long lines, long ways, long line_size, struct cache_geometry *field)
+{
+    if (line_size < MIN_LINE_SIZE || line_size > MAX_LINE_SIZE || (line_size & (line_size - 1)) || ways < 1 ||
+        ways > MAX_WAYS || lines < 1 || lines > MAX_LINES || lines % ways)
+        return false;
+    *field = (struct cache_geometry){lines * line_size, ways, line_size};
+    return true;
+}
+
+static bool parse_cache(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    struct cache_geometry given = {0};
+    return read_triple(value, &given) && given.line_size && given.size % given.line_size == 0 &&
+           store_geometry(given.size / given.line_size, given.ways, given.line_size, field);
+}
+
+static bool parse_tlb(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    struct cache_geometry given = {0};
+    return read_triple(value, &given) && store_geometry(given.size, given.ways, given.line_size, field);
+}
+
+// Returns false for a malformed set.
+static bool search_rank_set(const char *set, long rank, bool *found)
+{
+    for (;; set++) {
+        long first = 0;
+        if (!read_number(&set, &first))
+            return false;
+        long last = first;
+        if (*set == '-' && (set++, !read_number(&set, &last) || last < first))
+            return false;
+        *found |= first <= rank && rank <= last;
+        if (*set != ',')
+            return !*set;
+    }
+}
+
+bool rank_set_contains(const char *set, long rank)
+{
+    bool found = false;
+    return search_rank_set(set, rank, &found) && found;
+}
+
+static bool parse_rank_set(const struct option_row *row, const char *value, void *field)
+{
+    bool found = false;
+    return search_rank_set(value, 0, &found) && parse_text(row, value, field);
+}
+
+// Valgrind's default is "no"; ours is a third state that has no spelling.
+static bool parse_trace_children(const struct option_row *row, const char *value, void *field)
+{
+    bool is_on = false;
+    if (!parse_switch(row, value, &is_on))
+        return false;
+    *(int *)field = is_on ? CHILDREN_YES : CHILDREN_NO;
+    return true;
+}
+
+#define ROW(name_, form_, parse_, field, ...)                                                                          \
+    {                                                                                                                  \
+        .name = (name_), .form = (form_), .parse = (parse_), .offset = offsetof(struct options, field), __VA_ARGS__    \
+    }
+#define HEADING(text)                                                                                                  \
+    {                                                                                                                  \
+        .help = (text)                                                                                                 \
+    }
+#define SWITCH(name, field, default_, text)                                                                            \
+    ROW(name, "no|yes", parse_switch, field, .initial = (default_), .help = (text))
+#define NUMBER(name, form, field, low_, high_, default_, text)                                                         \
+    ROW(name, form, parse_number, field, .low = (low_), .high = (high_), .initial = (default_), .help = (text))
+#define TEXT(name, form, field, text) ROW(name, form, parse_text, field, .help = (text))
+#define LIST(name, form, field, text) ROW(name, form, parse_list, field, .help = (text))
+#define CACHE(name, field, text) ROW(name, "SIZE,WAYS,LINE", parse_cache, field, .help = (text))
+
+static const struct option_row rows[] = {
+    HEADING("General"),
+    ROW("--tool", "memcheck|callgrind|cachegrind|none", parse_choice, tool, .initial = "memcheck",
+        .help = "memory checks and call graph; call graph; call graph and caches; nothing"),
+    TEXT("--out-dir", "DIR", out_dir, "where the logs and run.h5 go [mpigrind.out.<job id, else pid>]"),
+    TEXT("--log-file", "PATTERN", log_file, "move the logs: %p pid, %r rank, %h host, %q{VAR}, %n, %%"),
+    ROW("--quiet", "no|yes", parse_switch, quiet, .bare = "yes", .alias = "-q", .help = "print only findings"),
+    ROW("--verbose", "no|yes", parse_switch, verbose, .bare = "yes", .alias = "-v", .help = "print more"),
+    NUMBER("--error-exitcode", "N", error_exitcode, 0, 255, "1", "exit status after an error finding; 0 is off"),
+    ROW("--trace-children", "no|yes", parse_trace_children, trace_children,
+        .help = "no: follow no exec; yes: keep every process [follow, and keep the MPI one]"),
+
+    HEADING("MPI"),
+    TEXT("--mpiexec", "COMMAND", mpiexec, "what starts the ranks [the mpiexec of the program's MPI]"),
+    LIST("--mpiexec-args", "'WORDS'", mpiexec_arguments, "more options for it"),
+    ROW("--ranks", "SET", parse_rank_set, ranks,
+        .help = "check only these ranks, such as 0,4-7; the rest run natively"),
+    SWITCH("--mpi-internals", mpi_internals, "no", "also check and count the MPI library's own code"),
+    NUMBER("--deadlock-timeout", "SECONDS", deadlock_timeout, 0, INT_MAX, "30",
+           "look for a deadlock once all ranks have been blocked this long; 0 is off"),
+
+    HEADING("Memory checking"),
+    ROW("--leak-check", "no|summary|full", parse_leak_check, leak_check, .initial = "full",
+        .help = "search for leaks at exit"),
+    ROW("--show-leak-kinds", "KINDS", parse_leak_kinds, show_leak_kinds, .initial = "definite,indirect",
+        .help = "all, none, or some of definite,indirect,possible,reachable"),
+    ROW("--errors-for-leak-kinds", "KINDS", parse_leak_kinds, errors_for_leak_kinds, .initial = "definite,indirect",
+        .help = "the leaks that count as errors"),
+    ROW("--show-reachable", "no|yes", parse_show_reachable, show_leak_kinds, .low = LEAKS_REACHABLE,
+        .help = "yes is --show-leak-kinds=all"),
+    ROW("--show-possibly-lost", "no|yes", parse_leak_bit, show_leak_kinds, .low = LEAKS_POSSIBLE,
+        .help = "add possible to --show-leak-kinds, or take it out"),
+    ROW("--track-origins", "no|yes|all", parse_choice, track_origins, .initial = "no",
+        .help = "say where undefined values came from; all also follows defined ones"),
+    NUMBER("--num-callers", "N", num_callers, 1, 500, "12", "frames in a stack"),
+    NUMBER("--freelist-vol", "BYTES", freelist_volume, 0, LONG_MAX, "20000000", "freed memory kept out of use"),
+    NUMBER("--redzone-size", "BYTES", redzone_size, 0, 4096, "16", "least gap before and after a heap block"),
+    LIST("--suppressions", "FILE", suppressions, "leave out the findings that FILE describes"),
+    ROW("--gen-suppressions", "no|yes|all", parse_switch, gen_suppressions, .initial = "no",
+        .help = "log a suppression with each finding"),
+    LIST("--ioctls", "FILE", ioctl_files, "what a driver's ioctl requests read and write"),
+    SWITCH("--xml", xml, "no", "also write findings in Valgrind's XML protocol"),
+    TEXT("--xml-file", "PATTERN", xml_file, "where the XML goes, with the fields of --log-file"),
+
+    HEADING("Profiling"),
+    SWITCH("--instr-atstart", instr_atstart, "yes", "instrument from the start"),
+    SWITCH("--collect-atstart", collect_atstart, "yes", "count from the start"),
+    LIST("--toggle-collect", "FUNCTION", toggle_collect, "switch counting on entering and leaving FUNCTION"),
+    LIST("--dump-before", "FUNCTION", dump_before, "end a phase on entering FUNCTION"),
+    LIST("--dump-after", "FUNCTION", dump_after, "end a phase on leaving FUNCTION"),
+    LIST("--zero-before", "FUNCTION", zero_before, "drop the counts so far on entering FUNCTION"),
+    SWITCH("--separate-threads", separate_threads, "no", "keep each thread's costs apart"),
+    NUMBER("--max-contexts", "N", max_contexts, 1, INT_MAX, "200000", "calling contexts kept for a thread"),
+    ROW("--trace-calls", "FUNCTION", parse_text, trace_calls, .bare = "",
+        .help = "log entries and exits, everywhere or from FUNCTION down"),
+
+    HEADING("Cache simulation"),
+    SWITCH("--cache-sim", cache_sim, "no", "simulate the caches"),
+    SWITCH("--cacheuse", cacheuse, "no", "also measure how much of each loaded line is used"),
+    SWITCH("--branch-sim", branch_sim, "no", "simulate branch prediction"),
+    CACHE("--I1", i1, "first-level instruction cache, in bytes [from hwloc]"),
+    CACHE("--D1", d1, "first-level data cache [from hwloc]"),
+    CACHE("--LL", ll, "last-level cache [the rank's share, from hwloc]"),
+    CACHE("--L2", l2, "add a middle cache"),
+    ROW("--L2-policy", "inclusive|exclusive", parse_switch, l2_exclusive, .initial = "inclusive",
+        .help = "whether it also holds the first level's lines"),
+    ROW("--TLB", "ENTRIES,WAYS,PAGE", parse_tlb, tlb, .help = "add a data TLB"),
+
+    NUMBER("--rank", "R", rank, 0, INT_MAX, "0", NULL),
+    NUMBER("--world-size", "N", world_size, 1, INT_MAX, "1", NULL),
+    NUMBER("--first-pid", "PID", first_pid, 0, INT_MAX, "0", NULL),
+    TEXT("--exec-path", "FILE", exec_path, NULL),
+};
+
+struct options options_default(void)
+{
+    struct options options = {0};
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (row->initial && !row->parse(row, row->initial, (char *)&options + row->offset))
+            fatal("%s has a bad default", row->name);
+    return options;
+}
+
+static char *describe_bad_value(const struct option_row *row, const char *word)
+{
+    if (row->parse == parse_number)
+        return xasprintf("%s: expected %s=%s, from %ld to %ld", word, row->name, row->form, row->low, row->high);
+    if (row->parse == parse_cache)
+        return xasprintf("%s: expected %s=%s, where LINE is a power of two from %d and SIZE is a multiple of "
+                         "WAYS x LINE (at most %d ways and %d lines)",
+                         word, row->name, row->form, MIN_LINE_SIZE, MAX_WAYS, MAX_LINES);
+    if (row->parse == parse_tlb)
+        return xasprintf("%s: expected %s=%s, where PAGE is a power of two and ENTRIES is a multiple of WAYS", word,
+                         row->name, row->form);
+    if (row->parse == parse_leak_kinds)
+        return xasprintf("%s: expected all, none, or some of definite,indirect,possible,reachable", word);
+    if (row->parse == parse_rank_set)
+        return xasprintf("%s: expected ranks and ranges, such as %s=0,4-7", word, row->name);
+    return xasprintf("%s: expected %s=%s", word, row->name, row->form);
+}
+
+enum option_result options_apply(struct options *options, const char *word, char **error)
+{
+    size_t length = strcspn(word, "=");
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        bool is_named = row->name && position_in(row->name, word, length) == 0;
+        if (!is_named && !(row->alias && strcmp(row->alias, word) == 0))
+            continue;
+        const char *value = word[length] ? word + length + 1 : row->bare;
+        if (value && row->parse(row, value, (char *)options + row->offset))
+            return OPTION_TAKEN;
+        *error = describe_bad_value(row, word);
+        return OPTION_BAD_VALUE;
+    }
+    return OPTION_UNKNOWN;
+}
+
+static void print_row(FILE *stream, const struct option_row *row)
+{
+    enum { HELP_COLUMN = 34 };
+    int width = row->alias  ? fprintf(stream, "  %s, %s", row->alias, row->name)
+                : row->bare ? fprintf(stream, "  %s[=%s]", row->name, row->form)
+                            : fprintf(stream, "  %s=%s", row->name, row->form);
+    if (width > HELP_COLUMN - 2) {
+        fputc('\n', stream);
+        width = 0;
+    }
+    fprintf(stream, "%*s%s", HELP_COLUMN - width, "", row->help);
+    if (row->initial)
+        fprintf(stream, " [%s]", row->initial);
+    fputc('\n', stream);
+}
+
+void options_print_help(FILE *stream)
+{
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (!row->name)
+            fprintf(stream, "\n%s:\n", row->help);
+        else if (row->help)
+            print_row(stream, row);
+    }
+}
+
+const char *options_name(size_t index)
+{
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (row->name && row->help && index-- == 0)
+            return row->name;
+    return NULL;
+}
