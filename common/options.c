@@ -260,7 +260,7 @@ static const struct option_row rows[] = {
     LIST("--suppressions", "FILE", suppressions, "leave out the findings that FILE describes"),
     ROW("--gen-suppressions", "no|yes|all", parse_switch, gen_suppressions, .initial = "no",
         .help = "log a suppression with each finding"),
-    LIST("--ioctls", "FILE", ioctl_files, "what a driver's ioctl requests read and write"),
+    LIST("--ioctl-file", "FILE", ioctl_files, "what a driver's ioctl requests read and write"),
     SWITCH("--xml", xml, "no", "also write findings in Valgrind's XML protocol"),
     TEXT("--xml-file", "PATTERN", xml_file, "where the XML goes, with the fields of --log-file"),
 
@@ -292,6 +292,7 @@ static const struct option_row rows[] = {
     NUMBER("--world-size", "N", world_size, 1, INT_MAX, "1", NULL),
     NUMBER("--first-pid", "PID", first_pid, 0, INT_MAX, "0", NULL),
     TEXT("--exec-path", "FILE", exec_path, NULL),
+    TEXT("--output-state", "TEXT", output_state, NULL),
 };
 
 struct options options_default(void)

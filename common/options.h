@@ -51,8 +51,9 @@ struct options {
 
     // Set by mpigrind for the runtime, and left out of --help.
     long rank, world_size;
-    long first_pid;        // the process that the rank started as; 0 in that process before any exec
-    const char *exec_path; // the file to load, where it is not PROGRAM
+    long first_pid;           // the process that the rank started as; 0 in that process before any exec
+    const char *exec_path;    // the file to load, where it is not PROGRAM
+    const char *output_state; // what the log needs to carry on after an exec
 };
 
 enum option_result { OPTION_TAKEN, OPTION_UNKNOWN, OPTION_BAD_VALUE };
