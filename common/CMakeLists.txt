@@ -1,2 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(common STATIC ${sources})
+add_subdirectory(symbolizer)

@@ -48,6 +48,8 @@ size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct
 
 // Just the innermost file and line, which is much cheaper. Returns false if they are unknown.
 bool symbolizer_line(struct symbolizer *symbolizer, uint64_t address, const char **file, unsigned *line);
+// Where the function that starts at `entry` is defined, even if its first instruction was inlined from elsewhere.
+bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const char **file, unsigned *line);
 
 // The function or the variable around an address, from the symbol tables alone. Among aliases the public name wins:
 // malloc over __libc_malloc, MPI_Send over PMPI_Send.

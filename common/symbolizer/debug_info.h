@@ -1,0 +1,15 @@
+// Lines and inlined calls from DWARF. Strings last until debug_info_close().
+#pragma once
+
+#include <gelf.h>
+
+#include "common/symbolizer/symbolizer.h"
+
+// NULL if the file has no usable DWARF. `elf`, opened from `path`, must outlive the result.
+struct debug_info *debug_info_open(Elf *elf, const char *path);
+void debug_info_close(struct debug_info *info);
+
+bool debug_info_line(struct debug_info *info, uint64_t address, const char **file, unsigned *line);
+bool debug_info_definition(struct debug_info *info, uint64_t entry, const char **file, unsigned *line);
+// As symbolizer_frames(), but it leaves each `function` NULL.
+size_t debug_info_frames(struct debug_info *info, uint64_t address, struct source_frame *frames, size_t capacity);

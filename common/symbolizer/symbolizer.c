@@ -1,0 +1,154 @@
+// Joins an object's symbol tables and its DWARF, opening each only when a question needs it.
+#include "common/symbolizer/symbolizer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/arena.h"
+#include "common/map.h"
+#include "common/symbolizer/debug_info.h"
+#include "common/symbolizer/elf_file.h"
+#include "common/symbolizer/symbol_table.h"
+
+struct spelling {
+    const char *name, *symbol;
+};
+
+struct symbolizer {
+    struct object_identity identity;
+    enum object_state state;
+    bool is_open, tried_debug_info;
+    Elf *elf, *debug_elf;
+    char *debug_path;
+    struct debug_info *debug_info;
+    struct symbol_table functions, variables;
+    struct map spellings; // by the address of the string in the file
+    struct arena arena;
+};
+
+static char *keep(struct symbolizer *symbolizer, const void *bytes, size_t size)
+{
+    char *copy = arena_alloc(&symbolizer->arena, size + 1);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+struct symbolizer *symbolizer_open(const struct object_identity *identity)
+{
+    struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
+    symbolizer->identity = *identity;
+    symbolizer->identity.path = keep(symbolizer, identity->path, strlen(identity->path));
+    symbolizer->identity.build_id = (uint8_t *)keep(symbolizer, identity->build_id, identity->build_id_size);
+    return symbolizer;
+}
+
+void symbolizer_close(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    debug_info_close(symbolizer->debug_info);
+    symbol_table_clear(&symbolizer->functions);
+    symbol_table_clear(&symbolizer->variables);
+    elf_end(symbolizer->debug_elf);
+    elf_end(symbolizer->elf);
+    free(symbolizer->debug_path);
+    map_clear(&symbolizer->spellings);
+    arena_clear(&symbolizer->arena);
+    free(symbolizer);
+}
+
+enum object_state symbolizer_state(struct symbolizer *symbolizer)
+{
+    if (!symbolizer->is_open) {
+        symbolizer->is_open = true;
+        symbolizer->elf = elf_file_open(&symbolizer->identity, &symbolizer->state);
+        if (symbolizer->elf && !elf_file_section(symbolizer->elf, ".debug_line"))
+            symbolizer->debug_elf =
+                elf_file_open_debug(symbolizer->elf, symbolizer->identity.path, &symbolizer->debug_path);
+    }
+    return symbolizer->state;
+}
+
+static Elf *file_with_dwarf(const struct symbolizer *symbolizer)
+{
+    return symbolizer->debug_elf ? symbolizer->debug_elf : symbolizer->elf;
+}
+
+bool symbolizer_has_lines(struct symbolizer *symbolizer)
+{
+    return symbolizer_state(symbolizer) == OBJECT_FOUND && elf_file_section(file_with_dwarf(symbolizer), ".debug_line");
+}
+
+static struct debug_info *debug_info(struct symbolizer *symbolizer)
+{
+    if (!symbolizer->tried_debug_info && symbolizer_has_lines(symbolizer))
+        symbolizer->debug_info = debug_info_open(
+            file_with_dwarf(symbolizer), symbolizer->debug_path ? symbolizer->debug_path : symbolizer->identity.path);
+    symbolizer->tried_debug_info = true;
+    return symbolizer->debug_info;
+}
+
+static const struct spelling *spell(struct symbolizer *symbolizer, const char *raw)
+{
+    struct spelling *spelling = map_get_pointer(&symbolizer->spellings, (uintptr_t)raw);
+    if (spelling)
+        return spelling;
+    spelling = arena_alloc(&symbolizer->arena, sizeof *spelling);
+    size_t length = strcspn(raw, "@");
+    spelling->symbol = raw[length] ? keep(symbolizer, raw, length) : raw;
+    char *demangled = demangle(spelling->symbol);
+    spelling->name = demangled ? keep(symbolizer, demangled, strlen(demangled)) : spelling->symbol;
+    free(demangled);
+    map_put(&symbolizer->spellings, (uintptr_t)raw, (uintptr_t)spelling);
+    return spelling;
+}
+
+static bool find_symbol(struct symbolizer *symbolizer, struct symbol_table *table, uint64_t address,
+                        struct symbol_match *match)
+{
+    if (symbolizer_state(symbolizer) != OBJECT_FOUND)
+        return false;
+    if (!table->is_loaded)
+        symbol_table_load(table, symbolizer->elf, symbolizer->debug_elf, table == &symbolizer->functions);
+    const char *raw = symbol_table_find(table, address, &match->start, &match->size);
+    if (!raw)
+        return false;
+    const struct spelling *spelling = spell(symbolizer, raw);
+    match->name = spelling->name;
+    match->symbol = spelling->symbol;
+    return true;
+}
+
+bool symbolizer_function(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match)
+{
+    return find_symbol(symbolizer, &symbolizer->functions, address, match);
+}
+
+bool symbolizer_variable(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match)
+{
+    return find_symbol(symbolizer, &symbolizer->variables, address, match);
+}
+
+bool symbolizer_line(struct symbolizer *symbolizer, uint64_t address, const char **file, unsigned *line)
+{
+    return debug_info(symbolizer) && debug_info_line(symbolizer->debug_info, address, file, line);
+}
+
+bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const char **file, unsigned *line)
+{
+    return debug_info(symbolizer) && debug_info_definition(symbolizer->debug_info, entry, file, line);
+}
+
+size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames, size_t capacity)
+{
+    frames[0] = (struct source_frame){0};
+    size_t count = debug_info(symbolizer) ? debug_info_frames(symbolizer->debug_info, address, frames, capacity) : 1;
+    for (size_t i = 0; i < count; i++)
+        if (frames[i].symbol)
+            frames[i].function = spell(symbolizer, frames[i].symbol)->name;
+    struct symbol_match match;
+    if (symbolizer_function(symbolizer, address, &match)) {
+        frames[count - 1].function = match.name;
+        frames[count - 1].symbol = match.symbol;
+    }
+    return count;
+}
