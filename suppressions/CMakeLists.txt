@@ -1,0 +1,2 @@
+add_library(suppressions STATIC parse.c match.c generate.c)
+target_link_libraries(suppressions PUBLIC common)
