@@ -12,8 +12,12 @@ extern const struct tool output_close_tool;
 
 // One line, or several between newlines; each gets the ==PID== prefix.
 void log_line(const char *format, ...) PRINTF_LIKE(1);
+void log_blank_line(void);
 // The "at" and "by" lines of a stack.
 void log_stack(stack_id stack);
+// Tells the user something that is not a finding, once for each key, in the log and in the job's summary, which
+// shows its first line. `stack` may be 0. Returns false if the key was noted before.
+bool log_note_once(const char *key, stack_id stack, const char *format, ...) PRINTF_LIKE(3);
 
 void record_append(enum record_type type, const void *payload, size_t size);
 void record_property(const char *key, const char *value);
@@ -21,6 +25,12 @@ void record_function_name(uint64_t function, const char *name, bool overrides_sy
 
 // This process has called MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);
+
+// In a tool's finish callback: nobody will see this process's output, so work for it can be left out.
+bool output_is_discarded(void);
+
+// A file named in an option, made absolute from where the rank started. The caller frees it.
+char *output_option_path(const char *path);
 
 // An option word that the runtime after an exec needs to carry on, or NULL. The caller frees it.
 char *output_exec_option(void);

@@ -1,0 +1,287 @@
+// The table of findings: each is matched against the suppressions and shown once, and counted after that.
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/map.h"
+#include "common/text.h"
+#include "runtime/findings/internal.h"
+#include "runtime/findings/output.h"
+
+struct known_finding {
+    enum finding_kind kind;
+    enum severity severity;
+    stack_id stack;
+    unsigned access_size;
+    char *parameter;
+    uint32_t id;
+    uint64_t unique; // in the XML, which spans execs
+    uint64_t count;
+    struct suppression *suppression;
+    uint64_t leaked_bytes, leaked_blocks; // as added to the suppression
+    struct known_finding *next_with_key;
+};
+
+struct finding_totals finding_totals;
+
+static struct map by_key;
+static VECTOR(struct known_finding *) in_order;
+static struct suppressions suppressions;
+static bool has_read_suppressions;
+static uint32_t last_thread_shown = 1;
+
+static uint64_t key_of(const struct finding *finding)
+{
+    return (uint64_t)finding->stack << 32 | finding->access_size << 8 | finding->kind;
+}
+
+static const char *parameter_of(const struct finding *finding)
+{
+    return finding->parameter ? finding->parameter : "";
+}
+
+static struct known_finding *look_up(const struct finding *finding)
+{
+    struct known_finding *known = map_get_pointer(&by_key, key_of(finding));
+    while (known &&
+           (known->kind != finding->kind || known->stack != finding->stack ||
+            known->access_size != finding->access_size || strcmp(known->parameter, parameter_of(finding)) != 0))
+        known = known->next_with_key;
+    return known;
+}
+
+static bool is_leak(const struct finding *finding)
+{
+    return finding->kind >= FINDING_LEAK_DEFINITE && finding->kind <= FINDING_LEAK_REACHABLE;
+}
+
+// The launcher has checked the files, and a rank with no finding never reads them.
+static void read_suppressions(void)
+{
+    if (has_read_suppressions)
+        return;
+    has_read_suppressions = true;
+    for (size_t i = 0; i < process.options.suppressions.count; i++) {
+        char *path = output_option_path(process.options.suppressions.items[i]);
+        char *error = suppressions_load(&suppressions, path);
+        if (error)
+            log_line("Warning: %s", error);
+        free(error);
+        free(path);
+    }
+}
+
+static struct suppression_subject subject_of(const struct finding *finding, const struct frames *stack)
+{
+    return (struct suppression_subject){finding->kind, finding->access_size, finding->parameter, stack->named,
+                                        stack->count};
+}
+
+static struct suppression *find_suppression(const struct finding *finding)
+{
+    read_suppressions();
+    if (!suppressions.entries.count)
+        return NULL;
+    struct frames stack = frames_of_stack(finding->stack);
+    struct suppression_subject subject = subject_of(finding, &stack);
+    struct suppression *suppression = suppressions_match(&suppressions, &subject);
+    frames_free(&stack);
+    return suppression;
+}
+
+static struct known_finding *look_up_or_add(const struct finding *finding)
+{
+    struct known_finding *known = look_up(finding);
+    if (known)
+        return known;
+    known = xmalloc(sizeof *known);
+    *known = (struct known_finding){
+        .kind = finding->kind,
+        .stack = finding->stack,
+        .access_size = finding->access_size,
+        .parameter = xstrdup(parameter_of(finding)),
+        .id = in_order.count + 1,
+        .suppression = find_suppression(finding),
+        .next_with_key = map_get_pointer(&by_key, key_of(finding)),
+    };
+    map_put(&by_key, key_of(finding), (uint64_t)known);
+    *VECTOR_PUSH(&in_order) = known;
+    return known;
+}
+
+static void count(struct known_finding *known)
+{
+    bool is_first = !known->count++;
+    if (known->suppression) {
+        known->suppression->uses++;
+        finding_totals.suppressed++;
+        finding_totals.suppressed_contexts += is_first;
+        return;
+    }
+    bool is_error = known->severity == SEVERITY_ERROR;
+    *(is_error ? &finding_totals.errors : &finding_totals.warnings) += 1;
+    *(is_error ? &finding_totals.error_contexts : &finding_totals.warning_contexts) += is_first;
+    // A rank that is killed then leaves a count that is at least half of the true one.
+    if (!is_first && !(known->count & (known->count - 1))) {
+        struct record_finding_count row = {known->id, known->count};
+        record_append(RECORD_FINDING_COUNT, &row, sizeof row);
+    }
+}
+
+// A later leak check that sees a leak again replaces its size, and does not count it twice.
+static void count_occurrence(struct known_finding *known, const struct finding *finding)
+{
+    if (!known->count || !is_leak(finding))
+        count(known);
+    if (known->suppression) {
+        known->suppression->leaked_bytes += finding->leaked_bytes - known->leaked_bytes;
+        known->suppression->leaked_blocks += finding->leaked_blocks - known->leaked_blocks;
+        known->leaked_bytes = finding->leaked_bytes;
+        known->leaked_blocks = finding->leaked_blocks;
+    }
+}
+
+// Each line of `lines` goes one space in, as Memcheck's do.
+static void log_indented(const char *lines)
+{
+    while (lines && *lines) {
+        int length = (int)strcspn(lines, "\n");
+        log_line("%s%.*s", *lines == ' ' ? "" : " ", length, lines);
+        lines += length + (lines[length] != 0);
+    }
+}
+
+static void log_finding(const struct finding *finding, uint32_t thread, const struct frames *stacks)
+{
+    if (thread != last_thread_shown && !is_leak(finding)) {
+        log_line("Thread %u:", thread);
+        last_thread_shown = thread;
+    }
+    log_line("%s", finding->headline);
+    frames_log(&stacks[0]);
+    log_indented(finding->detail);
+    for (unsigned i = 0; i < finding->related_count; i++) {
+        log_indented(finding->related[i].heading);
+        frames_log(&stacks[i + 1]);
+    }
+    log_blank_line();
+}
+
+// With no prefix, so that it can be pasted as it is.
+static void log_suppression(const struct suppression_subject *subject)
+{
+    struct text entry;
+    text_open(&entry);
+    suppression_print(entry.stream, subject);
+    text_close(&entry);
+    log_unprefixed(entry.bytes, entry.size);
+    free(entry.bytes);
+}
+
+static void show(const struct known_finding *known, const struct finding *finding, uint32_t thread)
+{
+    struct frames stacks[1 + COUNT_OF(finding->related)];
+    stacks[0] = frames_of_stack(finding->stack);
+    for (unsigned i = 0; i < finding->related_count; i++)
+        stacks[i + 1] = frames_of_stack(finding->related[i].stack);
+    struct suppression_subject subject = subject_of(finding, &stacks[0]);
+
+    record_finding(known->id, finding, thread, stacks);
+    log_finding(finding, thread, stacks);
+    if (process.options.gen_suppressions)
+        log_suppression(&subject);
+    xml_finding(known->unique, finding, thread, stacks, &subject);
+    for (unsigned i = 0; i <= finding->related_count; i++)
+        frames_free(&stacks[i]);
+}
+
+bool finding_count_repeat(struct thread *thread, const struct finding *finding)
+{
+    (void)thread;
+    output_lock();
+    struct known_finding *known = look_up(finding);
+    bool is_repeat = known && known->count && !is_leak(finding);
+    if (is_repeat)
+        count(known);
+    output_unlock();
+    return is_repeat;
+}
+
+static bool report(struct thread *thread, const struct finding *finding)
+{
+    struct known_finding *known = look_up_or_add(finding);
+    bool is_new = !known->count;
+    if (is_new) {
+        known->severity = finding->severity;
+        known->unique = finding_totals.error_contexts + finding_totals.warning_contexts;
+    }
+    count_occurrence(known, finding);
+    if (!known->suppression && (is_new || is_leak(finding)))
+        show(known, finding, thread ? thread->number : 1);
+    return !known->suppression;
+}
+
+bool finding_report(struct thread *thread, const struct finding *finding)
+{
+    output_lock();
+    bool is_shown = output_is_discarded() || report(thread, finding);
+    output_unlock();
+    return is_shown;
+}
+
+bool finding_is_suppressed(const struct finding *finding)
+{
+    if (!process.options.suppressions.count)
+        return false;
+    output_lock();
+    struct known_finding *known = output_is_discarded() ? NULL : look_up_or_add(finding);
+    bool is_suppressed = known && known->suppression;
+    if (is_suppressed)
+        count_occurrence(known, finding);
+    output_unlock();
+    return is_suppressed;
+}
+
+uint64_t finding_error_count(void)
+{
+    output_lock();
+    uint64_t errors = finding_totals.errors;
+    output_unlock();
+    return errors;
+}
+
+void findings_record_counts(void)
+{
+    VECTOR(struct record_finding_count) rows = {0};
+    for (size_t i = 0; i < in_order.count; i++)
+        if (!in_order.items[i]->suppression && in_order.items[i]->count > 1)
+            *VECTOR_PUSH(&rows) = (struct record_finding_count){in_order.items[i]->id, in_order.items[i]->count};
+    if (rows.count)
+        record_append(RECORD_FINDING_COUNT, rows.items, rows.count * sizeof *rows.items);
+    free(rows.items);
+}
+
+void findings_visit_counts(void (*visit)(uint64_t unique, uint64_t count, void *context), void *context)
+{
+    for (size_t i = 0; i < in_order.count; i++)
+        if (!in_order.items[i]->suppression && in_order.items[i]->count)
+            visit(in_order.items[i]->unique, in_order.items[i]->count, context);
+}
+
+const struct suppressions *findings_suppressions(void)
+{
+    return &suppressions;
+}
+
+void findings_forget(void)
+{
+    for (size_t i = 0; i < in_order.count; i++) {
+        free(in_order.items[i]->parameter);
+        free(in_order.items[i]);
+    }
+    in_order.count = 0;
+    map_clear(&by_key);
+    suppressions_clear(&suppressions);
+    has_read_suppressions = false;
+    finding_totals = (struct finding_totals){0};
+    last_thread_shown = 1;
+}

@@ -1,0 +1,180 @@
+// Gives stacks their names and lines. A module's files are first read when one of its addresses is shown.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/map.h"
+#include "common/symbolizer/symbolizer.h"
+#include "runtime/findings/internal.h"
+#include "runtime/findings/output.h"
+
+#define BELOW_MAIN "(below main)"
+
+struct known_module {
+    const struct module *module;
+    struct symbolizer *symbolizer;
+    bool lacked_lines;
+};
+
+struct named_place {
+    size_t count;
+    struct source_frame frames[];
+};
+
+static VECTOR(struct known_module) modules; // by id
+static struct map named_places;             // by code_ref
+
+void frames_add_module(const struct module *module)
+{
+    while (modules.count <= module->id)
+        *VECTOR_PUSH(&modules) = (struct known_module){0};
+    modules.items[module->id].module = module;
+}
+
+static struct known_module *module_of(code_ref place)
+{
+    uint32_t id = code_ref_module(place);
+    return id < modules.count && modules.items[id].module ? &modules.items[id] : NULL;
+}
+
+static const struct named_place *name_place(code_ref place)
+{
+    struct named_place *named = map_get_pointer(&named_places, place);
+    if (named)
+        return named;
+    struct source_frame frames[SYMBOLIZER_MAX_FRAMES] = {0};
+    size_t count = 1;
+    struct known_module *known = module_of(place);
+    if (known) {
+        const struct module *module = known->module;
+        if (!known->symbolizer)
+            known->symbolizer = symbolizer_open(&(struct object_identity){
+                module->path, module->build_id, module->build_id_size, module->file_size, module->modified_ns});
+        count = symbolizer_frames(known->symbolizer, code_ref_offset(place), frames, COUNT_OF(frames));
+    }
+    named = xmalloc(sizeof *named + count * sizeof *frames);
+    named->count = count;
+    memcpy(named->frames, frames, count * sizeof *frames);
+    map_put(&named_places, place, (uint64_t)named);
+    return named;
+}
+
+static bool calls_main(const char *symbol)
+{
+    static const char *const callers[] = {"__libc_start_call_main", "__libc_start_main", "__libc_start_main_impl",
+                                          "generic_start_main"};
+    for (size_t i = 0; symbol && i < COUNT_OF(callers); i++)
+        if (!strcmp(symbol, callers[i]))
+            return true;
+    return false;
+}
+
+// Returns false if the stack ends here.
+static bool add_place(struct frames *frames, code_ref place)
+{
+    const struct named_place *named = name_place(place);
+    const struct known_module *known = module_of(place);
+    frames->named = xrealloc(frames->named, (frames->count + named->count) * sizeof *frames->named);
+    frames->places = xrealloc(frames->places, (frames->count + named->count) * sizeof *frames->places);
+    for (const struct source_frame *frame = named->frames; frame < named->frames + named->count; frame++) {
+        frames->places[frames->count] = place;
+        frames->named[frames->count++] = (struct suppression_frame){
+            frame->symbol, frame->function, known ? known->module->path : NULL, frame->file, frame->line};
+    }
+    struct suppression_frame *outermost = &frames->named[frames->count - 1];
+    if (calls_main(outermost->symbol)) {
+        outermost->symbol = outermost->function = BELOW_MAIN;
+        return false;
+    }
+    return !outermost->symbol || strcmp(outermost->symbol, "main") != 0;
+}
+
+struct frames frames_of(const code_ref *real, size_t count)
+{
+    struct frames frames = {.real = real};
+    while (frames.real_count < count && add_place(&frames, real[frames.real_count++]))
+        continue;
+    return frames;
+}
+
+struct frames frames_of_stack(stack_id stack)
+{
+    size_t depth = 0;
+    const code_ref *real = stack ? call_stack_frames(stack, &depth) : NULL;
+    return frames_of(real, depth);
+}
+
+void frames_free(struct frames *frames)
+{
+    free(frames->named);
+    free(frames->places);
+}
+
+uint64_t frames_address(const struct frames *frames, size_t index)
+{
+    const struct known_module *known = module_of(frames->places[index]);
+    return code_ref_offset(frames->places[index]) + (known ? known->module->bias : 0);
+}
+
+static void log_frame(const struct frames *frames, size_t index)
+{
+    const struct suppression_frame *frame = &frames->named[index];
+    struct known_module *known = module_of(frames->places[index]);
+    char *unnamed = known ? xasprintf("%s+0x%" PRIx64, basename(frame->object), code_ref_offset(frames->places[index]))
+                          : xstrdup("(code in no file)");
+    char *where = frame->file ? xasprintf(" (%s:%u)", basename(frame->file), frame->line)
+                  : known     ? xasprintf(" (in %s)", frame->object)
+                              : xstrdup("");
+    log_line("   %s 0x%" PRIX64 ": %s%s", index ? "by" : "at", frames_address(frames, index),
+             frame->function ? frame->function : unnamed, where);
+    free(unnamed);
+    free(where);
+    if (known && !frame->file && known->module->role != ROLE_VDSO && !symbolizer_has_lines(known->symbolizer))
+        known->lacked_lines = true;
+}
+
+void frames_log(const struct frames *frames)
+{
+    for (size_t i = 0; i < frames->count; i++)
+        log_frame(frames, i);
+}
+
+void frames_log_missing_lines(void)
+{
+    bool is_first = true;
+    for (size_t i = 0; i < modules.count; i++) {
+        if (!modules.items[i].lacked_lines)
+            continue;
+        if (is_first)
+            log_line("For source lines, build these with -g or install their debug packages:");
+        is_first = false;
+        log_line("   %s", modules.items[i].module->path);
+    }
+    if (!is_first)
+        log_blank_line();
+}
+
+void log_stack(stack_id stack)
+{
+    output_lock();
+    if (!output_is_discarded()) {
+        struct frames frames = frames_of_stack(stack);
+        frames_log(&frames);
+        frames_free(&frames);
+    }
+    output_unlock();
+}
+
+char *frames_describe_caller(const struct frames *frames)
+{
+    for (size_t i = 0; i < frames->count; i++) {
+        const struct suppression_frame *frame = &frames->named[i];
+        const struct known_module *known = module_of(frames->places[i]);
+        if (!known || !strncmp(known->module->soname, "libc.so", strlen("libc.so")))
+            continue;
+        const char *function = frame->function ? frame->function : basename(frame->object);
+        return frame->file ? xasprintf("%s (%s:%u)", function, basename(frame->file), frame->line)
+                           : xasprintf("%s (in %s)", function, frame->object);
+    }
+    return NULL;
+}

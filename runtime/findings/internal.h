@@ -1,0 +1,86 @@
+// What the files of this folder share.
+#pragma once
+
+#include "runtime/findings/finding.h"
+#include "suppressions/suppressions.h"
+
+// One recursive lock covers the whole folder. Everything below needs it held. Letting go of it reports any failure
+// to write.
+void output_lock(void);
+void output_unlock(void);
+
+// ---- output.c
+
+void log_unprefixed(const char *text, size_t size);
+
+// ---- frames.c
+
+// A stack with names and lines, cut after main. Inlined calls are frames of their own.
+struct frames {
+    struct suppression_frame *named;
+    code_ref *places; // of each named frame
+    size_t count;
+    const code_ref *real; // the frames of the stack itself that are left
+    size_t real_count;
+};
+
+void frames_add_module(const struct module *module);
+struct frames frames_of(const code_ref *real, size_t count);
+struct frames frames_of_stack(stack_id stack);
+void frames_free(struct frames *frames);
+uint64_t frames_address(const struct frames *frames, size_t index);
+void frames_log(const struct frames *frames);
+// The innermost frame outside libc, as text that the caller frees; or NULL.
+char *frames_describe_caller(const struct frames *frames);
+// Names the objects that were in a logged stack and have no line information.
+void frames_log_missing_lines(void);
+
+// ---- record_writer.c
+
+// Starts a segment, with the modules, names and properties that are known already.
+void record_start_segment(bool starts_file);
+void record_module(const struct module *module);
+// `stacks` holds the finding's own, then the related ones.
+void record_finding(uint32_t id, const struct finding *finding, uint32_t thread, const struct frames *stacks);
+void record_end(const struct ending *ending);
+
+// ---- finding.c
+
+// Since the process began, across execs.
+struct finding_totals {
+    uint64_t errors, error_contexts, warnings, warning_contexts, suppressed, suppressed_contexts;
+};
+extern struct finding_totals finding_totals;
+
+void findings_forget(void);
+// Writes how often each finding has occurred to the record.
+void findings_record_counts(void);
+void findings_visit_counts(void (*visit)(uint64_t unique, uint64_t count, void *context), void *context);
+const struct suppressions *findings_suppressions(void);
+
+// ---- summary.c
+
+#define SUMMARY_TITLE "mpigrind " MPIGRIND_VERSION ", a memory error detector and profiler for MPI programs"
+
+const char *summary_tool_name(void);
+// Such as "SEGV".
+const char *summary_signal_name(int number);
+// The caller frees it.
+char *summary_command(void);
+
+void summary_start(void);
+void summary_record_properties(void);
+void summary_record_suppressions(void);
+void summary_fatal_signal(struct thread *thread, const struct ending *ending);
+void summary_finish(void);
+
+// ---- xml.c. These do nothing without --xml=yes.
+
+void xml_start(bool starts_file);
+void xml_finding(uint64_t unique, const struct finding *finding, uint32_t thread, const struct frames *stacks,
+                 const struct suppression_subject *subject);
+// `event` says what a fault was, and is NULL for any other signal.
+void xml_fatal_signal(uint32_t thread, const struct ending *ending, const char *event, const struct frames *stack);
+// The program has ended, and leaks may follow.
+void xml_finished(void);
+void xml_end(void);

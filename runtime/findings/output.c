@@ -1,0 +1,268 @@
+// The log, and the two tools that open and close a process's output.
+#include "runtime/findings/output.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/map.h"
+#include "common/text.h"
+#include "runtime/findings/channels.h"
+#include "runtime/findings/internal.h"
+
+#define PROPERTY_OUTPUT_ERROR "output_error"
+#define PROPERTY_NOTE_PREFIX "note."
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static unsigned lock_depth;
+// Lines are written together when the lock is let go, so that a finding costs one write and is never split.
+static VECTOR(char) unwritten_lines;
+static struct map notes_made;
+static int pid;
+static bool is_discarded;
+
+void output_lock(void)
+{
+    pthread_mutex_lock(&lock);
+    lock_depth++;
+}
+
+static void write_lines(void)
+{
+    if (unwritten_lines.count)
+        channel_append(CHANNEL_LOG, unwritten_lines.items, unwritten_lines.count);
+    unwritten_lines.count = 0;
+}
+
+// A failure is told in every place that may still work.
+static void report_failures(void)
+{
+    for (char *failure; (failure = channels_take_failure()); free(failure)) {
+        char *line = xasprintf("mpigrind: rank %ld: %s\n", process.options.rank, failure);
+        channels_tell_user(line, strlen(line));
+        free(line);
+        record_property(PROPERTY_OUTPUT_ERROR, failure);
+        if (channel_path(CHANNEL_LOG))
+            log_line("Warning: %s", failure);
+        write_lines();
+    }
+}
+
+void output_unlock(void)
+{
+    if (lock_depth == 1) {
+        write_lines();
+        report_failures();
+    }
+    lock_depth--;
+    pthread_mutex_unlock(&lock);
+}
+
+void log_unprefixed(const char *text, size_t size)
+{
+    size_t total = unwritten_lines.count + size;
+    unwritten_lines.items = vector_reserve(unwritten_lines.items, total, &unwritten_lines.capacity, 1);
+    memcpy(unwritten_lines.items + unwritten_lines.count, text, size);
+    unwritten_lines.count = total;
+}
+
+static char *format_text(const char *format, va_list arguments)
+{
+    struct text text;
+    text_open(&text);
+    vfprintf(text.stream, format, arguments);
+    return text_close(&text);
+}
+
+void log_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *lines = format_text(format, arguments);
+    va_end(arguments);
+
+    output_lock();
+    char prefix[32];
+    int prefix_length = snprintf(prefix, sizeof prefix, "==%d== ", pid ? pid : getpid());
+    char *rest = lines;
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        log_unprefixed(prefix, prefix_length);
+        log_unprefixed(line, strlen(line));
+        log_unprefixed("\n", 1);
+    }
+    output_unlock();
+    free(lines);
+}
+
+void log_blank_line(void)
+{
+    log_line("%s", "");
+}
+
+bool log_note_once(const char *key, stack_id stack, const char *format, ...)
+{
+    output_lock();
+    uint64_t hash = hash_bytes(key, strlen(key));
+    bool is_new = !map_get(&notes_made, hash);
+    if (is_new) {
+        map_put(&notes_made, hash, 1);
+        va_list arguments;
+        va_start(arguments, format);
+        char *note = format_text(format, arguments);
+        va_end(arguments);
+        struct frames frames = frames_of_stack(stack);
+        if (!process.options.quiet) {
+            log_line("Note: %s", note);
+            frames_log(&frames);
+            log_blank_line();
+        }
+        char *caller = frames_describe_caller(&frames);
+        char *property = xasprintf(PROPERTY_NOTE_PREFIX "%s", key);
+        char *value =
+            xasprintf("%.*s%s%s", (int)strcspn(note, "\n"), note, caller ? ", from " : "", caller ? caller : "");
+        record_property(property, value);
+        frames_free(&frames);
+        free(value);
+        free(property);
+        free(caller);
+        free(note);
+    }
+    output_unlock();
+    return is_new;
+}
+
+bool output_is_discarded(void)
+{
+    return is_discarded;
+}
+
+char *output_option_path(const char *path)
+{
+    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", channels_start_folder(), path);
+}
+
+static void record_log_path(void)
+{
+    const char *path = channel_path(CHANNEL_LOG);
+    if (path)
+        record_property(PROPERTY_LOG, path);
+}
+
+static void start_segment(bool continues_files)
+{
+    pid = getpid();
+    record_start_segment(!continues_files);
+    record_log_path();
+    summary_start();
+    xml_start(!continues_files);
+}
+
+#define TOTALS_FORMAT(u64) "%" u64 ",%" u64 ",%" u64 ",%" u64 ",%" u64 ",%" u64 ";"
+
+char *output_exec_option(void)
+{
+    output_lock();
+    const struct finding_totals *totals = &finding_totals;
+    char *state = channels_save();
+    char *option =
+        xasprintf("--output-state=" TOTALS_FORMAT(PRIu64) "%s", totals->errors, totals->error_contexts,
+                  totals->warnings, totals->warning_contexts, totals->suppressed, totals->suppressed_contexts, state);
+    free(state);
+    output_unlock();
+    return option;
+}
+
+static void start(void)
+{
+    output_lock();
+    const char *state = process.options.output_state;
+    struct finding_totals earlier = {0};
+    int length = 0;
+    if (state) // NOLINTNEXTLINE(cert-err34-c): the runtime wrote these numbers itself
+        sscanf(state, TOTALS_FORMAT(SCNu64) "%n", &earlier.errors, &earlier.error_contexts, &earlier.warnings,
+               &earlier.warning_contexts, &earlier.suppressed, &earlier.suppressed_contexts, &length);
+    bool continues_files = channels_start(length ? state + length : NULL);
+    if (continues_files)
+        finding_totals = earlier;
+    start_segment(continues_files);
+    summary_record_properties();
+    output_unlock();
+}
+
+static void forked(struct thread *thread)
+{
+    (void)thread;
+    output_lock();
+    findings_forget();
+    map_clear(&notes_made);
+    channels_forked();
+    start_segment(false);
+    output_unlock();
+}
+
+void output_claim_rank(void)
+{
+    output_lock();
+    channels_claim_rank();
+    record_log_path();
+    output_unlock();
+}
+
+static void module_loaded(struct module *module)
+{
+    output_lock();
+    frames_add_module(module);
+    record_module(module);
+    output_unlock();
+}
+
+static bool is_followed_exec(const struct ending *ending)
+{
+    return ending->kind == ENDING_EXEC && process.options.trace_children != CHILDREN_NO;
+}
+
+static void begin_finish(struct thread *thread, const struct ending *ending)
+{
+    output_lock();
+    is_discarded = !channels_are_kept();
+    if (!is_discarded && !is_followed_exec(ending)) {
+        if (ending->kind == ENDING_SIGNAL)
+            summary_fatal_signal(thread, ending);
+        xml_finished();
+    }
+    output_unlock();
+}
+
+static void end_finish(struct thread *thread, const struct ending *ending)
+{
+    (void)thread;
+    output_lock();
+    if (!is_discarded) {
+        findings_record_counts();
+        summary_record_suppressions();
+        record_log_path();
+        if (!is_followed_exec(ending)) {
+            summary_finish();
+            xml_end();
+        }
+        write_lines();
+        report_failures();
+        record_end(ending);
+        channels_rescue_log();
+    }
+    // An exec can still fail.
+    is_discarded = false;
+    output_unlock();
+}
+
+const struct tool output_open_tool = {
+    .start = start,
+    .finish = begin_finish,
+    .forked = forked,
+    .module_loaded = module_loaded,
+};
+
+const struct tool output_close_tool = {.finish = end_finish};

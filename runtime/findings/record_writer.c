@@ -1,0 +1,120 @@
+// Writes the chunks of the rank record.
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "runtime/findings/channels.h"
+#include "runtime/findings/internal.h"
+#include "runtime/findings/output.h"
+
+// The chunks that hold for the child of a fork too.
+static VECTOR(char) inherited;
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void append_chunk(enum record_type type, const void *payload, size_t size, bool is_inherited)
+{
+    if (!process.options.out_dir)
+        return;
+    size_t total = sizeof(struct record_chunk) + align_up(size, 8);
+    struct record_chunk *chunk = xcalloc(1, total);
+    *chunk = (struct record_chunk){type, size};
+    if (size)
+        memcpy(chunk + 1, payload, size);
+    output_lock();
+    channel_append(CHANNEL_RECORD, chunk, total);
+    if (is_inherited) {
+        inherited.items = vector_reserve(inherited.items, inherited.count + total, &inherited.capacity, 1);
+        memcpy(inherited.items + inherited.count, chunk, total);
+        inherited.count += total;
+    }
+    output_unlock();
+    free(chunk);
+}
+
+void record_append(enum record_type type, const void *payload, size_t size)
+{
+    append_chunk(type, payload, size, false);
+}
+
+// Appends a head that is followed by a string.
+static void append_named(enum record_type type, const void *head, size_t head_size, const char *name, bool is_inherited)
+{
+    size_t name_size = strlen(name) + 1;
+    char *payload = xmalloc(head_size + name_size);
+    memcpy(mempcpy(payload, head, head_size), name, name_size);
+    append_chunk(type, payload, head_size + name_size, is_inherited);
+    free(payload);
+}
+
+void record_property(const char *key, const char *value)
+{
+    append_named(RECORD_PROPERTY, key, strlen(key) + 1, value, strcmp(key, PROPERTY_LOG) != 0);
+}
+
+void record_function_name(uint64_t function, const char *name, bool overrides_symbol)
+{
+    struct record_name head = {module_code_ref(function), overrides_symbol, 0};
+    append_named(RECORD_NAME, &head, sizeof head, name, true);
+}
+
+void record_module(const struct module *module)
+{
+    struct record_module head = {module->id, module->build_id_size, module->file_size, module->modified_ns, {0}};
+    memcpy(head.build_id, module->build_id, sizeof head.build_id);
+    append_named(RECORD_MODULE, &head, sizeof head, module->path, true);
+}
+
+void record_start_segment(bool starts_file)
+{
+    if (starts_file)
+        channel_append(CHANNEL_RECORD, RECORD_MAGIC, strlen(RECORD_MAGIC));
+    const struct options *options = &process.options;
+    struct record_process head = {(int32_t)options->rank, (int32_t)options->world_size, getpid(), getppid(), now_ns()};
+    record_append(RECORD_PROCESS, &head, sizeof head);
+    if (inherited.count)
+        channel_append(CHANNEL_RECORD, inherited.items, inherited.count);
+}
+
+void record_finding(uint32_t id, const struct finding *finding, uint32_t thread, const struct frames *stacks)
+{
+    struct text payload;
+    text_open(&payload);
+    struct record_finding head = {id,
+                                  finding->kind,
+                                  finding->severity,
+                                  thread,
+                                  finding->related_count,
+                                  finding->leaked_bytes,
+                                  finding->leaked_blocks};
+    fwrite(&head, sizeof head, 1, payload.stream);
+    for (unsigned i = 0; i <= finding->related_count; i++) {
+        struct record_stack stack = {i ? finding->related[i - 1].role : 0, stacks[i].real_count};
+        fwrite(&stack, sizeof stack, 1, payload.stream);
+        if (stack.depth)
+            fwrite(stacks[i].real, sizeof(code_ref), stack.depth, payload.stream);
+    }
+    fprintf(payload.stream, "%s%c%s%c", finding->headline, 0, finding->detail ? finding->detail : "", 0);
+    text_close(&payload);
+    record_append(RECORD_FINDING, payload.bytes, payload.size);
+    free(payload.bytes);
+}
+
+void record_end(const struct ending *ending)
+{
+    bool is_signal = ending->kind == ENDING_SIGNAL;
+    struct record_end end = {
+        .exit_status = is_signal || ending->kind == ENDING_EXEC ? 0 : ending->code,
+        .signal = is_signal ? ending->code : 0,
+        .complete = ending->kind == ENDING_EXIT || ending->kind == ENDING_EXEC,
+        .end_ns = now_ns(),
+    };
+    record_append(RECORD_END, &end, sizeof end);
+}
