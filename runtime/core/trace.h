@@ -43,13 +43,14 @@ struct block_access {
 };
 
 // A translated block, for the tools that count. It lives until probes.harvest_block has seen it dropped. A gather
-// has an access for each lane, and each round of a repeated string instruction runs as a block of its own.
+// has an access for each lane.
 struct block_profile {
     uint64_t address;
     uint64_t *executions; // without probes.accesses, translated code counts here; with it, the tool does
     void *tool_data;      // NULL at first
     uint8_t instruction_count, access_count;
     uint8_t last_flow;      // enum flow
+    bool is_repetition;     // a piece of a repeated string instruction's data: accesses, but no instruction or fetch
     const uint8_t *lengths; // of each instruction
     const struct block_access *accesses;
 };
