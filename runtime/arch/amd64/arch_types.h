@@ -16,6 +16,7 @@ enum {
     ARCH_STACK_POINTER = RSP,
     ARCH_RESULT_REGISTER = RAX,
     ARCH_RED_ZONE = 128,
+    ARCH_CALL_PUSH = 8, // how far a call lowers the stack pointer
     ARCH_MAX_INSTRUCTION_LENGTH = 15,
     // Words of a thread's taint mask. The translator only tests them; tools/memcheck gives the bits their meaning.
     ARCH_TAINT_WORDS = 3,

@@ -1,0 +1,1 @@
+runtime_part(calls SOURCES call_stack.c shadow_stack.c stack_table.c trace.c)

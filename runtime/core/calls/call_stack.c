@@ -1,0 +1,99 @@
+// Answers questions about a thread's calls from its shadow stack.
+#include "runtime/core/call_stack.h"
+
+#include "runtime/core/calls/shadow_stack.h"
+#include "runtime/core/calls/stack_table.h"
+#include "runtime/core/probes.h"
+
+// The visible frame `level` calls out, or else the floor of the stack, whose function and site are 0.
+static const struct frame *frame_at(struct thread *thread, unsigned level)
+{
+    static const struct frame none;
+    if (!thread->call_stacks)
+        return &none;
+    trace_drain(thread);
+    const struct shadow_stack *stack = thread->call_stacks->current;
+    const struct frame *frame = stack->top;
+    while (frame > stack->frames && (!frame->function || level--))
+        frame--;
+    return frame;
+}
+
+uint64_t call_stack_function(struct thread *thread, unsigned level)
+{
+    return frame_at(thread, level)->function;
+}
+
+uint64_t call_stack_site(struct thread *thread, unsigned level)
+{
+    uint64_t site = frame_at(thread, level)->site;
+    return site ? site - 1 : 0;
+}
+
+stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped)
+{
+    if (!thread->call_stacks)
+        return 0;
+    trace_drain(thread);
+    const struct shadow_stack *stack = thread->call_stacks->current;
+    const struct frame *frame = skipped ? frame_at(thread, skipped) : stack->top, *floor = stack->frames;
+
+    size_t limit = max_u64(process.options.num_callers, 1);
+    uint64_t addresses[limit];
+    addresses[0] = pc ? pc : frame->function;
+    size_t depth = addresses[0] != 0;
+    uint64_t hash = stack_hash_step(0, addresses[0]);
+    for (; frame > floor && depth < limit; frame--) {
+        if (LIKELY(frame->site)) {
+            addresses[depth++] = frame->site - 1;
+            hash = stack_hash_step(hash, frame->site - 1);
+        }
+    }
+    return stack_table_intern(&thread->call_stacks->captured, addresses, depth, hash);
+}
+
+void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer)
+{
+    if (!thread->call_stacks)
+        return;
+    trace_drain(thread);
+    // A site is shown less 1, and the interrupted instruction is shown as it is.
+    shadow_stack_enter_handler(thread, handler, interrupted_pc + 1, stack_pointer);
+}
+
+void call_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
+{
+    if (!thread->call_stacks)
+        return;
+    trace_drain(thread);
+    shadow_stack_leave_handler(thread, stack_pointer);
+}
+
+static void start(void)
+{
+    probes.calls = true;
+}
+
+static void thread_started(struct thread *thread, struct thread *parent)
+{
+    (void)parent;
+    const int argument_registers[] = {ARCH_ARGUMENT_REGISTERS};
+    if (probes.call_arguments)
+        trace_transfer_words = sizeof(struct trace_transfer) / sizeof(uint64_t) + COUNT_OF(argument_registers);
+    shadow_stack_start(thread);
+}
+
+static void module_unloaded(struct module *module)
+{
+    (void)module;
+    for (struct thread *thread = world_threads(); thread; thread = thread->next)
+        if (thread->call_stacks)
+            map_clear(&thread->call_stacks->captured);
+}
+
+const struct tool call_stack_tool = {
+    .start = start,
+    .thread_started = thread_started,
+    .thread_ended = shadow_stack_end,
+    .module_unloaded = module_unloaded,
+};

@@ -1,0 +1,124 @@
+// The frames behind call_stack.h, for the code that replays the trace. A replay loop handles the common events with
+// the inline functions here, and hands any other to shadow_stack_apply(). Same contexts as trace_drain().
+#pragma once
+
+#include "common/map.h"
+#include "runtime/core/trace.h"
+
+enum frame_flags {
+    FRAME_TAIL = 1,     // entered by a jump, so it returns together with the frame below
+    FRAME_BASE = 2,     // not a call: the floor of a stack, or of a signal handler's part of it
+    FRAME_HANDLER = 4,  // a signal handler, which lasts until sigreturn
+    FRAME_RESOLVER = 8, // the lazy resolver
+    FRAME_OBSERVER = 16 // this bit and those above are the observer's; any of them keeps a return off the fast path
+};
+
+struct frame {
+    uint64_t stack_pointer; // at the function's entry; 0 in a base, which thus fails every fast test
+    uint64_t site;          // just after the call or jump; 0 if there was none
+    uint64_t function;      // 0 in an invisible frame: a PLT stub or nameless code
+    uint32_t flags;
+    uint32_t outer_base;  // in a base: the index of the one below
+    void *context, *note; // the observer's
+};
+
+// One guest stack. The frames from one base up to the next are a segment, within which stack pointers never rise.
+struct shadow_stack {
+    struct frame *frames, *top, *last;
+    uint32_t base; // index of the innermost one
+    uint64_t key;  // its place among the thread's other stacks, or 0
+};
+
+struct call_stacks {
+    struct shadow_stack *current;
+    struct shadow_stack *previous; // the one that the last switch left, or NULL
+    struct shadow_stack own;       // the one that the thread started on
+    VECTOR(struct shadow_stack *) others;
+    uint64_t arrival;    // the stack pointer, if the last change was a switch to another stack
+    struct map captured; // see stack_table.h
+};
+
+// Follows the frames of every thread. Only the innermost segment of the current stack is running; the others are
+// suspended. Every change is made between `changing` and `changed`.
+struct call_observer {
+    // Replays the events itself. `entered` and `leaving` are then not called for what its own fast paths do.
+    void (*replay)(struct thread *thread, const uint64_t *next, const uint64_t *end);
+    void (*changing)(struct thread *thread);
+    void (*changed)(struct thread *thread);
+    // The top frame is new. It is no call if the function was found already running. `arguments` may be NULL.
+    void (*entered)(struct thread *thread, bool is_call, const uint64_t *arguments);
+    void (*leaving)(struct thread *thread);
+    void (*suspending)(struct thread *thread);
+    // Also for a new segment, whose base then has no context or note.
+    void (*resumed)(struct thread *thread);
+};
+
+// NULL for none. Change it only with the world stopped and every trace drained.
+extern const struct call_observer *call_observer;
+
+// The length of a TRACE_CALL or TRACE_JUMP.
+extern size_t trace_transfer_words;
+enum { TRACE_MARK_WORDS = sizeof(struct trace_mark) / sizeof(uint64_t) };
+
+static inline enum trace_event trace_kind(uint64_t head)
+{
+    return head & ((1 << TRACE_EVENT_BITS) - 1);
+}
+
+static inline uint64_t trace_payload(uint64_t head)
+{
+    return head >> TRACE_EVENT_BITS;
+}
+
+// Whether a call only has to add a frame above `top`.
+static inline bool frame_can_call(const struct frame *top, const struct frame *last, uint64_t stack_pointer)
+{
+    return stack_pointer + ARCH_CALL_PUSH <= top->stack_pointer && top < last;
+}
+
+static inline void frame_fill(struct frame *frame, const struct trace_transfer *transfer, uint32_t flags)
+{
+    frame->stack_pointer = transfer->mark.stack_pointer;
+    frame->site = transfer->site;
+    frame->function = trace_payload(transfer->mark.head);
+    frame->flags = flags;
+}
+
+// Whether a jump is the second half of a call through a PLT stub.
+static inline bool frame_awaits_function(const struct frame *top, uint64_t stack_pointer)
+{
+    return top->stack_pointer == stack_pointer && !top->function && !top->flags;
+}
+
+// Whether a jump is a tail call that only has to add a frame above `top`.
+static inline bool frame_can_jump(const struct frame *top, const struct frame *last, const struct trace_mark *jump)
+{
+    uint64_t function = trace_payload(jump->head);
+    return top->stack_pointer == jump->stack_pointer && top < last && top->function && function &&
+           top->function != function;
+}
+
+// The top frame after a plain return, or NULL if it is not one.
+static inline struct frame *frame_after_return(struct frame *top, const struct trace_mark *mark)
+{
+    while (UNLIKELY(top->flags)) {
+        if (top->flags != FRAME_TAIL)
+            return NULL;
+        top--;
+    }
+    uint64_t target = trace_payload(mark->head);
+    return LIKELY(top->stack_pointer == mark->stack_pointer && (LIKELY(top->site == target) || !target)) ? top - 1
+                                                                                                         : NULL;
+}
+
+// Applies any event but a TRACE_BLOCK, and returns the next. The current stack may be another one afterwards.
+const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event);
+
+// Gives the thread its first frame, for the function around thread->registers.pc. The observer is not told.
+void shadow_stack_start(struct thread *thread);
+
+// Frees all the thread's stacks.
+void shadow_stack_end(struct thread *thread);
+
+void shadow_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t site, uint64_t stack_pointer);
+void shadow_stack_leave_handler(struct thread *thread, uint64_t stack_pointer);
