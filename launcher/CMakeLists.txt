@@ -1,0 +1,17 @@
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
+
+add_library(launcher STATIC child.c command_line.c files.c finish.c help.c job.c message.c mpiexec.c mpiexec_options.c
+    placement.c preflight.c program.c progress.c rank.c run_directory.c topology.c words.c)
+target_compile_definitions(launcher PRIVATE MPIGRIND_PARTS_SUBDIR="${MPIGRIND_PARTS_SUBDIR}")
+target_link_libraries(launcher PUBLIC common suppressions PkgConfig::HWLOC)
+
+add_executable(mpigrind main.c)
+target_link_libraries(mpigrind PRIVATE launcher)
+set_target_properties(mpigrind PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPIGRIND_BIN_DIR})
+
+if(TARGET aggregate)
+    add_executable(results results.c message.c words.c)
+    target_link_libraries(results PRIVATE aggregate common)
+    set_target_properties(results PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPIGRIND_PARTS_DIR})
+    add_dependencies(mpigrind results)
+endif()

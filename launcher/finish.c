@@ -1,0 +1,23 @@
+// Has the results program merge a run, and works out the exit status.
+#include "launcher/finish.h"
+
+#include "launcher/child.h"
+#include "launcher/files.h"
+#include "launcher/message.h"
+#include "launcher/results.h"
+
+int finish_job(const struct options *options, const char *directory, long world_size, int job_status, bool is_silent)
+{
+    const char *summary = is_silent ? "none" : options->quiet ? "findings" : "full";
+    const char *command[] = {own_part(RESULTS_PROGRAM), "finish", directory, text_of("%ld", world_size), summary, NULL};
+    int outcome = child_run((char *const *)command);
+    if (outcome == EXIT_DEADLOCK)
+        return EXIT_DEADLOCK;
+    bool is_merged = outcome == 0 || outcome == FINISH_FOUND_ERRORS;
+    if (!is_merged && outcome != EXIT_OWN_FAILURE)
+        say("the merge ended with status %d; the logs are in %s, and mpigrind report can merge it again", outcome,
+            directory);
+    if (job_status)
+        return job_status;
+    return !is_merged ? EXIT_OWN_FAILURE : outcome ? (int)options->error_exitcode : 0;
+}

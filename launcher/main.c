@@ -1,0 +1,47 @@
+// The mpigrind command: decides whether it is a launcher, a rank or one of the other commands.
+#include <errno.h>
+#include <unistd.h>
+
+#include "launcher/files.h"
+#include "launcher/job.h"
+#include "launcher/message.h"
+#include "launcher/preflight.h"
+#include "launcher/rank.h"
+#include "launcher/results.h"
+
+static bool is_results_command(const char *word)
+{
+    return equal(word, "report") || equal(word, "merge") || equal(word, "export") || equal(word, "diff");
+}
+
+static int run(char *const *words)
+{
+    struct placement placement = placement_find();
+    if (placement.rank > 0)
+        message_defer_refusals();
+    struct command_line line = command_line_parse(words);
+    if (line.wants_mpiexec && placement.size > 1)
+        refuse(EXIT_OWN_FAILURE, "this is already one of %ld ranks, so leave out -np and mpiexec's other options",
+               placement.size);
+    if (!line.wants_mpiexec && !placement.is_rank && in_allocation() && allocation_ranks() != 1) {
+        line.wants_mpiexec = true;
+        line.parts.items[0].rank_count = allocation_ranks();
+    }
+    preflight_check(&line);
+    return line.wants_mpiexec ? job_run(&line) : rank_supervise(&line, &placement);
+}
+
+int main(int argc, char **argv)
+{
+    const char *first = argc > 1 ? argv[1] : "";
+    if (is_results_command(first)) {
+        execv(own_part(RESULTS_PROGRAM), argv);
+        refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", own_part(RESULTS_PROGRAM), strerror(errno));
+    }
+    if (equal(first, AS_RANK_OPTION)) {
+        struct command_line line = command_line_parse_for_rank(argv + 2);
+        struct placement placement = placement_find();
+        rank_exec(&line, &placement, line.options.out_dir);
+    }
+    return run(argv + 1);
+}

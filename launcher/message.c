@@ -1,0 +1,43 @@
+// Prints the launcher's lines.
+#include "launcher/message.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static unsigned refusal_delay;
+
+static void say_list(const char *format, va_list arguments)
+{
+    char line[8192];
+    vsnprintf(line, sizeof line, format, arguments);
+    // A file name may hold a newline or a terminal's escape.
+    for (char *letter = line; *letter; letter++)
+        if (iscntrl((unsigned char)*letter))
+            *letter = '?';
+    dprintf(STDERR_FILENO, "mpigrind: %s\n", line);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say_list(format, arguments);
+    va_end(arguments);
+}
+
+void refuse(int status, const char *format, ...)
+{
+    sleep(refusal_delay);
+    va_list arguments;
+    va_start(arguments, format);
+    say_list(format, arguments);
+    va_end(arguments);
+    _exit(status);
+}
+
+void message_defer_refusals(void)
+{
+    refusal_delay = 3;
+}

@@ -1,0 +1,26 @@
+// What the environment says about where this process runs: in a batch job, and as a rank.
+#pragma once
+
+#include "common/base.h"
+
+struct placement {
+    bool is_rank;     // a launcher started this process
+    long rank, size;  // 0 and 1 if none did; size is 0 if the launcher does not tell
+    long local_ranks; // on this host
+};
+
+struct placement placement_find(void);
+
+// What tells this launch from any other. Both strings are the same in all its ranks, on every host.
+struct launch_identity {
+    const char *name;  // short, for the run directory: the batch job's id if there is one
+    const char *token; // NULL if this process is the only one to ask
+};
+
+struct launch_identity placement_identity(const struct placement *placement);
+
+// Whether a batch system has given this job its hosts.
+bool in_allocation(void);
+
+// How many ranks the allocation asks for, or 0 if it does not say.
+long allocation_ranks(void);

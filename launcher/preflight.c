@@ -1,0 +1,72 @@
+// The checks before a launch.
+#include "launcher/preflight.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/log_pattern.h"
+#include "launcher/files.h"
+#include "launcher/message.h"
+#include "launcher/program.h"
+#include "launcher/results.h"
+#include "suppressions/suppressions.h"
+
+static void check_part(const char *name)
+{
+    if (!is_executable_file(own_part(name)))
+        refuse(EXIT_OWN_FAILURE, "the installation is incomplete: %s is missing", own_part(name));
+}
+
+static void check_pattern(const char *option, const char *pattern, const char *out_dir)
+{
+    if (!pattern)
+        return;
+    const char *error = log_pattern_check(pattern);
+    if (error)
+        refuse(EXIT_OWN_FAILURE, "%s: %s", option, error);
+    // A folder whose name depends on the rank can only be tried there.
+    const char *folder = path_folder(pattern);
+    for (const char *field = "prhqn"; *field; field++)
+        if (log_pattern_has(folder, *field))
+            return;
+    char *expanded = log_pattern_expand(folder, &(struct log_fields){.host = ""});
+    bool is_made_later = out_dir && has_prefix(text_of("%s/", path_absolute(out_dir)), text_of("%s/", expanded));
+    if (!is_made_later && access(text_of("%s/.", expanded), W_OK) != 0)
+        refuse(EXIT_OWN_FAILURE, "%s: cannot write to %s: %s", option, expanded, strerror(errno));
+    free(expanded);
+}
+
+static void check_suppressions(const string_list *paths)
+{
+    struct suppressions set = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *error = suppressions_load(&set, paths->items[i]);
+        if (error)
+            refuse(EXIT_OWN_FAILURE, "%s", error);
+    }
+    suppressions_clear(&set);
+}
+
+static void check_rank_set(const struct command_line *line)
+{
+    long size = command_line_rank_count(line);
+    if (!line->options.ranks || !size)
+        return;
+    for (long rank = 0; rank < size; rank++)
+        if (rank_set_contains(line->options.ranks, rank))
+            return;
+    refuse(EXIT_OWN_FAILURE, "--ranks=%s: the job's ranks are 0 to %ld", line->options.ranks, size - 1);
+}
+
+void preflight_check(const struct command_line *line)
+{
+    for (const struct job_part *part = line->parts.items; part < line->parts.items + line->parts.count; part++)
+        program_require(part->command.items[0], part->directory);
+    check_pattern("--log-file", line->options.log_file, line->options.out_dir);
+    check_pattern("--xml-file", line->options.xml_file, line->options.out_dir);
+    check_suppressions(&line->options.suppressions);
+    check_rank_set(line);
+    check_part("runtime");
+    check_part(RESULTS_PROGRAM);
+}

@@ -1,0 +1,120 @@
+// Starts one rank. Where the site's launcher came first, no mpigrind stands above the job, so one stays beside each
+// rank and they agree through the run directory on which of them merges.
+#include "launcher/rank.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/environment.h"
+#include "launcher/files.h"
+#include "launcher/finish.h"
+#include "launcher/message.h"
+#include "launcher/program.h"
+#include "launcher/progress.h"
+#include "launcher/run_directory.h"
+#include "launcher/topology.h"
+
+// Marks in the records folder.
+#define MARK_SUMMARY_BEGUN "summary-begun"
+#define MARK_SUMMARY_DONE "summary-done"
+
+enum { STRAGGLER_SECONDS = 3, MERGE_SECONDS = 120 };
+
+void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory)
+{
+    const struct options *options = &line->options;
+    string_list command = line->parts.items[0].command;
+    command.items[0] = program_require(command.items[0], NULL).command;
+
+    // On a host that does not share the launcher's file system, the folder is not there yet.
+    if (!make_folders(run_directory_file(directory, "")))
+        say("cannot make %s for rank %ld: %s", directory, placement->rank, strerror(errno));
+    if (options->ranks && !rank_set_contains(options->ranks, placement->rank)) {
+        run_directory_mark_unchecked(directory, placement->rank);
+        execvp(command.items[0], words_argv(&command));
+        refuse(EXIT_CANNOT_RUN, "cannot run %s: %s", command.items[0], strerror(errno));
+    }
+    char host[HOST_NAME_MAX + 1] = {0};
+    gethostname(host, HOST_NAME_MAX);
+    topology_save(run_directory_file(directory, text_of("topology-%s.xml", host)));
+
+    string_list words = {0};
+    words_add(&words, own_part("runtime"));
+    words_add_all(&words, &line->option_words);
+    words_add(&words, text_of("--out-dir=%s", directory));
+    words_add(&words, text_of("--rank=%ld", placement->rank));
+    words_add(&words, text_of("--world-size=%ld", placement->size ? placement->size : placement->rank + 1));
+    if (options_simulate_cache(options))
+        topology_add_cache_options(&words, options, placement->local_ranks);
+    words_add(&words, "--");
+    words_add_all(&words, &command);
+    char *const *arguments = words_argv(&words);
+    execve(arguments[0], arguments, environment_hide(environ));
+    refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", arguments[0], strerror(errno));
+}
+
+static bool await_mark(const char *directory, const char *name, int seconds)
+{
+    enum { POLLS_A_SECOND = 10 };
+    const char *mark = run_directory_file(directory, name);
+    for (int polls = 0; polls < seconds * POLLS_A_SECOND && !file_exists(mark); polls++)
+        usleep(1000000 / POLLS_A_SECOND);
+    return file_exists(mark);
+}
+
+static int summarise(const struct options *options, const char *directory, long size, int status)
+{
+    status = finish_job(options, directory, size, status, false);
+    create_once(run_directory_file(directory, MARK_SUMMARY_DONE), "");
+    return status;
+}
+
+// Returns the status that this rank exits with.
+static int leave_job(const struct options *options, const struct placement *placement, const char *directory,
+                     const struct child *child)
+{
+    int status = child_exit_status(child);
+    if (placement->size == 1)
+        return finish_job(options, directory, 1, status, false);
+    if (!placement->size && placement->rank == 0)
+        say("this launcher does not tell how many ranks there are; when all have ended, run: mpigrind report %s",
+            directory);
+
+    const char *begun = run_directory_file(directory, MARK_SUMMARY_BEGUN);
+    if (run_directory_arrive(directory, placement->rank, placement->size)) {
+        if (create_once(begun, "") || errno != EEXIST)
+            return summarise(options, directory, placement->size, status);
+        await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
+        return finish_job(options, directory, placement->size, status, true);
+    }
+    if (status == 0)
+        return 0;
+    // A launcher kills the job when one rank fails, so that rank holds its failure back until there is a summary.
+    // If the others are waiting for it, there will be no last rank, and it summarises what there is.
+    if (!await_mark(directory, MARK_SUMMARY_BEGUN, STRAGGLER_SECONDS) && create_once(begun, ""))
+        return summarise(options, directory, placement->size, status);
+    await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
+    return status;
+}
+
+int rank_supervise(const struct command_line *line, const struct placement *placement)
+{
+    const struct options *options = &line->options;
+    struct run_directory directory =
+        run_directory_open(options->out_dir, placement_identity(placement), placement->rank);
+    // Some endings kill every mpigrind at once, and then this line is all that leads to the results.
+    if (placement->size != 1 && placement->rank == 0 && !options->quiet)
+        say("results go to %s", directory.path);
+
+    struct child child = child_fork(placement->is_rank ? CHILD_RANK : CHILD_PROCESS);
+    if (!child.pid)
+        rank_exec(line, placement, directory.path);
+    progress_wait(&child, directory.path, !placement->is_rank && !options->quiet);
+    int status = leave_job(options, placement, directory.path, &child);
+    if (WIFSIGNALED(child.wait_status) && status != EXIT_DEADLOCK)
+        die_by_signal(WTERMSIG(child.wait_status));
+    return status;
+}

@@ -1,0 +1,15 @@
+// Starts one rank under the runtime.
+#pragma once
+
+#include "launcher/command_line.h"
+#include "launcher/placement.h"
+
+// The first argument with which mpigrind starts itself in each rank, under mpiexec.
+#define AS_RANK_OPTION "--as-rank"
+
+// Replaces this process with the runtime; or with the program itself, for a rank that --ranks leaves out.
+_Noreturn void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory);
+
+// Runs the program as this process's rank, or as the only process, and returns the exit status. The last rank to
+// finish merges the job.
+int rank_supervise(const struct command_line *line, const struct placement *placement);

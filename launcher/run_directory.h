@@ -1,0 +1,26 @@
+// The run directory: choosing it, and the marks by which ranks that cannot talk to each other agree. Every
+// decision rests on one mkdir() or exclusive create, which are atomic on network file systems too.
+#pragma once
+
+#include "launcher/placement.h"
+
+struct run_directory {
+    const char *path; // absolute
+    bool is_new;      // this process made the folder itself
+};
+
+// Makes the directory and its records folder, or joins the one that another rank of the same launch has made.
+// `chosen` is --out-dir or NULL. Refuses a chosen directory that holds an earlier run, or one that cannot be written.
+struct run_directory run_directory_open(const char *chosen, struct launch_identity identity, long rank);
+
+// The path of a file in the records folder.
+const char *run_directory_file(const char *directory, const char *name);
+
+// Notes that a rank runs natively, so that it is not missed.
+void run_directory_mark_unchecked(const char *directory, long rank);
+
+// If no rank ever started in it, takes back what run_directory_open() made and returns true.
+bool run_directory_remove_if_unused(const struct run_directory *directory);
+
+// Notes that a rank has finished. Returns true for exactly one of `size` ranks: the last.
+bool run_directory_arrive(const char *directory, long rank, long size);

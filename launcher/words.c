@@ -1,0 +1,109 @@
+// Strings and lists of words.
+#include "launcher/words.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "common/arena.h"
+
+char *text_room(size_t length)
+{
+    static struct arena texts;
+    return arena_alloc(&texts, length + 1);
+}
+
+const char *text_of(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = text_room(length);
+    va_start(arguments, format);
+    vsnprintf(text, length + 1, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+long number_in(const char *text)
+{
+    if (!text || !isdigit((unsigned char)*text))
+        return -1;
+    char *end = NULL;
+    long number = strtol(text, &end, 10);
+    return *end || number > INT_MAX ? -1 : number;
+}
+
+void words_add(string_list *list, const char *word)
+{
+    *VECTOR_PUSH(list) = word;
+}
+
+void words_add_all(string_list *list, const string_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        words_add(list, more->items[i]);
+}
+
+bool words_split(string_list *list, const char *text)
+{
+    char *out = text_room(strlen(text));
+    while (*text) {
+        if (isspace((unsigned char)*text)) {
+            text++;
+        } else if (*text == '#') {
+            text += strcspn(text, "\n");
+        } else {
+            words_add(list, out);
+            char quote = 0;
+            for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
+                if (*text == quote)
+                    quote = 0;
+                else if (!quote && (*text == '\'' || *text == '"'))
+                    quote = *text;
+                else
+                    *out++ = *text;
+            }
+            if (quote)
+                return false;
+            out++;
+        }
+    }
+    return true;
+}
+
+char *const *words_argv(string_list *list)
+{
+    words_add(list, NULL);
+    list->count--;
+    return (char *const *)list->items;
+}
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+size_t words_distance(const char *a, const char *b)
+{
+    enum { LONGEST = 48 };
+    size_t rows = strlen(a), columns = strlen(b);
+    if (rows > LONGEST || columns > LONGEST)
+        return max_u64(rows, columns);
+    size_t edits[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                edits[i][j] = i + j;
+                continue;
+            }
+            edits[i][j] = min_u64(min_u64(edits[i - 1][j], edits[i][j - 1]) + 1,
+                                  edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                edits[i][j] = min_u64(edits[i][j], edits[i - 2][j - 2] + 1);
+        }
+    }
+    return edits[rows][columns];
+}
