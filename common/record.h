@@ -3,13 +3,20 @@
 //
 // A record is RECORD_MAGIC and then chunks, appended as things happen, so it may end anywhere. Numbers are
 // little-endian. Readers skip chunk types that they do not know. Each exec starts a new segment with a
-// RECORD_PROCESS chunk: ids are local to a segment, and the segments' counts add up.
+// RECORD_PROCESS chunk: ids are local to a segment, and the segments' counts add up. A segment has ended
+// only if it holds a RECORD_END.
 #pragma once
 
 #include <stdint.h>
 
 #define RECORD_MAGIC "MPIGREC1"
 #define RECORD_FOLDER "records"
+
+// What lies in RECORD_FOLDER. Any other name there is ignored.
+#define RECORD_SUFFIX ".rec"
+#define CHECKPOINT_SUFFIX ".checkpoint" // beside a record, with the same stem: see record_checkpoint
+#define UNCHECKED_SUFFIX ".unchecked"   // rank-<R>.unchecked is empty: the rank ran natively
+#define TOPOLOGY_PREFIX "topology-"     // topology-<host>.xml is hwloc's description of a host
 
 // `size` bytes of payload follow, then zeros up to a multiple of 8.
 struct record_chunk {
@@ -21,7 +28,7 @@ enum record_type {
     RECORD_PROPERTY,      // key and value, each ending in NUL; a later value replaces an earlier one
     RECORD_MODULE,        // record_module, before any chunk that refers to it
     RECORD_NAME,          // record_name
-    RECORD_FINDING,       // record_finding
+    RECORD_FINDING,       // record_finding; it replaces an earlier one with the same id
     RECORD_FINDING_COUNT, // record_finding_count[]
     RECORD_PROFILE,       // record_profile, which the next five types belong to; each type may repeat
     RECORD_FUNCTIONS,     // record_function[]
@@ -33,6 +40,8 @@ enum record_type {
     RECORD_MPI_MESSAGES,  // record_mpi_messages[]
     RECORD_MPI_SIZES,     // record_mpi_sizes[]
     RECORD_END,           // record_end; a record without it is incomplete
+    RECORD_FAILURE,       // record_failure
+    RECORD_CHECKPOINT,    // record_checkpoint
 };
 
 // Keys of RECORD_PROPERTY.
@@ -46,6 +55,9 @@ enum record_type {
 #define PROPERTY_CONTEXT_CAP "context_cap" // present if a thread reached this many calling contexts
 #define PROPERTY_BINDING "binding"         // the processors that the rank may run on, such as "0-3"
 #define PROPERTY_MPI_LIBRARY "mpi_library"
+#define PROPERTY_OUTPUT_ERROR "output_error"           // one line: something could not be written
+#define PROPERTY_SUPPRESSIONS_USED "suppressions_used" // lines of "COUNT\tNAME\tFILE:LINE"
+#define PROPERTY_NOTE_PREFIX "note." // one line for people, shown once for all the ranks that have the same key
 
 // A place in the program that means the same in every rank: a module id above an address as the module's ELF
 // file gives it. Module 0 stands for code in no file, with its run-time address. The whole value 0 is "nowhere".
@@ -102,7 +114,7 @@ struct record_finding {
     uint64_t leaked_bytes, leaked_blocks;
 };
 
-// How often a finding has occurred so far. Without one, the count is 1.
+// How often a finding has occurred so far. Without one, the count is 1; a count of 0 withdraws the finding.
 struct record_finding_count {
     uint64_t id, count;
 };
@@ -166,4 +178,18 @@ struct record_end {
     int32_t exit_status, signal; // signal is 0 unless one killed the process
     uint32_t complete, reserved; // complete is 0 for a process that did not end by itself
     uint64_t end_ns;
+};
+
+// The process crashed or aborted, rather than being ended from outside. After it come one record_stack and a line
+// that ends in NUL, such as "SIGSEGV at address 0x0" or "MPI_Abort with code 3".
+struct record_failure {
+    uint64_t time_ns; // since the epoch
+};
+
+// A checkpoint file is replaced whole, by renaming. It holds RECORD_MAGIC, this chunk, and then the chunks that the
+// process would have appended had it ended then, less RECORD_END. It is read only if the record's last segment has
+// not ended, and it then stands for all the costs that lie past the record's first `record_size` bytes.
+struct record_checkpoint {
+    uint64_t start_ns; // as in that segment's record_process
+    uint64_t record_size;
 };
