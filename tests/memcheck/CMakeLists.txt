@@ -1,0 +1,1 @@
+mpigrind_unit_test(shadow SOURCES shadow_test.c LIBRARIES runtime_shadow runtime_lean)

@@ -1,0 +1,281 @@
+// Shadow memory against a byte-by-byte model, and its mappings against the kernel's view of them.
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/findings/output.h"
+#include "runtime/tools/memcheck/shadow.h"
+#include "tests/unit/unit.h"
+
+#define BASE 0x10000000ULL
+#define FAR (32ULL << 40)
+#define PAGE 4096ULL
+#define SPAN (12 * PAGE)
+enum { READ_WRITE = PROT_READ | PROT_WRITE };
+
+struct process process = {.page_size = PAGE};
+static int warnings;
+
+int descriptor_protect(int descriptor)
+{
+    return descriptor;
+}
+
+void log_line(const char *format, ...)
+{
+    warnings += strstr(format, "Warning") != NULL;
+}
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (!shadow_runtime_fault((uint64_t)info->si_addr))
+        signal(number, SIG_DFL);
+}
+
+static void catch_faults(void)
+{
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+}
+
+static bool is_mapped(const void *address)
+{
+    unsigned char resident;
+    return mincore((void *)align_down((uint64_t)address, PAGE), 1, &resident) == 0;
+}
+
+static uint64_t resident_bytes(void)
+{
+    char text[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    ck_assert(file && fgets(text, sizeof text, file));
+    fclose(file);
+    return strtoul(strchr(text, ' '), NULL, 10) * PAGE;
+}
+
+static struct model_byte {
+    bool mapped, addressable;
+    uint8_t undefined, pending;
+} model[SPAN], copied[SPAN];
+
+static uint8_t model_flags(struct model_byte byte)
+{
+    if (!byte.addressable)
+        return SHADOW_NO_ACCESS;
+    return byte.pending | (byte.undefined ? SHADOW_UNDEFINED : 0) |
+           (byte.undefined && byte.undefined != 0xff ? SHADOW_PARTIAL : 0);
+}
+
+static void remap_at_random(uint64_t *seed)
+{
+    uint64_t first = test_random(seed) % (SPAN / PAGE), count = 1 + test_random(seed) % (SPAN / PAGE - first);
+    bool mapped = test_random(seed) % 4;
+    if (mapped)
+        shadow_memory_mapped(BASE + first * PAGE, count * PAGE, READ_WRITE);
+    else
+        shadow_memory_unmapped(BASE + first * PAGE, count * PAGE);
+    for (uint64_t i = first * PAGE; i < (first + count) * PAGE; i++)
+        model[i] = (struct model_byte){.mapped = mapped, .addressable = mapped};
+}
+
+static bool all_mapped(uint64_t start, uint64_t size)
+{
+    for (uint64_t i = start; i < start + size; i++)
+        if (!model[i].mapped)
+            return false;
+    return true;
+}
+
+static void store_at_random(uint64_t *seed, uint64_t start, unsigned size)
+{
+    uint8_t bits[64], before = 0;
+    bool whole_bytes = test_random(seed) % 2;
+    for (unsigned i = 0; i < size; i++) {
+        bits[i] = whole_bytes ? -(test_random(seed) % 2) : test_random(seed);
+        before |= model_flags(model[start + i]);
+        model[start + i].undefined = model[start + i].addressable ? bits[i] : 0;
+    }
+    ck_assert_uint_eq(shadow_store(BASE + start, size, bits, 0), before);
+}
+
+static void copy_at_random(uint64_t *seed, uint64_t to, uint64_t size)
+{
+    uint64_t near = to + test_random(seed) % 41 - 20;
+    uint64_t from = test_random(seed) % 2 && near < SPAN - size ? near : test_random(seed) % (SPAN - size);
+    if (!all_mapped(from, size) || !all_mapped(to, size))
+        return;
+    shadow_copy(BASE + to, BASE + from, size);
+    memcpy(copied, model + from, size * sizeof *model);
+    for (uint64_t i = 0; i < size; i++)
+        model[to + i].undefined = model[to + i].addressable ? copied[i].undefined : 0;
+}
+
+static void change_at_random(uint64_t *seed, uint64_t start, uint64_t size)
+{
+    enum { DEFINE, SET_PENDING, CLEAR_PENDING, UNDEFINE, FORBID, CHANGES };
+    unsigned change = test_random(seed) % CHANGES;
+    uint8_t access = test_random(seed) % 2 ? SHADOW_NO_ACCESS : SHADOW_NO_WRITE;
+    if (change >= UNDEFINE && !all_mapped(start, size))
+        return;
+    for (struct model_byte *byte = model + start; byte < model + start + size; byte++) {
+        if (change == DEFINE)
+            byte->undefined = 0;
+        else if (change == SET_PENDING)
+            byte->pending |= byte->addressable ? access | SHADOW_PENDING : 0;
+        else if (change == CLEAR_PENDING)
+            byte->pending = 0;
+        else
+            *byte = (struct model_byte){true, change == UNDEFINE, change == UNDEFINE ? 0xff : 0, 0};
+    }
+    if (change == DEFINE)
+        shadow_define(BASE + start, size);
+    else if (change == SET_PENDING)
+        shadow_set_pending(BASE + start, size, access);
+    else if (change == CLEAR_PENDING)
+        shadow_clear_pending(BASE + start, size);
+    else if (change == UNDEFINE)
+        shadow_make_undefined(BASE + start, size, 0);
+    else
+        shadow_reset(BASE + start, size, SHADOW_NO_ACCESS);
+}
+
+static void compare_with_model(uint64_t start, uint64_t size, uint8_t flags)
+{
+    static uint8_t bits[SPAN];
+    uint8_t loaded = shadow_load(BASE + start, size, bits), expected = 0;
+    uint64_t flagged = size, unaddressable = size, wrong = 0;
+    for (uint64_t i = size; i--;) {
+        uint8_t byte = model_flags(model[start + i]);
+        expected |= byte;
+        flagged = byte & flags ? i : flagged;
+        unaddressable = model[start + i].addressable ? unaddressable : i;
+        wrong += bits[i] != (byte & SHADOW_NO_READ ? 0xff : model[start + i].undefined);
+    }
+    ck_assert_uint_eq(wrong, 0);
+    ck_assert_uint_eq(loaded, expected);
+    ck_assert_uint_eq(shadow_find(BASE + start, size, flags), flagged);
+    ck_assert_uint_eq(shadow_find_unaddressable(BASE + start, size), unaddressable);
+}
+
+START_TEST(operations_agree_with_a_model)
+{
+    uint64_t seed = _i;
+    process.options.track_origins = _i % 2 ? ORIGINS_YES : ORIGINS_NO;
+    catch_faults();
+    for (int round = 0; round < 3000; round++) {
+        uint64_t size = test_random(&seed) % (round % 8 ? 65 : 3 * PAGE);
+        // Most of the action is around page boundaries, so that the changes meet.
+        uint64_t start = (1 + test_random(&seed) % 7) * PAGE + test_random(&seed) % 200 - 100;
+        if (round % 100 == 0)
+            remap_at_random(&seed);
+        else if (round % 3 == 0 && size <= 64)
+            store_at_random(&seed, start, size);
+        else if (round % 3 == 1)
+            copy_at_random(&seed, start, size);
+        else
+            change_at_random(&seed, start, size);
+        compare_with_model(start - 50, size + 100, 1 << test_random(&seed) % 5);
+    }
+    compare_with_model(0, SPAN, SHADOW_UNDEFINED);
+}
+
+START_TEST(shadow_goes_with_its_mapping_but_not_its_neighbours)
+{
+    uint64_t base = _i ? FAR : BASE;
+    shadow_memory_mapped(base, 3 * PAGE, READ_WRITE);
+    shadow_make_undefined(base, 3 * PAGE, 0);
+    shadow_memory_unmapped(base + PAGE, PAGE);
+    ck_assert_uint_eq(*shadow_of(base + PAGE - 1), SHADOW_UNDEFINED);
+    ck_assert_uint_eq(*shadow_of(base + PAGE), SHADOW_NO_ACCESS);
+    ck_assert_uint_eq(*shadow_of(base + 2 * PAGE - 1), SHADOW_NO_ACCESS);
+    ck_assert_uint_eq(*shadow_of(base + 2 * PAGE), SHADOW_UNDEFINED);
+    shadow_memory_unmapped(base, PAGE);
+    shadow_memory_unmapped(base + 2 * PAGE, PAGE);
+    for (uint64_t page = 0; page <= 3; page++)
+        ck_assert(!is_mapped(shadow_of(base + page * PAGE)));
+}
+
+START_TEST(far_shadow_never_replaces_other_memory)
+{
+    char *other = mmap((void *)align_up(FAR + SHADOW_OFFSET, PAGE), PAGE, READ_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    other[0] = SHADOW_UNDEFINED;
+    shadow_memory_mapped(FAR, 4 * PAGE, READ_WRITE);
+    ck_assert_int_eq(warnings, 1);
+    shadow_define(FAR, 4 * PAGE);
+    ck_assert_uint_eq(shadow_find((uint64_t)other - SHADOW_OFFSET, 1, SHADOW_NO_READ), 0);
+    shadow_memory_unmapped(FAR, 4 * PAGE);
+    ck_assert_int_eq(other[0], SHADOW_UNDEFINED);
+}
+
+START_TEST(any_address_is_safe_to_ask_about)
+{
+    static const uint64_t addresses[] = {0, GUEST_WINDOW_END - 4, 0x7fffffffe000, 0xdeadbeefdeadbeef, UINT64_MAX - 3};
+    catch_faults();
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        uint8_t bits[8] = {0};
+        ck_assert_uint_eq(shadow_store(addresses[i], 8, bits, 0), SHADOW_NO_ACCESS);
+        ck_assert_uint_eq(shadow_load(addresses[i], 8, bits), SHADOW_NO_ACCESS);
+        ck_assert_uint_eq(shadow_find(addresses[i], UINT64_MAX, SHADOW_NO_READ), 0);
+        ck_assert_uint_eq(shadow_find(addresses[i], UINT64_MAX, SHADOW_UNDEFINED), UINT64_MAX);
+        shadow_define(addresses[i], UINT64_MAX);
+        shadow_copy(addresses[i], BASE, UINT64_MAX);
+    }
+}
+
+START_TEST(large_ranges_take_no_memory)
+{
+    uint64_t before = resident_bytes(), size = 1ULL << 30;
+    process.options.track_origins = ORIGINS_YES;
+    shadow_memory_mapped(1ULL << 40, 1ULL << 40, PROT_NONE);
+    ck_assert(!is_mapped(shadow_of(1ULL << 40)));
+    shadow_memory_protected(1ULL << 40, size, READ_WRITE);
+    ck_assert_uint_eq(*shadow_of((1ULL << 40) + size - 1), 0);
+    ck_assert(shadow_map(BASE, size, SHADOW_UNDEFINED));
+    shadow_set_origin(BASE, size, 7);
+    ck_assert_uint_eq(*shadow_of(BASE + size / 2), SHADOW_UNDEFINED);
+    ck_assert_uint_eq(shadow_origin(BASE + size / 2), 7);
+    ck_assert_uint_lt(resident_bytes() - before, 16 << 20);
+}
+
+START_TEST(the_break_moves_by_bytes)
+{
+    shadow_memory_mapped(BASE + 100, 50, READ_WRITE);
+    shadow_memory_mapped(BASE + 150, 5000, READ_WRITE);
+    ck_assert_uint_eq(*shadow_of(BASE + 99), SHADOW_NO_ACCESS);
+    ck_assert_uint_eq(shadow_find(BASE + 100, SPAN, SHADOW_NO_READ), 5050);
+    shadow_memory_unmapped(BASE + 120, 5030);
+    ck_assert_uint_eq(shadow_find(BASE + 100, SPAN, SHADOW_NO_READ), 20);
+}
+
+START_TEST(origins_and_bits_follow_copies_and_moves)
+{
+    process.options.track_origins = ORIGINS_YES;
+    shadow_memory_mapped(BASE, 2 * PAGE, READ_WRITE);
+    uint8_t bits = 0x24;
+    shadow_store(BASE + 5, 1, &bits, 9);
+    shadow_copy(BASE + 102, BASE, 16);
+    shadow_memory_moved(BASE, BASE + PAGE, PAGE);
+    ck_assert_uint_eq(shadow_load(BASE + PAGE + 107, 1, &bits), SHADOW_UNDEFINED | SHADOW_PARTIAL);
+    ck_assert_uint_eq(bits, 0x24);
+    ck_assert_uint_eq(shadow_origin(BASE + PAGE + 107), 9);
+}
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("shadow");
+    TCase *tests = tcase_create("shadow");
+    tcase_set_timeout(tests, 60);
+    tcase_add_loop_test(tests, operations_agree_with_a_model, 0, 6);
+    tcase_add_loop_test(tests, shadow_goes_with_its_mapping_but_not_its_neighbours, 0, 2);
+    tcase_add_test(tests, far_shadow_never_replaces_other_memory);
+    tcase_add_test(tests, any_address_is_safe_to_ask_about);
+    tcase_add_test(tests, large_ranges_take_no_memory);
+    tcase_add_test(tests, the_break_moves_by_bytes);
+    tcase_add_test(tests, origins_and_bits_follow_copies_and_moves);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
