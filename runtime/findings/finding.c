@@ -28,6 +28,7 @@ static VECTOR(struct known_finding *) in_order;
 static struct suppressions suppressions;
 static bool has_read_suppressions;
 static uint32_t last_thread_shown = 1;
+static __thread unsigned disabled_depth;
 
 static uint64_t key_of(const struct finding *finding)
 {
@@ -197,6 +198,8 @@ static void show(const struct known_finding *known, const struct finding *findin
 bool finding_count_repeat(struct thread *thread, const struct finding *finding)
 {
     (void)thread;
+    if (disabled_depth)
+        return true;
     output_lock();
     struct known_finding *known = look_up(finding);
     bool is_repeat = known && known->count && !is_leak(finding);
@@ -222,6 +225,8 @@ static bool report(struct thread *thread, const struct finding *finding)
 
 bool finding_report(struct thread *thread, const struct finding *finding)
 {
+    if (disabled_depth && !is_leak(finding))
+        return false;
     output_lock();
     bool is_shown = output_is_discarded() || report(thread, finding);
     output_unlock();
@@ -270,6 +275,14 @@ void findings_visit_counts(void (*visit)(uint64_t unique, uint64_t count, void *
 const struct suppressions *findings_suppressions(void)
 {
     return &suppressions;
+}
+
+void findings_disable(bool disables)
+{
+    if (disables)
+        disabled_depth++;
+    else if (disabled_depth)
+        disabled_depth--;
 }
 
 void findings_forget(void)

@@ -12,6 +12,8 @@ void output_unlock(void);
 // ---- output.c
 
 void log_unprefixed(const char *text, size_t size);
+// What the program itself prints to the log, which may be part of a line.
+void log_program_text(const char *text);
 
 // ---- frames.c
 
@@ -42,6 +44,7 @@ void record_start_segment(bool starts_file);
 void record_module(const struct module *module);
 // `stacks` holds the finding's own, then the related ones.
 void record_finding(uint32_t id, const struct finding *finding, uint32_t thread, const struct frames *stacks);
+void record_failure_at(const struct frames *stack, const char *line);
 void record_end(const struct ending *ending);
 
 // ---- finding.c
@@ -52,11 +55,17 @@ struct finding_totals {
 };
 extern struct finding_totals finding_totals;
 
+// Turns the calling thread's findings off, or on again. Calls nest.
+void findings_disable(bool disables);
 void findings_forget(void);
 // Writes how often each finding has occurred to the record.
 void findings_record_counts(void);
 void findings_visit_counts(void (*visit)(uint64_t unique, uint64_t count, void *context), void *context);
 const struct suppressions *findings_suppressions(void);
+
+// ---- requests.c, which takes the lock itself.
+
+bool findings_client_request(struct thread *thread, const uint64_t request[6], uint64_t *result);
 
 // ---- summary.c
 

@@ -13,16 +13,13 @@
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
 
-#define PROPERTY_OUTPUT_ERROR "output_error"
-#define PROPERTY_NOTE_PREFIX "note."
-
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static unsigned lock_depth;
 // Lines are written together when the lock is let go, so that a finding costs one write and is never split.
 static VECTOR(char) unwritten_lines;
 static struct map notes_made;
 static int pid;
-static bool is_discarded;
+static bool is_discarded, is_in_program_line;
 
 void output_lock(void)
 {
@@ -77,6 +74,28 @@ static char *format_text(const char *format, va_list arguments)
     return text_close(&text);
 }
 
+static void end_program_line(void)
+{
+    if (is_in_program_line)
+        log_unprefixed("\n", 1);
+    is_in_program_line = false;
+}
+
+void log_program_text(const char *text)
+{
+    char prefix[32];
+    int prefix_length = snprintf(prefix, sizeof prefix, "**%d** ", pid);
+    while (*text) {
+        if (!is_in_program_line)
+            log_unprefixed(prefix, prefix_length);
+        size_t length = strcspn(text, "\n");
+        is_in_program_line = !text[length];
+        length += !is_in_program_line;
+        log_unprefixed(text, length);
+        text += length;
+    }
+}
+
 void log_line(const char *format, ...)
 {
     va_list arguments;
@@ -85,6 +104,7 @@ void log_line(const char *format, ...)
     va_end(arguments);
 
     output_lock();
+    end_program_line();
     char prefix[32];
     int prefix_length = snprintf(prefix, sizeof prefix, "==%d== ", pid ? pid : getpid());
     char *rest = lines;
@@ -100,6 +120,14 @@ void log_line(const char *format, ...)
 void log_blank_line(void)
 {
     log_line("%s", "");
+}
+
+bool log_has_noted(const char *key)
+{
+    output_lock();
+    bool is_noted = map_get(&notes_made, hash_bytes(key, strlen(key)));
+    output_unlock();
+    return is_noted;
 }
 
 bool log_note_once(const char *key, stack_id stack, const char *format, ...)
@@ -263,6 +291,7 @@ const struct tool output_open_tool = {
     .finish = begin_finish,
     .forked = forked,
     .module_loaded = module_loaded,
+    .client_request = findings_client_request,
 };
 
 const struct tool output_close_tool = {.finish = end_finish};

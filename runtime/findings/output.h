@@ -18,10 +18,13 @@ void log_stack(stack_id stack);
 // Tells the user something that is not a finding, once for each key, in the log and in the job's summary, which
 // shows its first line. `stack` may be 0. Returns false if the key was noted before.
 bool log_note_once(const char *key, stack_id stack, const char *format, ...) PRINTF_LIKE(3);
+bool log_has_noted(const char *key);
 
 void record_append(enum record_type type, const void *payload, size_t size);
 void record_property(const char *key, const char *value);
 void record_function_name(uint64_t function, const char *name, bool overrides_symbol);
+// The process is about to end through its own fault, such as "MPI_Abort with code 3".
+void record_failure(stack_id stack, const char *line);
 
 // This process has called MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);

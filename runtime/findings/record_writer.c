@@ -83,6 +83,38 @@ void record_start_segment(bool starts_file)
         channel_append(CHANNEL_RECORD, inherited.items, inherited.count);
 }
 
+static void write_stack(FILE *stream, uint32_t role, const struct frames *frames)
+{
+    struct record_stack stack = {role, frames->real_count};
+    fwrite(&stack, sizeof stack, 1, stream);
+    if (stack.depth)
+        fwrite(frames->real, sizeof(code_ref), stack.depth, stream);
+}
+
+static void append_text(enum record_type type, struct text *payload)
+{
+    text_close(payload);
+    record_append(type, payload->bytes, payload->size);
+    free(payload->bytes);
+}
+
+void record_failure_at(const struct frames *stack, const char *line)
+{
+    struct text payload;
+    text_open(&payload);
+    fwrite(&(struct record_failure){now_ns()}, sizeof(struct record_failure), 1, payload.stream);
+    write_stack(payload.stream, 0, stack);
+    fprintf(payload.stream, "%s%c", line, 0);
+    append_text(RECORD_FAILURE, &payload);
+}
+
+void record_failure(stack_id stack, const char *line)
+{
+    struct frames frames = {0};
+    frames.real = stack ? call_stack_frames(stack, &frames.real_count) : NULL;
+    record_failure_at(&frames, line);
+}
+
 void record_finding(uint32_t id, const struct finding *finding, uint32_t thread, const struct frames *stacks)
 {
     struct text payload;
@@ -95,16 +127,10 @@ void record_finding(uint32_t id, const struct finding *finding, uint32_t thread,
                                   finding->leaked_bytes,
                                   finding->leaked_blocks};
     fwrite(&head, sizeof head, 1, payload.stream);
-    for (unsigned i = 0; i <= finding->related_count; i++) {
-        struct record_stack stack = {i ? finding->related[i - 1].role : 0, stacks[i].real_count};
-        fwrite(&stack, sizeof stack, 1, payload.stream);
-        if (stack.depth)
-            fwrite(stacks[i].real, sizeof(code_ref), stack.depth, payload.stream);
-    }
+    for (unsigned i = 0; i <= finding->related_count; i++)
+        write_stack(payload.stream, i ? finding->related[i - 1].role : 0, &stacks[i]);
     fprintf(payload.stream, "%s%c%s%c", finding->headline, 0, finding->detail ? finding->detail : "", 0);
-    text_close(&payload);
-    record_append(RECORD_FINDING, payload.bytes, payload.size);
-    free(payload.bytes);
+    append_text(RECORD_FINDING, &payload);
 }
 
 void record_end(const struct ending *ending)

@@ -12,8 +12,6 @@
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
 
-#define PROPERTY_SUPPRESSIONS_USED "suppressions_used"
-
 static const struct options *const options = &process.options;
 
 const char *summary_tool_name(void)
@@ -123,12 +121,32 @@ static bool looks_like_stack_overflow(const struct thread *thread, const struct 
            ending->fault_address + reach >= stack_pointer && ending->fault_address < thread->stack_low + reach;
 }
 
+static bool is_own_failure(const struct ending *ending)
+{
+    static const int signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (ending->code == signals[i])
+            return true;
+    return ending->is_fault;
+}
+
+static void record_fatal_signal(const struct ending *ending, const struct frames *stack)
+{
+    char line[64];
+    int length = snprintf(line, sizeof line, "SIG%s", summary_signal_name(ending->code));
+    if (ending->is_fault)
+        snprintf(line + length, sizeof line - length, " at address 0x%" PRIx64, ending->fault_address);
+    record_failure_at(stack, line);
+}
+
 void summary_fatal_signal(struct thread *thread, const struct ending *ending)
 {
     code_ref place = module_code_ref(thread->registers.pc);
     struct frames stack = options_count_calls(options)
                               ? frames_of_stack(call_stack_capture(thread, thread->registers.pc, 0))
                               : frames_of(&place, 1);
+    if (is_own_failure(ending))
+        record_fatal_signal(ending, &stack);
     const char *event = describe_fault(ending);
     log_blank_line();
     log_line("Process terminating with default action of signal %d (SIG%s)", ending->code,
