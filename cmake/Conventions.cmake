@@ -14,6 +14,9 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${MPIGRIND_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE MPIGRIND_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
+# Libraries from a site's modules are found again after installation, and inside ranks, where LD_LIBRARY_PATH is hidden.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 set(MPIGRIND_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(MPIGRIND_PARTS_SUBDIR lib/mpigrind)
 set(MPIGRIND_PARTS_DIR ${PROJECT_BINARY_DIR}/${MPIGRIND_PARTS_SUBDIR})

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "launcher/doctor.h"
 #include "launcher/files.h"
 #include "launcher/job.h"
 #include "launcher/message.h"
@@ -38,6 +39,8 @@ int main(int argc, char **argv)
         execv(own_part(RESULTS_PROGRAM), argv);
         refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", own_part(RESULTS_PROGRAM), strerror(errno));
     }
+    if (equal(first, "doctor"))
+        return doctor_main(argv + 2);
     if (equal(first, AS_RANK_OPTION)) {
         struct command_line line = command_line_parse_for_rank(argv + 2);
         struct placement placement = placement_find();

@@ -62,6 +62,7 @@ static const char *check_elf(struct program *program, int file, uint64_t file_si
                        machine_name(__ehdr_start.e_machine));
     if ((header.e_type != ET_EXEC && header.e_type != ET_DYN) || !header.e_entry || !header.e_phnum)
         return "is an object file or a library, not a program";
+    program->entry = header.e_entry;
     return find_loader(program, file, &header, file_size);
 }
 

@@ -8,6 +8,7 @@ struct program {
     const char *path;    // its file
     const char *binary;  // the ELF file that is loaded: `path`, or a script's interpreter
     const char *loader;  // the dynamic loader of `binary`, or NULL if it is static
+    uint64_t entry;      // of `binary`
     const char *problem; // why it cannot run, or NULL; the other strings may then be NULL too
     int problem_status;  // EXIT_NOT_FOUND or EXIT_CANNOT_RUN
 };

@@ -1,0 +1,34 @@
+# What `cmake --install` and `cpack` ship. Nothing in it records the prefix, so an installation can be moved.
+install(TARGETS mpigrind DESTINATION bin)
+foreach(part runtime results)
+    if(TARGET ${part})
+        install(TARGETS ${part} DESTINATION ${MPIGRIND_PARTS_SUBDIR})
+    endif()
+endforeach()
+install(FILES launcher/completion.bash DESTINATION share/bash-completion/completions RENAME mpigrind)
+install(FILES README.md DESTINATION share/doc/mpigrind OPTIONAL)
+install(DIRECTORY docs examples DESTINATION share/doc/mpigrind PATTERN CMakeLists.txt EXCLUDE)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_custom_command(OUTPUT mpigrind.1 DEPENDS cmake/make-man-page docs/options.md
+    COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/cmake/make-man-page ${PROJECT_SOURCE_DIR}/docs/options.md
+        ${PROJECT_VERSION} mpigrind.1)
+add_custom_target(man_page ALL DEPENDS mpigrind.1)
+install(FILES ${PROJECT_BINARY_DIR}/mpigrind.1 DESTINATION share/man/man1)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(mpigrindConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES cmake/mpigrindConfig.cmake ${PROJECT_BINARY_DIR}/mpigrindConfigVersion.cmake
+    DESTINATION lib/cmake/mpigrind)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The mpigrind developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "memory checker and profiler for MPI programs")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Runs each rank of an unmodified program under binary instrumentation,
+and merges the ranks' findings and profiles into one HDF5 file.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openmpi-bin | mpich")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-h5py)
+include(CPack)
