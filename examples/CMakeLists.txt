@@ -1,0 +1,13 @@
+# Debian installs several MPIs side by side. The examples use Open MPI where it is there.
+find_program(MPI_C_COMPILER NAMES mpicc.openmpi mpicc)
+find_package(MPI COMPONENTS C)
+if(NOT MPI_C_FOUND)
+    return()
+endif()
+
+foreach(example heat ring)
+    add_executable(${example} ${example}.c)
+    # Without inlining, each step of the solver has its own row in the profile.
+    target_compile_options(${example} PRIVATE -g -O1 -fno-inline)
+    target_link_libraries(${example} PRIVATE MPI::MPI_C m)
+endforeach()
