@@ -12,6 +12,21 @@ function(mpigrind_unit_test name)
     set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120)
 endfunction()
 
+# For tests that start ranks. They run side by side, so no rank is bound to a core, and waiting ones yield.
+set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_BIN_DIR}/mpigrind PYTHONDONTWRITEBYTECODE=1
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
+
+# Debian's python3-* packages are for the system's Python, which need not be the first on PATH.
+find_program(MPIGRIND_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# mpigrind_python_test(NAME SCRIPT ARGUMENT...): a script that exits 77 when it has to be skipped.
+function(mpigrind_python_test name script)
+    add_test(NAME ${name} COMMAND ${MPIGRIND_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+        ENVIRONMENT "${MPIGRIND_TEST_ENVIRONMENT};MPIGRIND_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+
 # Tests are filed by the part that they test, a folder each.
 file(GLOB part_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part_list ${part_lists})

@@ -1,0 +1,110 @@
+"""Jobs that do not end by themselves keep their findings, and leave no process behind."""
+import os
+import random
+import signal
+import time
+
+from harness import MPIGRIND, Case, job_program, main, wait_until
+
+
+class EitherMpi:
+    def setUp(self):
+        super().setUp()
+        self.job = job_program(self.mpi)
+        self.under_mpiexec = [f"mpiexec.{self.mpi}", *(["--oversubscribe"] if self.mpi == "openmpi" else []), "-np", 2,
+                              MPIGRIND]
+
+    def assert_cut_short_with_finding(self, run):
+        report = self.report(run)
+        self.assertIn(("InvalidRead", [0, 1]), [(finding["kind"], finding["ranks"]) for finding in report["findings"]])
+        self.assertFalse(report["ranks"][0]["complete"])
+
+    def check_signal(self, send):
+        job = self.start(MPIGRIND, "-np", 2, self.job, "bug", "all", "ready", "spin")
+        ranks = self.await_ranks(2)
+        send(job.process.pid)
+        self.assertGreater(job.wait().status, 0)
+        self.assertIn("Invalid read of size 4", job.err)
+        self.assert_cut_short_with_finding(self.only_run() / "run.h5")
+        self.assert_ended(ranks)
+
+    def test_sigterm_to_mpigrind(self):
+        self.check_signal(lambda pid: os.kill(pid, signal.SIGTERM))
+
+    def test_sigint_to_its_process_group(self):
+        self.check_signal(lambda pid: os.killpg(pid, signal.SIGINT))
+
+    def test_sigkill_to_mpigrind_ends_the_ranks(self):
+        job = self.start(MPIGRIND, "-np", 2, self.job, "bug", "all", "ready", "spin")
+        ranks = self.await_ranks(2)
+        job.process.kill()
+        self.assert_ended(ranks)
+        self.assert_cut_short_with_finding(self.only_run())
+
+    def test_sigusr1_reaches_each_rank_once(self):
+        for launch in ([MPIGRIND, "-np", 2], self.under_mpiexec):
+            job = self.start(*launch, "--tool=none", self.job, "ready", "usr1")
+            self.await_ranks(2)
+            job.process.send_signal(signal.SIGUSR1)
+            self.assertEqual((job.wait().status, job.lines), (0, ["signals 1"] * 2), job.err)
+            for file in self.folder.glob("ready.*"):
+                file.unlink()
+
+    def check_failure(self, launch, *failure, status=None):
+        job = self.run_command(*launch, self.job, "bug", "all", "ready", *failure, status=status)
+        self.assert_ended(self.await_ranks(2))
+        self.assert_cut_short_with_finding(self.only_run())
+        return job
+
+    def test_abort(self):
+        self.assertIn("Invalid read of size 4", self.check_failure([MPIGRIND, "-np", 2], "abort", 1, status=7).err)
+
+    def test_abort_under_mpiexec(self):
+        self.assertIn(str(self.folder), self.check_failure(self.under_mpiexec, "abort", 1).err)
+
+    def test_crash(self):
+        self.assertRegex(self.check_failure([MPIGRIND, "-np", 2], "crash", 1).err, r"crash.*job\.c:\d+")
+
+    def test_crash_under_mpiexec(self):
+        self.assertRegex(self.check_failure(self.under_mpiexec, "crash", 1).err, r"crash.*job\.c:\d+")
+
+
+class OpenMpi(EitherMpi, Case):
+    mpi = "openmpi"
+
+    def test_sigkill_at_random_moments_leaves_a_readable_result(self):
+        moments = random.Random(20261)
+        for attempt in range(6):
+            run = self.folder / f"run{attempt}"
+            job = self.start(MPIGRIND, f"--out-dir={run}", "-np", 2, self.job, "bug", "all", TMPDIR=self.folder)
+            wait_until(lambda: len(list(run.glob("records/rank-?.rec"))) == 2, "both ranks have started")
+            time.sleep(moments.uniform(0, 1))
+            for pid in session_members(job.process.pid):
+                try:
+                    os.kill(pid, signal.SIGKILL)
+                except ProcessLookupError:
+                    pass
+            job.wait()
+            report = self.report(run)
+            self.assertEqual(len(report["ranks"]), 2)
+            logged = [rank for rank in (0, 1) if "read_past_block" in (run / f"rank-{rank}.log").read_text()]
+            reported = [rank for finding in report["findings"] for rank in finding["ranks"]]
+            self.assertLessEqual(set(logged), set(reported))
+
+
+class Mpich(EitherMpi, Case):
+    mpi = "mpich"
+
+
+def session_members(leader):
+    """The processes of a job that this test started, which has a session of its own."""
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            if os.getsid(int(name)) == leader:
+                yield int(name)
+        except ProcessLookupError:
+            pass
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""usage: same_numbers.py WORKLOAD
+
+A shortened run on 2 ranks prints the same numbers under every tool as natively. Its findings, if it has any, are
+those in the workload's true-findings.txt.
+"""
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from workloads import HERE, WORKLOADS
+
+MPIGRIND = os.environ["MPIGRIND"]
+SKIPPED = 77
+
+
+def run(command, folder):
+    result = subprocess.run(["timeout", "-k", "10", "240", *command], cwd=folder, stdin=subprocess.DEVNULL,
+                            capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        sys.exit(f"{' '.join(command)} exits {result.returncode}:\n{result.stderr[-3000:]}")
+    return result.stdout
+
+
+def unexplained_findings(workload, report):
+    """Each line of true-findings.txt is a kind, and the name of a function or the start of an object's in the stack."""
+    listing = HERE / workload.name / "true-findings.txt"
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    known = [line.split() for line in lines if line and not line.startswith("#")]
+    return [finding for finding in report["findings"] if not any(
+        kind == finding["kind"] and (frame.get("function") == place or (frame.get("object") or "").startswith(place))
+        for kind, place in known for frame in finding["stack"])]
+
+
+def check(workload, folder):
+    command = workload.stage(folder, short=True)
+    native = workload.take_numbers(folder, run(["mpiexec.openmpi", "--oversubscribe", "-np", "2", *command], folder))
+    for tool in ["none", "callgrind", "cachegrind", "memcheck"]:
+        output = run([MPIGRIND, f"--tool={tool}", f"--out-dir={tool}", "--error-exitcode=0", "-np", "2", *command],
+                     folder)
+        numbers = workload.take_numbers(folder, output)
+        assert numbers == native, f"--tool={tool} prints {numbers}, not {native}"
+        report = json.loads(run([MPIGRIND, "report", tool, "--json"], folder))
+        assert [rank["complete"] for rank in report["ranks"]] == [True, True], f"--tool={tool}: {report['ranks']}"
+        unexplained = unexplained_findings(workload, report)
+        assert not unexplained, f"--tool={tool} has {len(unexplained)} new findings, such as {unexplained[0]}"
+
+
+def main():
+    workload = WORKLOADS[sys.argv[1]]
+    if not workload.is_installed():
+        print(f"skipped: {workload.name} is not installed; scripts/test --all installs it")
+        return SKIPPED
+    with tempfile.TemporaryDirectory() as folder:
+        check(workload, Path(folder))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
