@@ -1,33 +1,17 @@
 // Shadow memory against a byte-by-byte model, and its mappings against the kernel's view of them.
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/shadow.h"
+#include "tests/memcheck/stand_ins.h"
 #include "tests/unit/unit.h"
 
 #define BASE 0x10000000ULL
 #define FAR (32ULL << 40)
-#define PAGE 4096ULL
 #define SPAN (12 * PAGE)
 enum { READ_WRITE = PROT_READ | PROT_WRITE };
-
-struct process process = {.page_size = PAGE};
-static int warnings;
-
-int descriptor_protect(int descriptor)
-{
-    return descriptor;
-}
-
-void log_line(const char *format, ...)
-{
-    warnings += strstr(format, "Warning") != NULL;
-}
 
 static void on_fault(int number, siginfo_t *info, void *context)
 {
@@ -45,15 +29,6 @@ static bool is_mapped(const void *address)
 {
     unsigned char resident;
     return mincore((void *)align_down((uint64_t)address, PAGE), 1, &resident) == 0;
-}
-
-static uint64_t resident_bytes(void)
-{
-    char text[128] = "";
-    FILE *file = fopen("/proc/self/statm", "r");
-    ck_assert(file && fgets(text, sizeof text, file));
-    fclose(file);
-    return strtoul(strchr(text, ' '), NULL, 10) * PAGE;
 }
 
 static struct model_byte {

@@ -211,6 +211,20 @@ void shadow_define(uint64_t start, uint64_t size)
     each_run(start, size, define_run, DEFINEDNESS);
 }
 
+bool shadow_define_writable(uint64_t start, uint64_t size)
+{
+    if (!has_shadow(start, size))
+        return false;
+    uint8_t *shadow = shadow_of(start);
+    uint64_t at = find_in_run(shadow, size, UINT8_MAX);
+    if (at == size)
+        return true;
+    if (find_in_run(shadow + at, size - at, SHADOW_NO_ACCESS) < size - at)
+        return false;
+    memset(shadow + at, 0, size - at);
+    return true;
+}
+
 static inline bool has_unaddressable_byte(uint64_t word)
 {
     uint64_t difference = word ^ repeated(SHADOW_NO_ACCESS);

@@ -1,0 +1,75 @@
+// What the files of the memory checker share. Hook and host context.
+#pragma once
+
+#include "runtime/core/hook.h"
+#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/shadow.h"
+
+// An access to a page that the guest mapped with no permissions. Guard pages are touched on purpose, so it is
+// reported only if it then ends the process.
+struct guarded_access {
+    uint64_t address, size;
+    stack_id stack;
+    bool is_write;
+};
+
+struct memcheck_thread {
+    struct heap_arena *arena;
+    struct guarded_access guarded_access;
+    struct frame_origins *frame_origins; // with --track-origins
+};
+
+// ---- origin.c
+
+enum origin_kind { ORIGIN_HEAP, ORIGIN_STACK, ORIGIN_REQUEST };
+
+origin_id origin_make(enum origin_kind kind, stack_id stack);
+// For struct memory_probes. Lean.
+void origin_stack_grew(struct thread *thread, uint64_t start, uint64_t size);
+void origin_thread_started(struct thread *thread);
+// Code addresses may now mean other places.
+void origin_forget_places(void);
+bool origin_describe(origin_id origin, struct related_stack *related);
+
+// ---- report.c
+
+// Reports a finding about `address`, unless it is a repeat. `origin` may be 0.
+void report_at_address(struct thread *thread, struct finding finding, uint64_t address, origin_id origin);
+// Reports the undefined bits that `mask` selects in a hooked function's argument, as an address or a condition.
+void report_undefined_argument(struct thread *thread, unsigned index, uint64_t mask, bool is_address);
+// The undefined bits of a hooked function's argument.
+uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, origin_id *origin);
+void report_invalid_jump(struct thread *thread);
+void report_fatal_access(struct thread *thread, uint64_t fault_address);
+// Turns the reports of invalid accesses in a range off or on again.
+void report_ignore_range(uint64_t start, uint64_t size, bool ignored);
+
+static inline bool thread_is_tainted(const struct thread *thread)
+{
+    uint32_t any = 0;
+    for (unsigned i = 0; i < ARCH_TAINT_WORDS; i++)
+        any |= thread->taint.words[i];
+    return any;
+}
+
+// ---- describe.c
+
+// Names a range in reports. Takes `name`, and returns a handle for describe_forget(), which says if it was valid.
+uint64_t describe_name_range(uint64_t start, uint64_t size, char *name, stack_id stack);
+bool describe_forget(uint64_t handle);
+
+// ---- malloc_hooks.c, operators.c, string_hooks.c, requests.c
+
+void malloc_hook_libc(const struct module *libc);
+// Reports a bad release of the block at `start`.
+void malloc_report_free(struct thread *thread, enum finding_kind kind, stack_id stack, uint64_t start);
+
+void operators_module_loaded(const struct module *module);
+void operators_module_unloaded(const struct module *module);
+// Inside malloc or free: the family of the call, and how many calls lie between it and the program's own.
+enum family operators_family(struct thread *thread, unsigned *levels);
+bool operators_must_match(void);
+
+void string_hook_libc(const struct module *libc);
+
+bool requests_handle(struct thread *thread, const uint64_t request[6], uint64_t *result);

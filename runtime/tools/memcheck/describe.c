@@ -1,0 +1,154 @@
+// Says where an address lies: in or near a block, on a stack, in a global, in some other mapping, or nowhere.
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/custom_blocks.h"
+#include "runtime/tools/memcheck/grouped.h"
+
+// What follows "Address 0x... " is written to `text`.
+struct description {
+    uint64_t address;
+    struct finding *finding;
+    char text[400];
+};
+
+// A forgotten one has no name, and its place is used again.
+struct named_range {
+    uint64_t start, size;
+    char *name;
+    stack_id stack;
+};
+
+static VECTOR(struct named_range) named_ranges;
+static VECTOR(uint64_t) spare_handles;
+static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
+
+uint64_t describe_name_range(uint64_t start, uint64_t size, char *name, stack_id stack)
+{
+    pthread_mutex_lock(&names_lock);
+    struct named_range *range = spare_handles.count ? &named_ranges.items[spare_handles.items[--spare_handles.count]]
+                                                    : VECTOR_PUSH(&named_ranges);
+    *range = (struct named_range){start, size, name, stack};
+    uint64_t handle = range - named_ranges.items;
+    pthread_mutex_unlock(&names_lock);
+    return handle;
+}
+
+bool describe_forget(uint64_t handle)
+{
+    pthread_mutex_lock(&names_lock);
+    bool is_valid = handle < named_ranges.count && named_ranges.items[handle].name;
+    if (is_valid) {
+        free(named_ranges.items[handle].name);
+        named_ranges.items[handle] = (struct named_range){0};
+        *VECTOR_PUSH(&spare_handles) = handle;
+    }
+    pthread_mutex_unlock(&names_lock);
+    return is_valid;
+}
+
+static void relate(struct finding *finding, enum related_role role, const char *heading, stack_id stack)
+{
+    if (stack && finding->related_count < COUNT_OF(finding->related))
+        finding->related[finding->related_count++] = (struct related_stack){role, heading, stack};
+}
+
+static void describe_position(struct description *description, uint64_t start, uint64_t size, const char *noun,
+                              const char *state)
+{
+    uint64_t address = description->address, distance = address - start;
+    const char *side = "inside";
+    if (address < start) {
+        side = "before";
+        distance = start - address;
+    } else if (distance >= size) {
+        side = "after";
+        distance -= size;
+    }
+    snprintf(description->text, sizeof description->text, "is %s bytes %s a %s of size %s %s", grouped(distance).text,
+             side, noun, grouped(size).text, state);
+}
+
+static bool in_named_range(struct description *description)
+{
+    pthread_mutex_lock(&names_lock);
+    const struct named_range *smallest = NULL;
+    for (size_t i = 0; i < named_ranges.count; i++) {
+        const struct named_range *range = &named_ranges.items[i];
+        if (description->address - range->start < range->size && (!smallest || range->size < smallest->size))
+            smallest = range;
+    }
+    if (smallest) {
+        describe_position(description, smallest->start, smallest->size, smallest->name, "client-defined");
+        relate(description->finding, RELATED_ALLOCATED, NULL, smallest->stack);
+    }
+    pthread_mutex_unlock(&names_lock);
+    return smallest;
+}
+
+static bool near_block(struct description *description)
+{
+    struct block block;
+    if (!custom_find_near(description->address, &block) && !heap_find_near(description->address, &block))
+        return false;
+    describe_position(description, block.start, block.size, "block", block.is_freed ? "free'd" : "alloc'd");
+    if (block.is_freed)
+        relate(description->finding, RELATED_FREED, NULL, block.freed);
+    relate(description->finding, RELATED_ALLOCATED, block.is_freed ? "Block was alloc'd at" : NULL, block.allocated);
+    return true;
+}
+
+static void try_symbol(const struct symbol *symbol, void *context)
+{
+    struct description *description = context;
+    if (symbol->type == STT_OBJECT && description->address - symbol->address < symbol->size && !description->text[0])
+        snprintf(description->text, sizeof description->text, "is %s bytes inside data symbol \"%s\"",
+                 grouped(description->address - symbol->address).text, symbol->name);
+}
+
+static bool in_global(struct description *description)
+{
+    const struct module *module = module_at(description->address);
+    if (module)
+        module_visit_symbols(module, try_symbol, description);
+    return description->text[0];
+}
+
+static void try_stack(struct thread *thread, void *context)
+{
+    struct description *description = context;
+    if (description->address >= thread->stack_low && description->address < thread->stack_high)
+        snprintf(description->text, sizeof description->text, "is on thread %u's stack", thread->number);
+}
+
+static bool on_stack(struct description *description)
+{
+    threads_visit(try_stack, description);
+    return description->text[0];
+}
+
+static bool in_mapping(struct description *description)
+{
+    struct region region;
+    if (!space_find(description->address, &region) || region.kind == REGION_HEAP || region.kind == REGION_RUNTIME)
+        return false;
+    const struct module *module = module_at(description->address);
+    snprintf(description->text, sizeof description->text, "is in a %c%c%c %s%s%s segment",
+             region.protection & PROT_READ ? 'r' : '-', region.protection & PROT_WRITE ? 'w' : '-',
+             region.protection & PROT_EXEC ? 'x' : '-', region.kind == REGION_FILE ? "mapped file" : "anonymous",
+             module ? " " : "", module ? module->path : "");
+    return true;
+}
+
+void memcheck_describe_address(struct finding *finding, uint64_t address, char *text, size_t text_size)
+{
+    struct description description = {.address = address, .finding = finding};
+    bool is_known = in_named_range(&description) || near_block(&description) || in_global(&description) ||
+                    on_stack(&description) || in_mapping(&description);
+    snprintf(text, text_size, "Address 0x%lx %s", address,
+             is_known ? description.text : "is not stack'd, malloc'd or (recently) free'd");
+    finding->detail = text;
+}

@@ -1,0 +1,462 @@
+// Blocks in slots, by size class. A freed block waits in its arena's quarantine, oldest out first, so that its
+// address is not used again soon. Large blocks have an arena and a quarantine of their own, or one of them would
+// push out all the small ones.
+#include "runtime/tools/memcheck/heap.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/tools/memcheck/span.h"
+
+enum {
+    MOST_ARENAS = 64,
+    LINEAR_CLASSES = 32, // 16 bytes apart; after them, 8 to each doubling
+    CLASS_COUNT = LINEAR_CLASSES + 8 * 8 + 1,
+    EXTRA_RED_ZONE = 32,        // after all but the smallest blocks
+    LARGE_EXTRA_RED_ZONE = 256, // on both sides of large ones
+    VOLUME_STEP = 64 << 10,     // arenas tell each other of their quarantines in steps of this
+    SMALLEST_REMAPPED = 1 << 20,
+    MOVES_BEFORE_STAYING = 16,
+};
+#define LARGEST_BLOCK GUEST_WINDOW_END
+
+struct slot_place {
+    struct span *span;
+    struct slot *slot;
+};
+
+struct heap_arena {
+    pthread_mutex_t lock;
+    unsigned threads;
+    struct span *with_room[CLASS_COUNT];
+    struct slot_place *queue; // a ring
+    uint64_t queue_capacity, queue_head, queue_tail;
+    int64_t volume, published_volume;
+    struct heap_totals totals;
+} __attribute__((aligned(64)));
+
+static struct heap_arena arenas[MOST_ARENAS], large_arena;
+static pthread_mutex_t arenas_lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned arena_count;
+static int64_t published_volume; // of all arenas but the large one
+
+struct heap_arena *heap_arena_join(void)
+{
+    pthread_mutex_lock(&arenas_lock);
+    struct heap_arena *quietest = arenas;
+    for (struct heap_arena *arena = arenas; arena < arenas + MOST_ARENAS && quietest->threads; arena++)
+        if (arena->threads < quietest->threads)
+            quietest = arena;
+    quietest->threads++;
+    __atomic_store_n(&arena_count, max_u64(arena_count, quietest - arenas + 1), __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&arenas_lock);
+    return quietest;
+}
+
+void heap_arena_leave(struct heap_arena *arena)
+{
+    pthread_mutex_lock(&arenas_lock);
+    arena->threads--;
+    pthread_mutex_unlock(&arenas_lock);
+}
+
+// ---- Geometry
+
+// Rounds *size up to that of its class.
+static unsigned size_class(uint64_t *size)
+{
+    if (*size <= (uint64_t)LINEAR_CLASSES * HEAP_ALIGNMENT) {
+        *size = align_up(*size, HEAP_ALIGNMENT);
+        return *size / HEAP_ALIGNMENT;
+    }
+    unsigned step_bits = 60 - __builtin_clzll(*size - 1);
+    *size = align_up(*size, 1ULL << step_bits);
+    return LINEAR_CLASSES + (step_bits - 6) * 8 + (*size >> step_bits) - 8;
+}
+
+static uint64_t red_zone(bool is_large)
+{
+    return align_up(process.options.redzone_size, HEAP_ALIGNMENT) + (is_large ? LARGE_EXTRA_RED_ZONE : 0);
+}
+
+static uint64_t room_needed(uint64_t size, uint64_t alignment, bool is_large)
+{
+    uint64_t extra = size > EXTRA_RED_ZONE ? EXTRA_RED_ZONE : 0;
+    return max_u64(SMALLEST_SLOT, max_u64(size, 1) + 2 * red_zone(is_large) + extra + alignment - HEAP_ALIGNMENT);
+}
+
+static inline uint64_t block_start(const struct span *span, const struct slot *slot)
+{
+    uint64_t slot_start = span->start + (slot - span->slots) * span->slot_size;
+    return align_up(slot_start + red_zone(span->is_large), 1ULL << slot->alignment_bits);
+}
+
+static inline struct block block_in(const struct span *span, const struct slot *slot)
+{
+    return (struct block){.start = block_start(span, slot),
+                          .size = slot->size,
+                          .allocated = slot->allocated,
+                          .freed = slot->freed,
+                          .family = slot->family,
+                          .is_freed = slot->state == SLOT_QUARANTINED,
+                          .is_library = slot->is_library};
+}
+
+static inline uint32_t slot_index(const struct span *span, uint64_t address)
+{
+    return span->is_large ? 0 : (uint32_t)(address - span->start) / (uint32_t)span->slot_size;
+}
+
+static inline bool find_live(uint64_t start, struct slot_place *place)
+{
+    struct span *span = span_at(start);
+    if (!span || !span->slots_carved)
+        return false;
+    uint32_t index = slot_index(span, start);
+    *place = (struct slot_place){span, &span->slots[index]};
+    return index < span->slots_carved && place->slot->state == SLOT_LIVE && block_start(span, place->slot) == start;
+}
+
+// ---- Slots. The arena is locked.
+
+static void link_slab(struct heap_arena *arena, struct span *span)
+{
+    span->previous = NULL;
+    span->next = arena->with_room[span->size_class];
+    if (span->next)
+        span->next->previous = span;
+    arena->with_room[span->size_class] = span;
+}
+
+static void unlink_slab(struct heap_arena *arena, struct span *span)
+{
+    if (span->previous)
+        span->previous->next = span->next;
+    else
+        arena->with_room[span->size_class] = span->next;
+    if (span->next)
+        span->next->previous = span->previous;
+}
+
+static struct slot_place take_slot(struct heap_arena *arena, uint64_t room)
+{
+    unsigned class = size_class(&room);
+    struct span *span = arena->with_room[class];
+    if (UNLIKELY(!span)) {
+        span = span_take_slab(room);
+        if (!span)
+            return (struct slot_place){0};
+        span->arena = arena;
+        span->size_class = class;
+        link_slab(arena, span);
+    }
+    struct slot *slot = &span->slots[span->first_free ? span->first_free - 1 : span->slots_carved++];
+    if (span->first_free)
+        span->first_free = slot->size;
+    if (++span->slots_in_use == span->slot_count)
+        unlink_slab(arena, span);
+    return (struct slot_place){span, slot};
+}
+
+static void release_slot(struct heap_arena *arena, struct span *span, struct slot *slot)
+{
+    slot->state = SLOT_FREE;
+    if (span->is_large) {
+        span_give_back(span);
+        return;
+    }
+    slot->size = span->first_free;
+    span->first_free = slot - span->slots + 1;
+    if (span->slots_in_use-- == span->slot_count)
+        link_slab(arena, span);
+    if (!span->slots_in_use && (span->previous || span->next)) {
+        unlink_slab(arena, span);
+        span_give_back(span);
+        return;
+    }
+    // It is likely to be the next one handed out, and long out of the cache.
+    uint64_t start = block_start(span, slot);
+    __builtin_prefetch((void *)start, 1);
+    __builtin_prefetch(shadow_of(start), 1);
+}
+
+// ---- The quarantine. The arena is locked.
+
+static int64_t volume_of(const struct slot *slot)
+{
+    return (int64_t)max_u64(slot->size, HEAP_ALIGNMENT);
+}
+
+// An arena may always hold its share of the volume, and more while the others leave theirs unused.
+static bool is_overfull(const struct heap_arena *arena)
+{
+    int64_t limit = process.options.freelist_volume;
+    if (arena == &large_arena)
+        return arena->volume > limit;
+    int64_t others = __atomic_load_n(&published_volume, __ATOMIC_RELAXED) - arena->published_volume;
+    return arena->volume + others > limit && arena->volume * __atomic_load_n(&arena_count, __ATOMIC_RELAXED) > limit;
+}
+
+static void trim_quarantine(struct heap_arena *arena, uint64_t blocks_kept)
+{
+    uint64_t mask = arena->queue_capacity - 1;
+    while (arena->queue_tail - arena->queue_head > blocks_kept && is_overfull(arena)) {
+        struct slot_place oldest = arena->queue[arena->queue_head++ & mask];
+        __builtin_prefetch(arena->queue[(arena->queue_head + 4) & mask].slot, 1);
+        arena->volume -= volume_of(oldest.slot);
+        release_slot(arena, oldest.span, oldest.slot);
+    }
+    if (UNLIKELY(llabs(arena->volume - arena->published_volume) >= VOLUME_STEP) && arena != &large_arena) {
+        __atomic_add_fetch(&published_volume, arena->volume - arena->published_volume, __ATOMIC_RELAXED);
+        arena->published_volume = arena->volume;
+    }
+}
+
+static void grow_queue(struct heap_arena *arena)
+{
+    uint64_t count = arena->queue_capacity;
+    struct slot_place *queue = xcalloc(max_u64(2 * count, 64), sizeof *queue);
+    for (uint64_t i = 0; i < count; i++)
+        queue[i] = arena->queue[(arena->queue_head + i) & (count - 1)];
+    free(arena->queue);
+    arena->queue = queue;
+    arena->queue_capacity = max_u64(2 * count, 64);
+    arena->queue_head = 0;
+    arena->queue_tail = count;
+}
+
+static void quarantine(struct heap_arena *arena, struct slot_place place)
+{
+    if (UNLIKELY(arena->queue_tail - arena->queue_head == arena->queue_capacity))
+        grow_queue(arena);
+    arena->queue[arena->queue_tail++ & (arena->queue_capacity - 1)] = place;
+    arena->volume += volume_of(place.slot);
+    // A block beyond the whole volume still stays until the next one comes or goes.
+    trim_quarantine(arena, process.options.freelist_volume != 0);
+}
+
+// ---- Allocating
+
+static void count_allocation(struct heap_arena *arena, const struct slot *slot)
+{
+    arena->totals.allocations += !slot->is_library;
+    arena->totals.bytes_allocated += slot->is_library ? 0 : slot->size;
+}
+
+static void count_free(struct heap_arena *arena, const struct slot *slot)
+{
+    arena->totals.frees += !slot->is_library;
+    arena->totals.bytes_freed += slot->is_library ? 0 : slot->size;
+}
+
+static inline void occupy(struct slot_place place, struct block *block, uint64_t alignment)
+{
+    *place.slot = (struct slot){.size = block->size,
+                                .alignment_bits = __builtin_ctzll(alignment),
+                                .state = SLOT_LIVE,
+                                .family = block->family,
+                                .is_library = block->is_library,
+                                .allocated = block->allocated};
+    block->start = block_start(place.span, place.slot);
+    count_allocation(place.span->arena, place.slot);
+}
+
+// Mapping is quicker than filling, but then each page that is used costs a fault.
+static void set_large_shadow(uint64_t start, uint64_t size, uint8_t value, bool little_used)
+{
+    if (size > LARGEST_KEPT_SPAN || (size >= SMALLEST_REMAPPED && little_used))
+        shadow_reset(start, size, value);
+    else
+        memset(shadow_of(start), value, size);
+}
+
+static bool allocate_large(struct block *block, uint64_t alignment, bool zeroed, uint8_t shadow)
+{
+    uint64_t room = room_needed(block->size, alignment, true);
+    size_class(&room);
+    pthread_mutex_lock(&large_arena.lock);
+    trim_quarantine(&large_arena, 0);
+    struct span *span = span_take_large(room, shadow);
+    // The kernel may refuse the size of the class and still grant what was asked for.
+    if (!span)
+        span = span_take_large(room_needed(block->size, alignment, true), shadow);
+    if (span) {
+        span->arena = &large_arena;
+        occupy((struct slot_place){span, span->slots}, block, alignment);
+        span->slots_carved = 1;
+    }
+    pthread_mutex_unlock(&large_arena.lock);
+    if (!span)
+        return false;
+    uint64_t end = block->start + block->size;
+    if (span->is_fresh) {
+        set_large_shadow(span->start, block->start - span->start, SHADOW_NO_ACCESS, true);
+        set_large_shadow(end, span->start + span->size - end, SHADOW_NO_ACCESS, true);
+    } else {
+        set_large_shadow(block->start, block->size, shadow, span->was_mostly_unused);
+        if (zeroed)
+            memset((void *)block->start, 0, block->size);
+    }
+    return true;
+}
+
+bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t alignment, bool zeroed)
+{
+    if (UNLIKELY(block->size >= LARGEST_BLOCK || alignment >= LARGEST_BLOCK))
+        return false;
+    alignment = max_u64(alignment, HEAP_ALIGNMENT);
+    uint8_t shadow = zeroed || block->is_library ? 0 : SHADOW_UNDEFINED;
+    uint64_t room = room_needed(block->size, alignment, false);
+    if (UNLIKELY(room > LARGEST_SLAB_SLOT))
+        return allocate_large(block, alignment, zeroed, shadow);
+    pthread_mutex_lock(&arena->lock);
+    struct slot_place place = take_slot(arena, room);
+    if (place.slot)
+        occupy(place, block, alignment);
+    pthread_mutex_unlock(&arena->lock);
+    if (!place.slot)
+        return false;
+    memset(shadow_of(block->start), shadow, block->size);
+    if (zeroed)
+        memset((void *)block->start, 0, block->size);
+    return true;
+}
+
+// ---- Freeing and changing
+
+static void retire_large(struct span *span, uint64_t start, uint64_t size)
+{
+    enum { SAMPLES = 32 };
+    unsigned written = 0;
+    for (uint64_t i = 0; i < SAMPLES && size >= SMALLEST_REMAPPED; i++)
+        written += *shadow_of(start + size / SAMPLES * i) != SHADOW_UNDEFINED;
+    span->was_mostly_unused = written <= SAMPLES / 16;
+    set_large_shadow(start, size, SHADOW_NO_ACCESS, span->was_mostly_unused);
+    if (span->size > LARGEST_KEPT_SPAN)
+        madvise((void *)span->start, span->size, MADV_DONTNEED);
+}
+
+bool heap_free(uint64_t start, stack_id stack)
+{
+    struct slot_place place;
+    if (!find_live(start, &place))
+        return false;
+    if (UNLIKELY(place.span->is_large))
+        retire_large(place.span, start, place.slot->size);
+    else
+        memset(shadow_of(start), SHADOW_NO_ACCESS, place.slot->size);
+    struct heap_arena *arena = place.span->arena;
+    pthread_mutex_lock(&arena->lock);
+    bool is_live = place.slot->state == SLOT_LIVE; // another thread may be freeing it too
+    if (is_live) {
+        place.slot->state = SLOT_QUARANTINED;
+        place.slot->freed = stack;
+        count_free(arena, place.slot);
+        quarantine(arena, place);
+    }
+    pthread_mutex_unlock(&arena->lock);
+    return is_live;
+}
+
+static void rewrite(struct slot_place place, const struct block *block)
+{
+    pthread_mutex_lock(&place.span->arena->lock);
+    count_free(place.span->arena, place.slot);
+    place.slot->size = block->size;
+    place.slot->allocated = block->allocated;
+    place.slot->is_library = block->is_library;
+    count_allocation(place.span->arena, place.slot);
+    pthread_mutex_unlock(&place.span->arena->lock);
+}
+
+bool heap_resize_in_place(const struct block *block)
+{
+    struct slot_place place;
+    if (block->size < LARGEST_SLAB_SLOT || !find_live(block->start, &place) || place.span->moves < MOVES_BEFORE_STAYING)
+        return false;
+    uint64_t room = place.span->start + place.span->size - red_zone(true) - block->start;
+    if (block->size > room || block->size < room / 2)
+        return false;
+    rewrite(place, block);
+    return true;
+}
+
+void heap_note_move(uint64_t from, uint64_t to)
+{
+    struct span *span = span_at(to);
+    if (span->is_large)
+        span->moves = min_u64(span_at(from)->moves + 1, MOVES_BEFORE_STAYING);
+}
+
+void heap_update(const struct block *block)
+{
+    struct slot_place place;
+    if (find_live(block->start, &place))
+        rewrite(place, block);
+}
+
+// ---- Looking up
+
+bool heap_find(uint64_t start, struct block *block)
+{
+    struct slot_place place;
+    if (!find_live(start, &place))
+        return false;
+    *block = block_in(place.span, place.slot);
+    return true;
+}
+
+static uint64_t distance(const struct block *block, uint64_t address)
+{
+    if (address < block->start)
+        return block->start - address;
+    return address - block->start < block->size ? 0 : address - block->start - block->size + 1;
+}
+
+bool heap_find_near(uint64_t address, struct block *block)
+{
+    const struct span *span = span_at(address);
+    if (!span || !span->slots_carved)
+        return false;
+    // Slots differ from their blocks in size, so a neighbour's block may be the nearest.
+    uint32_t index = slot_index(span, address);
+    uint64_t nearest = span->slot_size + 1;
+    for (uint32_t i = index ? index - 1 : 0; i <= index + 1 && i < span->slots_carved; i++) {
+        struct block candidate = block_in(span, &span->slots[i]);
+        if (span->slots[i].state != SLOT_FREE && distance(&candidate, address) < nearest) {
+            nearest = distance(&candidate, address);
+            *block = candidate;
+        }
+    }
+    bool is_vacant = index < span->slots_carved && span->slots[index].state == SLOT_FREE;
+    return nearest <= (is_vacant ? 2 * red_zone(false) : span->slot_size);
+}
+
+void heap_visit(void (*visit)(const struct block *block, void *context), void *context)
+{
+    const struct span *span;
+    for (uint32_t id = 1; (span = span_by_id(id)); id++)
+        for (const struct slot *slot = span->slots; slot < span->slots + span->slots_carved; slot++)
+            if (slot->state == SLOT_LIVE) {
+                struct block block = block_in(span, slot);
+                visit(&block, context);
+            }
+}
+
+struct heap_totals heap_totals(void)
+{
+    struct heap_totals sum = {0};
+    for (unsigned i = 0; i <= MOST_ARENAS; i++) {
+        struct heap_arena *arena = i < MOST_ARENAS ? &arenas[i] : &large_arena;
+        pthread_mutex_lock(&arena->lock);
+        sum.allocations += arena->totals.allocations;
+        sum.frees += arena->totals.frees;
+        sum.bytes_allocated += arena->totals.bytes_allocated;
+        sum.bytes_freed += arena->totals.bytes_freed;
+        pthread_mutex_unlock(&arena->lock);
+    }
+    return sum;
+}

@@ -1,0 +1,49 @@
+// The allocator that stands in for libc's. It keeps the blocks' shadow: red zones and freed blocks are not
+// addressable. Its records are in the runtime's memory, where the guest cannot damage them. Hook and host context.
+#pragma once
+
+#include "runtime/core/call_stack.h"
+
+// The functions that make and release a block must be of one family.
+enum family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
+
+struct block {
+    uint64_t start, size;
+    stack_id allocated, freed;
+    uint8_t family; // enum family
+    bool is_freed;
+    bool is_library; // made inside MPI: born defined, and a root for the leak check
+};
+
+// Threads allocate from arenas of their own, as long as there are enough.
+struct heap_arena;
+struct heap_arena *heap_arena_join(void);
+void heap_arena_leave(struct heap_arena *arena);
+
+enum { HEAP_ALIGNMENT = 16 };
+
+// Makes the block that `block` describes and sets its start. It is undefined, unless it is zeroed or the library's.
+// `alignment` is a power of two. False if there is no memory.
+bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t alignment, bool zeroed);
+// Puts the live block at `start` in quarantine. False if there is none.
+bool heap_free(uint64_t start, stack_id stack);
+// Resizing moves a block, so that stale pointers to it are caught. Only a large one that has moved many times
+// already may stay where it is, or growing it in small steps would take quadratic time. Returns whether the block at
+// block->start now has that size and allocation stack; the shadow of new bytes is left to the caller.
+bool heap_resize_in_place(const struct block *block);
+void heap_note_move(uint64_t from, uint64_t to);
+// Records a live block's new allocation stack and owner.
+void heap_update(const struct block *block);
+
+// The live block that starts exactly there.
+bool heap_find(uint64_t start, struct block *block);
+// The live or quarantined block that holds `address`, or that has it in a red zone.
+bool heap_find_near(uint64_t address, struct block *block);
+// With the world stopped: every live block, in no order.
+void heap_visit(void (*visit)(const struct block *block, void *context), void *context);
+
+// Of the program's own blocks.
+struct heap_totals {
+    uint64_t allocations, frees, bytes_allocated, bytes_freed;
+};
+struct heap_totals heap_totals(void);

@@ -1,0 +1,293 @@
+// Marks the blocks that chains of pointers reach from the roots, then sorts the rest into lost ones and those lost
+// with them. A pointer is an aligned word that is addressable and wholly defined.
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/map.h"
+#include "runtime/tools/memcheck/custom_blocks.h"
+#include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/shadow.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    INDEX_BITS = 14,          // the index has an entry for each 16 KiB that holds a block
+    SPARSE_RANGE = 256 << 10, // from this size on, it pays to ask which pages were ever touched
+};
+
+struct scan {
+    struct thread *thread;
+    leak_nodes nodes, enclosures;
+    struct map index; // the first of the nodes there, and in the upper half how many
+    uint64_t lowest, extent;
+    VECTOR(struct leak_node *) unscanned;
+    int pagemap;
+
+    // What is being scanned.
+    uint64_t at, end;
+    enum reach reach;         // of the memory that holds the pointers
+    struct leak_node *leader; // with REACH_LOST: the block that they are lost with
+};
+
+static uint64_t end_of(const struct leak_node *node)
+{
+    return node->start + max_u64(node->size, 1);
+}
+
+// ---- The blocks
+
+static void add_node(const struct block *block, void *context)
+{
+    *VECTOR_PUSH(&((struct scan *)context)->nodes) = (struct leak_node){
+        .start = block->start, .size = block->size, .allocated = block->allocated, .is_library = block->is_library};
+}
+
+// Of two that start together, the outer one comes first.
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct leak_node *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start > b->start ? 1 : -1;
+    return (a->size < b->size) - (a->size > b->size);
+}
+
+// A block that a custom allocator has cut others from is not judged itself.
+static void gather_nodes(struct scan *scan)
+{
+    heap_visit(add_node, scan);
+    custom_visit(add_node, scan);
+    if (!scan->nodes.count)
+        return;
+    struct leak_node *nodes = scan->nodes.items;
+    qsort(nodes, scan->nodes.count, sizeof *nodes, compare_nodes);
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->nodes.count; i++) {
+        if (i + 1 < scan->nodes.count && nodes[i + 1].start < end_of(&nodes[i]))
+            *VECTOR_PUSH(&scan->enclosures) = nodes[i];
+        else
+            nodes[kept++] = nodes[i];
+    }
+    scan->nodes.count = kept;
+    scan->lowest = nodes[0].start;
+    scan->extent = end_of(&nodes[kept - 1]) - scan->lowest;
+}
+
+static void index_nodes(struct scan *scan)
+{
+    for (size_t i = 0; i < scan->nodes.count; i++) {
+        const struct leak_node *node = &scan->nodes.items[i];
+        uint64_t last = (min_u64(end_of(node), node->start + GUEST_WINDOW_END) - 1) >> INDEX_BITS;
+        for (uint64_t key = node->start >> INDEX_BITS; key <= last; key++) {
+            uint64_t entry = map_get(&scan->index, key);
+            map_put(&scan->index, key, (entry ? entry : i) + (1ULL << 32));
+        }
+    }
+}
+
+// The first of `count` nodes that ends above `address`, or the one past them.
+static struct leak_node *first_ending_above(struct leak_node *nodes, size_t count, uint64_t address)
+{
+    while (count) {
+        size_t half = count / 2;
+        bool is_below = end_of(&nodes[half]) <= address;
+        nodes += is_below ? half + 1 : 0;
+        count = is_below ? count - half - 1 : half;
+    }
+    return nodes;
+}
+
+static struct leak_node *node_at(const struct scan *scan, uint64_t address)
+{
+    uint64_t entry = map_get(&scan->index, address >> INDEX_BITS);
+    struct leak_node *first = scan->nodes.items + (uint32_t)entry;
+    struct leak_node *node = first_ending_above(first, entry >> 32, address);
+    return node < first + (entry >> 32) && node->start <= address ? node : NULL;
+}
+
+// ---- Pointers into a block that are the usual way to hold it
+
+static bool read_defined_word(uint64_t address, uint64_t *word)
+{
+    return shadow_find(address, WORD, SHADOW_UNDEFINED | SHADOW_NO_READ) == WORD && guest_read(word, address, WORD);
+}
+
+// Whether the object at `address` starts with a pointer to a table of functions.
+static bool has_virtual_table(uint64_t address)
+{
+    uint64_t table, function;
+    struct region region;
+    if (!read_defined_word(address, &table) || table % WORD || !module_at(table))
+        return false;
+    // An abstract class has zeros in place of its destructors.
+    for (unsigned i = 0; i < 4 && read_defined_word(table + (uint64_t)i * WORD, &function); i++)
+        if (function)
+            return space_find(function, &region) && region.protection & PROT_EXEC;
+    return false;
+}
+
+static bool is_usual_interior_pointer(const struct leak_node *node, uint64_t pointer)
+{
+    uint64_t offset = pointer - node->start, first, second;
+    if (offset % WORD || !read_defined_word(node->start, &first))
+        return false;
+    // After a count of elements, as new[] stores it, or of bytes.
+    if (offset == WORD && first && (node->size - WORD) % first == 0)
+        return true;
+    // glibc's vector of thread-local blocks: a count, and two more entries than that of two words each.
+    if (offset == 2ULL * WORD && node->size == (first + 2) * offset)
+        return true;
+    // The characters of the older std::string, after its length, capacity and reference count.
+    if (offset == 3ULL * WORD && read_defined_word(node->start + WORD, &second) && first <= second &&
+        node->size == offset + second + 1)
+        return true;
+    // A second base class.
+    return has_virtual_table(node->start) && has_virtual_table(pointer);
+}
+
+// ---- Following pointers
+
+static void lose_with_leader(struct scan *scan, struct leak_node *node)
+{
+    if (node->reach != REACH_LOST || node == scan->leader)
+        return;
+    node->reach = REACH_INDIRECTLY_LOST;
+    scan->leader->indirect_bytes += node->size + node->indirect_bytes;
+    node->indirect_bytes = 0;
+    // An earlier block has been a leader, and has all that it points to.
+    if (node > scan->leader)
+        *VECTOR_PUSH(&scan->unscanned) = node;
+}
+
+static void follow(uint64_t pointer, void *context)
+{
+    struct scan *scan = context;
+    struct leak_node *node = node_at(scan, pointer);
+    if (!node)
+        return;
+    if (scan->reach == REACH_LOST) {
+        lose_with_leader(scan, node);
+        return;
+    }
+    if (node->reach >= scan->reach)
+        return;
+    enum reach reach = scan->reach;
+    if (reach == REACH_CERTAIN && pointer != node->start && !is_usual_interior_pointer(node, pointer))
+        reach = REACH_POSSIBLE;
+    if (node->reach < reach) {
+        node->reach = reach;
+        *VECTOR_PUSH(&scan->unscanned) = node;
+    }
+}
+
+// Keeps scan->at on the page that it reads, in case that faults.
+static void scan_words(void *context)
+{
+    struct scan *scan = context;
+    while (scan->at < scan->end) {
+        uint64_t stop = min_u64(scan->end, align_up(scan->at + 1, process.page_size));
+        uint64_t lowest = scan->lowest, extent = scan->extent;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        for (uint64_t at = scan->at; at < stop; at += WORD) {
+            uint64_t word = *(const uint64_t *)at;
+            if (word - lowest < extent && shadow_find(at, WORD, SHADOW_UNDEFINED) == WORD &&
+                shadow_find_unaddressable(at, WORD) == WORD)
+                follow(word, scan);
+        }
+        scan->at = stop;
+    }
+}
+
+static void scan_readable(struct scan *scan, uint64_t start, uint64_t end)
+{
+    scan->at = start;
+    scan->end = end;
+    while (!guest_try(scan->thread, scan_words, scan))
+        scan->at = align_up(scan->at + 1, process.page_size);
+}
+
+// Leaves out the pages that the kernel has neither in memory nor in swap: reading them would only create them.
+static void scan_range(struct scan *scan, uint64_t start, uint64_t end)
+{
+    enum { BATCH = 512, IN_USE_SHIFT = 62 };
+    uint64_t page = process.page_size, entries[BATCH];
+    start = align_up(start, WORD);
+    end = align_down(end, WORD);
+    bool is_sparse = start + SPARSE_RANGE <= end;
+    while (is_sparse && start < end) {
+        ssize_t size = pread(scan->pagemap, entries, sizeof entries, (off_t)(start / page * sizeof *entries));
+        if (size < (ssize_t)sizeof *entries)
+            break;
+        for (size_t i = 0; i < size / sizeof *entries && start < end; i++) {
+            uint64_t stop = min_u64(end, align_up(start + 1, page));
+            if (entries[i] >> IN_USE_SHIFT)
+                scan_readable(scan, start, stop);
+            start = stop;
+        }
+    }
+    scan_readable(scan, start, end);
+}
+
+// The blocks of a custom allocator may lie inside a root, and are no part of it.
+static void scan_root(uint64_t start, uint64_t end, void *context)
+{
+    struct scan *scan = context;
+    const struct leak_node *last = scan->nodes.items + scan->nodes.count;
+    const struct leak_node *node = first_ending_above(scan->nodes.items, scan->nodes.count, start);
+    for (; node < last && node->start < end; node++) {
+        scan_range(scan, start, node->start);
+        start = end_of(node);
+    }
+    scan_range(scan, start, end);
+}
+
+static void scan_unscanned(struct scan *scan)
+{
+    while (scan->unscanned.count) {
+        const struct leak_node *node = scan->unscanned.items[--scan->unscanned.count];
+        if (!scan->leader)
+            scan->reach = node->reach;
+        scan_range(scan, node->start, node->start + node->size);
+    }
+}
+
+static void mark_from_roots(struct scan *scan)
+{
+    scan->reach = REACH_CERTAIN;
+    for (struct leak_node *node = scan->nodes.items; node < scan->nodes.items + scan->nodes.count; node++)
+        if (node->is_library)
+            follow(node->start, scan);
+    for (size_t i = 0; i < scan->enclosures.count; i++)
+        scan_root(scan->enclosures.items[i].start, end_of(&scan->enclosures.items[i]), scan);
+    leak_visit_roots(&(struct root_visitor){scan_root, follow, scan});
+    scan_unscanned(scan);
+}
+
+static void find_leaders(struct scan *scan)
+{
+    scan->reach = REACH_LOST;
+    for (struct leak_node *node = scan->nodes.items; node < scan->nodes.items + scan->nodes.count; node++)
+        if (node->reach == REACH_LOST) {
+            scan->leader = node;
+            *VECTOR_PUSH(&scan->unscanned) = node;
+            scan_unscanned(scan);
+        }
+}
+
+leak_nodes leak_scan(struct thread *thread)
+{
+    struct scan scan = {.thread = thread};
+    gather_nodes(&scan);
+    if (scan.nodes.count) {
+        index_nodes(&scan);
+        scan.pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+        mark_from_roots(&scan);
+        find_leaders(&scan);
+        if (scan.pagemap >= 0)
+            close(scan.pagemap);
+    }
+    map_clear(&scan.index);
+    free(scan.enclosures.items);
+    free(scan.unscanned.items);
+    return scan.nodes;
+}

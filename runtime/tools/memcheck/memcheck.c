@@ -1,0 +1,125 @@
+// The memory checker as a tool: it hands the core's events to the shadow, the hooks and the leak check.
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/findings/output.h"
+#include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/definedness.h"
+#include "runtime/tools/memcheck/leaks.h"
+
+static void start(void)
+{
+    static struct memory_probes memory = {.touched = definedness_touched,
+                                          .plan = definedness_plan,
+                                          .step = definedness_step,
+                                          .stack_grew = origin_stack_grew};
+    memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
+    probes.memory = &memory;
+}
+
+// The ranks of a job that is being ended have little time, and their blocks are in the middle of being used.
+static bool deserves_leak_check(const struct ending *ending)
+{
+    bool is_ended_with_job = ending->kind == ENDING_SIGNAL && ending->code == SIGTERM && process.options.world_size > 1;
+    return ending->kind != ENDING_EXEC && ending->kind != ENDING_ABORTED && !is_ended_with_job;
+}
+
+static void finish(struct thread *thread, const struct ending *ending)
+{
+    if (ending->kind == ENDING_SIGNAL && ending->is_fault)
+        report_fatal_access(thread, ending->fault_address);
+    if (deserves_leak_check(ending) && !output_is_discarded())
+        leak_check_at_exit(thread);
+}
+
+static void thread_started(struct thread *thread, struct thread *parent)
+{
+    (void)parent;
+    thread->memcheck = xcalloc(1, sizeof *thread->memcheck);
+    thread->memcheck->arena = heap_arena_join();
+    origin_thread_started(thread);
+    leak_thread_started(thread);
+}
+
+static void thread_ended(struct thread *thread)
+{
+    leak_thread_ended(thread);
+    heap_arena_leave(thread->memcheck->arena);
+    free(thread->memcheck->frame_origins);
+    free(thread->memcheck);
+    thread->memcheck = NULL;
+}
+
+static bool defines(const struct module *module, const char *name)
+{
+    struct symbol symbol;
+    return module_find_symbol(module, name, &symbol);
+}
+
+// Another allocator may define every public name of glibc's, but not its private ones.
+static void static_executable_loaded(const struct module *module)
+{
+    string_hook_libc(module);
+    if (defines(module, "_int_malloc") || defines(module, "__malloc_fork_lock_parent"))
+        malloc_hook_libc(module);
+    else if (defines(module, "malloc"))
+        log_note_once("own-malloc", 0, "%s has its own malloc, so its heap blocks are not checked", module->path);
+    else if (!module_section(module, ".symtab"))
+        log_note_once("stripped-static", 0,
+                      "%s is static and stripped, so its malloc cannot be found and heap blocks are not checked",
+                      module->path);
+}
+
+static void module_loaded(struct module *module)
+{
+    static bool has_libc;
+    operators_module_loaded(module);
+    if (!strncmp(module->soname, "libc.so", strlen("libc.so"))) {
+        has_libc = true;
+        malloc_hook_libc(module);
+        string_hook_libc(module);
+    } else if (module->is_static && module->is_executable) {
+        static_executable_loaded(module);
+    } else if (!has_libc && module->role != ROLE_LOADER && defines(module, "malloc")) {
+        // Libraries are loaded in the order in which they are searched.
+        log_note_once("own-malloc", 0,
+                      "%s has its own malloc, and blocks that it does not get from libc are not checked%s",
+                      module->path, module->is_executable ? "" : "; LD_PRELOAD=libc.so.6 puts libc's in its place");
+    }
+}
+
+static void module_unloaded(struct module *module)
+{
+    operators_module_unloaded(module);
+    origin_forget_places();
+}
+
+static void memory_mapped(uint64_t start, uint64_t size, int protection)
+{
+    shadow_memory_mapped(start, size, protection);
+    leak_memory_replaced(start, size);
+}
+
+static void memory_unmapped(uint64_t start, uint64_t size)
+{
+    shadow_memory_unmapped(start, size);
+    leak_memory_replaced(start, size);
+}
+
+const struct tool memcheck_tool = {
+    .start = start,
+    .finish = finish,
+    .thread_started = thread_started,
+    .thread_ended = thread_ended,
+    .module_loaded = module_loaded,
+    .module_unloaded = module_unloaded,
+    .memory_mapped = memory_mapped,
+    .memory_unmapped = memory_unmapped,
+    .memory_protected = shadow_memory_protected,
+    .memory_moved = shadow_memory_moved,
+    .memory_written = shadow_define,
+    .runtime_fault = shadow_runtime_fault,
+    .jumped_to_nowhere = report_invalid_jump,
+    .client_request = requests_handle,
+};

@@ -1,0 +1,66 @@
+// Origins of undefined values: a kind above the id of a stack. Built for lean context, because new stack frames get
+// theirs there.
+#include "runtime/tools/memcheck/checker.h"
+
+enum { KIND_SHIFT = 30, CACHED_PLACES = 1024 };
+
+// The origins of the instructions that have made frames lately.
+struct frame_origins {
+    struct {
+        uint64_t pc;
+        uint32_t generation;
+        origin_id origin;
+    } places[CACHED_PLACES];
+};
+
+static uint32_t generation;
+
+origin_id origin_make(enum origin_kind kind, stack_id stack)
+{
+    return stack && !(stack >> KIND_SHIFT) ? (origin_id)kind << KIND_SHIFT | stack : 0;
+}
+
+bool origin_describe(origin_id origin, struct related_stack *related)
+{
+    static const char *const headings[] = {
+        [ORIGIN_HEAP] = "Uninitialised value was created by a heap allocation",
+        [ORIGIN_STACK] = "Uninitialised value was created by a stack allocation",
+        [ORIGIN_REQUEST] = "Uninitialised value was created by a client request",
+    };
+    if (!origin || origin >> KIND_SHIFT >= COUNT_OF(headings))
+        return false;
+    related->role = RELATED_ORIGIN;
+    related->heading = headings[origin >> KIND_SHIFT];
+    related->stack = origin & ((1U << KIND_SHIFT) - 1);
+    return true;
+}
+
+void origin_thread_started(struct thread *thread)
+{
+    if (process.options.track_origins != ORIGINS_NO)
+        thread->memcheck->frame_origins = xcalloc(1, sizeof(struct frame_origins));
+}
+
+void origin_forget_places(void)
+{
+    generation++;
+}
+
+static origin_id frame_origin(struct thread *thread)
+{
+    uint64_t pc = thread->registers.pc;
+    __auto_type place = &thread->memcheck->frame_origins->places[(pc ^ pc >> 10) % CACHED_PLACES];
+    if (UNLIKELY(place->pc != pc || place->generation != generation)) {
+        host_enter(thread);
+        place->origin = origin_make(ORIGIN_STACK, call_stack_capture(thread, pc, 0));
+        host_leave(thread);
+        place->pc = pc;
+        place->generation = generation;
+    }
+    return place->origin;
+}
+
+void origin_stack_grew(struct thread *thread, uint64_t start, uint64_t size)
+{
+    shadow_make_undefined(start, size, thread->memcheck->frame_origins ? frame_origin(thread) : 0);
+}

@@ -1,0 +1,205 @@
+// Gets spans from the address space and keeps unused ones for a while, because fresh pages are slow to touch.
+#include "runtime/tools/memcheck/span.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime/tools/memcheck/shadow.h"
+
+enum {
+    GRANULE = 4096,
+    CHUNK_SIZE = 4 << 20, // slabs are cut from these
+    KEPT_BYTES = 64 << 20,
+};
+
+static struct slab_pool {
+    uint64_t slab_size, largest_slot, most_slots;
+    uint64_t chunk_next, chunk_end;
+    struct span *empty;
+    uint64_t empty_bytes;
+} pools[] = {
+    {.slab_size = 64 << 10, .largest_slot = 8 << 10, .most_slots = (64 << 10) / SMALLEST_SLOT},
+    {.slab_size = 1 << 20, .largest_slot = LARGEST_SLAB_SLOT, .most_slots = (1 << 20) / (8 << 10)},
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sparse ids_by_granule, spans_by_id;
+static uint32_t last_id;
+static VECTOR(struct span *) kept_large; // oldest first
+static uint64_t kept_large_bytes;
+static struct span *spare_records; // of large spans
+
+static uint64_t granule_slot(uint64_t address)
+{
+    return address / GRANULE * sizeof(uint32_t);
+}
+
+static struct span **record_place(uint32_t id)
+{
+    return (struct span **)sparse_byte(&spans_by_id, id * sizeof(uint64_t));
+}
+
+struct span *span_by_id(uint32_t id)
+{
+    return *record_place(id);
+}
+
+struct span *span_at(uint64_t address)
+{
+    return span_by_id(address < SPARSE_SIZE ? sparse_word(&ids_by_granule, granule_slot(address)) : 0);
+}
+
+static struct span *new_record(uint64_t slot_count)
+{
+    struct span *span = xmalloc(sizeof *span + slot_count * sizeof *span->slots);
+    *span = (struct span){.id = ++last_id};
+    *record_place(span->id) = span;
+    return span;
+}
+
+static void place(struct span *span, uint64_t start, uint64_t size)
+{
+    span->start = start;
+    span->size = size;
+    sparse_fill(&ids_by_granule, granule_slot(start), granule_slot(start + size), span->id);
+}
+
+static void release_oldest_large(void)
+{
+    struct span *span = kept_large.items[0];
+    memmove(kept_large.items, kept_large.items + 1, --kept_large.count * sizeof(struct span *));
+    kept_large_bytes -= span->size;
+    sparse_fill(&ids_by_granule, granule_slot(span->start), granule_slot(span->start + span->size), 0);
+    shadow_memory_unmapped(span->start, span->size);
+    space_release(span->start, span->size);
+    span->next = spare_records;
+    spare_records = span;
+}
+
+static uint64_t map_memory(uint64_t size, uint8_t shadow)
+{
+    for (;;) {
+        uint64_t start = space_allocate(size);
+        if (start && shadow_map(start, size, shadow))
+            return start;
+        if (start)
+            space_release(start, size);
+        if (!kept_large.count)
+            return 0;
+        while (kept_large.count)
+            release_oldest_large();
+    }
+}
+
+static struct slab_pool *pool_for(uint64_t slot_size)
+{
+    return &pools[slot_size > pools[0].largest_slot];
+}
+
+static struct span *take_from_pool(struct slab_pool *pool)
+{
+    struct span *span = pool->empty;
+    if (span) {
+        pool->empty = span->next;
+        pool->empty_bytes -= span->size;
+        return span;
+    }
+    if (pool->chunk_next == pool->chunk_end) {
+        uint64_t chunk = map_memory(CHUNK_SIZE, SHADOW_NO_ACCESS);
+        if (!chunk)
+            return NULL;
+        pool->chunk_next = chunk;
+        pool->chunk_end = chunk + CHUNK_SIZE;
+    }
+    span = new_record(pool->most_slots);
+    place(span, pool->chunk_next, pool->slab_size);
+    pool->chunk_next += pool->slab_size;
+    return span;
+}
+
+struct span *span_take_slab(uint64_t slot_size)
+{
+    pthread_mutex_lock(&lock);
+    struct span *span = take_from_pool(pool_for(slot_size));
+    pthread_mutex_unlock(&lock);
+    if (span) {
+        span->slot_size = slot_size;
+        span->slot_count = span->size / slot_size;
+    }
+    return span;
+}
+
+static struct span *take_kept_large(uint64_t size)
+{
+    for (size_t i = kept_large.count; i--;) {
+        struct span *span = kept_large.items[i];
+        if (span->size == size) {
+            memmove(kept_large.items + i, kept_large.items + i + 1, (--kept_large.count - i) * sizeof(struct span *));
+            kept_large_bytes -= size;
+            span->is_fresh = false;
+            return span;
+        }
+    }
+    return NULL;
+}
+
+static struct span *make_large(uint64_t size, uint8_t shadow)
+{
+    uint64_t start = map_memory(size, shadow);
+    if (!start)
+        return NULL;
+    struct span *span = spare_records;
+    if (span)
+        spare_records = span->next;
+    else
+        span = new_record(1);
+    *span = (struct span){.id = span->id, .slot_size = size, .slot_count = 1, .is_large = true, .is_fresh = true};
+    place(span, start, size);
+    return span;
+}
+
+struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
+{
+    size = align_up(size, process.page_size);
+    pthread_mutex_lock(&lock);
+    struct span *span = take_kept_large(size);
+    if (!span)
+        span = make_large(size, fresh_shadow);
+    pthread_mutex_unlock(&lock);
+    return span;
+}
+
+static void keep_large(struct span *span)
+{
+    *VECTOR_PUSH(&kept_large) = span;
+    kept_large_bytes += span->size;
+    if (span->size > LARGEST_KEPT_SPAN) {
+        kept_large.items[kept_large.count - 1] = kept_large.items[0];
+        kept_large.items[0] = span;
+        release_oldest_large();
+    }
+    while (kept_large_bytes > KEPT_BYTES)
+        release_oldest_large();
+}
+
+static void keep_slab(struct span *span)
+{
+    struct slab_pool *pool = pool_for(span->slot_size);
+    span->next = pool->empty;
+    pool->empty = span;
+    pool->empty_bytes += span->size;
+    if (pool->empty_bytes > KEPT_BYTES)
+        madvise((void *)span->start, span->size, MADV_DONTNEED);
+}
+
+void span_give_back(struct span *span)
+{
+    span->slots_carved = span->first_free = span->moves = 0;
+    pthread_mutex_lock(&lock);
+    if (span->is_large)
+        keep_large(span);
+    else
+        keep_slab(span);
+    pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,44 @@
+// The guest memory under the heap. A span is a run of pages cut into equal slots, each for one block and its red
+// zones: a slab has many, and a large span one. Span records are reused but never freed, so a lookup takes no lock.
+#pragma once
+
+#include "runtime/tools/memcheck/heap.h"
+
+enum {
+    LARGEST_SLAB_SLOT = 128 << 10,
+    LARGEST_KEPT_SPAN = 32 << 20, // beyond this a span goes back to the kernel as soon as it is unused
+    SMALLEST_SLOT = 48,
+};
+
+enum slot_state { SLOT_FREE, SLOT_LIVE, SLOT_QUARANTINED };
+
+struct slot {
+    uint64_t size : 48; // of the block; in a free slot, 1 + the index of the next free one
+    uint64_t alignment_bits : 8;
+    uint64_t state : 2, family : 2, is_library : 1;
+    stack_id allocated, freed;
+};
+
+struct span {
+    uint64_t start, size, slot_size;
+    uint32_t id;
+    uint32_t slot_count, slots_carved, slots_in_use;
+    uint32_t first_free; // 1 + its index, or 0
+    uint16_t size_class;
+    uint16_t moves;           // of a large block, by realloc
+    bool is_large, is_fresh;  // a fresh span holds zeros, and its shadow is as it was asked for
+    bool was_mostly_unused;   // by the last large block in it
+    struct heap_arena *arena; // whose lock guards it
+    struct span *previous, *next;
+    struct slot slots[];
+};
+
+// Both return NULL if there is no memory. All shadow in a span that is not fresh is SHADOW_NO_ACCESS.
+struct span *span_take_slab(uint64_t slot_size);
+struct span *span_take_large(uint64_t size, uint8_t fresh_shadow);
+// No slot is in use.
+void span_give_back(struct span *span);
+
+struct span *span_at(uint64_t address);
+// Ids count from 1. NULL past the last; a span that is not in use has no slots carved.
+struct span *span_by_id(uint32_t id);

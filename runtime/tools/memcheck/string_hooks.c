@@ -1,0 +1,224 @@
+// Checks a call of a string or memory function as a whole, by its contract, and gives it its effect on shadow. The
+// real routine then runs unchecked, since it reads whole vectors beyond the bytes that matter.
+#include <stdio.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "common/map.h"
+#include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/string_contracts.h"
+
+struct checked_call {
+    struct string_call call;
+    const struct string_function *function;
+};
+
+static void check_arguments(struct thread *thread, const struct checked_call *checked)
+{
+    const char *letters = checked->function->arguments;
+    uint64_t character_mask = checked->call.width == 1 ? UINT8_MAX : UINT32_MAX;
+    bool touches_memory = checked->call.effects.reads[0].size || checked->call.effects.written;
+    for (unsigned i = 0; letters[i]; i++) {
+        if (letters[i] == 'n')
+            report_undefined_argument(thread, i, UINT64_MAX, false);
+        else if (letters[i] == 'p' && touches_memory)
+            report_undefined_argument(thread, i, UINT64_MAX, true);
+        else if (letters[i] == 'c' && touches_memory)
+            report_undefined_argument(thread, i, character_mask, false);
+    }
+}
+
+// Whether the defined bits of the unit at `address` already tell it from everything that is sought.
+static bool is_decided(const struct string_read *read, uint64_t address, unsigned width)
+{
+    uint32_t value = 0, undefined = 0;
+    shadow_load(address, width, (uint8_t *)&undefined);
+    return read->use == READ_SEARCHED && guest_read(&value, address, width) && (value ^ read->sought[0]) & ~undefined &&
+           (value ^ read->sought[1]) & ~undefined;
+}
+
+static void check_read(struct thread *thread, const struct string_read *read, unsigned width)
+{
+    uint64_t readable = shadow_find(read->start, read->size, SHADOW_NO_READ);
+    for (uint64_t at = 0; read->use != READ_COPIED; at += width) {
+        at += shadow_find(read->start + at, readable - min_u64(at, readable), SHADOW_UNDEFINED);
+        if (at >= readable)
+            break;
+        origin_id origin = shadow_origin(read->start + at);
+        at = align_down(at, width);
+        if (!is_decided(read, read->start + at, width)) {
+            memcheck_report_condition(thread, 0, origin);
+            break;
+        }
+    }
+    if (readable < read->size)
+        memcheck_report_access(thread, 0, read->start + align_down(readable, width), width, false);
+}
+
+static bool ranges_overlap(uint64_t first, uint64_t first_size, uint64_t second, uint64_t second_size)
+{
+    return first_size && second_size && (second - first < first_size || first - second < second_size);
+}
+
+static void check_overlap(struct thread *thread, const struct checked_call *checked)
+{
+    const struct string_effects *effects = &checked->call.effects;
+    const struct string_read *source = &effects->reads[effects->read_count - 1];
+    // Compilers call memcpy for the assignment of a structure to itself.
+    if (!ranges_overlap(effects->to - effects->kept, effects->kept + effects->written, source->start, source->size) ||
+        (source->use == READ_COPIED && effects->to == effects->from))
+        return;
+    struct finding finding = {.kind = FINDING_OVERLAP, .stack = call_stack_capture(thread, 0, 0)};
+    if (finding_count_repeat(thread, &finding))
+        return;
+    const uint64_t *arguments = checked->call.arguments;
+    const char *name = checked->function->name;
+    char headline[160], count[32] = "";
+    if (checked->function->arguments[2])
+        snprintf(count, sizeof count, ", %lu", arguments[2]);
+    snprintf(headline, sizeof headline, "Source and destination overlap in %s(0x%lx, 0x%lx%s)",
+             name + strspn(name, "_"), arguments[0], arguments[1], count);
+    finding.headline = headline;
+    finding_report(thread, &finding);
+}
+
+// memset passes the undefined bits of its value on to memory.
+static void store_undefined_value(struct thread *thread, const struct string_call *call, uint64_t size)
+{
+    origin_id origin;
+    uint32_t bits = argument_undefined_bits(thread, 1, &origin) & (call->width == 1 ? UINT8_MAX : UINT32_MAX);
+    for (uint64_t at = 0; bits && at < size; at += call->width)
+        shadow_store(call->effects.to + at, call->width, (const uint8_t *)&bits, origin);
+}
+
+static void apply_write(struct thread *thread, const struct checked_call *checked)
+{
+    const struct string_effects *effects = &checked->call.effects;
+    unsigned width = checked->call.width;
+    if (checked->function->traits & TRAIT_NO_OVERLAP)
+        check_overlap(thread, checked);
+    uint64_t writable = shadow_find(effects->to, effects->written, SHADOW_NO_WRITE);
+    if (UNLIKELY(writable < effects->written))
+        memcheck_report_access(thread, 0, effects->to + align_down(writable, width), width, true);
+    shadow_copy(effects->to, effects->from, effects->copied);
+    shadow_define(effects->to + effects->copied, effects->written - effects->copied);
+    if (checked->function->contract == contract_memset && thread_is_tainted(thread))
+        store_undefined_value(thread, &checked->call, writable);
+}
+
+// The real routine is about to fault as the contract did, so the reads have no known end. The one to blame is the
+// first to leave addressable memory, unless it meets a page before that which the program has protected.
+static void report_fault(struct thread *thread, const struct string_call *call)
+{
+    uint64_t start = 0, readable = UINT64_MAX;
+    for (unsigned i = 0; i < call->effects.read_count; i++) {
+        const struct string_read *read = &call->effects.reads[i];
+        uint64_t offset = shadow_find(read->start, read->size, SHADOW_NO_READ);
+        if (offset < read->size && offset < readable) {
+            start = read->start;
+            readable = offset;
+        }
+    }
+    if (readable == UINT64_MAX)
+        return;
+    uint8_t byte;
+    for (uint64_t at = start; at < start + readable; at = align_up(at + 1, process.page_size))
+        if (!guest_read(&byte, at, 1))
+            return;
+    memcheck_report_access(thread, 0, start + align_down(readable, call->width), call->width, false);
+}
+
+static void measure(void *context)
+{
+    struct checked_call *checked = context;
+    checked->function->contract(&checked->call);
+}
+
+static enum hook_action on_any(struct thread *thread, void *data)
+{
+    const struct string_function *function = data;
+    struct checked_call checked = {
+        .call = {.arguments = {hook_argument(thread, 0), hook_argument(thread, 1), hook_argument(thread, 2)},
+                 .width = function->traits & TRAIT_WIDE ? sizeof(wchar_t) : 1},
+        .function = function};
+    const struct string_effects *effects = &checked.call.effects;
+    if (UNLIKELY(!guest_try(thread, measure, &checked))) {
+        report_fault(thread, &checked.call);
+        return HOOK_RUN_UNCHECKED;
+    }
+    if (UNLIKELY(thread_is_tainted(thread)))
+        check_arguments(thread, &checked);
+    for (const struct string_read *read = effects->reads; read < effects->reads + effects->read_count; read++)
+        if (UNLIKELY(shadow_find(read->start, read->size, SHADOW_NO_READ | SHADOW_UNDEFINED) < read->size))
+            check_read(thread, read, checked.call.width);
+    if (effects->written)
+        apply_write(thread, &checked);
+    return HOOK_RUN_UNCHECKED;
+}
+
+// ---- The commonest calls, when nothing is wrong with them
+
+static inline bool has_defined_arguments(const struct thread *thread)
+{
+    origin_id origin;
+    return !thread_is_tainted(thread) ||
+           !(argument_undefined_bits(thread, 0, &origin) | argument_undefined_bits(thread, 1, &origin) |
+             argument_undefined_bits(thread, 2, &origin));
+}
+
+static enum hook_action on_memcpy(struct thread *thread, void *data)
+{
+    uint64_t to = hook_argument(thread, 0), from = hook_argument(thread, 1), size = hook_argument(thread, 2);
+    bool is_plain =
+        has_defined_arguments(thread) && shadow_find(from, size, UINT8_MAX) == size &&
+        !(((const struct string_function *)data)->traits & TRAIT_NO_OVERLAP && ranges_overlap(to, size, from, size));
+    return is_plain && shadow_define_writable(to, size) ? HOOK_RUN_UNCHECKED : on_any(thread, data);
+}
+
+static enum hook_action on_memset(struct thread *thread, void *data)
+{
+    bool is_plain =
+        has_defined_arguments(thread) && shadow_define_writable(hook_argument(thread, 0), hook_argument(thread, 2));
+    return is_plain ? HOOK_RUN_UNCHECKED : on_any(thread, data);
+}
+
+// ---- Installing
+
+static hook_function hook_for(const struct string_function *function)
+{
+    if (function->traits & TRAIT_WIDE)
+        return on_any;
+    if (function->contract == contract_memcpy)
+        return on_memcpy;
+    return function->contract == contract_memset ? on_memset : on_any;
+}
+
+static void hook_symbol(struct map *hooked, const struct symbol *symbol, const struct string_function *function)
+{
+    if (map_get(hooked, symbol->address))
+        return;
+    map_put(hooked, symbol->address, 1);
+    if (symbol->type == STT_GNU_IFUNC)
+        hook_add_ifunc(symbol->address, function->name, HOOK_IN_PROGRAM, hook_for(function), (void *)function);
+    else
+        hook_add(symbol->address, HOOK_IN_PROGRAM, hook_for(function), (void *)function);
+}
+
+// Programs built before glibc 2.14 call an older version of memcpy, which is memmove.
+static void hook_old_memcpy(const struct symbol *symbol, void *hooked)
+{
+    if (symbol->type == STT_FUNC && !strcmp(symbol->name, "memcpy"))
+        hook_symbol(hooked, symbol, &string_functions[0]);
+}
+
+void string_hook_libc(const struct module *libc)
+{
+    struct map hooked = {0};
+    for (size_t i = 0; i < string_function_count; i++) {
+        struct symbol symbol;
+        if (module_find_symbol(libc, string_functions[i].name, &symbol))
+            hook_symbol(&hooked, &symbol, &string_functions[i]);
+    }
+    module_visit_symbols(libc, hook_old_memcpy, &hooked);
+    map_clear(&hooked);
+}

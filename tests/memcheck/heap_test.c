@@ -1,0 +1,151 @@
+// The allocator: blocks never meet, their shadow is exact, and freed ones wait their turn.
+#include <pthread.h>
+#include <string.h>
+
+#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/shadow.h"
+#include "tests/memcheck/stand_ins.h"
+#include "tests/unit/unit.h"
+
+enum { RED_ZONE = 16, MEBIBYTE = 1 << 20 };
+
+static uint64_t allocate(struct heap_arena *arena, uint64_t size)
+{
+    struct block block = {.size = size, .allocated = 1};
+    return heap_allocate(arena, &block, HEAP_ALIGNMENT, false) ? block.start : 0;
+}
+
+static bool is_all(const void *bytes, uint64_t size, uint8_t value)
+{
+    return !size || (*(const uint8_t *)bytes == value && !memcmp(bytes, (const char *)bytes + 1, size - 1));
+}
+
+static bool has_red_zones(const struct block *block)
+{
+    return is_all(shadow_of(block->start - RED_ZONE), RED_ZONE, SHADOW_NO_ACCESS) &&
+           is_all(shadow_of(block->start + block->size), RED_ZONE, SHADOW_NO_ACCESS);
+}
+
+static bool make_block(struct heap_arena *arena, uint64_t *seed, struct block *block)
+{
+    uint64_t alignment = test_random(seed) % 8 ? 1 : 1ULL << test_random(seed) % 19;
+    unsigned size_bits = test_random(seed) % (test_random(seed) % 16 ? 12 : 22);
+    bool zeroed = test_random(seed) % 4 == 0;
+    *block = (struct block){.size = test_random(seed) % (1 << size_bits), .allocated = test_random(seed)};
+    if (!heap_allocate(arena, block, alignment, zeroed))
+        return false;
+    bool is_right = block->start % max_u64(alignment, HEAP_ALIGNMENT) == 0 && has_red_zones(block) &&
+                    is_all(shadow_of(block->start), block->size, zeroed ? 0 : SHADOW_UNDEFINED) &&
+                    (!zeroed || is_all((void *)block->start, block->size, 0));
+    memset((void *)block->start, (uint8_t)block->allocated, block->size);
+    return is_right;
+}
+
+static bool drop_block(const struct block *block)
+{
+    struct block found, near;
+    return is_all((void *)block->start, block->size, block->allocated) && has_red_zones(block) &&
+           heap_find(block->start, &found) && found.size == block->size && found.allocated == block->allocated &&
+           heap_find_near(block->start + block->size, &near) && near.start == block->start &&
+           !heap_free(block->start + 1, 2) && heap_free(block->start, 2);
+}
+
+// Returns NULL if all went well.
+static void *churn(void *first_seed)
+{
+    enum { BLOCKS = 500 };
+    uint64_t seed = (uint64_t)first_seed;
+    struct block blocks[BLOCKS] = {0};
+    struct heap_arena *arena = heap_arena_join();
+    for (int round = 0; round < 20000; round++) {
+        struct block *block = &blocks[test_random(&seed) % BLOCKS];
+        if ((block->start && !drop_block(block)) || !make_block(arena, &seed, block))
+            return arena;
+    }
+    for (int i = 0; i < BLOCKS; i++)
+        if (blocks[i].start && !drop_block(&blocks[i]))
+            return arena;
+    return NULL;
+}
+
+START_TEST(blocks_stay_apart_under_threads)
+{
+    static const long volumes[] = {0, 100000, 20000000};
+    process.options.freelist_volume = volumes[_i];
+    pthread_t threads[3];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, churn, (void *)(i + 1));
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *failure;
+        pthread_join(threads[i], &failure);
+        ck_assert_ptr_null(failure);
+    }
+    struct heap_totals totals = heap_totals();
+    ck_assert_uint_eq(totals.allocations, 60000);
+    ck_assert_uint_eq(totals.frees, totals.allocations);
+    ck_assert_uint_eq(totals.bytes_freed, totals.bytes_allocated);
+}
+
+START_TEST(a_freed_block_waits_for_the_volume)
+{
+    uint64_t size = _i ? 600000 : 100, rounds = 0;
+    process.options.freelist_volume = (long)(30 * size);
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t first = allocate(arena, size);
+    ck_assert(heap_free(first, 2));
+    ck_assert(!heap_free(first, 3));
+    struct block block;
+    ck_assert(heap_find_near(first + 5, &block) && block.is_freed && block.freed == 2 && block.allocated == 1);
+    ck_assert(is_all(shadow_of(first), size, SHADOW_NO_ACCESS));
+    for (uint64_t start; (start = allocate(arena, size)) != first && rounds < 100; rounds++)
+        heap_free(start, 2);
+    ck_assert_uint_eq(rounds, 30);
+}
+
+START_TEST(empty_slabs_serve_other_sizes)
+{
+    static uint64_t starts[2000];
+    process.options.freelist_volume = 0;
+    struct heap_arena *arena = heap_arena_join();
+    for (uint64_t size = 4000; size > 500; size -= 100) {
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            starts[i] = allocate(arena, size);
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            heap_free(starts[i], 2);
+    }
+    ck_assert_uint_le(space_in_use, 16ULL * MEBIBYTE);
+}
+
+START_TEST(untouched_blocks_take_no_memory)
+{
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t before = resident_bytes();
+    for (int i = 0; i < 10; i++)
+        ck_assert(heap_free(allocate(arena, (i % 2 ? 2000ULL : 30ULL) * MEBIBYTE), 2));
+    ck_assert_uint_lt(resident_bytes() - before, 24ULL * MEBIBYTE);
+}
+
+START_TEST(kept_memory_gives_way_when_space_is_short)
+{
+    struct heap_arena *arena = heap_arena_join();
+    space_limit = 50ULL * MEBIBYTE;
+    ck_assert(heap_free(allocate(arena, 30ULL * MEBIBYTE), 2));
+    ck_assert(allocate(arena, 49ULL * MEBIBYTE));
+    ck_assert(!allocate(arena, 2ULL * MEBIBYTE));
+    ck_assert(!allocate(arena, 1));
+    ck_assert(!allocate(arena, UINT64_MAX));
+}
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("heap");
+    TCase *tests = tcase_create("heap");
+    tcase_set_timeout(tests, 60);
+    tcase_add_loop_test(tests, blocks_stay_apart_under_threads, 0, 3);
+    tcase_add_loop_test(tests, a_freed_block_waits_for_the_volume, 0, 2);
+    tcase_add_test(tests, empty_slabs_serve_other_sizes);
+    tcase_add_test(tests, untouched_blocks_take_no_memory);
+    tcase_add_test(tests, kept_memory_gives_way_when_space_is_short);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
