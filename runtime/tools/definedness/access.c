@@ -1,0 +1,114 @@
+// Loads and stores of shadow memory for the precise step, and when they are findings.
+#include "runtime/tools/definedness/access.h"
+
+#include "runtime/core/space.h"
+
+enum { SMALLEST_PARTIAL_LOAD = 4 };
+
+void report_condition(struct thread *thread, origin_id origin)
+{
+    host_enter(thread);
+    memcheck_report_condition(thread, thread->registers.pc, definedness_tracks_origins ? origin : 0);
+    host_leave(thread);
+}
+
+void report_value(struct thread *thread, unsigned size, origin_id origin)
+{
+    host_enter(thread);
+    memcheck_report_value(thread, thread->registers.pc, size, definedness_tracks_origins ? origin : 0);
+    host_leave(thread);
+}
+
+void report_access(struct thread *thread, uint64_t address, unsigned size, bool is_write)
+{
+    host_enter(thread);
+    memcheck_report_access(thread, thread->registers.pc, address, size, is_write);
+    host_leave(thread);
+}
+
+void report_undefined_addresses(struct thread *thread, const struct plan *plan)
+{
+    const struct register_shadow *shadow = thread->register_shadow;
+    bool reported = false;
+    for (uint32_t gprs = plan->address_gprs; gprs; gprs &= gprs - 1) {
+        unsigned gpr = __builtin_ctz(gprs);
+        uint64_t used = arch_address_bits(&plan->addresses[0], gpr) | arch_address_bits(&plan->addresses[1], gpr);
+        if (!(shadow->cells[gpr] & used))
+            continue;
+        if (!reported)
+            report_value(thread, sizeof(uint64_t), shadow->origins[gpr]);
+        reported = true;
+        gpr_set(thread, gpr, shadow->cells[gpr] & ~used, shadow->origins[gpr]);
+    }
+}
+
+// Optimised code reads whole aligned words and vectors that its data only partly fills, since they cannot fault.
+static bool is_partial_load(uint64_t address, unsigned size, uint8_t flags)
+{
+    if (size < SMALLEST_PARTIAL_LOAD || (size & (size - 1)) || address % size || (flags & SHADOW_PENDING))
+        return false;
+    for (unsigned i = 0; i < size; i++)
+        if (shadow_find(address + i, 1, SHADOW_NO_READ))
+            return true;
+    return false;
+}
+
+bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins)
+{
+    unsigned words = words_in(size);
+    undefined[words - 1] = 0;
+    uint8_t flags = shadow_load(address, size, (uint8_t *)undefined);
+    if (UNLIKELY(flags & SHADOW_NO_READ) && !is_partial_load(address, size, flags)) {
+        report_access(thread, address, size, false);
+        memset(undefined, 0, words * sizeof *undefined);
+        memset(origins, 0, words * sizeof *origins);
+        return false;
+    }
+    if (UNLIKELY(definedness_tracks_origins))
+        for (uint64_t i = 0; i < words; i++)
+            origins[i] = undefined[i] ? shadow_origin(address + 8 * i + __builtin_ctzll(undefined[i]) / 8) : 0;
+    return true;
+}
+
+void checked_store(struct thread *thread, uint64_t address, unsigned size, const uint64_t *undefined,
+                   const origin_id *origins, bool reports)
+{
+    uint8_t flags = 0;
+    if (LIKELY(!definedness_tracks_origins)) {
+        flags = shadow_store(address, size, (const uint8_t *)undefined, 0);
+    } else {
+        for (unsigned done = 0; done < size; done += 8)
+            flags |= shadow_store(address + done, min_u64(size - done, 8), (const uint8_t *)undefined + done,
+                                  origins[done / 8]);
+    }
+    if (UNLIKELY(flags & SHADOW_NO_WRITE) && reports)
+        report_access(thread, address, size, true);
+}
+
+void checked_define(struct thread *thread, const struct plan *plan, uint64_t address, uint64_t size)
+{
+    if (plan_checks(plan) && UNLIKELY(shadow_find(address, size, SHADOW_NO_WRITE) < size))
+        report_access(thread, address, size, true);
+    shadow_define(address, size);
+}
+
+struct guest_copy {
+    void *to;
+    const void *from;
+    unsigned size;
+};
+
+static void copy_from_guest(void *context)
+{
+    const struct guest_copy *copy = context;
+    memcpy(copy->to, copy->from, copy->size);
+}
+
+bool guest_values(struct thread *thread, void *to, uint64_t address, unsigned size)
+{
+    struct guest_copy copy = {to, (const void *)address, size};
+    if (guest_try(thread, copy_from_guest, &copy))
+        return true;
+    memset(to, 0, size);
+    return false;
+}
