@@ -1,0 +1,288 @@
+// What the MPI wrappers, which run as part of the guest, ask of the runtime. The wrappers know mpi.h and keep no
+// tables; the runtime keeps the tables and knows no mpi.h. Both see the same addresses, so pointers pass as they are.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Wrappers built with another number are refused. Raise it with every change to this file.
+enum { WRAPPER_PROTOCOL = 1 };
+
+// What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
+enum mpi_action {
+    ACTION_LOCAL,
+    ACTION_INIT,
+    ACTION_FINALIZE,
+    ACTION_SESSION_INIT,
+    ACTION_SESSION_FINALIZE,
+    ACTION_ABORT,
+    ACTION_MESSAGE,
+    ACTION_PROBE,
+    ACTION_BARRIER,
+    ACTION_BCAST,
+    ACTION_GATHER,
+    ACTION_SCATTER,
+    ACTION_ALLGATHER,
+    ACTION_ALLTOALL,
+    ACTION_NEIGHBOR_ALLGATHER,
+    ACTION_NEIGHBOR_ALLTOALL,
+    ACTION_REDUCE,
+    ACTION_ALLREDUCE,
+    ACTION_EXSCAN,
+    ACTION_REDUCE_SCATTER,
+    ACTION_DUPLICATE,
+    ACTION_CONNECT,
+    ACTION_START,
+    ACTION_COMPLETE_ALL,
+    ACTION_COMPLETE_ANY,
+    ACTION_COMPLETE_SOME,
+    ACTION_PARTITION_READY,
+    ACTION_PARTITION_ARRIVED,
+    ACTION_COMMIT,
+    ACTION_CONTENTS,
+    ACTION_PACK,
+    ACTION_UNPACK,
+    ACTION_TOUCH,
+    ACTION_FILE,
+    ACTION_FILE_BEGIN,
+    ACTION_FILE_END,
+    ACTION_WINDOW,
+    ACTION_ATTACH,
+    ACTION_DETACH,
+    ACTION_ONE_SIDED,
+    ACTION_ACCESS,
+    ACTION_FLUSH,
+    ACTION_FENCE,
+    ACTION_EXPOSURE_END,
+    ACTION_ALLOCATE,
+    ACTION_DEALLOCATE,
+    ACTION_COUNT,
+};
+
+enum mpi_trait {
+    TRAIT_PERSISTENT = 1 << 0,
+    TRAIT_BUFFERED = 1 << 1,
+    TRAIT_WAITS = 1 << 2,
+    TRAIT_PEEKS = 1 << 3,
+    TRAIT_BORROWED = 1 << 4,
+    TRAIT_CONVERTS = 1 << 5,
+    TRAIT_SHARED = 1 << 6,
+    TRAIT_UPDATES = 1 << 7,
+    TRAIT_COMBINES = 1 << 8,
+    TRAIT_THROWS = 1 << 9,
+};
+
+// What an argument is. The roles of the two buffers are in the same order.
+enum mpi_role {
+    ARG_SENDBUF,
+    ARG_SENDCOUNT,
+    ARG_SENDCOUNTS,
+    ARG_SENDDISPLS,
+    ARG_SENDTYPE,
+    ARG_SENDTYPES,
+    ARG_RECVBUF,
+    ARG_RECVCOUNT,
+    ARG_RECVCOUNTS,
+    ARG_RECVDISPLS,
+    ARG_RECVTYPE,
+    ARG_RECVTYPES,
+    ARG_COMPAREBUF,
+    ARG_DEST,
+    ARG_SENDTAG,
+    ARG_SOURCE,
+    ARG_RECVTAG,
+    ARG_ROOT,
+    ARG_MESSAGE,
+    ARG_OP,
+    ARG_COMM,
+    ARG_WIN,
+    ARG_FILE,
+    ARG_TARGET,
+    ARG_TARGETDISP,
+    ARG_TARGETCOUNT,
+    ARG_TARGETTYPE,
+    ARG_BASE,
+    ARG_NEWBASE,
+    ARG_SIZE,
+    ARG_UNIT,
+    ARG_POSITION,
+    ARG_PARTITIONS,
+    ARG_FIRST,
+    ARG_LAST,
+    ARG_LENGTH,
+    ARG_REQUEST,
+    ARG_REQUESTS,
+    ARG_NEWREQUEST,
+    ARG_STATUS,
+    ARG_FLAG,
+    ARG_OUTCOUNT,
+    ARG_INDICES,
+    ARG_NEW,
+    ARG_NEWTOO,
+    ARG_FREE,
+    ARG_HANDLE,
+    ARG_CODE,
+    ARG_COUNT,
+};
+
+enum handle_kind {
+    HANDLE_REQUEST,
+    HANDLE_DATATYPE,
+    HANDLE_COMM,
+    HANDLE_GROUP,
+    HANDLE_OP,
+    HANDLE_INFO,
+    HANDLE_WIN,
+    HANDLE_FILE,
+    HANDLE_KIND_COUNT,
+};
+
+enum { MOST_ARGUMENTS = 13 };
+
+// One function of one library. Arguments are numbered from 1.
+struct mpi_function {
+    const char *name;                  // "MPI_Send"
+    const void *real;                  // NULL if the loaded library lacks it
+    const void *wrapper;               // takes the same arguments
+    uint8_t action;                    // enum mpi_action
+    uint8_t handle_kind;               // of ARG_NEW or ARG_FREE
+    uint16_t traits;                   // enum mpi_trait
+    uint16_t callbacks;                // a bit for each argument that is a function of the program
+    uint8_t position[ARG_COUNT];       // the argument with that role, or 0
+    uint8_t width[MOST_ARGUMENTS + 1]; // the size of what an argument points to
+};
+
+// Integers, and handles that are integers, are sign-extended wherever they are passed.
+struct mpi_call {
+    const struct mpi_function *function;
+    int64_t arguments[MOST_ARGUMENTS + 1]; // the first is 0
+    bool succeeded;
+    int64_t arrived; // bytes, from the status of a call that has one
+};
+
+static inline bool call_has(const struct mpi_call *call, enum mpi_role role)
+{
+    return call->function->position[role] != 0;
+}
+
+// 0 if the function has no such argument.
+static inline int64_t call_argument(const struct mpi_call *call, enum mpi_role role)
+{
+    return call->arguments[call->function->position[role]];
+}
+
+static inline unsigned call_width(const struct mpi_call *call, enum mpi_role role)
+{
+    return call->function->width[call->function->position[role]];
+}
+
+static inline bool call_is(const struct mpi_call *call, enum mpi_trait trait)
+{
+    return call->function->traits & trait;
+}
+
+// An element of an array of handles or integers, 4 or 8 bytes wide.
+static inline int64_t element_at(const void *array, unsigned width, uint64_t index)
+{
+    return width == sizeof(int32_t) ? ((const int32_t *)array)[index] : ((const int64_t *)array)[index];
+}
+
+// The constants of one mpi.h.
+struct mpi_constants {
+    int64_t in_place, request_null, message_no_proc, no_op;
+    int proc_null, any_source, any_tag, root;
+    int order_c, distribute_block, distribute_cyclic, distribute_default;
+};
+
+// The wrappers export one, as `mpigrind_wrappers`.
+struct mpi_wrappers {
+    uint32_t protocol;
+    bool checks_memory;                   // set by the runtime
+    const struct mpi_function *functions; // ends with a NULL name
+    const void *callback_trampoline;      // see runtime_callback_address()
+    struct mpi_constants constants;
+};
+
+// ---- Calls
+
+// Around every real call. Requests between the two belong to that call.
+void runtime_call_begin(const struct mpi_call *call);
+void runtime_call_end(const struct mpi_call *call);
+
+struct world_facts {
+    int rank, size;
+    bool has_concurrent_calls; // MPI_THREAD_MULTIPLE
+    bool is_spawned;
+};
+
+void runtime_world_joined(const struct world_facts *facts);
+
+// ---- Requests
+
+enum { ARRIVED_UNKNOWN = -1 };
+
+// The call has completed its request at `index`. For a receive with ARRIVED_UNKNOWN, does nothing and returns false.
+bool runtime_request_completed(int64_t index, int64_t arrived);
+// Whether the handle already stands for an operation.
+bool runtime_request_is_taken(int64_t handle);
+
+// ---- Other handles
+
+// The program has a new reference to the handle. With `must_free`, it is a leak if that is never given up.
+void runtime_handle_made(enum handle_kind kind, int64_t handle, bool must_free);
+
+struct comm_facts {
+    int rank, size;
+    int peer_count; // the size of the remote group, or else `size`
+    bool is_inter;
+    const int *world_ranks; // of the peers; negative outside MPI_COMM_WORLD
+    int source_count, destination_count;
+    const int *sources, *destinations; // neighbours in its topology
+};
+
+void runtime_comm_described(int64_t handle, const struct comm_facts *facts);
+
+enum type_shape {
+    SHAPE_OPAQUE, // only the size is known
+    SHAPE_BASIC,  // numbers: triples of offset, length and enum content
+    // The rest take the arguments of their constructor, in order.
+    SHAPE_SAME,
+    SHAPE_CONTIGUOUS,
+    SHAPE_VECTOR,
+    SHAPE_HVECTOR,
+    SHAPE_INDEXED,
+    SHAPE_HINDEXED,
+    SHAPE_INDEXED_BLOCK,
+    SHAPE_HINDEXED_BLOCK,
+    SHAPE_STRUCT,
+    SHAPE_SUBARRAY,
+    SHAPE_DARRAY,
+};
+
+enum content { CONTENT_TYPED, CONTENT_UNTYPED, CONTENT_PADDING };
+
+struct layout;
+
+struct type_facts {
+    enum type_shape shape;
+    int64_t size, extent;
+    const int64_t *numbers;
+    struct layout *const *inner;
+    int64_t number_count, inner_count;
+};
+
+// Takes over the inner layouts. The result must go into another layout or to runtime_type_described().
+struct layout *runtime_layout_make(const struct type_facts *facts);
+void runtime_type_described(int64_t handle, struct layout *layout);
+bool runtime_type_is_described(int64_t handle);
+
+// ---- Callbacks
+
+// An address to give the library in place of the program's `function`. Calling it runs the trampoline, which calls
+// what runtime_callback_enter() returns and then runtime_callback_leave().
+int64_t runtime_callback_address(int64_t function, bool combines);
+void *runtime_callback_enter(void);
+void runtime_callback_leave(void);
+
+// The wrappers' own .eh_frame section.
+extern const char runtime_unwind_table[];

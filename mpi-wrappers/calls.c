@@ -1,0 +1,179 @@
+// The part of every wrapper that comes before and after the real call.
+#include "mpi-wrappers/wrappers.h"
+
+#include <stdlib.h>
+
+// From libgcc, if the guest has it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void __register_frame_info(const void *table, void *storage) __attribute__((weak));
+
+// No callback has more arguments, in C or Fortran, and all of them are integers or pointers.
+typedef intptr_t any_callback(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t);
+
+static intptr_t callback_trampoline(intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f, intptr_t g)
+{
+    any_callback *callback = (any_callback *)runtime_callback_enter();
+    intptr_t result = callback(a, b, c, d, e, f, g);
+    runtime_callback_leave();
+    return result;
+}
+
+struct mpi_wrappers mpigrind_wrappers = {
+    .protocol = WRAPPER_PROTOCOL,
+    .functions = wrapped_functions,
+    .callback_trampoline = (const void *)callback_trampoline,
+    .constants = {.in_place = HANDLE_VALUE(MPI_IN_PLACE),
+                  .request_null = HANDLE_VALUE(MPI_REQUEST_NULL),
+                  .message_no_proc = HANDLE_VALUE(MPI_MESSAGE_NO_PROC),
+                  .no_op = HANDLE_VALUE(MPI_NO_OP),
+                  .proc_null = MPI_PROC_NULL,
+                  .any_source = MPI_ANY_SOURCE,
+                  .any_tag = MPI_ANY_TAG,
+                  .root = MPI_ROOT,
+                  .order_c = MPI_ORDER_C,
+                  .distribute_block = MPI_DISTRIBUTE_BLOCK,
+                  .distribute_cyclic = MPI_DISTRIBUTE_CYCLIC,
+                  .distribute_default = MPI_DISTRIBUTE_DFLT_DARG},
+};
+
+void *scratch_allocate(size_t count, size_t size)
+{
+    void *block = calloc(count + 1, size);
+    if (!block)
+        abort();
+    return block;
+}
+
+void scratch_free(void *block)
+{
+    free(block);
+}
+
+// The unwinder asks the loader for tables, and the loader does not know the wrappers.
+static void let_exceptions_through(void)
+{
+    static void *storage[16];
+    static bool is_done;
+    if (__register_frame_info && !__atomic_exchange_n(&is_done, true, __ATOMIC_RELAXED))
+        __register_frame_info(runtime_unwind_table, storage);
+}
+
+static void replace_callbacks(struct mpi_call *call)
+{
+    for (unsigned i = 1; i <= MOST_ARGUMENTS; i++)
+        if (call->function->callbacks >> i & 1)
+            call->arguments[i] = runtime_callback_address(call->arguments[i], call_is(call, TRAIT_COMBINES));
+}
+
+// Only a status says how much arrived.
+static void replace_ignored_status(struct scope *scope)
+{
+    struct mpi_call *call = &scope->call;
+    MPI_Status *given = call_pointer(call, ARG_STATUS), *own = scope->statuses;
+    if (given != MPI_STATUS_IGNORE && given != MPI_STATUSES_IGNORE) // NOLINT(misc-redundant-expression)
+        return;
+    int64_t length = call_argument(call, ARG_LENGTH);
+    if (length > SCOPE_STATUSES && call->function->action != ACTION_COMPLETE_ANY)
+        own = scope->many_statuses = scratch_allocate(length, sizeof *own);
+    call->arguments[call->function->position[ARG_STATUS]] = (intptr_t)own;
+}
+
+void call_begin(struct scope *scope, const struct mpi_function *function)
+{
+    struct mpi_call *call = &scope->call;
+    call->function = function;
+    call->arguments[0] = 0;
+    scope->many_statuses = NULL;
+    if (function->callbacks)
+        replace_callbacks(call);
+    if (call_is(call, TRAIT_THROWS))
+        let_exceptions_through();
+    if (call_has(call, ARG_STATUS))
+        replace_ignored_status(scope);
+    if (function->action == ACTION_FINALIZE || function->action == ACTION_SESSION_FINALIZE)
+        world_leave();
+    runtime_call_begin(call);
+}
+
+static bool stands_for_nothing(enum handle_kind kind, int64_t handle)
+{
+    switch (kind) {
+    case HANDLE_DATATYPE:
+        return handle == HANDLE_VALUE(MPI_DATATYPE_NULL);
+    case HANDLE_COMM:
+        return handle == HANDLE_VALUE(MPI_COMM_NULL);
+    case HANDLE_GROUP:
+        return handle == HANDLE_VALUE(MPI_GROUP_NULL) || handle == HANDLE_VALUE(MPI_GROUP_EMPTY);
+    case HANDLE_INFO:
+        return handle == HANDLE_VALUE(MPI_INFO_NULL);
+    default:
+        return false;
+    }
+}
+
+static void report_new_handle(const struct mpi_call *call, enum mpi_role role)
+{
+    enum handle_kind kind = call->function->handle_kind;
+    if (!call_pointer(call, role))
+        return;
+    int64_t handle = element_at(call_pointer(call, role), call_width(call, role), 0);
+    if (stands_for_nothing(kind, handle))
+        return;
+    if (call->function->action == ACTION_COMMIT) {
+        type_describe(HANDLE_FROM(MPI_Datatype, handle), true, call_is(call, TRAIT_BORROWED));
+        return;
+    }
+    runtime_handle_made(kind, handle, !call_is(call, TRAIT_BORROWED));
+    // A duplicate may not be usable yet, and the runtime knows its original.
+    if (kind == HANDLE_COMM && call->function->action != ACTION_DUPLICATE)
+        comm_describe(HANDLE_FROM(MPI_Comm, handle));
+}
+
+static void report_results(struct mpi_call *call)
+{
+    switch (call->function->action) {
+    case ACTION_INIT:
+        world_join();
+        types_describe_predefined();
+        break;
+    case ACTION_SESSION_INIT:
+        session_join(call_pointer(call, ARG_HANDLE));
+        types_describe_predefined();
+        break;
+    case ACTION_COMPLETE_ALL:
+    case ACTION_COMPLETE_ANY:
+    case ACTION_COMPLETE_SOME:
+        requests_report_completed(call);
+        return;
+    case ACTION_COMMIT:
+        if (call_has(call, ARG_HANDLE))
+            type_describe(*(MPI_Datatype *)call_pointer(call, ARG_HANDLE), false, false);
+        break;
+    case ACTION_CONTENTS:
+        types_describe_contents(HANDLE_FROM(MPI_Datatype, call_argument(call, ARG_SENDTYPE)),
+                                call_pointer(call, ARG_RECVTYPES));
+        break;
+    default:
+        break;
+    }
+    if (call_pointer(call, ARG_STATUS))
+        call->arrived = status_bytes(call_pointer(call, ARG_STATUS));
+    if (call_has(call, ARG_NEW)) {
+        report_new_handle(call, ARG_NEW);
+        report_new_handle(call, ARG_NEWTOO);
+    }
+    if (call_has(call, ARG_NEWREQUEST) && mpigrind_wrappers.checks_memory)
+        request_make_unique(call);
+}
+
+void call_end(struct scope *scope, int result)
+{
+    struct mpi_call *call = &scope->call;
+    call->succeeded = result == MPI_SUCCESS;
+    call->arrived = ARRIVED_UNKNOWN;
+    if (call->succeeded)
+        report_results(call);
+    runtime_call_end(call);
+    if (scope->many_statuses)
+        scratch_free(scope->many_statuses);
+}

@@ -1,0 +1,115 @@
+// Describes communicators to the runtime: their members as world ranks, and their neighbours.
+#include "mpi-wrappers/wrappers.h"
+
+// Held while MPI is initialised or a session is open.
+static MPI_Group world_group;
+static bool has_world_group;
+static int openings;
+
+static void find_world_ranks(MPI_Comm comm, bool is_inter, int count, int *world_ranks)
+{
+    MPI_Group group;
+    int *ranks = scratch_allocate(count, sizeof *ranks);
+    for (int i = 0; i < count; i++) {
+        ranks[i] = i;
+        world_ranks[i] = comm == MPI_COMM_WORLD ? i : -1;
+    }
+    if (comm != MPI_COMM_WORLD && has_world_group &&
+        (is_inter ? PMPI_Comm_remote_group(comm, &group) : PMPI_Comm_group(comm, &group)) == MPI_SUCCESS) {
+        PMPI_Group_translate_ranks(group, count, ranks, world_group, world_ranks);
+        PMPI_Group_free(&group);
+    }
+    scratch_free(ranks);
+}
+
+// Returns the block that holds the neighbours, or NULL. Only a Cartesian neighbour can be MPI_PROC_NULL, so the
+// others are left as 0.
+static int *find_neighbours(MPI_Comm comm, struct comm_facts *facts)
+{
+    int topology = MPI_UNDEFINED, dimensions = 0, is_weighted;
+    PMPI_Topo_test(comm, &topology);
+    if (topology == MPI_CART) {
+        PMPI_Cartdim_get(comm, &dimensions);
+        facts->source_count = facts->destination_count = 2 * dimensions;
+    } else if (topology == MPI_GRAPH) {
+        PMPI_Graph_neighbors_count(comm, facts->rank, &facts->source_count);
+        facts->destination_count = facts->source_count;
+    } else if (topology == MPI_DIST_GRAPH) {
+        PMPI_Dist_graph_neighbors_count(comm, &facts->source_count, &facts->destination_count, &is_weighted);
+    } else {
+        return NULL;
+    }
+    int *neighbours = scratch_allocate((size_t)facts->source_count + facts->destination_count, sizeof *neighbours);
+    int *pair = neighbours;
+    for (int i = 0; i < dimensions; i++, pair += 2)
+        PMPI_Cart_shift(comm, i, 1, &pair[0], &pair[1]);
+    facts->sources = facts->destinations = neighbours;
+    return neighbours;
+}
+
+void comm_describe(MPI_Comm comm)
+{
+    static const struct comm_facts nothing;
+    struct comm_facts facts = nothing;
+    int is_inter = 0;
+    PMPI_Comm_test_inter(comm, &is_inter);
+    PMPI_Comm_rank(comm, &facts.rank);
+    PMPI_Comm_size(comm, &facts.size);
+    facts.is_inter = is_inter;
+    facts.peer_count = facts.size;
+    if (is_inter)
+        PMPI_Comm_remote_size(comm, &facts.peer_count);
+
+    int *world_ranks = scratch_allocate(facts.peer_count, sizeof *world_ranks);
+    find_world_ranks(comm, is_inter, facts.peer_count, world_ranks);
+    facts.world_ranks = world_ranks;
+    int *neighbours = is_inter ? NULL : find_neighbours(comm, &facts);
+    runtime_comm_described(HANDLE_VALUE(comm), &facts);
+    scratch_free(neighbours);
+    scratch_free(world_ranks);
+}
+
+static void report_world(bool has_concurrent_calls, bool is_spawned)
+{
+    struct world_facts facts = {.has_concurrent_calls = has_concurrent_calls, .is_spawned = is_spawned};
+    has_world_group = true;
+    PMPI_Group_rank(world_group, &facts.rank);
+    PMPI_Group_size(world_group, &facts.size);
+    runtime_world_joined(&facts);
+}
+
+void world_join(void)
+{
+    int level = MPI_THREAD_MULTIPLE;
+    MPI_Comm parent = MPI_COMM_NULL;
+    PMPI_Query_thread(&level);
+    PMPI_Comm_get_parent(&parent);
+    if (__atomic_fetch_add(&openings, 1, __ATOMIC_RELAXED) == 0)
+        PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
+    report_world(level == MPI_THREAD_MULTIPLE, parent != MPI_COMM_NULL);
+    comm_describe(MPI_COMM_WORLD);
+    comm_describe(MPI_COMM_SELF);
+}
+
+#ifdef MPI_SESSION_NULL
+#pragma weak PMPI_Group_from_session_pset
+#endif
+
+void session_join(const void *session)
+{
+#ifdef MPI_SESSION_NULL
+    if (__atomic_fetch_add(&openings, 1, __ATOMIC_RELAXED) == 0 &&
+        PMPI_Group_from_session_pset(*(const MPI_Session *)session, "mpi://WORLD", &world_group) == MPI_SUCCESS)
+        report_world(true, false);
+#else
+    (void)session;
+#endif
+}
+
+void world_leave(void)
+{
+    if (has_world_group && __atomic_sub_fetch(&openings, 1, __ATOMIC_RELAXED) == 0) {
+        has_world_group = false;
+        PMPI_Group_free(&world_group);
+    }
+}

@@ -1,0 +1,79 @@
+// Which requests a wait or test finished, and giving each operation a request handle of its own.
+#include "mpi-wrappers/wrappers.h"
+
+int64_t status_bytes(const MPI_Status *status)
+{
+    MPI_Count bytes = 0;
+    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes < 0 ? INT64_MAX : bytes;
+}
+
+static void report_completed(int index, const MPI_Status *status)
+{
+    // The status of anything but a receive may be unwritten.
+    if (runtime_request_completed(index, ARRIVED_UNKNOWN))
+        return;
+    int is_cancelled = 0;
+    PMPI_Test_cancelled(status, &is_cancelled);
+    runtime_request_completed(index, is_cancelled ? 0 : status_bytes(status));
+}
+
+void requests_report_completed(const struct mpi_call *call)
+{
+    const int *flag = call_pointer(call, ARG_FLAG), *indices = call_pointer(call, ARG_INDICES);
+    const MPI_Status *statuses = call_pointer(call, ARG_STATUS);
+    if (flag && !*flag)
+        return;
+    int count = 1;
+    if (call->function->action == ACTION_COMPLETE_SOME)
+        count = *(const int *)call_pointer(call, ARG_OUTCOUNT);
+    else if (call->function->action == ACTION_COMPLETE_ALL && call_has(call, ARG_LENGTH))
+        count = (int)call_argument(call, ARG_LENGTH);
+    for (int i = 0; i < count; i++)
+        report_completed(indices ? indices[i] : i, &statuses[i]);
+}
+
+// A stand-in's state is the source and tag of the status that it replaces.
+static int stand_in_query(void *state, MPI_Status *status)
+{
+    status->MPI_SOURCE = (int32_t)((uintptr_t)state >> 32);
+    status->MPI_TAG = (int32_t)(uintptr_t)state;
+    status->MPI_ERROR = MPI_SUCCESS;
+    PMPI_Status_set_cancelled(status, 0);
+    return PMPI_Status_set_elements_x(status, MPI_BYTE, 0);
+}
+
+static int stand_in_free(void *state)
+{
+    (void)state;
+    return MPI_SUCCESS;
+}
+
+static int stand_in_cancel(void *state, int is_complete)
+{
+    (void)is_complete;
+    return stand_in_free(state);
+}
+
+// Libraries give one shared handle to all the operations that finish at once, such as small sends. A wait would then
+// not say which buffer is free again, so all but the first get a finished generalised request in its place.
+void request_make_unique(const struct mpi_call *call)
+{
+    MPI_Request *request = call_pointer(call, ARG_NEWREQUEST);
+    bool has_counted_status = call_has(call, ARG_RECVBUF) && call->function->action == ACTION_FILE;
+    if (call_has(call, ARG_SOURCE))
+        has_counted_status = call_argument(call, ARG_SOURCE) != MPI_PROC_NULL;
+    if (call_is(call, TRAIT_PERSISTENT) || has_counted_status || call_has(call, ARG_MESSAGE) ||
+        call->function->action == ACTION_LOCAL || !runtime_request_is_taken(HANDLE_VALUE(*request)))
+        return;
+
+    MPI_Status status;
+    status.MPI_SOURCE = MPI_PROC_NULL;
+    status.MPI_TAG = MPI_ANY_TAG;
+    int is_finished = 0;
+    if (PMPI_Test(request, &is_finished, &status) != MPI_SUCCESS || !is_finished)
+        return;
+    uintptr_t state = (uintptr_t)(uint32_t)status.MPI_SOURCE << 32 | (uint32_t)status.MPI_TAG;
+    if (PMPI_Grequest_start(stand_in_query, stand_in_free, stand_in_cancel, (void *)state, request) == MPI_SUCCESS)
+        PMPI_Grequest_complete(*request);
+}

@@ -1,0 +1,57 @@
+// What the wrappers' files share. They run in the guest in library mode, where a PMPI function is the real one.
+// A handle from the program may be bad, so nothing here uses one until the real call has accepted it.
+#pragma once
+
+// Programs built against older versions of Open MPI still call the functions that MPI 3 removed.
+#define OMPI_OMIT_MPI1_COMPAT_DECLS 0
+#include <mpi.h>
+#if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+#include <stddef.h>
+
+#include "common/requests.h"
+
+#define HANDLE_VALUE(handle) ((int64_t)(intptr_t)(handle))
+#define HANDLE_FROM(type, value) ((type)(intptr_t)(value))
+
+enum { SCOPE_STATUSES = 16 };
+
+// One call, on its wrapper's stack. The wrapper fills in the arguments, and passes on what call_begin() leaves there.
+struct scope {
+    struct mpi_call call;
+    MPI_Status statuses[SCOPE_STATUSES]; // in place of ignored ones
+    MPI_Status *many_statuses;
+};
+
+extern const struct mpi_function wrapped_functions[];
+extern struct mpi_wrappers mpigrind_wrappers;
+
+void call_begin(struct scope *scope, const struct mpi_function *function);
+void call_end(struct scope *scope, int result);
+
+static inline void *call_pointer(const struct mpi_call *call, enum mpi_role role)
+{
+    return (void *)(intptr_t)call_argument(call, role);
+}
+
+// Memory from the guest's heap; ends the process if there is none.
+void *scratch_allocate(size_t count, size_t size);
+void scratch_free(void *block);
+
+// The bytes that a finished receive brought.
+int64_t status_bytes(const MPI_Status *status);
+// After a successful wait or test: tells the runtime which requests it finished.
+void requests_report_completed(const struct mpi_call *call);
+// After a successful call with ARG_NEWREQUEST.
+void request_make_unique(const struct mpi_call *call);
+
+void world_join(void);
+void session_join(const void *session);
+void world_leave(void);
+void comm_describe(MPI_Comm comm);
+
+void types_describe_predefined(void);
+// For a type that is ready for use. With `is_new`, the program has just been given the handle.
+void type_describe(MPI_Datatype type, bool is_new, bool is_borrowed);
+void types_describe_contents(MPI_Datatype outer, const MPI_Datatype *inner);

@@ -1,0 +1,227 @@
+// Checks buffers as they cross into the library, and marks what arrives.
+#include "runtime/tools/mpi/buffers.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/core/probes.h"
+#include "runtime/tools/memcheck/memcheck.h"
+
+// A sparse buffer's whole span is tried first, unless it is this many times the size of the data.
+enum { SPARSEST_SPAN = 16 };
+
+enum fault { FAULT_OVERRUN, FAULT_OVERLAP, FAULT_UNDEFINED, FAULT_UNDEFINED_BYTES, FAULT_COUNT };
+
+struct place {
+    const struct piece *piece; // NULL if there is no such fault
+    uint64_t address, element;
+};
+
+struct scan {
+    struct operation *operation;
+    struct piece *piece;
+    uint64_t position; // in the piece's data
+    bool leaves_rank, seeks_sharing;
+    struct place first[FAULT_COUNT];
+};
+
+static bool has_flag(uint64_t address, uint8_t flags)
+{
+    return shadow_find(address, 1, flags) == 0;
+}
+
+static bool span_lacks(const struct piece *piece, uint8_t flags)
+{
+    struct span span = layout_span(piece->layout, piece->address, piece->count);
+    uint64_t size = span.end - span.start, data = piece->count * piece->layout->size;
+    return size > data && size / SPARSEST_SPAN <= data && shadow_find(span.start, size, flags) == size;
+}
+
+static uint8_t forbidding_flag(const struct piece *piece)
+{
+    return piece->is_received ? SHADOW_NO_WRITE : SHADOW_NO_READ;
+}
+
+static uint8_t sought_flags(const struct scan *scan, enum content content)
+{
+    bool seeks_undefined = scan->leaves_rank && !scan->piece->is_received && content != CONTENT_PADDING &&
+                           !scan->first[FAULT_UNDEFINED].piece &&
+                           (content == CONTENT_TYPED || !scan->first[FAULT_UNDEFINED_BYTES].piece);
+    return forbidding_flag(scan->piece) | (scan->seeks_sharing ? SHADOW_PENDING : 0) |
+           (seeks_undefined ? SHADOW_UNDEFINED : 0);
+}
+
+static bool scan_run(void *context, uint64_t start, uint64_t length, enum content content)
+{
+    struct scan *scan = context;
+    for (uint64_t at = 0; (at += shadow_find(start + at, length - at, sought_flags(scan, content))) < length;) {
+        bool is_pending = has_flag(start + at, SHADOW_PENDING);
+        bool is_forbidden = has_flag(start + at, forbidding_flag(scan->piece));
+        scan->operation->shares_bytes |= is_pending;
+        if (is_pending && scan->seeks_sharing && !is_forbidden) {
+            scan->seeks_sharing = false;
+            continue;
+        }
+        enum fault fault = content == CONTENT_TYPED ? FAULT_UNDEFINED : FAULT_UNDEFINED_BYTES;
+        if (is_forbidden)
+            fault = is_pending ? FAULT_OVERLAP : FAULT_OVERRUN;
+        else if (!has_flag(start + at, SHADOW_UNDEFINED)) { // another thread has just changed it
+            at++;
+            continue;
+        }
+        if (!scan->first[fault].piece)
+            scan->first[fault] =
+                (struct place){scan->piece, start + at, (scan->position + at) / scan->piece->layout->size};
+        if (is_forbidden) {
+            scan->piece->is_wild = !is_pending;
+            return false;
+        }
+    }
+    scan->position += length;
+    return true;
+}
+
+static void report(struct thread *thread, struct finding finding, const char *first_line, uint64_t address)
+{
+    finding.stack = call_stack_capture(thread, 0, 0);
+    finding.access_size = finding.severity;
+    if (finding_count_repeat(thread, &finding))
+        return;
+    char where[400];
+    memcheck_describe_address(&finding, address, where, sizeof where);
+    char *detail = xasprintf("%s\n%s", first_line, where);
+    finding.detail = detail;
+
+    bool names_poster = false;
+    for (unsigned i = 0; i < finding.related_count; i++)
+        names_poster |= finding.related[i].role == RELATED_POSTED;
+    const struct operation *owner = finding.kind == FINDING_MPI_UNINIT_SEND ? NULL : pending_owner(address);
+    if (owner && !names_poster && finding.related_count < COUNT_OF(finding.related))
+        finding.related[finding.related_count++] =
+            (struct related_stack){RELATED_POSTED, "The unfinished operation was posted at", owner->posted_at};
+    if (finding.kind == FINDING_MPI_UNINIT_SEND)
+        memcheck_describe_origin(&finding, shadow_origin(address));
+    finding_report(thread, &finding);
+    free(detail);
+}
+
+static void report_fault(struct thread *thread, const struct scan *scan, enum fault fault)
+{
+    static const struct {
+        enum finding_kind kind;
+        enum severity severity;
+        const char *problem;
+    } faults[FAULT_COUNT] = {
+        [FAULT_OVERRUN] = {FINDING_MPI_BUFFER_OVERRUN, SEVERITY_ERROR, "reaches unaddressable byte(s)"},
+        [FAULT_OVERLAP] = {FINDING_MPI_BUFFER_OVERLAP, SEVERITY_ERROR, "overlaps another buffer in use"},
+        [FAULT_UNDEFINED] = {FINDING_MPI_UNINIT_SEND, SEVERITY_ERROR, "contains uninitialised value(s)"},
+        [FAULT_UNDEFINED_BYTES] = {FINDING_MPI_UNINIT_SEND, SEVERITY_WARNING,
+                                   "contains uninitialised byte(s), which may be padding"},
+    };
+    const struct place *place = &scan->first[fault];
+    char headline[200], first_line[200];
+    snprintf(headline, sizeof headline, "%s buffer of %s %s", place->piece->is_received ? "Receive" : "Send",
+             scan->operation->function->name, faults[fault].problem);
+    snprintf(first_line, sizeof first_line,
+             "The first bad element is number %" PRIu64 " of %" PRIu64 " (from 0), at byte offset %" PRId64,
+             place->element, place->piece->count, (int64_t)(place->address - place->piece->address));
+    struct finding finding = {.kind = faults[fault].kind, .severity = faults[fault].severity, .headline = headline};
+    if (fault == FAULT_OVERLAP && !scan->leaves_rank)
+        finding.kind = FINDING_MPI_PENDING_ACCESS;
+    report(thread, finding, first_line, place->address);
+}
+
+static bool sends_near_its_receives(const struct operation *operation)
+{
+    struct span around[2] = {{UINT64_MAX, 0}, {UINT64_MAX, 0}};
+    for (size_t i = 0; i < operation->pieces.count; i++) {
+        const struct piece *piece = &operation->pieces.items[i];
+        struct span span = layout_span(piece->layout, piece->address, piece->count);
+        struct span *all = &around[piece->is_received];
+        *all = (struct span){min_u64(all->start, span.start), max_u64(all->end, span.end)};
+    }
+    return spans_meet(around[0], around[1]);
+}
+
+static void scan_pieces(struct scan *scan, size_t first, size_t count, bool received)
+{
+    for (size_t i = first; i < first + count; i++) {
+        struct piece *piece = scan->piece = &scan->operation->pieces.items[i];
+        if (piece->is_received != received)
+            continue;
+        scan->position = 0;
+        piece->is_wild = false;
+        if (!span_lacks(piece, sought_flags(scan, CONTENT_TYPED)))
+            layout_walk(piece->layout, piece->address, piece->count, scan_run, scan);
+    }
+}
+
+static void set_own_sends_pending(struct operation *operation, bool is_pending)
+{
+    for (size_t i = 0; i < operation->pieces.count; i++)
+        if (!operation->pieces.items[i].is_received)
+            (is_pending ? pending_mark : pending_unmark)(operation, i, 1);
+}
+
+void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count)
+{
+    enum mpi_action action = operation->function->action;
+    struct scan scan = {.operation = operation,
+                        .leaves_rank = action != ACTION_PACK && action != ACTION_UNPACK && action != ACTION_TOUCH,
+                        .seeks_sharing = true};
+    scan_pieces(&scan, first, count, false);
+    // An overlap within the call then shows like one with an earlier call.
+    bool may_overlap_itself = count > 1 && scan.leaves_rank && !operation->is_in_place && !operation->is_active &&
+                              sends_near_its_receives(operation);
+    if (may_overlap_itself)
+        set_own_sends_pending(operation, true);
+    scan_pieces(&scan, first, count, true);
+    if (may_overlap_itself)
+        set_own_sends_pending(operation, false);
+
+    if (scan.first[FAULT_UNDEFINED].piece)
+        scan.first[FAULT_UNDEFINED_BYTES].piece = NULL;
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++)
+        if (scan.first[fault].piece)
+            report_fault(thread, &scan, fault);
+}
+
+void buffers_check_range(const struct frame *frame, const char *what, uint64_t start, uint64_t size)
+{
+    uint64_t offset = mpi.checks_memory && start ? shadow_find(start, size, SHADOW_NO_READ) : size;
+    if (offset == size)
+        return;
+    bool is_pending = has_flag(start + offset, SHADOW_PENDING);
+    char headline[200], first_line[200];
+    snprintf(headline, sizeof headline, "%s of %s %s", what, frame->function->name,
+             is_pending ? "is in use by an unfinished operation" : "reaches unaddressable byte(s)");
+    snprintf(first_line, sizeof first_line, "The first bad byte is number %" PRIu64 " of %" PRIu64 " (from 0)", offset,
+             size);
+    struct finding finding = {.kind = is_pending ? FINDING_MPI_PENDING_ACCESS : FINDING_MPI_BUFFER_OVERRUN,
+                              .headline = headline};
+    report(frame->thread, finding, first_line, start + offset);
+}
+
+static bool define_run(void *context, uint64_t start, uint64_t length, enum content content)
+{
+    (void)content;
+    uint64_t *left = context;
+    length = min_u64(length, *left);
+    shadow_define(start, length);
+    *left -= length;
+    return *left > 0;
+}
+
+void buffers_define(const struct operation *operation, size_t first, size_t count, uint64_t bytes)
+{
+    for (size_t i = first; i < first + count && bytes; i++) {
+        const struct piece *piece = &operation->pieces.items[i];
+        if (!piece->is_received)
+            continue;
+        if (span_lacks(piece, SHADOW_UNDEFINED))
+            bytes -= min_u64(bytes, piece->count * piece->layout->size);
+        else
+            layout_walk(piece->layout, piece->address, piece->count, define_run, &bytes);
+    }
+}

@@ -1,0 +1,35 @@
+// An operation's buffers in shadow memory. Functions take a range of its pieces, which it has only when memory is
+// checked.
+#pragma once
+
+#include "runtime/tools/mpi/operation.h"
+
+// ---- buffers.c
+
+// Reports what is wrong with handing them to the library now, at the thread's MPI call.
+void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count);
+// The first `bytes` of the received ones have arrived.
+void buffers_define(const struct operation *operation, size_t first, size_t count, uint64_t bytes);
+// Plain memory that the call uses, such as an array of statuses.
+void buffers_check_range(const struct frame *frame, const char *what, uint64_t start, uint64_t size);
+
+// ---- pending.c
+
+// The program may not write them, nor read the received ones, until they are unmarked.
+void pending_mark(struct operation *operation, size_t first, size_t count);
+void pending_unmark(struct operation *operation, size_t first, size_t count);
+// The newest operation that has marked the byte, or NULL.
+struct operation *pending_owner(uint64_t address);
+// For memcheck_pending_owner; takes the lock itself.
+stack_id pending_posted_at(uint64_t address);
+
+// The program's reduction function is about to run on the buffers of unfinished operations, so their marks are off
+// until the frame's call ends.
+void pending_lift_for_reduction(struct frame *frame);
+void pending_restore(struct frame *frame);
+
+// ---- packing.c
+
+// MPI_Pack and MPI_Unpack copy definedness with the data.
+void packing_begin(struct frame *frame);
+void packing_end(struct frame *frame);

@@ -1,0 +1,83 @@
+// Returns to program mode for the functions that the program gives the library to call. The library gets a new
+// address for each, whose hook notes which function is meant and goes on to the wrappers' one trampoline.
+#include "common/map.h"
+#include "runtime/core/hook.h"
+#include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/calls.h"
+
+struct callback {
+    uint64_t function, address;
+    bool combines;
+};
+
+static uint64_t trampoline;
+static struct map callbacks; // by function, and by the address that stands for it
+
+void callbacks_use_trampoline(uint64_t address)
+{
+    trampoline = address;
+    map_clear(&callbacks);
+}
+
+static enum hook_action note_callback(struct thread *thread, void *callback)
+{
+    thread->mpi->callback = callback;
+    return HOOK_RUN;
+}
+
+uint64_t callback_address(uint64_t function, bool combines)
+{
+    struct callback *callback = map_get_pointer(&callbacks, function);
+    if (!callback) {
+        // The library knows its own functions, and the null ones, by their addresses.
+        const struct module *module = module_at(function);
+        if (function < process.page_size || (module && module->role != ROLE_PROGRAM))
+            return function;
+        callback = xmalloc(sizeof *callback);
+        *callback = (struct callback){function, hook_new_address(trampoline), false};
+        hook_add(callback->address, HOOK_IN_ALL_MODES, note_callback, callback);
+        map_put(&callbacks, function, (uint64_t)callback);
+        map_put(&callbacks, callback->address, (uint64_t)callback);
+    }
+    callback->combines |= combines;
+    return callback->address;
+}
+
+uint64_t callback_enter(struct thread *thread)
+{
+    const struct callback *callback = thread->mpi->callback;
+    calls_unwind(thread, thread_stack_pointer(thread));
+    struct frame *frame = thread->mpi->frame;
+    if (frame)
+        frame->is_in_callback = true;
+    if (callback->combines && mpi.checks_memory)
+        // A progress thread is in no call, so what it lifts stays lifted.
+        pending_lift_for_reduction(frame ? frame : &(struct frame){0});
+    mode_enter(thread, MODE_PROGRAM);
+    return callback->function;
+}
+
+void callback_leave(struct thread *thread)
+{
+    calls_unwind(thread, thread_stack_pointer(thread));
+    if (thread->mpi->frame)
+        thread->mpi->frame->is_in_callback = false;
+    mpi.clock++;
+    mode_leave(thread);
+}
+
+static enum hook_action replace_callbacks(struct thread *thread, void *data)
+{
+    const struct mpi_function *function = data;
+    pthread_mutex_lock(&mpi.lock);
+    for (unsigned i = 0; i < MOST_ARGUMENTS; i++)
+        if (function->callbacks >> (i + 1) & 1)
+            hook_set_argument(thread, i, callback_address(hook_argument(thread, i), function->traits & TRAIT_COMBINES));
+    pthread_mutex_unlock(&mpi.lock);
+    return HOOK_RUN;
+}
+
+void callbacks_catch_at(uint64_t entry, const struct mpi_function *function)
+{
+    hook_add(entry, HOOK_IN_ALL_MODES, replace_callbacks, (void *)function);
+}

@@ -1,0 +1,270 @@
+// What the runtime does before and after a real call, by its action.
+#include "runtime/tools/mpi/calls.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/findings/output.h"
+#include "runtime/tools/memcheck/memcheck.h"
+#include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/requests.h"
+#include "runtime/tools/mpi/traffic.h"
+#include "runtime/tools/mpi/windows.h"
+
+static int openings; // MPI_Init and sessions, less those that are finalised
+static bool has_finalised;
+static struct comm *world;
+
+static void init_begin(struct frame *frame)
+{
+    (void)frame;
+    output_claim_rank();
+}
+
+static void init_end(struct frame *frame)
+{
+    (void)frame;
+    openings++;
+}
+
+static void finalize_begin(struct frame *frame)
+{
+    if (!world && mpi.world.size) {
+        int *ranks = xcalloc(mpi.world.size, sizeof *ranks);
+        for (int i = 0; i < mpi.world.size; i++)
+            ranks[i] = i;
+        world = comm_make(&(struct comm_facts){mpi.world.rank, mpi.world.size, mpi.world.size, .world_ranks = ranks});
+        free(ranks);
+    }
+    if (world) {
+        frame_operation(frame)->comm = comm_retain(world);
+        frame->operation->is_collective = true;
+    }
+}
+
+static void finalize_end(struct frame *frame)
+{
+    if (--openings)
+        return;
+    has_finalised = true;
+    for (enum handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++)
+        if (kind != HANDLE_INFO)
+            handles_report_leaks(frame->thread, kind);
+}
+
+// Info objects may outlive MPI itself.
+void calls_report_late_leaks(struct thread *thread)
+{
+    if (has_finalised && !openings)
+        handles_report_leaks(thread, HANDLE_INFO);
+}
+
+static void abort_begin(struct frame *frame)
+{
+    char line[100];
+    snprintf(line, sizeof line, "MPI_Abort with code %d", (int)call_argument(frame->call, ARG_CODE));
+    record_failure(call_stack_capture(frame->thread, 0, 0), line);
+}
+
+static void check_unless_persistent(const struct frame *frame)
+{
+    if (!frame->operation->is_persistent)
+        operation_check(frame->operation, frame->thread);
+}
+
+static void message_begin(struct frame *frame)
+{
+    message_prepare(frame);
+    check_unless_persistent(frame);
+}
+
+static void collective_begin(struct frame *frame)
+{
+    collective_prepare(frame);
+    check_unless_persistent(frame);
+}
+
+static void buffers_begin(struct frame *frame)
+{
+    struct operation *operation = frame_operation(frame);
+    operation_add_buffer(operation, frame->call, false);
+    operation_add_buffer(operation, frame->call, true);
+    operation->is_sized_by_status = call_has(frame->call, ARG_RECVBUF);
+    operation_check(operation, frame->thread);
+    if (call_argument(frame->call, ARG_SIZE) > 0)
+        buffers_check_range(frame, "Buffer", call_argument(frame->call, ARG_BASE),
+                            call_argument(frame->call, ARG_SIZE));
+}
+
+static void transfer_end(struct frame *frame)
+{
+    if (call_has(frame->call, ARG_NEWREQUEST))
+        return;
+    operation_count_start(frame->operation, frame);
+    operation_deliver(frame->operation, frame->call->arrived);
+}
+
+static void duplicate_end(struct frame *frame)
+{
+    int64_t value;
+    struct handle *handle = call_read(frame->call, ARG_NEW, 0, &value) ? handle_find(HANDLE_COMM, value) : NULL;
+    if (handle && !handle->comm && frame->operation->comm)
+        handle->comm = comm_duplicate(frame->operation->comm);
+}
+
+static void connect_begin(struct frame *frame)
+{
+    (void)frame;
+    mpi.has_outside_peers = true;
+}
+
+// A file has at most one split collective in progress.
+static void split_io_started(struct frame *frame)
+{
+    struct handle *file = handle_find(HANDLE_FILE, call_argument(frame->call, ARG_FILE));
+    if (!file || file->operation)
+        return;
+    operation_start(frame->operation, frame);
+    file->operation = frame->operation;
+    file->operation->references++;
+}
+
+static void split_io_ended(struct frame *frame)
+{
+    struct handle *file = handle_find(HANDLE_FILE, call_argument(frame->call, ARG_FILE));
+    if (!file || !file->operation)
+        return;
+    operation_finish(file->operation, frame->call->arrived);
+    operation_release(file->operation);
+    file->operation = NULL;
+}
+
+static void allocate_end(struct frame *frame)
+{
+    int64_t base, size = call_argument(frame->call, ARG_SIZE);
+    if (mpi.checks_memory && size > 0 && call_read(frame->call, ARG_NEWBASE, 0, &base) &&
+        !memcheck_own_block(frame->thread, base))
+        shadow_make_undefined(base, size, 0);
+}
+
+static void deallocate_begin(struct frame *frame)
+{
+    if (mpi.checks_memory)
+        memcheck_disown_block(call_argument(frame->call, ARG_BASE));
+}
+
+static const struct {
+    void (*begin)(struct frame *frame);
+    void (*succeeded)(struct frame *frame);
+    void (*failed)(struct frame *frame);
+} actions[ACTION_COUNT] = {
+    [ACTION_INIT] = {init_begin, init_end, NULL},
+    [ACTION_SESSION_INIT] = {init_begin, init_end, NULL},
+    [ACTION_FINALIZE] = {finalize_begin, finalize_end, NULL},
+    [ACTION_SESSION_FINALIZE] = {NULL, finalize_end, NULL},
+    [ACTION_ABORT] = {abort_begin, NULL, NULL},
+    [ACTION_MESSAGE] = {message_begin, transfer_end, NULL},
+    [ACTION_PROBE] = {message_prepare, NULL, NULL},
+    [ACTION_BARRIER... ACTION_REDUCE_SCATTER] = {collective_begin, transfer_end, NULL},
+    [ACTION_DUPLICATE] = {collective_prepare, duplicate_end, NULL},
+    [ACTION_CONNECT] = {connect_begin, NULL, NULL},
+    [ACTION_START] = {start_begin, NULL, start_undo},
+    [ACTION_COMPLETE_ALL... ACTION_COMPLETE_SOME] = {requests_begin, NULL, requests_recover},
+    [ACTION_PARTITION_READY] = {partition_ready_begin, NULL, NULL},
+    [ACTION_PARTITION_ARRIVED] = {NULL, partition_arrived_end, NULL},
+    [ACTION_PACK... ACTION_UNPACK] = {packing_begin, packing_end, NULL},
+    [ACTION_TOUCH] = {buffers_begin, NULL, NULL},
+    [ACTION_FILE] = {buffers_begin, transfer_end, NULL},
+    [ACTION_FILE_BEGIN] = {buffers_begin, split_io_started, NULL},
+    [ACTION_FILE_END] = {NULL, split_io_ended, split_io_ended},
+    [ACTION_WINDOW] = {window_create_begin, window_create_end, NULL},
+    [ACTION_ATTACH] = {NULL, window_attach_end, NULL},
+    [ACTION_DETACH] = {NULL, window_detach_end, NULL},
+    [ACTION_ONE_SIDED] = {one_sided_begin, one_sided_end, NULL},
+    [ACTION_ACCESS] = {window_synchronise_begin, NULL, NULL},
+    [ACTION_FLUSH... ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, NULL},
+    [ACTION_ALLOCATE] = {NULL, allocate_end, NULL},
+    [ACTION_DEALLOCATE] = {deallocate_begin, NULL, NULL},
+};
+
+static void pop_frame(struct mpi_thread *thread)
+{
+    struct frame *frame = thread->frame;
+    if (frame->has_lifted_marks)
+        pending_restore(frame);
+    operation_release(frame->operation);
+    thread->frame = frame->outer;
+    frame->outer = thread->spare_frames;
+    thread->spare_frames = frame;
+    mpi.clock++;
+}
+
+void calls_unwind(struct thread *thread, uint64_t address)
+{
+    while (thread->mpi->frame && (uint64_t)thread->mpi->frame->call < address)
+        pop_frame(thread->mpi);
+}
+
+void call_begin(struct thread *thread, const struct mpi_call *call)
+{
+    struct mpi_thread *own = thread->mpi;
+    calls_unwind(thread, (uint64_t)(call + 1));
+    struct frame *frame = own->spare_frames ? own->spare_frames : xcalloc(1, sizeof *frame);
+    own->spare_frames = frame->outer;
+    *frame = (struct frame){.call = call,
+                            .function = call->function,
+                            .thread = thread,
+                            .clock = ++mpi.clock,
+                            .traffic = traffic_count_call(thread, call->function),
+                            .handles = {frame->handles.items, 0, frame->handles.capacity},
+                            .outer = own->frame};
+    own->frame = frame;
+
+    int64_t freed;
+    if (call_read(call, ARG_FREE, 0, &freed))
+        *VECTOR_PUSH(&frame->handles) = freed;
+    if (actions[call->function->action].begin)
+        actions[call->function->action].begin(frame);
+    frame->start_ns = monotonic_ns();
+}
+
+static void add_request(struct frame *frame)
+{
+    int64_t value;
+    if (!call_read(frame->call, ARG_NEWREQUEST, 0, &value) || value == mpi.constants.request_null)
+        return;
+    struct operation *operation = frame_operation(frame);
+    operation->references++;
+    handle_add(HANDLE_REQUEST, value, frame->thread)->operation = operation;
+    if (!operation->is_persistent)
+        operation_start(operation, frame);
+}
+
+static void remove_freed_handle(const struct frame *frame)
+{
+    enum handle_kind kind = frame->function->handle_kind;
+    struct handle *handle = frame->handles.count ? handle_find_before(kind, frame->handles.items[0], frame) : NULL;
+    if (handle)
+        handle_remove(kind, frame->handles.items[0], handle);
+}
+
+void call_end(struct thread *thread, const struct mpi_call *call)
+{
+    calls_unwind(thread, (uint64_t)call);
+    struct frame *frame = thread->mpi->frame;
+    if (!frame || frame->call != call)
+        return;
+    if (frame->traffic)
+        frame->traffic->wall_ns += monotonic_ns() - frame->start_ns;
+
+    enum mpi_action action = call->function->action;
+    void (*end)(struct frame *) = call->succeeded ? actions[action].succeeded : actions[action].failed;
+    if (end)
+        end(frame);
+    if (call->succeeded && call_has(call, ARG_NEWREQUEST))
+        add_request(frame);
+    if (call->succeeded && call_has(call, ARG_FREE))
+        remove_freed_handle(frame);
+    pop_frame(thread->mpi);
+    windows_take_notes();
+}

@@ -1,0 +1,185 @@
+// The table of handles, communicators, and handle leaks.
+#include "runtime/tools/mpi/handles.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/map.h"
+#include "runtime/findings/finding.h"
+#include "runtime/tools/mpi/operation.h"
+#include "runtime/tools/mpi/windows.h"
+
+static struct map tables[HANDLE_KIND_COUNT];
+
+static const struct {
+    const char *noun, *freed_by;
+} kinds[HANDLE_KIND_COUNT] = {
+    [HANDLE_REQUEST] = {"persistent request", "MPI_Request_free"},
+    [HANDLE_DATATYPE] = {"datatype", "MPI_Type_free"},
+    [HANDLE_COMM] = {"communicator", "MPI_Comm_free"},
+    [HANDLE_GROUP] = {"group", "MPI_Group_free"},
+    [HANDLE_OP] = {"reduction operator", "MPI_Op_free"},
+    [HANDLE_INFO] = {"info object", "MPI_Info_free"},
+    [HANDLE_WIN] = {"window", "MPI_Win_free"},
+    [HANDLE_FILE] = {"file", "MPI_File_close"},
+};
+
+struct handle *handle_add(enum handle_kind kind, int64_t value, struct thread *thread)
+{
+    struct handle *handle = xmalloc(sizeof *handle);
+    *handle = (struct handle){.clock = ++mpi.clock, .older = handle_find(kind, value)};
+    if (thread && mpi.checks_memory)
+        handle->made_at = call_stack_capture(thread, 0, 0);
+    map_put(&tables[kind], value, (uint64_t)handle);
+    return handle;
+}
+
+struct handle *handle_find(enum handle_kind kind, int64_t value)
+{
+    return map_get_pointer(&tables[kind], value);
+}
+
+struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct frame *frame)
+{
+    struct handle *handle = handle_find(kind, value);
+    while (handle && handle->clock > frame->clock)
+        handle = handle->older;
+    return handle;
+}
+
+void *handle_argument(enum handle_kind kind, const struct mpi_call *call, enum mpi_role role)
+{
+    struct handle *handle = call_has(call, role) ? handle_find(kind, call_argument(call, role)) : NULL;
+    return handle ? handle->object : NULL;
+}
+
+static void destroy(enum handle_kind kind, struct handle *handle)
+{
+    if (kind == HANDLE_DATATYPE)
+        layout_release(handle->layout);
+    else if (kind == HANDLE_COMM)
+        comm_release(handle->comm);
+    else if (kind == HANDLE_WIN)
+        window_free(handle->window);
+    else if (handle->operation)
+        operation_abandon(handle->operation);
+    free(handle);
+}
+
+void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle)
+{
+    struct handle *newest = handle_find(kind, value), **link = &newest;
+    while (*link != handle)
+        link = &(*link)->older;
+    *link = handle->older;
+    if (newest)
+        map_put(&tables[kind], value, (uint64_t)newest);
+    else
+        map_remove(&tables[kind], value);
+    destroy(kind, handle);
+}
+
+static void report_leak(struct thread *thread, enum handle_kind kind, const struct handle *handle)
+{
+    char headline[100], detail[100];
+    struct finding finding = {.kind = FINDING_MPI_HANDLE_LEAK,
+                              .severity = SEVERITY_WARNING,
+                              .stack = handle->made_at,
+                              .headline = headline,
+                              .detail = detail};
+    snprintf(headline, sizeof headline, "MPI %s was never freed", kinds[kind].noun);
+    snprintf(detail, sizeof detail, "Pass it to %s once it is no longer needed", kinds[kind].freed_by);
+    if (kind == HANDLE_REQUEST) {
+        const struct operation *operation = handle->operation;
+        if (operation->has_null_peer && !operation->pieces.count)
+            return;
+        if (operation->is_active) {
+            finding.severity = SEVERITY_ERROR;
+            finding.headline = "MPI request was never completed";
+            finding.detail = "Pass it to MPI_Wait or one of its kin before MPI_Finalize";
+        } else if (!operation->is_persistent) {
+            snprintf(headline, sizeof headline, "MPI request was never freed");
+        }
+    }
+    finding.access_size = finding.severity;
+    if (!finding_count_repeat(thread, &finding))
+        finding_report(thread, &finding);
+}
+
+struct leftover {
+    uint64_t clock;
+    struct handle *handle;
+};
+
+static int compare_age(const void *left, const void *right)
+{
+    return ((const struct leftover *)left)->clock < ((const struct leftover *)right)->clock ? -1 : 1;
+}
+
+void handles_report_leaks(struct thread *thread, enum handle_kind kind)
+{
+    VECTOR(struct leftover) left = {0};
+    for (size_t i = 0; i < tables[kind].capacity; i++)
+        for (struct handle *handle = (struct handle *)tables[kind].entries[i].value; handle; handle = handle->older)
+            *VECTOR_PUSH(&left) = (struct leftover){handle->clock, handle};
+    map_clear(&tables[kind]);
+    if (left.count)
+        qsort(left.items, left.count, sizeof *left.items, compare_age);
+    for (size_t i = 0; i < left.count; i++) {
+        if (left.items[i].handle->made_at)
+            report_leak(thread, kind, left.items[i].handle);
+        destroy(kind, left.items[i].handle);
+    }
+    free(left.items);
+}
+
+struct comm *comm_make(const struct comm_facts *facts)
+{
+    struct comm *comm = xmalloc(sizeof *comm);
+    *comm = (struct comm){.references = 1,
+                          .rank = facts->rank,
+                          .size = facts->size,
+                          .peer_count = facts->peer_count,
+                          .is_inter = facts->is_inter,
+                          .world_ranks = xcalloc(facts->peer_count, sizeof(int)),
+                          .source_count = facts->source_count,
+                          .destination_count = facts->destination_count,
+                          .neighbours = xcalloc((size_t)facts->source_count + facts->destination_count, sizeof(int))};
+    for (int i = 0; i < facts->peer_count; i++)
+        comm->world_ranks[i] = facts->world_ranks[i] < 0 ? NO_RANK : facts->world_ranks[i];
+    for (int i = 0; i < facts->source_count; i++)
+        comm->neighbours[i] = facts->sources[i];
+    for (int i = 0; i < facts->destination_count; i++)
+        comm->neighbours[facts->source_count + i] = facts->destinations[i];
+    // The two sides of an intercommunicator have different peers.
+    comm->identity = facts->is_inter ? (uint64_t)facts->size + facts->peer_count
+                                     : hash_bytes(comm->world_ranks, facts->peer_count * sizeof(int));
+    return comm;
+}
+
+struct comm *comm_duplicate(struct comm *original)
+{
+    struct comm *comm =
+        comm_make(&(struct comm_facts){original->rank, original->size, original->peer_count, original->is_inter,
+                                       original->world_ranks, original->source_count, original->destination_count,
+                                       original->neighbours, original->neighbours + original->source_count});
+    uint64_t lineage[] = {original->identity, ++original->duplicates};
+    comm->identity = hash_bytes(lineage, sizeof lineage);
+    return comm;
+}
+
+struct comm *comm_retain(struct comm *comm)
+{
+    comm->references++;
+    return comm;
+}
+
+void comm_release(struct comm *comm)
+{
+    if (!comm || --comm->references)
+        return;
+    free(comm->world_ranks);
+    free(comm->neighbours);
+    free(comm);
+}

@@ -1,0 +1,58 @@
+// The MPI objects that the program holds, by handle. Only handles that the library has given out are here, so a bad
+// one is simply not found.
+//
+// A handle may have several entries: libraries count references to groups and datatypes, and give a freed handle to
+// another thread before the freeing call has returned. The newest entry is the one in use.
+#pragma once
+
+#include "runtime/tools/mpi/layout.h"
+#include "runtime/tools/mpi/state.h"
+
+struct comm {
+    uint64_t references;
+    uint64_t identity;            // the same on all its members; two communicators may share one
+    uint64_t duplicates, windows; // made from it so far
+    int rank, size, peer_count;
+    bool is_inter;
+    int *world_ranks;
+    int source_count, destination_count;
+    int *neighbours; // the sources, then the destinations
+};
+
+struct handle {
+    union {
+        void *object;                // NULL for an object that there is nothing to know of
+        struct operation *operation; // of a request, or a file's split collective
+        struct layout *layout;
+        struct comm *comm;
+        struct window *window;
+    };
+    uint64_t clock;
+    stack_id made_at; // 0 if it need not be freed
+    struct handle *older;
+};
+
+// The entry owns one reference to its object. With a `thread`, that thread's MPI call is blamed if it leaks.
+struct handle *handle_add(enum handle_kind kind, int64_t value, struct thread *thread);
+// The newest entry, or the newest that is older than a call; NULL if there is none.
+struct handle *handle_find(enum handle_kind kind, int64_t value);
+struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct frame *frame);
+void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle);
+// The object of the handle that a call has in that role, or NULL.
+void *handle_argument(enum handle_kind kind, const struct mpi_call *call, enum mpi_role role);
+
+// Reports what is left of that kind as leaked, and forgets it.
+void handles_report_leaks(struct thread *thread, enum handle_kind kind);
+
+struct comm *comm_make(const struct comm_facts *facts);
+struct comm *comm_duplicate(struct comm *original);
+struct comm *comm_retain(struct comm *comm);
+void comm_release(struct comm *comm);
+
+enum { NO_RANK = -1 };
+
+// NO_RANK for anything but a peer in MPI_COMM_WORLD.
+static inline int comm_world_rank(const struct comm *comm, int64_t peer)
+{
+    return peer >= 0 && peer < comm->peer_count ? comm->world_ranks[peer] : NO_RANK;
+}

@@ -1,0 +1,45 @@
+// A datatype, flattened once: which bytes one element covers, in the order of its type map. Repetition is kept as a
+// count and a stride, so a layout's size does not grow with the data's. It takes no lock.
+#pragma once
+
+#include "common/base.h"
+#include "common/requests.h"
+
+// `count` copies, `stride` apart, of another layout or of a run of `length` bytes.
+struct layout_part {
+    int64_t offset, stride;
+    uint64_t count, length;
+    struct layout *inner;
+    enum content content;
+};
+
+struct layout {
+    uint64_t references;
+    int64_t size, extent;             // as MPI gives them
+    int64_t low, high;                // around the parts
+    VECTOR(struct layout_part) parts; // none if the type could not be decoded
+};
+
+// Takes over facts->inner, and returns one reference.
+struct layout *layout_make(const struct type_facts *facts, const struct mpi_constants *constants);
+struct layout *layout_retain(struct layout *layout);
+// NULL is allowed.
+void layout_release(struct layout *layout);
+
+// Returns false to end the walk.
+typedef bool run_visitor(void *context, uint64_t start, uint64_t length, enum content content);
+
+// Visits the runs of `count` elements at `address`. Returns false if the visitor ended the walk.
+bool layout_walk(const struct layout *layout, uint64_t address, uint64_t count, run_visitor *visit, void *context);
+
+struct span {
+    uint64_t start, end;
+};
+
+// Around all those runs. `count` is not 0.
+struct span layout_span(const struct layout *layout, uint64_t address, uint64_t count);
+
+static inline bool spans_meet(struct span a, struct span b)
+{
+    return a.start < b.end && b.start < a.end;
+}

@@ -1,0 +1,257 @@
+// The tool's callbacks, and the requests that the wrappers make of it.
+#include "runtime/tools/mpi/mpi_tool.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "runtime/core/hook.h"
+#include "runtime/tools/memcheck/memcheck.h"
+#include "runtime/tools/mpi/blocked.h"
+#include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/calls.h"
+#include "runtime/tools/mpi/deadlock.h"
+#include "runtime/tools/mpi/libraries.h"
+#include "runtime/tools/mpi/notes.h"
+#include "runtime/tools/mpi/requests.h"
+#include "runtime/tools/mpi/traffic.h"
+#include "runtime/tools/mpi/wrappers.h"
+
+struct mpi_state mpi = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+static bool is_forked_copy;
+
+uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+char *run_file(const char *name, int rank)
+{
+    return xasprintf("%s/.%s-%d", process.options.out_dir, name, rank);
+}
+
+// ---- Requests. An argument narrower than its register is cast, since the bits above it are arbitrary.
+
+static uint64_t on_call_begin(struct thread *thread, uint64_t call)
+{
+    call_begin(thread, (const struct mpi_call *)call);
+    return 0;
+}
+
+static uint64_t on_call_end(struct thread *thread, uint64_t call)
+{
+    call_end(thread, (const struct mpi_call *)call);
+    return 0;
+}
+
+static uint64_t on_world_joined(struct thread *thread, uint64_t address)
+{
+    (void)thread;
+    const struct world_facts *facts = (const struct world_facts *)address;
+    bool is_first = !mpi.world.size;
+    if (is_first)
+        mpi.world = *facts;
+    mpi.world.has_concurrent_calls |= facts->has_concurrent_calls;
+    mpi.has_outside_peers |= facts->is_spawned;
+    if (is_first)
+        deadlock_watch();
+    return 0;
+}
+
+static uint64_t on_request_completed(struct thread *thread, uint64_t index)
+{
+    calls_unwind(thread, thread_stack_pointer(thread));
+    return !thread->mpi->frame ||
+           requests_complete(thread->mpi->frame, (int64_t)index, (int64_t)hook_argument(thread, 1));
+}
+
+static uint64_t on_request_is_taken(struct thread *thread, uint64_t value)
+{
+    (void)thread;
+    return handle_find(HANDLE_REQUEST, (int64_t)value) != NULL;
+}
+
+static uint64_t on_handle_made(struct thread *thread, uint64_t kind)
+{
+    handle_add((uint32_t)kind, (int64_t)hook_argument(thread, 1), (uint8_t)hook_argument(thread, 2) ? thread : NULL);
+    return 0;
+}
+
+// Predefined objects were never made.
+static struct handle *described_handle(enum handle_kind kind, uint64_t value)
+{
+    struct handle *handle = handle_find(kind, (int64_t)value);
+    return handle ? handle : handle_add(kind, (int64_t)value, NULL);
+}
+
+static uint64_t on_comm_described(struct thread *thread, uint64_t value)
+{
+    struct handle *handle = described_handle(HANDLE_COMM, value);
+    comm_release(handle->comm);
+    handle->comm = comm_make((const struct comm_facts *)hook_argument(thread, 1));
+    return 0;
+}
+
+static uint64_t on_layout_make(struct thread *thread, uint64_t facts)
+{
+    (void)thread;
+    return (uint64_t)layout_make((const struct type_facts *)facts, &mpi.constants);
+}
+
+static uint64_t on_type_described(struct thread *thread, uint64_t value)
+{
+    struct handle *handle = described_handle(HANDLE_DATATYPE, value);
+    layout_release(handle->layout);
+    handle->layout = (struct layout *)hook_argument(thread, 1);
+    // It may have been committed through a second reference, which is freed first.
+    for (struct handle *older = handle->older; older && !older->layout; older = older->older)
+        older->layout = layout_retain(handle->layout);
+    return 0;
+}
+
+static uint64_t on_type_is_described(struct thread *thread, uint64_t value)
+{
+    (void)thread;
+    const struct handle *handle = handle_find(HANDLE_DATATYPE, (int64_t)value);
+    return handle && handle->layout;
+}
+
+static uint64_t on_callback_address(struct thread *thread, uint64_t function)
+{
+    return callback_address(function, (uint8_t)hook_argument(thread, 1));
+}
+
+static uint64_t on_callback_enter(struct thread *thread, uint64_t nothing)
+{
+    (void)nothing;
+    return callback_enter(thread);
+}
+
+static uint64_t on_callback_leave(struct thread *thread, uint64_t nothing)
+{
+    (void)nothing;
+    callback_leave(thread);
+    return 0;
+}
+
+static struct request {
+    const char *name;
+    uint64_t (*answer)(struct thread *thread, uint64_t first_argument);
+    uint64_t address;
+} requests[] = {
+    {"runtime_call_begin", on_call_begin, 0},
+    {"runtime_call_end", on_call_end, 0},
+    {"runtime_world_joined", on_world_joined, 0},
+    {"runtime_request_completed", on_request_completed, 0},
+    {"runtime_request_is_taken", on_request_is_taken, 0},
+    {"runtime_handle_made", on_handle_made, 0},
+    {"runtime_comm_described", on_comm_described, 0},
+    {"runtime_layout_make", on_layout_make, 0},
+    {"runtime_type_described", on_type_described, 0},
+    {"runtime_type_is_described", on_type_is_described, 0},
+    {"runtime_callback_address", on_callback_address, 0},
+    {"runtime_callback_enter", on_callback_enter, 0},
+    {"runtime_callback_leave", on_callback_leave, 0},
+};
+
+static enum hook_action answer_request(struct thread *thread, void *data)
+{
+    const struct request *request = data;
+    pthread_mutex_lock(&mpi.lock);
+    hook_set_result(thread, request->answer(thread, hook_argument(thread, 0)));
+    pthread_mutex_unlock(&mpi.lock);
+    return HOOK_RETURN;
+}
+
+uint64_t request_address(const char *name)
+{
+    for (struct request *request = requests; request < requests + COUNT_OF(requests); request++) {
+        if (strcmp(request->name, name) != 0)
+            continue;
+        if (!request->address) {
+            request->address = hook_new_address(0);
+            hook_add(request->address, HOOK_IN_ALL_MODES, answer_request, request);
+        }
+        return request->address;
+    }
+    return 0;
+}
+
+// ---- The tool
+
+static void start(void)
+{
+    mpi.checks_memory = options_check_memory(&process.options);
+    if (mpi.checks_memory)
+        memcheck_pending_owner = pending_posted_at;
+}
+
+static void finish(struct thread *thread, const struct ending *ending)
+{
+    pthread_mutex_lock(&mpi.lock);
+    if (ending->kind == ENDING_EXIT && !is_forked_copy)
+        calls_report_late_leaks(thread);
+    // A call that the end cut short has taken time too.
+    for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
+        if (other->frame && other->frame->traffic && ending->kind != ENDING_EXEC)
+            other->frame->traffic->wall_ns += monotonic_ns() - other->frame->start_ns;
+    traffic_write();
+    traffic_zero();
+    notes_close();
+    deadlock_stop_watching();
+    pthread_mutex_unlock(&mpi.lock);
+}
+
+static void forked(struct thread *thread)
+{
+    // The watchdog may have held it.
+    mpi.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    mpi.threads = thread->mpi;
+    thread->mpi->next = NULL;
+    is_forked_copy = mpi.world.size != 0;
+    traffic_zero();
+}
+
+static void thread_started(struct thread *thread, struct thread *parent)
+{
+    thread->mpi = xcalloc(1, sizeof *thread->mpi);
+    thread->mpi->belongs_to_library = parent && mode_is_mpi(parent->mode);
+    pthread_mutex_lock(&mpi.lock);
+    thread->mpi->next = mpi.threads;
+    mpi.threads = thread->mpi;
+    pthread_mutex_unlock(&mpi.lock);
+}
+
+static void thread_ended(struct thread *thread)
+{
+    struct mpi_thread *own = thread->mpi, **link = &mpi.threads;
+    pthread_mutex_lock(&mpi.lock);
+    calls_unwind(thread, UINT64_MAX);
+    while (*link != own)
+        link = &(*link)->next;
+    *link = own->next;
+    mpi.clock++;
+    pthread_mutex_unlock(&mpi.lock);
+    while (own->spare_frames) {
+        struct frame *frame = own->spare_frames;
+        own->spare_frames = frame->outer;
+        free(frame->handles.items);
+        free(frame);
+    }
+    free(own);
+    thread->mpi = NULL;
+}
+
+const struct tool mpi_tool = {
+    .start = start,
+    .finish = finish,
+    .forked = forked,
+    .thread_started = thread_started,
+    .thread_ended = thread_ended,
+    .module_loaded = libraries_loaded,
+    .module_unloaded = libraries_unloaded,
+    .syscall_before = blocked_syscall_before,
+    .syscall_after = blocked_syscall_after,
+};

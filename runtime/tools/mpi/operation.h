@@ -1,0 +1,79 @@
+// One transfer of data, from the call that starts it to the one that finishes it, which may be the same.
+#pragma once
+
+#include "runtime/tools/mpi/handles.h"
+
+// Elements of one datatype at one address, going one way.
+struct piece {
+    uint64_t address, count;
+    struct layout *layout;
+    bool is_received;
+    bool is_wild;   // it reaches memory that is not addressable, so its count is not to be trusted
+    bool is_marked; // as pending, in shadow memory
+};
+
+enum { ANY_RANK = -2, ANY_TAG = -1 };
+
+// One direction of a point-to-point message.
+struct leg {
+    bool exists;
+    int peer; // a world rank, ANY_RANK or NO_RANK
+    int tag;
+};
+
+struct operation {
+    uint64_t references;
+    const struct mpi_function *function;
+    VECTOR(struct piece) pieces;
+    struct span span; // around the pieces
+    uint64_t bytes_sent, bytes_received;
+    struct comm *comm; // or NULL
+    struct leg send, receive;
+    int target; // of a one-sided call, as a rank of its window
+
+    bool is_collective, is_persistent;
+    bool is_partitioned;     // a piece for each partition
+    bool is_in_place;        // so what it sends may overlap what it receives
+    bool is_sized_by_status; // it may receive less than it has room for
+    bool has_null_peer;
+    bool runs_user_op;
+
+    bool is_active;
+    bool shares_bytes; // with another pending operation
+    stack_id posted_at;
+    struct record_mpi_call *traffic;
+    struct operation *newer, *older; // among the active ones
+};
+
+// The active operations that outlive their calls, newest first.
+extern struct operation *active_operations;
+
+// The frame's operation, made on first use.
+struct operation *frame_operation(struct frame *frame);
+void operation_release(struct operation *operation);
+
+// Adds nothing for a count below 1 or an unknown type, which are the library's to refuse.
+void operation_add(struct operation *operation, bool is_received, uint64_t address, int64_t count,
+                   struct layout *layout);
+// The call's send or receive buffer, with its count and type.
+void operation_add_buffer(struct operation *operation, const struct mpi_call *call, bool is_received);
+
+// Before the call that starts it.
+void operation_check(struct operation *operation, struct thread *thread);
+// After that call has succeeded: counts what it sends.
+void operation_count_start(struct operation *operation, const struct frame *frame);
+// Likewise, and its buffers are pending from now on.
+void operation_start(struct operation *operation, const struct frame *frame);
+// `arrived` may be ARRIVED_UNKNOWN, for all that there is room for.
+void operation_deliver(struct operation *operation, int64_t arrived);
+// Likewise, if it is active, and its buffers are the program's again.
+void operation_finish(struct operation *operation, int64_t arrived);
+// Finishes and releases an operation whose end will not be seen.
+void operation_abandon(struct operation *operation);
+
+// These fill in the frame's operation from the arguments.
+void message_prepare(struct frame *frame);
+void collective_prepare(struct frame *frame);
+
+// Reads an element of an array argument, which may be a bad pointer.
+bool call_read(const struct mpi_call *call, enum mpi_role role, uint64_t index, int64_t *value);

@@ -1,0 +1,131 @@
+// Requests, as the calls that take them see them.
+#include "runtime/tools/mpi/requests.h"
+
+#include "runtime/core/space.h"
+#include "runtime/tools/mpi/buffers.h"
+
+void requests_begin(struct frame *frame)
+{
+    const struct mpi_call *call = frame->call;
+    if (call_has(call, ARG_REQUEST)) {
+        *VECTOR_PUSH(&frame->handles) = call_argument(call, ARG_REQUEST);
+        return;
+    }
+    int64_t length = call_has(call, ARG_LENGTH) ? call_argument(call, ARG_LENGTH) : 1;
+    uint64_t array = call_argument(call, ARG_REQUESTS);
+    unsigned width = call_width(call, ARG_REQUESTS);
+    if (length > 0 && call_has(call, ARG_LENGTH)) {
+        buffers_check_range(frame, "Array of requests", array, length * width);
+        if (frame->function->action == ACTION_COMPLETE_ALL)
+            buffers_check_range(frame, "Array of statuses", call_argument(call, ARG_STATUS),
+                                length * call_width(call, ARG_STATUS));
+    }
+    int64_t batch[64];
+    for (int64_t done = 0; array && done < length; done += COUNT_OF(batch)) {
+        uint64_t count = min_u64(length - done, COUNT_OF(batch));
+        if (!guest_read(batch, array + done * width, count * width))
+            return;
+        for (uint64_t i = 0; i < count; i++)
+            *VECTOR_PUSH(&frame->handles) = element_at(batch, width, i);
+    }
+}
+
+static struct handle *request_at(const struct frame *frame, size_t index)
+{
+    return index < frame->handles.count ? handle_find_before(HANDLE_REQUEST, frame->handles.items[index], frame) : NULL;
+}
+
+struct operation *requests_operation(const struct frame *frame, size_t index)
+{
+    struct handle *handle = request_at(frame, index);
+    return handle ? handle->operation : NULL;
+}
+
+bool requests_complete(struct frame *frame, int64_t index, int64_t arrived)
+{
+    struct handle *handle = request_at(frame, index);
+    if (!handle)
+        return true;
+    struct operation *operation = handle->operation;
+    if (operation->is_active && operation->is_sized_by_status && arrived == ARRIVED_UNKNOWN)
+        return false;
+    operation_finish(operation, arrived);
+    if (!operation->is_persistent && !call_is(frame->call, TRAIT_PEEKS))
+        handle_remove(HANDLE_REQUEST, frame->handles.items[index], handle);
+    return true;
+}
+
+void requests_recover(struct frame *frame)
+{
+    for (size_t i = 0; i < frame->handles.count; i++) {
+        struct handle *handle = request_at(frame, i);
+        int64_t now;
+        if (handle && call_read(frame->call, ARG_REQUESTS, i, &now) && now == mpi.constants.request_null)
+            handle_remove(HANDLE_REQUEST, frame->handles.items[i], handle);
+        else if (handle && handle->operation->is_persistent)
+            operation_finish(handle->operation, ARRIVED_UNKNOWN);
+    }
+}
+
+// Each is marked before the next is checked, so that overlaps among them show.
+void start_begin(struct frame *frame)
+{
+    requests_begin(frame);
+    for (size_t i = 0; i < frame->handles.count; i++) {
+        struct operation *operation = requests_operation(frame, i);
+        if (!operation || !operation->is_persistent || operation->is_active) {
+            frame->handles.items[i] = mpi.constants.request_null;
+            continue;
+        }
+        operation_check(operation, frame->thread);
+        operation_start(operation, frame);
+    }
+}
+
+void start_undo(struct frame *frame)
+{
+    for (size_t i = 0; i < frame->handles.count; i++) {
+        struct operation *operation = requests_operation(frame, i);
+        if (operation)
+            operation_finish(operation, 0);
+    }
+}
+
+static struct operation *partitioned_operation(const struct frame *frame, int64_t partition)
+{
+    struct operation *operation = handle_argument(HANDLE_REQUEST, frame->call, ARG_REQUEST);
+    bool is_valid = operation && operation->is_active && operation->is_partitioned && partition >= 0 &&
+                    (uint64_t)partition < operation->pieces.count;
+    return is_valid ? operation : NULL;
+}
+
+static bool make_partition_ready(const struct frame *frame, int64_t partition)
+{
+    struct operation *operation = partitioned_operation(frame, partition);
+    if (!operation || !operation->send.exists)
+        return false;
+    buffers_check(frame->thread, operation, partition, 1);
+    pending_mark(operation, partition, 1);
+    return true;
+}
+
+void partition_ready_begin(struct frame *frame)
+{
+    const struct mpi_call *call = frame->call;
+    int64_t partition = call_argument(call, ARG_FIRST);
+    while (call_has(call, ARG_FIRST) && partition <= call_argument(call, ARG_LAST) &&
+           make_partition_ready(frame, partition))
+        partition++;
+    for (int64_t i = 0; i < call_argument(call, ARG_LENGTH) && call_read(call, ARG_INDICES, i, &partition); i++)
+        make_partition_ready(frame, partition);
+}
+
+void partition_arrived_end(struct frame *frame)
+{
+    int64_t partition = call_argument(frame->call, ARG_FIRST), has_arrived;
+    struct operation *operation = partitioned_operation(frame, partition);
+    if (operation && call_read(frame->call, ARG_FLAG, 0, &has_arrived) && has_arrived) {
+        pending_unmark(operation, partition, 1);
+        buffers_define(operation, partition, 1, UINT64_MAX);
+    }
+}

@@ -1,0 +1,47 @@
+// What the files of the MPI layer share. Unless a header says otherwise, its functions run in hook context with
+// `mpi.lock` held.
+#pragma once
+
+#include <pthread.h>
+
+#include "common/requests.h"
+#include "runtime/core/call_stack.h"
+
+struct mpi_state {
+    pthread_mutex_t lock; // recursive, because reporting a finding may ask who posted a buffer
+    struct mpi_constants constants;
+    struct world_facts world; // its size is 0 before MPI starts
+    bool checks_memory;
+    bool has_outside_peers; // it has spawned, been spawned or connected
+    uint64_t clock;         // moves on whenever a thread enters or leaves MPI, or a handle is made
+    struct mpi_thread *threads;
+};
+
+extern struct mpi_state mpi;
+
+// An MPI call in progress. Calls nest only through callbacks.
+struct frame {
+    const struct mpi_call *call; // in the guest, and stale after a longjmp out of a callback
+    const struct mpi_function *function;
+    struct thread *thread;
+    uint64_t clock, start_ns;
+    struct record_mpi_call *traffic; // NULL for a helper call that a language binding made
+    struct operation *operation;     // NULL if it neither moves data nor waits for a peer
+    VECTOR(int64_t) handles;         // of the requests that it was given, or the one that it frees
+    int64_t position;                // in the packed buffer, before the call
+    bool is_in_callback, has_lifted_marks;
+    struct frame *outer;
+};
+
+struct mpi_thread {
+    struct frame *frame, *spare_frames;
+    const struct callback *callback; // between the library's call and the trampoline's request
+    bool belongs_to_library;
+    uint64_t sleeps; // odd while it is in a futex wait with no time limit; written without the lock
+    struct mpi_thread *next;
+};
+
+// Any context, with or without the lock.
+uint64_t monotonic_ns(void);
+// The path of a hidden file in the run directory, which the caller frees.
+char *run_file(const char *name, int rank);

@@ -1,0 +1,24 @@
+// Links the wrappers that suit an MPI library into the guest, and answers their requests. Host context.
+#pragma once
+
+#include "common/map.h"
+#include "runtime/tools/mpi/state.h"
+
+struct mpi_library {
+    struct module *module;
+    const char *family;   // "openmpi", "mpich", or NULL
+    struct map functions; // addresses, by library_key() of their names
+};
+
+// The same for a C function and its Fortran names, once the prefix and suffix are gone: "send", "x_comm_shrink".
+uint64_t library_key(const char *name, size_t length);
+
+// Returns NULL, and the reason in a line that the caller frees, if there are none that can be used.
+const struct mpi_wrappers *wrappers_load(const struct mpi_library *library, char **problem);
+// Gives the wrappers what they still lack from a module of the C runtime.
+void wrappers_import_from(const struct module *module);
+
+// ---- mpi_tool.c
+
+// The guest address that stands for a request in common/requests.h, or 0.
+uint64_t request_address(const char *name);
