@@ -268,7 +268,8 @@ static void find_running_function(struct thread *thread, uint64_t address, uint6
     if (rejoin(thread, (struct search){BY_FUNCTION, stack_pointer, function}))
         return;
     // All that is known of the stack pointer at its entry is that it was higher.
-    push(thread, (struct frame){.stack_pointer = stack_pointer + 1, .function = function}, false, NULL);
+    push(thread, (struct frame){.stack_pointer = stack_pointer + 1, .function = function ? function : address}, false,
+         NULL);
 }
 
 static bool on_own_stack(const struct thread *thread, uint64_t stack_pointer)

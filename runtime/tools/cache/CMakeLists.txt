@@ -1,0 +1,1 @@
+runtime_part(cache SOURCES blocks.c cache.c data_map.c hierarchy.c levels.c)

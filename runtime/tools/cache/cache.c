@@ -1,0 +1,159 @@
+// Settles the cache model, makes the simulators, and tells the map of data structures what the guest maps.
+#include "runtime/tools/cache/cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/findings/output.h"
+#include "runtime/tools/cache/hierarchy.h"
+
+static struct cache_geometry given_or(struct cache_geometry given, struct cache_geometry fallback)
+{
+    return given.size ? given : fallback;
+}
+
+// The launcher fills the options in from hwloc; these defaults serve where it could not.
+struct cache_model cache_model(void)
+{
+    const struct options *options = &process.options;
+    return (struct cache_model){
+        .i1 = given_or(options->i1, (struct cache_geometry){32 << 10, 8, 64}),
+        .d1 = given_or(options->d1, (struct cache_geometry){32 << 10, 8, 64}),
+        .ll = given_or(options->ll, (struct cache_geometry){8 << 20, 16, 64}),
+        .l2 = options->l2,
+        .tlb = options->tlb,
+        .l2_is_exclusive = options->l2.size && options->l2_exclusive,
+    };
+}
+
+struct cache_thread *cache_open(struct cost_table *instructions)
+{
+    struct cache_thread *cache = xcalloc(1, sizeof *cache);
+    cache->instructions = instructions;
+    cache->is_simulating = options_simulate_cache(&process.options);
+    if (cache->is_simulating)
+        hierarchy_init(cache);
+    if (events.branches)
+        cache->predictor = xcalloc(1, sizeof *cache->predictor);
+    cache_set_charging(cache, true, NULL);
+    return cache;
+}
+
+void cache_settle(struct cache_thread *cache)
+{
+    if (cache->is_simulating)
+        hierarchy_settle(cache);
+}
+
+void cache_empty(struct cache_thread *cache)
+{
+    if (cache->is_simulating && cache->now)
+        hierarchy_empty(cache);
+    cache->now = 0;
+    if (cache->predictor)
+        memset(cache->predictor, 0, sizeof *cache->predictor);
+}
+
+void cache_visit_data(const struct cache_thread *cache,
+                      void (*visit)(const struct record_data *data, const uint64_t *cost, void *context), void *context)
+{
+    for (data_id id = 0; id < cache->data.count; id++) {
+        if (cache->data.items[id] && !cost_is_zero(cache->data.items[id])) {
+            struct data_description data = data_map_describe(id);
+            visit(&(struct record_data){data.kind, data.place}, cache->data.items[id], context);
+        }
+    }
+}
+
+void cache_zero(struct cache_thread *cache)
+{
+    for (data_id id = 0; id < cache->data.count; id++)
+        if (cache->data.items[id])
+            cost_clear(cache->data.items[id]);
+}
+
+static void record_model(const struct cache_model *model)
+{
+    const struct {
+        const char *name, *note;
+        struct cache_geometry geometry;
+        long unit;
+    } levels[] = {
+        {"I1", "", model->i1, 1},
+        {"D1", "", model->d1, 1},
+        {"L2", model->l2_is_exclusive ? " exclusive" : " inclusive", model->l2, 1},
+        {"LL", "", model->ll, 1},
+        {"TLB", "", model->tlb, model->tlb.line_size},
+    };
+    char text[512];
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(levels); i++) {
+        struct cache_geometry geometry = levels[i].geometry;
+        if (geometry.size)
+            length += snprintf(text + length, sizeof text - length, "%s%s %ld,%ld,%ld%s", i ? "; " : "", levels[i].name,
+                               geometry.size / levels[i].unit, geometry.ways, geometry.line_size, levels[i].note);
+    }
+    record_property(PROPERTY_CACHE_MODEL, text);
+}
+
+static void start(void)
+{
+    if (!options_simulate_cache(&process.options))
+        return;
+    struct cache_model model = cache_model();
+    long line_size = model.d1.line_size;
+    if (process.options.cacheuse && (model.i1.line_size != line_size || model.ll.line_size != line_size))
+        fatal("--cacheuse=yes needs the same line size in --I1, --D1 and --LL");
+    if (model.l2_is_exclusive && (model.i1.line_size != line_size || model.l2.line_size != line_size))
+        fatal("--L2-policy=exclusive needs the same line size in --I1, --D1 and --L2");
+    record_model(&model);
+}
+
+// The accesses so far belong to what was there before.
+static void give_range(uint64_t start, uint64_t size, data_id id)
+{
+    if (!options_simulate_cache(&process.options) || !size)
+        return;
+    struct thread *thread = thread_current();
+    if (thread && thread->cache) {
+        trace_drain(thread);
+        hierarchy_close_lines(thread->cache, start, size);
+    }
+    data_map_set(start, size, id);
+}
+
+void cache_heap_allocated(struct thread *thread, uint64_t start, uint64_t size)
+{
+    give_range(start, size, data_map_heap_site(module_code_ref(call_stack_site(thread, 0))));
+}
+
+static void thread_started(struct thread *thread, struct thread *parent)
+{
+    (void)parent;
+    give_range(thread->stack_low, thread->stack_high - thread->stack_low, DATA_ID_STACK);
+}
+
+static void module_loaded(struct module *module)
+{
+    give_range(module->start, module->end - module->start, DATA_ID_MODULE);
+}
+
+static void module_unloaded(struct module *module)
+{
+    if (options_simulate_cache(&process.options))
+        data_map_module_unloaded(module);
+}
+
+static void memory_unmapped(uint64_t start, uint64_t size)
+{
+    if (!module_at(start))
+        give_range(start, size, DATA_ID_OTHER);
+}
+
+const struct tool cache_tool = {
+    .start = start,
+    .thread_started = thread_started,
+    .module_loaded = module_loaded,
+    .module_unloaded = module_unloaded,
+    .memory_unmapped = memory_unmapped,
+};

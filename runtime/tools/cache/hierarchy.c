@@ -1,0 +1,310 @@
+// Sends a reference down through the caches, by Callgrind's rules: writes allocate, and a reference that straddles
+// lines is one miss if any of them misses, in which case the next level sees all of them.
+#include "runtime/tools/cache/hierarchy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+static size_t line_count(const struct level_shape *shape)
+{
+    return shape->sets * shape->ways;
+}
+
+static ALWAYS_INLINE void charge_event(const struct charge *charge, unsigned event, uint64_t amount)
+{
+    charge->context[event] += amount;
+    charge->instruction[event] += amount;
+    charge->data[event] += amount;
+}
+
+// ---- Data structures
+
+static uint64_t *new_data_cost(struct cache_thread *cache, data_id id)
+{
+    while (cache->data.count <= id)
+        *VECTOR_PUSH(&cache->data) = NULL;
+    return cache->data.items[id] = arena_alloc(&cache->arena, events.count * sizeof(uint64_t));
+}
+
+static ALWAYS_INLINE uint64_t *data_cost(struct cache_thread *cache, data_id id)
+{
+    return LIKELY(id < cache->data.count && cache->data.items[id]) ? cache->data.items[id] : new_data_cost(cache, id);
+}
+
+static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
+{
+    struct slot *slot = &cache->d1.slots[index];
+    cache->slot_data[index][EVENT_DR] += slot->accesses[0];
+    cache->slot_data[index][EVENT_DW] += slot->accesses[1];
+    slot->accesses[0] = slot->accesses[1] = 0;
+    slot->base = SLOT_CLOSED;
+}
+
+// The fast path counts accesses by line, so a line is open to it only if a single data structure is there.
+static ALWAYS_INLINE void try_to_open(struct cache_thread *cache, size_t index)
+{
+    uint64_t base = cache->d1.lines[index] << cache->d1.shape.line_bits;
+    data_id id;
+    if (data_map_line(cache->memo, base, cache->d1.shape.line_size, &id)) {
+        cache->slot_data[index] = data_cost(cache, id);
+        cache->d1.slots[index].base = base;
+    }
+}
+
+void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t size)
+{
+    struct first_level *d1 = &cache->d1;
+    uint64_t first = start >> d1->shape.line_bits, last = (start + size - 1) >> d1->shape.line_bits;
+    bool is_small = last - first < d1->shape.sets;
+    for (size_t i = 0; i < (is_small ? last - first + 1 : line_count(&d1->shape)); i++) {
+        size_t index = is_small ? first_level_find(d1, first + i) : i;
+        if (d1->lines[index] >= first && d1->lines[index] <= last)
+            close_slot(cache, index);
+    }
+}
+
+// ---- Cache use. LL hears of a line's use when the line leaves either level.
+
+static void note_use(struct line_use *use, const struct level_shape *shape, uint64_t line, uint64_t address,
+                     uint64_t size, unsigned accesses)
+{
+    uint64_t base = line << shape->line_bits;
+    unsigned unit_bits = shape->line_bits > 6 ? shape->line_bits - 6 : 0;
+    unsigned first = (max_u64(address, base) - base) >> unit_bits;
+    unsigned last = (min_u64(address + size, base + shape->line_size) - 1 - base) >> unit_bits;
+    use->touched |= (UINT64_MAX << first) & (UINT64_MAX >> (63 - last));
+    use->accesses += accesses;
+}
+
+static void charge_use(struct line_use *use, const struct level_shape *shape, unsigned group)
+{
+    if (!use->loader.context)
+        return;
+    uint64_t used = __builtin_popcountl(use->touched) * max_u64(shape->line_size / 64, 1);
+    charge_event(&use->loader, group + USE_ACCESS_COST, 1000 / max_u64(use->accesses, 1));
+    charge_event(&use->loader, group + USE_SPATIAL_LOSS, shape->line_size - used);
+    use->loader.context = NULL;
+}
+
+static void merge_use(struct line_use *into, const struct line_use *use)
+{
+    into->touched |= use->touched;
+    into->accesses += use->accesses;
+}
+
+static void retire_first_level_use(struct cache_thread *cache, struct line_use *use, uint64_t line)
+{
+    ptrdiff_t index = line ? lower_level_find(&cache->ll, line) : -1;
+    if (index >= 0)
+        merge_use(&cache->ll_use[index], use);
+    charge_use(use, &cache->ll.shape, events.l1_use);
+    use->accesses = 0;
+}
+
+static void merge_if_held(struct line_use *into, const struct first_level *level, const struct line_use *uses,
+                          uint64_t line)
+{
+    size_t index = first_level_find(level, line);
+    if (level->lines[index] == line)
+        merge_use(into, &uses[index]);
+}
+
+static struct line_use new_use(const struct cache_thread *cache, struct charge loader)
+{
+    loader.context = !cache->is_charging ? NULL : cache->late_cost ? cache->late_cost : loader.context;
+    return (struct line_use){.loader = loader};
+}
+
+// Follows lower_level_touch(). `evicted` matters only after a miss.
+static void reorder_ll_use(struct cache_thread *cache, struct line_use *set, size_t way, bool hit, uint64_t evicted,
+                           const struct charge *charge)
+{
+    struct line_use use = set[way];
+    if (!hit && use.loader.context) {
+        merge_if_held(&use, &cache->i1, cache->i1_use, evicted);
+        merge_if_held(&use, &cache->d1, cache->d1_use, evicted);
+        charge_use(&use, &cache->ll.shape, events.ll_use);
+    }
+    memmove(set + 1, set, way * sizeof *set);
+    set[0] = hit ? use : new_use(cache, *charge);
+}
+
+// ---- References
+
+// Returns whether any line missed.
+static ALWAYS_INLINE bool touch_lower(struct cache_thread *cache, struct lower_level *level, struct line_use *uses,
+                                      uint64_t address, uint64_t size, const struct charge *charge)
+{
+    bool missed = false;
+    uint64_t line = address >> level->shape.line_bits, last = (address + size - 1) >> level->shape.line_bits;
+    do {
+        uint64_t *set = lower_level_set(level, line), oldest = uses ? set[level->shape.ways - 1] : 0;
+        size_t way;
+        bool hit = lower_level_touch(level, set, line, &way);
+        if (uses)
+            reorder_ll_use(cache, uses + (set - level->lines), way, hit, oldest, charge);
+        missed |= !hit;
+    } while (UNLIKELY(line++ < last));
+    return missed;
+}
+
+// An exclusive L2 gives up the line that the first level wants, and takes the one that it evicts.
+static bool swap_with_l2(struct cache_thread *cache, uint64_t wanted, uint64_t evicted)
+{
+    bool missed = !lower_level_remove(&cache->l2, wanted);
+    size_t way;
+    if (evicted)
+        lower_level_touch(&cache->l2, lower_level_set(&cache->l2, evicted), evicted, &way);
+    return missed;
+}
+
+static bool touch_tlb(struct cache_thread *cache, uint64_t address, uint64_t size)
+{
+    struct first_level *tlb = &cache->tlb;
+    bool missed = false;
+    for (uint64_t page = address >> tlb->shape.line_bits; page <= (address + size - 1) >> tlb->shape.line_bits;
+         page++) {
+        // A large page can hold address 0, and line 0 means none.
+        size_t index = first_level_find(tlb, page + tlb->shape.sets);
+        missed |= tlb->lines[index] != page + tlb->shape.sets;
+        first_level_place(tlb, index, page + tlb->shape.sets, ++cache->now);
+    }
+    return missed;
+}
+
+// `is_plain` promises that there is no L2 and no cache use.
+static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
+                                unsigned count, struct charge charge, bool is_data, bool is_plain)
+{
+    struct first_level *level = is_data ? &cache->d1 : &cache->i1;
+    struct line_use *uses = is_plain ? NULL : is_data ? cache->d1_use : cache->i1_use;
+    bool missed = false, l2_missed = false;
+    uint64_t first = address >> level->shape.line_bits, last = (address + size - 1) >> level->shape.line_bits;
+    uint64_t line = first;
+    do {
+        size_t index = first_level_find(level, line);
+        uint64_t held = level->lines[index];
+        first_level_place(level, index, line, ++cache->now);
+        if (is_data) {
+            if (held != line)
+                close_slot(cache, index);
+            if (level->slots[index].base == SLOT_CLOSED)
+                try_to_open(cache, index);
+            if (line == first && cache->is_charging)
+                charge.data = level->slots[index].base != SLOT_CLOSED
+                                  ? cache->slot_data[index]
+                                  : data_cost(cache, data_map_at(cache->memo, address));
+        } else {
+            level->slots[index].base = line << level->shape.line_bits;
+        }
+        if (held != line) {
+            missed = true;
+            if (!is_plain && cache->l2_is_exclusive)
+                l2_missed |= swap_with_l2(cache, line, held);
+            if (uses) {
+                retire_first_level_use(cache, &uses[index], held);
+                uses[index] = new_use(cache, charge);
+            }
+        }
+        if (uses)
+            note_use(&uses[index], &level->shape, line, address, size, line == last ? count : 1);
+    } while (UNLIKELY(line++ < last));
+
+    charge.data[EVENT_IR + reference] += is_data;
+    if (!is_plain && is_data && events.tlb_misses && touch_tlb(cache, address, size))
+        charge_event(&charge, events.tlb_misses + reference - REFERENCE_READ, 1);
+    if (!missed)
+        return;
+    charge_event(&charge, EVENT_L1_MISSES + reference, 1);
+    if (!is_plain && events.l2_misses) {
+        if (!(cache->l2_is_exclusive ? l2_missed : touch_lower(cache, &cache->l2, NULL, address, size, &charge)))
+            return;
+        charge_event(&charge, events.l2_misses + reference, 1);
+    }
+    if (touch_lower(cache, &cache->ll, is_plain ? NULL : cache->ll_use, address, size, &charge))
+        charge_event(&charge, EVENT_LL_MISSES + reference, 1);
+}
+
+static __attribute__((noinline)) void access_in_full(struct cache_thread *cache, uint64_t address, uint64_t size,
+                                                     enum reference reference, uint64_t *context, uint64_t *instruction)
+{
+    refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, false);
+}
+
+void hierarchy_access(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
+                      uint64_t *context, uint64_t *instruction)
+{
+    if (UNLIKELY(events.l2_misses | events.tlb_misses | events.l1_use))
+        access_in_full(cache, address, size, reference, context, instruction);
+    else
+        refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, true);
+}
+
+void hierarchy_fetch(struct cache_thread *cache, uint64_t address, uint64_t size, unsigned count, uint64_t *context,
+                     uint64_t *instruction)
+{
+    struct charge charge = {context, instruction, cache->ignored};
+    refer(cache, address, size, REFERENCE_FETCH, count, charge, false, false);
+}
+
+// ---- The whole
+
+static void clear_uses(struct line_use **uses, const struct level_shape *shape)
+{
+    free(*uses);
+    *uses = events.l1_use ? xcalloc(line_count(shape), sizeof **uses) : NULL;
+}
+
+static void clear_all_uses(struct cache_thread *cache)
+{
+    clear_uses(&cache->i1_use, &cache->i1.shape);
+    clear_uses(&cache->d1_use, &cache->d1.shape);
+    clear_uses(&cache->ll_use, &cache->ll.shape);
+}
+
+void hierarchy_init(struct cache_thread *cache)
+{
+    struct cache_model model = cache_model();
+    first_level_init(&cache->i1, model.i1);
+    first_level_init(&cache->d1, model.d1);
+    lower_level_init(&cache->ll, model.ll);
+    if (events.l2_misses)
+        lower_level_init(&cache->l2, model.l2);
+    if (events.tlb_misses)
+        first_level_init(&cache->tlb, model.tlb);
+    cache->l2_is_exclusive = model.l2_is_exclusive;
+    cache->lowest_address = max_u64(model.d1.line_size, max_u64(model.l2.line_size, model.ll.line_size));
+    cache->memo = xcalloc(1, sizeof *cache->memo);
+    cache->slot_data = xmalloc(line_count(&cache->d1.shape) * sizeof *cache->slot_data);
+    for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
+        cache->slot_data[i] = cache->ignored;
+    clear_all_uses(cache);
+}
+
+void hierarchy_settle(struct cache_thread *cache)
+{
+    for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
+        close_slot(cache, i);
+    if (!events.l1_use)
+        return;
+    for (size_t i = 0; i < line_count(&cache->i1.shape); i++)
+        retire_first_level_use(cache, &cache->i1_use[i], cache->i1.lines[i]);
+    for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
+        retire_first_level_use(cache, &cache->d1_use[i], cache->d1.lines[i]);
+    for (size_t i = 0; i < line_count(&cache->ll.shape); i++)
+        if (cache->ll.lines[i])
+            charge_use(&cache->ll_use[i], &cache->ll.shape, events.ll_use);
+}
+
+void hierarchy_empty(struct cache_thread *cache)
+{
+    hierarchy_settle(cache);
+    first_level_empty(&cache->i1);
+    first_level_empty(&cache->d1);
+    first_level_empty(&cache->tlb);
+    lower_level_empty(&cache->l2);
+    lower_level_empty(&cache->ll);
+    clear_all_uses(cache);
+}

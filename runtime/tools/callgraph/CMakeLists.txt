@@ -1,0 +1,2 @@
+runtime_part(callgraph
+    SOURCES call_trace.c callgraph.c context_tree.c observer.c phases.c profile_writer.c triggers.c)

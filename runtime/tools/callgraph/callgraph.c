@@ -1,0 +1,268 @@
+// Ties profiles to threads, and carries out what the program and the options ask of the counting.
+#include "runtime/tools/callgraph/callgraph.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "runtime/core/probes.h"
+#include "runtime/core/space.h"
+#include "runtime/findings/output.h"
+#include "runtime/tools/callgraph/profile.h"
+#include "runtime/tools/costs/code_info.h"
+
+// The numbers behind the CALLGRIND_* macros.
+enum request {
+    REQUEST_DUMP = 'C' << 24 | 'T' << 16,
+    REQUEST_ZERO,
+    REQUEST_TOGGLE_COLLECT,
+    REQUEST_DUMP_AT,
+    REQUEST_START_INSTRUMENTATION,
+    REQUEST_STOP_INSTRUMENTATION,
+};
+
+// Translated code counts its blocks whether or not the thread is collecting, so each switch has to visit them all.
+// After this many, blocks go through the trace instead, which is slower to run and free to switch.
+enum { SWITCHES_BY_HARVEST = 100 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over the list and each profile's `thread`
+static struct callgraph_thread *profiles;
+static bool collects_at_start;
+static atomic_uint switch_count;
+
+static void set_probes(bool on)
+{
+    const struct options *options = &process.options;
+    probes.counts = on;
+    probes.branches = on && options->branch_sim;
+    probes.accesses = on && (options_simulate_cache(options) || options->branch_sim || triggers_change_counting() ||
+                             switch_count > SWITCHES_BY_HARVEST);
+    call_observer = on ? &callgraph_observer : NULL;
+}
+
+static void harvest_block(struct thread *owner, struct block_profile *block)
+{
+    if (block->tool_data)
+        cache_harvest(block);
+    uint64_t executions = block->executions ? *block->executions : 0;
+    if (!executions)
+        return;
+    *block->executions = 0;
+    struct callgraph_thread *profile = owner->callgraph;
+    code_ref ref = profile && profile_is_collecting(profile) ? code_info_line_ref(block->address) : 0;
+    for (unsigned i = 0; ref && !block->is_repetition && i < block->instruction_count; ref += block->lengths[i++])
+        cost_table_row(&profile->instructions, ref)[EVENT_IR] += executions;
+}
+
+static void start(void)
+{
+    const struct options *options = &process.options;
+    events_choose(options);
+    record_property(PROPERTY_EVENTS, events.names);
+    collects_at_start = options->collect_atstart && !options->toggle_collect.count;
+    probes.harvest_block = harvest_block;
+    probes.call_arguments = options->trace_calls;
+    set_probes(options->instr_atstart);
+}
+
+static struct callgraph_thread *take_profile(struct thread *thread)
+{
+    pthread_mutex_lock(&lock);
+    struct callgraph_thread *profile = profiles;
+    while (profile && profile->thread)
+        profile = profile->next;
+    if (!profile) {
+        profile = xcalloc(1, sizeof *profile);
+        tree_init(&profile->tree, process.options.max_contexts);
+        profile->holding = xcalloc(1, sizeof *profile->holding + events.count * sizeof *profile->holding->cost);
+        profile->cache = cache_open(&profile->instructions);
+        profile->next = profiles;
+        profiles = profile;
+    }
+    phases_catch_up(profile);
+    profile->thread = thread;
+    pthread_mutex_unlock(&lock);
+    return profile;
+}
+
+static void thread_started(struct thread *thread, struct thread *parent)
+{
+    (void)parent;
+    struct callgraph_thread *profile = thread->callgraph = take_profile(thread);
+    thread->cache = profile->cache;
+    profile->thread_number = thread->number;
+    profile->is_switched_on = collects_at_start;
+    if (call_observer)
+        observer_attach(thread, !mode_is_mpi(thread->mode));
+}
+
+static void thread_ended(struct thread *thread)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    probes_harvest(thread);
+    observer_detach(profile);
+    cache_empty(profile->cache);
+    if (process.options.separate_threads)
+        phases_flush(profile);
+    thread->callgraph = NULL;
+    thread->cache = NULL;
+    pthread_mutex_lock(&lock);
+    profile->thread = NULL;
+    pthread_mutex_unlock(&lock);
+}
+
+static void finish(struct thread *thread, const struct ending *ending)
+{
+    (void)thread, (void)ending;
+    for (struct callgraph_thread *profile = profiles; profile && !output_is_discarded(); profile = profile->next)
+        phases_flush(profile);
+}
+
+static void forked(struct thread *thread)
+{
+    profiles = thread->callgraph;
+    profiles->next = NULL;
+    phases_restart();
+    trace_drain(thread);
+    phases_discard(profiles);
+}
+
+static void module_unloaded(struct module *module)
+{
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
+        tree_forget_code(&profile->tree, module->start, module->end);
+}
+
+// A thread that is about to sleep must not keep events from a phase that another thread may end meanwhile.
+static void syscall_before(struct thread *thread, const struct syscall *call)
+{
+    (void)call;
+    if (triggers_change_counting() || process.options.trace_calls)
+        trace_drain(thread);
+}
+
+static void stop_and_drain(void)
+{
+    world_stop();
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
+        if (profile->thread)
+            trace_drain(profile->thread);
+}
+
+// NULL drops the counts.
+static void cut(const char *name)
+{
+    stop_and_drain();
+    phases_cut(name);
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
+        phases_catch_up(profile);
+    world_resume();
+}
+
+void callgraph_dump(const char *name)
+{
+    cut(name);
+}
+
+void callgraph_zero(void)
+{
+    cut(NULL);
+}
+
+void callgraph_set_instrumentation(bool on)
+{
+    stop_and_drain();
+    if (on != probes.counts) {
+        for (struct callgraph_thread *profile = profiles; profile; profile = profile->next) {
+            if (profile->thread && on) {
+                observer_attach(profile->thread, false);
+            } else if (profile->thread) {
+                probes_harvest(profile->thread);
+                observer_detach(profile);
+                cache_empty(profile->cache);
+            }
+        }
+        set_probes(on);
+        probes_changed();
+    }
+    world_resume();
+}
+
+// The thread's trace is drained.
+static void switch_collection(struct thread *thread, bool on)
+{
+    if (thread->callgraph->is_switched_on == on)
+        return;
+    if (!probes.accesses)
+        probes_harvest(thread);
+    thread->callgraph->is_switched_on = on;
+    if (call_observer)
+        call_observer->changed(thread);
+}
+
+static void count_switch(void)
+{
+    if (probes.accesses || ++switch_count <= SWITCHES_BY_HARVEST || !probes.counts)
+        return;
+    stop_and_drain();
+    set_probes(probes.counts);
+    probes_changed();
+    world_resume();
+}
+
+void callgraph_pcontrol(long level)
+{
+    if (level == 2)
+        callgraph_dump("MPI_Pcontrol");
+    if (level != 0 && level != 1)
+        return;
+    stop_and_drain();
+    if (level)
+        callgraph_set_instrumentation(true);
+    collects_at_start = level;
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
+        if (profile->thread)
+            switch_collection(profile->thread, level);
+    count_switch();
+    world_resume();
+}
+
+static bool client_request(struct thread *thread, const uint64_t request[6], uint64_t *result)
+{
+    switch (request[0]) {
+    case REQUEST_DUMP:
+    case REQUEST_DUMP_AT: {
+        char *name = request[0] == REQUEST_DUMP_AT && request[1] ? guest_string(request[1]) : NULL;
+        callgraph_dump(name && *name ? name : "CALLGRIND_DUMP_STATS");
+        free(name);
+        break;
+    }
+    case REQUEST_ZERO:
+        callgraph_zero();
+        break;
+    case REQUEST_TOGGLE_COLLECT:
+        trace_drain(thread);
+        switch_collection(thread, !thread->callgraph->is_switched_on);
+        count_switch();
+        break;
+    case REQUEST_START_INSTRUMENTATION:
+    case REQUEST_STOP_INSTRUMENTATION:
+        callgraph_set_instrumentation(request[0] == REQUEST_START_INSTRUMENTATION);
+        break;
+    default:
+        return false;
+    }
+    *result = 0;
+    return true;
+}
+
+const struct tool callgraph_tool = {
+    .start = start,
+    .finish = finish,
+    .forked = forked,
+    .thread_started = thread_started,
+    .thread_ended = thread_ended,
+    .module_unloaded = module_unloaded,
+    .syscall_before = syscall_before,
+    .client_request = client_request,
+};

@@ -1,0 +1,16 @@
+// The call graph: calls and costs by function, edge, calling context and instruction. It drives the simulators.
+#pragma once
+
+#include "runtime/core/tool.h"
+
+extern const struct tool callgraph_tool;
+
+// These act on every thread. Host context, holding no lock, with any tool but `none`.
+
+// With instrumentation off, only the call stack is kept. The simulated caches are empty when it comes on.
+void callgraph_set_instrumentation(bool on);
+// Writes the counts so far as a phase with this name, and starts the next from zero.
+void callgraph_dump(const char *name);
+void callgraph_zero(void);
+// MPI_Pcontrol: level 0 stops counting, 1 starts it, and 2 ends a phase. Other levels do nothing.
+void callgraph_pcontrol(long level);

@@ -1,0 +1,208 @@
+// Grows the tree of calling contexts, and keeps the costs of calls past its cap.
+#include "runtime/tools/callgraph/context_tree.h"
+
+#include <stdlib.h>
+
+// Above any address, in a node's key.
+#define KEY_SLOW (1ULL << 56)
+#define KEY_AGAIN (1ULL << 57)
+
+enum { FIRST_BUCKET_BITS = 9 };
+
+static struct node *new_node(struct context_tree *tree, enum node_kind kind, struct function *function)
+{
+    struct node *node = arena_alloc(&tree->arena, sizeof *node + events.count * sizeof *node->cost);
+    *node = (struct node){.context = node, .function = function, .index = tree->nodes.count, .kind = kind};
+    *VECTOR_PUSH(&tree->nodes) = node;
+    return node;
+}
+
+static void put_in_bucket(struct context_tree *tree, struct node *node)
+{
+    struct node **bucket = &tree->buckets[tree_bucket(tree->bucket_shift, node->caller, node->key)];
+    node->same_bucket = *bucket;
+    *bucket = node;
+}
+
+static void rehash(struct context_tree *tree, unsigned bits)
+{
+    free(tree->buckets);
+    tree->buckets = xcalloc((size_t)1 << bits, sizeof *tree->buckets);
+    tree->bucket_shift = 64 - bits;
+    for (size_t i = 0; i < tree->nodes.count; i++)
+        if (tree->nodes.items[i]->key)
+            put_in_bucket(tree, tree->nodes.items[i]);
+}
+
+static struct node *new_call(struct context_tree *tree, enum node_kind kind, struct node *caller,
+                             struct function *function, uint64_t key)
+{
+    unsigned bits = 64 - tree->bucket_shift;
+    if (tree->nodes.count * 2 >= (size_t)1 << bits)
+        rehash(tree, bits + 1);
+    struct node *node = new_node(tree, kind, function);
+    node->caller = caller;
+    node->key = key;
+    put_in_bucket(tree, node);
+    return node;
+}
+
+void tree_init(struct context_tree *tree, size_t cap)
+{
+    *tree = (struct context_tree){.cap = cap};
+    rehash(tree, FIRST_BUCKET_BITS);
+    tree->marked = tree->root = new_node(tree, NODE_ROOT, NULL);
+    tree->hidden = new_node(tree, NODE_HIDDEN, NULL);
+    tree->cap += tree->nodes.count;
+}
+
+struct function *tree_add_function(struct context_tree *tree, uint64_t address, code_ref ref, uint32_t triggers)
+{
+    struct function *function = arena_alloc(&tree->arena, sizeof *function);
+    *function = (struct function){.ref = ref,
+                                  .address = address,
+                                  .key = triggers ? address | KEY_SLOW : address,
+                                  .index = tree->functions.count,
+                                  .triggers = triggers};
+    *VECTOR_PUSH(&tree->functions) = function;
+    map_put(&tree->function_at, address, (uint64_t)function);
+    return function;
+}
+
+// Moves the marks by way of the common ancestor, which takes no more steps than the program took to get there.
+static void mark_path(struct context_tree *tree, struct node *context)
+{
+    struct node *common = tree->marked;
+    for (const struct node *other = context; common != other;) {
+        if (other->index > common->index) {
+            other = other->caller;
+        } else {
+            if (common->kind == NODE_FIRST)
+                common->function->on_path = false;
+            common = common->caller;
+        }
+    }
+    for (const struct node *node = context; node != common; node = node->caller)
+        node->function->on_path = true;
+    tree->marked = context;
+}
+
+static struct node *flat_context(struct context_tree *tree, struct function *function)
+{
+    if (!function->flat)
+        function->flat = new_node(tree, NODE_FLAT, function);
+    return function->flat;
+}
+
+static struct node *flat_call(struct context_tree *tree, struct function *caller, struct function *function)
+{
+    struct node *from = flat_context(tree, caller);
+    struct node *call = tree_find(tree, from, function->key);
+    if (!call) {
+        call = new_call(tree, NODE_FLAT_CALL, from, function, function->key);
+        call->context = flat_context(tree, function);
+        tree->reached_cap = true;
+    }
+    return call;
+}
+
+static struct node *recursive_call(struct context_tree *tree, struct node *caller, struct function *function)
+{
+    // All the contexts with this path are the one that completed it, and NODE_AGAIN ones below that.
+    struct node *path = caller;
+    while (path->kind == NODE_AGAIN)
+        path = path->caller;
+    const struct node *known = path->function == function ? path : tree_find(tree, path, function->key | KEY_AGAIN);
+    struct node *call = new_call(tree, known ? NODE_LINK : NODE_AGAIN, caller, function, function->key);
+    if (known)
+        call->context = known->context;
+    else
+        new_call(tree, NODE_LINK, path, function, function->key | KEY_AGAIN)->context = call;
+    return call;
+}
+
+struct node *tree_call(struct context_tree *tree, struct node *caller, struct function *function)
+{
+    if (caller->kind == NODE_FLAT)
+        return flat_call(tree, caller->function, function);
+    struct node *call = tree_find(tree, caller, function->key);
+    if (call)
+        return call;
+    if (tree->nodes.count >= tree->cap && caller != tree->root)
+        return flat_call(tree, caller->function, function);
+    mark_path(tree, caller);
+    return function->on_path ? recursive_call(tree, caller, function)
+                             : new_call(tree, NODE_FIRST, caller, function, function->key);
+}
+
+// While flat calls are open, the marked context is the last real one on the stack.
+void tree_open_flat_call(struct context_tree *tree, struct node *caller, struct node *call)
+{
+    if (caller->kind != NODE_FLAT && caller != tree->marked)
+        mark_path(tree, caller);
+    struct function *function = call->function;
+    if (!function->on_path && !function->open_flat_calls++) {
+        function->outermost_flat_call = call;
+        cost_subtract(call->cost, tree->flat_total);
+    }
+}
+
+void tree_close_flat_call(struct context_tree *tree, const struct node *call)
+{
+    struct function *function = call->function;
+    if (!function->on_path && !--function->open_flat_calls)
+        cost_add(function->outermost_flat_call->cost, tree->flat_total);
+}
+
+// The tree shows the cost in the last real context, and flat contexts then move it to the right function.
+void tree_charge_flat(struct context_tree *tree, struct node *context, const uint64_t *cost)
+{
+    uint64_t *real = tree->marked->cost, *moved_from = flat_context(tree, tree->marked->function)->cost;
+    for (unsigned i = 0, count = events.count; i < count; i++) {
+        uint64_t amount = cost[i];
+        tree->flat_total[i] += amount;
+        real[i] += amount;
+        moved_from[i] -= amount;
+        context->cost[i] += amount;
+    }
+}
+
+void tree_settle_flat_calls(struct context_tree *tree)
+{
+    for (size_t i = 0; i < tree->functions.count; i++)
+        if (tree->functions.items[i]->open_flat_calls)
+            cost_add(tree->functions.items[i]->outermost_flat_call->cost, tree->flat_total);
+}
+
+void tree_abandon_flat_calls(struct context_tree *tree)
+{
+    tree_settle_flat_calls(tree);
+    for (size_t i = 0; i < tree->functions.count; i++)
+        tree->functions.items[i]->open_flat_calls = 0;
+}
+
+void tree_forget_code(struct context_tree *tree, uint64_t start, uint64_t end)
+{
+    bool had_any = false;
+    for (size_t i = 0; i < tree->functions.count; i++) {
+        struct function *function = tree->functions.items[i];
+        if (function->address >= start && function->address < end) {
+            map_remove(&tree->function_at, function->address);
+            function->address = 0;
+            had_any = true;
+        }
+    }
+    // With no key a call is never found again, and the next rehash leaves it out.
+    for (size_t i = 0; had_any && i < tree->nodes.count; i++)
+        if (tree->nodes.items[i]->function && !tree->nodes.items[i]->function->address)
+            tree->nodes.items[i]->key = 0;
+}
+
+void tree_zero(struct context_tree *tree)
+{
+    cost_clear(tree->flat_total);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        tree->nodes.items[i]->calls = 0;
+        cost_clear(tree->nodes.items[i]->cost);
+    }
+}

@@ -1,0 +1,292 @@
+// Replays the trace into a thread's profile, by giving each frame a context.
+//
+// The fast paths add costs straight to a frame's `context` and look calls up from it. A frame that needs more (past
+// the cap, in the resolver, or while counting is off) has the holding node there instead, from which no call is ever
+// found, and keeps its real node in `note`.
+#include "runtime/core/module.h"
+#include "runtime/core/probes.h"
+#include "runtime/tools/callgraph/profile.h"
+
+enum {
+    FRAME_NOTED = FRAME_OBSERVER,          // `note` is the call that made the frame, or else its context
+    FRAME_FLAT = FRAME_OBSERVER << 1,      // that call is a flat one
+    FRAME_TRIGGERED = FRAME_OBSERVER << 2, // the outermost call of a function with triggers
+    FRAME_TRACED = FRAME_OBSERVER << 3,
+};
+
+static struct frame *top_of(const struct thread *thread)
+{
+    return thread->call_stacks->current->top;
+}
+
+static struct node *context_of(const struct callgraph_thread *profile, const struct frame *frame)
+{
+    if (frame->flags & FRAME_BASE)
+        return profile->tree.root;
+    return frame->flags & FRAME_NOTED ? ((struct node *)frame->note)->context : frame->context;
+}
+
+static bool is_real(const struct node *context)
+{
+    return context->kind == NODE_FIRST || context->kind == NODE_AGAIN;
+}
+
+// Decides whether the fast paths may use the frame. Once noted it stays so: its return then takes the slow path,
+// which decides again for its caller.
+static void set_context(struct callgraph_thread *profile, struct frame *frame, struct node *context)
+{
+    if (is_real(context) && profile_is_collecting(profile) && !profile->traced_depth) {
+        frame->context = context;
+        return;
+    }
+    if (!(frame->flags & (FRAME_NOTED | FRAME_BASE))) {
+        frame->flags |= FRAME_NOTED;
+        frame->note = context;
+    }
+    frame->context = profile->holding;
+}
+
+static void pass_on_held_costs(struct thread *thread)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    uint64_t *held = profile->holding->cost;
+    if (cost_is_zero(held))
+        return;
+    struct node *context = context_of(profile, top_of(thread));
+    if (profile_is_collecting(profile)) {
+        // On an empty stack, the costs wait until the running function is known.
+        if (context->kind == NODE_ROOT)
+            return;
+        if (context->kind == NODE_FLAT)
+            tree_charge_flat(&profile->tree, context, held);
+        else if (is_real(context))
+            cost_add(context->cost, held);
+    }
+    cost_clear(held);
+}
+
+static void changed(struct thread *thread)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    struct frame *top = top_of(thread);
+    struct node *context = context_of(profile, top);
+    set_context(profile, top, context);
+    if (!profile_is_collecting(profile) || context->kind == NODE_HIDDEN)
+        cache_set_charging(profile->cache, false, NULL);
+    else if (top->context != profile->holding)
+        cache_set_charging(profile->cache, true, NULL);
+    else
+        cache_set_charging(profile->cache, true, (context->kind == NODE_FLAT ? profile->tree.marked : context)->cost);
+}
+
+static struct function *function_at(struct context_tree *tree, uint64_t address)
+{
+    struct function *function = tree_function(tree, address);
+    return function ? function : tree_add_function(tree, address, module_code_ref(address), triggers_of(address));
+}
+
+static void bind(struct callgraph_thread *profile, struct frame *frame, bool is_call, const uint64_t *arguments)
+{
+    struct context_tree *tree = &profile->tree;
+    struct node *caller = context_of(profile, frame - 1);
+    struct node *call = frame->flags & FRAME_RESOLVER ? tree->hidden : caller;
+    frame->flags &= FRAME_OBSERVER - 1;
+    if (frame->function && call != tree->hidden) {
+        struct function *function = function_at(tree, frame->function);
+        bool starts_tracing = false;
+        if (function->triggers && !function->has_triggered) {
+            function->has_triggered = true;
+            frame->flags |= FRAME_NOTED | FRAME_TRIGGERED;
+            triggers_enter(profile, function, is_call);
+            starts_tracing = function->triggers & TRIGGER_TRACE;
+        }
+        if (starts_tracing || profile->traced_depth) {
+            frame->flags |= FRAME_TRACED;
+            call_trace_enter(profile, frame->function, arguments);
+            profile->traced_depth++;
+        }
+        call = tree_call(tree, caller, function);
+        call->calls += is_call && profile_is_collecting(profile);
+        if (call->kind == NODE_FLAT_CALL) {
+            frame->flags |= FRAME_NOTED | FRAME_FLAT;
+            tree_open_flat_call(tree, caller, call);
+        }
+    }
+    if (frame[-1].context == profile->holding)
+        frame->flags |= FRAME_NOTED;
+    frame->note = call;
+    set_context(profile, frame, call->context);
+}
+
+static void entered(struct thread *thread, bool is_call, const uint64_t *arguments)
+{
+    struct frame *top = top_of(thread);
+    bind(thread->callgraph, top, is_call, arguments);
+    if (top[-1].flags & FRAME_BASE)
+        pass_on_held_costs(thread);
+}
+
+static void leaving(struct thread *thread)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    const struct frame *top = top_of(thread);
+    const struct node *call = top->note;
+    if (top->flags & FRAME_FLAT)
+        tree_close_flat_call(&profile->tree, call);
+    if (top->flags & FRAME_TRACED && profile->traced_depth) {
+        profile->traced_depth--;
+        call_trace_leave(profile, top->function);
+    }
+    if (top->flags & FRAME_TRIGGERED) {
+        call->function->has_triggered = false;
+        triggers_leave(profile, call->function);
+    }
+}
+
+// Above the last real context every frame is noted.
+static bool may_be_flat(const struct callgraph_thread *profile, const struct frame *frame)
+{
+    return frame->flags & FRAME_NOTED && !is_real(context_of(profile, frame));
+}
+
+static void suspending(struct thread *thread)
+{
+    for (const struct frame *frame = top_of(thread); may_be_flat(thread->callgraph, frame); frame--)
+        if (frame->flags & FRAME_FLAT)
+            tree_close_flat_call(&thread->callgraph->tree, frame->note);
+}
+
+// A base's note is the binding that the frames above it belong to.
+static void resume(struct thread *thread, bool is_new)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    const struct shadow_stack *stack = thread->call_stacks->current;
+    struct frame *frame = &stack->frames[stack->base];
+    if ((uint64_t)frame->note != profile->binding) {
+        frame->note = (void *)profile->binding;
+        frame->context = profile->holding;
+        while (++frame <= stack->top)
+            bind(profile, frame, is_new, NULL);
+        return;
+    }
+    for (frame = stack->top; may_be_flat(profile, frame);)
+        frame--;
+    while (++frame <= stack->top)
+        if (frame->flags & FRAME_FLAT)
+            tree_open_flat_call(&profile->tree, context_of(profile, frame - 1), frame->note);
+}
+
+static void resumed(struct thread *thread)
+{
+    resume(thread, false);
+}
+
+void observer_attach(struct thread *thread, bool is_new)
+{
+    thread->callgraph->binding++;
+    thread->callgraph->charged = thread->instructions;
+    resume(thread, is_new);
+    changed(thread);
+}
+
+void observer_detach(struct callgraph_thread *profile)
+{
+    tree_abandon_flat_calls(&profile->tree);
+    for (size_t i = 0; i < profile->tree.functions.count; i++)
+        profile->tree.functions.items[i]->has_triggered = false;
+    profile->is_toggled = false;
+    profile->traced_depth = 0;
+    cost_clear(profile->holding->cost);
+}
+
+// The hot loop of every tool. It leaves `next` at `end`, or at an event that it cannot handle but has charged.
+static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct callgraph_thread *profile,
+                                                                         struct shadow_stack *stack,
+                                                                         const uint64_t *next, const uint64_t *end,
+                                                                         bool has_blocks)
+{
+    const size_t transfer_words = trace_transfer_words;
+    const struct context_tree *tree = &profile->tree;
+    struct frame *top = stack->top;
+    struct node *context = top->context;
+    uint64_t charged = profile->charged;
+    while (next < end) {
+        enum trace_event kind = trace_kind(*next);
+        if (has_blocks && kind == TRACE_BLOCK) {
+            next = cache_replay(profile->cache, next, end, context->cost);
+            continue;
+        }
+        const struct trace_transfer *event = (const struct trace_transfer *)next;
+        context->cost[EVENT_IR] += event->mark.instructions - charged;
+        charged = event->mark.instructions;
+        if (kind == TRACE_RETURN) {
+            struct frame *caller = frame_after_return(top, &event->mark);
+            if (UNLIKELY(!caller))
+                break;
+            top = caller;
+            context = top->context;
+            next += TRACE_MARK_WORDS;
+            continue;
+        }
+
+        uint64_t function = trace_payload(*next), stack_pointer = event->mark.stack_pointer;
+        struct node *call;
+        if (LIKELY(kind == TRACE_CALL && frame_can_call(top, stack->last, stack_pointer))) {
+            if (!function && LIKELY(context != profile->holding)) {
+                frame_fill(++top, event, 0);
+                top->context = context;
+                next += transfer_words;
+                continue;
+            }
+            if (UNLIKELY(!(call = tree_find(tree, context, function))))
+                break;
+            frame_fill(++top, event, 0);
+        } else if (kind == TRACE_JUMP && function && (call = tree_find(tree, context, function))) {
+            if (frame_awaits_function(top, stack_pointer))
+                top->function = function;
+            else if (frame_can_jump(top, stack->last, &event->mark))
+                frame_fill(++top, event, FRAME_TAIL);
+            else
+                break;
+        } else {
+            break;
+        }
+        call->calls++;
+        top->context = context = call->context;
+        next += transfer_words;
+    }
+    stack->top = top;
+    profile->charged = charged;
+    return next;
+}
+
+static void replay(struct thread *thread, const uint64_t *next, const uint64_t *end)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    if (!profile)
+        return;
+    phases_catch_up(profile);
+    for (;;) {
+        struct shadow_stack *stack = thread->call_stacks->current;
+        next = probes.accesses ? replay_fast(profile, stack, next, end, true)
+                               : replay_fast(profile, stack, next, end, false);
+        if (next >= end)
+            break;
+        next = shadow_stack_apply(thread, next);
+    }
+    struct node *context = top_of(thread)->context;
+    context->cost[EVENT_IR] += thread->instructions - profile->charged;
+    profile->charged = thread->instructions;
+    if (context == profile->holding)
+        pass_on_held_costs(thread);
+}
+
+const struct call_observer callgraph_observer = {
+    .replay = replay,
+    .changing = pass_on_held_costs,
+    .changed = changed,
+    .entered = entered,
+    .leaving = leaving,
+    .suspending = suspending,
+    .resumed = resumed,
+};

@@ -1,0 +1,74 @@
+// Dumps and zeroing. A function's return can end a phase in the middle of a replay, where the world cannot be
+// stopped. So the end is only noted in a list, and each thread acts on its own profile when it next looks there.
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "runtime/core/probes.h"
+#include "runtime/tools/callgraph/profile.h"
+
+struct dump {
+    size_t cut; // how many cuts came before it
+    char *name;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_size_t cut_count;
+static VECTOR(struct dump) dumps; // by phase
+
+void phases_cut(const char *name)
+{
+    pthread_mutex_lock(&lock);
+    if (name)
+        *VECTOR_PUSH(&dumps) = (struct dump){cut_count, xstrdup(name)};
+    cut_count++;
+    pthread_mutex_unlock(&lock);
+}
+
+// With the lock held, which also keeps one profile's chunks together. A NULL name writes nothing.
+static void empty(struct callgraph_thread *profile, uint32_t phase, const char *name)
+{
+    if (profile->thread)
+        probes_harvest(profile->thread);
+    cache_settle(profile->cache);
+    tree_settle_flat_calls(&profile->tree);
+    if (name)
+        profile_write(profile, phase, name);
+    tree_zero(&profile->tree);
+    cost_table_zero(&profile->instructions);
+    cache_zero(profile->cache);
+    profile->cuts_seen = cut_count;
+}
+
+void phases_catch_up(struct callgraph_thread *profile)
+{
+    if (LIKELY(profile->cuts_seen == atomic_load_explicit(&cut_count, memory_order_relaxed)))
+        return;
+    pthread_mutex_lock(&lock);
+    // All that the profile holds is from before the first cut that it has not seen.
+    size_t phase = dumps.count;
+    while (phase && dumps.items[phase - 1].cut >= profile->cuts_seen)
+        phase--;
+    bool is_dump = phase < dumps.count && dumps.items[phase].cut == profile->cuts_seen;
+    empty(profile, phase, is_dump ? dumps.items[phase].name : NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+void phases_flush(struct callgraph_thread *profile)
+{
+    phases_catch_up(profile);
+    pthread_mutex_lock(&lock);
+    empty(profile, dumps.count, "");
+    pthread_mutex_unlock(&lock);
+}
+
+void phases_discard(struct callgraph_thread *profile)
+{
+    pthread_mutex_lock(&lock);
+    empty(profile, 0, NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+void phases_restart(void)
+{
+    dumps.count = 0;
+}
