@@ -1,0 +1,1 @@
+mpigrind_unit_test(suppressions SOURCES suppressions_test.c LIBRARIES suppressions)
