@@ -73,7 +73,8 @@ static bool stack_matches(const struct suppression *entry, const struct suppress
     return true;
 }
 
-// Drops "socketcall." and whatever is between brackets: "writev(vector[...])" is "writev(vector[0])".
+// Drops "socketcall." and whatever is between brackets, and turns arrows into dots: "writev(vector[...])" is
+// "writev(vector[0])", and "fcntl(lock->l_len)" is "fcntl(lock.l_len)".
 static void simplify_parameter(const char *parameter, char *simple, size_t size)
 {
     static const char prefix[] = "socketcall.";
@@ -81,7 +82,9 @@ static void simplify_parameter(const char *parameter, char *simple, size_t size)
         parameter += strlen(prefix);
     size_t length = 0;
     while (*parameter && length + 1 < size) {
-        simple[length++] = *parameter;
+        bool is_arrow = !strncmp(parameter, "->", 2);
+        simple[length++] = is_arrow ? '.' : *parameter;
+        parameter += is_arrow;
         parameter = *parameter == '[' ? strchrnul(parameter, ']') : parameter + 1;
     }
     simple[length] = 0;

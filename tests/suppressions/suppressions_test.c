@@ -60,6 +60,7 @@ static const struct {
     {"Memcheck:Param\nwrite(buf)\nfun:*", FINDING_SYSCALL_PARAM, 1, "write(count)", false},
     {"Memcheck:Param\nwritev(vector[...])\nfun:*", FINDING_SYSCALL_PARAM, 1, "writev(vector[2])", true},
     {"Memcheck:Param\nsendto(msg)\nfun:*", FINDING_SYSCALL_PARAM, 1, "socketcall.sendto(msg)", true},
+    {"Memcheck:Param\nfcntl(lock->l_len)\nfun:*", FINDING_SYSCALL_PARAM, 1, "fcntl(lock.l_len)", true},
     {"mpigrind:MpiHandleLeak\nfun:*", FINDING_MPI_HANDLE_LEAK, 0, NULL, true},
     {"mpigrind:MpiHandleLeak\nfun:*", FINDING_MPI_UNINIT_SEND, 0, NULL, false},
 };
