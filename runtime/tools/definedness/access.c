@@ -1,8 +1,6 @@
 // Loads and stores of shadow memory for the precise step, and when they are findings.
 #include "runtime/tools/definedness/access.h"
 
-#include "runtime/core/space.h"
-
 enum { SMALLEST_PARTIAL_LOAD = 4 };
 
 void report_condition(struct thread *thread, origin_id origin)
@@ -53,11 +51,21 @@ static bool is_partial_load(uint64_t address, unsigned size, uint8_t flags)
     return false;
 }
 
+static uint8_t load_words(uint64_t address, unsigned size, uint64_t *undefined)
+{
+    for (unsigned done = 0; done < size; done += 8) {
+        if (!load_word(address + done, size - done, &undefined[done / 8])) {
+            undefined[words_in(size) - 1] = 0;
+            return shadow_load(address, size, (uint8_t *)undefined);
+        }
+    }
+    return 0;
+}
+
 bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins)
 {
     unsigned words = words_in(size);
-    undefined[words - 1] = 0;
-    uint8_t flags = shadow_load(address, size, (uint8_t *)undefined);
+    uint8_t flags = load_words(address, size, undefined);
     if (UNLIKELY(flags & SHADOW_NO_READ) && !is_partial_load(address, size, flags)) {
         report_access(thread, address, size, false);
         memset(undefined, 0, words * sizeof *undefined);
@@ -74,12 +82,12 @@ void checked_store(struct thread *thread, uint64_t address, unsigned size, const
                    const origin_id *origins, bool reports)
 {
     uint8_t flags = 0;
-    if (LIKELY(!definedness_tracks_origins)) {
-        flags = shadow_store(address, size, (const uint8_t *)undefined, 0);
-    } else {
-        for (unsigned done = 0; done < size; done += 8)
-            flags |= shadow_store(address + done, min_u64(size - done, 8), (const uint8_t *)undefined + done,
-                                  origins[done / 8]);
+    for (unsigned done = 0; done < size; done += 8) {
+        uint64_t word = undefined[done / 8] & ones((size - done) * 8);
+        bool has_origin = UNLIKELY(definedness_tracks_origins) && word;
+        if (has_origin || !store_word(address + done, size - done, word))
+            flags |= shadow_store(address + done, min_u64(size - done, 8), (const uint8_t *)&word,
+                                  has_origin ? origins[done / 8] : 0);
     }
     if (UNLIKELY(flags & SHADOW_NO_WRITE) && reports)
         report_access(thread, address, size, true);
@@ -87,6 +95,8 @@ void checked_store(struct thread *thread, uint64_t address, unsigned size, const
 
 void checked_define(struct thread *thread, const struct plan *plan, uint64_t address, uint64_t size)
 {
+    if (size <= 8 && store_word(address, size, 0))
+        return;
     if (plan_checks(plan) && UNLIKELY(shadow_find(address, size, SHADOW_NO_WRITE) < size))
         report_access(thread, address, size, true);
     shadow_define(address, size);

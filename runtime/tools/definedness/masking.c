@@ -13,19 +13,69 @@ struct runs {
     unsigned offset, size; // within the operand
 };
 
+static uint64_t sign_bits(const uint64_t *words, unsigned lanes, unsigned bits)
+{
+    uint64_t signs = 0;
+    for (unsigned lane = 0; lane < lanes; lane++)
+        signs |= lane_get(words, lane * bits + bits - 1, 1) << lane;
+    return signs;
+}
+
+static uint64_t active_lanes(const struct masking *masking)
+{
+    uint64_t mask[VALUE_WORDS];
+    arch_register_values(masking->mask, mask);
+    if (masking->by_sign)
+        return sign_bits(mask, masking->lanes, masking->mask.size * 8U >> __builtin_ctz(masking->lanes));
+    return mask[0] & ones(masking->lanes);
+}
+
+static uint64_t lanes_in_memory(const struct masking *masking, uint64_t active)
+{
+    if (masking->packed)
+        return ones(count_ones(active));
+    uint64_t lanes = 0;
+    for (unsigned lane = 0; lane < masking->lanes; lane += masking->memory_lanes)
+        lanes |= active >> lane & ones(masking->memory_lanes);
+    return lanes;
+}
+
+static uint64_t gathered_address(const struct thread *thread, const struct plan *plan, const uint64_t *offsets,
+                                 unsigned lane)
+{
+    bool is_wide = plan->masking.index.size == plan->masking.lanes * sizeof(uint64_t);
+    uint64_t offset = is_wide ? offsets[lane] : (uint64_t)sign_extend(lane_get(offsets, lane, 32), 32);
+    return arch_address_with(&thread->registers, &plan->addresses[0], offset);
+}
+
+bool active_lanes_are_clean(const struct thread *thread, const struct plan *plan)
+{
+    const struct masking *masking = &plan->masking;
+    uint64_t lanes = lanes_in_memory(masking, active_lanes(masking));
+    if (!lanes)
+        return true;
+    if (!masking->index.kind) {
+        unsigned first = __builtin_ctzll(lanes) * masking->lane_size;
+        unsigned size = (64 - __builtin_clzll(lanes)) * masking->lane_size - first;
+        return shadow_find(arch_address(&thread->registers, &plan->addresses[0]) + first, size, UINT8_MAX) == size;
+    }
+    uint64_t offsets[VALUE_WORDS];
+    uint64_t shadow = 0;
+    arch_register_values(masking->index, offsets);
+    for (; lanes; lanes &= lanes - 1) {
+        uint64_t address = gathered_address(thread, plan, offsets, __builtin_ctzll(lanes));
+        shadow |= is_in_window(address) ? shadow_word_at(address, 8) : UINT64_MAX;
+    }
+    return !(shadow & ones(masking->lane_size * 8));
+}
+
 static void runs_begin(struct runs *runs, const struct evaluation *evaluation, struct operand operand)
 {
     const struct masking *masking = &evaluation->plan->masking;
-    unsigned count = masking->memory_lanes;
     runs->evaluation = evaluation;
-    runs->lane_size = operand.size / count;
+    runs->lane_size = masking->lane_size;
     runs->start = evaluation->addresses[operand.place];
-    runs->lanes = 0;
-    if (masking->packed)
-        runs->lanes = ones(count_ones(evaluation->active));
-    else
-        for (unsigned lane = 0; lane < masking->lanes; lane += count)
-            runs->lanes |= evaluation->active >> lane & ones(count);
+    runs->lanes = lanes_in_memory(masking, evaluation->active);
     if (masking->index.kind)
         arch_register_values(masking->index, runs->offsets);
 }
@@ -39,9 +89,7 @@ static bool runs_next(struct runs *runs)
     unsigned count = 1;
     runs->offset = first * runs->lane_size;
     if (plan->masking.index.kind) {
-        unsigned bits = plan->masking.index.size * 8U / plan->masking.lanes;
-        int64_t offset = sign_extend(lane_get(runs->offsets, first, bits), bits);
-        runs->address = arch_address_with(&runs->evaluation->thread->registers, &plan->addresses[0], offset);
+        runs->address = gathered_address(runs->evaluation->thread, plan, runs->offsets, first);
     } else {
         count = trailing_zeros(~(runs->lanes >> first), 64);
         runs->address = runs->start + runs->offset;
@@ -55,14 +103,6 @@ static void report_run(const struct runs *runs, uint8_t flag)
 {
     uint64_t offset = align_down(shadow_find(runs->address, runs->size, flag), runs->lane_size);
     report_access(runs->evaluation->thread, runs->address + offset, runs->lane_size, flag == SHADOW_NO_WRITE);
-}
-
-static uint64_t sign_bits(const uint64_t *words, unsigned lanes, unsigned bits)
-{
-    uint64_t signs = 0;
-    for (unsigned lane = 0; lane < lanes; lane++)
-        signs |= lane_get(words, lane * bits + bits - 1, 1) << lane;
-    return signs;
 }
 
 static origin_id first_origin(const struct input *input, unsigned size)
@@ -97,13 +137,8 @@ origin_id masking_begin(struct evaluation *evaluation)
     uint64_t undefined = 0;
     if (plan_checks(plan))
         undefined = register_read(evaluation->thread, masking->mask, mask.undefined, mask.origins);
-    arch_register_values(masking->mask, mask.values);
-    uint64_t active = mask.values[0];
-    if (masking->by_sign) {
-        unsigned bits = masking->mask.size * 8U / masking->lanes;
-        active = sign_bits(mask.values, masking->lanes, bits);
-        undefined = undefined ? sign_bits(mask.undefined, masking->lanes, bits) : 0;
-    }
+    if (undefined && masking->by_sign)
+        undefined = sign_bits(mask.undefined, masking->lanes, masking->mask.size * 8U / masking->lanes);
     undefined &= ones(masking->lanes);
     origin_id origin = undefined ? first_origin(&mask, masking->mask.size) : 0;
     if (undefined && masking->decides) {
@@ -111,7 +146,7 @@ origin_id masking_begin(struct evaluation *evaluation)
         register_define(evaluation->thread, masking->mask);
         undefined = 0;
     }
-    evaluation->active = active & ones(masking->lanes);
+    evaluation->active = active_lanes(masking);
     evaluation->mask = word_of(evaluation->active, undefined);
     if (masking->index.kind && plan_checks(plan))
         check_offsets(evaluation);
@@ -176,8 +211,10 @@ void masking_apply(struct evaluation *evaluation, origin_id *origins)
     uint64_t *result = evaluation->outputs[0];
     struct word mask = evaluation->mask;
     if (plan->writes_mask) {
-        // A comparison leaves the lanes where it surely fails in the word after its result.
-        result[0] = (result[0] & mask.value) | (mask.undefined & ~result[1]);
+        // A comparison leaves the lanes where it surely fails in the word after its result. That says nothing of
+        // lanes whose memory was not read.
+        uint64_t failed = plan->masking.memory_lanes ? result[1] & evaluation->active : result[1];
+        result[0] = (result[0] & mask.value) | (mask.undefined & ~failed);
         return;
     }
     struct input old;

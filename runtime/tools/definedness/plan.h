@@ -35,6 +35,8 @@ struct masking {
     bool packed;          // the active lanes lie side by side in memory
     bool decides;         // an undefined mask is reported, as the condition of the accesses
     struct operand index; // of a gather or scatter: a vector of offsets
+    uint8_t lane_size;    // in memory
+    struct taint_mask touched;
 };
 
 struct plan;

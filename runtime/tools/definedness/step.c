@@ -162,7 +162,7 @@ static void begin(struct evaluation *evaluation, struct thread *thread, const st
     evaluation->thread = thread;
     evaluation->plan = plan;
     evaluation->undecided = false;
-    evaluation->mask = word_known(UINT64_MAX);
+    evaluation->mask = word_known(0);
     check_addresses(thread, plan);
     for (unsigned i = 0; i < COUNT_OF(plan->addresses) && plan->addresses[i].is_used; i++)
         evaluation->addresses[i] = arch_address(&thread->registers, &plan->addresses[i]);
@@ -268,8 +268,67 @@ static void step_move(struct thread *thread, const struct plan *plan)
     register_write(thread, plan->outputs[0], input.undefined, input.origins);
 }
 
+// The same for whole general registers, without origins.
+
+static bool has_defined_address(const struct thread *thread, const struct plan *plan)
+{
+    return LIKELY(!(thread->taint.words[0] & plan->address_gprs));
+}
+
+static void step_load_gpr(struct thread *thread, const struct plan *plan)
+{
+    uint64_t address = arch_address(&thread->registers, &plan->addresses[0]);
+    uint64_t undefined;
+    if (has_defined_address(thread, plan) && load_word(address, plan->inputs[0].size, &undefined))
+        gpr_set(thread, plan->outputs[0].place / 8, undefined, 0);
+    else
+        step_load(thread, plan);
+}
+
+static void step_store_gpr(struct thread *thread, const struct plan *plan)
+{
+    uint64_t address = arch_address(&thread->registers, &plan->addresses[0]);
+    if (!has_defined_address(thread, plan) ||
+        !store_word(address, plan->outputs[0].size, register_word(thread, plan->inputs[0])))
+        step_store(thread, plan);
+}
+
+static void step_move_gpr(struct thread *thread, const struct plan *plan)
+{
+    gpr_set(thread, plan->outputs[0].place / 8, register_word(thread, plan->inputs[0]), 0);
+}
+
+static bool replaces_gpr(struct operand output)
+{
+    return output.kind == OPERAND_GPR && output.span == 8 && output.place / 8 != ARCH_STACK_POINTER;
+}
+
+static step_function *step_of_copy(struct operand from, struct operand to)
+{
+    bool is_short = !definedness_tracks_origins && from.size <= 8;
+    if (from.kind == OPERAND_MEMORY && to.kind == OPERAND_MEMORY)
+        return step_general;
+    if (to.kind == OPERAND_MEMORY)
+        return is_short ? step_store_gpr : step_store;
+    if (from.kind == OPERAND_MEMORY)
+        return is_short && replaces_gpr(to) ? step_load_gpr : step_load;
+    return is_short && replaces_gpr(to) ? step_move_gpr : step_move;
+}
+
+// The translator cannot probe single lanes, so most of these come here with nothing undefined.
+static void step_masked(struct thread *thread, const struct plan *plan)
+{
+    uint32_t tainted = 0;
+    for (unsigned i = 0; i < ARCH_TAINT_WORDS; i++)
+        tainted |= thread->taint.words[i] & plan->masking.touched.words[i];
+    if (tainted || !active_lanes_are_clean(thread, plan))
+        step_general(thread, plan);
+}
+
 static step_function *shortest_step(const struct plan *plan)
 {
+    if (plan->masking.memory_lanes)
+        return step_masked;
     if (is_masked(plan) || plan->donor.kind)
         return step_general;
     bool has_input = plan->flags_read;
@@ -277,12 +336,10 @@ static step_function *shortest_step(const struct plan *plan)
         has_input |= plan->inputs[i].kind != OPERAND_CONSTANT;
     if (!has_input)
         return step_define;
-    if (plan->rule != rule_copy || plan->output_count != 1 || plan->trusts_loads)
+    if (plan->rule != rule_copy || plan->output_count != 1 || plan->trusts_loads ||
+        plan->inputs[0].span != plan->inputs[0].size)
         return step_general;
-    bool loads = plan->inputs[0].kind == OPERAND_MEMORY;
-    if (plan->outputs[0].kind == OPERAND_MEMORY)
-        return loads ? step_general : step_store;
-    return loads ? step_load : step_move;
+    return step_of_copy(plan->inputs[0], plan->outputs[0]);
 }
 
 // Where nothing is checked, all that is left of a plan is to define some of its outputs.
@@ -299,8 +356,18 @@ static void keep_only_definitions(struct plan *plan)
     plan->step = stores_lanes ? step_define_lanes : step_define;
 }
 
+static unsigned size_in_memory(const struct plan *plan)
+{
+    for (unsigned i = 0; i < plan->input_count; i++)
+        if (plan->inputs[i].kind == OPERAND_MEMORY)
+            return plan->inputs[i].size;
+    return plan->outputs[0].size;
+}
+
 void plan_finish(struct plan *plan)
 {
+    if (plan->masking.memory_lanes)
+        plan->masking.lane_size = size_in_memory(plan) / plan->masking.memory_lanes;
     if (!plan_checks(plan))
         plan->address_gprs = 0;
     if (!plan_checks(plan) && plan->rule)

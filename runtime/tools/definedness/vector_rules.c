@@ -306,8 +306,7 @@ void rule_compress(struct evaluation *evaluation)
     for (uint64_t lanes = mask.value & ~smear_up(mask.undefined); lanes; lanes &= lanes - 1)
         lane_put(evaluation->outputs[0], packed++, bits,
                  lane_get(evaluation->inputs[0].undefined, __builtin_ctzll(lanes), bits));
-    if (mask.value != UINT64_MAX)
-        evaluation->mask = word_of(ones(packed), ones(count_ones(word_highest(mask))) & ~ones(packed));
+    evaluation->mask = word_of(ones(packed), ones(count_ones(word_highest(mask))) & ~ones(packed));
 }
 
 void rule_expand(struct evaluation *evaluation)
@@ -315,7 +314,7 @@ void rule_expand(struct evaluation *evaluation)
     const struct plan *plan = evaluation->plan;
     uint64_t unsure = smear_up(evaluation->mask.undefined);
     unsigned packed = 0;
-    for (uint64_t lanes = evaluation->mask.value & ones(plan->lanes); lanes; lanes &= lanes - 1) {
+    for (uint64_t lanes = evaluation->mask.value; lanes; lanes &= lanes - 1) {
         unsigned lane = __builtin_ctzll(lanes);
         uint64_t undefined = lane_get(evaluation->inputs[0].undefined, packed++, plan->lane_bits);
         lane_put(evaluation->outputs[0], lane, plan->lane_bits, unsure >> lane & 1 ? UINT64_MAX : undefined);

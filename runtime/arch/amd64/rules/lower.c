@@ -265,6 +265,8 @@ const void *definedness_plan(struct arena *arena, const struct instruction *inst
     bool repeats = instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED;
     if (repeats)
         plan->flags_read = 0;
+    if (plan->masking.memory_lanes)
+        plan->masking.touched = definedness_touched(instruction);
     plan_finish(plan);
     if (repeats)
         plan->step = step_of_repeated(&lowering);

@@ -89,6 +89,8 @@ static void fit_to_rule(struct lowering *lowering)
         fit_copy(plan);
     } else if (plan->rule == rule_shift) {
         fit_shift(lowering);
+    } else if (plan->rule == rule_lowest_one) {
+        plan->flags_computed |= FLAG_CARRY; // the decoder says that blsi clears it
     } else if (plan->rule == rule_test_bit) {
         fit_bit_test(plan);
     } else if (plan->rule == rule_count_bits && plan->variant >= FIND_LOWEST_ONE) {

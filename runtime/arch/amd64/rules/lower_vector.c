@@ -24,7 +24,8 @@ static struct data_operands data_operands_of(struct lowering *lowering)
         data.decoded[data.count] = operand;
         data.lowered[data.count] = lower_operand(lowering, operand);
         data.count += data.lowered[data.count].kind != OPERAND_NONE;
-        if (!zeroes_upper_lanes(lowering->decoded) && vector_of(register_in(operand)) >= 0)
+        if (!zeroes_upper_lanes(lowering->decoded) &&
+            (vector_of(register_in(operand)) >= 0 || operand->size == XMM_SIZE * 8))
             data.vector_size = XMM_SIZE;
     }
     if (!data.vector_size)
@@ -205,7 +206,7 @@ static unsigned lanes_in_memory(const struct lowering *lowering, struct operand 
         return 0;
     // A lane of these depends on others, whatever their exception class says.
     if (mnemonic == ZYDIS_MNEMONIC_VPCONFLICTD || mnemonic == ZYDIS_MNEMONIC_VPCONFLICTQ ||
-        plan->rule == rule_permute ||
+        mnemonic == ZYDIS_MNEMONIC_VDBPSADBW || plan->rule == rule_permute ||
         (plan->rule == rule_lanes && plan->variant & LANE_ONE_COUNT && plan->inputs[1].kind == OPERAND_MEMORY))
         return 0;
     if (lowering->row->pick == pick_first)
@@ -280,6 +281,8 @@ void lower_vector(struct lowering *lowering)
     }
     if (lowering->decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && lowering->decoded->raw.evex.aaa)
         add_masking(lowering, &data);
+    else if (plan->rule == rule_compress || plan->rule == rule_expand)
+        plan->rule = rule_copy;
     apply_idioms(lowering);
 }
 

@@ -68,7 +68,7 @@
 #define PERMUTE(count, how, ...) PACKED(count, rule_permute, .variant = (how), __VA_ARGS__)
 #define UNPACK(suffix, size)                                                                                           \
     BOTH(PUNPCKL##suffix, size, SHUFFLE(2, pick_low_halves)),                                                          \
-        BOTH(PUNPCKH##suffix, size, SHUFFLE(2, pick_high_halves, .traits = READS_HIGH_HALF))
+        BOTH(PUNPCKH##suffix, size, SHUFFLE(2, pick_high_halves, .traits = READS_ALL))
 #define GATHERS(index, index_size)                                                                                     \
     PS_PD(AVX, GATHER##index, .form = FORM_GATHER, .variant = (index_size)),                                           \
         DQ(AVX, PGATHER##index, .form = FORM_GATHER, .variant = (index_size)),                                         \
@@ -182,11 +182,11 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     // ---- Fixed shuffles.
     UNPACK(BW, 1), UNPACK(WD, 2), UNPACK(DQ, 4), UNPACK(QDQ, 8),
     PS_PD(BOTH, UNPCKL, SHUFFLE(2, pick_low_halves)),
-    PS_PD(BOTH, UNPCKH, SHUFFLE(2, pick_high_halves, .traits = READS_HIGH_HALF)),
+    PS_PD(BOTH, UNPCKH, SHUFFLE(2, pick_high_halves, .traits = READS_ALL)),
     BOTH(MOVLHPS, 8, SHUFFLE(2, pick_low_halves)),
-    BOTH(MOVHLPS, 8, SHUFFLE(2, pick_high_to_low, .traits = READS_HIGH_HALF)),
-    BOTH(MOVHPS, 8, SHUFFLE(2, pick_high_move, .traits = READS_HIGH_HALF)),
-    BOTH(MOVHPD, 8, SHUFFLE(2, pick_high_move, .traits = READS_HIGH_HALF)),
+    BOTH(MOVHLPS, 8, SHUFFLE(2, pick_high_to_low, .traits = READS_ALL)),
+    BOTH(MOVHPS, 8, SHUFFLE(2, pick_high_move, .traits = READS_ALL)),
+    BOTH(MOVHPD, 8, SHUFFLE(2, pick_high_move, .traits = READS_ALL)),
     BOTH(MOVDDUP, 8, SHUFFLE(1, pick_even)), BOTH(MOVSLDUP, 4, SHUFFLE(1, pick_even)),
     BOTH(MOVSHDUP, 4, SHUFFLE(1, pick_odd)),
     BOTH(PSHUFD, 4, SHUFFLE(1, pick_among_four)), ONE(PSHUFW, 2, SHUFFLE(1, pick_among_four)),
@@ -201,7 +201,8 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     BWDQ(BOTH, PINSR, SHUFFLE(2, pick_inserted)), BOTH(INSERTPS, 4, SHUFFLE(2, pick_inserted_or_zero)),
     BLOCKS(INSERTF, SHUFFLE(2, pick_inserted)), BLOCKS(INSERTI, SHUFFLE(2, pick_inserted)),
     BWDQ(BOTH, PEXTR, SHUFFLE(1, pick_extracted)), BOTH(EXTRACTPS, 4, SHUFFLE(1, pick_extracted)),
-    BLOCKS(EXTRACTF, SHUFFLE(1, pick_extracted)), BLOCKS(EXTRACTI, SHUFFLE(1, pick_extracted)),
+    BLOCKS(EXTRACTF, SHUFFLE(1, pick_extracted, .traits = READS_ALL)),
+    BLOCKS(EXTRACTI, SHUFFLE(1, pick_extracted, .traits = READS_ALL)),
     BWDQ(AVX, PBROADCAST, SHUFFLE(1, pick_first)), SS_SD(AVX, BROADCAST, SHUFFLE(1, pick_first)),
     BLOCKS(BROADCASTF, SHUFFLE(1, pick_first)), BLOCKS(BROADCASTI, SHUFFLE(1, pick_first)),
     AVX(BROADCASTF32X2, 8, SHUFFLE(1, pick_first)), AVX(BROADCASTI32X2, 8, SHUFFLE(1, pick_first)),
@@ -306,7 +307,7 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     X87(FST, rule_copy, 0), X87(FSTP, rule_copy, X87_POPS), X87(FSTPNCE, rule_copy, X87_POPS),
     X87(FIST, rule_any, 0), X87(FISTP, rule_any, X87_POPS), X87(FISTTP, rule_any, X87_POPS),
     X87(FBSTP, rule_any, X87_POPS), X87(FFREEP, rule_any, X87_POPS), X87(FINCSTP, rule_any, X87_POPS),
-    X87(FXCH, rule_exchange, 0), X87(FCHS, rule_copy, 0), X87(FABS, rule_copy, 0),
+    X87(FXCH, rule_exchange, 0), X87(FCHS, rule_copy, 0), X87(FABS, rule_any, 0),
     X87_ARITHMETIC(ADD), X87_ARITHMETIC(MUL), X87_ARITHMETIC(SUB), X87_ARITHMETIC(SUBR),
     X87_ARITHMETIC(DIV), X87_ARITHMETIC(DIVR),
     X87(FSQRT, rule_any, 0), X87(FRNDINT, rule_any, 0), X87(FSCALE, rule_any, 0), X87(F2XM1, rule_any, 0),

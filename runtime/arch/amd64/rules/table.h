@@ -25,7 +25,7 @@ enum form {
 
 enum trait {
     SAME_IS_CONSTANT = 0x1, // the result does not depend on a register that is both its inputs
-    READS_HIGH_HALF = 0x2,  // of a register that the decoder says it reads 8 bytes of
+    READS_ALL = 0x2,        // of a register, although the decoder gives the size of only one half
     CONVERTS = 0x4,         // each operand has its own lane size
     SWAPS_INPUTS = 0x8,     // the first two
     SWAPS_OUTPUTS = 0x10,

@@ -39,8 +39,9 @@ static unsigned parts_of(const struct arch_instruction *arch, const struct row *
         bool moves_high_part = donor != destination && (operand->id == 0 || operand->reg.value == donor);
         return LOW_PART | zeroed | (moves_high_part ? HIGH_PART : 0);
     }
-    bool size_is_true = row->form != FORM_UNLISTED && !(row->traits & READS_HIGH_HALF) && !is_written(operand);
-    return parts_within(operand->size) | zeroed | (size_is_true ? 0 : HIGH_PART);
+    bool size_is_true = row->form != FORM_UNLISTED && !(row->traits & READS_ALL) && !is_written(operand);
+    unsigned register_bits = operand->reg.value >= ZYDIS_REGISTER_YMM0 ? 256 : 128;
+    return parts_within(size_is_true ? operand->size : register_bits) | zeroed;
 }
 
 static void touch_operand(struct taint_mask *mask, const struct arch_instruction *arch, const struct row *row,
