@@ -16,6 +16,7 @@ enum mpi_action {
     ACTION_SESSION_INIT,
     ACTION_SESSION_FINALIZE,
     ACTION_ABORT,
+    ACTION_PCONTROL,
     ACTION_MESSAGE,
     ACTION_PROBE,
     ACTION_BARRIER,
@@ -216,6 +217,9 @@ struct world_facts {
 };
 
 void runtime_world_joined(const struct world_facts *facts);
+
+// MPI_Pcontrol.
+void runtime_control_profile(int level);
 
 // ---- Requests
 

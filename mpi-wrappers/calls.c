@@ -140,6 +140,9 @@ static void report_results(struct mpi_call *call)
         session_join(call_pointer(call, ARG_HANDLE));
         types_describe_predefined();
         break;
+    case ACTION_PCONTROL:
+        runtime_control_profile((int)call_argument(call, ARG_CODE));
+        break;
     case ACTION_COMPLETE_ALL:
     case ACTION_COMPLETE_ANY:
     case ACTION_COMPLETE_SOME:

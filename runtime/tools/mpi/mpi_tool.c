@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "runtime/core/hook.h"
+#include "runtime/tools/callgraph/callgraph.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/blocked.h"
 #include "runtime/tools/mpi/buffers.h"
@@ -136,24 +137,23 @@ static uint64_t on_callback_leave(struct thread *thread, uint64_t nothing)
     return 0;
 }
 
-static struct request {
+static const struct request {
     const char *name;
     uint64_t (*answer)(struct thread *thread, uint64_t first_argument);
-    uint64_t address;
 } requests[] = {
-    {"runtime_call_begin", on_call_begin, 0},
-    {"runtime_call_end", on_call_end, 0},
-    {"runtime_world_joined", on_world_joined, 0},
-    {"runtime_request_completed", on_request_completed, 0},
-    {"runtime_request_is_taken", on_request_is_taken, 0},
-    {"runtime_handle_made", on_handle_made, 0},
-    {"runtime_comm_described", on_comm_described, 0},
-    {"runtime_layout_make", on_layout_make, 0},
-    {"runtime_type_described", on_type_described, 0},
-    {"runtime_type_is_described", on_type_is_described, 0},
-    {"runtime_callback_address", on_callback_address, 0},
-    {"runtime_callback_enter", on_callback_enter, 0},
-    {"runtime_callback_leave", on_callback_leave, 0},
+    {"runtime_call_begin", on_call_begin},
+    {"runtime_call_end", on_call_end},
+    {"runtime_world_joined", on_world_joined},
+    {"runtime_request_completed", on_request_completed},
+    {"runtime_request_is_taken", on_request_is_taken},
+    {"runtime_handle_made", on_handle_made},
+    {"runtime_comm_described", on_comm_described},
+    {"runtime_layout_make", on_layout_make},
+    {"runtime_type_described", on_type_described},
+    {"runtime_type_is_described", on_type_is_described},
+    {"runtime_callback_address", on_callback_address},
+    {"runtime_callback_enter", on_callback_enter},
+    {"runtime_callback_leave", on_callback_leave},
 };
 
 static enum hook_action answer_request(struct thread *thread, void *data)
@@ -165,17 +165,29 @@ static enum hook_action answer_request(struct thread *thread, void *data)
     return HOOK_RETURN;
 }
 
+static enum hook_action control_profile(struct thread *thread, void *nothing)
+{
+    (void)nothing;
+    if (!hook_is_in_host_context(thread))
+        return HOOK_AGAIN_IN_HOST;
+    callgraph_pcontrol((int)hook_argument(thread, 0));
+    return HOOK_RETURN;
+}
+
+static uint64_t hooked_address(hook_function hook, void *data)
+{
+    uint64_t address = hook_new_address(0);
+    hook_add(address, HOOK_IN_ALL_MODES, hook, data);
+    return address;
+}
+
 uint64_t request_address(const char *name)
 {
-    for (struct request *request = requests; request < requests + COUNT_OF(requests); request++) {
-        if (strcmp(request->name, name) != 0)
-            continue;
-        if (!request->address) {
-            request->address = hook_new_address(0);
-            hook_add(request->address, HOOK_IN_ALL_MODES, answer_request, request);
-        }
-        return request->address;
-    }
+    if (!strcmp(name, "runtime_control_profile"))
+        return hooked_address(control_profile, NULL);
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        if (!strcmp(requests[i].name, name))
+            return hooked_address(answer_request, (void *)&requests[i]);
     return 0;
 }
 

@@ -20,5 +20,5 @@ void wrappers_import_from(const struct module *module);
 
 // ---- mpi_tool.c
 
-// The guest address that stands for a request in common/requests.h, or 0.
+// A new guest address that stands for a request in common/requests.h, or 0.
 uint64_t request_address(const char *name);
