@@ -30,3 +30,10 @@ foreach(part_list ${part_lists})
     get_filename_component(part ${part_list} DIRECTORY)
     add_subdirectory(${part})
 endforeach()
+
+get_property(parts GLOBAL PROPERTY runtime_parts)
+add_executable(runtime main.c)
+target_link_libraries(runtime PRIVATE ${parts})
+# The lazy resolver would run with the guest's thread pointer and vector registers.
+target_link_options(runtime PRIVATE -pie LINKER:-z,now)
+set_target_properties(runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPIGRIND_PARTS_DIR})

@@ -37,6 +37,10 @@ void hook_redirect(uint64_t from, uint64_t to);
 // Calls of the function at `address` count as calls of the one at `function`.
 void hook_alias(uint64_t address, uint64_t function);
 
+// From a hook that then answers HOOK_RUN: `returned` runs in hook context when the function returns an integer or a
+// pointer, which it may change. The function must not throw.
+void hook_on_return(struct thread *thread, void (*returned)(struct thread *thread, void *data), void *data);
+
 bool hook_is_in_host_context(const struct thread *thread);
 
 // The integer or pointer argument `index` (from 0), in a register or on the stack.

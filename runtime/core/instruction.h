@@ -59,3 +59,14 @@ struct instruction {
     uint32_t flags_read, flags_written; // flags_written holds only those that are always replaced
     struct arch_instruction arch;
 };
+
+// Reads come first among the accesses.
+static inline bool writes_memory(const struct instruction *instruction)
+{
+    return instruction->access_count && instruction->accesses[instruction->access_count - 1].kind & ACCESS_WRITE;
+}
+
+enum decode_result { DECODE_OK, DECODE_TRUNCATED, DECODE_INVALID };
+// `bytes` holds the `available` bytes that the guest has at `address`.
+enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
+                                      struct instruction *instruction);

@@ -39,6 +39,8 @@ struct memory_probes {
     void (*stack_grew)(struct thread *thread, uint64_t start, uint64_t size);
     // ...this is set, so that every frame has an origin. thread->registers.pc is then at the instruction.
     bool reports_every_frame;
+    // Checked code takes the precise step before every instruction.
+    bool steps_everywhere;
 };
 
 struct probes {

@@ -8,6 +8,7 @@ struct process {
     char **option_words; // as given to the runtime, ending in NULL
     char **arguments;    // the guest's argv
     const char *executable;
+    const char *runtime;      // the path of this program
     const char *parts_folder; // lib/mpigrind, where the runtime and the wrappers are
     uint64_t page_size;
     bool is_first; // the process that the rank started as, before or after an exec

@@ -19,7 +19,7 @@ enum trace_event {
     // this jump completes a call to a stub.
     TRACE_JUMP,
     // The rest are a struct trace_mark.
-    TRACE_RETURN,   // with the stack pointer as it was at the function's entry
+    TRACE_RETURN,   // payload: its target; with the stack pointer as it was at the function's entry
     TRACE_RESOLVER, // entering the lazy resolver, which ends at the next TRACE_JUMP with a higher stack pointer
     TRACE_SWITCH,   // after a STACK_LOADED instruction: longjmp, an exception's landing, or another stack
 };

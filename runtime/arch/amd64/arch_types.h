@@ -7,6 +7,7 @@
 
 #define ARCH_NAME "amd64"
 #define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_MAP_LOW MAP_32BIT // the mmap flag that asks for the lowest 2 GiB, or 0
 
 // In the hardware's order.
 enum gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
@@ -16,6 +17,10 @@ enum {
     ARCH_STACK_POINTER = RSP,
     ARCH_RESULT_REGISTER = RAX,
     ARCH_RED_ZONE = 128,
+    ARCH_FLOAT_TAKES_ARGUMENT_REGISTER = 0, // whether a floating-point argument also uses up a general register
+    ARCH_LARGEST_RESULT_IN_REGISTERS = 16,  // a larger structure is returned through a pointer in the first argument
+    ARCH_CLONE_CHILD_TID = 3,               // which arguments of clone these are
+    ARCH_CLONE_TLS = 4,
     ARCH_CALL_PUSH = 8, // how far a call lowers the stack pointer
     ARCH_MAX_INSTRUCTION_LENGTH = 15,
     // Words of a thread's taint mask. The translator only tests them; tools/memcheck gives the bits their meaning.

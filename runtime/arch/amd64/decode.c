@@ -4,8 +4,8 @@
 #include <string.h>
 
 enum {
-    ARITHMETIC_FLAGS = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF |
-                       ZYDIS_CPUFLAG_OF,
+    ARITHMETIC_FLAGS =
+        ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF,
     REPEAT_PREFIXES = ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE,
 };
 
@@ -136,11 +136,6 @@ static void note_flags(struct instruction *instruction)
             (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & ARITHMETIC_FLAGS;
 }
 
-static bool uses_gs(const struct arch_instruction *arch)
-{
-    return arch->decoded.mnemonic == ZYDIS_MNEMONIC_RDGSBASE || arch->decoded.mnemonic == ZYDIS_MNEMONIC_WRGSBASE;
-}
-
 static void note_flow(struct instruction *instruction)
 {
     const struct arch_instruction *arch = &instruction->arch;
@@ -162,10 +157,13 @@ static void note_flow(struct instruction *instruction)
         break;
     case ZYDIS_MNEMONIC_CPUID:
     case ZYDIS_MNEMONIC_XBEGIN:
+    case ZYDIS_MNEMONIC_WRFSBASE:
+    case ZYDIS_MNEMONIC_RDGSBASE:
+    case ZYDIS_MNEMONIC_WRGSBASE:
         instruction->flow = FLOW_EMULATED;
         break;
     default:
-        instruction->flow = direct ? FLOW_BRANCH : uses_gs(arch) ? FLOW_EMULATED : FLOW_NEXT;
+        instruction->flow = direct ? FLOW_BRANCH : FLOW_NEXT;
     }
     if (instruction->flow == FLOW_SYSCALL || instruction->flow == FLOW_EMULATED)
         instruction->flags_written = 0;

@@ -1,13 +1,7 @@
-// Decodes amd64 instructions into facts.
+// Helpers for reading what decode_instruction() leaves in struct arch_instruction.
 #pragma once
 
 #include "runtime/core/instruction.h"
-
-enum decode_result { DECODE_OK, DECODE_TRUNCATED, DECODE_INVALID };
-
-// `bytes` holds the `available` bytes that the guest has at `address`.
-enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
-                                      struct instruction *instruction);
 
 // The general register that holds `reg`, or -1.
 static inline int gpr_of(ZydisRegister reg)

@@ -1,0 +1,66 @@
+// The amd64 parts of the translator's per-thread and per-block state.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct thread;
+
+enum {
+    DIRECTION_FLAG = 0x400,
+    OVERFLOW_FLAG = 0x800,
+    ARCH_THUNK_SIZE = 16,
+    ARCH_ALL_FLAGS = 0x8d5, // OF, SF, ZF, AF, PF and CF
+    // x87, SSE, AVX and AVX-512: all that the runtime's own code can change.
+    EXTENDED_COMPONENTS = 0xe7,
+    EXTENDED_AREA_SIZE = 2688,
+};
+
+struct arch_engine {
+    _Alignas(64) uint8_t extended[EXTENDED_AREA_SIZE]; // in xsave's standard form
+    _Alignas(64) uint8_t lane_indexes[64];             // of a gather
+    uint8_t lane_mask[64];
+
+    // Where translated code sets guest registers aside.
+    uint64_t scratch[2];             // a block's own two
+    uint64_t lookup_rcx, lookup_r11; // from an indirect branch to its target's prefix
+    uint64_t borrowed;               // for one instruction
+    uint64_t flags;                  // %ax after lahf and seto
+
+    uint64_t previous; // the stack pointer or the count, before an instruction that changes it
+    uint64_t lookup_target;
+    uint64_t forbidding_flags; // in each byte, the shadow flags that a store may not simply clear
+    uint64_t zero;
+    uint64_t guest_gs_base;
+
+    // Trampolines.
+    uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;
+    void (*service_exit)(struct thread *thread);
+};
+
+// How to get from a host address in a block to exact guest state. It holds until the next site.
+struct fault_site {
+    uint16_t host_offset, guest_offset;
+    uint8_t state;    // enum site_state
+    uint8_t borrowed; // the register, with SITE_BORROWED
+};
+
+enum site_state {
+    SITE_SCRATCH_0 = 1, // set aside
+    SITE_SCRATCH_1 = 2,
+    SITE_FLAGS = 4,
+    SITE_LOOKUP = 8,
+    SITE_BORROWED = 16,
+    SITE_PUSHED = 32,   // a call's return address is already on the stack
+    SITE_VERBATIM = 64, // guest instructions follow one for one, at their own lengths
+};
+
+struct arch_block {
+    uint8_t scratch[2]; // registers that none of its instructions use
+    uint16_t site_count;
+    const struct fault_site *sites;
+};
+
+struct arch_fault {
+    uint64_t error_code, trap_number, address;
+};

@@ -1,0 +1,306 @@
+// Encodes the instructions of emit.h.
+#include "runtime/arch/amd64/emit.h"
+
+enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, OPERAND_16 = 0x66 };
+
+// Opcodes of more than one byte are written most significant byte first.
+static void emit_opcode(struct area *code, uint32_t opcode)
+{
+    if (opcode > 0xffff)
+        emit_byte(code, opcode >> 16);
+    if (opcode > 0xff)
+        emit_byte(code, opcode >> 8);
+    emit_byte(code, opcode);
+}
+
+static void emit_rex(struct area *code, unsigned size, int reg, int index, int base)
+{
+    unsigned bits = (size == 8 ? REX_W : 0) | (reg >= 8 ? REX_R : 0) | (index >= 8 ? REX_X : 0) | (base >= 8);
+    if (bits)
+        emit_byte(code, REX | bits);
+}
+
+static void emit_modrm(struct area *code, unsigned mod, int reg, int rm)
+{
+    emit_byte(code, mod << 6 | (reg & 7) << 3 | (rm & 7));
+}
+
+// ModRM, SIB and displacement. `trailing` bytes of immediate follow them.
+static void emit_operand(struct area *code, int reg, struct memory memory, unsigned trailing)
+{
+    bool has_base = memory.base != NO_REGISTER;
+    bool has_index = memory.index != NO_REGISTER;
+    int64_t relative = memory.displacement - (int64_t)(code->at + 5 + trailing);
+    if (!has_base && !has_index && !memory.is_32_bit && fits_32_bits(relative)) {
+        emit_modrm(code, 0, reg, RBP);
+        emit_32(code, relative);
+        return;
+    }
+    unsigned mod = 2;
+    if (!has_base || (memory.displacement == 0 && (memory.base & 7) != RBP))
+        mod = 0;
+    else if (memory.displacement == (int8_t)memory.displacement)
+        mod = 1;
+    if (has_index || !has_base || (memory.base & 7) == RSP) {
+        emit_modrm(code, mod, reg, RSP);
+        emit_modrm(code, __builtin_ctz(memory.scale), has_index ? memory.index : RSP, has_base ? memory.base : RBP);
+    } else {
+        emit_modrm(code, mod, reg, memory.base);
+    }
+    if (mod == 1)
+        emit_byte(code, memory.displacement);
+    else if (mod == 2 || !has_base)
+        emit_32(code, memory.displacement);
+}
+
+// The segment comes first, which is how a signal handler tells a shadow probe.
+static void emit_with_memory(struct area *code, unsigned size, uint32_t opcode, int reg, struct memory memory,
+                             unsigned trailing)
+{
+    if (memory.segment)
+        emit_byte(code, memory.segment);
+    if (memory.is_32_bit)
+        emit_byte(code, ADDRESS_32_PREFIX);
+    if (size == 2)
+        emit_byte(code, OPERAND_16);
+    emit_rex(code, size, reg, memory.index, memory.base);
+    emit_opcode(code, opcode);
+    emit_operand(code, reg, memory, trailing);
+}
+
+static void emit_with_register(struct area *code, unsigned size, uint32_t opcode, int reg, int rm)
+{
+    emit_rex(code, size, reg, NO_REGISTER, rm);
+    emit_opcode(code, opcode);
+    emit_modrm(code, 3, reg, rm);
+}
+
+static void emit_with_immediate(struct area *code, unsigned size, uint32_t opcode, int extension, struct memory memory,
+                                unsigned immediate_size, uint32_t value)
+{
+    emit_with_memory(code, size, opcode, extension, memory, immediate_size);
+    emit_bytes(code, &value, immediate_size);
+}
+
+void emit_load(struct area *code, unsigned size, int reg, struct memory from)
+{
+    if (size < 4)
+        emit_with_memory(code, 4, size == 1 ? 0x0fb6 : 0x0fb7, reg, from, 0);
+    else
+        emit_with_memory(code, size, 0x8b, reg, from, 0);
+}
+
+void emit_load_ah(struct area *code, struct memory from)
+{
+    const int ah = 4;
+    emit_with_memory(code, 1, 0x8a, ah, from, 0);
+}
+
+void emit_load_signed_32(struct area *code, int reg, struct memory from)
+{
+    emit_with_memory(code, 8, 0x63, reg, from, 0);
+}
+
+void emit_store(struct area *code, unsigned size, struct memory to, int reg)
+{
+    emit_with_memory(code, size, 0x89, reg, to, 0);
+}
+
+void emit_store_constant(struct area *code, unsigned size, struct memory to, int32_t value)
+{
+    emit_with_immediate(code, size, size == 1 ? 0xc6 : 0xc7, 0, to, size == 8 ? 4 : size, value);
+}
+
+void emit_store_64(struct area *code, struct memory to, uint64_t value)
+{
+    emit_store_constant(code, 8, to, (int32_t)value);
+    if (!fits_32_bits((int64_t)value))
+        emit_store_constant(code, 4, memory_plus(to, 4), (int32_t)(value >> 32));
+}
+
+void emit_move(struct area *code, int to, int from)
+{
+    emit_with_register(code, 8, 0x8b, to, from);
+}
+
+void emit_move_constant(struct area *code, int reg, uint64_t value)
+{
+    unsigned size = value <= UINT32_MAX ? 4 : 8;
+    emit_rex(code, size, 0, NO_REGISTER, reg);
+    emit_byte(code, 0xb8 | (reg & 7));
+    emit_bytes(code, &value, size);
+}
+
+void emit_lea(struct area *code, unsigned size, int reg, struct memory memory)
+{
+    emit_with_memory(code, size, 0x8d, reg, memory, 0);
+}
+
+void emit_arithmetic(struct area *code, enum arithmetic operation, unsigned size, int reg, struct memory operand)
+{
+    emit_with_memory(code, size, operation << 3 | 3, reg, operand, 0);
+}
+
+void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsigned size, struct memory operand,
+                              int32_t value)
+{
+    if (size == 1 || value == (int8_t)value)
+        emit_with_immediate(code, size, size == 1 ? 0x80 : 0x83, operation, operand, 1, value);
+    else
+        emit_with_immediate(code, size, 0x81, operation, operand, size == 2 ? 2 : 4, value);
+}
+
+void emit_test(struct area *code, unsigned size, struct memory operand, int reg)
+{
+    emit_with_memory(code, size, 0x85, reg, operand, 0);
+}
+
+void emit_test_constant(struct area *code, unsigned size, struct memory operand, uint32_t value)
+{
+    emit_with_immediate(code, size, size == 1 ? 0xf6 : 0xf7, 0, operand, size == 8 ? 4 : size, value);
+}
+
+void emit_set_if(struct area *code, unsigned condition, struct memory to)
+{
+    emit_with_memory(code, 1, 0x0f90 | condition, 0, to, 0);
+}
+
+void emit_set_al_if(struct area *code, enum condition condition)
+{
+    emit_with_register(code, 1, 0x0f90 | condition, 0, RAX);
+}
+
+void emit_load_if(struct area *code, enum condition condition, int reg, struct memory from)
+{
+    emit_with_memory(code, 8, 0x0f40 | condition, reg, from, 0);
+}
+
+void emit_hash_16(struct area *code, int reg, int data)
+{
+    emit_byte(code, 0xf2);
+    emit_with_register(code, 4, 0x0f38f1, reg, data); // crc32
+    emit_with_register(code, 4, 0x0fb7, reg, reg);    // movzx
+}
+
+void emit_third_byte_of_ecx(struct area *code)
+{
+    const int ch = 5;
+    emit_opcode(code, 0x0fc8 | RCX);              // bswap
+    emit_with_register(code, 4, 0x0fb6, RCX, ch); // movzx
+}
+
+void emit_flags_to_ax(struct area *code)
+{
+    emit_byte(code, 0x9f); // lahf
+    emit_set_al_if(code, IF_OVERFLOW);
+}
+
+void emit_flags_from_ax(struct area *code)
+{
+    emit_opcode(code, 0x047f); // add al, 127: overflows if it is 1
+    emit_byte(code, 0x9e);     // sahf
+}
+
+void emit_store_vector(struct area *code, unsigned size, struct memory to, unsigned vector)
+{
+    unsigned length = size / 32;
+    unsigned not_bit_3 = vector & 8 ? 0 : 0x80;
+    if (size == 64 || vector >= 16) {
+        const uint8_t evex[] = {0x62, not_bit_3 | 0x60 | (vector & 16 ? 0 : 0x10) | 1, 0x7c, length << 5 | 8};
+        emit_bytes(code, evex, sizeof evex);
+    } else {
+        const uint8_t vex[] = {0xc5, not_bit_3 | 0x78 | length << 2};
+        emit_bytes(code, vex, sizeof vex);
+    }
+    emit_byte(code, 0x11); // vmovups
+    emit_operand(code, (int)vector, to, 0);
+}
+
+void emit_store_opmask(struct area *code, struct memory to, unsigned opmask)
+{
+    emit_opcode(code, 0xc5f891); // kmovw
+    emit_operand(code, (int)opmask, to, 0);
+}
+
+void emit_push_constant(struct area *code, uint64_t value)
+{
+    emit_byte(code, 0x68);
+    emit_32(code, value);
+    if (!fits_32_bits((int64_t)value))
+        emit_store_constant(code, 4, memory_at(RSP, 4), (int32_t)(value >> 32));
+}
+
+void emit_push(struct area *code, struct memory from)
+{
+    emit_with_memory(code, 4, 0xff, 6, from, 0);
+}
+
+void emit_pop(struct area *code, struct memory to)
+{
+    emit_with_memory(code, 4, 0x8f, 0, to, 0);
+}
+
+void emit_pushf(struct area *code)
+{
+    emit_byte(code, 0x9c);
+}
+
+void emit_set_direction(struct area *code, bool backward)
+{
+    emit_byte(code, backward ? 0xfd : 0xfc);
+}
+
+void emit_ret(struct area *code)
+{
+    emit_byte(code, 0xc3);
+}
+
+static uint8_t *emit_relative(struct area *code, uint32_t opcode, const uint8_t *target)
+{
+    emit_opcode(code, opcode);
+    uint8_t *patch = code->at;
+    emit_32(code, target ? target - (patch + 4) : 0);
+    return patch;
+}
+
+uint8_t *emit_jump(struct area *code, const uint8_t *target)
+{
+    return emit_relative(code, 0xe9, target);
+}
+
+uint8_t *emit_jump_if(struct area *code, unsigned condition, const uint8_t *target)
+{
+    return emit_relative(code, 0x0f80 | condition, target);
+}
+
+uint8_t *emit_call(struct area *code, const uint8_t *target)
+{
+    return emit_relative(code, 0xe8, target);
+}
+
+void emit_jump_through(struct area *code, struct memory pointer)
+{
+    emit_with_memory(code, 4, 0xff, 4, pointer, 0);
+}
+
+void emit_call_through(struct area *code, struct memory pointer)
+{
+    emit_with_memory(code, 4, 0xff, 2, pointer, 0);
+}
+
+uint8_t *emit_skip_if(struct area *code, enum condition condition)
+{
+    emit_opcode(code, (0x70 | condition) << 8);
+    return code->at;
+}
+
+uint8_t *emit_skip_if_rcx_zero(struct area *code)
+{
+    emit_opcode(code, 0xe300);
+    return code->at;
+}
+
+void emit_land(struct area *code, uint8_t *skip)
+{
+    skip[-1] = (uint8_t)(code->at - skip);
+}

@@ -1,0 +1,127 @@
+// A small amd64 assembler: the instructions that the translator adds to the guest's, by name. Operands are in
+// Intel's order, destination first. Sizes are in bytes.
+#pragma once
+
+#include <string.h>
+
+#include "runtime/core/engine.h"
+
+enum { NO_REGISTER = -1, JUMP_SIZE = 5, ADDRESS_32_PREFIX = 0x67 };
+enum segment { SEGMENT_NONE = 0, SEGMENT_FS = 0x64, SEGMENT_GS = 0x65 };
+
+// With neither register, `displacement` is a whole address, which must be within reach.
+struct memory {
+    int64_t displacement;
+    int8_t base, index;
+    uint8_t scale;   // 1, 2, 4 or 8
+    uint8_t segment; // enum segment
+    bool is_32_bit;
+};
+
+enum condition { IF_OVERFLOW, IF_BELOW = 2, IF_NOT_BELOW, IF_EQUAL, IF_NOT_EQUAL, IF_NOT_ABOVE, IF_ABOVE };
+enum arithmetic { OP_ADD, OP_OR, OP_AND = 4, OP_SUB, OP_XOR, OP_CMP };
+
+static inline struct memory memory_at(int base, int64_t displacement)
+{
+    return (struct memory){.displacement = displacement, .base = (int8_t)base, .index = NO_REGISTER, .scale = 1};
+}
+
+static inline struct memory memory_indexed(int base, int index, unsigned scale, int64_t displacement)
+{
+    return (struct memory){.displacement = displacement, .base = (int8_t)base, .index = (int8_t)index, .scale = scale};
+}
+
+static inline struct memory variable(const volatile void *address)
+{
+    return memory_at(NO_REGISTER, (int64_t)address);
+}
+
+static inline struct memory memory_plus(struct memory memory, int64_t offset)
+{
+    memory.displacement += offset;
+    return memory;
+}
+
+static inline bool fits_32_bits(int64_t value)
+{
+    return value == (int32_t)value;
+}
+
+// Whether code near `code` can address the bytes from `address` on relative to itself.
+static inline bool is_near(const uint8_t *code, uint64_t address)
+{
+    const int64_t margin = 256 << 20; // a cache's hot and cold code must agree
+    int64_t distance = (int64_t)(address - (uint64_t)code);
+    return distance > INT32_MIN + margin && distance < INT32_MAX - margin;
+}
+
+static inline void emit_bytes(struct area *code, const void *bytes, size_t size)
+{
+    memcpy(code->at, bytes, size);
+    code->at += size;
+}
+
+static inline void emit_byte(struct area *code, unsigned byte)
+{
+    *code->at++ = (uint8_t)byte;
+}
+
+static inline void emit_32(struct area *code, uint32_t value)
+{
+    emit_bytes(code, &value, sizeof value);
+}
+
+// A load of fewer than 8 bytes zero-extends.
+void emit_load(struct area *code, unsigned size, int reg, struct memory from);
+void emit_load_ah(struct area *code, struct memory from);
+void emit_load_signed_32(struct area *code, int reg, struct memory from);
+void emit_store(struct area *code, unsigned size, struct memory to, int reg);
+void emit_store_constant(struct area *code, unsigned size, struct memory to, int32_t value);
+// Any 64-bit value, with no register and the flags left alone.
+void emit_store_64(struct area *code, struct memory to, uint64_t value);
+void emit_move(struct area *code, int to, int from);
+// Leaves the flags alone.
+void emit_move_constant(struct area *code, int reg, uint64_t value);
+void emit_lea(struct area *code, unsigned size, int reg, struct memory memory);
+
+void emit_arithmetic(struct area *code, enum arithmetic operation, unsigned size, int reg, struct memory operand);
+void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsigned size, struct memory operand,
+                              int32_t value);
+void emit_test(struct area *code, unsigned size, struct memory operand, int reg);
+void emit_test_constant(struct area *code, unsigned size, struct memory operand, uint32_t value);
+void emit_set_if(struct area *code, unsigned condition, struct memory to);
+void emit_set_al_if(struct area *code, enum condition condition);
+void emit_load_if(struct area *code, enum condition condition, int reg, struct memory from);
+
+// `reg` = the low 16 bits of the CRC of the 32 bits in `data`, continued from `reg`. Leaves the flags alone.
+void emit_hash_16(struct area *code, int reg, int data);
+// %ecx = bits 16 to 23 of %ecx. Leaves the flags alone.
+void emit_third_byte_of_ecx(struct area *code);
+
+// %ax = the arithmetic flags, and back.
+void emit_flags_to_ax(struct area *code);
+void emit_flags_from_ax(struct area *code);
+
+// Stores the low `size` bytes (16, 32 or 64) of a vector register, and the low 16 bits of a mask register.
+void emit_store_vector(struct area *code, unsigned size, struct memory to, unsigned vector);
+void emit_store_opmask(struct area *code, struct memory to, unsigned opmask);
+
+// Leaves the flags alone, for any 64-bit value.
+void emit_push_constant(struct area *code, uint64_t value);
+void emit_push(struct area *code, struct memory from);
+void emit_pop(struct area *code, struct memory to);
+void emit_pushf(struct area *code);
+void emit_set_direction(struct area *code, bool backward);
+void emit_ret(struct area *code);
+
+// These return the place to give to arch_patch_jump(). A NULL target is for patching later.
+uint8_t *emit_jump(struct area *code, const uint8_t *target);
+uint8_t *emit_jump_if(struct area *code, unsigned condition, const uint8_t *target);
+uint8_t *emit_call(struct area *code, const uint8_t *target);
+void emit_jump_through(struct area *code, struct memory pointer);
+void emit_call_through(struct area *code, struct memory pointer);
+
+// Short forward jumps: emit_land() makes one arrive at the current place.
+uint8_t *emit_skip_if(struct area *code, enum condition condition);
+uint8_t *emit_skip_if_rcx_zero(struct area *code);
+void emit_land(struct area *code, uint8_t *skip);

@@ -1,0 +1,331 @@
+// Copies a block's instructions into the cache, with its probes between them, and rewrites the one that ends it.
+#include "runtime/arch/amd64/decode.h"
+#include "runtime/arch/amd64/emitter.h"
+
+// Indirect branches and the saving of flags need these for themselves.
+enum { RESERVED_REGISTERS = 1U << RAX | 1U << RCX | 1U << RSP | 1U << R11, MOST_TRACED_ACCESSES = 200 };
+
+static uint32_t free_registers(const struct block_source *source)
+{
+    uint32_t used = RESERVED_REGISTERS;
+    for (unsigned i = 0; i < source->count; i++)
+        used |= source->instructions[i].gprs_used;
+    return ~used & 0xffff;
+}
+
+bool arch_block_has_room(const struct block_source *source)
+{
+    if (!probes.memory && !source->counts && !source->may_change)
+        return true;
+    if (__builtin_popcount(free_registers(source)) < 1 + source->traces_accesses)
+        return false;
+    unsigned accesses = 0;
+    for (unsigned i = 0; i < source->count && source->traces_accesses; i++)
+        for (unsigned j = 0; j < source->instructions[i].access_count; j++)
+            accesses += traced_access_count(&source->instructions[i], &source->instructions[i].accesses[j]);
+    return accesses <= MOST_TRACED_ACCESSES;
+}
+
+bool arch_block_must_end(const struct instruction *instruction)
+{
+    ZydisMnemonic mnemonic = instruction->arch.decoded.mnemonic;
+    return instruction->flow != FLOW_NEXT || instruction->stack_effect == STACK_LOADED ||
+           (instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED) ||
+           instruction->arch.decoded.meta.category == ZYDIS_CATEGORY_INTERRUPT || mnemonic == ZYDIS_MNEMONIC_UD2 ||
+           mnemonic == ZYDIS_MNEMONIC_HLT;
+}
+
+// Registers that calls may clobber come first: their values are the least likely to be needed soon.
+static void choose_scratch(struct block *block, const struct block_source *source)
+{
+    static const uint8_t preferred[] = {R10, R9, R8, R15, R14, R13, RSI, RDI, RDX, R12, RBX, RBP};
+    uint32_t available = free_registers(source);
+    unsigned chosen = 0;
+    for (size_t i = 0; i < COUNT_OF(preferred) && chosen < COUNT_OF(block->arch.scratch); i++)
+        if (available >> preferred[i] & 1)
+            block->arch.scratch[chosen++] = preferred[i];
+}
+
+// Saved flags come back before an instruction that reads or keeps any that are live.
+static void settle_flags(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    const ZydisAccessedFlags *flags = instruction->arch.decoded.cpu_flags;
+    if (!instruction->flags_read && !(emitter->source->live_flags[emitter->index + 1] & ~instruction->flags_written))
+        emitter->state &= ~SITE_FLAGS;
+    else if (emitter->precise || instruction->flow != FLOW_NEXT ||
+             (flags && (flags->tested | flags->modified | flags->set_0 | flags->set_1 | flags->undefined)))
+        emitter_restore_flags(emitter);
+}
+
+static struct destination destination_at(const struct emitter *emitter, uint64_t pc, enum entry entry)
+{
+    return (struct destination){pc, emitter->source->destination.mode, entry};
+}
+
+static void link_taken(struct emitter *emitter, uint8_t *patch)
+{
+    const struct block_source *source = emitter->source;
+    uint64_t target = source_last(source)->target;
+    if (emitter->loop_head && target == source->destination.pc && source->taken_entry == ENTRY_DIRECT)
+        arch_patch_jump(patch, emitter->loop_head);
+    else
+        link_to(emitter->engine, patch, destination_at(emitter, target, source->taken_entry));
+}
+
+static void link_next(struct emitter *emitter)
+{
+    arch_emit_link(emitter->engine, destination_at(emitter, source_end(emitter->source), ENTRY_DIRECT));
+}
+
+int branch_condition(const struct instruction *instruction)
+{
+    uint8_t opcode = instruction->arch.decoded.opcode;
+    return opcode >= 0xe0 ? -1 : opcode & 0xf;
+}
+
+uint8_t *emit_counting_branch(struct emitter *emitter)
+{
+    emit_bytes(emitter->code, guest_bytes(emitter), current_instruction(emitter)->length);
+    return emitter->code->at;
+}
+
+static void emit_branch(struct emitter *emitter)
+{
+    struct area *code = emitter->code;
+    int condition = branch_condition(current_instruction(emitter));
+    if (condition >= 0) {
+        link_taken(emitter, emit_jump_if(code, condition, NULL));
+        link_next(emitter);
+        return;
+    }
+    uint8_t *taken = emit_counting_branch(emitter);
+    link_next(emitter);
+    emit_land(code, taken);
+    link_taken(emitter, emit_jump(code, NULL));
+}
+
+// Blocks can overlap, but a return is predicted only if it lands after the very call that ran, so they share one.
+static void emit_guest_call(struct emitter *emitter)
+{
+    struct engine *engine = emitter->engine;
+    struct area *code = emitter->code;
+    const struct instruction *call = current_instruction(emitter);
+    struct destination site = destination_at(emitter, source_end(emitter->source), ENTRY_CALL_SITE);
+    struct fragment *shared = fragment_find(engine, site);
+    if (shared && shared->start == call->address && !emitter->source->may_change) {
+        emit_jump(code, shared->code);
+        return;
+    }
+    uint8_t *start = code->at;
+    emitter_add_site(emitter, 0, 0);
+    emit_push_constant(code, site.pc);
+    emitter_add_site(emitter, SITE_PUSHED, 0);
+    if (call->flow == FLOW_CALL)
+        link_to(engine, emit_call(code, NULL), destination_at(emitter, call->target, ENTRY_CALL));
+    else
+        emit_call_through(code, emit_lookup(engine, code, lookup_key(site.mode, ENTRY_INDIRECT_CALL)));
+    if (!shared)
+        fragment_add(engine, site, start, call->address, site.pc)->landing = code->at;
+    emit_jump(code, engine->lookup_miss);
+}
+
+static void emit_load_target(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    const ZydisDecodedOperand *operand = &instruction->arch.operands[0];
+    struct area *code = emitter->code;
+    emit_lookup_spill(emitter->engine, code);
+    emitter->state |= SITE_LOOKUP;
+    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        emit_move(code, RCX, gpr_of(operand->reg.value));
+        return;
+    }
+    struct memory memory = emitter_reachable(emitter, operand_memory(emitter, instruction, 0), RCX);
+    emitter_add_site(emitter, 0, 0);
+    emit_load(code, 8, RCX, memory);
+}
+
+static void emit_mark_event(struct emitter *emitter, enum trace_event event)
+{
+    emit_lookup_spill(emitter->engine, emitter->code);
+    emit_trace_mark(emitter->engine, event);
+    emit_lookup_restore(emitter->engine, emitter->code);
+}
+
+// The first entry of a PLT pushes the object's identity and jumps to the resolver.
+static bool enters_resolver(const struct block_source *source)
+{
+    return source->in_plt && source->count >= 2 && source_last(source)->flow == FLOW_INDIRECT_JUMP &&
+           source_last(source)[-1].arch.decoded.mnemonic == ZYDIS_MNEMONIC_PUSH;
+}
+
+static void emit_exit_for(struct emitter *emitter, enum exit_reason reason)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    struct exit exit = {reason, emitter->source->destination.mode, instruction->length, .pc = instruction->address};
+    emit_jump(emitter->code, emit_exit_stub(emitter->engine, exit, NULL));
+}
+
+static void emit_transfer(struct emitter *emitter)
+{
+    struct engine *engine = emitter->engine;
+    struct area *code = emitter->code;
+    const struct block_source *source = emitter->source;
+    const struct instruction *last = source_last(source);
+    switch ((enum flow)last->flow) {
+    case FLOW_NEXT:
+        emit_repetition_trace(emitter);
+        if (source->traces_calls && may_switch_stacks(source, emitter->index))
+            emit_mark_event(emitter, TRACE_SWITCH);
+        link_next(emitter);
+        break;
+    case FLOW_JUMP:
+        link_taken(emitter, emit_jump(code, NULL));
+        break;
+    case FLOW_BRANCH:
+        emit_branch(emitter);
+        break;
+    case FLOW_CALL:
+    case FLOW_INDIRECT_CALL:
+        emit_guest_call(emitter);
+        break;
+    case FLOW_INDIRECT_JUMP:
+        emit_jump_through(code, emit_lookup(engine, code, lookup_key(source->destination.mode, source->taken_entry)));
+        break;
+    case FLOW_RETURN:
+        // Nothing but the two registers has changed when the first access to the stack is made.
+        emitter_add_site(emitter, SITE_LOOKUP, 0);
+        emit_guest_return(engine, code, source->destination.mode, last->stack_change - 8);
+        break;
+    case FLOW_SYSCALL:
+        emit_exit_for(emitter, EXIT_SYSCALL);
+        break;
+    case FLOW_CLIENT_REQUEST:
+        emit_exit_for(emitter, EXIT_CLIENT_REQUEST);
+        break;
+    case FLOW_EMULATED:
+        emit_exit_for(emitter, EXIT_EMULATE);
+        break;
+    }
+}
+
+static void emit_ending(struct emitter *emitter)
+{
+    const struct block_source *source = emitter->source;
+    enum flow flow = source_last(source)->flow;
+    emitter_restore_flags(emitter);
+    if (flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
+        emit_load_target(emitter);
+    emit_block_event_end(emitter);
+    emitter_release_scratch(emitter);
+    if (source->traces_calls && enters_resolver(source)) {
+        emit_store(emitter->code, 8, variable(&emitter->engine->arch.borrowed), RCX);
+        emit_trace_mark(emitter->engine, TRACE_RESOLVER);
+        emit_load(emitter->code, 8, RCX, variable(&emitter->engine->arch.borrowed));
+    }
+    if (source->notes_jump_site)
+        emit_store_64(emitter->code, variable(&emitter->engine->jump_site), source_end(source));
+    emit_transfer(emitter);
+}
+
+static void emit_self_check(struct emitter *emitter)
+{
+    const struct block_source *source = emitter->source;
+    struct engine *engine = emitter->engine;
+    emitter_free_flags(emitter);
+    int scratch = emitter_scratch(emitter, TEMPORARY);
+    const uint8_t *stale = engine->cold.at;
+    emitter_emit_flags_restore(emitter, &engine->cold);
+    emit_load(&engine->cold, 8, scratch, variable(&engine->arch.scratch[TEMPORARY]));
+    emit_exit_stub(engine, (struct exit){.reason = EXIT_STALE, .block = emitter->block}, NULL);
+
+    emit_move_constant(emitter->code, scratch, source->destination.pc);
+    size_t size = source_end(source) - source->destination.pc;
+    for (size_t done = 0, piece = 0; done < size; done += piece) {
+        piece = size - done >= 4 ? 4 : 1;
+        int32_t expected = (int8_t)source->bytes[done];
+        memcpy(&expected, source->bytes + done, piece);
+        emit_arithmetic_constant(emitter->code, OP_CMP, piece, memory_at(scratch, (int64_t)done), expected);
+        emit_jump_if(emitter->code, IF_NOT_EQUAL, stale);
+    }
+}
+
+static void emit_poll(struct emitter *emitter)
+{
+    if (!emitter->source->polls)
+        return;
+    emitter_add_site(emitter, 0, 0);
+    emit_store_constant(emitter->code, 1, variable(emitter->engine->base), 0);
+}
+
+// Taint cannot arise in a clean block, so one that loops to itself passes its guard only once.
+static void emit_clean_opening(struct emitter *emitter)
+{
+    const struct block_source *source = emitter->source;
+    bool loops = source_last(source)->target == source->destination.pc && !source->live_flags[0] &&
+                 !source->may_change && source->destination.entry == ENTRY_DIRECT;
+    if (loops) {
+        emit_taint_guard(emitter);
+        emitter->loop_head = emitter->code->at;
+        emit_poll(emitter);
+        return;
+    }
+    emit_poll(emitter);
+    if (source->may_change)
+        emit_self_check(emitter);
+    emit_taint_guard(emitter);
+}
+
+// The clean version comes here with its first scratch register set aside, and perhaps without having polled.
+static void emit_precise_opening(struct emitter *emitter)
+{
+    emitter->block->entry_offsets = arena_alloc(&emitter->engine->arena, emitter->source->count * sizeof(uint16_t));
+    emitter->state = SITE_SCRATCH_0;
+    emit_poll(emitter);
+}
+
+static void emit_instruction(struct emitter *emitter)
+{
+    emit_counters(emitter);
+    if (emitter->precise) {
+        emitter_restore_flags(emitter);
+        emitter->block->entry_offsets[emitter->index] = emitter->code->at - emitter->block->code;
+    }
+    emit_checks(emitter);
+    emit_access_trace(emitter);
+    emit_frame_before(emitter);
+    settle_flags(emitter);
+    if (current_instruction(emitter)->flow == FLOW_NEXT) {
+        emit_copy(emitter);
+        emit_frame_after(emitter);
+    }
+}
+
+void arch_emit_block(struct engine *engine, const struct block_source *source, struct block *block, bool precise)
+{
+    struct emitter emitter;
+    memset(&emitter, 0, offsetof(struct emitter, probes));
+    emitter.engine = engine;
+    emitter.code = &engine->hot;
+    emitter.source = source;
+    emitter.block = block;
+    emitter.precise = precise;
+
+    choose_scratch(block, source);
+    plan_profile(&emitter);
+    plan_probes(&emitter);
+    if (precise)
+        emit_precise_opening(&emitter);
+    else
+        emit_clean_opening(&emitter);
+    emit_block_event_start(&emitter);
+    for (; emitter.index < source->count; emitter.index++)
+        emit_instruction(&emitter);
+    emitter.index--;
+    emit_ending(&emitter);
+
+    size_t size = emitter.site_count * sizeof *emitter.sites;
+    block->arch.site_count = emitter.site_count;
+    block->arch.sites = memcpy(arena_alloc(&engine->arena, size), emitter.sites, size);
+}

@@ -1,0 +1,229 @@
+// The inline part of profiling: counters, and the trace of a block's data addresses.
+#include "runtime/arch/amd64/decode.h"
+#include "runtime/arch/amd64/emitter.h"
+#include "runtime/core/services.h"
+
+unsigned traced_access_count(const struct instruction *instruction, const struct access *access)
+{
+    if (access->shape == SHAPE_GATHER)
+        return gather_lanes(instruction, access);
+    return access->shape != SHAPE_REPEATED;
+}
+
+static bool is_repeated(const struct instruction *instruction)
+{
+    return instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED;
+}
+
+static bool traces_branch(const struct block_source *source)
+{
+    enum flow flow = source_last(source)->flow;
+    return probes.branches && (flow == FLOW_BRANCH || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL);
+}
+
+static struct block_profile *new_profile(struct engine *engine, const struct instruction *first, unsigned count)
+{
+    struct block_profile *profile = arena_alloc(&engine->arena, sizeof *profile + count);
+    uint8_t *lengths = (uint8_t *)(profile + 1);
+    for (unsigned i = 0; i < count; i++)
+        lengths[i] = first[i].length;
+    profile->address = first->address;
+    profile->executions = cache_data(engine, sizeof *profile->executions);
+    profile->instruction_count = count;
+    profile->last_flow = first[count - 1].flow;
+    profile->lengths = lengths;
+    return profile;
+}
+
+static void describe_accesses(struct engine *engine, const struct block_source *source, struct block_profile *profile)
+{
+    struct block_access accesses[UINT8_MAX];
+    unsigned count = 0;
+    for (unsigned index = 0; index < source->count; index++) {
+        const struct instruction *instruction = &source->instructions[index];
+        for (const struct access *access = instruction->accesses;
+             access < instruction->accesses + instruction->access_count; access++)
+            for (unsigned lane = traced_access_count(instruction, access); lane > 0; lane--)
+                accesses[count++] = (struct block_access){access->size ? access->size : 1, access->kind, index};
+    }
+    profile->access_count = count;
+    profile->accesses =
+        memcpy(arena_alloc(&engine->arena, count * sizeof *accesses), accesses, count * sizeof *accesses);
+}
+
+static struct block_profile *describe_repetition(struct engine *engine, const struct instruction *instruction)
+{
+    struct block_profile *profile = new_profile(engine, instruction, 1);
+    struct block_access *accesses = arena_alloc(&engine->arena, instruction->access_count * sizeof *accesses);
+    for (unsigned i = 0; i < instruction->access_count; i++)
+        accesses[i] = (struct block_access){.size = 1, .kind = instruction->accesses[i].kind};
+    profile->is_repetition = true;
+    profile->access_count = instruction->access_count;
+    profile->accesses = accesses;
+    return profile;
+}
+
+void plan_profile(struct emitter *emitter)
+{
+    const struct block_source *source = emitter->source;
+    struct block *block = emitter->block;
+    if (!source->counts)
+        return;
+    if (!emitter->precise) {
+        block->profile = new_profile(emitter->engine, source->instructions, source->count);
+        while (block->counted_before < source->count && source->live_flags[block->counted_before])
+            block->counted_before++;
+        block->counted_before %= source->count;
+        if (source->traces_accesses)
+            describe_accesses(emitter->engine, source, block->profile);
+        if (source->traces_accesses && is_repeated(source_last(source)))
+            block->repetition = describe_repetition(emitter->engine, source_last(source));
+    }
+    if (source->traces_accesses)
+        emitter->event_size = 8 * (1 + block->profile->access_count + traces_branch(source));
+}
+
+static void emit_increase(struct emitter *emitter, uint64_t *counter, int32_t amount)
+{
+    if (!emitter->source->live_flags[emitter->index] || (emitter->state & SITE_FLAGS)) {
+        emit_arithmetic_constant(emitter->code, OP_ADD, 8, variable(counter), amount);
+        return;
+    }
+    int scratch = emitter_scratch(emitter, TEMPORARY);
+    emit_load(emitter->code, 8, scratch, variable(counter));
+    emit_lea(emitter->code, 8, scratch, memory_at(scratch, amount));
+    emit_store(emitter->code, 8, variable(counter), scratch);
+}
+
+void emit_counters(struct emitter *emitter)
+{
+    if (!emitter->source->counts || emitter->index != emitter->block->counted_before)
+        return;
+    emit_increase(emitter, &emitter->engine->thread->instructions, (int32_t)emitter->source->count);
+    if (!emitter->source->traces_accesses)
+        emit_increase(emitter, emitter->block->profile->executions, 1);
+}
+
+static void emit_event_word(struct emitter *emitter, int reg)
+{
+    int pointer = emitter->block->arch.scratch[TRACE_POINTER];
+    emit_store(emitter->code, 8, memory_at(pointer, emitter->event_used), reg);
+    emitter->event_used += 8;
+}
+
+void emit_block_event_start(struct emitter *emitter)
+{
+    struct engine *engine = emitter->engine;
+    struct area *code = emitter->code;
+    if (!emitter->event_size)
+        return;
+    emitter_free_flags(emitter);
+    int scratch = emitter_scratch(emitter, TEMPORARY);
+    int pointer = emitter_scratch(emitter, TRACE_POINTER);
+    const uint8_t *again = code->at;
+    emit_load(code, 8, pointer, variable(&engine->thread->trace_next));
+    emit_arithmetic(code, OP_CMP, 8, pointer, variable(&engine->thread->trace_limit));
+    emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
+    emit_service_call(engine, &engine->cold, &(struct service){.function = service_drain});
+    emit_jump(&engine->cold, again);
+    emit_move_constant(code, scratch, (uint64_t)emitter->block->profile << TRACE_EVENT_BITS | TRACE_BLOCK);
+    emit_event_word(emitter, scratch);
+}
+
+static void emit_address_word(struct emitter *emitter, struct memory memory)
+{
+    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    memory = emitter_reachable(emitter, memory, scratch);
+    if (memory.base != NO_REGISTER && memory.index == NO_REGISTER && !memory.displacement && !memory.is_32_bit) {
+        emit_event_word(emitter, memory.base);
+    } else {
+        emit_lea(emitter->code, 8, scratch, memory);
+        emit_event_word(emitter, scratch);
+    }
+}
+
+static void emit_gather_trace(struct emitter *emitter, const struct access *access)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    struct arch_engine *arch = &emitter->engine->arch;
+    struct area *code = emitter->code;
+    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    bool has_opmask = instruction->arch.decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    emitter_free_flags(emitter);
+    emit_save_lane_indexes(emitter, access);
+    if (has_opmask)
+        emit_store_opmask(code, variable(arch->lane_mask), instruction->arch.decoded.raw.evex.aaa);
+    else
+        emit_store_vector(code, 32, variable(arch->lane_mask),
+                          ZydisRegisterGetId(instruction->arch.operands[2].reg.value));
+    for (unsigned lane = 0; lane < gather_lanes(instruction, access); lane++) {
+        emit_lea(code, 8, scratch, emit_lane_address(emitter, access, lane));
+        unsigned bit = has_opmask ? lane : (lane + 1) * access->size * 8 - 1;
+        emit_test_constant(code, 1, variable(&arch->lane_mask[bit / 8]), 1U << bit % 8);
+        emit_load_if(code, IF_EQUAL, scratch, variable(&arch->zero));
+        emit_event_word(emitter, scratch);
+    }
+}
+
+void emit_access_trace(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    if (!emitter->event_size)
+        return;
+    if (is_repeated(instruction)) {
+        emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RCX);
+        return;
+    }
+    for (const struct access *access = instruction->accesses;
+         access < instruction->accesses + instruction->access_count; access++) {
+        if (access->shape == SHAPE_GATHER)
+            emit_gather_trace(emitter, access);
+        else
+            emit_address_word(emitter, operand_memory(emitter, instruction, access->operand));
+    }
+}
+
+// loop and jrcxz have no condition code, so the instruction itself is tried on a copy of %rcx.
+static void emit_branch_outcome(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    struct area *code = emitter->code;
+    struct memory word = memory_at(emitter->block->arch.scratch[TRACE_POINTER], emitter->event_used);
+    int condition = branch_condition(instruction);
+    emit_store_constant(code, 8, word, condition < 0);
+    if (condition >= 0) {
+        emit_set_if(code, condition, word);
+        return;
+    }
+    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    emit_move(code, scratch, RCX);
+    uint8_t *taken = emit_counting_branch(emitter);
+    emit_store_constant(code, 8, word, 0);
+    emit_land(code, taken);
+    emit_move(code, RCX, scratch);
+}
+
+void emit_block_event_end(struct emitter *emitter)
+{
+    if (!emitter->event_size)
+        return;
+    if (traces_branch(emitter->source) && current_instruction(emitter)->flow == FLOW_BRANCH)
+        emit_branch_outcome(emitter);
+    else if (traces_branch(emitter->source))
+        emit_event_word(emitter, RCX);
+    int pointer = emitter->block->arch.scratch[TRACE_POINTER];
+    emit_lea(emitter->code, 8, pointer, memory_at(pointer, emitter->event_size));
+    emit_store(emitter->code, 8, variable(&emitter->engine->thread->trace_next), pointer);
+}
+
+void emit_repetition_trace(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    if (!emitter->block->repetition)
+        return;
+    struct service service = {.function = service_repetition, .data = emitter->block->repetition};
+    service.numbers[0] = instruction->accesses[0].size;
+    for (unsigned i = 0; i < instruction->access_count; i++)
+        service.numbers[1] |= gpr_of(instruction->arch.operands[instruction->accesses[i].operand].mem.base) << 8 * i;
+    emitter_call(emitter, emitter->code, service);
+}

@@ -1,0 +1,123 @@
+// The state of one block's emission, shared by the files that copy its instructions and add its probes.
+//
+// A block borrows two registers that none of its instructions use, and sets each aside when it first needs it. The
+// flags are saved only where they are live and a probe would change them, and come back just before an instruction
+// needs them. A block's precise version holds the same registers throughout and never leaves the flags saved, so
+// the clean version can jump into it ahead of any instruction.
+#pragma once
+
+#include "runtime/arch/amd64/transfer.h"
+#include "runtime/arch/arch.h"
+
+enum { TEMPORARY, TRACE_POINTER };
+
+// The shadow test of one access. It comes ahead of the instruction `anchor`, which may be an earlier one.
+struct probe {
+    struct memory memory;
+    int32_t shift; // added to the displacement, for the stack pointer as it is at the anchor
+    uint16_t size;
+    uint8_t kind, shape, operand; // as in struct access
+    uint8_t anchor, instruction;
+    bool is_push;
+};
+
+struct emitter {
+    struct engine *engine;
+    struct area *code;
+    const struct block_source *source;
+    struct block *block;
+    bool precise;
+    unsigned index; // of the instruction being emitted
+    uint8_t state;  // enum site_state
+    uint8_t *loop_head;
+    uint32_t event_size, event_used; // of the block's trace event
+
+    unsigned probe_count, failure_count, site_count;
+
+    struct probe probes[2 * BLOCK_MAX_INSTRUCTIONS];
+    uint8_t *failures[40]; // jumps to be pointed at this instruction's way to the precise step
+    struct fault_site sites[BLOCK_MAX_INSTRUCTIONS + 8];
+};
+
+static inline const struct instruction *current_instruction(const struct emitter *emitter)
+{
+    return &emitter->source->instructions[emitter->index];
+}
+
+static inline const uint8_t *guest_bytes(const struct emitter *emitter)
+{
+    return emitter->source->bytes + (current_instruction(emitter)->address - emitter->source->destination.pc);
+}
+
+// ---- emit_copy.c
+
+void emit_copy(struct emitter *emitter);
+
+// ---- emitter.c
+
+// Sets the register aside if it is not yet, and returns it.
+int emitter_scratch(struct emitter *emitter, unsigned which);
+void emitter_release_scratch(struct emitter *emitter);
+// Lets the code that follows change the flags, as they stand ahead of the current instruction.
+void emitter_free_flags(struct emitter *emitter);
+void emitter_restore_flags(struct emitter *emitter);
+// Emits into `code` what brings saved flags back, without changing the emitter's state.
+void emitter_emit_flags_restore(const struct emitter *emitter, struct area *code);
+// A service call that keeps the block's unfinished trace event whole.
+void emitter_call(struct emitter *emitter, struct area *code, struct service service);
+// The code that follows may fault for the current instruction.
+void emitter_add_site(struct emitter *emitter, uint8_t extra_state, int borrowed);
+
+// The guest's operand for an access, with an address relative to the instruction made whole.
+struct memory operand_memory(const struct emitter *emitter, const struct instruction *instruction, unsigned operand);
+// The same address without %fs and within reach, by way of `scratch` if need be.
+struct memory emitter_reachable(struct emitter *emitter, struct memory memory, int scratch);
+bool memory_is_reachable(const struct emitter *emitter, struct memory memory);
+
+// For a gather or scatter: its number of lanes; saving its indexes; and then the address of one lane.
+unsigned gather_lanes(const struct instruction *instruction, const struct access *access);
+void emit_save_lane_indexes(struct emitter *emitter, const struct access *access);
+struct memory emit_lane_address(struct emitter *emitter, const struct access *access, unsigned lane);
+
+// ---- emit_checks.c
+
+void plan_probes(struct emitter *emitter);
+// At the entry of a clean block: leaves for the precise version if any register that it touches is tainted.
+void emit_taint_guard(struct emitter *emitter);
+// Ahead of the current instruction.
+void emit_checks(struct emitter *emitter);
+
+// ---- emit_frames.c
+
+// Around an instruction that may grow the stack.
+void emit_frame_before(struct emitter *emitter);
+void emit_frame_after(struct emitter *emitter);
+// Whether the instruction at `index` may move to another stack.
+bool may_switch_stacks(const struct block_source *source, unsigned index);
+
+// ---- emit_profile.c
+
+// How many addresses an access puts in its block's trace event.
+unsigned traced_access_count(const struct instruction *instruction, const struct access *access);
+// Makes the block's profile, and works out the size of its trace event.
+void plan_profile(struct emitter *emitter);
+void emit_counters(struct emitter *emitter);
+void emit_block_event_start(struct emitter *emitter);
+void emit_access_trace(struct emitter *emitter);
+// With an indirect branch's target in %rcx.
+void emit_block_event_end(struct emitter *emitter);
+// After a block that ends in a repeated string instruction.
+void emit_repetition_trace(struct emitter *emitter);
+
+// ---- emit_block.c
+
+// The condition code of a conditional branch; -1 for loop and jrcxz...
+int branch_condition(const struct instruction *instruction);
+// ...which this copies, for emit_land() to say where the copy goes when taken.
+uint8_t *emit_counting_branch(struct emitter *emitter);
+
+// ---- lean_arch.c
+
+// Appends the data of the string instruction that has just run to the trace. data: its profile. numbers[0]: the size
+// of an element; [1]: the pointer register of each access, a byte each.
+void service_repetition(struct thread *thread, const struct service *service);

@@ -1,0 +1,86 @@
+// The parts of the architecture interface that run in lean context.
+#include <asm/prctl.h>
+#include <sys/syscall.h>
+
+#include "runtime/arch/amd64/emitter.h"
+#include "runtime/arch/amd64/processor.h"
+#include "runtime/core/services.h"
+
+// One access a cache line.
+enum { REPETITION_PIECE = 64 };
+
+void arch_save_extended(struct thread *thread)
+{
+    static const uint32_t default_control = DEFAULT_MXCSR;
+    __asm__ volatile("xsave64 %0" : "+m"(thread->engine->arch.extended) : "a"(processor.components), "d"(0));
+    __asm__ volatile("ldmxcsr %0" : : "m"(default_control));
+}
+
+void arch_restore_extended(struct thread *thread)
+{
+    __asm__ volatile("xrstor64 %0" : : "m"(thread->engine->arch.extended), "a"(processor.components), "d"(0));
+}
+
+void arch_set_thread_pointer(uint64_t pointer)
+{
+    if (LIKELY(processor.has_base_instructions))
+        __asm__ volatile("wrfsbase %0" : : "r"(pointer) : "memory");
+    else
+        raw_syscall(SYS_arch_prctl, ARCH_SET_FS, (long)pointer, 0, 0, 0, 0);
+}
+
+uint64_t arch_thread_pointer(void)
+{
+    uint64_t pointer = 0;
+    if (LIKELY(processor.has_base_instructions))
+        __asm__ volatile("rdfsbase %0" : "=r"(pointer));
+    else
+        raw_syscall(SYS_arch_prctl, ARCH_GET_FS, (long)&pointer, 0, 0, 0, 0);
+    return pointer;
+}
+
+void arch_patch_jump(uint8_t *patch, const uint8_t *code)
+{
+    int32_t distance = (int32_t)(code - (patch + sizeof distance));
+    __builtin_memcpy(patch, &distance, sizeof distance);
+}
+
+// The CRC is linear, so one address has a different slot under each key, and a prefix need not check the key.
+unsigned arch_lookup_slot(unsigned key, uint64_t pc)
+{
+    __asm__("crc32l %1, %0" : "+r"(key) : "r"((uint32_t)pc));
+    return key % LOOKUP_TABLE_SIZE;
+}
+
+uint64_t arch_lookup_target(const struct thread *thread)
+{
+    return thread->registers.gpr[RCX];
+}
+
+void arch_link_landing(uint8_t *landing, const uint8_t *code)
+{
+    arch_patch_jump(landing + 1, code);
+}
+
+void arch_resume(struct thread *thread)
+{
+    __asm__ volatile("jmp *%0" : : "r"(thread->engine->arch.resume) : "memory");
+    __builtin_unreachable();
+}
+
+void service_repetition(struct thread *thread, const struct service *service)
+{
+    const struct block_profile *profile = service->data;
+    const uint64_t *gpr = thread->registers.gpr;
+    uint64_t size = (thread->engine->arch.previous - gpr[RCX]) * service->numbers[0];
+    bool backward = thread->registers.flags & DIRECTION_FLAG;
+    for (uint64_t done = 0; done < size; done += REPETITION_PIECE) {
+        if (thread->trace_next >= thread->trace_limit)
+            service_drain(thread, service);
+        *thread->trace_next++ = (uint64_t)profile << TRACE_EVENT_BITS | TRACE_BLOCK;
+        for (unsigned i = 0; i < profile->access_count; i++) {
+            uint64_t end = gpr[(uint8_t)(service->numbers[1] >> 8 * i)];
+            *thread->trace_next++ = backward ? end + size - done : end - size + done;
+        }
+    }
+}

@@ -1,0 +1,21 @@
+// What this processor and kernel offer, found once by arch_start().
+#pragma once
+
+#include "runtime/core/engine.h"
+
+enum { DEFAULT_MXCSR = 0x1f80 };
+
+// The layout of xsave's standard form.
+enum { EXTENDED_MXCSR = 24, EXTENDED_MXCSR_MASK = 28, EXTENDED_SOFTWARE = 464, EXTENDED_HEADER = 512 };
+
+struct processor {
+    uint32_t components;    // of EXTENDED_COMPONENTS, those that it has
+    uint32_t extended_size; // of xsave's area for them
+    uint32_t mxcsr_mask;
+    bool has_base_instructions; // wrfsbase and its kin
+};
+
+extern struct processor processor;
+
+// Gives the vector and floating-point registers the values that a program or a signal handler starts with.
+void extended_state_reset(struct engine *engine);

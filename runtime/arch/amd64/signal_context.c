@@ -1,0 +1,84 @@
+// Reads and changes the context that the kernel gives the runtime's own signal handler.
+#include "runtime/arch/amd64/emit.h"
+#include "runtime/arch/amd64/signal_frame.h"
+#include "runtime/arch/arch.h"
+
+extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
+
+uint8_t *arch_context_pc(const ucontext_t *context)
+{
+    return (uint8_t *)context->uc_mcontext.gregs[REG_RIP];
+}
+
+void arch_context_call(ucontext_t *context, void (*function)(void *), void *argument)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    registers[REG_RSP] = (greg_t)align_down(registers[REG_RSP] - ARCH_RED_ZONE, 16) - 8;
+    registers[REG_RDI] = (greg_t)argument;
+    registers[REG_RIP] = (greg_t)function;
+    registers[REG_EFL] &= ~DIRECTION_FLAG;
+}
+
+void arch_context_cancel_syscall(ucontext_t *context)
+{
+    uintptr_t pc = (uintptr_t)arch_context_pc(context);
+    if (pc >= (uintptr_t)syscall_window_start && pc < (uintptr_t)syscall_window_end)
+        context->uc_mcontext.gregs[REG_RIP] = (greg_t)syscall_cancelled;
+}
+
+// The guest's own uses of %gs are rewritten whenever there are probes.
+bool arch_context_is_probe(const ucontext_t *context)
+{
+    return probes.memory && *arch_context_pc(context) == SEGMENT_GS;
+}
+
+void arch_context_fail_probe(ucontext_t *context)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    struct instruction probe;
+    decode_instruction(registers[REG_RIP], arch_context_pc(context), ARCH_MAX_INSTRUCTION_LENGTH, &probe);
+    registers[REG_RIP] += probe.length;
+    if (probe.flags_written)
+        registers[REG_EFL] &= ~ZYDIS_CPUFLAG_ZF;
+    // The first load of a run whose words are then combined.
+    for (int reg = 0; reg < ARCH_GPR_COUNT; reg++)
+        if (probe.gprs_written >> reg & 1)
+            registers[context_slot_of(reg)] = -1;
+}
+
+static void restore_guest_registers(const struct arch_engine *arch, const struct block *block,
+                                    const struct fault_site *site, greg_t *registers)
+{
+    if (site->state & SITE_BORROWED)
+        registers[context_slot_of(site->borrowed)] = (greg_t)arch->borrowed;
+    for (unsigned which = 0; which < COUNT_OF(arch->scratch); which++)
+        if (site->state & (SITE_SCRATCH_0 << which))
+            registers[context_slot_of(block->arch.scratch[which])] = (greg_t)arch->scratch[which];
+    if (site->state & SITE_LOOKUP) {
+        registers[REG_RCX] = (greg_t)arch->lookup_rcx;
+        registers[REG_R11] = (greg_t)arch->lookup_r11;
+    }
+    if (site->state & SITE_PUSHED)
+        registers[REG_RSP] += 8;
+    if (site->state & SITE_FLAGS) {
+        uint64_t flags = (arch->flags >> 8 & 0xff) | (arch->flags & 1 ? OVERFLOW_FLAG : 0);
+        registers[REG_EFL] = (greg_t)((registers[REG_EFL] & ~ARCH_ALL_FLAGS) | (flags & ARCH_ALL_FLAGS));
+    }
+}
+
+uint64_t arch_context_leave_block(struct engine *engine, const struct block *block, ucontext_t *context, bool is_trap,
+                                  struct arch_fault *fault)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    unsigned offset = arch_context_pc(context) - block->code;
+    const struct fault_site *site = block->arch.sites;
+    while (site + 1 < block->arch.sites + block->arch.site_count && site[1].host_offset <= offset - is_trap)
+        site++;
+    uint64_t pc = block->destination.pc + site->guest_offset;
+    if (site->state & SITE_VERBATIM)
+        pc += offset - site->host_offset;
+    restore_guest_registers(&engine->arch, block, site, registers);
+    *fault = (struct arch_fault){registers[REG_ERR], registers[REG_TRAPNO], registers[REG_CR2]};
+    registers[REG_RIP] = (greg_t)engine->arch.interrupt;
+    return pc;
+}

@@ -1,0 +1,88 @@
+// The switches between translated code and lean C. Each cache has its own copy, which addresses its thread directly.
+#include "runtime/arch/amd64/transfer.h"
+#include "runtime/arch/arch.h"
+#include "runtime/core/services.h"
+
+// On the host's stack, with the guest's stack pointer already saved.
+static void emit_save_registers(struct area *code, struct registers *registers)
+{
+    for (int reg = 0; reg < ARCH_GPR_COUNT; reg++)
+        if (reg != RSP)
+            emit_store(code, 8, variable(&registers->gpr[reg]), reg);
+    emit_pushf(code);
+    emit_pop(code, variable(&registers->flags));
+    emit_set_direction(code, false);
+}
+
+// All but the stack pointer. popf is slow, and the runtime changes only these flags.
+static void emit_restore_registers(struct area *code, struct registers *registers)
+{
+    struct memory flags = variable(&registers->flags);
+    emit_test_constant(code, 4, flags, DIRECTION_FLAG);
+    uint8_t *forward = emit_skip_if(code, IF_EQUAL);
+    emit_set_direction(code, true);
+    emit_land(code, forward);
+
+    emit_load_ah(code, flags);
+    emit_test_constant(code, 4, flags, OVERFLOW_FLAG);
+    emit_set_al_if(code, IF_NOT_EQUAL);
+    emit_flags_from_ax(code);
+    for (int reg = 0; reg < ARCH_GPR_COUNT; reg++)
+        if (reg != RSP)
+            emit_load(code, 8, reg, variable(&registers->gpr[reg]));
+}
+
+static uint8_t *start_trampoline(struct area *code)
+{
+    code->at = (uint8_t *)align_up((uint64_t)code->at, 64);
+    return code->at;
+}
+
+// Called with the offset of a struct service above the return address.
+static void emit_call_service(struct engine *engine, struct area *code)
+{
+    struct thread *thread = engine->thread;
+    engine->arch.call_service = start_trampoline(code);
+    emit_save_registers(code, &thread->registers);
+    emit_lea(code, 8, RDI, variable(thread));
+    emit_lea(code, 8, RSI, variable(engine->base));
+    emit_arithmetic(code, OP_ADD, 8, RSI, memory_at(RSP, 8));
+    emit_load(code, 8, RAX, memory_at(RSI, offsetof(struct service, pc)));
+    emit_store(code, 8, variable(&thread->registers.pc), RAX);
+    emit_call_through(code, memory_at(RSI, offsetof(struct service, function)));
+    emit_restore_registers(code, &thread->registers);
+    emit_ret(code);
+}
+
+static void emit_exit_and_resume(struct engine *engine, struct area *code)
+{
+    struct registers *registers = &engine->thread->registers;
+    engine->arch.exit = start_trampoline(code);
+    emit_store(code, 8, variable(&registers->gpr[RSP]), RSP);
+    emit_load(code, 8, RSP, variable(&engine->host_stack));
+    emit_save_registers(code, registers);
+    emit_lea(code, 8, RDI, variable(engine->thread));
+    engine->arch.service_exit = service_exit;
+    emit_call_through(code, variable(&engine->arch.service_exit));
+
+    engine->arch.resume = code->at;
+    emit_restore_registers(code, registers);
+    emit_load(code, 8, RSP, variable(&registers->gpr[RSP]));
+    emit_jump_through(code, variable(&engine->resume));
+}
+
+void arch_emit_trampolines(struct engine *engine)
+{
+    struct area *code = &engine->hot;
+    emit_call_service(engine, code);
+    emit_exit_and_resume(engine, code);
+    engine->lookup_miss = emit_exit_stub(engine, (struct exit){.reason = EXIT_LOOKUP}, NULL);
+    engine->arch.interrupt = emit_exit_stub(engine, (struct exit){.reason = EXIT_INTERRUPT}, NULL);
+
+    engine->arch.leave_mode = start_trampoline(code);
+    emit_service_call(engine, code, &(struct service){.function = service_leave_mode});
+    emit_return_by_key(engine, code);
+    start_trampoline(code);
+
+    engine->arch.forbidding_flags = (uint8_t) ~(SHADOW_UNDEFINED | SHADOW_PARTIAL) * 0x0101010101010101ULL;
+}

@@ -1,0 +1,322 @@
+// Links, indirect lookups, prefixes and calls to the runtime. None of this code changes the guest's flags, except
+// where it is told that they are dead.
+//
+// A guest call pushes its own return address and then makes a real call, so that the processor predicts the return;
+// the callee's prefix drops the second address. A guest return looks its target up, which yields the place just
+// after that real call, and makes a real return to it.
+#include "runtime/arch/amd64/transfer.h"
+
+#include "runtime/arch/arch.h"
+#include "runtime/core/hook.h"
+#include "runtime/core/services.h"
+
+uint8_t *emit_exit_stub(struct engine *engine, struct exit exit, const uint8_t *patch)
+{
+    struct area *cold = &engine->cold;
+    uint8_t *stub = cold->at;
+    emit_store_constant(cold, 4, variable(&engine->exit_offset), 0);
+    uint8_t *offset_field = cold->at - 4;
+    emit_jump(cold, engine->arch.exit);
+    cold->at = (uint8_t *)align_up((uint64_t)cold->at, _Alignof(struct exit));
+    uint32_t offset = cold->at - engine->base;
+    memcpy(offset_field, &offset, sizeof offset);
+    exit.patch_offset = patch ? patch - engine->base : 0;
+    emit_bytes(cold, &exit, sizeof exit);
+    return stub;
+}
+
+static uint8_t *emit_link_stub(struct engine *engine, const uint8_t *patch, struct destination destination)
+{
+    struct exit exit = {.reason = EXIT_LINK, .mode = destination.mode, .detail = destination.entry};
+    exit.pc = destination.pc;
+    return emit_exit_stub(engine, exit, patch);
+}
+
+void link_to(struct engine *engine, uint8_t *patch, struct destination destination)
+{
+    const struct fragment *fragment = fragment_find(engine, destination);
+    arch_patch_jump(patch, fragment ? fragment->code : emit_link_stub(engine, patch, destination));
+}
+
+void arch_emit_link(struct engine *engine, struct destination destination)
+{
+    link_to(engine, emit_jump(&engine->hot, NULL), destination);
+}
+
+bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch)
+{
+    uint8_t *jump = engine->hot.at - JUMP_SIZE;
+    // Every entry keeps room of its own for arch_divert().
+    if (patch != jump + 1 || *jump != 0xe9 || jump < engine->last_entry + JUMP_SIZE)
+        return false;
+    engine->hot.at = jump;
+    return true;
+}
+
+void arch_divert(struct engine *engine, const struct fragment *fragment)
+{
+    struct area code = {.at = fragment->code};
+    if (entry_is_indirect(fragment->destination.entry)) {
+        emit_jump(&code, engine->lookup_miss);
+    } else {
+        uint8_t *patch = emit_jump(&code, NULL);
+        arch_patch_jump(patch, emit_link_stub(engine, patch, fragment->destination));
+    }
+}
+
+void emit_service_call(struct engine *engine, struct area *code, const struct service *service)
+{
+    struct service *copy = cache_data(engine, sizeof *copy);
+    *copy = *service;
+    struct memory guest_stack = variable(&engine->thread->registers.gpr[RSP]);
+    emit_store(code, 8, guest_stack, RSP);
+    emit_load(code, 8, RSP, variable(&engine->host_stack));
+    emit_push_constant(code, (uint8_t *)copy - engine->base);
+    emit_call(code, engine->arch.call_service);
+    emit_load(code, 8, RSP, guest_stack);
+}
+
+void arch_emit_service(struct engine *engine, const struct service *service)
+{
+    emit_service_call(engine, &engine->hot, service);
+}
+
+void emit_lookup_spill(struct engine *engine, struct area *code)
+{
+    emit_store(code, 8, variable(&engine->arch.lookup_rcx), RCX);
+    emit_store(code, 8, variable(&engine->arch.lookup_r11), R11);
+}
+
+void emit_lookup_restore(struct engine *engine, struct area *code)
+{
+    emit_load(code, 8, RCX, variable(&engine->arch.lookup_rcx));
+    emit_load(code, 8, R11, variable(&engine->arch.lookup_r11));
+}
+
+// With the key in %r11.
+static struct memory emit_table_access(struct engine *engine, struct area *code)
+{
+    emit_hash_16(code, R11, RCX);
+    if (fits_32_bits((int64_t)(engine->lookup_table + LOOKUP_TABLE_SIZE)))
+        return memory_indexed(NO_REGISTER, R11, 8, (int64_t)engine->lookup_table);
+    emit_store(code, 8, variable(&engine->arch.lookup_target), RCX);
+    emit_lea(code, 8, RCX, variable(engine->lookup_table));
+    emit_lea(code, 8, R11, memory_indexed(RCX, R11, 8, 0));
+    emit_load(code, 8, RCX, variable(&engine->arch.lookup_target));
+    return memory_at(R11, 0);
+}
+
+struct memory emit_lookup(struct engine *engine, struct area *code, unsigned key)
+{
+    emit_store_constant(code, 4, variable(&engine->lookup_key), (int32_t)key);
+    emit_move_constant(code, R11, key);
+    return emit_table_access(engine, code);
+}
+
+static void emit_pop_target(struct engine *engine, struct area *code)
+{
+    emit_lookup_spill(engine, code);
+    emit_load(code, 8, RCX, memory_at(RSP, 0));
+}
+
+static void emit_return_through(struct area *code, struct memory entry, unsigned extra)
+{
+    emit_load(code, 8, R11, entry);
+    if (extra)
+        emit_lea(code, 8, RSP, memory_at(RSP, extra));
+    emit_store(code, 8, memory_at(RSP, 0), R11);
+    emit_ret(code);
+}
+
+static void emit_return_by(struct engine *engine, struct area *code, const uint32_t *key)
+{
+    emit_pop_target(engine, code);
+    emit_load(code, 4, R11, variable(key));
+    emit_store(code, 4, variable(&engine->lookup_key), R11);
+    emit_return_through(code, emit_table_access(engine, code), 0);
+}
+
+void emit_return_by_key(struct engine *engine, struct area *code)
+{
+    emit_return_by(engine, code, &engine->lookup_key);
+}
+
+// The other modes run only library code, which returns nothing in the flags.
+void emit_guest_return(struct engine *engine, struct area *code, enum mode mode, unsigned extra)
+{
+    if (mode == MODE_UNCHECKED && !extra) {
+        emit_arithmetic(code, OP_CMP, 8, RSP, variable(&engine->modes.unchecked_stack_pointer));
+        uint8_t *nested = emit_skip_if(code, IF_BELOW);
+        emit_return_by(engine, code, &engine->modes.unchecked_return_key);
+        emit_land(code, nested);
+    } else if (mode_is_mpi(mode) && !extra) {
+        emit_arithmetic(code, OP_CMP, 8, RSP, variable(&engine->modes.exit_stack_pointer));
+        emit_jump_if(code, IF_NOT_BELOW, engine->arch.leave_mode);
+    }
+    emit_pop_target(engine, code);
+    emit_return_through(code, emit_lookup(engine, code, lookup_key(mode, ENTRY_RETURN)), extra);
+}
+
+// Leaves %r11 at the event.
+static void emit_event_start(struct engine *engine, enum trace_event event, uint64_t payload)
+{
+    struct area *code = &engine->hot;
+    uint64_t head = payload << TRACE_EVENT_BITS | event;
+    emit_load(code, 8, R11, variable(&engine->thread->trace_next));
+    if (fits_32_bits((int64_t)head)) {
+        emit_store_constant(code, 8, memory_at(R11, 0), (int32_t)head);
+    } else {
+        emit_move_constant(code, RCX, head);
+        emit_store(code, 8, memory_at(R11, 0), RCX);
+    }
+    if (event == TRACE_RETURN)
+        emit_lea(code, 8, RCX, memory_at(RSP, -8));
+    emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, stack_pointer)), event == TRACE_RETURN ? RCX : RSP);
+    emit_load(code, 8, RCX, variable(&engine->thread->instructions));
+    emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, instructions)), RCX);
+}
+
+static void emit_event_end(struct engine *engine, size_t size, bool needs_flags)
+{
+    struct area *code = &engine->hot;
+    struct thread *thread = engine->thread;
+    emit_lea(code, 8, R11, memory_at(R11, (int64_t)size));
+    emit_store(code, 8, variable(&thread->trace_next), R11);
+    if (needs_flags) {
+        _Static_assert(TRACE_BUFFER_SIZE <= 1 << 16, "the sum below must stay positive, and gain bit 16 at the limit");
+        emit_lea(code, 4, RCX, memory_at(R11, (int32_t)((1 << 16) - (uint64_t)thread->trace_limit)));
+        emit_third_byte_of_ecx(code);
+        uint8_t *has_room = emit_skip_if_rcx_zero(code);
+        emit_jump(code, engine->cold.at);
+        emit_land(code, has_room);
+    } else {
+        emit_arithmetic(code, OP_CMP, 8, R11, variable(&thread->trace_limit));
+        emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
+    }
+    emit_service_call(engine, &engine->cold, &(struct service){.function = service_drain});
+    emit_jump(&engine->cold, code->at);
+}
+
+void emit_trace_mark(struct engine *engine, enum trace_event event)
+{
+    emit_event_start(engine, event, 0);
+    emit_event_end(engine, sizeof(struct trace_mark), true);
+}
+
+static void emit_prefix_event(struct engine *engine, const struct prefix *prefix)
+{
+    struct area *code = &engine->hot;
+    size_t size = sizeof(struct trace_mark);
+    emit_event_start(engine, prefix->event, prefix->function);
+    if (prefix->event != TRACE_RETURN) {
+        emit_load(code, 8, RCX, prefix->event == TRACE_CALL ? memory_at(RSP, 0) : variable(&engine->jump_site));
+        emit_store(code, 8, memory_at(R11, offsetof(struct trace_transfer, site)), RCX);
+        size = sizeof(struct trace_transfer);
+    }
+    if (prefix->event != TRACE_RETURN && probes.call_arguments) {
+        static const int arguments[] = {ARCH_ARGUMENT_REGISTERS};
+        emit_load(code, 8, RCX, variable(&engine->arch.lookup_rcx));
+        for (size_t i = 0; i < COUNT_OF(arguments); i++, size += 8)
+            emit_store(code, 8, memory_at(R11, (int64_t)size), arguments[i]);
+    }
+    emit_event_end(engine, size, prefix->needs_flags);
+}
+
+static void emit_add_to_rcx(struct area *code, uint64_t value)
+{
+    if (fits_32_bits((int64_t)value)) {
+        emit_lea(code, 8, RCX, memory_at(RCX, (int64_t)value));
+    } else {
+        emit_move_constant(code, R11, value);
+        emit_lea(code, 8, RCX, memory_indexed(RCX, R11, 1, 0));
+    }
+}
+
+// Another target may share the table's slot, and its flags may be live, so this test never uses them.
+static void emit_target_check(struct engine *engine, uint64_t pc)
+{
+    struct area *code = &engine->hot;
+    emit_add_to_rcx(code, 0 - pc);
+    uint8_t *matches = emit_skip_if_rcx_zero(code);
+    emit_add_to_rcx(code, pc);
+    emit_jump(code, engine->lookup_miss);
+    emit_land(code, matches);
+}
+
+void emit_mark_undefined(struct area *code, int scratch, int32_t offset, uint32_t size)
+{
+    struct memory shadow = shadow_of(memory_at(RSP, offset));
+    if (size >= 8)
+        emit_move_constant(code, scratch, SHADOW_UNDEFINED * 0x0101010101010101ULL);
+    uint32_t done = 0;
+    for (; done + 8 <= size; done += 8)
+        emit_store(code, 8, memory_plus(shadow, done), scratch);
+    for (; done < size; done++)
+        emit_store_constant(code, 1, memory_plus(shadow, done), SHADOW_UNDEFINED);
+}
+
+void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
+{
+    struct area *code = &engine->hot;
+    enum entry entry = prefix->destination.entry;
+    bool has_spilled = entry_is_indirect(entry);
+    if (has_spilled)
+        emit_target_check(engine, prefix->destination.pc);
+    if (entry_is_call(entry))
+        emit_lea(code, 8, RSP, memory_at(RSP, 8));
+    if (!has_spilled && (prefix->has_event || prefix->marks_red_zone)) {
+        emit_lookup_spill(engine, code);
+        has_spilled = true;
+    }
+    if (prefix->has_event)
+        emit_prefix_event(engine, prefix);
+    if (prefix->marks_red_zone && probes.memory->reports_every_frame) {
+        struct service mark = {service_mark_frame, prefix->destination.pc, .mode = prefix->destination.mode,
+                               .numbers = {-ARCH_RED_ZONE, ARCH_RED_ZONE}};
+        emit_service_call(engine, code, &mark);
+    } else if (prefix->marks_red_zone) {
+        emit_mark_undefined(code, RCX, -ARCH_RED_ZONE, ARCH_RED_ZONE);
+    }
+    if (has_spilled)
+        emit_lookup_restore(engine, code);
+}
+
+// Hooks sit at the entries of functions, where the flags are dead.
+void arch_emit_hook(struct engine *engine, const struct service *hook, struct destination run,
+                    struct destination unchecked)
+{
+    struct area *code = &engine->hot;
+    emit_service_call(engine, code, hook);
+    _Static_assert(HOOK_RUN < HOOK_RUN_UNCHECKED && HOOK_RUN_UNCHECKED < HOOK_RETURN,
+                   "the tests below need this order");
+    emit_arithmetic_constant(code, OP_CMP, 1, variable(&engine->hook_route), HOOK_RUN_UNCHECKED);
+    link_to(engine, emit_jump_if(code, IF_EQUAL, NULL), unchecked);
+    link_to(engine, emit_jump_if(code, IF_BELOW, NULL), run);
+    emit_arithmetic_constant(code, OP_CMP, 1, variable(&engine->hook_route), HOOK_RETURN);
+    emit_jump_if(code, IF_ABOVE, emit_exit_stub(engine, (struct exit){.reason = EXIT_HOOK, .pc = hook->pc}, NULL));
+    emit_guest_return(engine, code, hook->mode, 0);
+}
+
+void arch_make_exact(struct thread *thread, enum entry entry)
+{
+    uint64_t *gpr = thread->registers.gpr;
+    if (entry_is_indirect(entry)) {
+        gpr[RCX] = thread->engine->arch.lookup_rcx;
+        gpr[R11] = thread->engine->arch.lookup_r11;
+    }
+    if (entry_is_call(entry))
+        gpr[RSP] += 8;
+}
+
+void arch_prepare_entry(struct thread *thread, struct destination destination)
+{
+    uint64_t *gpr = thread->registers.gpr;
+    if (entry_is_indirect(destination.entry)) {
+        thread->engine->arch.lookup_rcx = gpr[RCX];
+        thread->engine->arch.lookup_r11 = gpr[R11];
+        thread->engine->lookup_key = lookup_key(destination.mode, destination.entry);
+        gpr[RCX] = destination.pc;
+    }
+    if (entry_is_call(destination.entry))
+        gpr[RSP] -= 8;
+}

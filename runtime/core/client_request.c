@@ -1,0 +1,44 @@
+// Valgrind's client requests: answers those about the runtime itself, and offers the rest to the tools.
+#include <string.h>
+
+#include "runtime/arch/arch.h"
+#include "runtime/core/space.h"
+#include "runtime/core/system_calls.h"
+
+enum { RUNNING_ON_VALGRIND = 0x1001, DISCARD_TRANSLATIONS = 0x1002 };
+
+// Installed libraries, hwloc among them, change their behaviour and print warnings when they are told yes.
+static bool is_system_library(const struct module *module)
+{
+    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
+    if (!module || module->is_executable)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (!strncmp(module->path, folders[i], strlen(folders[i])))
+            return true;
+    return !strncmp(module->soname, "libhwloc", strlen("libhwloc"));
+}
+
+static void answer(struct thread *thread, const uint64_t request[6], uint64_t *result)
+{
+    if (request[0] == RUNNING_ON_VALGRIND) {
+        *result = !mode_is_mpi(thread->mode) && !is_system_library(module_at(thread->registers.pc));
+        return;
+    }
+    if (request[0] == DISCARD_TRANSLATIONS) // code that can change checks itself
+        return;
+    for (size_t i = 0; i < tool_count; i++)
+        if (tools[i]->client_request && tools[i]->client_request(thread, request, result))
+            return;
+}
+
+void client_request(struct thread *thread, unsigned length)
+{
+    unsigned result_register = 0;
+    uint64_t request[6];
+    if (guest_read(request, arch_client_request(thread, &result_register), sizeof request)) {
+        answer(thread, request, &thread->registers.gpr[result_register]);
+        TOOLS_CALL(registers_written, thread, 1U << result_register);
+    }
+    thread->registers.pc += length;
+}

@@ -1,0 +1,287 @@
+// A thread's code cache: its memory, its index of fragments, and the dropping of translations.
+//
+// Code is never freed piece by piece. A dropped fragment is diverted to the dispatcher, so links to it need no list,
+// and a full cache is emptied whole.
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "runtime/arch/arch.h"
+#include "runtime/core/layout.h"
+#include "runtime/core/process.h"
+
+enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
+_Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
+
+struct probes probes;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct engine *engines, *idle_engines;
+
+// Only what is used costs memory, but `ulimit -v` counts it all.
+static size_t cache_size(void)
+{
+    const size_t mebibyte = 1 << 20;
+    struct rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    if (limit.rlim_cur != RLIM_INFINITY)
+        return (engines ? 16 : 64) * mebibyte;
+    return (engines ? 64 : 192) * mebibyte;
+}
+
+static void *take(uint8_t **cursor, size_t size)
+{
+    uint8_t *start = *cursor;
+    *cursor += align_up(size, process.page_size);
+    return start;
+}
+
+static struct area take_area(uint8_t **cursor, size_t size)
+{
+    uint8_t *start = take(cursor, size);
+    return (struct area){start, start, *cursor};
+}
+
+static void clear_lookup_table(struct engine *engine)
+{
+    for (size_t slot = 0; slot < LOOKUP_TABLE_SIZE; slot++)
+        engine->lookup_table[slot] = engine->lookup_miss;
+}
+
+static struct engine *new_engine(void)
+{
+    size_t size = cache_size();
+    uint8_t *base = (uint8_t *)space_map_new(ZONE_CACHES, size, PROT_READ | PROT_WRITE, REGION_RUNTIME);
+    if (!base)
+        return NULL;
+    uint8_t *cursor = base + process.page_size;
+    struct thread *thread = take(&cursor, sizeof *thread + 64 + sizeof(struct engine));
+    struct engine *engine = (struct engine *)align_up((uint64_t)(thread + 1), 64);
+    engine->thread = thread;
+    engine->base = base;
+    engine->size = size;
+    engine->signal_stack = take(&cursor, SIGNAL_STACK_SIZE);
+    engine->trace = take(&cursor, TRACE_BUFFER_SIZE + TRACE_SLACK);
+    engine->lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->lookup_table);
+    engine->data = take_area(&cursor, size / 8);
+    engine->hot = take_area(&cursor, size / 2);
+    engine->cold = take_area(&cursor, base + size - cursor);
+    if (mprotect(engine->hot.start, base + size - engine->hot.start, PROT_READ | PROT_WRITE | PROT_EXEC))
+        fatal("cannot make the code cache executable: %m");
+    engine->source = xmalloc(sizeof *engine->source);
+
+    arch_emit_trampolines(engine);
+    engine->hot.start = engine->hot.at;
+    engine->cold.start = engine->cold.at;
+    engine->data.start = engine->data.at;
+    clear_lookup_table(engine);
+    return engine;
+}
+
+struct thread *engine_acquire(void)
+{
+    pthread_mutex_lock(&lock);
+    struct engine *engine = idle_engines;
+    if (engine) {
+        idle_engines = engine->next_idle;
+        engine->is_idle = false;
+    } else if ((engine = new_engine())) {
+        engine->next = engines;
+        engines = engine;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!engine)
+        return NULL;
+    *engine->thread = (struct thread){
+        .engine = engine,
+        .trace_next = engine->trace,
+        .trace_start = engine->trace,
+        .trace_limit = engine->trace + TRACE_BUFFER_SIZE / sizeof *engine->trace,
+    };
+    engine->modes = (struct mode_state){.exit_stack_pointer = UINT64_MAX};
+    engine->awaited_count = 0;
+    engine->pending.info.si_signo = engine->fault.info.si_signo = 0;
+    engine->held_signals = engine->clear_tid = engine->robust_list = 0;
+    engine->guest_signal_stack = (stack_t){.ss_flags = SS_DISABLE};
+    engine->in_syscall = engine->is_suspended = false;
+    engine->at_rest = false;
+    return engine->thread;
+}
+
+void engine_release(struct thread *thread)
+{
+    struct engine *engine = thread->engine;
+    pthread_mutex_lock(&lock);
+    engine->is_idle = true;
+    engine->next_idle = idle_engines;
+    idle_engines = engine;
+    pthread_mutex_unlock(&lock);
+}
+
+void engine_abandon(struct thread *thread)
+{
+    thread->trace_next = thread->trace_start;
+    thread->engine->is_idle = true;
+}
+
+void *cache_data(struct engine *engine, size_t size)
+{
+    void *data = engine->data.at;
+    engine->data.at += align_up(size, 8);
+    return memset(data, 0, size);
+}
+
+bool cache_has_room(const struct engine *engine)
+{
+    return engine->hot.end - engine->hot.at > AREA_RESERVE && engine->cold.end - engine->cold.at > AREA_RESERVE &&
+           engine->data.end - engine->data.at > AREA_RESERVE;
+}
+
+struct fragment *fragment_add(struct engine *engine, struct destination destination, uint8_t *code, uint64_t start,
+                              uint64_t end)
+{
+    struct fragment *fragment = arena_alloc(&engine->arena, sizeof *fragment);
+    uint64_t page = start >> INDEX_PAGE_BITS;
+    *fragment = (struct fragment){
+        .destination = destination,
+        .code = code,
+        .start = start,
+        .end = end,
+        .next_on_page = map_get_pointer(&engine->pages, page),
+    };
+    map_put(&engine->pages, page, (uint64_t)fragment);
+    map_put(&engine->fragments, fragment_key(destination), (uint64_t)fragment);
+    return fragment;
+}
+
+static void harvest(struct engine *engine, const struct block *block)
+{
+    if (block->profile && !block->entry_offsets)
+        probes.harvest_block(engine->thread, block->profile);
+    if (block->repetition && !block->entry_offsets)
+        probes.harvest_block(engine->thread, block->repetition);
+}
+
+void probes_harvest(struct thread *owner)
+{
+    struct engine *engine = owner->engine;
+    for (size_t i = 0; i < engine->blocks.count; i++)
+        harvest(engine, engine->blocks.items[i]);
+}
+
+static void drain(struct engine *engine)
+{
+    if (engine->thread->trace_next != engine->thread->trace_start && !engine->is_vfork_child)
+        trace_drain(engine->thread);
+}
+
+void fragment_kill(struct engine *engine, struct fragment *fragment)
+{
+    fragment->is_dead = true;
+    map_remove(&engine->fragments, fragment_key(fragment->destination));
+    if (fragment->destination.entry == ENTRY_CALL_SITE)
+        return;
+    // With no room for the diversion, the thread empties its cache before it runs again.
+    if (cache_has_room(engine))
+        arch_divert(engine, fragment);
+    else
+        engine->wants_flush = true;
+    struct block *block = fragment->block;
+    if (block && block->profile) {
+        drain(engine);
+        if (!engine->is_idle)
+            harvest(engine, block);
+        block->profile = block->repetition = NULL;
+    }
+}
+
+static void invalidate_page(struct engine *engine, uint64_t page, uint64_t start, uint64_t end)
+{
+    struct fragment *first = map_get_pointer(&engine->pages, page);
+    if (!first)
+        return;
+    for (struct fragment **link = &first; *link;) {
+        struct fragment *fragment = *link;
+        if (!fragment->is_dead && fragment->start < end && fragment->end > start)
+            fragment_kill(engine, fragment);
+        if (fragment->is_dead)
+            *link = fragment->next_on_page;
+        else
+            link = &fragment->next_on_page;
+    }
+    if (first)
+        map_put(&engine->pages, page, (uint64_t)first);
+    else
+        map_remove(&engine->pages, page);
+}
+
+static void invalidate(struct engine *engine, uint64_t start, uint64_t end)
+{
+    const uint64_t most_pages_worth_visiting = 1 << 18;
+    uint64_t first = max_u64(start >> INDEX_PAGE_BITS, 1) - 1, last = (end - 1) >> INDEX_PAGE_BITS;
+    if (last - first > most_pages_worth_visiting) {
+        engine->wants_flush = true;
+        return;
+    }
+    for (uint64_t page = first; page <= last; page++)
+        invalidate_page(engine, page, start, end);
+}
+
+void cache_invalidate(uint64_t start, uint64_t end)
+{
+    for (struct engine *engine = engines; engine; engine = engine->next)
+        invalidate(engine, start, end);
+}
+
+void cache_flush(struct engine *engine)
+{
+    drain(engine);
+    probes_harvest(engine->thread);
+    map_clear(&engine->fragments);
+    map_clear(&engine->pages);
+    arena_clear(&engine->arena);
+    engine->blocks.count = 0;
+    engine->hot.at = engine->hot.start;
+    engine->cold.at = engine->cold.start;
+    engine->data.at = engine->data.start;
+    engine->wants_flush = false;
+    clear_lookup_table(engine);
+}
+
+void probes_changed(void)
+{
+    world_stop();
+    for (struct engine *engine = engines; engine; engine = engine->next)
+        engine->wants_flush = true;
+    world_resume();
+}
+
+struct block *cache_block_at(const struct engine *engine, const uint8_t *address)
+{
+    size_t low = 0, high = engine->blocks.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (engine->blocks.items[middle]->code <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    struct block *block = low ? engine->blocks.items[low - 1] : NULL;
+    return block && address < block->code + block->code_size ? block : NULL;
+}
+
+// Every loop of translated code writes to the poll page, and a fault there leaves the guest's state exact.
+void poll_arm(struct engine *engine)
+{
+    engine->poll_armed = true;
+    raw_syscall(SYS_mprotect, (long)engine->base, (long)process.page_size, PROT_NONE, 0, 0, 0);
+}
+
+void poll_disarm(struct engine *engine)
+{
+    engine->poll_armed = false;
+    raw_syscall(SYS_mprotect, (long)engine->base, (long)process.page_size, PROT_READ | PROT_WRITE, 0, 0, 0);
+}

@@ -1,0 +1,233 @@
+// The translator's state for one thread: its code cache, and what translated code and the dispatcher share.
+// Private to runtime/core and runtime/arch.
+//
+// A thread's cache is written only by that thread, or by another while the world is stopped. Everything that
+// translated code addresses lies in one mapping with the code, so that it can be reached without a register.
+#pragma once
+
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "arch_engine.h"
+#include "common/arena.h"
+#include "common/map.h"
+#include "runtime/core/probes.h"
+
+// The ways into the code at a guest address. All but the first two are a short prefix that leads to the block.
+enum entry {
+    ENTRY_DIRECT,
+    ENTRY_UNHOOKED, // the function's own code, after its hook
+    ENTRY_CALL,
+    ENTRY_TAIL,
+    // These are found through the lookup table, and so first check that they are the target meant.
+    ENTRY_INDIRECT_CALL,
+    ENTRY_INDIRECT_JUMP,
+    ENTRY_PLT_JUMP,
+    ENTRY_RETURN,
+    // Not a way in: the one translation of the call that returns to this address.
+    ENTRY_CALL_SITE,
+    ENTRY_COUNT,
+};
+
+struct destination {
+    uint64_t pc;
+    uint8_t mode, entry;
+};
+
+static inline bool entry_is_indirect(enum entry entry)
+{
+    return entry >= ENTRY_INDIRECT_CALL && entry <= ENTRY_RETURN;
+}
+
+static inline bool entry_is_call(enum entry entry)
+{
+    return entry == ENTRY_CALL || entry == ENTRY_INDIRECT_CALL;
+}
+
+static inline unsigned lookup_key(enum mode mode, enum entry entry)
+{
+    return mode << 4 | entry;
+}
+
+static inline uint64_t fragment_key(struct destination destination)
+{
+    return destination.pc << 6 | lookup_key(destination.mode, destination.entry);
+}
+
+// The translation of one destination.
+struct fragment {
+    struct destination destination;
+    uint8_t *code;
+    uint8_t *landing;    // of an ENTRY_CALL_SITE: where the processor predicts that the call returns
+    uint64_t start, end; // the guest bytes that it was made from
+    struct block *block; // NULL for a prefix, a hook or a gate
+    struct fragment *next_on_page;
+    bool needs_flags; // the guest's flags are live on entry
+    bool is_dead;
+};
+
+// Guest instructions that run in a row, as translated. A block's precise version is a block too.
+struct block {
+    struct destination destination;
+    uint8_t *code;
+    uint32_t code_size;
+    uint8_t instruction_count;
+    uint8_t counted_before; // the instruction ahead of which the block is counted
+    bool traces_accesses;
+    struct block_profile *profile, *repetition;
+    struct block *precise;
+    uint16_t *entry_offsets; // in a precise version: where each instruction can be entered
+    struct arch_block arch;
+};
+
+enum exit_reason {
+    EXIT_LINK,    // to a destination that had no translation
+    EXIT_LOOKUP,  // an indirect target is not in the lookup table
+    EXIT_PRECISE, // to a block's precise version, which had no translation
+    EXIT_SYSCALL,
+    EXIT_CLIENT_REQUEST,
+    EXIT_EMULATE,
+    EXIT_STALE,     // the block's guest code has changed
+    EXIT_HOOK,      // a hook wants more than translated code can do
+    EXIT_INTERRUPT, // to engine->interrupted, with exact registers
+};
+
+enum { PRECISE_FROM_START = 0xff };
+
+// Why translated code left for the dispatcher. It lies in the cache, beside the stub that names it.
+struct exit {
+    uint8_t reason, mode;
+    uint8_t detail;        // an enum entry; an instruction's index in the block; or an instruction's length
+    uint32_t patch_offset; // from the cache's base, of the jump that led here
+    union {
+        uint64_t pc;
+        struct block *block;
+    };
+};
+
+// A call from translated code to lean C, with thread->registers.pc set to `pc`.
+struct service {
+    void (*function)(struct thread *thread, const struct service *service);
+    uint64_t pc;
+    const void *data;
+    int32_t numbers[2];
+    // The unfinished trace event of the calling block, if it has one, and the register that points at it.
+    uint16_t event_size;
+    uint8_t event_register;
+    uint8_t mode;
+};
+
+// A part of the cache that is filled from the bottom up.
+struct area {
+    uint8_t *start, *at, *end;
+};
+
+enum { MODE_STACK_DEPTH = 64, LOOKUP_TABLE_SIZE = 1 << 16, TRACE_BUFFER_SIZE = 1 << 15, SIGNAL_STACK_SIZE = 1 << 16 };
+
+// What a signal handler's return restores.
+struct mode_state {
+    uint64_t exit_stack_pointer;      // a return from here or above ends an MPI mode
+    uint64_t unchecked_stack_pointer; // likewise MODE_UNCHECKED...
+    uint32_t unchecked_return_key;    // ...which goes back to the mode in this lookup key
+    uint32_t depth;
+};
+
+struct caught_signal {
+    siginfo_t info; // si_signo is 0 when there is none
+    struct arch_fault fault;
+};
+
+struct engine {
+    struct arch_engine arch;
+    uint8_t *base; // of the mapping, whose first page is the poll page
+    size_t size;
+    uint64_t host_stack, host_thread_pointer;
+    uint64_t jump_site;
+    uint32_t exit_offset;
+    uint32_t lookup_key;
+    uint8_t *resume;
+    uint8_t hook_action; // what the last hook answered...
+    uint8_t hook_route;  // ...and what translated code does about it
+    unsigned host_depth;
+    bool in_hook;
+    void **recovery; // of guest_try()
+
+    struct mode_state modes;
+    struct {
+        uint64_t exit_stack_pointer;
+        uint32_t mode;
+    } mode_stack[MODE_STACK_DEPTH];
+    struct awaited_return {
+        uint64_t address, stack_pointer;
+        void (*returned)(struct thread *thread, void *data);
+        void *data;
+    } awaited_returns[8];
+    unsigned awaited_count;
+
+    uint64_t *trace;
+    uint8_t **lookup_table;
+    uint8_t *lookup_miss; // what its empty slots hold
+    struct area data, hot, cold;
+    uint8_t *last_entry; // the latest place in `hot` that anything may jump to
+    struct map fragments, pages;
+    struct map red_zone_users;     // by the code_ref of a function: 1 for no, 2 for yes
+    VECTOR(struct block *) blocks; // in order of their code
+    struct arena arena;
+    struct block_source *source;
+    bool wants_flush;
+    bool is_idle; // kept, with its translations, for a later thread
+
+    atomic_bool at_rest, poll_armed;
+    struct destination interrupted;
+    volatile bool in_syscall;
+    struct caught_signal pending, fault;
+    uint64_t signal_mask, suspended_mask, held_signals;
+    bool is_suspended;
+    stack_t guest_signal_stack;
+    uint8_t *signal_stack;
+    struct guest_action *actions; // the process's, except in the child of a vfork
+
+    uint64_t syscall_end; // just past the instruction of the system call in hand
+    uint64_t clear_tid, robust_list;
+    bool is_vfork_child;
+    jmp_buf *thread_exit;
+    struct thread *thread;
+    struct engine *next, *next_idle;
+};
+
+static inline struct fragment *fragment_find(const struct engine *engine, struct destination destination)
+{
+    struct fragment *fragment = map_get_pointer(&engine->fragments, fragment_key(destination));
+    return fragment && fragment->destination.pc == destination.pc ? fragment : NULL;
+}
+
+// ---- code_cache.c
+
+// A thread with an empty or reused cache, not yet in the list of threads; NULL without memory.
+struct thread *engine_acquire(void);
+void engine_release(struct thread *thread);
+// In the child of a fork, for a thread that did not come along: its counts and its trace are not this process's.
+void engine_abandon(struct thread *thread);
+
+struct fragment *fragment_add(struct engine *engine, struct destination destination, uint8_t *code, uint64_t start,
+                              uint64_t end);
+void fragment_kill(struct engine *engine, struct fragment *fragment);
+// Zeroed memory that translated code can address.
+void *cache_data(struct engine *engine, size_t size);
+// Whether there is room for any one translation and the precise versions that may follow before the next poll.
+bool cache_has_room(const struct engine *engine);
+void cache_flush(struct engine *engine);
+// With the world stopped: drops every thread's translations of those guest bytes.
+void cache_invalidate(uint64_t start, uint64_t end);
+// The block whose code holds the address, or NULL. Safe in a signal handler that interrupted translated code.
+struct block *cache_block_at(const struct engine *engine, const uint8_t *address);
+
+// Makes the thread leave for the dispatcher at its next poll. Any thread, and signal handlers.
+void poll_arm(struct engine *engine);
+void poll_disarm(struct engine *engine);
+
+// ---- dispatch.c
+
+// Host context. Deals with an exit, and leaves the registers and engine->resume ready to go on.
+void dispatch(struct thread *thread, const struct exit *exit);

@@ -1,0 +1,192 @@
+// The list of the guest's modules, kept from its mappings.
+#include "runtime/core/module_list.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/core/hook_table.h"
+#include "runtime/core/loader.h"
+#include "runtime/core/tool.h"
+#include "runtime/core/trace.h"
+
+// A code_ref has 16 bits for the id.
+enum { MOST_MODULES = 0xfff0 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static VECTOR(struct module *) all, loaded; // by id, and by address
+
+static __thread struct {
+    enum module_role role;
+    bool is_executable;
+} expected;
+
+void modules_expect(enum module_role role, bool is_executable)
+{
+    expected.role = role;
+    expected.is_executable = is_executable;
+}
+
+static size_t first_ending_above(uint64_t address)
+{
+    size_t low = 0, high = loaded.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (loaded.items[middle]->end > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+struct module *module_at(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    size_t index = first_ending_above(address);
+    struct module *module = index < loaded.count && loaded.items[index]->start <= address ? loaded.items[index] : NULL;
+    pthread_mutex_unlock(&lock);
+    return module;
+}
+
+struct module *module_by_id(uint32_t id)
+{
+    pthread_mutex_lock(&lock);
+    struct module *module = id && id <= all.count ? all.items[id - 1] : NULL;
+    pthread_mutex_unlock(&lock);
+    return module;
+}
+
+code_ref module_code_ref(uint64_t address)
+{
+    address = hook_real_address(address);
+    const struct module *module = module_at(address);
+    return module ? code_ref_make(module->id, address - module->bias) : code_ref_make(0, address);
+}
+
+static bool add_module(struct module *module, uint64_t bias)
+{
+    module->bias = bias;
+    module->start += bias;
+    module->end += bias;
+    module->is_loaded = true;
+    pthread_mutex_lock(&lock);
+    size_t index = first_ending_above(module->start);
+    bool fits = all.count < MOST_MODULES && (index == loaded.count || loaded.items[index]->start >= module->end);
+    if (fits) {
+        *VECTOR_PUSH(&all) = module;
+        module->id = all.count;
+        (void)VECTOR_PUSH(&loaded);
+        memmove(&loaded.items[index + 1], &loaded.items[index], (loaded.count - 1 - index) * sizeof(struct module *));
+        loaded.items[index] = module;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!fits)
+        return false;
+    modules_expect(ROLE_PROGRAM, false);
+    hooks_name_ifuncs(module);
+    TOOLS_CALL(module_loaded, module);
+    return true;
+}
+
+static struct module *new_module(const char *path, const uint8_t *file, size_t size)
+{
+    struct module *module = xcalloc(1, sizeof *module + sizeof *module->tables + strlen(path) + 1);
+    module->tables = (struct module_tables *)(module + 1);
+    module->tables->file = file;
+    module->file_size = size;
+    module->path = memcpy(module->tables + 1, path, strlen(path) + 1);
+    module->role = expected.role;
+    module->is_executable = expected.is_executable;
+    return module;
+}
+
+static const Elf64_Phdr *code_segment_at(const struct module *module, uint64_t offset)
+{
+    const struct module_tables *tables = module->tables;
+    for (const Elf64_Phdr *segment = tables->segments; segment < tables->segments + tables->segment_count; segment++)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+            align_down(segment->p_offset, process.page_size) == offset)
+            return segment;
+    return NULL;
+}
+
+void modules_mapped(uint64_t address, int descriptor, uint64_t offset)
+{
+    struct stat status;
+    char link[32], path[PATH_MAX] = "";
+    if (module_at(address) || fstat(descriptor, &status) || !S_ISREG(status.st_mode))
+        return;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    if (readlink(link, path, sizeof path - 1) < 0)
+        snprintf(path, sizeof path, "[unnamed]");
+    void *file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (file == MAP_FAILED)
+        return;
+    struct module *module = new_module(path, file, status.st_size);
+    module->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
+    module->tables->code_start = address;
+    const Elf64_Phdr *segment = module_read_headers(module) ? code_segment_at(module, offset) : NULL;
+    if (!segment || !add_module(module, address - align_down(segment->p_vaddr, process.page_size))) {
+        munmap(file, status.st_size);
+        free(module);
+    }
+}
+
+struct module *module_add_image(const char *name, const uint8_t *image, size_t size, enum module_role role)
+{
+    modules_expect(role, false);
+    struct module *module = new_module(name, image, size);
+    if (module_read_headers(module) && add_module(module, (uint64_t)image - module->start))
+        return module;
+    modules_expect(ROLE_PROGRAM, false);
+    free(module);
+    return NULL;
+}
+
+static void unload(struct module *module)
+{
+    for (struct thread *thread = world_threads(); thread && probes.calls; thread = thread->next)
+        trace_drain(thread);
+    TOOLS_CALL(module_unloaded, module);
+    hooks_remove(module->start, module->end);
+
+    pthread_mutex_lock(&lock);
+    size_t index = first_ending_above(module->start);
+    memmove(&loaded.items[index], &loaded.items[index + 1], (--loaded.count - index) * sizeof(struct module *));
+    module->is_loaded = false;
+    pthread_mutex_unlock(&lock);
+
+    munmap((void *)module->tables->file, module->file_size);
+    free(module->tables->functions.items);
+    *module->tables = (struct module_tables){0};
+}
+
+void modules_unmapped(uint64_t start, uint64_t end)
+{
+    for (size_t index = first_ending_above(start); index < loaded.count && loaded.items[index]->start < end;) {
+        struct module *module = loaded.items[index];
+        if (module->tables->code_start >= start && module->tables->code_start < end)
+            unload(module);
+        else
+            index++;
+    }
+}
+
+struct module *module_map(const char *path, enum module_role role)
+{
+    struct loaded_object object;
+    int error = load_object(path, role, false, &object);
+    if (error) {
+        errno = error;
+        return NULL;
+    }
+    errno = ENOEXEC;
+    return object.module;
+}

@@ -1,0 +1,177 @@
+// Finds a module's symbols by name, and its functions by address.
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/core/module_list.h"
+
+static bool read_symbol(const struct module *module, const struct symbol_table *table, size_t index,
+                        struct symbol *symbol)
+{
+    const Elf64_Sym *entry = &table->symbols[index];
+    if (entry->st_shndx == SHN_UNDEF || !entry->st_name || entry->st_name >= table->names_size)
+        return false;
+    *symbol = (struct symbol){
+        .name = table->names + entry->st_name,
+        .address = entry->st_value + (entry->st_shndx == SHN_ABS ? 0 : module->bias),
+        .size = entry->st_size,
+        .type = ELF64_ST_TYPE(entry->st_info),
+        .is_exported = table == &module->tables->exported,
+    };
+    return true;
+}
+
+static bool is_old_version(const struct module *module, size_t index)
+{
+    const Elf64_Half hidden = 0x8000;
+    const Elf64_Shdr *versions = module->tables->versions;
+    const Elf64_Half *version = versions ? module_bytes(module, versions->sh_offset + index * 2, 2) : NULL;
+    return version && *version & hidden;
+}
+
+static bool matches(const struct module *module, const struct symbol_table *table, size_t index, const char *name,
+                    struct symbol *symbol)
+{
+    return read_symbol(module, table, index, symbol) && !strcmp(symbol->name, name) &&
+           !(symbol->is_exported && is_old_version(module, index));
+}
+
+static bool find_by_scan(const struct module *module, const struct symbol_table *table, const char *name,
+                         struct symbol *symbol)
+{
+    for (size_t index = 0; index < table->count; index++)
+        if (matches(module, table, index, name, symbol))
+            return true;
+    return false;
+}
+
+static bool find_by_hash(const struct module *module, const char *name, struct symbol *symbol)
+{
+    const Elf64_Shdr *section = module->tables->gnu_hash;
+    const uint32_t *words = module_bytes(module, section->sh_offset, section->sh_size);
+    uint64_t word_count = section->sh_size / sizeof *words;
+    if (!words || word_count < 4 || !words[0])
+        return false;
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    uint64_t bucket_count = words[0], first_symbol = words[1];
+    uint64_t buckets = 4 + 2 * (uint64_t)words[2], chains = buckets + bucket_count;
+    if (chains > word_count)
+        return false;
+    const struct symbol_table *table = &module->tables->exported;
+    for (uint64_t index = words[buckets + hash % bucket_count];
+         index >= first_symbol && index < table->count && chains + index - first_symbol < word_count; index++) {
+        uint32_t link = words[chains + index - first_symbol];
+        if ((link | 1) == (hash | 1) && matches(module, table, index, name, symbol))
+            return true;
+        if (link & 1)
+            break;
+    }
+    return false;
+}
+
+bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol)
+{
+    const struct module_tables *tables = module->tables;
+    if (tables->gnu_hash ? find_by_hash(module, name, symbol) : find_by_scan(module, &tables->exported, name, symbol))
+        return true;
+    return module->is_static && find_by_scan(module, &tables->full, name, symbol);
+}
+
+void module_visit_symbols(const struct module *module, void (*visit)(const struct symbol *symbol, void *context),
+                          void *context)
+{
+    const struct symbol_table *tables[] = {&module->tables->exported, &module->tables->full};
+    struct symbol symbol;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (size_t index = 0; index < tables[i]->count; index++)
+            if (read_symbol(module, tables[i], index, &symbol))
+                visit(&symbol, context);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+    const struct function_extent *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return (a->end > b->end) - (a->end < b->end);
+}
+
+static void sort_functions(const struct module *module)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct module_tables *tables = module->tables;
+    pthread_mutex_lock(&lock);
+    struct symbol symbol;
+    for (size_t index = 0; !tables->has_sorted_functions && index < tables->full.count; index++)
+        if (read_symbol(module, &tables->full, index, &symbol) &&
+            (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
+            *VECTOR_PUSH(&tables->functions) =
+                (struct function_extent){symbol.address, symbol.address + symbol.size, strstr(symbol.name, ".cold")};
+    if (!tables->has_sorted_functions && tables->functions.count)
+        qsort(tables->functions.items, tables->functions.count, sizeof(struct function_extent), compare_extents);
+    __atomic_store_n(&tables->has_sorted_functions, true, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool function_from_symbols(const struct module *module, uint64_t address, struct function_extent *extent)
+{
+    const struct module_tables *tables = module->tables;
+    if (!__atomic_load_n(&tables->has_sorted_functions, __ATOMIC_ACQUIRE))
+        sort_functions(module);
+    size_t low = 0, high = tables->functions.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (tables->functions.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return false;
+    *extent = tables->functions.items[low - 1];
+    // Assembly often gives a function no size.
+    if (extent->end == extent->start && low < tables->functions.count)
+        extent->end = tables->functions.items[low].start;
+    return address < extent->end;
+}
+
+// .eh_frame_hdr lists every function that has unwind information, stripped or not, in the one encoding that linkers
+// use.
+static bool function_from_unwind_index(const struct module *module, uint64_t address, struct function_extent *extent)
+{
+    static const uint8_t usual_header[] = {1, 0x1b, 0x03, 0x3b};
+    const Elf64_Phdr *segment = module->tables->unwind_index;
+    const uint32_t *header = segment ? module_bytes(module, segment->p_offset, 12) : NULL;
+    if (!header || memcmp(header, usual_header, sizeof usual_header) != 0)
+        return false;
+    const struct {
+        int32_t start, entry;
+    } *rows = module_bytes(module, segment->p_offset + 12, header[2] * 8ULL);
+    int64_t wanted = (int64_t)(address - module->bias - segment->p_vaddr);
+    size_t low = 0, high = rows ? header[2] : 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (rows[middle].start <= wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const int32_t *entry = low ? module_bytes_at(module, segment->p_vaddr + rows[low - 1].entry, 20) : NULL;
+    if (!entry)
+        return false;
+    // The entry's start and size are 4 bytes each, or 8 in the large code model.
+    bool is_large = entry[3] == -1 || entry[3] == 0;
+    extent->start = module->bias + segment->p_vaddr + rows[low - 1].start;
+    extent->end = extent->start + (uint32_t)entry[is_large ? 4 : 3];
+    extent->is_cold_part = false;
+    return address < extent->end;
+}
+
+bool module_function_at(const struct module *module, uint64_t address, struct function_extent *extent)
+{
+    if (module_in_plt(module, address))
+        return false;
+    return function_from_symbols(module, address, extent) || function_from_unwind_index(module, address, extent);
+}

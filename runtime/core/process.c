@@ -1,0 +1,28 @@
+// The end of the guest process.
+#include <unistd.h>
+
+#include "runtime/core/signals.h"
+#include "runtime/core/system_calls.h"
+
+struct process process;
+
+void process_finish_tools(struct thread *thread, const struct ending *ending)
+{
+    for (struct thread *each = world_threads(); each && probes.calls; each = each->next) {
+        trace_drain(each);
+        probes_harvest(each);
+    }
+    TOOLS_CALL(finish, thread, ending);
+}
+
+void process_end(struct thread *thread, struct ending ending)
+{
+    signals_block_all();
+    if (!thread || !thread->engine->is_vfork_child) {
+        world_stop();
+        process_finish_tools(thread, &ending);
+    }
+    if (ending.kind == ENDING_SIGNAL)
+        signal_die(ending.code);
+    _exit(ending.code);
+}

@@ -1,0 +1,155 @@
+// The runtime's own signal handler. It may interrupt anything, with the guest's thread pointer in place, so it
+// touches no thread-local data and takes no lock.
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/arch/arch.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/space.h"
+#include "runtime/core/tool.h"
+
+// The handler finds its thread in the lowest word of its own stack.
+void signal_stack_start(struct thread *thread)
+{
+    stack_t stack = {.ss_sp = thread->engine->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+    *(struct thread **)stack.ss_sp = thread;
+    if (sigaltstack(&stack, NULL))
+        fatal("cannot set a signal stack: %m");
+}
+
+void signal_stack_end(void)
+{
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+void signals_set_mask(uint64_t guest_mask)
+{
+    uint64_t mask = guest_mask & ~RUNTIME_SIGNALS;
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0, 0);
+}
+
+void signals_block_all(void)
+{
+    signals_set_mask(UINT64_MAX);
+}
+
+void signal_die(int number)
+{
+    const struct kernel_action by_default = {0};
+    uint64_t mask = ~signal_bit(number);
+    raw_syscall(SYS_rt_sigaction, number, (long)&by_default, 0, sizeof mask, 0, 0);
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0, 0);
+    raw_syscall(SYS_tgkill, getpid(), gettid(), number, 0, 0, 0);
+    _exit(128 + number);
+}
+
+static void keep_all_blocked(ucontext_t *context)
+{
+    *(uint64_t *)&context->uc_sigmask = ~RUNTIME_SIGNALS;
+}
+
+static void catch_sent_signal(struct engine *engine, const siginfo_t *info, ucontext_t *context)
+{
+    uint64_t bit = signal_bit(info->si_signo);
+    if (bit & RUNTIME_SIGNALS && (bit & engine->signal_mask || engine->pending.info.si_signo)) {
+        engine->held_signals |= bit;
+        return;
+    }
+    engine->pending = (struct caught_signal){.info = *info};
+    keep_all_blocked(context);
+    if (engine->in_syscall)
+        arch_context_cancel_syscall(context);
+    else
+        poll_arm(engine);
+}
+
+// The block was counted whole, or not yet at all, and only the instructions before `pc` have run.
+static void correct_count(struct thread *thread, const struct block *block, uint64_t pc)
+{
+    if (!block->profile)
+        return;
+    unsigned completed = 0;
+    for (uint64_t at = block->destination.pc; at < pc && completed < block->instruction_count; completed++)
+        at += block->profile->lengths[completed];
+    thread->instructions += completed;
+    if (completed >= block->counted_before)
+        thread->instructions -= block->instruction_count;
+}
+
+static void catch_guest_fault(struct engine *engine, const struct block *block, siginfo_t *info, ucontext_t *context)
+{
+    bool is_poll = info->si_signo == SIGSEGV && info->si_addr == engine->base;
+    bool names_instruction = info->si_addr == arch_context_pc(context);
+    struct arch_fault fault;
+    uint64_t pc = arch_context_leave_block(engine, block, context, info->si_signo == SIGTRAP, &fault);
+    engine->interrupted = (struct destination){pc, block->destination.mode, ENTRY_DIRECT};
+    if (is_poll) {
+        engine->poll_armed = true;
+        return;
+    }
+    correct_count(engine->thread, block, pc);
+    engine->fault = (struct caught_signal){*info, fault};
+    if (names_instruction)
+        engine->fault.info.si_addr = (void *)pc;
+    keep_all_blocked(context);
+}
+
+static bool tools_mend_fault(const siginfo_t *info)
+{
+    uint64_t address = (uint64_t)info->si_addr;
+    if (info->si_signo != SIGSEGV || info->si_code != SEGV_MAPERR || address < GUEST_WINDOW_END)
+        return false;
+    for (size_t i = 0; i < tool_count; i++)
+        if (tools[i]->runtime_fault && tools[i]->runtime_fault(address))
+            return true;
+    return false;
+}
+
+static void recover(void *recovery)
+{
+    __builtin_longjmp(recovery, 1);
+}
+
+static void crash(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
+{
+    extern const char __ehdr_start[]; // NOLINT(bugprone-reserved-identifier): the linker's name
+    if (thread)
+        arch_set_thread_pointer(thread->engine->host_thread_pointer);
+    fatal("internal error: signal %d at runtime+%#lx, address %p, near the program's %#lx. Please report it.",
+          info->si_signo, arch_context_pc(context) - (const uint8_t *)__ehdr_start, info->si_addr,
+          thread ? thread->registers.pc : 0);
+}
+
+static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *context)
+{
+    struct engine *engine = thread ? thread->engine : NULL;
+    const uint8_t *pc = arch_context_pc(context);
+    bool in_cache = engine && pc > engine->base && pc < engine->base + engine->size;
+    if (in_cache && info->si_signo != SIGTRAP && arch_context_is_probe(context)) {
+        if (!tools_mend_fault(info))
+            arch_context_fail_probe(context);
+        return;
+    }
+    const struct block *block = in_cache ? cache_block_at(engine, pc - (info->si_signo == SIGTRAP)) : NULL;
+    if (block)
+        catch_guest_fault(engine, block, info, context);
+    else if (tools_mend_fault(info))
+        return;
+    else if (engine && engine->recovery && signal_bit(info->si_signo) & RUNTIME_SIGNALS)
+        arch_context_call(context, recover, engine->recovery);
+    else
+        crash(thread, info, context);
+}
+
+void signal_handler(int number, siginfo_t *info, void *context)
+{
+    const uint64_t faults = RUNTIME_SIGNALS | signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
+    const stack_t *stack = &((ucontext_t *)context)->uc_stack;
+    struct thread *thread = stack->ss_size ? *(struct thread **)stack->ss_sp : NULL;
+    if (signal_bit(number) & faults && info->si_code > 0)
+        catch_fault(thread, info, context);
+    else if (thread)
+        catch_sent_signal(thread->engine, info, context);
+    else
+        signal_die(number);
+}

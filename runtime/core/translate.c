@@ -1,0 +1,203 @@
+// Makes the fragment for a destination: a prefix if its entry needs one, and then a gate, a hook or a block.
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/arch/arch.h"
+#include "runtime/core/hook_table.h"
+#include "runtime/core/services.h"
+#include "runtime/core/signals.h"
+#include "runtime/core/space.h"
+#include "runtime/core/tool.h"
+#include "runtime/findings/output.h"
+
+// What lies at an address, for one mode.
+struct place {
+    struct destination body;
+    const struct module *module;
+    const struct hook *hook;
+    enum { PLACE_BLOCK, PLACE_GATE, PLACE_HOOK, PLACE_STAND_IN } kind;
+    struct destination beyond; // where a gate or a stand-in leads
+};
+
+static struct place look_at(struct destination destination)
+{
+    uint64_t pc = destination.pc;
+    enum mode mode = destination.mode;
+    struct place place = {.body = {pc, mode, ENTRY_DIRECT}, .module = module_at(pc), .hook = hook_find(pc)};
+    enum module_role role = place.module ? place.module->role : ROLE_PROGRAM;
+    bool is_outside_mpi = mode == MODE_PROGRAM || mode == MODE_BINDING;
+    if (destination.entry == ENTRY_UNHOOKED) {
+        place.body.entry = ENTRY_UNHOOKED;
+    } else if (is_outside_mpi && place.hook && place.hook->redirect) {
+        place.kind = PLACE_GATE;
+        place.beyond = (struct destination){place.hook->redirect, MODE_LIBRARY, ENTRY_DIRECT};
+    } else if ((is_outside_mpi && role == ROLE_MPI_LIBRARY) || (mode == MODE_PROGRAM && role == ROLE_MPI_BINDING)) {
+        place.kind = PLACE_GATE;
+        place.beyond = (struct destination){pc, role == ROLE_MPI_LIBRARY ? MODE_LIBRARY : MODE_BINDING, ENTRY_DIRECT};
+    } else if (place.hook && place.hook->function && hook_applies(place.hook, mode)) {
+        place.kind = PLACE_HOOK;
+    } else if (place.hook && place.hook->target) {
+        place.kind = PLACE_STAND_IN;
+        place.beyond = (struct destination){place.hook->target, mode, ENTRY_DIRECT};
+    }
+    return place;
+}
+
+static struct block *emit_block(struct engine *engine, struct block *block, bool precise)
+{
+    block->destination = engine->source->destination;
+    block->instruction_count = engine->source->count;
+    block->traces_accesses = engine->source->traces_accesses;
+    block->code = engine->hot.at;
+    arch_emit_block(engine, engine->source, block, precise);
+    block->code_size = engine->hot.at - block->code;
+    *VECTOR_PUSH(&engine->blocks) = block;
+    return block;
+}
+
+static struct fragment *emit_body(struct engine *engine, const struct place *place)
+{
+    uint64_t pc = place->body.pc;
+    uint64_t end = place->kind == PLACE_BLOCK ? source_end(engine->source) : pc + 1;
+    struct fragment *fragment = fragment_add(engine, place->body, engine->hot.at, pc, end);
+    struct service service = {.pc = pc, .mode = place->body.mode, .data = place->hook};
+    engine->last_entry = engine->hot.at;
+    switch (place->kind) {
+    case PLACE_BLOCK:
+        fragment->needs_flags = engine->source->live_flags[0] || engine->source->may_change;
+        fragment->block = emit_block(engine, arena_alloc(&engine->arena, sizeof(struct block)), false);
+        break;
+    case PLACE_HOOK:
+        service.function = service_hook;
+        arch_emit_hook(engine, &service, hook_continuation(place->hook, pc, place->body.mode, HOOK_RUN),
+                       hook_continuation(place->hook, pc, place->body.mode, HOOK_RUN_UNCHECKED));
+        break;
+    case PLACE_GATE:
+        service.function = service_enter_mode;
+        service.numbers[0] = place->beyond.mode;
+        arch_emit_service(engine, &service);
+        arch_emit_link(engine, place->beyond);
+        break;
+    case PLACE_STAND_IN:
+        arch_emit_link(engine, place->beyond);
+        break;
+    }
+    return fragment;
+}
+
+// The function that profiles see when a call arrives here; 0 for a stub.
+static uint64_t function_entered(const struct place *place)
+{
+    if (place->hook && place->hook->alias)
+        return place->hook->alias;
+    if (place->hook && place->hook->is_new_address)
+        return place->hook->target;
+    return place->module && module_in_plt(place->module, place->body.pc) ? 0 : place->body.pc;
+}
+
+static struct prefix plan_prefix(struct engine *engine, struct destination destination, const struct place *place)
+{
+    struct prefix prefix = {.destination = destination, .event = TRACE_RETURN, .function = destination.pc};
+    bool is_hidden = (place->module && place->module->role == ROLE_MPI_WRAPPERS) ||
+                     (place->hook && place->hook->is_new_address && !place->hook->target);
+    bool is_traced = probes.calls && mode_is_counted(destination.mode);
+    if (destination.entry == ENTRY_RETURN) {
+        prefix.has_event = is_traced;
+        return prefix;
+    }
+    if (!is_traced || is_hidden)
+        return prefix;
+    prefix.event = entry_is_call(destination.entry) ? TRACE_CALL : TRACE_JUMP;
+    prefix.function = function_entered(place);
+    prefix.has_event = prefix.event == TRACE_CALL ||
+                       (prefix.function &&
+                        (destination.entry != ENTRY_INDIRECT_JUMP || is_function_entry(place->module, destination.pc)));
+    prefix.marks_red_zone = prefix.has_event && prefix.function && place->kind == PLACE_BLOCK &&
+                            check_level_of(destination.mode, place->module) >= CHECK_LOADER &&
+                            function_uses_red_zone(engine, place->module, destination.pc);
+    return prefix;
+}
+
+// A call that goes nowhere still belongs on the stack that is reported.
+static void trace_failed_call(struct thread *thread)
+{
+    size_t arguments = probes.call_arguments ? COUNT_OF(((int[]){ARCH_ARGUMENT_REGISTERS})) : 0;
+    trace_drain(thread);
+    struct trace_transfer *call = (struct trace_transfer *)thread->trace_next;
+    memset(call, 0, sizeof *call + arguments * sizeof(uint64_t));
+    call->mark = (struct trace_mark){max_u64(thread->registers.pc, 1) << TRACE_EVENT_BITS | TRACE_CALL,
+                                     thread_stack_pointer(thread), thread->instructions};
+    call->site = arch_return_address(thread);
+    thread->trace_next = (uint64_t *)(call + 1) + arguments;
+}
+
+static void refuse(struct thread *thread, enum source_result result)
+{
+    uint64_t pc = thread->registers.pc;
+    if (result == SOURCE_NOT_EXECUTABLE) {
+        TOOLS_CALL(jumped_to_nowhere, thread);
+        signal_raise_fault(thread, SIGSEGV, pc);
+        return;
+    }
+    char text[3 * ARCH_MAX_INSTRUCTION_LENGTH + 1] = "";
+    uint8_t byte = 0;
+    for (size_t i = 0; i < ARCH_MAX_INSTRUCTION_LENGTH && guest_read(&byte, pc + i, 1); i++)
+        snprintf(text + 3 * i, sizeof text - 3 * i, " %02x", byte);
+    char key[32];
+    snprintf(key, sizeof key, "undecodable %lx", pc);
+    log_note_once(key, probes.calls ? call_stack_capture(thread, pc, 0) : 0,
+                  "Cannot decode the instruction at 0x%lX:%s\n"
+                  "The program gets SIGILL. If it runs natively, rebuild it for an older processor.",
+                  pc, text);
+    signal_raise_fault(thread, SIGILL, pc);
+}
+
+struct fragment *translate(struct thread *thread, struct destination destination)
+{
+    struct engine *engine = thread->engine;
+    struct place place = look_at(destination);
+    bool has_prefix = destination.entry != place.body.entry;
+    struct fragment *body = has_prefix ? fragment_find(engine, place.body) : NULL;
+    enum source_result result = SOURCE_OK;
+    if (!body && place.kind == PLACE_BLOCK)
+        result = source_read(engine, place.body, BLOCK_MAX_INSTRUCTIONS);
+    if (result != SOURCE_OK) {
+        if (entry_is_call(destination.entry) && probes.calls && mode_is_counted(destination.mode))
+            trace_failed_call(thread);
+        refuse(thread, result);
+        return NULL;
+    }
+    if (!has_prefix)
+        return emit_body(engine, &place);
+
+    struct prefix prefix = plan_prefix(engine, destination, &place);
+    if (body)
+        prefix.needs_flags = body->needs_flags;
+    else if (place.kind == PLACE_BLOCK)
+        prefix.needs_flags = engine->source->live_flags[0] || engine->source->may_change;
+    uint8_t *code = engine->last_entry = engine->hot.at;
+    arch_emit_prefix(engine, &prefix);
+    if (body)
+        arch_emit_link(engine, place.body);
+    else
+        body = emit_body(engine, &place);
+    // It was made for this body's use of the flags, so it goes when the body does.
+    return fragment_add(engine, destination, code, body->start, body->end);
+}
+
+bool translate_precise(struct thread *thread, struct block *block)
+{
+    struct engine *engine = thread->engine;
+    struct block_source *source = engine->source;
+    if (source_read(engine, block->destination, block->instruction_count) != SOURCE_OK ||
+        source->count != block->instruction_count)
+        return false;
+    // The tools may have changed what is counted since the block was made.
+    source->counts = block->profile;
+    source->traces_accesses = block->traces_accesses;
+    struct block *precise = arena_alloc(&engine->arena, sizeof *precise);
+    *precise = *block;
+    engine->last_entry = engine->hot.at;
+    block->precise = emit_block(engine, precise, true);
+    return true;
+}
