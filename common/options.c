@@ -229,6 +229,8 @@ static const struct option_row rows[] = {
     ROW("--quiet", "no|yes", parse_switch, quiet, .bare = "yes", .alias = "-q", .help = "print only findings"),
     ROW("--verbose", "no|yes", parse_switch, verbose, .bare = "yes", .alias = "-v", .help = "print more"),
     NUMBER("--error-exitcode", "N", error_exitcode, 0, 255, "1", "exit status after an error finding; 0 is off"),
+    NUMBER("--checkpoint-interval", "SECONDS", checkpoint_interval, 0, INT_MAX, "30",
+           "how old a killed rank's counts may be; 0 is off"),
     ROW("--trace-children", "no|yes", parse_trace_children, trace_children,
         .help = "no: follow no exec; yes: keep every process [follow, and keep the MPI one]"),
 

@@ -28,7 +28,7 @@ struct options {
     bool quiet, verbose, mpi_internals;
     const char *out_dir, *log_file;
     int trace_children; // enum trace_children
-    long error_exitcode, num_callers, deadlock_timeout;
+    long error_exitcode, num_callers, deadlock_timeout, checkpoint_interval;
 
     int leak_check;                             // enum leak_check
     int show_leak_kinds, errors_for_leak_kinds; // enum leak_kinds

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/ioctl_file.h"
 #include "common/log_pattern.h"
 #include "launcher/files.h"
 #include "launcher/message.h"
 #include "launcher/program.h"
 #include "launcher/results.h"
+#include "launcher/topology.h"
 #include "suppressions/suppressions.h"
 
 static void check_part(const char *name)
@@ -48,6 +50,36 @@ static void check_suppressions(const string_list *paths)
     suppressions_clear(&set);
 }
 
+static void check_ioctl_files(const string_list *paths)
+{
+    struct ioctl_descriptions set = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *error = ioctl_file_load(&set, paths->items[i]);
+        if (error)
+            refuse(EXIT_OWN_FAILURE, "%s", error);
+    }
+    ioctl_descriptions_clear(&set);
+}
+
+static void check_line_sizes(const char *option, const struct options *options, const char *name, long line_size)
+{
+    if (options->i1.line_size != line_size || options->d1.line_size != line_size)
+        refuse(EXIT_OWN_FAILURE, "%s needs one line size, but I1 has %ld, D1 %ld and %s %ld bytes", option,
+               options->i1.line_size, options->d1.line_size, name, line_size);
+}
+
+static void check_caches(struct options options)
+{
+    bool is_exclusive = options.l2_exclusive && options.l2.size;
+    if (!options_simulate_cache(&options) || (!options.cacheuse && !is_exclusive))
+        return;
+    topology_fill_caches(&options, 1);
+    if (options.cacheuse)
+        check_line_sizes("--cacheuse=yes", &options, "LL", options.ll.line_size);
+    if (is_exclusive)
+        check_line_sizes("--L2-policy=exclusive", &options, "L2", options.l2.line_size);
+}
+
 static void check_rank_set(const struct command_line *line)
 {
     long size = command_line_rank_count(line);
@@ -66,6 +98,8 @@ void preflight_check(const struct command_line *line)
     check_pattern("--log-file", line->options.log_file, line->options.out_dir);
     check_pattern("--xml-file", line->options.xml_file, line->options.out_dir);
     check_suppressions(&line->options.suppressions);
+    check_ioctl_files(&line->options.ioctl_files);
+    check_caches(line->options);
     check_rank_set(line);
     check_part("runtime");
     check_part(RESULTS_PROGRAM);

@@ -23,6 +23,18 @@
 
 enum { STRAGGLER_SECONDS = 3, MERGE_SECONDS = 120 };
 
+static void add_cache_options(string_list *words, struct options options, long local_ranks)
+{
+    topology_fill_caches(&options, local_ranks);
+    const struct {
+        const char *name;
+        struct cache_geometry is;
+    } caches[] = {{"I1", options.i1}, {"D1", options.d1}, {"LL", options.ll}};
+    for (size_t i = 0; i < COUNT_OF(caches); i++)
+        words_add(words, text_of("--%s=%ld,%ld,%ld", caches[i].name, caches[i].is.size, caches[i].is.ways,
+                                 caches[i].is.line_size));
+}
+
 void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory)
 {
     const struct options *options = &line->options;
@@ -48,7 +60,7 @@ void rank_exec(const struct command_line *line, const struct placement *placemen
     words_add(&words, text_of("--rank=%ld", placement->rank));
     words_add(&words, text_of("--world-size=%ld", placement->size ? placement->size : placement->rank + 1));
     if (options_simulate_cache(options))
-        topology_add_cache_options(&words, options, placement->local_ranks);
+        add_cache_options(&words, *options, placement->local_ranks);
     words_add(&words, "--");
     words_add_all(&words, &command);
     char *const *arguments = words_argv(&words);

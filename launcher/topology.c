@@ -78,14 +78,7 @@ static struct cache_geometry share_of(hwloc_topology_t topology, hwloc_obj_t cac
     return (struct cache_geometry){sets * ways * line_size, ways, line_size};
 }
 
-static void add_cache_option(string_list *words, const char *name, struct cache_geometry given,
-                             struct cache_geometry found)
-{
-    if (!given.size)
-        words_add(words, text_of("%s=%ld,%ld,%ld", name, found.size, found.ways, found.line_size));
-}
-
-void topology_add_cache_options(string_list *words, const struct options *options, long local_ranks)
+void topology_fill_caches(struct options *options, long local_ranks)
 {
     struct cache_geometry i1 = usual_first_level, d1 = usual_first_level, ll = usual_last_level;
     hwloc_topology_t topology = host_topology();
@@ -102,9 +95,12 @@ void topology_add_cache_options(string_list *words, const struct options *option
                 ll = share_of(topology, object, local_ranks, usual_last_level);
         }
     }
-    add_cache_option(words, "--I1", options->i1, i1);
-    add_cache_option(words, "--D1", options->d1, d1);
-    add_cache_option(words, "--LL", options->ll, ll);
+    if (!options->i1.size)
+        options->i1 = i1;
+    if (!options->d1.size)
+        options->d1 = d1;
+    if (!options->ll.size)
+        options->ll = ll;
 }
 
 void topology_save(const char *path)

@@ -5,7 +5,7 @@ find_program(MPICH_COMPILER mpicc.mpich)
 
 function(add_case name source)
     add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "${MPIGRIND_TEST_ENVIRONMENT}")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT "${MPIGRIND_TEST_ENVIRONMENT}")
     if(name IN_LIST unsupported)
         set_tests_properties(${name} PROPERTIES DISABLED ON)
     endif()

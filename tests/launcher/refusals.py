@@ -64,6 +64,7 @@ class Refusals(Case):
     def test_bad_option(self):
         self.refused(125, "expected --tool=memcheck|callgrind|cachegrind|none", "--tool=helgrind", RING)
         self.refused(125, "SIZE is a multiple of", "--D1=1000,3,64", RING)
+        self.refused(125, "needs one line size", "--cacheuse=yes", "--D1=4096,2,32", "--LL=65536,2,64", "-np", 2, RING)
         self.refused(125, "unknown option --frobnicate; see mpigrind --help", "--frobnicate", RING)
         self.refused(125, "unknown option --first-pid", "--first-pid=1", RING)
         self.refused(125, "ranks are 0 to 1", "--ranks=2-3", "-np", 2, RING)
@@ -92,6 +93,8 @@ class Refusals(Case):
         self.refused(125, "absent.supp", "--suppressions=absent.supp", "-np", 2, RING)
         self.write("bad.supp", "{\n name\n Memcheck:Nonsense\n fun:f\n}\n")
         self.refused(125, "bad.supp:3", "--suppressions=bad.supp", "-np", 2, RING)
+        self.write("bad.ioctl", "nonsense\n")
+        self.refused(125, "bad.ioctl:1", "--ioctl-file=bad.ioctl", "-np", 2, RING)
 
     def test_earlier_results_are_kept(self):
         for earlier in ("run.h5", "rank-3.log", "records/rank-0.rec"):
