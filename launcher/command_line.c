@@ -87,7 +87,7 @@ static void apply_option(struct command_line *line, const char *source, const ch
         refuse_unknown_option(source, word);
     if (result == OPTION_BAD_VALUE)
         refuse(EXIT_OWN_FAILURE, "%s%s", source, error);
-    if (!has_prefix(word, "--mpiexec") && !has_prefix(word, "--out-dir="))
+    if (is_own_option(word) && !has_prefix(word, "--mpiexec") && !has_prefix(word, "--out-dir="))
         words_add(&line->option_words, word);
 }
 

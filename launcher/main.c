@@ -9,10 +9,21 @@
 #include "launcher/preflight.h"
 #include "launcher/rank.h"
 #include "launcher/results.h"
+#include "launcher/run_directory.h"
 
 static bool is_results_command(const char *word)
 {
     return equal(word, "report") || equal(word, "merge") || equal(word, "export") || equal(word, "diff");
+}
+
+// A spawned process has an MPI_COMM_WORLD of its own, but joins its parent's results.
+static void number_after_parents(struct placement *placement, const struct options *parent)
+{
+    long size = placement->size ? placement->size : placement->rank + 1;
+    long first =
+        run_directory_number_group(parent->out_dir, parent->world_size, placement_identity(placement).token, size);
+    placement->rank += first;
+    placement->size = first + size;
 }
 
 static int run(char *const *words)
@@ -41,9 +52,11 @@ int main(int argc, char **argv)
     }
     if (equal(first, "doctor"))
         return doctor_main(argv + 2);
-    if (equal(first, AS_RANK_OPTION)) {
+    if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION)) {
         struct command_line line = command_line_parse_for_rank(argv + 2);
         struct placement placement = placement_find();
+        if (equal(first, AS_SPAWNED_OPTION))
+            number_after_parents(&placement, &line.options);
         rank_exec(&line, &placement, line.options.out_dir);
     }
     return run(argv + 1);

@@ -61,23 +61,29 @@ static pid_t parent_of(pid_t pid)
     return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
 }
 
-// MPICH's mpiexec exports no job id, but it tells each host's proxy the same "HOST:PORT" to call back.
-static const char *hydra_control_port(void)
+static const char *word_after(const char *words, size_t size, const char *option)
+{
+    const char *found = words ? memmem(words, size, option, strlen(option) + 1) : NULL;
+    return found ? found + strlen(option) + 1 : NULL;
+}
+
+// MPICH's mpiexec exports no job id, but it tells each host's proxy the same "HOST:PORT" to call back, and a number
+// that tells spawned groups apart.
+static const char *hydra_launch_id(void)
 {
     for (pid_t pid = getppid(); pid > 1; pid = parent_of(pid)) {
         size_t size = 0;
         const char *words = read_file(text_of("/proc/%d/cmdline", pid), &size);
-        static const char option[] = "--control-port";
-        const char *found = words ? memmem(words, size, option, sizeof option) : NULL;
-        if (found)
-            return found + sizeof option;
+        const char *port = word_after(words, size, "--control-port"), *group = word_after(words, size, "--pgid");
+        if (port)
+            return text_of("%s %s", group ? group : "", port);
     }
     return NULL;
 }
 
 static const char *launch_id(void)
 {
-    const char *id = getenv("MPI_LOCALNRANKS") ? hydra_control_port() : NULL;
+    const char *id = getenv("MPI_LOCALNRANKS") ? hydra_launch_id() : NULL;
     if (id)
         return id;
     if ((id = first_set(launch_variables)))

@@ -6,6 +6,8 @@
 
 // The first argument with which mpigrind starts itself in each rank, under mpiexec.
 #define AS_RANK_OPTION "--as-rank"
+// The same, as the MPI wrappers put it before the command of MPI_Comm_spawn, with the parent's options.
+#define AS_SPAWNED_OPTION "--as-spawned"
 
 // Replaces this process with the runtime; or with the program itself, for a rank that --ranks leaves out.
 _Noreturn void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory);

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,16 +41,16 @@ static bool has_entry(const char *folder, const char *prefix)
     return found;
 }
 
-static bool is_owned_by(const char *directory, const char *token)
+// The line in a file that another rank has just made, or is about to; "" if none comes.
+static const char *await_line(const char *path)
 {
-    // The rank that made the records folder may not have signed it yet.
     for (int attempt = 0; attempt < 1000; attempt++) {
-        const char *owner = read_file(run_directory_file(directory, OWNER_FILE), NULL);
-        if (owner && strchr(owner, '\n'))
-            return equal(owner, token);
+        const char *line = read_file(path, NULL);
+        if (line && strchr(line, '\n'))
+            return line;
         usleep(10000);
     }
-    return false;
+    return "";
 }
 
 static _Noreturn void refuse_to_write(const char *directory)
@@ -78,7 +79,8 @@ static bool claim(const char *directory, const char *token, long rank)
     if (errno != EEXIST)
         refuse_to_write(directory);
     // A rank's script may run mpigrind more than once in the same launch.
-    return token && is_owned_by(directory, token) && !file_exists(unchecked_mark(directory, rank)) &&
+    return token && equal(await_line(run_directory_file(directory, OWNER_FILE)), token) &&
+           !file_exists(unchecked_mark(directory, rank)) &&
            !file_exists(run_directory_file(directory, text_of("rank-%ld.rec", rank)));
 }
 
@@ -92,6 +94,20 @@ struct run_directory run_directory_open(const char *chosen, struct launch_identi
             return (struct run_directory){path_real(path_absolute(path)), is_new};
         if (chosen)
             refuse(EXIT_OWN_FAILURE, "%s holds an earlier run; remove it, or choose another --out-dir", chosen);
+    }
+}
+
+long run_directory_number_group(const char *directory, long first_free, const char *token, long size)
+{
+    const char *own = text_of("%ld %s", size, token ? token : "\n");
+    for (long first = first_free;;) {
+        const char *mark = run_directory_file(directory, text_of("spawned-%ld", first));
+        if (create_once(mark, own) || errno != EEXIST)
+            return first;
+        const char *holder = await_line(mark);
+        if (token && equal(holder, own))
+            return first;
+        first += (long)max_u64(strtoul(holder, NULL, 10), 1);
     }
 }
 

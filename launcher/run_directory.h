@@ -19,6 +19,10 @@ const char *run_directory_file(const char *directory, const char *name);
 // Notes that a rank runs natively, so that it is not missed.
 void run_directory_mark_unchecked(const char *directory, long rank);
 
+// Numbers a spawned group of `size` processes after the job's ranks and earlier groups, and returns its first number.
+// `first_free` is the end of a group that is known to exist. `token` is NULL for a group of one.
+long run_directory_number_group(const char *directory, long first_free, const char *token, long size);
+
 // If no rank ever started in it, takes back what run_directory_open() made and returns true.
 bool run_directory_remove_if_unused(const struct run_directory *directory);
 

@@ -5,6 +5,7 @@
 //     exit N     returns N after MPI_Finalize             crash R    rank R dereferences NULL while the others wait
 //     abort R    rank R calls MPI_Abort with 7            spin       works until it is killed
 //     usr1       waits for SIGUSR1, and prints how many came
+//     spawn N    starts N more processes, which do what the remaining arguments say
 //
 // R may be "all".
 #include <mpi.h>
@@ -73,6 +74,7 @@ static void spin(void)
 int main(int argc, char **argv)
 {
     int status = 0;
+    MPI_Comm parent, children = MPI_COMM_NULL;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -96,11 +98,21 @@ int main(int argc, char **argv)
             MPI_Abort(MPI_COMM_WORLD, 7);
         if (strcmp(action, "usr1") == 0)
             await_signal();
+        if (strcmp(action, "spawn") == 0) {
+            MPI_Comm_spawn(argv[0], word + 2, (int)strtol(word[1], NULL, 10), MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                           &children, MPI_ERRCODES_IGNORE);
+            break;
+        }
         if (strcmp(action, "spin") == 0)
             spin();
         fflush(stdout);
     }
     MPI_Barrier(MPI_COMM_WORLD);
+    if (children != MPI_COMM_NULL)
+        MPI_Comm_disconnect(&children);
+    MPI_Comm_get_parent(&parent);
+    if (parent != MPI_COMM_NULL)
+        MPI_Comm_disconnect(&parent);
     MPI_Finalize();
     return status;
 }

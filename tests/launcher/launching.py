@@ -158,6 +158,13 @@ class OpenMpi(EitherMpi, Case):
                             "--mca", "btl", "self", "--tag-output", "sh", "-c", "echo $A $B $OMPI_MCA_btl")
         self.assertRegex(job.out, r"^\[\d+,0\]<stdout>: ?1 two words self\n")
 
+    def test_spawned_processes_join_the_result(self):
+        job = self.mpigrind("-np", 1, "--oversubscribe", self.job, "spawn", 2, "hello", "bug", 1, "spawn", 1, "bug", 0,
+                            status=1)
+        self.assertEqual(job.lines, hello_lines(2))
+        self.assertEqual(self.findings(self.only_run()), [("InvalidRead", [2, 3])])
+        self.assert_complete(self.only_run(), 4)
+
     def test_caches_come_from_the_topology_unless_given(self):
         cache = "HWLOC_SYNTHETIC=package:1 l3:1(size=1048576) l1d:64(size=16384) core:1 pu:1"
         self.mpigrind("--tool=cachegrind", "--I1=4096,2,32", "-np", 4, "-x", cache, "true")
