@@ -116,25 +116,25 @@ static void add_run(struct type_facts *facts, int64_t *numbers, int64_t offset, 
     numbers[facts->number_count++] = content;
 }
 
-static struct layout *basic_layout(MPI_Datatype type, const struct envelope *envelope, struct type_facts *facts)
+static struct layout *basic_layout(MPI_Datatype type, const struct envelope *envelope, struct type_facts facts)
 {
     int64_t numbers[3 * 4], done = 0, wide = sizeof(long double);
-    if (holds_long_doubles(type, envelope, facts->size)) {
-        for (; done + wide <= facts->size && done < 2 * wide; done += wide) {
-            add_run(facts, numbers, done, LONG_DOUBLE_BYTES, CONTENT_TYPED);
-            add_run(facts, numbers, done + LONG_DOUBLE_BYTES, wide - LONG_DOUBLE_BYTES, CONTENT_PADDING);
+    if (holds_long_doubles(type, envelope, facts.size)) {
+        for (; done + wide <= facts.size && done < 2 * wide; done += wide) {
+            add_run(&facts, numbers, done, LONG_DOUBLE_BYTES, CONTENT_TYPED);
+            add_run(&facts, numbers, done + LONG_DOUBLE_BYTES, wide - LONG_DOUBLE_BYTES, CONTENT_PADDING);
         }
     } else if (type == MPI_SHORT_INT) {
-        add_run(facts, numbers, 0, sizeof(short), CONTENT_TYPED);
-        add_run(facts, numbers, _Alignof(int), sizeof(int), CONTENT_TYPED);
-        done = facts->size;
+        add_run(&facts, numbers, 0, sizeof(short), CONTENT_TYPED);
+        add_run(&facts, numbers, _Alignof(int), sizeof(int), CONTENT_TYPED);
+        done = facts.size;
     }
     bool is_untyped = type == MPI_BYTE || type == MPI_CHAR || type == MPI_CHARACTER || type == MPI_PACKED;
-    if (done < facts->size && facts->number_count < 3 * 4)
-        add_run(facts, numbers, done, facts->size - done, is_untyped ? CONTENT_UNTYPED : CONTENT_TYPED);
-    facts->shape = SHAPE_BASIC;
-    facts->numbers = numbers;
-    return runtime_layout_make(facts);
+    if (done < facts.size && facts.number_count < 3 * 4)
+        add_run(&facts, numbers, done, facts.size - done, is_untyped ? CONTENT_UNTYPED : CONTENT_TYPED);
+    facts.shape = SHAPE_BASIC;
+    facts.numbers = numbers;
+    return runtime_layout_make(&facts);
 }
 
 // Puts the three arrays back into the order of the constructor's arguments.
@@ -193,7 +193,7 @@ static struct layout *layout_of(MPI_Datatype type)
     if (!mpigrind_wrappers.checks_memory || size <= 0)
         return runtime_layout_make(&facts);
     struct envelope envelope = read_envelope(type);
-    return is_predefined(envelope.combiner) ? basic_layout(type, &envelope, &facts)
+    return is_predefined(envelope.combiner) ? basic_layout(type, &envelope, facts)
                                             : derived_layout(type, &envelope, &facts);
 }
 

@@ -47,9 +47,10 @@ START_TEST(nested_vectors_walk_their_type_map_in_order)
         int64_t stride = pick(&seed, 0, 1) ? length * step : pick(&seed, -40, 40);
         inner = expected;
         expected.count = 0;
-        for (int64_t i = 0; i < count * length * inner.count; i++)
-            expected.offsets[expected.count++] =
-                i / inner.count / length * stride + i / inner.count % length * step + inner.offsets[i % inner.count];
+        for (int64_t block = 0; block < count; block++)
+            for (int64_t element = 0; element < length; element++)
+                for (int64_t i = 0; i < inner.count; i++)
+                    expected.offsets[expected.count++] = block * stride + element * step + inner.offsets[i];
         int64_t extent = pick(&seed, 0, 1) ? expected.count : pick(&seed, -20, 60);
         layout = make(SHAPE_HVECTOR, expected.count, extent, (int64_t[]){count, length, stride}, layout);
     }
@@ -60,7 +61,8 @@ START_TEST(nested_vectors_walk_their_type_map_in_order)
     ck_assert_int_eq(walked.count, 2 * expected.count);
     struct span tight = {UINT64_MAX, 0}, span = layout_span(layout, base, 2);
     for (int64_t i = 0; i < walked.count; i++) {
-        if (walked.offsets[i] != base + i / expected.count * layout->extent + expected.offsets[i % expected.count])
+        int64_t element = i >= expected.count;
+        if (walked.offsets[i] != base + element * layout->extent + expected.offsets[i - element * expected.count])
             ck_abort_msg("byte %ld is out of place", i);
         tight = (struct span){min_u64(tight.start, walked.offsets[i]), max_u64(tight.end, walked.offsets[i] + 1)};
     }

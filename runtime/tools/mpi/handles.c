@@ -70,8 +70,10 @@ static void destroy(enum handle_kind kind, struct handle *handle)
 void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle)
 {
     struct handle *newest = handle_find(kind, value), **link = &newest;
-    while (*link != handle)
+    while (*link && *link != handle)
         link = &(*link)->older;
+    if (!*link)
+        return;
     *link = handle->older;
     if (newest)
         map_put(&tables[kind], value, (uint64_t)newest);

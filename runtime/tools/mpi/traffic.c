@@ -27,11 +27,12 @@ static struct site *site_for(uint64_t address, const struct mpi_function *functi
         if (site->function == function && (!site->module || site->module->is_loaded))
             return site;
     struct site *site = xmalloc(sizeof *site);
-    *site = (struct site){.row = {module_code_ref((uint64_t)function->real), module_code_ref(address)},
-                          .function = function,
-                          .address = address,
-                          .module = module_at(address),
-                          .next = first};
+    *site =
+        (struct site){.row = {.function = module_code_ref((uint64_t)function->real), .site = module_code_ref(address)},
+                      .function = function,
+                      .address = address,
+                      .module = module_at(address),
+                      .next = first};
     map_put(&sites_by_address, address, (uint64_t)site);
     return *VECTOR_PUSH(&sites) = site;
 }

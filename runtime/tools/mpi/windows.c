@@ -206,9 +206,12 @@ void one_sided_begin(struct frame *frame)
         if (mpi.checks_memory)
             tell_target(window, call);
     }
-    if (call_has(call, ARG_COMPAREBUF))
-        operation_add(operation, false, call_argument(call, ARG_COMPAREBUF), 1,
-                      handle_argument(HANDLE_DATATYPE, call, ARG_SENDTYPE));
+    uint64_t compared = call_argument(call, ARG_COMPAREBUF);
+    if (compared) {
+        // The standard lets the result replace the value that it is compared with.
+        operation->is_in_place = compared == (uint64_t)call_argument(call, ARG_RECVBUF);
+        operation_add(operation, false, compared, 1, handle_argument(HANDLE_DATATYPE, call, ARG_SENDTYPE));
+    }
     operation_add_buffer(operation, call, true);
     operation_check(operation, frame->thread);
 }
