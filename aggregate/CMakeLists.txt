@@ -1,0 +1,18 @@
+# Distributions name the serial build in two ways, and sites often ship HDF5 with no pkg-config file.
+pkg_search_module(HDF5_PACKAGE IMPORTED_TARGET hdf5-serial hdf5)
+if(HDF5_PACKAGE_FOUND)
+    set(hdf5 PkgConfig::HDF5_PACKAGE)
+else()
+    find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+    set(hdf5 hdf5::hdf5)
+endif()
+find_package(EXPAT REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_library(aggregate STATIC ${sources})
+target_link_libraries(aggregate PUBLIC common PRIVATE symbolizer ${hdf5} EXPAT::EXPAT)
+
+file(GLOB page_files html/page.*)
+set_source_files_properties(html/html_report.c PROPERTIES
+    COMPILE_DEFINITIONS PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/html"
+    OBJECT_DEPENDS "${page_files}")

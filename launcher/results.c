@@ -33,9 +33,8 @@ int main(int argc, char **argv)
         const char *name;
         int (*run)(int argc, char **argv);
     } commands[] = {
-        {"finish", finish_main},
-        {"report", report_main},
-        {"merge", merge_main},
+        {"finish", finish_main}, {"report", report_main}, {"merge", merge_main},
+        {"export", export_main}, {"diff", diff_main},
     };
     for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
         if (equal(argv[1], commands[i].name))

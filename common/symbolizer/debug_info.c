@@ -208,6 +208,12 @@ static bool function_at(struct debug_info *info, struct unit *unit, uint64_t add
     return range != NULL;
 }
 
+bool debug_info_function_die(struct debug_info *info, uint64_t address, Dwarf_Die *function)
+{
+    struct unit *unit = unit_at(info, address);
+    return unit && function_at(info, unit, address, function);
+}
+
 static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 {
     Dwarf_Addr address = 0;

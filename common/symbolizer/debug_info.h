@@ -11,5 +11,6 @@ void debug_info_close(struct debug_info *info);
 
 bool debug_info_line(struct debug_info *info, uint64_t address, const char **file, unsigned *line);
 bool debug_info_definition(struct debug_info *info, uint64_t entry, const char **file, unsigned *line);
+bool debug_info_function_die(struct debug_info *info, uint64_t address, Dwarf_Die *function);
 // As symbolizer_frames(), but it leaves each `function` NULL.
 size_t debug_info_frames(struct debug_info *info, uint64_t address, struct source_frame *frames, size_t capacity);

@@ -138,6 +138,11 @@ bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const 
     return debug_info(symbolizer) && debug_info_definition(symbolizer->debug_info, entry, file, line);
 }
 
+bool symbolizer_function_die(struct symbolizer *symbolizer, uint64_t address, Dwarf_Die *function)
+{
+    return debug_info(symbolizer) && debug_info_function_die(symbolizer->debug_info, address, function);
+}
+
 size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames, size_t capacity)
 {
     frames[0] = (struct source_frame){0};

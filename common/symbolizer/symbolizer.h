@@ -5,6 +5,8 @@
 // It takes no lock, so one thread at a time may use it.
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "common/base.h"
 
 // Which file ran. The build id decides if there is one; otherwise the size and time do, unless both are 0.
@@ -55,6 +57,9 @@ bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const 
 // malloc over __libc_malloc, MPI_Send over PMPI_Send.
 bool symbolizer_function(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match);
 bool symbolizer_variable(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match);
+
+// The DWARF entry of the function around an address, for what the calls above do not tell.
+bool symbolizer_function_die(struct symbolizer *symbolizer, uint64_t address, Dwarf_Die *function);
 
 // A C++, Rust or Fortran symbol as its source spells it, or NULL if it is not mangled. The caller frees it.
 char *demangle(const char *symbol);

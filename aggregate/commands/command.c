@@ -1,0 +1,140 @@
+// Option parsing and the other steps that every command takes.
+#include "aggregate/commands/command.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "aggregate/support/files.h"
+
+static void print_help(const struct command *command)
+{
+    printf("usage: mpigrind %s\n\n%s\n\n", command->usage, command->description);
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        int length = printf("  %s%s%s", equal(flag->name, "--output") ? "-o, " : "", flag->name, flag->value);
+        printf("%*s%s\n", length < 25 ? 25 - length : 1, "", flag->help);
+    }
+}
+
+// Returns how many words it took, or 0.
+static int take_flag(const struct command *command, const char *name, char *const *words, char **error)
+{
+    const char *word = equal(words[0], "-o") ? "--output" : words[0];
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        const char *rest = after_prefix(word, flag->name);
+        if (!rest || (*rest && *rest != '='))
+            continue;
+        bool takes_next = !*rest && flag->value[0] == '=';
+        *flag->given = takes_next ? words[1] : rest + (*rest == '=');
+        if (*rest && !flag->value[0])
+            return fail(error, "%s takes no value", flag->name);
+        if (flag->value[0] == '=' && (!*flag->given || !**flag->given))
+            return fail(error, "%s needs a value, as in %s%s", words[0], flag->name, flag->value);
+        return 1 + takes_next;
+    }
+    return fail(error, "%s has no option %s; see mpigrind %s --help", name, word, name);
+}
+
+int command_parse(const struct command *command, int *argc, char **argv)
+{
+    const char *name = argv[0];
+    char *error = NULL;
+    size_t operands = 0;
+    bool are_options_over = false;
+    for (int i = 1; i < *argc && !error;) {
+        if (are_options_over || argv[i][0] != '-') {
+            argv[operands++] = argv[i++];
+        } else if (equal(argv[i], "--")) {
+            are_options_over = true;
+            i++;
+        } else if (equal(argv[i], "--help") || equal(argv[i], "-h")) {
+            print_help(command);
+            return 0;
+        } else {
+            i += take_flag(command, name, (char *[]){argv[i], i + 1 < *argc ? argv[i + 1] : NULL}, &error);
+        }
+    }
+    if (!error && (operands < command->min_operands || operands > command->max_operands))
+        fail(&error, "usage: mpigrind %s", command->usage);
+    *argc = operands;
+    return error ? command_status(error) : KEEP_GOING;
+}
+
+int command_status(char *error)
+{
+    if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+        fail(&error, "cannot write the output: %s", strerror(errno));
+    if (!error)
+        return 0;
+    complain("%s", error);
+    free(error);
+    return EXIT_OWN_FAILURE;
+}
+
+bool command_open_run(struct run *run, const char *path, const char *ranks, char **error)
+{
+    if (!run_open_or_merge(run, path, error))
+        return false;
+    if (!ranks || run_choose_ranks(run, ranks, error))
+        return true;
+    command_close_run(run, error);
+    return false;
+}
+
+void command_close_run(struct run *run, char **error)
+{
+    char *damage = NULL;
+    if (!run_close(run, &damage)) {
+        free(*error);
+        *error = damage;
+    }
+}
+
+bool command_find_event(const struct run *run, const char *name, size_t *event, char **error)
+{
+    if (!run->event_count)
+        return fail(error, "%s holds no profile", run->path);
+    *event = name ? run_event(run, name) : 0;
+    if (*event != (size_t)NO_ROW)
+        return true;
+    struct text_buffer known;
+    text_buffer_open(&known);
+    for (size_t i = 0; i < run->event_count; i++)
+        fprintf(known.stream, " %s", run->events[i]);
+    fail(error, "the run did not count '%s'; its events are%s", name, text_buffer_close(&known));
+    free(known.text);
+    return false;
+}
+
+bool command_number(const char *option, const char *text, double *number, char **error)
+{
+    if (!text)
+        return true;
+    char *end = NULL;
+    *number = strtod(text, &end);
+    return (end != text && (!*end || equal(end, "%")) && isfinite(*number) && *number >= 0) ||
+           fail(error, "%s needs a number from 0 up, not '%s'", option, text);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+bool command_write(struct run *run, format_writer *write, size_t event, const char *path, char **error)
+{
+    if (path && is_same_file(path, run->path))
+        return fail(error, "%s is the run itself; name another file to write", path);
+    struct new_file file;
+    if (!new_file_open(&file, path, error))
+        return false;
+    write(run, event, file.stream);
+    if (!run->store.failed)
+        return new_file_commit(&file, error);
+    new_file_discard(&file);
+    return fail(error, "%s is damaged", run->path);
+}

@@ -1,0 +1,37 @@
+// What the commands share: a table of options that also gives --help, and opening, writing and closing a run.
+#pragma once
+
+#include "aggregate/export/formats.h"
+#include "aggregate/support/text.h"
+
+struct flag {
+    const char *name;   // "--top"
+    const char *value;  // "=N", "[=N]" if it may be left out, or ""
+    const char **given; // set to the value, or to "" if there is none
+    const char *help;
+};
+
+struct command {
+    const char *usage, *description;
+    size_t min_operands, max_operands;
+    const struct flag *flags; // ends with a NULL name
+};
+
+enum { KEEP_GOING = -1 };
+
+// Moves the operands to argv[0 .. *argc). Returns KEEP_GOING, or the exit status after --help or a mistake.
+// -o stands for --output.
+int command_parse(const struct command *command, int *argc, char **argv);
+// Prints and frees the error, if there is one, and gives the exit status.
+int command_status(char *error);
+
+// `ranks` may be NULL for all.
+bool command_open_run(struct run *run, const char *path, const char *ranks, char **error);
+// Keeps an earlier error unless the file proved damaged, which would explain it.
+void command_close_run(struct run *run, char **error);
+// `name` may be NULL for the first event. Fails if the run has no profile.
+bool command_find_event(const struct run *run, const char *name, size_t *event, char **error);
+// A number from 0 up, which may end in '%'. `text` may be NULL, which leaves *number alone.
+bool command_number(const char *option, const char *text, double *number, char **error);
+// `path` may be NULL for stdout.
+bool command_write(struct run *run, format_writer *write, size_t event, const char *path, char **error);

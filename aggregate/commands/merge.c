@@ -1,0 +1,54 @@
+// `mpigrind merge`: run directories, rank records or Valgrind's files into one HDF5 file.
+#include "aggregate/merge/merge.h"
+
+#include <sys/stat.h>
+
+#include "aggregate/commands/command.h"
+
+static bool merge_operands(struct inputs *inputs, int count, char **paths, const char *output, bool quiet, char **error)
+{
+    struct stat status;
+    if (!output && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode))
+        output = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, paths[0], ends_with(paths[0], "/") ? "" : "/");
+    for (int i = 0; i < count; i++)
+        if (!inputs_add(inputs, paths[i], error))
+            return false;
+    if (!inputs_have_ranks(inputs))
+        return fail(error, "found no rank record, and no Callgrind, Cachegrind or Memcheck XML file, in %s", paths[0]);
+    if (!output)
+        return fail(error, "say where the result goes, with -o FILE.h5");
+    // Guards against `merge -o callgrind.out.*`.
+    if (!ends_with(output, ".h5") && stat(output, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
+        !is_hdf5_file(output))
+        return fail(error, "%s exists and is not an HDF5 file, so it was left alone", output);
+    if (!merge_inputs(inputs, 0, output, !quiet, error))
+        return false;
+    if (!quiet)
+        complain("merged %zu rank%s into %s", inputs->rank_count, plural(inputs->rank_count), output);
+    return true;
+}
+
+int merge_main(int argc, char **argv)
+{
+    const char *output = NULL;
+    const char *quiet = NULL;
+    const struct flag flags[] = {
+        {"--output", "=FILE", &output, "the HDF5 file to write (default DIR/" RUN_FILE_NAME ")"},
+        {"-q", "", &quiet, "print only problems"},
+        {0},
+    };
+    const struct command command = {
+        "merge DIR_OR_FILES... [-o FILE.h5]",
+        "Merges a run directory, or several gathered from hosts that share no file system.\n"
+        "It also merges Callgrind, Cachegrind and Memcheck XML files that Valgrind wrote;\n"
+        "their processes become ranks in the order of the files' names.",
+        1, SIZE_MAX, flags};
+    int status = command_parse(&command, &argc, argv);
+    if (status != KEEP_GOING)
+        return status;
+    char *error = NULL;
+    struct inputs inputs = {0};
+    merge_operands(&inputs, argc, argv, output, quiet, &error);
+    inputs_free(&inputs);
+    return command_status(error);
+}

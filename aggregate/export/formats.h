@@ -1,0 +1,12 @@
+// A run's chosen ranks in each format that programs read. `event` matters only to a format that holds just one.
+#pragma once
+
+#include <stdio.h>
+
+#include "aggregate/query/views.h"
+
+typedef void format_writer(struct run *run, size_t event, FILE *stream);
+
+format_writer write_json_report, write_html_report;
+format_writer write_callgrind, write_folded, write_hatchet, write_csv;
+format_writer write_valgrind_xml, write_junit;

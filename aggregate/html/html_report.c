@@ -1,0 +1,269 @@
+// `mpigrind report --html`: the page's files, built into the program, around one JSON value. Ranks are binned and
+// cheap contexts dropped, so the size of the page does not grow with the job.
+#include <stdlib.h>
+
+#include "aggregate/export/formats.h"
+#include "aggregate/export/json.h"
+#include "aggregate/report/report.h"
+
+#define EMBED(name, file)                                                                                              \
+    extern const char name[] __attribute__((visibility("hidden"))); /* NOLINT(bugprone-macro-parentheses) */           \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" PAGE_FOLDER "/" file "\"\n.byte 0\n.popsection")
+
+EMBED(page_markup, "page.html");
+EMBED(page_style, "page.css");
+EMBED(page_script, "page.js");
+
+enum {
+    MAX_BINS = 128,
+    HEAT_ROWS = 30,
+    TABLE_ROWS_PER_COLUMN = 1000,
+    SMALLEST_CONTEXT_SHARE = 4000,
+    MAX_FLAME_DEPTH = 200
+};
+
+struct page {
+    struct run *run;
+    struct json json;
+    size_t ranks_per_bin, bin_count; // over all of the run's ranks
+    bool *is_function_listed;
+};
+
+static void write_section_text(struct page *page, const char *key, void (*print)(struct report *report))
+{
+    struct text_buffer text;
+    struct report report = report_open(page->run, text_buffer_open(&text));
+    print(&report);
+    report_close(&report);
+    json_text(&page->json, key, text_buffer_close(&text));
+    free(text.text);
+}
+
+static void write_counts(struct json *json, const char *key, const uint64_t *values, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_count(json, NULL, values[i]);
+    json_close(json, ']');
+}
+
+static void write_events(struct page *page)
+{
+    struct json *json = &page->json;
+    json_open(json, "events", '[');
+    for (size_t event = 0; event < page->run->event_count; event++) {
+        json_open(json, NULL, '{');
+        json_text(json, "name", page->run->events[event]);
+        json_text(json, "meaning", event_meaning(page->run->events[event]));
+        json_count(json, "total", run_event_total(page->run, event));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+// The rows that are among the greatest in any column.
+static bool *leading_rows(struct run *run, enum ledger_id id)
+{
+    size_t row_count = run_row_count(run, id);
+    bool *is_leading = run_allocate(run, row_count, sizeof *is_leading);
+    for (size_t column = 0; column < event_column(id, run->event_count); column++) {
+        size_t count = 0;
+        const size_t *order = run_ranking(run, run_totals(run, id, column), row_count, &count);
+        for (size_t i = 0; i < min_u64(count, TABLE_ROWS_PER_COLUMN); i++)
+            is_leading[order[i]] = true;
+    }
+    return is_leading;
+}
+
+static void write_row_totals(struct page *page, enum ledger_id id, size_t row)
+{
+    json_open(&page->json, "totals", '[');
+    for (size_t column = 0; column < event_column(id, page->run->event_count); column++)
+        json_count(&page->json, NULL, run_totals(page->run, id, column)[row]);
+    json_close(&page->json, ']');
+}
+
+// In depth-first order: [depth, function, inclusive cost of each event...].
+static void write_contexts(struct page *page)
+{
+    struct run *run = page->run;
+    struct call_tree tree = run_call_tree(run, 0);
+    const uint64_t *inclusive[MAX_EVENTS];
+    uint64_t smallest[MAX_EVENTS];
+    for (size_t event = 0; event < run->event_count; event++) {
+        inclusive[event] = run_context_inclusive(run, event);
+        smallest[event] = run_event_total(run, event) / SMALLEST_CONTEXT_SHARE;
+    }
+    size_t depth = 0;
+    bool is_kept = false;
+    for (int64_t node = tree.first_root; node != NO_ROW; node = call_tree_next(&tree, node, is_kept, &depth)) {
+        uint64_t values[2 + MAX_EVENTS] = {depth, tree.contexts[node].function};
+        is_kept = false;
+        for (size_t event = 0; event < run->event_count; event++) {
+            values[2 + event] = inclusive[event][node];
+            is_kept |= inclusive[event][node] > smallest[event] && depth < MAX_FLAME_DEPTH;
+        }
+        if (is_kept) {
+            page->is_function_listed[tree.contexts[node].function] = true;
+            write_counts(&page->json, NULL, values, 2 + run->event_count);
+        }
+    }
+}
+
+static void write_functions(struct page *page)
+{
+    struct run *run = page->run;
+    struct json *json = &page->json;
+    json_open(json, "functions", '[');
+    for (size_t function = 0; function < run->function_count; function++) {
+        const struct function_row *row = &run->functions[function];
+        if (!page->is_function_listed[function])
+            continue;
+        json_open(json, NULL, '{');
+        json_count(json, "id", function);
+        json_text(json, "name", row->name);
+        json_text(json, "home", base_name(row->file[0] ? row->file : row->object));
+        json_text(json, "object", base_name(row->object));
+        write_row_totals(page, LEDGER_FUNCTIONS, function);
+        json_open(json, "spreads", '[');
+        for (size_t event = 0; event < run->event_count; event++) {
+            struct spread spread = run_spread(run, LEDGER_FUNCTIONS, self_column(event));
+            write_counts(json, NULL,
+                         (uint64_t[]){spread.min[function], spread.max[function], spread.max_rank[function]}, 3);
+        }
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+struct binning {
+    const struct page *page;
+    const size_t *functions;
+    size_t function_count;
+    const struct message_row *targets;
+    uint64_t *cells;
+};
+
+// A bin shows its busiest rank, so that one straggler is not averaged away.
+static void bin_functions(const struct rank_values *rank, void *context)
+{
+    struct binning *binning = context;
+    for (size_t i = 0; i < binning->function_count; i++) {
+        uint64_t *cell = &binning->cells[i * binning->page->bin_count + rank->rank / binning->page->ranks_per_bin];
+        *cell = max_u64(*cell, rank->values[binning->functions[i]]);
+    }
+}
+
+static void write_heat_map(struct page *page, size_t event)
+{
+    struct run *run = page->run;
+    struct binning binning = {.page = page, .cells = run_allocate(run, HEAT_ROWS * page->bin_count, sizeof(uint64_t))};
+    binning.functions = run_ranking(run, run_totals(run, LEDGER_FUNCTIONS, self_column(event)), run->function_count,
+                                    &binning.function_count);
+    binning.function_count = min_u64(binning.function_count, HEAT_ROWS);
+    run_visit(run, LEDGER_FUNCTIONS, self_column(event), bin_functions, &binning);
+    json_open(&page->json, NULL, '[');
+    for (size_t i = 0; i < binning.function_count; i++) {
+        json_open(&page->json, NULL, '{');
+        json_count(&page->json, "function", binning.functions[i]);
+        write_counts(&page->json, "bins", binning.cells + i * page->bin_count, page->bin_count);
+        json_close(&page->json, '}');
+    }
+    json_close(&page->json, ']');
+}
+
+static void bin_messages(const struct rank_values *rank, void *context)
+{
+    struct binning *binning = context;
+    const struct page *page = binning->page;
+    for (size_t i = 0; i < rank->count; i++) {
+        uint64_t to = binning->targets[rank->rows[i]].to;
+        if (to < page->run->rank_count)
+            binning->cells[rank->rank / page->ranks_per_bin * page->bin_count + to / page->ranks_per_bin] +=
+                rank->values[i];
+    }
+}
+
+static void write_matrix(struct page *page, const char *key, size_t column)
+{
+    size_t count = 0;
+    size_t cell_count = page->bin_count * page->bin_count;
+    struct binning binning = {.page = page,
+                              .targets = run_rows(page->run, LEDGER_MESSAGES, &count),
+                              .cells = run_allocate(page->run, cell_count, sizeof(uint64_t))};
+    run_visit(page->run, LEDGER_MESSAGES, column, bin_messages, &binning);
+    write_counts(&page->json, key, binning.cells, count ? cell_count : 0);
+}
+
+static void write_labelled_rows(struct page *page, const char *key, enum ledger_id id)
+{
+    struct run *run = page->run;
+    size_t count = 0;
+    const void *rows = run_rows(run, id, &count);
+    const bool *is_leading = leading_rows(run, id);
+    json_open(&page->json, key, '[');
+    for (size_t row = 0; row < count; row++) {
+        if (!is_leading[row])
+            continue;
+        json_open(&page->json, NULL, '{');
+        if (id == LEDGER_DATA) {
+            const struct data_row *data = (const struct data_row *)rows + row;
+            json_text(&page->json, "name", data->name);
+            json_text(&page->json, "home", data->kind);
+        } else {
+            const struct mpi_call_row *call = (const struct mpi_call_row *)rows + row;
+            json_text(&page->json, "name", run->functions[call->function].name);
+            json_text(&page->json, "home",
+                      call->line ? intern_format(&run->texts, "%s:%ld", base_name(call->file), call->line)
+                                 : call->caller);
+        }
+        write_row_totals(page, id, row);
+        json_close(&page->json, '}');
+    }
+    json_close(&page->json, ']');
+}
+
+static void write_data(struct run *run, size_t event, FILE *stream)
+{
+    struct page page = {.run = run, .json.stream = stream, .is_function_listed = leading_rows(run, LEDGER_FUNCTIONS)};
+    struct json *json = &page.json;
+    page.ranks_per_bin = (run->rank_count + MAX_BINS - 1) / MAX_BINS;
+    page.bin_count = (run->rank_count + page.ranks_per_bin - 1) / page.ranks_per_bin;
+    json_open(json, NULL, '{');
+    json_text(json, "tool", run->tool);
+    json_count(json, "event", event);
+    json_count(json, "rankCount", run->rank_count);
+    json_count(json, "countedRanks", run->counted);
+    json_count(json, "ranksPerBin", page.ranks_per_bin);
+    json_count(json, "binCount", page.bin_count);
+    write_section_text(&page, "overview", print_overview);
+    write_section_text(&page, "endings", print_endings);
+    write_section_text(&page, "notes", print_notes);
+    write_section_text(&page, "rates", print_rates_and_cache_use);
+    write_section_text(&page, "parts", print_parts);
+    write_section_text(&page, "legend", print_legend);
+    write_events(&page);
+    json_findings(json, run);
+    json_open(json, "contexts", '[');
+    if (run->event_count)
+        write_contexts(&page);
+    json_close(json, ']');
+    write_functions(&page);
+    json_open(json, "heat", '[');
+    for (size_t i = 0; i < run->event_count; i++)
+        write_heat_map(&page, i);
+    json_close(json, ']');
+    write_matrix(&page, "messageCounts", COLUMN_COUNT);
+    write_matrix(&page, "messageBytes", COLUMN_BYTES);
+    write_labelled_rows(&page, "data", LEDGER_DATA);
+    write_labelled_rows(&page, "mpiCalls", LEDGER_MPI_CALLS);
+    json_close(json, '}');
+}
+
+void write_html_report(struct run *run, size_t event, FILE *stream)
+{
+    fprintf(stream, "%s<style>\n%s</style>\n<script id=\"run\" type=\"application/json\">", page_markup, page_style);
+    write_data(run, event, stream);
+    fprintf(stream, "</script>\n<script>\n%s</script>\n", page_script);
+}

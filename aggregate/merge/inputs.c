@@ -1,0 +1,273 @@
+// Our own files are known by their names, so that even a ruined one has a rank. Valgrind's are known by their first
+// lines, and take ranks in the order of their names.
+#include "aggregate/merge/inputs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "aggregate/store/schema.h"
+#include "aggregate/support/files.h"
+#include "aggregate/support/text.h"
+#include "common/record.h"
+
+enum { HEAD_SIZE = 1 << 16 };
+
+static bool classify_by_name(struct input *input)
+{
+    const char *name = base_name(input->path);
+    if (after_prefix(name, TOPOLOGY_PREFIX) && ends_with(name, ".xml")) {
+        input->kind = INPUT_TOPOLOGY;
+        return true;
+    }
+    const char *digits = after_prefix(name, "rank-");
+    if (!digits || !isdigit((unsigned char)*digits))
+        return false;
+    char *rest = NULL;
+    input->rank = strtoul(digits, &rest, 10);
+    input->kind = equal(rest, RECORD_SUFFIX)      ? INPUT_RECORD
+                  : equal(rest, UNCHECKED_SUFFIX) ? INPUT_UNCHECKED
+                                                  : INPUT_OTHER_PROCESS;
+    return input->rank < MAX_RANKS && (input->kind == INPUT_UNCHECKED || ends_with(rest, RECORD_SUFFIX));
+}
+
+// False unless the file starts as a record does.
+static bool read_first_process(const char *path, struct record_process *process)
+{
+    struct {
+        char magic[8];
+        struct record_chunk chunk;
+        struct record_process process;
+    } * start;
+    size_t size = 0;
+    start = (void *)read_file(path, sizeof *start, &size);
+    bool is_record = start && size == sizeof *start && memcmp(start->magic, RECORD_MAGIC, sizeof start->magic) == 0 &&
+                     start->chunk.type == RECORD_PROCESS;
+    if (is_record)
+        *process = start->process;
+    free(start);
+    return is_record;
+}
+
+// What follows `key` on the first line that starts with it, or NULL.
+static const char *after_line_start(const char *head, const char *key)
+{
+    head += after_prefix(head, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    for (const char *found = head; (found = strstr(found, key)); found++)
+        if (found == head || found[-1] == '\n')
+            return found + strlen(key);
+    return NULL;
+}
+
+static bool classify_by_content(struct input *input)
+{
+    struct record_process process;
+    if (read_first_process(input->path, &process)) {
+        input->kind = INPUT_RECORD;
+        input->rank = process.rank;
+        return input->rank < MAX_RANKS;
+    }
+    size_t size = 0;
+    char *head = read_file(input->path, HEAD_SIZE, &size);
+    if (!head)
+        return false;
+    bool is_xml = after_line_start(head, "<?xml") && strstr(head, "<valgrindoutput>");
+    // Valgrind leaves an empty file when it is killed.
+    bool is_profile = after_line_start(head, "events:") || after_line_start(head, "# callgrind format") ||
+                      after_line_start(head, "desc: I1 cache:") ||
+                      (!size && strstr(base_name(input->path), "grind.out"));
+    free(head);
+    input->kind = is_xml ? INPUT_MEMCHECK_XML : INPUT_CALLGRIND;
+    return is_xml || is_profile;
+}
+
+static void add_to_digest(struct inputs *inputs, const char *path, const struct stat *status)
+{
+    // A record only grows, so a copy of the directory keeps its digest. A checkpoint is rewritten in place.
+    uint64_t time = ends_with(path, CHECKPOINT_SUFFIX) ? status->st_mtim.tv_sec ^ status->st_mtim.tv_nsec : 0;
+    uint64_t facts[] = {hash_bytes(base_name(path), strlen(base_name(path))), status->st_size, time};
+    inputs->digest += hash_bytes(facts, sizeof facts);
+}
+
+// Returns false for a file that is of no use.
+static bool add_file(struct inputs *inputs, const char *path, bool look_inside)
+{
+    struct input input = {.path = intern_text(&inputs->texts, path)};
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    if (ends_with(path, CHECKPOINT_SUFFIX)) {
+        add_to_digest(inputs, path, &status);
+        return true;
+    }
+    if (!classify_by_name(&input) && !(look_inside && classify_by_content(&input)))
+        return false;
+    size_t known = inputs->identities.entries.count;
+    uint64_t identity[] = {status.st_dev, status.st_ino, hash_bytes(base_name(path), strlen(base_name(path)))};
+    if (intern(&inputs->identities, identity, sizeof identity) == known) {
+        add_to_digest(inputs, path, &status);
+        *VECTOR_PUSH(&inputs->files) = input;
+    }
+    return true;
+}
+
+static bool add_folder(struct inputs *inputs, const char *path, bool look_inside)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (entry->d_name[0] != '.')
+            add_file(inputs, intern_format(&inputs->texts, "%s/%s", path, entry->d_name), look_inside);
+    closedir(folder);
+    return true;
+}
+
+bool inputs_add(struct inputs *inputs, const char *path, char **error)
+{
+    const char *records = intern_format(&inputs->texts, "%s/" RECORD_FOLDER, path);
+    if (add_folder(inputs, records, false))
+        return true;
+    if (errno == EACCES)
+        return fail(error, "cannot read %s: %s", records, strerror(errno));
+    if (add_folder(inputs, path, true))
+        return true;
+    if (errno != ENOTDIR)
+        return fail(error, "cannot read %s: %s", path, strerror(errno));
+    errno = 0;
+    if (add_file(inputs, path, true))
+        return true;
+    if (errno == EACCES)
+        return fail(error, "cannot read %s: %s", path, strerror(errno));
+    return fail(error, "%s is not a rank record, nor a Callgrind, Cachegrind or Memcheck XML file", path);
+}
+
+bool inputs_have_ranks(const struct inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->files.count; i++)
+        if (inputs->files.items[i].kind != INPUT_TOPOLOGY)
+            return true;
+    return false;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(((const struct input *)left)->path, ((const struct input *)right)->path);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct input *a = left;
+    const struct input *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : compare_names(a, b);
+}
+
+static uint64_t header_number(const char *head, const char *key)
+{
+    const char *value = after_line_start(head, key);
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+// With --separate-threads=yes, Callgrind leaves the file with the plain name empty.
+static bool is_unused_stem(const struct inputs *inputs, size_t index)
+{
+    const char *rest = index + 1 < inputs->files.count
+                           ? after_prefix(inputs->files.items[index + 1].path, inputs->files.items[index].path)
+                           : NULL;
+    return rest && (*rest == '-' || *rest == '.');
+}
+
+// The parts and threads of one process share a rank. A part that comes again is another host's process.
+static void rank_valgrind_files(struct inputs *inputs)
+{
+    struct map rank_of_pid = {0};
+    struct interner parts = {0};
+    size_t profiles = 0;
+    size_t xml_files = 0;
+    size_t kept = 0;
+    qsort(inputs->files.items, inputs->files.count, sizeof(struct input), compare_names);
+    for (size_t i = 0; i < inputs->files.count; i++) {
+        struct input input = inputs->files.items[i];
+        size_t size = 0;
+        char *head = input.kind == INPUT_CALLGRIND ? read_file(input.path, HEAD_SIZE, &size) : NULL;
+        bool is_unused = head && !size && is_unused_stem(inputs, i);
+        uint64_t pid = head ? header_number(head, "pid:") : 0;
+        if (pid) {
+            uint64_t part[] = {map_get(&rank_of_pid, pid), header_number(head, "part:"),
+                               header_number(head, "thread:")};
+            size_t known = parts.entries.count;
+            if (!part[0] || intern(&parts, part, sizeof part) < known) {
+                map_put(&rank_of_pid, pid, part[0] = ++profiles);
+                intern(&parts, part, sizeof part);
+            }
+            input.rank = part[0] - 1;
+        } else if (!is_unused && input.kind != INPUT_TOPOLOGY) {
+            input.rank = input.kind == INPUT_CALLGRIND ? profiles++ : xml_files++;
+        }
+        if (!is_unused)
+            inputs->files.items[kept++] = input;
+        free(head);
+    }
+    inputs->files.count = kept;
+    map_clear(&rank_of_pid);
+    interner_clear(&parts);
+}
+
+// What most records say, so that one damaged number does no harm.
+static size_t agreed_world_size(const struct inputs *inputs)
+{
+    struct map votes = {0};
+    size_t agreed = 0;
+    for (size_t i = 0; i < inputs->files.count; i++) {
+        struct record_process process;
+        if (inputs->files.items[i].kind != INPUT_RECORD || !read_first_process(inputs->files.items[i].path, &process) ||
+            process.world_size < 1 || process.world_size > MAX_RANKS)
+            continue;
+        size_t size = process.world_size;
+        map_put(&votes, size, map_get(&votes, size) + 1);
+        if (map_get(&votes, size) > map_get(&votes, agreed) ||
+            (map_get(&votes, size) == map_get(&votes, agreed) && size < agreed))
+            agreed = size;
+    }
+    map_clear(&votes);
+    return agreed;
+}
+
+bool inputs_assign_ranks(struct inputs *inputs, size_t world_size, char **error)
+{
+    const char *ours = NULL;
+    const char *valgrinds = NULL;
+    for (struct input *input = inputs->files.items; input < inputs->files.items + inputs->files.count; input++) {
+        if (input->kind == INPUT_TOPOLOGY)
+            input->rank = SIZE_MAX;
+        else if (input->kind == INPUT_CALLGRIND || input->kind == INPUT_MEMCHECK_XML)
+            valgrinds = input->path;
+        else
+            ours = input->path;
+    }
+    if (ours && valgrinds)
+        return fail(error, "%s is mpigrind's and %s is Valgrind's; merge each run by itself", ours, valgrinds);
+    if (valgrinds)
+        rank_valgrind_files(inputs);
+    qsort(inputs->files.items, inputs->files.count, sizeof(struct input), compare_ranks);
+    inputs->rank_count = world_size ? min_u64(world_size, MAX_RANKS) : agreed_world_size(inputs);
+    for (size_t i = 0; i < inputs->files.count && inputs->files.items[i].kind != INPUT_TOPOLOGY; i++) {
+        const struct input *input = &inputs->files.items[i];
+        if (i && input->kind == INPUT_RECORD && input[-1].rank == input->rank)
+            return fail(error, "%s and %s are both rank %zu; merge one run at a time", input[-1].path, input->path,
+                        input->rank);
+        inputs->rank_count = max_u64(inputs->rank_count, input->rank + 1);
+    }
+    return true;
+}
+
+void inputs_free(struct inputs *inputs)
+{
+    free(inputs->files.items);
+    interner_clear(&inputs->texts);
+    interner_clear(&inputs->identities);
+}

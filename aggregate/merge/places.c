@@ -1,0 +1,282 @@
+// Symbolises lazily and remembers every answer, since all ranks ask about much the same addresses.
+#include "aggregate/merge/places.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "aggregate/support/files.h"
+#include "aggregate/support/text.h"
+#include "common/symbolizer/symbolizer.h"
+
+// A place in an object has the top bit set, then the object's number, then the offset.
+enum { OFFSET_BITS = 40, MAX_OBJECTS = (1 << 23) - 1 };
+#define IN_OBJECT (1ULL << 63)
+
+struct object {
+    const char *path, *build_id;
+    struct symbolizer *symbolizer;
+    bool is_used;
+};
+
+struct frames_at {
+    size_t count;
+    struct frame_row frames[];
+};
+
+struct places {
+    struct merger *merger;
+    struct interner object_keys;
+    VECTOR(struct object) objects; // number N is items[N - 1]
+    struct map own_names, fallback_names;
+    struct map functions, lines, frames; // by place; rows are stored plus 2
+    struct map functions_by_own_name, functions_by_symbol;
+    struct arena arena;
+};
+
+struct places *places_new(struct merger *merger)
+{
+    struct places *places = xcalloc(1, sizeof *places);
+    places->merger = merger;
+    return places;
+}
+
+static const char *object_state_name(struct symbolizer *symbolizer)
+{
+    if (symbolizer_state(symbolizer) != OBJECT_FOUND)
+        return symbolizer_state(symbolizer) == OBJECT_MISSING ? OBJECT_IS_MISSING : OBJECT_IS_CHANGED;
+    return symbolizer_has_lines(symbolizer) ? OBJECT_WITH_LINES : OBJECT_WITHOUT_LINES;
+}
+
+void places_finish(struct places *places)
+{
+    for (size_t i = 0; i < places->objects.count; i++) {
+        const struct object *object = &places->objects.items[i];
+        if (object->is_used)
+            *VECTOR_PUSH(&places->merger->objects) =
+                (struct object_row){object->path, object->build_id, object_state_name(object->symbolizer)};
+        symbolizer_close(object->symbolizer);
+    }
+    struct map *maps[] = {
+        &places->own_names, &places->fallback_names,        &places->functions,          &places->lines,
+        &places->frames,    &places->functions_by_own_name, &places->functions_by_symbol};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_clear(maps[i]);
+    interner_clear(&places->object_keys);
+    arena_clear(&places->arena);
+    free(places->objects.items);
+    free(places);
+}
+
+uint32_t places_object(struct places *places, const struct record_module *module)
+{
+    struct merger *merger = places->merger;
+    size_t id_size = min_u64(module->build_id_size, sizeof module->build_id);
+    uint64_t file_key[] = {(uintptr_t)merger_text(merger, module->path), module->file_size, module->modified_ns};
+    size_t index = id_size ? intern(&places->object_keys, module->build_id, id_size)
+                           : intern(&places->object_keys, file_key, sizeof file_key);
+    if (index >= MAX_OBJECTS)
+        fatal("the records name more than %d objects", MAX_OBJECTS);
+    if (index == places->objects.count) {
+        char digits[2 * sizeof module->build_id + 1] = "";
+        for (size_t i = 0; i < id_size; i++)
+            snprintf(digits + 2 * i, 3, "%02x", module->build_id[i]);
+        struct object_identity identity = {module->path, module->build_id, id_size, module->file_size,
+                                           module->modified_ns};
+        *VECTOR_PUSH(&places->objects) = (struct object){.path = merger_text(merger, module->path),
+                                                         .build_id = merger_text(merger, digits),
+                                                         .symbolizer = symbolizer_open(&identity)};
+        if (module->modified_ns)
+            map_put(&merger->object_times, file_key[0], module->modified_ns);
+    }
+    return index + 1;
+}
+
+place place_make(uint32_t object, uint64_t offset)
+{
+    return object ? IN_OBJECT | (uint64_t)object << OFFSET_BITS | (offset & ((1ULL << OFFSET_BITS) - 1)) : offset;
+}
+
+void places_name(struct places *places, place function, const char *name, bool overrides_symbol)
+{
+    map_put(overrides_symbol ? &places->own_names : &places->fallback_names, function,
+            (uintptr_t)merger_text(places->merger, name));
+}
+
+struct resolved {
+    struct symbolizer *symbolizer; // NULL for code in no file
+    const char *object;
+    uint64_t offset;
+    place base; // of offset 0
+};
+
+static struct resolved resolve(struct places *places, place where)
+{
+    if (!(where & IN_OBJECT))
+        return (struct resolved){.object = merger_text(places->merger, ""), .offset = where};
+    struct object *object = &places->objects.items[((where & ~IN_OBJECT) >> OFFSET_BITS) - 1];
+    object->is_used = true;
+    uint64_t offset = where & ((1ULL << OFFSET_BITS) - 1);
+    return (struct resolved){object->symbolizer, object->path, offset, where - offset};
+}
+
+static const char *address_name(struct places *places, const struct resolved *at)
+{
+    return intern_format(&places->merger->texts, "%s%s0x%" PRIx64, base_name(at->object), at->symbolizer ? "+" : "",
+                         at->offset);
+}
+
+static bool recall(const struct map *rows, uint64_t key, int64_t *row)
+{
+    uint64_t stored = map_get(rows, key);
+    *row = stored ? (int64_t)stored - 2 : NO_ROW;
+    return stored != 0;
+}
+
+static int64_t remember(struct map *rows, uint64_t key, int64_t row)
+{
+    map_put(rows, key, row + 2);
+    return row;
+}
+
+static size_t add_function(struct places *places, place entry, const char *own_name)
+{
+    struct resolved at = resolve(places, entry);
+    struct function_row function = {.name = own_name, .object = at.object, .offset = at.offset};
+    struct symbol_match match = {0};
+    bool has_symbol = !own_name && at.symbolizer && symbolizer_function(at.symbolizer, at.offset, &match);
+    if (has_symbol && match.start == at.offset)
+        function.name = match.name;
+    if (!function.name)
+        function.name = map_get_pointer(&places->fallback_names, entry);
+    if (!function.name && has_symbol)
+        function.name = intern_format(&places->merger->texts, "%s+0x%" PRIx64, match.name, at.offset - match.start);
+    if (!function.name)
+        function.name = address_name(places, &at);
+    unsigned line = 0;
+    if (!own_name && at.symbolizer && symbolizer_definition(at.symbolizer, at.offset, &function.file, &line))
+        function.line = line;
+    size_t row = merger_add_function(places->merger, function);
+    if (has_symbol)
+        remember(&places->functions_by_symbol, at.base ^ hash_bytes(match.symbol, strlen(match.symbol)), row);
+    return row;
+}
+
+size_t places_function(struct places *places, place entry)
+{
+    int64_t row = 0;
+    if (recall(&places->functions, entry, &row))
+        return row;
+    // An MPI function has an entry in each binding, and is one function all the same.
+    const char *own_name = map_get_pointer(&places->own_names, entry);
+    if (!own_name)
+        row = add_function(places, entry, NULL);
+    else if (!recall(&places->functions_by_own_name, (uintptr_t)own_name, &row))
+        row = remember(&places->functions_by_own_name, (uintptr_t)own_name, add_function(places, entry, own_name));
+    return remember(&places->functions, entry, row);
+}
+
+static int64_t function_around(struct places *places, const struct resolved *at)
+{
+    struct symbol_match match;
+    int64_t row = NO_ROW;
+    if (!symbolizer_function(at->symbolizer, at->offset, &match) ||
+        recall(&places->functions, at->base + match.start, &row))
+        return row;
+    const char *cold = strstr(match.symbol, ".cold");
+    if (cold)
+        recall(&places->functions_by_symbol, at->base ^ hash_bytes(match.symbol, cold - match.symbol), &row);
+    return row;
+}
+
+int64_t places_line(struct places *places, place instruction)
+{
+    int64_t row = NO_ROW;
+    if (recall(&places->lines, instruction, &row))
+        return row;
+    struct resolved at = resolve(places, instruction);
+    const char *file = NULL;
+    unsigned line = 0;
+    if (at.symbolizer && symbolizer_line(at.symbolizer, at.offset, &file, &line))
+        row = ledger_row(&places->merger->ledgers[LEDGER_LINES],
+                         &(struct line_row){function_around(places, &at), merger_text(places->merger, file), line});
+    return remember(&places->lines, instruction, row);
+}
+
+static const struct frames_at *frames_at(struct places *places, place instruction)
+{
+    struct frames_at *known = map_get_pointer(&places->frames, instruction);
+    if (known)
+        return known;
+    struct resolved at = resolve(places, instruction);
+    struct source_frame found[SYMBOLIZER_MAX_FRAMES] = {0};
+    size_t count = at.symbolizer ? symbolizer_frames(at.symbolizer, at.offset, found, COUNT_OF(found)) : 1;
+    struct symbol_match match;
+    bool has_symbol = at.symbolizer && symbolizer_function(at.symbolizer, at.offset, &match);
+    place entry = has_symbol ? at.base + match.start : instruction;
+    const char *own_name = map_get_pointer(&places->own_names, entry);
+    if (own_name || !found[count - 1].function)
+        found[count - 1].function = own_name ? own_name : map_get_pointer(&places->fallback_names, entry);
+
+    known = arena_alloc(&places->arena, sizeof *known + count * sizeof *known->frames);
+    known->count = count;
+    for (size_t i = 0; i < count; i++)
+        known->frames[i] = (struct frame_row){
+            .function = found[i].function ? merger_text(places->merger, found[i].function) : address_name(places, &at),
+            .file = merger_text(places->merger, found[i].file),
+            .line = found[i].file ? found[i].line : 0,
+            .object = at.object,
+            .offset = at.offset,
+            .inlined = found[i].inlined};
+    map_put(&places->frames, instruction, (uintptr_t)known);
+    return known;
+}
+
+void places_frames(struct places *places, place instruction, frame_list *stack)
+{
+    const struct frames_at *known = frames_at(places, instruction);
+    for (size_t i = 0; i < known->count; i++)
+        *VECTOR_PUSH(stack) = known->frames[i];
+}
+
+// A call made by inlined library code, such as std::vector's, belongs to the line that uses that code.
+static const struct frame_row *calling_frame(struct places *places, place site)
+{
+    const struct frames_at *known = frames_at(places, site);
+    size_t i = 0;
+    while (i + 1 < known->count && is_system_source(known->frames[i].file))
+        i++;
+    return &known->frames[i];
+}
+
+size_t places_data(struct places *places, enum data_kind kind, place where)
+{
+    static const char *const kinds[] = {"heap", "global", "stack", "other"};
+    struct interner *texts = &places->merger->texts;
+    struct resolved at = resolve(places, where);
+    struct data_row row = {kinds[kind], intern_format(texts, "(%s)", kinds[kind]), intern_text(texts, ""), 0,
+                           at.object};
+    struct symbol_match match;
+    if (kind == DATA_HEAP && where) {
+        const struct frame_row *frame = calling_frame(places, where);
+        row.file = frame->file;
+        row.line = frame->line;
+        if (frame->line)
+            row.name = intern_format(texts, "%s:%" PRId64, base_name(frame->file), frame->line);
+        else if (frame->function == address_name(places, &at))
+            row.name = frame->function;
+        else
+            row.name = intern_format(texts, "%s (%s)", frame->function, address_name(places, &at));
+    } else if (kind == DATA_GLOBAL && at.symbolizer) {
+        row.name = symbolizer_variable(at.symbolizer, at.offset, &match)
+                       ? intern_text(texts, match.name)
+                       : intern_format(texts, "(data of %s)", base_name(at.object));
+    }
+    return ledger_row(&places->merger->ledgers[LEDGER_DATA], &row);
+}
+
+size_t places_mpi_call(struct places *places, place function, place site)
+{
+    const struct frame_row *frame = calling_frame(places, site);
+    struct mpi_call_row row = {places_function(places, function), frame->function, frame->file, frame->line};
+    return ledger_row(&places->merger->ledgers[LEDGER_MPI_CALLS], &row);
+}

@@ -1,0 +1,28 @@
+// Turns the addresses in records into rows of the run. Each object is opened, and each address looked up, once a job.
+#pragma once
+
+#include "aggregate/merge/merger.h"
+#include "common/record.h"
+
+// Like a code_ref, but with the job's number for the object, so it means the same in every record.
+typedef uint64_t place;
+
+struct places *places_new(struct merger *merger);
+// Adds the objects that were used to the run, and frees the rest.
+void places_finish(struct places *places);
+
+// The job's number for an object: by its build id, or else by its path, size and time. Never 0.
+uint32_t places_object(struct places *places, const struct record_module *module);
+// Object 0 stands for code in no file.
+place place_make(uint32_t object, uint64_t offset);
+void places_name(struct places *places, place function, const char *name, bool overrides_symbol);
+
+// These give numbers of rows: in /functions, and in the ledgers of lines, data and MPI calls.
+size_t places_function(struct places *places, place entry);
+// NO_ROW if the line is unknown. Its function is known only if places_function() has seen it.
+int64_t places_line(struct places *places, place instruction);
+size_t places_data(struct places *places, enum data_kind kind, place where);
+size_t places_mpi_call(struct places *places, place function, place site);
+
+// Appends the frames at an instruction, innermost first.
+void places_frames(struct places *places, place instruction, frame_list *stack);

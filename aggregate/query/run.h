@@ -1,0 +1,91 @@
+// A merged run, open for reading. The small tables are read at once and the numbers a column at a time, so a report
+// reads only what it shows. All results last until run_close(), which also reports any damage met on the way.
+#pragma once
+
+#include "aggregate/store/store.h"
+#include "aggregate/support/rank_set.h"
+
+// Of one row and column, over the chosen ranks that have counts.
+struct spread {
+    const uint64_t *min, *max, *max_rank;
+};
+
+struct sheet {
+    bool has_rows;
+    const void *rows;
+    size_t row_count;
+    const uint64_t *rank_starts, *totals[MAX_COLUMNS];
+    struct spread spreads[MAX_COLUMNS];
+};
+
+struct run {
+    struct store store;
+    struct interner texts;
+    const char *path, *tool;
+    const char **events;
+    const struct rank_row *ranks;
+    const struct property_row *properties;
+    const struct object_row *objects;
+    const struct function_row *functions;
+    const struct frame_row *frames;
+    const struct related_row *related;
+    size_t event_count, rank_count, property_count, object_count, function_count, frame_count, related_count;
+
+    // Every number is over the chosen ranks, which at first are all. Choose before asking for any.
+    bool *is_chosen;
+    number_list chosen;
+    size_t counted;       // those of them that have counts
+    bool *is_part_chosen; // by row of LEDGER_PARTS, or NULL for all; it bears on LEDGER_FUNCTIONS alone
+    struct sheet sheets[LEDGER_COUNT];
+};
+
+// Opens an HDF5 file. On failure nothing is left to close.
+bool run_open(struct run *run, const char *path, char **error);
+// Also takes a run directory or any input of a merge, and merges it if run.h5 is missing or stale.
+bool run_open_or_merge(struct run *run, const char *path, char **error);
+bool run_close(struct run *run, char **error);
+
+bool run_choose_ranks(struct run *run, const char *set, char **error);
+// A phase by its name or number, and a thread by its number. Either may be NULL.
+bool run_choose_parts(struct run *run, const char *phase, const char *thread, char **error);
+
+// Zeroed memory that lasts until run_close().
+void *run_allocate(struct run *run, size_t count, size_t size) __attribute__((returns_nonnull));
+// NO_ROW if the run did not count it.
+int64_t run_event(const struct run *run, const char *name);
+
+// Indexes in the rows have been checked, and a context comes after its parent.
+const void *run_rows(struct run *run, enum ledger_id id, size_t *count);
+size_t run_row_count(struct run *run, enum ledger_id id);
+const uint64_t *run_totals(struct run *run, enum ledger_id id, size_t column);
+struct spread run_spread(struct run *run, enum ledger_id id, size_t column);
+// The sum of a column over all rows.
+uint64_t run_sum(struct run *run, enum ledger_id id, size_t column);
+
+static inline uint64_t run_event_total(struct run *run, size_t event)
+{
+    return run_sum(run, LEDGER_FUNCTIONS, self_column(event));
+}
+
+// One rank's values in one column. No row comes twice, and those left out are 0.
+struct rank_values {
+    size_t rank, position; // the latter among the chosen ranks
+    size_t count;
+    const uint64_t *rows, *values;
+};
+
+typedef void rank_visitor(const struct rank_values *values, void *context);
+// Visits the chosen ranks in order.
+void run_visit(struct run *run, enum ledger_id id, size_t column, rank_visitor *visit, void *context);
+
+// Every number of a ledger, row by row, read in slices of bounded size. Zero the rest, and free `values`.
+struct row_reader {
+    struct run *run;
+    enum ledger_id id;
+    size_t columns; // how many are wanted, from the first
+    size_t first_row, row_count, column;
+    uint64_t *values;
+};
+
+// One value for each chosen rank, valid until another row is asked for. Rows should be asked for in order.
+const uint64_t *row_reader_get(struct row_reader *reader, size_t row, size_t column);

@@ -1,0 +1,60 @@
+// The sections of the text report. Each prints nothing when the run has nothing for it.
+#pragma once
+
+#include "aggregate/query/views.h"
+#include "aggregate/report/terminal.h"
+
+enum function_order { ORDER_SELF, ORDER_INCLUSIVE, ORDER_CALLS, ORDER_IMBALANCE };
+
+struct report {
+    struct run *run;
+    struct terminal terminal;
+    size_t event; // the one that tables show
+    enum function_order order;
+    size_t top;          // the most rows that a table has
+    const char *pattern; // of the functions to list, or NULL
+    bool is_summary;     // the short form, after a job
+};
+
+struct report report_open(struct run *run, FILE *stream);
+void report_close(struct report *report);
+
+// What was run, and how.
+void print_overview(struct report *report);
+// The rank that failed first, and the ranks that are incomplete or left nothing.
+void print_endings(struct report *report);
+void print_findings(struct report *report);
+void print_finding(struct report *report, const struct finding_view *finding);
+// Damage, objects with no debug information, and the runtime's notes.
+void print_notes(struct report *report);
+void print_functions(struct report *report);
+// Phases and threads.
+void print_parts(struct report *report);
+// Totals, miss rates, cache use and data structures.
+void print_events(struct report *report);
+void print_rates_and_cache_use(struct report *report);
+void print_traffic(struct report *report);
+void print_legend(struct report *report);
+
+// These return false if nothing matches.
+bool print_neighbours(struct report *report, const char *pattern, bool callers);
+bool print_by_rank(struct report *report, const char *pattern);
+// `pattern` may be NULL for everything. `threshold` is a share of the total, from 0 to 1.
+bool print_call_tree(struct report *report, const char *pattern, double threshold);
+bool print_annotated_sources(struct report *report, const char *pattern, const char *source_folder, double threshold);
+
+// Pieces that the sections share.
+static inline const char *event_name(const struct report *report)
+{
+    return report->run->events[report->event];
+}
+
+// "smooth (halo.c)"
+const char *function_label(struct report *report, size_t function);
+// "smooth (halo.c:88)", or "smooth (in app+0x1234)"
+const char *frame_label(struct report *report, const struct frame_row *frame);
+const char *ranks_label(struct report *report, const number_list *ranks);
+void print_stack(struct report *report, const struct stack_view *stack);
+// How many of `count` rows a table shows, and after it, a line on those that it left out.
+size_t rows_shown(const struct report *report, size_t count);
+void print_rows_left_out(struct report *report, size_t count);

@@ -1,0 +1,72 @@
+// The names and types under which rows are stored.
+#include "aggregate/store/schema.h"
+
+// clang-format off
+#define FIELD(member) {#member, offsetof(struct ROW, member), \
+    _Generic(((struct ROW *)0)->member, int64_t: FIELD_INTEGER, uint64_t: FIELD_UNSIGNED, const char *: FIELD_TEXT)}
+#define LINK(member, type) {#member, offsetof(struct ROW, member), type}
+#define TABLE(path, ...) {path, sizeof(struct ROW), (const struct field[]){__VA_ARGS__, {0}}}
+
+#define ROW rank_row
+const struct table_layout rank_table = TABLE("ranks",
+    FIELD(rank), FIELD(pid), FIELD(host), FIELD(state), FIELD(complete), FIELD(has_counts), FIELD(exit_status),
+    FIELD(signal), FIELD(start_ns), FIELD(end_ns), FIELD(command), FIELD(arch), FIELD(binding), FIELD(mpi_library),
+    FIELD(cache_model), FIELD(log), FIELD(failure), FIELD(failure_ns), FIELD(first_frame), FIELD(frame_count));
+#undef ROW
+#define ROW property_row
+const struct table_layout property_table = TABLE("properties", FIELD(rank), FIELD(key), FIELD(value));
+#undef ROW
+#define ROW object_row
+const struct table_layout object_table = TABLE("objects", FIELD(path), FIELD(build_id), FIELD(state));
+#undef ROW
+#define ROW function_row
+const struct table_layout function_table = TABLE("functions",
+    FIELD(name), FIELD(file), FIELD(line), FIELD(object), FIELD(offset));
+#undef ROW
+#define ROW frame_row
+const struct table_layout frame_table = TABLE("frames",
+    FIELD(function), FIELD(file), FIELD(line), FIELD(object), FIELD(offset), FIELD(inlined));
+#undef ROW
+#define ROW related_row
+const struct table_layout related_table = TABLE("findings/related",
+    FIELD(finding), FIELD(what), FIELD(first_frame), FIELD(frame_count));
+#undef ROW
+
+#define LEDGER(group, ...) group, TABLE(group "/rows", __VA_ARGS__)
+
+const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
+    [LEDGER_FUNCTIONS] = {"summary", {0}, 1, 2, {"calls"}},
+#define ROW finding_row
+    [LEDGER_FINDINGS] = {LEDGER("findings", FIELD(kind), FIELD(severity), FIELD(headline), FIELD(detail), FIELD(rank),
+                                FIELD(thread), FIELD(first_frame), FIELD(frame_count), FIELD(own_frame),
+                                FIELD(excerpt), FIELD(excerpt_line)),
+                         3, 0, {"count", "leaked_bytes", "leaked_blocks"}},
+#undef ROW
+#define ROW edge_row
+    [LEDGER_EDGES] = {LEDGER("edges", LINK(caller, FIELD_FUNCTION), LINK(callee, FIELD_FUNCTION)), 1, 1, {"calls"}},
+#undef ROW
+#define ROW context_row
+    [LEDGER_CONTEXTS] = {LEDGER("contexts", FIELD(parent), LINK(function, FIELD_FUNCTION)), 1, 1, {"calls"}},
+#undef ROW
+#define ROW line_row
+    [LEDGER_LINES] = {LEDGER("lines", LINK(function, FIELD_FUNCTION_OR_NONE), FIELD(file), FIELD(line)), 0, 1, {0}},
+#undef ROW
+#define ROW data_row
+    [LEDGER_DATA] = {LEDGER("data", FIELD(kind), FIELD(name), FIELD(file), FIELD(line), FIELD(object)), 0, 1, {0}},
+#undef ROW
+#define ROW part_row
+    [LEDGER_PARTS] = {LEDGER("parts", FIELD(phase), FIELD(phase_name), FIELD(thread), LINK(function, FIELD_FUNCTION)),
+                      1, 2, {"calls"}},
+#undef ROW
+#define ROW mpi_call_row
+    [LEDGER_MPI_CALLS] = {LEDGER("mpi_calls", LINK(function, FIELD_FUNCTION), FIELD(caller), FIELD(file), FIELD(line)),
+                          4, 0, {"calls", "bytes_sent", "bytes_received", "wall_ns"}},
+#undef ROW
+#define ROW message_row
+    [LEDGER_MESSAGES] = {LEDGER("messages", FIELD(to)), 2, 0, {"count", "bytes"}},
+#undef ROW
+#define ROW message_size_row
+    [LEDGER_MESSAGE_SIZES] = {LEDGER("message_sizes", FIELD(min_bytes), FIELD(max_bytes)), 1, 0, {"count"}},
+#undef ROW
+};
+// clang-format on

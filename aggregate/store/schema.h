@@ -1,0 +1,180 @@
+// The rows of run.h5, as docs/hdf5.md defines them. Every member takes 8 bytes, so rows have no padding and can be
+// compared as bytes. No text is NULL, and an unknown one is "".
+#pragma once
+
+#include "common/base.h"
+
+enum { FORMAT_VERSION = 1, MAX_EVENTS = 64, MAX_RANKS = 1 << 20, NO_ROW = -1 };
+
+#define RANK_COMPLETE "complete"
+#define RANK_INCOMPLETE "incomplete"
+#define RANK_MISSING "missing"
+#define RANK_UNCHECKED "unchecked"
+
+#define OBJECT_WITH_LINES "lines"
+#define OBJECT_WITHOUT_LINES "no lines"
+#define OBJECT_IS_MISSING "missing"
+#define OBJECT_IS_CHANGED "changed"
+
+// Keys of /properties that the merge adds to those of the records.
+#define PROPERTY_DAMAGE "damage"
+#define PROPERTY_BLOCKED "blocked"
+
+struct rank_row {
+    int64_t rank, pid;
+    const char *host, *state;
+    int64_t complete, has_counts, exit_status, signal;
+    uint64_t start_ns, end_ns;
+    const char *command, *arch, *binding, *mpi_library, *cache_model, *log;
+    const char *failure;
+    uint64_t failure_ns, first_frame, frame_count;
+};
+
+struct property_row {
+    int64_t rank;
+    const char *key, *value;
+};
+
+struct object_row {
+    const char *path, *build_id, *state;
+};
+
+struct function_row {
+    const char *name, *file;
+    int64_t line;
+    const char *object;
+    uint64_t offset;
+};
+
+struct frame_row {
+    const char *function, *file;
+    int64_t line;
+    const char *object;
+    uint64_t offset;
+    int64_t inlined;
+};
+
+struct finding_row {
+    const char *kind, *severity, *headline, *detail;
+    int64_t rank, thread; // where the headline and detail come from
+    uint64_t first_frame, frame_count;
+    const char *excerpt; // source lines around those of frame `own_frame`
+    int64_t own_frame, excerpt_line;
+};
+
+struct related_row {
+    int64_t finding;
+    const char *what;
+    uint64_t first_frame, frame_count;
+};
+
+struct edge_row {
+    int64_t caller, callee;
+};
+
+struct context_row {
+    int64_t parent, function;
+};
+
+struct line_row {
+    int64_t function;
+    const char *file;
+    int64_t line;
+};
+
+struct data_row {
+    const char *kind, *name, *file;
+    int64_t line;
+    const char *object;
+};
+
+struct part_row {
+    int64_t phase;
+    const char *phase_name;
+    int64_t thread, function;
+};
+
+struct mpi_call_row {
+    int64_t function;
+    const char *caller, *file;
+    int64_t line;
+};
+
+struct message_row {
+    int64_t to;
+};
+
+struct message_size_row {
+    uint64_t min_bytes, max_bytes;
+};
+
+// FIELD_FUNCTION is an integer that indexes /functions.
+enum field_type { FIELD_INTEGER, FIELD_UNSIGNED, FIELD_TEXT, FIELD_FUNCTION, FIELD_FUNCTION_OR_NONE };
+
+struct field {
+    const char *name;
+    size_t offset;
+    enum field_type type;
+};
+
+struct table_layout {
+    const char *path;
+    size_t row_size;
+    const struct field *fields; // ends with a NULL name
+};
+
+extern const struct table_layout rank_table, property_table, object_table, function_table, frame_table, related_table;
+
+// A ledger is a group that holds numbers by row, column and rank. That of the functions keeps its rows in
+// /functions, and its ranks in /calls, /self and /inclusive.
+enum ledger_id {
+    LEDGER_FUNCTIONS,
+    LEDGER_FINDINGS,
+    LEDGER_EDGES,
+    LEDGER_CONTEXTS,
+    LEDGER_LINES,
+    LEDGER_DATA,
+    LEDGER_PARTS,
+    LEDGER_MPI_CALLS,
+    LEDGER_MESSAGES,
+    LEDGER_MESSAGE_SIZES,
+    LEDGER_COUNT
+};
+
+enum { MAX_FIXED_COLUMNS = 4, MAX_COLUMNS = MAX_FIXED_COLUMNS + 2 * MAX_EVENTS };
+
+// The fixed columns come first, and then `per_event` for each event: one cost, or the self and the inclusive one.
+struct ledger_layout {
+    const char *group;
+    struct table_layout rows;
+    size_t fixed, per_event;
+    const char *fixed_names[MAX_FIXED_COLUMNS];
+};
+
+extern const struct ledger_layout ledger_layouts[LEDGER_COUNT];
+
+enum { COLUMN_CALLS, COLUMN_BYTES_SENT, COLUMN_BYTES_RECEIVED, COLUMN_WALL_NS };
+enum { COLUMN_COUNT, COLUMN_BYTES, COLUMN_BLOCKS };
+
+static inline size_t event_column(enum ledger_id id, size_t event)
+{
+    return ledger_layouts[id].fixed + event * ledger_layouts[id].per_event;
+}
+
+// For LEDGER_FUNCTIONS and LEDGER_PARTS.
+static inline size_t self_column(size_t event)
+{
+    return 1 + 2 * event;
+}
+
+static inline size_t inclusive_column(size_t event)
+{
+    return 2 + 2 * event;
+}
+
+// Which array holds a column of LEDGER_FUNCTIONS, and at which index of its event axis.
+static inline const char *function_array(size_t column, size_t *event)
+{
+    *event = column ? (column - 1) / 2 : 0;
+    return column == COLUMN_CALLS ? "calls" : column == self_column(*event) ? "self" : "inclusive";
+}

@@ -1,0 +1,342 @@
+// The only file that calls HDF5. It uses no filter but shuffle and deflate, which every reader has.
+#include "aggregate/store/store.h"
+
+#include <errno.h>
+#include <hdf5.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFLATE_LEVEL = 1, TABLE_CHUNK_ROWS = 1024, MAX_TABLE_ROWS = 1 << 28 };
+
+static hid_t checked(struct store *store, hid_t result)
+{
+    if (result < 0 && !store->failed) {
+        store->failed = true;
+        store->error_number = errno;
+    }
+    return result;
+}
+
+static void start_library(void)
+{
+    // HDF5's own exit handler crashes on a file that could not be closed, as on a full disk.
+    H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+bool is_hdf5_file(const char *path)
+{
+    start_library();
+    return H5Fis_hdf5(path) > 0;
+}
+
+static bool open_file(struct store *store, const char *path, bool create)
+{
+    start_library();
+    *store = (struct store){0};
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    // Parallel file systems often refuse locks, and a file is renamed into place only when it is whole.
+    H5Pset_file_locking(access, false, true);
+    errno = 0;
+    store->file = checked(store, create ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                                        : H5Fopen(path, H5F_ACC_RDONLY, access));
+    H5Pclose(access);
+    store->is_open = !store->failed;
+    return store->is_open;
+}
+
+bool store_create(struct store *store, const char *path)
+{
+    return open_file(store, path, true);
+}
+
+bool store_open(struct store *store, const char *path)
+{
+    return open_file(store, path, false);
+}
+
+bool store_close(struct store *store)
+{
+    for (size_t i = 0; i < store->datasets.count; i++)
+        if (store->datasets.items[i] > 0)
+            checked(store, H5Dclose(store->datasets.items[i]));
+    if (store->is_open)
+        checked(store, H5Fclose(store->file));
+    free(store->datasets.items);
+    interner_clear(&store->paths);
+    arena_clear(&store->arena);
+    *store = (struct store){.failed = store->failed, .error_number = store->error_number};
+    return !store->failed;
+}
+
+const char *store_path(struct store *store, const char *group, const char *name)
+{
+    return intern_format(&store->paths, "%s/%s", group, name);
+}
+
+static hid_t text_type(void)
+{
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+static hid_t row_type(const struct table_layout *layout)
+{
+    hid_t type = H5Tcreate(H5T_COMPOUND, layout->row_size);
+    hid_t text = text_type();
+    for (const struct field *field = layout->fields; field->name; field++)
+        H5Tinsert(type, field->name, field->offset,
+                  field->type == FIELD_TEXT       ? text
+                  : field->type == FIELD_UNSIGNED ? H5T_NATIVE_UINT64
+                                                  : H5T_NATIVE_INT64);
+    H5Tclose(text);
+    return type;
+}
+
+static void write_attribute(struct store *store, const char *name, hid_t type, const void *value)
+{
+    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t attribute = H5Acreate2(store->file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    checked(store, H5Awrite(attribute, type, value));
+    H5Aclose(attribute);
+    H5Sclose(space);
+}
+
+static void read_attribute(struct store *store, const char *name, hid_t type, void *value)
+{
+    hid_t attribute = H5Aopen(store->file, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute);
+    checked(store, H5Sget_simple_extent_npoints(space) == 1 ? H5Aread(attribute, type, value) : -1);
+    H5Sclose(space);
+    H5Aclose(attribute);
+}
+
+void store_write_number(struct store *store, const char *name, int64_t value)
+{
+    write_attribute(store, name, H5T_NATIVE_INT64, &value);
+}
+
+void store_write_text(struct store *store, const char *name, const char *text)
+{
+    hid_t type = text_type();
+    write_attribute(store, name, type, &text);
+    H5Tclose(type);
+}
+
+int64_t store_read_number(struct store *store, const char *name)
+{
+    int64_t value = 0;
+    read_attribute(store, name, H5T_NATIVE_INT64, &value);
+    return value;
+}
+
+const char *store_read_text(struct store *store, const char *name)
+{
+    char *text = NULL;
+    hid_t type = text_type();
+    read_attribute(store, name, type, &text);
+    H5Tclose(type);
+    const char *kept = intern_text(&store->paths, text);
+    H5free_memory(text);
+    return kept;
+}
+
+// `chunk` is NULL for a dataset that is not compressed, and `limits` for one that cannot grow.
+static hid_t create_dataset(struct store *store, const char *path, hid_t type, int axes, const hsize_t *shape,
+                            const hsize_t *limits, const hsize_t *chunk)
+{
+    hid_t space = H5Screate_simple(axes, shape, limits);
+    hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_create_intermediate_group(links, 1);
+    H5Pset_obj_track_times(creation, false);
+    if (chunk) {
+        H5Pset_chunk(creation, axes, chunk);
+        H5Pset_shuffle(creation);
+        H5Pset_deflate(creation, DEFLATE_LEVEL);
+    }
+    hid_t dataset = checked(store, H5Dcreate2(store->file, path, type, space, links, creation, H5P_DEFAULT));
+    H5Pclose(creation);
+    H5Pclose(links);
+    H5Sclose(space);
+    return dataset;
+}
+
+// Takes `type`. A list shorter than a chunk is not worth compressing.
+static void write_list(struct store *store, const char *path, hid_t type, const void *items, hsize_t count,
+                       hsize_t chunk)
+{
+    if (!store->failed) {
+        hid_t dataset = create_dataset(store, path, type, 1, &count, NULL, count >= chunk ? &chunk : NULL);
+        if (count)
+            checked(store, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, items));
+        checked(store, H5Dclose(dataset));
+    }
+    H5Tclose(type);
+}
+
+void store_write_table(struct store *store, const struct table_layout *layout, const void *rows, size_t count)
+{
+    write_list(store, layout->path, row_type(layout), rows, count, TABLE_CHUNK_ROWS);
+}
+
+void store_write_texts(struct store *store, const char *path, const char *const *texts, size_t count)
+{
+    write_list(store, path, text_type(), texts, count, TABLE_CHUNK_ROWS);
+}
+
+void store_write_bytes(struct store *store, const char *path, const void *bytes, size_t size)
+{
+    write_list(store, path, H5Tcopy(H5T_NATIVE_UINT8), bytes, size, max_u64(size, 1));
+}
+
+static int read_shape(struct store *store, hid_t dataset, hsize_t shape[MAX_AXES])
+{
+    hid_t space = H5Dget_space(dataset);
+    int axes = H5Sget_simple_extent_ndims(space);
+    checked(store, axes >= 1 && axes <= MAX_AXES ? H5Sget_simple_extent_dims(space, shape, NULL) : -1);
+    H5Sclose(space);
+    return axes;
+}
+
+static void *allocate_text(size_t size, void *arena)
+{
+    return arena_alloc(arena, size);
+}
+
+static void keep_text(void *text, void *arena)
+{
+    (void)text;
+    (void)arena;
+}
+
+// Takes `type`.
+static void *read_list(struct store *store, const char *path, hid_t type, size_t *count)
+{
+    hsize_t shape[MAX_AXES] = {0};
+    hid_t dataset = H5Dopen2(store->file, path, H5P_DEFAULT);
+    checked(store, read_shape(store, dataset, shape) == 1 && shape[0] <= MAX_TABLE_ROWS ? 0 : -1);
+    void *items = arena_alloc(&store->arena, (store->failed ? 1 : shape[0] + 1) * H5Tget_size(type));
+    hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_vlen_mem_manager(transfer, allocate_text, &store->arena, keep_text, NULL);
+    if (!store->failed && shape[0])
+        checked(store, H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, items));
+    H5Pclose(transfer);
+    H5Dclose(dataset);
+    H5Tclose(type);
+    *count = store->failed ? 0 : shape[0];
+    return items;
+}
+
+static void fill_texts(char *first, size_t stride, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char **text = (const char **)(first + i * stride);
+        *text = *text ? *text : "";
+    }
+}
+
+void *store_read_table(struct store *store, const struct table_layout *layout, size_t *count)
+{
+    char *rows = read_list(store, layout->path, row_type(layout), count);
+    for (const struct field *field = layout->fields; field->name; field++)
+        if (field->type == FIELD_TEXT)
+            fill_texts(rows + field->offset, layout->row_size, *count);
+    return rows;
+}
+
+const char **store_read_texts(struct store *store, const char *path, size_t *count)
+{
+    const char **texts = read_list(store, path, text_type(), count);
+    fill_texts((char *)texts, sizeof *texts, *count);
+    return texts;
+}
+
+// Arrays stay open, so that their chunk caches last.
+static int64_t *dataset_slot(struct store *store, const char *path)
+{
+    size_t number = intern(&store->paths, path, strlen(path));
+    while (store->datasets.count <= number)
+        *VECTOR_PUSH(&store->datasets) = 0;
+    return &store->datasets.items[number];
+}
+
+static hid_t open_array(struct store *store, const char *path)
+{
+    int64_t *slot = dataset_slot(store, path);
+    if (!*slot)
+        *slot = checked(store, H5Dopen2(store->file, path, H5P_DEFAULT));
+    return *slot;
+}
+
+void store_make_array(struct store *store, const char *path, int axes, const size_t *chunk)
+{
+    static const hsize_t empty[MAX_AXES];
+    static const hsize_t unlimited[MAX_AXES] = {H5S_UNLIMITED, H5S_UNLIMITED, H5S_UNLIMITED};
+    int64_t *slot = dataset_slot(store, path);
+    if (*slot || store->failed)
+        return;
+    hsize_t chunk_shape[MAX_AXES];
+    for (int axis = 0; axis < axes; axis++)
+        chunk_shape[axis] = max_u64(chunk[axis], 1);
+    *slot = create_dataset(store, path, H5T_NATIVE_UINT64, axes, empty, unlimited, chunk_shape);
+}
+
+// Writes `written` or reads into `read`, whichever is not NULL.
+static void transfer_block(struct store *store, hid_t dataset, int axes, const struct block *block,
+                           const uint64_t *written, uint64_t *read)
+{
+    hsize_t start[MAX_AXES];
+    hsize_t size[MAX_AXES];
+    for (int axis = 0; axis < axes; axis++) {
+        start[axis] = block->start[axis];
+        size[axis] = block->size[axis];
+        if (!size[axis])
+            return;
+    }
+    hid_t memory = H5Screate_simple(axes, size, NULL);
+    hid_t space = H5Dget_space(dataset);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, size, NULL);
+    checked(store, written ? H5Dwrite(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, written)
+                           : H5Dread(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, read));
+    H5Sclose(space);
+    H5Sclose(memory);
+}
+
+void store_write_block(struct store *store, const char *path, struct block block, const uint64_t *values)
+{
+    hsize_t shape[MAX_AXES] = {0};
+    hid_t dataset = open_array(store, path);
+    int axes = read_shape(store, dataset, shape);
+    if (store->failed)
+        return;
+    bool grows = false;
+    for (int axis = 0; axis < axes; axis++) {
+        grows |= block.start[axis] + block.size[axis] > shape[axis];
+        shape[axis] = max_u64(shape[axis], block.start[axis] + block.size[axis]);
+    }
+    if (grows)
+        checked(store, H5Dset_extent(dataset, shape));
+    if (values)
+        transfer_block(store, dataset, axes, &block, values, NULL);
+}
+
+void store_read_block(struct store *store, const char *path, struct block block, uint64_t *values)
+{
+    hsize_t shape[MAX_AXES];
+    hid_t dataset = open_array(store, path);
+    int axes = read_shape(store, dataset, shape);
+    if (!store->failed)
+        transfer_block(store, dataset, axes, &block, NULL, values);
+    if (store->failed)
+        memset(values, 0, block.size[0] * max_u64(block.size[1], 1) * max_u64(block.size[2], 1) * sizeof *values);
+}
+
+size_t store_length(struct store *store, const char *path)
+{
+    hsize_t shape[MAX_AXES] = {0};
+    read_shape(store, open_array(store, path), shape);
+    return store->failed ? 0 : shape[0];
+}

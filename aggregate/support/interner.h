@@ -1,0 +1,23 @@
+// Numbers byte strings from 0 in the order in which they first appear, and keeps one copy of each. Empty when zeroed.
+#pragma once
+
+#include "common/arena.h"
+#include "common/map.h"
+
+struct interned {
+    const void *bytes; // followed by a NUL; valid until interner_clear()
+    size_t size;
+};
+
+struct interner {
+    VECTOR(struct interned) entries;
+    struct map by_hash;
+    struct arena arena;
+};
+
+size_t intern(struct interner *interner, const void *bytes, size_t size);
+// Equal texts give equal pointers, so a structure that holds them can be interned in turn. NULL counts as "".
+const char *intern_text(struct interner *interner, const char *text) __attribute__((returns_nonnull));
+const char *intern_format(struct interner *interner, const char *format, ...) PRINTF_LIKE(2)
+    __attribute__((returns_nonnull));
+void interner_clear(struct interner *interner);
