@@ -1,6 +1,14 @@
-runtime_part(shadow SOURCES shadow_map.c LEAN shadow.c sparse.c)
+runtime_part(shadow SOURCES shadow_map.c LEAN shadow.c sparse.c value_origins.c)
 runtime_part(heap SOURCES heap.c span.c)
 runtime_part(memcheck
     SOURCES custom_blocks.c describe.c leak_report.c leak_roots.c leak_scan.c malloc_hooks.c memcheck.c operators.c
-        report.c requests.c string_contracts.c string_hooks.c
-    LEAN origin.c)
+        print_origin.c report.c requests.c string_contracts.c string_hooks.c
+    LEAN origin.c value_flow.c)
+
+# The header for users' programs, which the build tree has where an installation does.
+set(arch_headers ${PROJECT_SOURCE_DIR}/runtime/arch/${MPIGRIND_ARCH}/include)
+target_include_directories(runtime_memcheck PRIVATE ${arch_headers})
+foreach(header mpigrind.h ${arch_headers}/mpigrind_request.h)
+    configure_file(${header} ${PROJECT_BINARY_DIR}/include/ COPYONLY)
+    install(FILES ${header} DESTINATION include)
+endforeach()

@@ -17,6 +17,7 @@ struct memcheck_thread {
     struct heap_arena *arena;
     struct guarded_access guarded_access;
     struct frame_origins *frame_origins; // with --track-origins
+    struct value_flow *value_flow;       // with --track-origins=all
 };
 
 // ---- origin.c
@@ -30,6 +31,11 @@ void origin_thread_started(struct thread *thread);
 // Code addresses may now mean other places.
 void origin_forget_places(void);
 bool origin_describe(origin_id origin, struct related_stack *related);
+
+// ---- print_origin.c
+
+// The request of mpigrind.h.
+void print_origin(const uint64_t request[6]);
 
 // ---- report.c
 

@@ -68,12 +68,17 @@ static void visit_registers(const struct root_visitor *visitor, const struct thr
     visitor->value(thread->registers.thread_pointer, visitor->context);
 }
 
-// A file that is mapped read-only holds code and constants, which could only pass for pointers.
 static bool may_hold_pointers(const struct region *region)
 {
     if (region->kind == REGION_HEAP || region->kind == REGION_RUNTIME || !(region->protection & PROT_READ))
         return false;
-    return region->kind != REGION_FILE || region->protection & PROT_WRITE;
+    return region->kind != REGION_FILE || region->protection != (PROT_READ | PROT_EXEC);
+}
+
+// Its constants could only pass for pointers, but the loader and libc write some pages before they protect them.
+static bool is_read_only_file(const struct region *region)
+{
+    return region->kind == REGION_FILE && !(region->protection & PROT_WRITE);
 }
 
 void leak_visit_roots(const struct root_visitor *visitor)
@@ -98,7 +103,7 @@ void leak_visit_roots(const struct root_visitor *visitor)
             next_dead++;
         uint64_t stop = min_u64(region.end, max_u64(at, next_dead->start));
         if (at < stop && may_hold_pointers(&region))
-            visitor->range(at, stop, visitor->context);
+            visitor->range(at, stop, is_read_only_file(&region), visitor->context);
         at = at < stop ? stop : next_dead->end;
     }
     free(dead.items);

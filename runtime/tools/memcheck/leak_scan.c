@@ -207,20 +207,21 @@ static void scan_readable(struct scan *scan, uint64_t start, uint64_t end)
 }
 
 // Leaves out the pages that the kernel has neither in memory nor in swap: reading them would only create them.
-static void scan_range(struct scan *scan, uint64_t start, uint64_t end)
+static void scan_range(struct scan *scan, uint64_t start, uint64_t end, bool if_written)
 {
-    enum { BATCH = 512, IN_USE_SHIFT = 62 };
+    enum { BATCH = 512, FILE_PAGE_BIT = 61, IN_USE_SHIFT = 62 };
     uint64_t page = process.page_size, entries[BATCH];
     start = align_up(start, WORD);
     end = align_down(end, WORD);
-    bool is_sparse = start + SPARSE_RANGE <= end;
+    bool is_sparse = if_written || start + SPARSE_RANGE <= end;
     while (is_sparse && start < end) {
-        ssize_t size = pread(scan->pagemap, entries, sizeof entries, (off_t)(start / page * sizeof *entries));
+        size_t wanted = min_u64(BATCH, (end - start) / page + 2) * sizeof *entries;
+        ssize_t size = pread(scan->pagemap, entries, wanted, (off_t)(start / page * sizeof *entries));
         if (size < (ssize_t)sizeof *entries)
             break;
         for (size_t i = 0; i < size / sizeof *entries && start < end; i++) {
             uint64_t stop = min_u64(end, align_up(start + 1, page));
-            if (entries[i] >> IN_USE_SHIFT)
+            if (entries[i] >> IN_USE_SHIFT && !(if_written && entries[i] >> FILE_PAGE_BIT & 1))
                 scan_readable(scan, start, stop);
             start = stop;
         }
@@ -229,16 +230,16 @@ static void scan_range(struct scan *scan, uint64_t start, uint64_t end)
 }
 
 // The blocks of a custom allocator may lie inside a root, and are no part of it.
-static void scan_root(uint64_t start, uint64_t end, void *context)
+static void scan_root(uint64_t start, uint64_t end, bool if_written, void *context)
 {
     struct scan *scan = context;
     const struct leak_node *last = scan->nodes.items + scan->nodes.count;
     const struct leak_node *node = first_ending_above(scan->nodes.items, scan->nodes.count, start);
     for (; node < last && node->start < end; node++) {
-        scan_range(scan, start, node->start);
+        scan_range(scan, start, node->start, if_written);
         start = end_of(node);
     }
-    scan_range(scan, start, end);
+    scan_range(scan, start, end, if_written);
 }
 
 static void scan_unscanned(struct scan *scan)
@@ -247,7 +248,7 @@ static void scan_unscanned(struct scan *scan)
         const struct leak_node *node = scan->unscanned.items[--scan->unscanned.count];
         if (!scan->leader)
             scan->reach = node->reach;
-        scan_range(scan, node->start, node->start + node->size);
+        scan_range(scan, node->start, node->start + node->size, false);
     }
 }
 
@@ -258,7 +259,7 @@ static void mark_from_roots(struct scan *scan)
         if (node->is_library)
             follow(node->start, scan);
     for (size_t i = 0; i < scan->enclosures.count; i++)
-        scan_root(scan->enclosures.items[i].start, end_of(&scan->enclosures.items[i]), scan);
+        scan_root(scan->enclosures.items[i].start, end_of(&scan->enclosures.items[i]), false, scan);
     leak_visit_roots(&(struct root_visitor){scan_root, follow, scan});
     scan_unscanned(scan);
 }

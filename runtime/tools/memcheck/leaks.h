@@ -24,7 +24,8 @@ leak_nodes leak_scan(struct thread *thread);
 // ---- leak_roots.c
 
 struct root_visitor {
-    void (*range)(uint64_t start, uint64_t end, void *context);
+    // With `if_written`, only the pages that differ from their file.
+    void (*range)(uint64_t start, uint64_t end, bool if_written, void *context);
     void (*value)(uint64_t value, void *context);
     void *context;
 };

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/tools/cache/cache.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/value_origins.h"
 
 #define IMPOSSIBLE_SIZE (1ULL << 63)
 
@@ -63,6 +65,12 @@ static void check_size(const struct call *call, const char *function, const char
         finding_report(call->thread, &finding);
 }
 
+static inline void tell_cache(const struct call *call, uint64_t start, uint64_t size)
+{
+    if (UNLIKELY(options_simulate_cache(&process.options)) && !call->is_library)
+        cache_heap_allocated(call->thread, start, size);
+}
+
 static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t alignment, bool zeroed)
 {
     struct block block = {
@@ -71,6 +79,9 @@ static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t
         return 0;
     if (UNLIKELY(process.options.track_origins != ORIGINS_NO))
         shadow_set_origin(block.start, size, origin_make(ORIGIN_HEAP, call->stack));
+    if (tracks_value_origins())
+        value_origins_set(block.start, size, call->stack);
+    tell_cache(call, block.start, size);
     return block.start;
 }
 
@@ -160,6 +171,7 @@ static uint64_t resize(const struct call *call, const struct block *old, uint64_
             shadow_fill(old->start + old->size, size - old->size, 0);
         else
             shadow_make_undefined(old->start + old->size, size - old->size, origin_make(ORIGIN_HEAP, call->stack));
+        tell_cache(call, old->start, size);
         return old->start;
     }
     uint64_t start = allocate(call, size, HEAP_ALIGNMENT, false), kept = min_u64(size, old->size);
@@ -222,7 +234,7 @@ static bool store_result(struct thread *thread, uint64_t place, const void *resu
 {
     if (thread->mode == MODE_PROGRAM && shadow_find(place, size, SHADOW_NO_WRITE) < size)
         memcheck_report_access(thread, 0, place, size, true);
-    shadow_define(place, size);
+    shadow_define_received(place, size);
     return guest_write(place, result, size);
 }
 

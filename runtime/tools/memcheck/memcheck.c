@@ -7,6 +7,7 @@
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/definedness.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/value_origins.h"
 
 static void start(void)
 {
@@ -15,6 +16,11 @@ static void start(void)
                                           .step = definedness_step,
                                           .stack_grew = origin_stack_grew};
     memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
+    if (tracks_value_origins()) {
+        memory.plan = value_flow_plan;
+        memory.step = value_flow_step;
+        memory.steps_everywhere = true;
+    }
     probes.memory = &memory;
 }
 
@@ -35,7 +41,10 @@ static void finish(struct thread *thread, const struct ending *ending)
 
 static void thread_started(struct thread *thread, struct thread *parent)
 {
-    (void)parent;
+    // The first stack has room to grow far beyond what is mirrored so far.
+    struct region stack;
+    if (!parent && space_find(thread_stack_pointer(thread), &stack))
+        shadow_map_on_demand(stack.start, stack.end - stack.start);
     thread->memcheck = xcalloc(1, sizeof *thread->memcheck);
     thread->memcheck->arena = heap_arena_join();
     origin_thread_started(thread);
@@ -47,6 +56,7 @@ static void thread_ended(struct thread *thread)
     leak_thread_ended(thread);
     heap_arena_leave(thread->memcheck->arena);
     free(thread->memcheck->frame_origins);
+    free(thread->memcheck->value_flow);
     free(thread->memcheck);
     thread->memcheck = NULL;
 }
@@ -104,7 +114,16 @@ static void memory_mapped(uint64_t start, uint64_t size, int protection)
 static void memory_unmapped(uint64_t start, uint64_t size)
 {
     shadow_memory_unmapped(start, size);
+    if (tracks_value_origins())
+        value_origins_set(start, size, 0);
     leak_memory_replaced(start, size);
+}
+
+static void signal_passed(struct thread *thread, uint64_t frame)
+{
+    (void)frame;
+    if (tracks_value_origins())
+        value_flow_forget_calls(thread);
 }
 
 const struct tool memcheck_tool = {
@@ -120,6 +139,8 @@ const struct tool memcheck_tool = {
     .memory_moved = shadow_memory_moved,
     .memory_written = shadow_define,
     .runtime_fault = shadow_runtime_fault,
+    .signal_entered = signal_passed,
+    .signal_returned = signal_passed,
     .jumped_to_nowhere = report_invalid_jump,
     .client_request = requests_handle,
 };

@@ -15,6 +15,8 @@ typedef uint32_t origin_id;
 uint64_t shadow_find(uint64_t start, uint64_t size, uint8_t flags);
 // Makes the addressable bytes among them defined. Lean.
 void shadow_define(uint64_t start, uint64_t size);
+// The same for data that the innermost call has just brought in, which --track-origins=all then traces to that call.
+void shadow_define_received(uint64_t start, uint64_t size);
 // Copies definedness and origins as memmove would, between the addressable bytes. Lean.
 void shadow_copy(uint64_t to, uint64_t from, uint64_t size);
 // Makes them addressable and undefined.

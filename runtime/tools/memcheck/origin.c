@@ -1,6 +1,7 @@
 // Origins of undefined values: a kind above the id of a stack. Built for lean context, because new stack frames get
 // theirs there.
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/value_origins.h"
 
 enum { KIND_SHIFT = 30, CACHED_PLACES = 1024 };
 
@@ -39,6 +40,15 @@ void origin_thread_started(struct thread *thread)
 {
     if (process.options.track_origins != ORIGINS_NO)
         thread->memcheck->frame_origins = xcalloc(1, sizeof(struct frame_origins));
+    if (tracks_value_origins())
+        thread->memcheck->value_flow = value_flow_create();
+}
+
+void shadow_define_received(uint64_t start, uint64_t size)
+{
+    shadow_define(start, size);
+    if (tracks_value_origins())
+        value_origins_set(start, shadow_find_unaddressable(start, size), call_stack_capture(thread_current(), 0, 0));
 }
 
 void origin_forget_places(void)

@@ -5,6 +5,7 @@
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/mpigrind.h"
 
 enum request_number {
     MONITOR_COMMAND = 0x1202,
@@ -221,6 +222,9 @@ bool requests_handle(struct thread *thread, const uint64_t request[6], uint64_t 
     case DISABLE_ADDR_ERROR_REPORTING_IN_RANGE:
         report_ignore_range(start, size, request[0] == DISABLE_ADDR_ERROR_REPORTING_IN_RANGE);
         *result = 1;
+        return true;
+    case MPIGRIND_REQUEST_PRINT_ORIGIN:
+        print_origin(request);
         return true;
     default:
         return handle_block_request(thread, request, result) || handle_leak_request(thread, request, result);

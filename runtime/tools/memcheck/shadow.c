@@ -2,6 +2,8 @@
 // for each 4 bytes. Threads race here only where the program does, because no write strays outside its range.
 #include "runtime/tools/memcheck/shadow.h"
 
+#include "runtime/tools/memcheck/value_origins.h"
+
 enum {
     PAGE_GRANULE = 4096,
     ORIGIN_GRANULE = sizeof(origin_id),
@@ -171,6 +173,8 @@ uint64_t shadow_find_unaddressable(uint64_t start, uint64_t size)
 static void fill_run(uint64_t start, uint64_t size, uint8_t value)
 {
     memset(shadow_of(start), value, size);
+    if (tracks_value_origins())
+        value_origins_set(start, size, 0);
 }
 
 void shadow_fill(uint64_t start, uint64_t size, uint8_t value)
@@ -209,6 +213,8 @@ static inline void define_run(uint64_t start, uint64_t size, uint8_t flags)
 void shadow_define(uint64_t start, uint64_t size)
 {
     each_run(start, size, define_run, DEFINEDNESS);
+    if (tracks_value_origins())
+        value_origins_set(start, shadow_find_unaddressable(start, size), 0);
 }
 
 bool shadow_define_writable(uint64_t start, uint64_t size)
@@ -327,6 +333,8 @@ void shadow_copy(uint64_t to, uint64_t from, uint64_t size)
         if (!take_run(to, size, &length))
             continue;
         uint64_t clean = take_run(from, length, &length) ? find_in_run(shadow_of(from), length, DEFINEDNESS) : length;
+        if (tracks_value_origins())
+            value_origins_copy(to, from, length);
         // Where the ranges overlap, the part that is written first must not be one that is still to be read.
         bool upwards = to - from < length;
         if (!upwards)

@@ -46,6 +46,8 @@ extern bool shadow_has_pending;
 // Mirrors whole pages with every shadow byte 0, SHADOW_UNDEFINED or SHADOW_NO_ACCESS. It takes no memory until it is
 // written. False if there is no room.
 bool shadow_map(uint64_t start, uint64_t size, uint8_t value);
+// Mirrors whole pages as defined, but maps their shadow only when a fault asks for it.
+void shadow_map_on_demand(uint64_t start, uint64_t size);
 // As shadow_fill() on mirrored bytes, but by mapping afresh: it touches little and gives memory back.
 void shadow_reset(uint64_t start, uint64_t size, uint8_t value);
 

@@ -22,6 +22,7 @@ enum {
     LARGEST_PATTERN = 64 << 20,
     PATTERN_REPEATS = 256, // a pattern grows rather than be mapped more often than this for one range
     SHORTEST_PATTERN_RANGE = 256 << 10,
+    ON_DEMAND_STEP = 1 << 20,
     // The kernel allows a process 65,530 mappings, and most of them should be the guest's.
     PATTERN_MAPPING_BUDGET = 20000,
 };
@@ -64,20 +65,18 @@ static bool map_if_free(uint64_t start, uint64_t size)
     // Old kernels and emulators take the address as a hint.
     if (result >= 0 && (uint64_t)result != start)
         bare_syscall(SYS_munmap, result, (long)size, 0, 0, 0, 0);
-    if ((uint64_t)result != start)
-        return false;
-    if (is_far(start + size))
-        sparse_fill(&far_pages, page_slot(start), page_slot(start + size), 1);
-    return true;
+    return (uint64_t)result == start;
 }
 
 static bool claim_pages(uint64_t start, uint64_t end)
 {
     if (!is_far(end))
         return true;
-    for (uint64_t stop; start < end; start = stop)
+    for (uint64_t stop; start < end; start = stop) {
         if (!is_marked_run(&far_pages, start, end, &stop) && !map_if_free(start, stop - start))
             return false;
+        sparse_fill(&far_pages, page_slot(start), page_slot(stop), 1);
+    }
     return true;
 }
 
@@ -294,18 +293,36 @@ void shadow_memory_moved(uint64_t from, uint64_t to, uint64_t size)
             shadow_move(to + (at - from), at, stop - at);
 }
 
+void shadow_map_on_demand(uint64_t start, uint64_t size)
+{
+    pthread_mutex_lock(&lock);
+    page_state_set(start, start + size, PAGE_MIRRORED);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool is_all_mirrored(uint64_t shadow_start, uint64_t size)
+{
+    uint64_t start = shadow_start - SHADOW_OFFSET, run_end;
+    return page_state_run(start, start + size, &run_end) == PAGE_MIRRORED && run_end == start + size;
+}
+
 // Another thread may read this page before it is filled, and then misses one report of a wild access.
 bool shadow_runtime_fault(uint64_t address)
 {
-    uint64_t page = align_down(address, process.page_size);
-    if (address < SHADOW_OFFSET || address >= SPARSE_SIZE)
+    uint64_t size = process.page_size, page = align_down(address, size), step = align_down(address, ON_DEMAND_STEP);
+    if (address < SHADOW_OFFSET || is_far(page + size))
         return false;
-    if (map_if_free(page, process.page_size)) {
-        memset((void *)page, SHADOW_NO_ACCESS, process.page_size);
+    if (is_all_mirrored(step, ON_DEMAND_STEP) && map_if_free(step, ON_DEMAND_STEP))
+        return true;
+    if (map_if_free(page, size)) {
+        uint64_t boundary = page + SHADOW_OFFSET % size;
+        if (!is_mirrored(page - SHADOW_OFFSET))
+            fill_between(page, boundary, SHADOW_NO_ACCESS);
+        if (!is_mirrored(boundary - SHADOW_OFFSET))
+            fill_between(boundary, page + size, SHADOW_NO_ACCESS);
         return true;
     }
-    // A thread that faulted at the same time has mapped it, if it is mapped and ours.
+    // A thread that faulted at the same time has mapped it, if it is mapped at all.
     unsigned char resident;
-    return bare_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0 &&
-           (!is_far(page + process.page_size) || sparse_word(&far_pages, page_slot(page)));
+    return bare_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0;
 }

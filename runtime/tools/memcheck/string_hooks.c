@@ -7,6 +7,7 @@
 #include "common/map.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/string_contracts.h"
+#include "runtime/tools/memcheck/value_origins.h"
 
 struct checked_call {
     struct string_call call;
@@ -101,7 +102,7 @@ static void apply_write(struct thread *thread, const struct checked_call *checke
     if (UNLIKELY(writable < effects->written))
         memcheck_report_access(thread, 0, effects->to + align_down(writable, width), width, true);
     shadow_copy(effects->to, effects->from, effects->copied);
-    shadow_define(effects->to + effects->copied, effects->written - effects->copied);
+    shadow_define_received(effects->to + effects->copied, effects->written - effects->copied);
     if (checked->function->contract == contract_memset && thread_is_tainted(thread))
         store_undefined_value(thread, &checked->call, writable);
 }
@@ -186,7 +187,7 @@ static enum hook_action on_memset(struct thread *thread, void *data)
 
 static hook_function hook_for(const struct string_function *function)
 {
-    if (function->traits & TRAIT_WIDE)
+    if (function->traits & TRAIT_WIDE || tracks_value_origins())
         return on_any;
     if (function->contract == contract_memcpy)
         return on_memcpy;
