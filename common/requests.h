@@ -123,6 +123,8 @@ enum mpi_role {
     ARG_FREE,
     ARG_HANDLE,
     ARG_CODE,
+    ARG_COMMAND,
+    ARG_ARGV,
     ARG_COUNT,
 };
 
@@ -206,8 +208,8 @@ struct mpi_wrappers {
 
 // ---- Calls
 
-// Around every real call. Requests between the two belong to that call.
-void runtime_call_begin(const struct mpi_call *call);
+// Around every real call. Requests between the two belong to that call. The first may replace arguments.
+void runtime_call_begin(struct mpi_call *call);
 void runtime_call_end(const struct mpi_call *call);
 
 struct world_facts {

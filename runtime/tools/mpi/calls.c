@@ -112,12 +112,6 @@ static void duplicate_end(struct frame *frame)
         handle->comm = comm_duplicate(frame->operation->comm);
 }
 
-static void connect_begin(struct frame *frame)
-{
-    (void)frame;
-    mpi.has_outside_peers = true;
-}
-
 // A file has at most one split collective in progress.
 static void split_io_started(struct frame *frame)
 {
@@ -167,7 +161,7 @@ static const struct {
     [ACTION_PROBE] = {message_prepare, NULL, NULL},
     [ACTION_BARRIER... ACTION_REDUCE_SCATTER] = {collective_begin, transfer_end, NULL},
     [ACTION_DUPLICATE] = {collective_prepare, duplicate_end, NULL},
-    [ACTION_CONNECT] = {connect_begin, NULL, NULL},
+    [ACTION_CONNECT] = {spawn_begin, spawn_end, spawn_end},
     [ACTION_START] = {start_begin, NULL, start_undo},
     [ACTION_COMPLETE_ALL... ACTION_COMPLETE_SOME] = {requests_begin, NULL, requests_recover},
     [ACTION_PARTITION_READY] = {partition_ready_begin, NULL, NULL},
@@ -205,7 +199,7 @@ void calls_unwind(struct thread *thread, uint64_t address)
         pop_frame(thread->mpi);
 }
 
-void call_begin(struct thread *thread, const struct mpi_call *call)
+void call_begin(struct thread *thread, struct mpi_call *call)
 {
     struct mpi_thread *own = thread->mpi;
     calls_unwind(thread, (uint64_t)(call + 1));

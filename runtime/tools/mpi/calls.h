@@ -5,12 +5,18 @@
 
 // ---- calls.c
 
-void call_begin(struct thread *thread, const struct mpi_call *call);
+void call_begin(struct thread *thread, struct mpi_call *call);
 void call_end(struct thread *thread, const struct mpi_call *call);
 // Drops the frames of calls that were left by longjmp or an exception: those on the stack below `address`.
 void calls_unwind(struct thread *thread, uint64_t address);
 // The process is exiting normally.
 void calls_report_late_leaks(struct thread *thread);
+
+// ---- spawn.c
+
+// Around the calls that reach other processes.
+void spawn_begin(struct frame *frame);
+void spawn_end(struct frame *frame);
 
 // ---- callbacks.c
 

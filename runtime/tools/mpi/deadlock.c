@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runtime/core/trace.h"
+#include "runtime/core/system_calls.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/mpi/blocked.h"
@@ -193,10 +193,7 @@ static _Noreturn void end_job(const char *cycle)
             report(thread->frame, cycle);
         }
     }
-    for (struct thread *thread = world_threads(); thread; thread = thread->next)
-        trace_drain(thread);
-    const struct ending ending = {.kind = ENDING_ABORTED, .code = EXIT_DEADLOCK};
-    TOOLS_CALL(finish, blocked, &ending);
+    process_finish_tools(blocked, &(struct ending){.kind = ENDING_ABORTED, .code = EXIT_DEADLOCK});
 
     uint64_t deadline_ns = monotonic_ns() + ENDING_LIMIT_MS * 1000000ULL;
     remove_file("blocked", mpi.world.rank, &has_statement);

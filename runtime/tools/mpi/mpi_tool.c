@@ -37,7 +37,7 @@ char *run_file(const char *name, int rank)
 
 static uint64_t on_call_begin(struct thread *thread, uint64_t call)
 {
-    call_begin(thread, (const struct mpi_call *)call);
+    call_begin(thread, (struct mpi_call *)call);
     return 0;
 }
 

@@ -21,7 +21,7 @@ extern struct mpi_state mpi;
 
 // An MPI call in progress. Calls nest only through callbacks.
 struct frame {
-    const struct mpi_call *call; // in the guest, and stale after a longjmp out of a callback
+    struct mpi_call *call; // in the guest, and stale after a longjmp out of a callback
     const struct mpi_function *function;
     struct thread *thread;
     uint64_t clock, start_ns;
@@ -29,6 +29,7 @@ struct frame {
     struct operation *operation;     // NULL if it neither moves data nor waits for a peer
     VECTOR(int64_t) handles;         // of the requests that it was given, or the one that it frees
     int64_t position;                // in the packed buffer, before the call
+    uint64_t scratch, scratch_size;  // guest memory that holds replaced arguments
     bool is_in_callback, has_lifted_marks;
     struct frame *outer;
 };
