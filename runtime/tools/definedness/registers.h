@@ -16,7 +16,7 @@ extern bool definedness_tracks_origins;
 static inline void taint_set(struct thread *thread, unsigned bit, bool tainted)
 {
     uint32_t *word = &thread->taint.words[bit / 32];
-    *word = (*word & ~(1U << bit % 32)) | (uint32_t)tainted << bit % 32;
+    *word = (*word & ~(1U << bit % 32)) | (tainted ? 1U << bit % 32 : 0);
 }
 
 // After a change to these cells.

@@ -93,9 +93,8 @@ void add_input(struct plan *plan, struct operand operand)
 void add_output(struct lowering *lowering, struct operand operand)
 {
     unsigned cell = operand.place / 8;
-    if (operand.kind == OPERAND_GPR && operand.span == 4)
-        operand.span = 8;
-    else if (operand.kind == OPERAND_REGISTER && cell >= FIRST_MASK_CELL && cell < FIRST_X87_CELL)
+    if ((operand.kind == OPERAND_GPR && operand.span == 4) ||
+        (operand.kind == OPERAND_REGISTER && cell >= FIRST_MASK_CELL && cell < FIRST_X87_CELL))
         operand.span = 8;
     else if (operand.kind == OPERAND_REGISTER && cell >= FIRST_VECTOR_CELL && zeroes_upper_lanes(lowering->decoded))
         operand.span = ARCH_VECTOR_SIZE;

@@ -15,6 +15,8 @@ struct data_operands {
 static struct data_operands data_operands_of(struct lowering *lowering)
 {
     struct data_operands data = {.vector_size = lowering->decoded->avx.vector_length / 8};
+    for (unsigned i = 0; i < MAX_DATA_OPERANDS; i++)
+        data.decoded[i] = lowering->operands;
     for (unsigned i = 0; i < lowering->decoded->operand_count && data.count < MAX_DATA_OPERANDS; i++) {
         const ZydisDecodedOperand *operand = &lowering->operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
