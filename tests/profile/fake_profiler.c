@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "runtime/core/hook.h"
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
@@ -140,6 +141,11 @@ char *guest_string(uint64_t address)
 // NOLINTBEGIN(misc-unused-parameters)
 // clang-format off
 void probes_changed(void) {}
+void hook_add(uint64_t address, unsigned modes, hook_function function, void *data) {}
+void hook_on_return(struct thread *thread, void (*returned)(struct thread *, void *), void *data) {}
+uint64_t hook_argument(const struct thread *thread, unsigned index) { return 0; }
+bool guest_read(void *to, uint64_t from, size_t size) { return false; }
+bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol) { return false; }
 void world_stop(void) {}
 void world_resume(void) {}
 void log_line(const char *format, ...) {}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/findings/output.h"
+#include "runtime/tools/cache/allocations.h"
 #include "runtime/tools/cache/hierarchy.h"
 
 static struct cache_geometry given_or(struct cache_geometry given, struct cache_geometry fallback)
@@ -109,12 +110,10 @@ static void start(void)
     record_model(&model);
 }
 
-// The accesses so far belong to what was there before.
-static void give_range(uint64_t start, uint64_t size, data_id id)
+void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data_id id)
 {
     if (!options_simulate_cache(&process.options) || !size)
         return;
-    struct thread *thread = thread_current();
     if (thread && thread->cache) {
         trace_drain(thread);
         hierarchy_close_lines(thread->cache, start, size);
@@ -122,20 +121,17 @@ static void give_range(uint64_t start, uint64_t size, data_id id)
     data_map_set(start, size, id);
 }
 
-void cache_heap_allocated(struct thread *thread, uint64_t start, uint64_t size)
-{
-    give_range(start, size, data_map_heap_site(module_code_ref(call_stack_site(thread, 0))));
-}
-
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)parent;
-    give_range(thread->stack_low, thread->stack_high - thread->stack_low, DATA_ID_STACK);
+    cache_give_range(thread, thread->stack_low, thread->stack_high - thread->stack_low, DATA_ID_STACK);
 }
 
 static void module_loaded(struct module *module)
 {
-    give_range(module->start, module->end - module->start, DATA_ID_MODULE);
+    cache_give_range(thread_current(), module->start, module->end - module->start, DATA_ID_MODULE);
+    if (options_simulate_cache(&process.options))
+        allocations_watch(module);
 }
 
 static void module_unloaded(struct module *module)
@@ -147,7 +143,7 @@ static void module_unloaded(struct module *module)
 static void memory_unmapped(uint64_t start, uint64_t size)
 {
     if (!module_at(start))
-        give_range(start, size, DATA_ID_OTHER);
+        cache_give_range(thread_current(), start, size, DATA_ID_OTHER);
 }
 
 const struct tool cache_tool = {

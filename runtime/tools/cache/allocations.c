@@ -1,0 +1,103 @@
+// Watches malloc and its relatives, and names each block for the first call outside them.
+#include "runtime/tools/cache/allocations.h"
+
+#include <stdatomic.h>
+
+#include "runtime/core/call_stack.h"
+#include "runtime/core/hook.h"
+#include "runtime/core/process.h"
+#include "runtime/core/space.h"
+#include "runtime/tools/cache/cache.h"
+#include "runtime/tools/cache/hierarchy.h"
+
+enum { NO_ARGUMENT = -1, MAX_KNOWN = 128 };
+
+static const struct allocator {
+    const char *name;
+    int size, count, result; // which arguments hold these; without a size, it allocates through one of the others
+} allocators[] = {
+    {"malloc", 0, NO_ARGUMENT, NO_ARGUMENT},
+    {"calloc", 1, 0, NO_ARGUMENT},
+    {"realloc", 1, NO_ARGUMENT, NO_ARGUMENT},
+    {"memalign", 1, NO_ARGUMENT, NO_ARGUMENT},
+    {"aligned_alloc", 1, NO_ARGUMENT, NO_ARGUMENT},
+    {"posix_memalign", 2, NO_ARGUMENT, 0},
+    {"valloc", 0, NO_ARGUMENT, NO_ARGUMENT},
+    {"pvalloc", 0, NO_ARGUMENT, NO_ARGUMENT},
+    {.name = "reallocarray", .size = NO_ARGUMENT},
+    {.name = "strdup", .size = NO_ARGUMENT},
+    {.name = "strndup", .size = NO_ARGUMENT},
+    {.name = "_Znwm", .size = NO_ARGUMENT},
+    {.name = "_Znam", .size = NO_ARGUMENT},
+    {.name = "_ZnwmRKSt9nothrow_t", .size = NO_ARGUMENT},
+    {.name = "_ZnamRKSt9nothrow_t", .size = NO_ARGUMENT},
+    {.name = "_ZnwmSt11align_val_t", .size = NO_ARGUMENT},
+    {.name = "_ZnamSt11align_val_t", .size = NO_ARGUMENT},
+    {.name = "_ZnwmSt11align_val_tRKSt9nothrow_t", .size = NO_ARGUMENT},
+    {.name = "_ZnamSt11align_val_tRKSt9nothrow_t", .size = NO_ARGUMENT},
+};
+
+// The entries of those that are loaded.
+static _Atomic uint64_t known[MAX_KNOWN];
+static atomic_size_t known_count;
+
+static bool is_allocator(uint64_t function)
+{
+    for (size_t i = 0, count = min_u64(known_count, MAX_KNOWN); i < count; i++)
+        if (atomic_load_explicit(&known[i], memory_order_relaxed) == function)
+            return function != 0;
+    return false;
+}
+
+static data_id current_site(struct thread *thread)
+{
+    unsigned level = 0;
+    while (is_allocator(call_stack_function(thread, level + 1)))
+        level++;
+    uint64_t site = call_stack_site(thread, level);
+    return data_map_heap_site(site ? module_code_ref(site) : 0);
+}
+
+void cache_heap_allocated(struct thread *thread, uint64_t start, uint64_t size)
+{
+    cache_give_range(thread, start, size, current_site(thread));
+}
+
+static void allocator_returned(struct thread *thread, void *data)
+{
+    struct allocation *pending = data;
+    uint64_t start = thread->registers.gpr[ARCH_RESULT_REGISTER];
+    if (pending->result && ((int)start || !guest_read(&start, pending->result, sizeof start)))
+        return;
+    if (start)
+        cache_give_range(thread, start, pending->size, pending->site);
+}
+
+static enum hook_action allocator_entered(struct thread *thread, void *data)
+{
+    const struct allocator *allocator = data;
+    // One allocator may call another, or be interrupted by a handler that allocates; a few places serve in turn.
+    struct cache_thread *cache = thread->cache;
+    struct allocation *pending = &cache->allocations[cache->allocation_count++ % COUNT_OF(cache->allocations)];
+    pending->size = hook_argument(thread, allocator->size);
+    if (allocator->count != NO_ARGUMENT)
+        pending->size *= hook_argument(thread, allocator->count);
+    pending->result = allocator->result == NO_ARGUMENT ? 0 : hook_argument(thread, allocator->result);
+    pending->site = current_site(thread);
+    hook_on_return(thread, allocator_returned, pending);
+    return HOOK_RUN;
+}
+
+void allocations_watch(const struct module *module)
+{
+    for (const struct allocator *allocator = allocators; allocator < allocators + COUNT_OF(allocators); allocator++) {
+        struct symbol symbol;
+        if (module->role != ROLE_PROGRAM || !module_find_symbol(module, allocator->name, &symbol) ||
+            symbol.type != STT_FUNC)
+            continue;
+        if (!is_allocator(symbol.address))
+            known[known_count++ % MAX_KNOWN] = symbol.address;
+        if (allocator->size != NO_ARGUMENT && !options_check_memory(&process.options))
+            hook_add(symbol.address, HOOK_IN_PROGRAM, allocator_entered, (void *)allocator);
+    }
+}
