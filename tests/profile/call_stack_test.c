@@ -102,6 +102,8 @@ START_TEST(stubs_and_the_resolver_are_invisible)
     guest_call(1, 0, AT(1));
     ck_assert_uint_eq(call_stack_function(&guest, 0), entry_of(1));
     guest_mark(TRACE_RESOLVER, AT(1) - 16);
+    guest_jump(77, 8, AT(1) - 16);
+    ck_assert_uint_eq(call_stack_function(&guest, 0), entry_of(1));
     guest_call(8, 9, AT(20));
     guest_return(site_in(8), AT(20));
     guest_mark(TRACE_SWITCH, AT(1) - 24);

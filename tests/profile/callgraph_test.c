@@ -78,6 +78,7 @@ static void call_through_stub(unsigned function, bool is_lazy)
     run(1);
     if (is_lazy) {
         guest_mark(TRACE_RESOLVER, stack_pointer - 16);
+        guest_jump(13, 14, stack_pointer - 16);
         guest_call(14, 15, stack_pointer - 400);
         guest.instructions += is_instrumented ? 500 : 0;
         guest_return(site_in(14), stack_pointer - 400);

@@ -146,6 +146,7 @@ void hook_on_return(struct thread *thread, void (*returned)(struct thread *, voi
 uint64_t hook_argument(const struct thread *thread, unsigned index) { return 0; }
 bool guest_read(void *to, uint64_t from, size_t size) { return false; }
 bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol) { return false; }
+const struct parameters *code_info_parameters(uint64_t function) { return NULL; }
 void world_stop(void) {}
 void world_resume(void) {}
 void log_line(const char *format, ...) {}

@@ -325,7 +325,7 @@ static void on_jump(struct thread *thread, struct frame frame, const uint64_t *a
         return;
     }
     const struct frame *top = top_of(thread);
-    if (top->stack_pointer != frame.stack_pointer || top->function == frame.function)
+    if (top->stack_pointer != frame.stack_pointer || top->function == frame.function || top->flags & FRAME_RESOLVER)
         return;
     if (top->function) {
         frame.flags = FRAME_TAIL;
