@@ -1,1 +1,1 @@
-runtime_part(costs SOURCES code_info.c cost_table.c events.c LIBRARIES symbolizer)
+runtime_part(costs SOURCES code_info.c cost_table.c events.c parameters.c LIBRARIES symbolizer PkgConfig::LIBDW)

@@ -2,6 +2,7 @@
 #include "runtime/tools/costs/code_info.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "common/map.h"
 
@@ -11,7 +12,7 @@ struct module_info {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map by_module;
+static struct map by_module, parameters_by_function;
 
 static const struct module_info *info_of(const struct module *module)
 {
@@ -47,4 +48,23 @@ bool code_info_function(uint64_t address, struct symbol_match *match)
     bool found = symbolizer_function(info_of(module)->symbolizer, address - module->bias, match);
     pthread_mutex_unlock(&lock);
     return found && match->start == address - module->bias;
+}
+
+const struct parameters *code_info_parameters(uint64_t function)
+{
+    static const struct parameters none;
+    struct symbol_match match;
+    // A dot marks a copy that the compiler made, such as f.isra.0, whose parameters are its own affair.
+    if (!code_info_function(function, &match) || strchr(match.symbol, '.'))
+        return NULL;
+    const struct module *module = module_at(function);
+    code_ref ref = module_code_ref(function);
+    pthread_mutex_lock(&lock);
+    const struct parameters *parameters = map_get_pointer(&parameters_by_function, ref);
+    Dwarf_Die die;
+    if (!parameters && symbolizer_function_die(info_of(module)->symbolizer, code_ref_offset(ref), &die))
+        parameters = parameters_of(&die);
+    map_put(&parameters_by_function, ref, (uint64_t)(parameters ? parameters : &none));
+    pthread_mutex_unlock(&lock);
+    return parameters == &none ? NULL : parameters;
 }
