@@ -42,7 +42,7 @@ void print_origin(const uint64_t request[6]);
 // Reports a finding about `address`, unless it is a repeat. `origin` may be 0.
 void report_at_address(struct thread *thread, struct finding finding, uint64_t address, origin_id origin);
 // Reports the undefined bits that `mask` selects in a hooked function's argument, as an address or a condition.
-void report_undefined_argument(struct thread *thread, unsigned index, uint64_t mask, bool is_address);
+void report_undefined_argument(struct thread *thread, uint64_t pc, unsigned index, uint64_t mask, bool is_address);
 // The undefined bits of a hooked function's argument.
 uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, origin_id *origin);
 void report_invalid_jump(struct thread *thread);

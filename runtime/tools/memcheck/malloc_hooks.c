@@ -31,7 +31,7 @@ static inline struct call begin(struct thread *thread, unsigned argument_count)
     call.stack = call_stack_capture(thread, 0, levels);
     if (UNLIKELY(thread_is_tainted(thread)) && call.is_checked)
         for (unsigned i = 0; i < argument_count; i++)
-            report_undefined_argument(thread, i, UINT64_MAX, false);
+            report_undefined_argument(thread, 0, i, UINT64_MAX, false);
     return call;
 }
 

@@ -9,9 +9,16 @@
 #include "runtime/tools/memcheck/string_contracts.h"
 #include "runtime/tools/memcheck/value_origins.h"
 
+struct hooked_function {
+    struct string_function function;
+    // Findings start here. The routine that runs has another name or none, and may serve several functions.
+    uint64_t symbol;
+};
+
 struct checked_call {
     struct string_call call;
     const struct string_function *function;
+    uint64_t pc;
 };
 
 static void check_arguments(struct thread *thread, const struct checked_call *checked)
@@ -21,11 +28,11 @@ static void check_arguments(struct thread *thread, const struct checked_call *ch
     bool touches_memory = checked->call.effects.reads[0].size || checked->call.effects.written;
     for (unsigned i = 0; letters[i]; i++) {
         if (letters[i] == 'n')
-            report_undefined_argument(thread, i, UINT64_MAX, false);
+            report_undefined_argument(thread, checked->pc, i, UINT64_MAX, false);
         else if (letters[i] == 'p' && touches_memory)
-            report_undefined_argument(thread, i, UINT64_MAX, true);
+            report_undefined_argument(thread, checked->pc, i, UINT64_MAX, true);
         else if (letters[i] == 'c' && touches_memory)
-            report_undefined_argument(thread, i, character_mask, false);
+            report_undefined_argument(thread, checked->pc, i, character_mask, false);
     }
 }
 
@@ -38,7 +45,7 @@ static bool is_decided(const struct string_read *read, uint64_t address, unsigne
            (value ^ read->sought[1]) & ~undefined;
 }
 
-static void check_read(struct thread *thread, const struct string_read *read, unsigned width)
+static void check_read(struct thread *thread, uint64_t pc, const struct string_read *read, unsigned width)
 {
     uint64_t readable = shadow_find(read->start, read->size, SHADOW_NO_READ);
     for (uint64_t at = 0; read->use != READ_COPIED; at += width) {
@@ -48,12 +55,12 @@ static void check_read(struct thread *thread, const struct string_read *read, un
         origin_id origin = shadow_origin(read->start + at);
         at = align_down(at, width);
         if (!is_decided(read, read->start + at, width)) {
-            memcheck_report_condition(thread, 0, origin);
+            memcheck_report_condition(thread, pc, origin);
             break;
         }
     }
     if (readable < read->size)
-        memcheck_report_access(thread, 0, read->start + align_down(readable, width), width, false);
+        memcheck_report_access(thread, pc, read->start + align_down(readable, width), width, false);
 }
 
 static bool ranges_overlap(uint64_t first, uint64_t first_size, uint64_t second, uint64_t second_size)
@@ -69,7 +76,7 @@ static void check_overlap(struct thread *thread, const struct checked_call *chec
     if (!ranges_overlap(effects->to - effects->kept, effects->kept + effects->written, source->start, source->size) ||
         (source->use == READ_COPIED && effects->to == effects->from))
         return;
-    struct finding finding = {.kind = FINDING_OVERLAP, .stack = call_stack_capture(thread, 0, 0)};
+    struct finding finding = {.kind = FINDING_OVERLAP, .stack = call_stack_capture(thread, checked->pc, 0)};
     if (finding_count_repeat(thread, &finding))
         return;
     const uint64_t *arguments = checked->call.arguments;
@@ -100,7 +107,7 @@ static void apply_write(struct thread *thread, const struct checked_call *checke
         check_overlap(thread, checked);
     uint64_t writable = shadow_find(effects->to, effects->written, SHADOW_NO_WRITE);
     if (UNLIKELY(writable < effects->written))
-        memcheck_report_access(thread, 0, effects->to + align_down(writable, width), width, true);
+        memcheck_report_access(thread, checked->pc, effects->to + align_down(writable, width), width, true);
     shadow_copy(effects->to, effects->from, effects->copied);
     shadow_define_received(effects->to + effects->copied, effects->written - effects->copied);
     if (checked->function->contract == contract_memset && thread_is_tainted(thread))
@@ -109,7 +116,7 @@ static void apply_write(struct thread *thread, const struct checked_call *checke
 
 // The real routine is about to fault as the contract did, so the reads have no known end. The one to blame is the
 // first to leave addressable memory, unless it meets a page before that which the program has protected.
-static void report_fault(struct thread *thread, const struct string_call *call)
+static void report_fault(struct thread *thread, uint64_t pc, const struct string_call *call)
 {
     uint64_t start = 0, readable = UINT64_MAX;
     for (unsigned i = 0; i < call->effects.read_count; i++) {
@@ -126,7 +133,7 @@ static void report_fault(struct thread *thread, const struct string_call *call)
     for (uint64_t at = start; at < start + readable; at = align_up(at + 1, process.page_size))
         if (!guest_read(&byte, at, 1))
             return;
-    memcheck_report_access(thread, 0, start + align_down(readable, call->width), call->width, false);
+    memcheck_report_access(thread, pc, start + align_down(readable, call->width), call->width, false);
 }
 
 static void measure(void *context)
@@ -137,21 +144,22 @@ static void measure(void *context)
 
 static enum hook_action on_any(struct thread *thread, void *data)
 {
-    const struct string_function *function = data;
+    const struct hooked_function *hooked = data;
+    const struct string_function *function = &hooked->function;
     struct checked_call checked = {
         .call = {.arguments = {hook_argument(thread, 0), hook_argument(thread, 1), hook_argument(thread, 2)},
                  .width = function->traits & TRAIT_WIDE ? sizeof(wchar_t) : 1},
-        .function = function};
+        .function = function, .pc = hooked->symbol};
     const struct string_effects *effects = &checked.call.effects;
     if (UNLIKELY(!guest_try(thread, measure, &checked))) {
-        report_fault(thread, &checked.call);
+        report_fault(thread, checked.pc, &checked.call);
         return HOOK_RUN_UNCHECKED;
     }
     if (UNLIKELY(thread_is_tainted(thread)))
         check_arguments(thread, &checked);
     for (const struct string_read *read = effects->reads; read < effects->reads + effects->read_count; read++)
         if (UNLIKELY(shadow_find(read->start, read->size, SHADOW_NO_READ | SHADOW_UNDEFINED) < read->size))
-            check_read(thread, read, checked.call.width);
+            check_read(thread, checked.pc, read, checked.call.width);
     if (effects->written)
         apply_write(thread, &checked);
     return HOOK_RUN_UNCHECKED;
@@ -172,7 +180,7 @@ static enum hook_action on_memcpy(struct thread *thread, void *data)
     uint64_t to = hook_argument(thread, 0), from = hook_argument(thread, 1), size = hook_argument(thread, 2);
     bool is_plain =
         has_defined_arguments(thread) && shadow_find(from, size, UINT8_MAX) == size &&
-        !(((const struct string_function *)data)->traits & TRAIT_NO_OVERLAP && ranges_overlap(to, size, from, size));
+        !(((const struct hooked_function *)data)->function.traits & TRAIT_NO_OVERLAP && ranges_overlap(to, size, from, size));
     return is_plain && shadow_define_writable(to, size) ? HOOK_RUN_UNCHECKED : on_any(thread, data);
 }
 
@@ -199,10 +207,12 @@ static void hook_symbol(struct map *hooked, const struct symbol *symbol, const s
     if (map_get(hooked, symbol->address))
         return;
     map_put(hooked, symbol->address, 1);
+    struct hooked_function *data = xmalloc(sizeof *data);
+    *data = (struct hooked_function){*function, symbol->address};
     if (symbol->type == STT_GNU_IFUNC)
-        hook_add_ifunc(symbol->address, function->name, HOOK_IN_PROGRAM, hook_for(function), (void *)function);
+        hook_add_ifunc(symbol->address, function->name, HOOK_IN_PROGRAM, hook_for(function), data);
     else
-        hook_add(symbol->address, HOOK_IN_PROGRAM, hook_for(function), (void *)function);
+        hook_add(symbol->address, HOOK_IN_PROGRAM, hook_for(function), data);
 }
 
 // Programs built before glibc 2.14 call an older version of memcpy, which is memmove.
