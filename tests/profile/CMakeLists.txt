@@ -7,3 +7,11 @@ foreach(part callgraph cache)
     mpigrind_unit_test(${part} SOURCES ${part}_test.c
         LIBRARIES fake_profiler runtime_calls runtime_callgraph runtime_cache)
 endforeach()
+
+# The tests know its calls, so its flags are fixed whatever the build type.
+add_custom_command(OUTPUT sample DEPENDS sample.c
+    COMMAND gcc -O1 -g -Wall -Wextra -Werror -pthread -Wl,-z,now ${CMAKE_CURRENT_SOURCE_DIR}/sample.c -o sample)
+add_custom_target(profile_sample ALL DEPENDS sample)
+foreach(class Measuring Callgrind)
+    mpigrind_python_test(profile/${class} profiling.py ${class})
+endforeach()
