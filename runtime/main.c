@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/control/control.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/layout.h"
@@ -37,6 +38,7 @@ static void choose_tools(void)
         {&output_open_tool, true}, {&call_stack_tool, profiles},  {&definedness_tool, checks},
         {&memcheck_tool, checks},  {&syscall_check_tool, checks}, {&callgraph_tool, profiles},
         {&cache_tool, profiles},   {&mpi_tool, profiles},         {&output_close_tool, true},
+        {&control_tool, profiles},
     };
     _Static_assert(COUNT_OF(choices) <= COUNT_OF(tools), "every tool needs a place");
     for (size_t i = 0; i < COUNT_OF(choices); i++)

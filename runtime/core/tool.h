@@ -17,6 +17,9 @@ struct tool {
     // The other threads are stopped and every trace is drained. For ENDING_EXEC the exec can still fail, rarely,
     // and then the process goes on.
     void (*finish)(struct thread *thread, const struct ending *ending);
+    // With the world stopped and every trace drained, on a thread that may run no guest code: appends the counts
+    // that `finish` would, and leaves them as they are.
+    void (*checkpoint)(void);
     // In the child of a fork, where `thread` is the only one left. No lock of a tool is held across a fork.
     void (*forked)(struct thread *thread);
 

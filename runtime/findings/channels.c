@@ -403,6 +403,14 @@ void channel_append(enum channel_id id, const void *bytes, size_t size)
         note_failure(channel, channel->path, channel->sink.error);
 }
 
+uint64_t channel_whole_size(enum channel_id id)
+{
+    const struct sink *sink = &channels[id].sink;
+    struct stat status;
+    bool is_whole = locate(&channels[id]) && sink->is_open && !sink->waiting.count && !sink->is_abandoned;
+    return is_whole && !fstat(sink->descriptor, &status) ? status.st_size : 0;
+}
+
 const char *channel_path(enum channel_id id)
 {
     return channels[id].path && !is_stream(channels[id].path) ? channels[id].path : NULL;

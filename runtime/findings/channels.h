@@ -22,6 +22,8 @@ bool channels_are_kept(void);
 const char *channels_start_folder(void);
 
 void channel_append(enum channel_id id, const void *bytes, size_t size);
+// The size of the file, or 0 unless it is still in place and holds all that was appended.
+uint64_t channel_whole_size(enum channel_id id);
 // NULL if it is not a file of its own.
 const char *channel_path(enum channel_id id);
 

@@ -15,7 +15,7 @@ struct known_finding {
     char *parameter;
     uint32_t id;
     uint64_t unique; // in the XML, which spans execs
-    uint64_t count;
+    uint64_t count, recorded_count;
     struct suppression *suppression;
     uint64_t leaked_bytes, leaked_blocks; // as added to the suppression
     struct known_finding *next_with_key;
@@ -257,9 +257,12 @@ uint64_t finding_error_count(void)
 void findings_record_counts(void)
 {
     VECTOR(struct record_finding_count) rows = {0};
-    for (size_t i = 0; i < in_order.count; i++)
-        if (!in_order.items[i]->suppression && in_order.items[i]->count > 1)
-            *VECTOR_PUSH(&rows) = (struct record_finding_count){in_order.items[i]->id, in_order.items[i]->count};
+    for (size_t i = 0; i < in_order.count; i++) {
+        struct known_finding *known = in_order.items[i];
+        if (!known->suppression && known->count > max_u64(known->recorded_count, 1))
+            *VECTOR_PUSH(&rows) = (struct record_finding_count){known->id, known->count};
+        known->recorded_count = known->count;
+    }
     if (rows.count)
         record_append(RECORD_FINDING_COUNT, rows.items, rows.count * sizeof *rows.items);
     free(rows.items);

@@ -26,6 +26,10 @@ void record_function_name(uint64_t function, const char *name, bool overrides_sy
 // The process is about to end through its own fault, such as "MPI_Abort with code 3".
 void record_failure(stack_id stack, const char *line);
 
+// Replaces the checkpoint beside the record with the chunks that `append_counts` appends. Returns its path, which the
+// caller frees; or NULL if nothing was written. With the world stopped.
+char *record_write_checkpoint(void (*append_counts)(void));
+
 // This process has called MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);
 

@@ -1,4 +1,6 @@
 // Writes the chunks of the rank record.
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -8,9 +10,12 @@
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
+#include "runtime/findings/sink.h"
 
 // The chunks that hold for the child of a fork too.
 static VECTOR(char) inherited;
+static uint64_t segment_start_ns;
+static struct sink *checkpoint; // while one is being written
 
 static uint64_t now_ns(void)
 {
@@ -29,7 +34,11 @@ static void append_chunk(enum record_type type, const void *payload, size_t size
     if (size)
         memcpy(chunk + 1, payload, size);
     output_lock();
-    channel_append(CHANNEL_RECORD, chunk, total);
+    // What a child inherits is not a count, and belongs in the record itself.
+    if (checkpoint && !is_inherited)
+        sink_append(checkpoint, chunk, total);
+    else
+        channel_append(CHANNEL_RECORD, chunk, total);
     if (is_inherited) {
         inherited.items = vector_reserve(inherited.items, inherited.count + total, &inherited.capacity, 1);
         memcpy(inherited.items + inherited.count, chunk, total);
@@ -78,6 +87,7 @@ void record_start_segment(bool starts_file)
         channel_append(CHANNEL_RECORD, RECORD_MAGIC, strlen(RECORD_MAGIC));
     const struct options *options = &process.options;
     struct record_process head = {(int32_t)options->rank, (int32_t)options->world_size, getpid(), getppid(), now_ns()};
+    segment_start_ns = head.start_ns;
     record_append(RECORD_PROCESS, &head, sizeof head);
     if (inherited.count)
         channel_append(CHANNEL_RECORD, inherited.items, inherited.count);
@@ -143,4 +153,50 @@ void record_end(const struct ending *ending)
         .end_ns = now_ns(),
     };
     record_append(RECORD_END, &end, sizeof end);
+}
+
+// Returns 0, or an errno.
+static int write_checkpoint(const char *path, uint64_t record_size, void (*append_counts)(void))
+{
+    char *draft = xasprintf("%s.new", path);
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int error = descriptor < 0 ? errno : 0;
+    if (!error) {
+        struct sink sink = {0};
+        sink_attach(&sink, descriptor);
+        sink_append(&sink, RECORD_MAGIC, strlen(RECORD_MAGIC));
+        checkpoint = &sink;
+        struct record_checkpoint head = {segment_start_ns, record_size};
+        record_append(RECORD_CHECKPOINT, &head, sizeof head);
+        append_counts();
+        checkpoint = NULL;
+        error = sink.is_abandoned ? ENOSPC : sink.error;
+        sink_clear(&sink);
+    }
+    if (!error && rename(draft, path) != 0)
+        error = errno;
+    if (error)
+        unlink(draft);
+    free(draft);
+    return error;
+}
+
+char *record_write_checkpoint(void (*append_counts)(void))
+{
+    char *path = NULL;
+    output_lock();
+    findings_record_counts();
+    uint64_t record_size = channel_whole_size(CHANNEL_RECORD);
+    if (record_size) {
+        const char *record = channel_path(CHANNEL_RECORD);
+        path = xasprintf("%.*s" CHECKPOINT_SUFFIX, (int)(strlen(record) - strlen(RECORD_SUFFIX)), record);
+        int error = write_checkpoint(path, record_size, append_counts);
+        if (error) {
+            log_note_once("checkpoint", 0, "cannot write the checkpoint %s: %s", path, strerror(error));
+            free(path);
+            path = NULL;
+        }
+    }
+    output_unlock();
+    return path;
 }

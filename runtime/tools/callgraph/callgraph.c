@@ -118,6 +118,12 @@ static void finish(struct thread *thread, const struct ending *ending)
         phases_flush(profile);
 }
 
+static void checkpoint(void)
+{
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
+        phases_snapshot(profile);
+}
+
 static void forked(struct thread *thread)
 {
     profiles = thread->callgraph;
@@ -259,6 +265,7 @@ static bool client_request(struct thread *thread, const uint64_t request[6], uin
 const struct tool callgraph_tool = {
     .start = start,
     .finish = finish,
+    .checkpoint = checkpoint,
     .forked = forked,
     .thread_started = thread_started,
     .thread_ended = thread_ended,

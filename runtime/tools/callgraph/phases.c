@@ -39,17 +39,25 @@ static void empty(struct callgraph_thread *profile, uint32_t phase, const char *
     profile->cuts_seen = cut_count;
 }
 
+// All that a profile holds is from before the first cut that it has not seen. Returns NULL if that cut drops it.
+static const char *held_phase(const struct callgraph_thread *profile, uint32_t *phase)
+{
+    *phase = dumps.count;
+    if (profile->cuts_seen == cut_count)
+        return "";
+    while (*phase && dumps.items[*phase - 1].cut >= profile->cuts_seen)
+        --*phase;
+    return *phase < dumps.count && dumps.items[*phase].cut == profile->cuts_seen ? dumps.items[*phase].name : NULL;
+}
+
 void phases_catch_up(struct callgraph_thread *profile)
 {
     if (LIKELY(profile->cuts_seen == atomic_load_explicit(&cut_count, memory_order_relaxed)))
         return;
     pthread_mutex_lock(&lock);
-    // All that the profile holds is from before the first cut that it has not seen.
-    size_t phase = dumps.count;
-    while (phase && dumps.items[phase - 1].cut >= profile->cuts_seen)
-        phase--;
-    bool is_dump = phase < dumps.count && dumps.items[phase].cut == profile->cuts_seen;
-    empty(profile, phase, is_dump ? dumps.items[phase].name : NULL);
+    uint32_t phase = 0;
+    const char *name = held_phase(profile, &phase);
+    empty(profile, phase, name);
     pthread_mutex_unlock(&lock);
 }
 
@@ -58,6 +66,19 @@ void phases_flush(struct callgraph_thread *profile)
     phases_catch_up(profile);
     pthread_mutex_lock(&lock);
     empty(profile, dumps.count, "");
+    pthread_mutex_unlock(&lock);
+}
+
+// The caches are not settled, so that the final counts do not depend on when checkpoints fell.
+void phases_snapshot(struct callgraph_thread *profile)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t phase = 0;
+    const char *name = held_phase(profile, &phase);
+    if (profile->thread)
+        probes_harvest(profile->thread);
+    if (name)
+        profile_write(profile, phase, name);
     pthread_mutex_unlock(&lock);
 }
 

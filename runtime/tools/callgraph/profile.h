@@ -64,6 +64,8 @@ void phases_cut(const char *name);
 void phases_catch_up(struct callgraph_thread *profile);
 // Writes the counts so far as part of the current phase, and zeroes them.
 void phases_flush(struct callgraph_thread *profile);
+// Writes them and keeps them.
+void phases_snapshot(struct callgraph_thread *profile);
 void phases_discard(struct callgraph_thread *profile);
 // For the child of a fork.
 void phases_restart(void);

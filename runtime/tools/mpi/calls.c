@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runtime/control/control.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
@@ -19,6 +20,7 @@ static void init_begin(struct frame *frame)
 {
     (void)frame;
     output_claim_rank();
+    control_set_in_job(true);
 }
 
 static void init_end(struct frame *frame)
@@ -47,6 +49,7 @@ static void finalize_end(struct frame *frame)
     if (--openings)
         return;
     has_finalised = true;
+    control_set_in_job(false);
     for (enum handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++)
         if (kind != HANDLE_INFO)
             handles_report_leaks(frame->thread, kind);
@@ -64,6 +67,7 @@ static void abort_begin(struct frame *frame)
     char line[100];
     snprintf(line, sizeof line, "MPI_Abort with code %d", (int)call_argument(frame->call, ARG_CODE));
     record_failure(call_stack_capture(frame->thread, 0, 0), line);
+    frame->thread->mpi->is_aborting = true;
 }
 
 static void check_unless_persistent(const struct frame *frame)

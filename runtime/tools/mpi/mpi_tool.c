@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "runtime/control/control.h"
 #include "runtime/core/hook.h"
 #include "runtime/tools/callgraph/callgraph.h"
 #include "runtime/tools/memcheck/memcheck.h"
@@ -159,10 +160,15 @@ static const struct request {
 static enum hook_action answer_request(struct thread *thread, void *data)
 {
     const struct request *request = data;
+    if (thread->mpi->is_aborting) {
+        thread->mpi->is_aborting = false;
+        control_before_abort();
+        return HOOK_RETURN;
+    }
     pthread_mutex_lock(&mpi.lock);
     hook_set_result(thread, request->answer(thread, hook_argument(thread, 0)));
     pthread_mutex_unlock(&mpi.lock);
-    return HOOK_RETURN;
+    return thread->mpi->is_aborting ? HOOK_AGAIN_IN_HOST : HOOK_RETURN;
 }
 
 static enum hook_action control_profile(struct thread *thread, void *nothing)
@@ -259,6 +265,7 @@ static void thread_ended(struct thread *thread)
 const struct tool mpi_tool = {
     .start = start,
     .finish = finish,
+    .checkpoint = traffic_write,
     .forked = forked,
     .thread_started = thread_started,
     .thread_ended = thread_ended,

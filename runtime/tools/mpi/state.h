@@ -37,6 +37,7 @@ struct frame {
 struct mpi_thread {
     struct frame *frame, *spare_frames;
     const struct callback *callback; // between the library's call and the trampoline's request
+    bool is_aborting;                // its request goes on in host context, to save the job's counts
     bool belongs_to_library;
     uint64_t sleeps; // odd while it is in a futex wait with no time limit; written without the lock
     struct mpi_thread *next;

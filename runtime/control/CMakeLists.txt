@@ -1,0 +1,1 @@
+runtime_part(control SOURCES checkpoint.c control.c failure.c host_watch.c)

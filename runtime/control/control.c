@@ -1,0 +1,216 @@
+// The service thread, and what a rank does for the others as it ends. Only a process whose results are kept has the
+// thread: the rank's first, or one that calls MPI_Init.
+#include "runtime/control/control.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "runtime/control/internal.h"
+#include "runtime/findings/output.h"
+
+enum { SERVICE_STACK_SIZE = 1 << 20, LONGEST_NAP_MS = 3600 * 1000 };
+
+// A guest thread may wait for the service thread to end only while that is not waiting for the world to stop.
+enum service_state { SERVICE_ABSENT, SERVICE_CHANGING, SERVICE_IDLE, SERVICE_BUSY };
+
+static const struct options *const options = &process.options;
+static _Atomic enum service_state state;
+static pthread_t service;
+static pid_t own_pid, service_tid;
+static sem_t wake;
+static atomic_bool is_in_job;
+static bool was_in_job, has_saved_for_failure;
+static uint64_t last_checkpoint_ms;
+static __thread bool has_paused_service;
+
+uint64_t control_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
+static bool change_state(enum service_state from, enum service_state to)
+{
+    return atomic_compare_exchange_strong(&state, &from, to);
+}
+
+static void save_counts(void)
+{
+    world_stop();
+    checkpoint_write();
+    world_resume();
+}
+
+static uint64_t next_checkpoint_ms(void)
+{
+    return options->checkpoint_interval ? last_checkpoint_ms + options->checkpoint_interval * 1000ULL : UINT64_MAX;
+}
+
+static void nap(void)
+{
+    uint64_t until =
+        min_u64(next_checkpoint_ms(), control_now_ms() + (is_in_job ? FAILURE_POLL_MS / 2 : LONGEST_NAP_MS));
+    sem_clockwait(&wake, CLOCK_MONOTONIC, &(struct timespec){(time_t)(until / 1000), (long)(until % 1000 * 1000000)});
+}
+
+static void *serve(void *nothing)
+{
+    service_tid = gettid();
+    for (nap(); change_state(SERVICE_IDLE, SERVICE_BUSY); nap()) {
+        bool is_failing = is_in_job && !has_saved_for_failure && host_watch_sees_failure();
+        uint64_t started_ms = control_now_ms();
+        if (is_failing || started_ms >= next_checkpoint_ms()) {
+            save_counts();
+            // A checkpoint that takes as long as the interval must still leave the program time to run.
+            uint64_t now_ms = control_now_ms();
+            last_checkpoint_ms = now_ms - started_ms > options->checkpoint_interval * 500ULL ? now_ms : started_ms;
+        }
+        if (is_failing) {
+            has_saved_for_failure = true;
+            failure_acknowledge();
+        }
+        state = SERVICE_IDLE;
+    }
+    return nothing;
+}
+
+static void start_service(void)
+{
+    if (!options->out_dir || !change_state(SERVICE_ABSENT, SERVICE_IDLE))
+        return;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, SERVICE_STACK_SIZE);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    if (pthread_create(&service, &attributes, serve, NULL) != 0) {
+        state = SERVICE_ABSENT;
+        log_note_once("checkpoints", 0, "no thread could be started for checkpoints, so a kill will lose the counts");
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+// Returns false if there was none to stop.
+static bool stop_service(void)
+{
+    while (!change_state(SERVICE_IDLE, SERVICE_CHANGING)) {
+        if (state != SERVICE_BUSY && state != SERVICE_IDLE)
+            return false;
+        world_stop();
+        world_resume();
+    }
+    sem_post(&wake);
+    pthread_join(service, NULL);
+    // The kernel still counts a thread for a moment after it can be joined.
+    for (int try = 0; try < 1000 && !tgkill(own_pid, service_tid, 0); try++)
+        usleep(100);
+    state = SERVICE_ABSENT;
+    return true;
+}
+
+// The kernel refuses some of these to a process with two threads, and applies the rest to the calling thread alone.
+// A new service thread then takes after it.
+static bool changes_identity(long number)
+{
+    return number == SYS_unshare || number == SYS_setns || number == SYS_setuid || number == SYS_setreuid ||
+           number == SYS_setresuid || number == SYS_setgid || number == SYS_setregid || number == SYS_setresgid ||
+           number == SYS_setgroups || number == SYS_capset;
+}
+
+static void syscall_before(struct thread *thread, const struct syscall *call)
+{
+    (void)thread;
+    // The child of a vfork sees its parent's state.
+    if (changes_identity(call->number) && getpid() == own_pid)
+        has_paused_service |= stop_service();
+}
+
+static void syscall_after(struct thread *thread, const struct syscall *call, long result)
+{
+    (void)thread, (void)call, (void)result;
+    if (has_paused_service)
+        start_service();
+    has_paused_service = false;
+}
+
+void control_set_in_job(bool is_in)
+{
+    if (!options->out_dir)
+        return;
+    if (is_in && options->world_size > 1 && !was_in_job) {
+        host_watch_start();
+        was_in_job = true;
+    }
+    is_in_job = is_in && was_in_job;
+    if (is_in && (is_in_job || options->checkpoint_interval)) {
+        start_service();
+        sem_post(&wake);
+    }
+}
+
+static void wait_for_others(void)
+{
+    failure_announce();
+    failure_acknowledge();
+    failure_wait();
+}
+
+void control_before_abort(void)
+{
+    if (!options->out_dir)
+        return;
+    save_counts();
+    if (atomic_exchange(&is_in_job, false))
+        wait_for_others();
+}
+
+static void start(void)
+{
+    own_pid = getpid();
+    sem_init(&wake, 0, 0);
+    last_checkpoint_ms = control_now_ms();
+}
+
+static void thread_started(struct thread *thread, struct thread *parent)
+{
+    (void)thread;
+    if (!parent && process.is_first && options->checkpoint_interval)
+        start_service();
+}
+
+static void forked(struct thread *thread)
+{
+    (void)thread;
+    state = SERVICE_ABSENT;
+    is_in_job = was_in_job = has_saved_for_failure = false;
+    start();
+}
+
+static void finish(struct thread *thread, const struct ending *ending)
+{
+    (void)thread;
+    checkpoint_remove();
+    // After a deadlock the ranks wait for each other anyway.
+    if (!was_in_job || ending->kind == ENDING_EXEC || ending->kind == ENDING_ABORTED)
+        return;
+    if (is_in_job)
+        wait_for_others();
+    else
+        failure_acknowledge();
+}
+
+const struct tool control_tool = {
+    .start = start,
+    .finish = finish,
+    .forked = forked,
+    .thread_started = thread_started,
+    .syscall_before = syscall_before,
+    .syscall_after = syscall_after,
+};

@@ -1,0 +1,16 @@
+// Keeps a rank's counts safe from the end of its job. A service thread writes a checkpoint at intervals, and at once
+// when another rank is about to bring the job down.
+#pragma once
+
+#include "runtime/core/tool.h"
+
+// Comes after output_close_tool, so that a failing rank's own record is whole before it waits for the others.
+extern const struct tool control_tool;
+
+// Whether the process is between MPI_Init and MPI_Finalize, where its ending makes the launcher kill the other
+// ranks. Hook and host context.
+void control_set_in_job(bool is_in_job);
+
+// This rank is about to call MPI_Abort. Checkpoints it, has the other ranks do the same, and waits a bounded time
+// for them. Host context, holding no lock.
+void control_before_abort(void);

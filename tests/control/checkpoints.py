@@ -1,0 +1,58 @@
+"""Counts survive the ways in which a job is killed."""
+import shutil
+from pathlib import Path
+
+from building import build
+from harness import Case, main
+
+GUESTS = Path(__file__).resolve().parent / "guests"
+
+
+class CountingCase(Case):
+    def step(self):
+        [step] = [function for function in self.report("run")["functions"] if function["name"] == "step"]
+        return step
+
+
+class OneProcess(CountingCase):
+    def run_alone(self, *arguments, status):
+        self.mpigrind("--out-dir=run", "--tool=cachegrind", "--checkpoint-interval=1", build(GUESTS / "alone.c"),
+                      *arguments, status=status)
+
+    def test_a_killed_process_leaves_its_last_checkpoint(self):
+        self.run_alone("kill", status=None)
+        self.assertEqual(self.step()["calls"], [1000])
+        self.assertFalse(self.report("run")["ranks"][0]["complete"])
+
+    def test_a_checkpoint_changes_no_count_and_is_removed_at_the_end(self):
+        self.run_alone(status=0)
+        step = self.step()
+        self.assertEqual(step["calls"], [2000])
+        self.assertEqual([count % 2000 for count in step["self"]["Ir"] + step["self"]["Dw"]], [0, 0])
+        self.assertEqual(list(self.folder.glob("run/records/*.checkpoint*")), [])
+
+
+class Failures(CountingCase):
+    def check(self, mpi, ending):
+        if not shutil.which(f"mpicc.{mpi}"):
+            self.skipTest(f"{mpi} is not installed")
+        program = build(GUESTS / "worker.c", compiler=f"mpicc.{mpi}")
+        self.mpigrind("--out-dir=run", "--tool=callgrind", "--checkpoint-interval=0", "-np", 2, program, ending,
+                      status=None)
+        self.assertEqual(self.step()["calls"], [1000, 1000])
+        self.assertEqual([row["count"] for row in self.report("run")["messages"]], [1, 1])
+
+    def test_abort_under_mpich(self):
+        self.check("mpich", "abort")
+
+    def test_crash_under_mpich(self):
+        self.check("mpich", "crash")
+
+    def test_exit_without_finalize_under_mpich(self):
+        self.check("mpich", "exit")
+
+    def test_abort_under_open_mpi(self):
+        self.check("openmpi", "abort")
+
+
+main()
