@@ -140,7 +140,11 @@ const char *program_libraries(const struct program *program)
 {
     if (!program->loader)
         return "";
-    // The real path is what $ORIGIN stands for. The variable makes the loader go on past a missing library.
-    const char *command[] = {program->loader, "--list", path_real(program->binary), NULL};
-    return child_output((char *const *)command, "LD_TRACE_LOADED_OBJECTS=1");
+    // The real path is what $ORIGIN stands for. With --list, glibc's loader stops at a missing library; asked by the
+    // variable alone, another loader would run the program.
+    const char *name = path_base(program->loader), *binary = path_real(program->binary);
+    const char *for_glibc[] = {program->loader, binary, NULL},
+               *for_others[] = {program->loader, "--list", binary, NULL};
+    bool is_glibc = has_prefix(name, "ld-linux") || has_prefix(name, "ld64.so");
+    return child_output((char *const *)(is_glibc ? for_glibc : for_others), "LD_TRACE_LOADED_OBJECTS=1");
 }

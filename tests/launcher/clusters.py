@@ -116,6 +116,15 @@ class TwoHosts(ClusterCase):
     def test_host_list_with_mpich(self):
         self.check("mpich", self.command, "-np", 2, "-hosts", "hosta,hostb")
 
+    def test_with_no_shared_folder_the_hosts_directories_merge_later(self):
+        program = shutil.copy(job_program("openmpi"), self.folder)
+        self.run_command(*self.hosts, self.command, "--out-dir=/dev/shm/run", "-np", 2, "--host", "hosta,hostb",
+                         program, "bug", "all", status=1)
+        self.assertEqual(self.findings("hosta/shm/run"), [("InvalidRead", [0])])
+        self.mpigrind("merge", "hosta/shm/run", "hostb/shm/run", "-o", "run.h5")
+        self.assertEqual(self.findings("run.h5"), [("InvalidRead", [0, 1])])
+        self.assert_complete(self.folder, 2)
+
     def test_open_mpis_mpiexec_first(self):
         self.check("openmpi", "mpiexec.openmpi", "--host", "hosta,hostb", self.command)
 
