@@ -43,11 +43,12 @@ static bool check_models(const struct run runs[RUNS], char **error)
         tools[i] = equal(runs[i].tool, "cachegrind") ? "callgrind" : runs[i].tool;
     if (!equal(tools[OLD], tools[NEW]))
         return fail(error, "cannot compare runs made with different tools, %s and %s", runs[OLD].tool, runs[NEW].tool);
-    for (int i = OLD; i < RUNS; i++) {
+    for (int i = OLD; i < RUNS; i++)
         for (size_t event = 0; event < runs[i].event_count; event++)
             if (run_event(&runs[!i], runs[i].events[event]) == NO_ROW)
                 return fail(error, "cannot compare runs made with different models: only %s counts %s", runs[i].path,
                             runs[i].events[event]);
+    for (int i = OLD; i < RUNS; i++) {
         const char *model = unshared_cache_model(&runs[i], &runs[!i]);
         if (model)
             return fail(error,

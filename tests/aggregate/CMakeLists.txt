@@ -1,2 +1,10 @@
 add_executable(symbolize symbolize.c)
 target_link_libraries(symbolize PRIVATE symbolizer)
+
+add_executable(aggregate_sample sample.c)
+target_compile_options(aggregate_sample PRIVATE -O0 -g)
+set_target_properties(aggregate_sample PROPERTIES OUTPUT_NAME sample)
+
+foreach(file formats merging page reporting symbols)
+    mpigrind_python_test(aggregate/${file} ${file}.py)
+endforeach()

@@ -1,0 +1,104 @@
+"""The symbolizer against binutils, for each way of writing debug information."""
+import os
+import re
+import shutil
+import subprocess
+
+import harness
+from records import Binary, output_of
+
+SOURCE = """
+volatile int total;
+static inline __attribute__((always_inline)) void inner(int n) { total += n; }
+static inline __attribute__((always_inline)) void outer(int n)
+{
+    for (int i = 0; i < n; i++) {
+        int twice = 2 * total;
+        inner(twice);
+    }
+}
+__attribute__((noinline)) void work(int n) { outer(n); }
+int main(int argc, char **argv) { work(argc); return !argv; }
+"""
+
+
+class Symbols(harness.Case):
+    def build(self, name, source, compiler, *flags):
+        if not shutil.which(compiler):
+            self.skipTest(f"{compiler} is not installed")
+        (self.folder / name).write_text(source)
+        subprocess.run([compiler, name, *flags, "-o", "program"], cwd=self.folder, check=True)
+        return Binary(self.folder / "program")
+
+    def ask(self, path, addresses, *build_id):
+        """For each address: its variable, where its function is defined, and its frames."""
+        lines = subprocess.run([harness.BUILD / "symbolize", path, *build_id], capture_output=True, text=True, check=True,
+                               input="".join(f"{address:x}\n" for address in addresses)).stdout.splitlines()
+        return [(variable, definition, [tuple(frame.split("|")) for frame in frames])
+                for variable, definition, *frames in (line.split("\t") for line in lines)]
+
+    def frames_of_work(self, binary):
+        listing = output_of("objdump", "--disassemble=work", binary.path)
+        addresses = [int(address, 16) for address in re.findall(r"^ +(\w+):\t", listing, re.M)]
+        return addresses, [frames for _, _, frames in self.ask(binary.path, addresses)]
+
+    def assert_inlined_frames(self, frames):
+        file = str(self.folder / "a.c")
+        self.assertIn([("inner", file, "3"), ("outer", file, "8"), ("work", file, "11")], frames)
+
+    def test_gcc_agrees_with_addr2line(self):
+        for flags in (["-gdwarf-4"], ["-gdwarf-5", "-gz"], ["-g", "-gz=zlib-gnu", "-no-pie"]):
+            binary = self.build("a.c", SOURCE, "gcc", "-O1", *flags)
+            addresses, frames = self.frames_of_work(binary)
+            self.assert_inlined_frames(frames)
+            expected = output_of("addr2line", "-fi", "-e", binary.path, *map(hex, addresses))
+            self.assertEqual([frame for stack in frames for frame in stack], re.findall(r"(\w+)\n(.*):(\d+)", expected))
+
+    def test_clang_split_dwarf_and_link_time_optimisation(self):
+        for command in (["gcc", "-g", "-gsplit-dwarf"], ["gcc", "-g", "-flto"], ["clang", "-gdwarf-5"], ["clang", "-gdwarf-4"]):
+            with self.subTest(command):
+                binary = self.build("a.c", SOURCE, *command, "-O1", "-rdynamic")
+                self.assert_inlined_frames(self.frames_of_work(binary)[1])
+                self.assertEqual(self.ask(binary.path, [binary.symbols["work"]])[0][1], f"{self.folder}/a.c:11")
+
+    def test_a_separate_debug_file_is_used_only_if_it_matches(self):
+        for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
+            binary = self.build("a.c", SOURCE, "gcc", "-O1", "-g", flag)
+            addresses, frames = self.frames_of_work(binary)
+            debug, stripped = self.folder / "a.debug", self.folder / "stripped"
+            output_of("objcopy", "--only-keep-debug", "--compress-debug-sections", binary.path, debug)
+            output_of("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", binary.path, stripped)
+            self.assertEqual([found[2] for found in self.ask(stripped, addresses)], frames)
+            os.replace(self.build("a.c", "\n" + SOURCE, "gcc", "-O2", "-g", flag).path, debug)
+            self.assertEqual(self.ask(stripped, addresses[:1])[0][2], [("", "", "0")])
+
+    def test_another_build_gives_nothing(self):
+        binary = self.build("a.c", SOURCE, "gcc", "-g", "-Wl,--build-id")
+        addresses = [binary.symbols["work"], binary.symbols["total"] + 3]
+        work, total = self.ask(binary.path, addresses, binary.build_id.hex())
+        self.assertEqual((work[2][0][0], total[0]), ("work", "total"))
+        self.assertEqual(self.ask(binary.path, addresses, "00" * 20), [("", ":0", [("", "", "0")])] * 2)
+
+    def names(self, binary, *symbols):
+        return [found[2][-1][0] for found in self.ask(binary.path, [binary.symbols[symbol] for symbol in symbols])]
+
+    def test_the_public_alias_wins(self):
+        binary = self.build("a.c", """void __libc_take(void) {} void take(void) __attribute__((alias("__libc_take")));
+            void PMPI_Go(void) {} void MPI_Go(void) __attribute__((weak, alias("PMPI_Go"))); int main(void) {}""", "gcc")
+        self.assertEqual(self.names(binary, "__libc_take", "PMPI_Go"), ["take", "MPI_Go"])
+        libc = output_of("cc", "-print-file-name=libc.so.6").strip()
+        exported = {name: int(address, 16) for address, name in re.findall(r"(\w+) . (\w+)@@", output_of("nm", "-D", libc))}
+        names = ["malloc", "free", "rand_r", "write", "printf", "pthread_create"]
+        self.assertEqual([found[2][-1][0] for found in self.ask(libc, [exported[name] for name in names])], names)
+
+    def test_cxx_names(self):
+        binary = self.build("a.cpp", "namespace grid { void smooth(int) {} } int main() {}", "g++")
+        self.assertEqual(self.names(binary, "_ZN4grid6smoothEi"), ["grid::smooth(int)"])
+
+    def test_fortran_module_names(self):
+        binary = self.build("a.f90", "module grid\ncontains\nsubroutine smooth\nend\nend module\nend\n", "gfortran", "-g")
+        self.assertEqual(self.names(binary, "__grid_MOD_smooth"), ["grid::smooth"])
+
+
+if __name__ == "__main__":
+    harness.main()
