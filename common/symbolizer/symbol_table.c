@@ -39,8 +39,9 @@ static void load_section(struct symbol_table *table, Elf *elf, const char *secti
             gelf_getversym(versions, i, &version);
         const char *at = strchr(name, '@');
         size_t item = table->symbols.count;
-        *VECTOR_PUSH(&table->symbols) = (struct elf_symbol){name, GELF_ST_BIND(symbol.st_info),
-                                                            version & VERSION_IS_HIDDEN || (at && at[1] != '@')};
+        *VECTOR_PUSH(&table->symbols) =
+            (struct elf_symbol){name, GELF_ST_BIND(symbol.st_info), version & VERSION_IS_HIDDEN || (at && at[1] != '@'),
+                                GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
         // Only the full table shows where the next function starts, so only there does a label reach further.
         if (symbol.st_size)
             range_index_add(&table->sized, symbol.st_value, symbol.st_value + symbol.st_size, item);
@@ -69,8 +70,8 @@ static uint64_t obscurity(const struct elf_symbol *symbol)
            (uint32_t)strcspn(symbol->name, "@");
 }
 
-static const char *best_alias(const struct symbol_table *table, const struct range_index *index,
-                              const struct range *last, uint64_t address)
+static const struct elf_symbol *best_alias(const struct symbol_table *table, const struct range_index *index,
+                                           const struct range *last, uint64_t address)
 {
     const struct elf_symbol *best = &table->symbols.items[last->item];
     for (const struct range *range = last; range-- > index->ranges.items && range->start == last->start;) {
@@ -79,10 +80,11 @@ static const char *best_alias(const struct symbol_table *table, const struct ran
                                      (obscurity(alias) == obscurity(best) && strcmp(alias->name, best->name) < 0)))
             best = alias;
     }
-    return best->name;
+    return best;
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start, uint64_t *size)
+const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                                           uint64_t *size)
 {
     const struct range *range = range_index_find(&table->sized, address);
     if (range) {

@@ -8,7 +8,7 @@
 struct elf_symbol {
     const char *name; // may end in @version
     uint8_t binding;
-    bool is_old_version;
+    bool is_old_version, is_indirect;
 };
 
 struct symbol_table {
@@ -20,6 +20,7 @@ struct symbol_table {
 
 // `debug` may be NULL. Both must outlive the table.
 void symbol_table_load(struct symbol_table *table, Elf *elf, Elf *debug, bool functions);
-// The best name for the symbol around an address, or NULL.
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start, uint64_t *size);
+// The best-named symbol around an address, or NULL.
+const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                                           uint64_t *size);
 void symbol_table_clear(struct symbol_table *table);

@@ -109,10 +109,11 @@ static bool find_symbol(struct symbolizer *symbolizer, struct symbol_table *tabl
         return false;
     if (!table->is_loaded)
         symbol_table_load(table, symbolizer->elf, symbolizer->debug_elf, table == &symbolizer->functions);
-    const char *raw = symbol_table_find(table, address, &match->start, &match->size);
-    if (!raw)
+    const struct elf_symbol *found = symbol_table_find(table, address, &match->start, &match->size);
+    if (!found)
         return false;
-    const struct spelling *spelling = spell(symbolizer, raw);
+    const struct spelling *spelling = spell(symbolizer, found->name);
+    match->is_indirect = found->is_indirect;
     match->name = spelling->name;
     match->symbol = spelling->symbol;
     return true;
@@ -146,12 +147,16 @@ bool symbolizer_function_die(struct symbolizer *symbolizer, uint64_t address, Dw
 size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames, size_t capacity)
 {
     frames[0] = (struct source_frame){0};
-    size_t count = debug_info(symbolizer) ? debug_info_frames(symbolizer->debug_info, address, frames, capacity) : 1;
+    struct symbol_match match;
+    bool has_symbol = symbolizer_function(symbolizer, address, &match);
+    bool is_chooser = has_symbol && match.is_indirect && match.start == address;
+    size_t count = !is_chooser && debug_info(symbolizer)
+                       ? debug_info_frames(symbolizer->debug_info, address, frames, capacity)
+                       : 1;
     for (size_t i = 0; i < count; i++)
         if (frames[i].symbol)
             frames[i].function = spell(symbolizer, frames[i].symbol)->name;
-    struct symbol_match match;
-    if (symbolizer_function(symbolizer, address, &match)) {
+    if (has_symbol) {
         frames[count - 1].function = match.name;
         frames[count - 1].symbol = match.symbol;
     }

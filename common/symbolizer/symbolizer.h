@@ -32,6 +32,7 @@ struct symbol_match {
     const char *name;   // demangled
     const char *symbol; // as the linker spells it, less any @version
     uint64_t start, size;
+    bool is_indirect; // an IFUNC, whose code only chooses the real function
 };
 
 enum { SYMBOLIZER_MAX_FRAMES = 64 };
@@ -45,7 +46,8 @@ enum object_state symbolizer_state(struct symbolizer *symbolizer);
 bool symbolizer_has_lines(struct symbolizer *symbolizer);
 
 // The frames at an instruction, innermost first: the inlined ones, then the function that holds them. Always gives
-// at least one, whose fields may all be empty. `capacity` is at least 1.
+// at least one, whose fields may all be empty. `capacity` is at least 1. The very start of an IFUNC stands for
+// the function that it chooses, and has only its name.
 size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames, size_t capacity);
 
 // Just the innermost file and line, which is much cheaper. Returns false if they are unknown.

@@ -48,7 +48,8 @@ class Export(harness.Case):
 
     def test_hatchet(self):
         (root,) = json.loads(self.export("hatchet"))
-        self.assertEqual((root["frame"]["name"], root["metrics"]["Ir"], root["metrics"]["Ir (inc)"]), ("main", 30, 6120))
+        self.assertEqual((root["frame"]["name"], root["metrics"]["Ir"], root["metrics"]["Ir (inc)"]),
+                         ("main", 30, 6120))
         self.assertEqual([(child["frame"]["name"], len(child["children"])) for child in root["children"]],
                          [("solve", 1), (HOSTILE, 0)])
 
@@ -100,7 +101,8 @@ class Syntax(harness.Case):
     def test_line_endings_and_byte_order_marks_change_nothing(self):
         for text in (self.PROFILE, "\ufeff" + self.PROFILE.replace("\n", "\r\n"), self.PROFILE.rstrip()):
             self.assertEqual(self.costs(text), (True, [("main", 0, 4, 44), ("work", 2, 40, 40)]))
-        self.assertRegex(self.mpigrind("report", "profile", "--annotate=a.c"), r"10 +22.7% +2\n +3 +6.8% +5\n +1 +2.3% +6\n")
+        self.assertRegex(self.mpigrind("report", "profile", "--annotate=a.c"),
+                         r"10 +22.7% +2\n +3 +6.8% +5\n +1 +2.3% +6\n")
 
     def test_a_cut_or_damaged_profile_keeps_its_whole_lines(self):
         partial = (False, [("main", 0, 4, 44), ("work", 2, 30, 30)])

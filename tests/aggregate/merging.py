@@ -183,7 +183,8 @@ class Damage(harness.Case):
         self.save_sample()
         self.mpigrind("merge", "run")
         before = (self.run_folder / "run.h5").read_bytes()
-        self.assertIn("cannot write run/run.h5: File too large", self.refusal("merge", "run", preexec_fn=limit_file_size))
+        self.assertIn("cannot write run/run.h5: File too large",
+                      self.refusal("merge", "run", preexec_fn=limit_file_size))
         self.assertEqual(sorted(os.listdir(self.run_folder)), ["records", "run.h5"])
         self.assertEqual((self.run_folder / "run.h5").read_bytes(), before)
 
@@ -203,8 +204,8 @@ class File(harness.Case):
         self.assertRegex(printed[-1], r"^2 InvalidRead 3 \[\('cell'")
         self.assertEqual(names["matrix"].tolist(), [[0, 400, 0], [0, 0, 800], [1200, 0, 0]])
         words = set(names["run"].attrs)
-        names["run"].visititems(
-            lambda path, item: words.update(path.split("/"), getattr(getattr(item, "dtype", None), "names", None) or []))
+        names["run"].visititems(lambda path, item: words.update(
+            path.split("/"), getattr(getattr(item, "dtype", None), "names", None) or []))
         self.assertEqual([word for word in words if not re.search(f"[`/]{word}[`/]", manual)], [])
 
     def test_version_1_stays_readable_with_no_binary(self):

@@ -23,7 +23,8 @@ class Text(harness.Case):
         text = self.text()
         self.assertEqual(text.count("Invalid read of size 8"), 1)
         for part in ["error: InvalidRead on ranks 0,2, 6 times", f"at cell (sample.c:{LINES['read']}), inlined",
-                     f"> {LINES['read']} | return grid[index];", "6,000 98.0% 6,000 98.0% 18 1.00k 2.00k 3.00k 2 1.50 smooth",
+                     f"> {LINES['read']} | return grid[index];",
+                     "6,000 98.0% 6,000 98.0% 18 1.00k 2.00k 3.00k 2 1.50 smooth",
                      "Ir instructions executed", "red zones", "300 48.54% of 618 data accesses",
                      "94% of the bytes loaded were never used", "In solve (sample.c) and what it calls, 94%",
                      f"270 450 16,200 heap sample.c:{LINES['allocate']}",
@@ -87,7 +88,8 @@ class Text(harness.Case):
             record.end(signal=11).save(self.run_folder)
         sample_record(0, 5).end(signal=15, after_ns=1).save(self.run_folder)
         sample_record(3, 5).save(self.run_folder)
-        self.assertRegex(self.text(), r"(?s)Rank 2 failed first: SIGSEGV at address 2 \(pid 1002 on node1\)\n at solve.*"
+        self.assertRegex(self.text(),
+                         r"(?s)Rank 2 failed first: SIGSEGV at address 2 \(pid 1002 on node1\)\n at solve.*"
                          r"on rank 0: ended by signal 15.*on rank 3: killed.*on rank 4: nothing was recorded.*Findings")
 
     def test_it_fits_the_width_and_names_stay_text(self):
@@ -110,9 +112,10 @@ class Text(harness.Case):
 
     def test_mistakes_get_one_clear_line(self):
         for word, answer in [("--rank=3", "no rank 3"), ("--rank=1-", "not a rank"), ("--sort=Bc", "events are Ir Dr"),
-                             ("--top=x", "needs a number"), ("--callers=nobody", "no function"), ("--html", "needs a value"),
-                             ("--jsno", "no option --jsno"), ("--phase=9", "no phase"), ("extra", "usage:"),
-                             ("--html=run/run.h5", "the run itself"), ("--html=no/where", "cannot write")]:
+                             ("--top=x", "needs a number"), ("--callers=nobody", "no function"),
+                             ("--html", "needs a value"), ("--jsno", "no option --jsno"), ("--phase=9", "no phase"),
+                             ("extra", "usage:"), ("--html=run/run.h5", "the run itself"),
+                             ("--html=no/where", "cannot write")]:
             self.assertIn(answer, self.refusal("report", "run", word))
         with open("/dev/full", "w") as full:
             self.assertIn("No space left", self.refusal("report", "run", stdout=full))

@@ -32,8 +32,8 @@ class Symbols(harness.Case):
 
     def ask(self, path, addresses, *build_id):
         """For each address: its variable, where its function is defined, and its frames."""
-        lines = subprocess.run([harness.BUILD / "symbolize", path, *build_id], capture_output=True, text=True, check=True,
-                               input="".join(f"{address:x}\n" for address in addresses)).stdout.splitlines()
+        lines = subprocess.run([harness.BUILD / "symbolize", path, *build_id], capture_output=True, text=True,
+                               check=True, input="".join(f"{it:x}\n" for it in addresses)).stdout.splitlines()
         return [(variable, definition, [tuple(frame.split("|")) for frame in frames])
                 for variable, definition, *frames in (line.split("\t") for line in lines)]
 
@@ -55,7 +55,8 @@ class Symbols(harness.Case):
             self.assertEqual([frame for stack in frames for frame in stack], re.findall(r"(\w+)\n(.*):(\d+)", expected))
 
     def test_clang_split_dwarf_and_link_time_optimisation(self):
-        for command in (["gcc", "-g", "-gsplit-dwarf"], ["gcc", "-g", "-flto"], ["clang", "-gdwarf-5"], ["clang", "-gdwarf-4"]):
+        for command in (["gcc", "-g", "-gsplit-dwarf"], ["gcc", "-g", "-flto"],
+                        ["clang", "-gdwarf-5"], ["clang", "-gdwarf-4"]):
             with self.subTest(command):
                 binary = self.build("a.c", SOURCE, *command, "-O1", "-rdynamic")
                 self.assert_inlined_frames(self.frames_of_work(binary)[1])
@@ -84,19 +85,24 @@ class Symbols(harness.Case):
 
     def test_the_public_alias_wins(self):
         binary = self.build("a.c", """void __libc_take(void) {} void take(void) __attribute__((alias("__libc_take")));
-            void PMPI_Go(void) {} void MPI_Go(void) __attribute__((weak, alias("PMPI_Go"))); int main(void) {}""", "gcc")
+            void PMPI_Go(void) {} void MPI_Go(void) __attribute__((weak, alias("PMPI_Go")));
+            int main(void) {}""", "gcc")
         self.assertEqual(self.names(binary, "__libc_take", "PMPI_Go"), ["take", "MPI_Go"])
         libc = output_of("cc", "-print-file-name=libc.so.6").strip()
-        exported = {name: int(address, 16) for address, name in re.findall(r"(\w+) . (\w+)@@", output_of("nm", "-D", libc))}
+        listing = output_of("nm", "-D", libc)
+        exported = {name: int(address, 16) for address, name in re.findall(r"(\w+) . (\w+)@@", listing)}
         names = ["malloc", "free", "rand_r", "write", "printf", "pthread_create"]
         self.assertEqual([found[2][-1][0] for found in self.ask(libc, [exported[name] for name in names])], names)
+        for name in ("strlen", "memcmp", "strchr", "memcpy"):
+            self.assertEqual(self.ask(libc, [exported[name]])[0][2], [(name, "", "0")])
 
     def test_cxx_names(self):
         binary = self.build("a.cpp", "namespace grid { void smooth(int) {} } int main() {}", "g++")
         self.assertEqual(self.names(binary, "_ZN4grid6smoothEi"), ["grid::smooth(int)"])
 
     def test_fortran_module_names(self):
-        binary = self.build("a.f90", "module grid\ncontains\nsubroutine smooth\nend\nend module\nend\n", "gfortran", "-g")
+        source = "module grid\ncontains\nsubroutine smooth\nend\nend module\nend\n"
+        binary = self.build("a.f90", source, "gfortran", "-g")
         self.assertEqual(self.names(binary, "__grid_MOD_smooth"), ["grid::smooth"])
 
 
