@@ -95,7 +95,7 @@ void checked_store(struct thread *thread, uint64_t address, unsigned size, const
 
 void checked_define(struct thread *thread, const struct plan *plan, uint64_t address, uint64_t size)
 {
-    if (size <= 8 && store_word(address, size, 0))
+    if (size <= 8 && !definedness_tracks_origins && store_word(address, size, 0))
         return;
     if (plan_checks(plan) && UNLIKELY(shadow_find(address, size, SHADOW_NO_WRITE) < size))
         report_access(thread, address, size, true);

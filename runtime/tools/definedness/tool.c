@@ -52,13 +52,6 @@ static void scratch_registers_dropped(struct thread *thread)
     registers_define(thread, (struct taint_mask){{ARCH_SCRATCH_TAINT}});
 }
 
-static void syscall_after(struct thread *thread, const struct syscall *call, long result)
-{
-    (void)call;
-    (void)result;
-    registers_written(thread, ARCH_SYSCALL_CLOBBERS);
-}
-
 // Returns whether any was undefined.
 static bool define_all_registers(struct thread *thread)
 {
@@ -108,7 +101,6 @@ const struct tool definedness_tool = {
     .thread_ended = thread_ended,
     .registers_written = registers_written,
     .scratch_registers_dropped = scratch_registers_dropped,
-    .syscall_after = syscall_after,
     .signal_entered = signal_entered,
     .signal_returned = signal_returned,
 };

@@ -43,7 +43,6 @@ enum taint_bit {
 
 // The words of the taint mask of what a function need not preserve.
 #define ARCH_SCRATCH_TAINT ~(1U << RBX | 1U << RBP | 0xfU << R12), UINT32_MAX, UINT32_MAX
-#define ARCH_SYSCALL_CLOBBERS (1U << RAX | 1U << RCX | 1U << R11)
 
 struct register_part {
     unsigned first_cell, cell_count, bit;
