@@ -186,6 +186,12 @@ void host_leave(struct thread *thread)
     (void)thread;
 }
 
+bool guest_read(void *to, uint64_t from, size_t size)
+{
+    memcpy(to, (const void *)from, size);
+    return true;
+}
+
 bool guest_try(struct thread *thread, void (*work)(void *context), void *context)
 {
     (void)thread;

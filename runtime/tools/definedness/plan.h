@@ -62,7 +62,8 @@ struct plan {
     uint64_t constant;
     struct address addresses[2];
     struct masking masking;
-    const uint8_t *picks; // for rule_rearrange
+    const uint8_t *picks;  // for rule_rearrange
+    struct branch *branch; // for step_branch
 };
 
 struct input {

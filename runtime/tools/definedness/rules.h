@@ -23,10 +23,12 @@ uint64_t flags_of_comparison(struct word a, struct word b, unsigned bits);
 
 // ---- Any size.
 
-rule_function rule_any;  // every output is wholly undefined
+rule_function rule_any; // every output is wholly undefined
+enum { COPY_INVERTS = 1 };
 rule_function rule_copy; // a
 enum bitwise { BITWISE_AND, BITWISE_OR, BITWISE_XOR, BITWISE_AND_NOT /* ~a & b */ };
 rule_function rule_bitwise;
+struct word word_bitwise(enum bitwise operation, struct word a, struct word b);
 rule_function rule_select; // b if the enum condition in `variant` holds, and otherwise a
 
 // ---- Scalars of `lane_bits`, with flags.
@@ -114,6 +116,9 @@ enum comparison {
     COMPARE_AND_WITH_ZERO = 0x40,
 };
 rule_function rule_compare;
+// One of the WHEN_* bits.
+unsigned relation_of_floats(uint64_t a, uint64_t b, unsigned bits);
+rule_function rule_order_floats; // compares two scalars, to the flags
 
 // Lane i of the output is lane picks[i] of a; or, with PICK_SECOND, of the last input.
 enum { PICK_SECOND = 0x40, PICK_ZERO = 0x80 };

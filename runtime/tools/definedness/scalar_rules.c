@@ -66,7 +66,7 @@ void rule_copy(struct evaluation *evaluation)
         evaluation->outputs[0][i] = evaluation->inputs[0].undefined[i];
 }
 
-static struct word bitwise(enum bitwise operation, struct word a, struct word b)
+struct word word_bitwise(enum bitwise operation, struct word a, struct word b)
 {
     switch (operation) {
     case BITWISE_AND:
@@ -84,7 +84,7 @@ void rule_bitwise(struct evaluation *evaluation)
 {
     const struct plan *plan = evaluation->plan;
     if (plan->inputs[0].span <= 8) {
-        set_result(evaluation, bitwise(plan->variant, input_word(evaluation, 0), input_word(evaluation, 1)));
+        set_result(evaluation, word_bitwise(plan->variant, input_word(evaluation, 0), input_word(evaluation, 1)));
         return;
     }
     const struct input *a = &evaluation->inputs[0];
@@ -97,7 +97,7 @@ void rule_bitwise(struct evaluation *evaluation)
     for (unsigned i = 0; i < words_in(plan->inputs[0].span); i++) {
         struct word left = {needs_values ? a->values[i] : 0, a->undefined[i]};
         struct word right = {needs_values ? b->values[i] : 0, b->undefined[i]};
-        evaluation->outputs[0][i] = bitwise(plan->variant, left, right).undefined;
+        evaluation->outputs[0][i] = word_bitwise(plan->variant, left, right).undefined;
     }
 }
 

@@ -216,14 +216,6 @@ static void step_define_lanes(struct thread *thread, const struct plan *plan)
     masked_store(&evaluation, plan->outputs[0], NULL, NULL);
 }
 
-void step_branch(struct thread *thread, const struct plan *plan)
-{
-    if (condition_truth(thread, plan->variant).undefined) {
-        report_condition(thread, thread->register_shadow->origins[ARCH_FLAGS_CELL]);
-        flags_write(thread, FLAG_ALL, 0, 0);
-    }
-}
-
 void step_transfer(struct thread *thread, const struct plan *plan)
 {
     struct operand operand = plan->inputs[0];

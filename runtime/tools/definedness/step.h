@@ -10,8 +10,6 @@ void plan_finish(struct plan *plan);
 void step_general(struct thread *thread, const struct plan *plan);
 // Makes the outputs defined.
 void step_define(struct thread *thread, const struct plan *plan);
-// A jump on the enum condition in `variant`.
-void step_branch(struct thread *thread, const struct plan *plan);
 // A jump, call or return to the first input. The outputs become defined.
 void step_transfer(struct thread *thread, const struct plan *plan);
 

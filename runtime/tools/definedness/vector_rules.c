@@ -142,7 +142,7 @@ void rule_lanes(struct evaluation *evaluation)
     }
 }
 
-static unsigned relation_of_floats(uint64_t a, uint64_t b, unsigned bits)
+unsigned relation_of_floats(uint64_t a, uint64_t b, unsigned bits)
 {
     uint64_t infinity = bits == 64 ? 0x7ffULL << 52 : bits == 32 ? 0xffULL << 23 : 0x1fULL << 10;
     int64_t left = (int64_t)(a & ones(bits - 1));
@@ -152,6 +152,11 @@ static unsigned relation_of_floats(uint64_t a, uint64_t b, unsigned bits)
     left = a & sign_bit(bits) ? -left : left;
     right = b & sign_bit(bits) ? -right : right;
     return left < right ? WHEN_LESS : left > right ? WHEN_GREATER : WHEN_EQUAL;
+}
+
+void rule_order_floats(struct evaluation *evaluation)
+{
+    evaluation->flags = FLAG_ZERO | FLAG_PARITY | FLAG_CARRY;
 }
 
 static unsigned possible_relations(enum comparison comparison, struct word a, struct word b, unsigned bits)

@@ -2,6 +2,7 @@
 #include "runtime/arch/amd64/rules/lower.h"
 
 #include "runtime/arch/amd64/decode.h"
+#include "runtime/tools/definedness/branch.h"
 
 static struct operand operand_in_cell(enum operand_kind kind, unsigned cell, unsigned size)
 {
@@ -138,6 +139,15 @@ static void note_flags(struct lowering *lowering)
         plan->flags_computed |= SETTLED_BELOW_OR_EQUAL;
 }
 
+static void lower_branch(struct lowering *lowering)
+{
+    const struct instruction *instruction = lowering->instruction;
+    struct branch *branch = arena_alloc(lowering->arena, sizeof *branch);
+    *branch = (struct branch){lowering->arena, {instruction->address + instruction->length, instruction->target}, NULL};
+    lowering->plan->branch = branch;
+    lowering->plan->step = step_branch;
+}
+
 static void lower_transfer(struct lowering *lowering)
 {
     struct plan *plan = lowering->plan;
@@ -197,7 +207,7 @@ static void lower_by_form(struct lowering *lowering)
         lower_address(lowering);
         break;
     case FORM_BRANCH:
-        plan->step = step_branch;
+        lower_branch(lowering);
         break;
     case FORM_TRANSFER:
         lower_transfer(lowering);

@@ -126,7 +126,7 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     // ---- Bits.
     INTEGER(AND, rule_bitwise, BITWISE_AND), INTEGER(TEST, rule_bitwise, BITWISE_AND),
     INTEGER(OR, rule_bitwise, BITWISE_OR), INTEGER(XOR, rule_bitwise, BITWISE_XOR, IDIOM),
-    INTEGER(ANDN, rule_bitwise, BITWISE_AND_NOT, IDIOM), INTEGER(NOT, rule_copy, 0),
+    INTEGER(ANDN, rule_bitwise, BITWISE_AND_NOT, IDIOM), INTEGER(NOT, rule_copy, COPY_INVERTS),
     INTEGER(SHL, rule_shift, SHIFT_LEFT), INTEGER(SHLX, rule_shift, SHIFT_LEFT),
     INTEGER(SHR, rule_shift, SHIFT_RIGHT), INTEGER(SHRX, rule_shift, SHIFT_RIGHT),
     INTEGER(SAR, rule_shift, SHIFT_RIGHT_SIGNED), INTEGER(SARX, rule_shift, SHIFT_RIGHT_SIGNED),
@@ -261,8 +261,9 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     SS_SD(BOTH, CMP, SCALAR(2, rule_compare, BY_PREDICATE(COMPARE_FLOATS))),
     AVX(CMPPH, 2, PACKED(2, rule_compare, BY_PREDICATE(COMPARE_FLOATS))),
     AVX(CMPSH, 2, SCALAR(2, rule_compare, BY_PREDICATE(COMPARE_FLOATS))),
-    SS_SD(BOTH, COMI, SCALAR(2, rule_any)), SS_SD(BOTH, UCOMI, SCALAR(2, rule_any)),
-    AVX(COMISH, 2, SCALAR(2, rule_any)), AVX(UCOMISH, 2, SCALAR(2, rule_any)), ALL_FLOATS(AVX, FPCLASS, 1),
+    SS_SD(BOTH, COMI, SCALAR(2, rule_order_floats)), SS_SD(BOTH, UCOMI, SCALAR(2, rule_order_floats)),
+    AVX(COMISH, 2, SCALAR(2, rule_order_floats)), AVX(UCOMISH, 2, SCALAR(2, rule_order_floats)),
+    ALL_FLOATS(AVX, FPCLASS, 1),
     BOTH(PCMPISTRI, 0, PLAIN(rule_string_compare)), BOTH(PCMPISTRM, 0, PLAIN(rule_string_compare)),
     BOTH(PCMPESTRI, 0, PLAIN(rule_string_compare)), BOTH(PCMPESTRM, 0, PLAIN(rule_string_compare)),
 
