@@ -1,7 +1,7 @@
 // What the cache and branch simulations found: rates, the use made of loaded lines, and costs by data structure.
 #include "aggregate/report/report.h"
 
-enum { MAX_SUMMED_EVENTS = 3, WASTEFUL_FUNCTIONS = 5, SUMMARY_DATA_ROWS = 3 };
+enum { MAX_SUMMED_EVENTS = 3, WASTEFUL_FUNCTIONS = 5, WASTEFUL_PERCENT = 10, SUMMARY_ROWS = 3 };
 
 // Events to add up. The list ends early with NULL.
 typedef const char *event_sum[MAX_SUMMED_EVENTS];
@@ -91,23 +91,21 @@ static unsigned unused_percent(uint64_t lost, uint64_t loaded)
     return loaded > lost ? (unsigned)(100.0 * lost / loaded + 0.5) : 100;
 }
 
-// A function that only passes the cost of one callee on, such as main's callers, says nothing new. But the direct
-// caller of a wasteful accessor is the loop to mend, so those that make many calls stay.
-static bool *find_mere_callers(struct run *run, const uint64_t *inclusive, const uint64_t *self, int64_t event)
+// The waste that is each function's doing: its own, and that of what it calls again and again, such as an accessor
+// in a loop. Those that only lead there, such as main, are not to blame.
+static const uint64_t *blamed_waste(struct run *run, int64_t event)
 {
     size_t edge_count = 0;
     const struct edge_row *edges = run_rows(run, LEDGER_EDGES, &edge_count);
     const uint64_t *costs = run_totals(run, LEDGER_EDGES, event_column(LEDGER_EDGES, event));
     const uint64_t *edge_calls = run_totals(run, LEDGER_EDGES, COLUMN_CALLS);
     const uint64_t *calls = run_totals(run, LEDGER_FUNCTIONS, COLUMN_CALLS);
-    bool *is_mere = run_allocate(run, run->function_count, sizeof *is_mere);
-    for (size_t i = 0; i < edge_count; i++) {
-        size_t caller = edges[i].caller;
-        if (costs[i] >= 0.9 * inclusive[caller] && self[caller] < costs[i] &&
-            edge_calls[i] <= max_u64(calls[caller], run->counted))
-            is_mere[caller] = true;
-    }
-    return is_mere;
+    uint64_t *blamed = run_allocate(run, run->function_count, sizeof *blamed);
+    memcpy(blamed, run_totals(run, LEDGER_FUNCTIONS, self_column(event)), run->function_count * sizeof *blamed);
+    for (size_t i = 0; i < edge_count; i++)
+        if (edge_calls[i] > max_u64(calls[edges[i].caller], run->counted) * 2)
+            blamed[edges[i].caller] += costs[i];
+    return blamed;
 }
 
 static void print_cache_use(struct report *report, const struct cache_use *use)
@@ -124,16 +122,17 @@ static void print_cache_use(struct report *report, const struct cache_use *use)
                   abbreviated(loaded).text);
     const uint64_t *lost = run_totals(run, LEDGER_FUNCTIONS, inclusive_column(event));
     const uint64_t *loads = sum_by_row(run, LEDGER_FUNCTIONS, use->loads, 1);
-    const bool *is_mere = find_mere_callers(run, lost, run_totals(run, LEDGER_FUNCTIONS, self_column(event)), event);
+    const uint64_t *blamed = blamed_waste(run, event);
     size_t count = 0;
     const size_t *order = run_ranking(run, lost, run->function_count, &count);
-    for (size_t i = 0, shown = 0; i < count && shown < WASTEFUL_FUNCTIONS && lost[order[i]] > total_lost / 100; i++) {
-        if (is_mere[order[i]])
+    size_t limit = report->is_summary ? SUMMARY_ROWS : WASTEFUL_FUNCTIONS;
+    for (size_t i = 0, shown = 0; i < count && shown < limit && lost[order[i]] > total_lost / 100; i++) {
+        unsigned percent = unused_percent(lost[order[i]], loads[order[i]] * line_size);
+        if (blamed[order[i]] < lost[order[i]] / 2 || percent < WASTEFUL_PERCENT)
             continue;
         print_text(&report->terminal, STYLE_PLAIN, 2,
                    "In %s and what it calls, %u%% of the bytes loaded were never used (%sB).",
-                   function_label(report, order[i]), unused_percent(lost[order[i]], loads[order[i]] * line_size),
-                   abbreviated(lost[order[i]]).text);
+                   function_label(report, order[i]), percent, abbreviated(lost[order[i]]).text);
         shown++;
     }
 }
@@ -173,7 +172,7 @@ static void print_data(struct report *report)
             table_column(&table, columns[i].expendability, "%s", columns[i].title);
     table_column(&table, 5, "<Kind");
     table_column(&table, 0, "<Name");
-    for (size_t row = 0; row < rows_shown(report, count) && (!report->is_summary || row < SUMMARY_DATA_ROWS); row++) {
+    for (size_t row = 0; row < rows_shown(report, count) && (!report->is_summary || row < SUMMARY_ROWS); row++) {
         for (size_t i = 0; i < COUNT_OF(columns); i++)
             if (values[i])
                 table_number(&table, values[i][order[row]]);
