@@ -121,11 +121,14 @@ static void unblock(int signal_number)
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
-int child_run(char *const *command)
+int child_run(char *const *command, bool is_sheltered)
 {
     struct child child = {.pid = fork_or_refuse()};
     if (!child.pid) {
-        unblock(SIGINT);
+        if (is_sheltered)
+            setsid();
+        else
+            unblock(SIGINT);
         execv(command[0], command);
         refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", command[0], strerror(errno));
     }

@@ -29,8 +29,9 @@ bool child_wait(struct child *child, int seconds);
 // The status that a shell would give for the child.
 int child_exit_status(const struct child *child);
 
-// Runs a command to its end, and returns its exit status.
-int child_run(char *const *command);
+// Runs a command to its end, and returns its exit status. With `is_sheltered` it has a process group of its own, so
+// that it also ends properly if ours is killed.
+int child_run(char *const *command, bool is_sheltered);
 
 // What a command prints, or "" if it cannot run. `variable` is "NAME=value" to add to its environment, or NULL.
 const char *child_output(char *const *command, const char *variable);

@@ -6,18 +6,19 @@
 #include "launcher/message.h"
 #include "launcher/results.h"
 
-int finish_job(const struct options *options, const char *directory, long world_size, int job_status, bool is_silent)
+int finish_job(const struct options *options, struct job_end end)
 {
-    const char *summary = is_silent ? "none" : options->quiet ? "findings" : "full";
-    const char *command[] = {own_part(RESULTS_PROGRAM), "finish", directory, text_of("%ld", world_size), summary, NULL};
-    int outcome = child_run((char *const *)command);
+    const char *summary = end.is_summarised ? "none" : options->quiet ? "findings" : "full";
+    const char *command[] = {own_part(RESULTS_PROGRAM),      "finish", end.directory,
+                             text_of("%ld", end.world_size), summary,  NULL};
+    int outcome = child_run((char *const *)command, end.awaits_sigkill);
     if (outcome == EXIT_DEADLOCK)
         return EXIT_DEADLOCK;
     bool is_merged = outcome == 0 || outcome == FINISH_FOUND_ERRORS;
     if (!is_merged && outcome != EXIT_OWN_FAILURE)
         say("the merge ended with status %d; the logs are in %s, and mpigrind report can merge it again", outcome,
-            directory);
-    if (job_status)
-        return job_status;
+            end.directory);
+    if (end.status)
+        return end.status;
     return !is_merged ? EXIT_OWN_FAILURE : outcome ? (int)options->error_exitcode : 0;
 }

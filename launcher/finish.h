@@ -3,6 +3,13 @@
 
 #include "common/options.h"
 
-// Merges the run and prints its summary, unless `is_silent`. Returns what mpigrind exits with, for a job whose own
-// status is `job_status`. `world_size` is 0 if it is not known.
-int finish_job(const struct options *options, const char *directory, long world_size, int job_status, bool is_silent);
+struct job_end {
+    const char *directory;
+    long world_size;     // 0 if it is not known
+    int status;          // the job's own
+    bool is_summarised;  // already, so only the merge is wanted
+    bool awaits_sigkill; // a launcher is ending this process's group, and a merge cut short would leave half a file
+};
+
+// Merges the run and prints its summary. Returns what mpigrind exits with.
+int finish_job(const struct options *options, struct job_end end);

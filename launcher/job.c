@@ -128,7 +128,9 @@ int job_run(const struct command_line *line)
     if (!status && child.ending_signal)
         status = 128 + child.ending_signal;
     if (!run_directory_remove_if_unused(&directory))
-        return finish_job(options, directory.path, command_line_rank_count(line), status, false);
+        return finish_job(options, (struct job_end){.directory = directory.path,
+                                                    .world_size = command_line_rank_count(line),
+                                                    .status = status});
     if (is_refused_as_root(line, mpiexec))
         say("Open MPI does not run as root unless you add --allow-run-as-root");
     else if (!child.ending_signal)

@@ -77,10 +77,10 @@ static bool await_mark(const char *directory, const char *name, int seconds)
     return file_exists(mark);
 }
 
-static int summarise(const struct options *options, const char *directory, long size, int status)
+static int summarise(const struct options *options, struct job_end end)
 {
-    status = finish_job(options, directory, size, status, false);
-    create_once(run_directory_file(directory, MARK_SUMMARY_DONE), "");
+    int status = finish_job(options, end);
+    create_once(run_directory_file(end.directory, MARK_SUMMARY_DONE), "");
     return status;
 }
 
@@ -88,9 +88,12 @@ static int summarise(const struct options *options, const char *directory, long 
 static int leave_job(const struct options *options, const struct placement *placement, const char *directory,
                      const struct child *child)
 {
-    int status = child_exit_status(child);
+    struct job_end end = {.directory = directory,
+                          .world_size = placement->size,
+                          .status = child_exit_status(child),
+                          .awaits_sigkill = placement->is_rank && child->ending_signal};
     if (placement->size == 1)
-        return finish_job(options, directory, 1, status, false);
+        return finish_job(options, end);
     if (!placement->size && placement->rank == 0)
         say("this launcher does not tell how many ranks there are; when all have ended, run: mpigrind report %s",
             directory);
@@ -98,18 +101,19 @@ static int leave_job(const struct options *options, const struct placement *plac
     const char *begun = run_directory_file(directory, MARK_SUMMARY_BEGUN);
     if (run_directory_arrive(directory, placement->rank, placement->size)) {
         if (create_once(begun, "") || errno != EEXIST)
-            return summarise(options, directory, placement->size, status);
+            return summarise(options, end);
         await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
-        return finish_job(options, directory, placement->size, status, true);
+        end.is_summarised = true;
+        return end.awaits_sigkill ? end.status : finish_job(options, end);
     }
-    if (status == 0)
+    if (end.status == 0)
         return 0;
     // A launcher kills the job when one rank fails, so that rank holds its failure back until there is a summary.
     // If the others are waiting for it, there will be no last rank, and it summarises what there is.
     if (!await_mark(directory, MARK_SUMMARY_BEGUN, STRAGGLER_SECONDS) && create_once(begun, ""))
-        return summarise(options, directory, placement->size, status);
+        return summarise(options, end);
     await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
-    return status;
+    return end.status;
 }
 
 int rank_supervise(const struct command_line *line, const struct placement *placement)

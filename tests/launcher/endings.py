@@ -67,6 +67,12 @@ class EitherMpi:
 
     def test_crash_under_mpiexec(self):
         self.assertRegex(self.check_failure(self.under_mpiexec, "crash", 1).err, r"crash.*job\.c:\d+")
+        self.assertEqual(sorted(os.listdir(self.only_run())), ["rank-0.log", "rank-1.log", "records", "run.h5"])
+
+    def test_deadlock_exits_124(self):
+        for launch in ([MPIGRIND, "-np", 2], self.under_mpiexec):
+            job = self.run_command(*launch, "--deadlock-timeout=1", self.job, "deadlock", status=124)
+            self.assertIn("MpiDeadlock", job.err)
 
 
 class OpenMpi(EitherMpi, Case):

@@ -5,6 +5,7 @@
 //     exit N     returns N after MPI_Finalize             crash R    rank R dereferences NULL while the others wait
 //     abort R    rank R calls MPI_Abort with 7            spin       works until it is killed
 //     usr1       waits for SIGUSR1, and prints how many came
+//     deadlock   every rank waits for a message from the next
 //     spawn N    starts N more processes, which do what the remaining arguments say
 //
 // R may be "all".
@@ -103,6 +104,8 @@ int main(int argc, char **argv)
                            &children, MPI_ERRCODES_IGNORE);
             break;
         }
+        if (strcmp(action, "deadlock") == 0)
+            MPI_Recv(NULL, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (strcmp(action, "spin") == 0)
             spin();
         fflush(stdout);
