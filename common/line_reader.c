@@ -8,7 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define UTF8_NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_MARK "\xef\xbb\xbf"
+
+// Text that is pasted from a web page has them.
+static void replace_no_break_spaces(char *text)
+{
+    char *to = text;
+    for (; *text; text++) {
+        bool is_space = !strncmp(text, UTF8_NO_BREAK_SPACE, 2);
+        *to++ = is_space ? ' ' : *text;
+        text += is_space;
+    }
+    *to = 0;
+}
 
 char *line_reader_open(struct line_reader *reader, const char *path, const char *what)
 {
@@ -26,6 +39,7 @@ char *line_reader_open(struct line_reader *reader, const char *path, const char 
         return NULL;
     if (!reader->text[size - 1])
         return xasprintf("the %s %s is not plain text: save it as UTF-8", what, path);
+    replace_no_break_spaces(reader->text);
     reader->next = reader->text;
     return NULL;
 }

@@ -31,12 +31,28 @@ static bool name_matches(const char *pattern, const char *name)
     return wildcard_matches(pattern, name ? name : "???");
 }
 
+// Valgrind refuses clone3, and names each of its own string routines after one of the functions that it replaces.
+static bool is_valgrind_name(const char *pattern, const char *symbol)
+{
+    static const struct {
+        const char *theirs, *ours;
+    } names[] = {
+        {"clone", "clone3"}, {"memmove", "memcpy"}, {"bcmp", "memcmp"},        {"__memcmp_sse4_1", "memcmp"},
+        {"index", "strchr"}, {"rindex", "strrchr"}, {"__GI_strlen", "strlen"},
+    };
+    for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
+        if (!strcmp(pattern, names[i].theirs) && !strcmp(symbol, names[i].ours))
+            return true;
+    return false;
+}
+
 static bool frame_matches(const struct suppression_location *location, const struct suppression_frame *frame,
                           bool is_innermost)
 {
     switch (location->kind) {
     case LOCATION_FUNCTION:
-        return name_matches(location->pattern, frame->symbol) || name_matches(location->pattern, frame->function);
+        return name_matches(location->pattern, frame->symbol) || name_matches(location->pattern, frame->function) ||
+               is_valgrind_name(location->pattern, frame->symbol);
     case LOCATION_OBJECT:
         // Under Valgrind, malloc and the string functions are in its own preloaded object.
         return name_matches(location->pattern, frame->object) ||

@@ -18,12 +18,13 @@ struct known_finding {
     uint64_t count, recorded_count;
     struct suppression *suppression;
     uint64_t leaked_bytes, leaked_blocks; // as added to the suppression
+    struct known_finding *counted_as;     // the one that stands for it, or NULL
     struct known_finding *next_with_key;
 };
 
 struct finding_totals finding_totals;
 
-static struct map by_key;
+static struct map by_key, by_recursion_key;
 static VECTOR(struct known_finding *) in_order;
 static struct suppressions suppressions;
 static bool has_read_suppressions;
@@ -47,7 +48,7 @@ static struct known_finding *look_up(const struct finding *finding)
            (known->kind != finding->kind || known->stack != finding->stack ||
             known->access_size != finding->access_size || strcmp(known->parameter, parameter_of(finding)) != 0))
         known = known->next_with_key;
-    return known;
+    return known && known->counted_as ? known->counted_as : known;
 }
 
 static bool is_leak(const struct finding *finding)
@@ -65,7 +66,7 @@ static void read_suppressions(void)
         char *path = output_option_path(process.options.suppressions.items[i]);
         char *error = suppressions_load(&suppressions, path);
         if (error)
-            log_line("Warning: %s", error);
+            log_note_once(path, 0, "%s", error);
         free(error);
         free(path);
     }
@@ -89,6 +90,25 @@ static struct suppression *find_suppression(const struct finding *finding)
     return suppression;
 }
 
+// Recursion reaches one bug by any number of stacks. Those that agree in their top frames share the key that this
+// returns; it is 0 for a stack with no recursion, and for a leak, whose sizes go by the whole stack.
+static uint64_t recursion_key(const struct finding *finding)
+{
+    enum { TOP_FRAMES = 4 };
+    size_t depth = 0;
+    const code_ref *frames = finding->stack && !is_leak(finding) ? call_stack_frames(finding->stack, &depth) : NULL;
+    bool is_recursive = false;
+    for (size_t outer = 1; outer < depth; outer++)
+        for (size_t inner = 0; inner < outer; inner++)
+            is_recursive |= frames[inner] == frames[outer];
+    if (!is_recursive)
+        return 0;
+    const char *parameter = parameter_of(finding);
+    uint64_t parts[] = {hash_bytes(frames, min_u64(depth, TOP_FRAMES) * sizeof *frames), finding->kind,
+                        finding->access_size, hash_bytes(parameter, strlen(parameter))};
+    return hash_bytes(parts, sizeof parts);
+}
+
 static struct known_finding *look_up_or_add(const struct finding *finding)
 {
     struct known_finding *known = look_up(finding);
@@ -106,7 +126,12 @@ static struct known_finding *look_up_or_add(const struct finding *finding)
     };
     map_put(&by_key, key_of(finding), (uint64_t)known);
     *VECTOR_PUSH(&in_order) = known;
-    return known;
+
+    uint64_t key = known->suppression ? 0 : recursion_key(finding);
+    known->counted_as = key ? map_get_pointer(&by_recursion_key, key) : NULL;
+    if (key && !known->counted_as)
+        map_put(&by_recursion_key, key, (uint64_t)known);
+    return known->counted_as ? known->counted_as : known;
 }
 
 static void count(struct known_finding *known)
@@ -296,6 +321,7 @@ void findings_forget(void)
     }
     in_order.count = 0;
     map_clear(&by_key);
+    map_clear(&by_recursion_key);
     suppressions_clear(&suppressions);
     has_read_suppressions = false;
     finding_totals = (struct finding_totals){0};

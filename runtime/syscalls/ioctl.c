@@ -21,7 +21,7 @@ static void read_descriptions(void)
         char *path = output_option_path(process.options.ioctl_files.items[i]);
         char *error = ioctl_file_load(&descriptions, path);
         if (error)
-            log_line("Warning: %s", error);
+            log_note_once(path, 0, "%s", error);
         free(error);
         free(path);
     }

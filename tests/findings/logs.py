@@ -49,6 +49,10 @@ class Layout(LogCase):
         self.assertRegex(self.log(), r"Thread [2-5]:\n==\d+== Invalid read")
         self.assertEqual(self.counts(), [("InvalidRead", 4000)])
 
+    def test_recursion_does_not_multiply_a_finding(self):
+        self.act("tree")
+        self.assertIn("1024 errors from 4 contexts", self.log())
+
     def test_quiet_leaves_a_clean_log_empty(self):
         self.act("-q", status=0)
         self.assertEqual(self.log(), "")
@@ -131,11 +135,11 @@ class Suppressions(LogCase):
     def test_entries_that_valgrind_generates_work(self):
         if not shutil.which("valgrind"):
             self.skipTest("valgrind is not installed")
-        acts = ["overrun", "free-twice", "leak"]
+        acts = ["overrun", "threads", "free-twice", "leak"]
         job = self.run_command("valgrind", "--gen-suppressions=all", "--leak-check=full", build(SOURCE), *acts)
         self.write("all.supp", re.sub(r"^==.*\n", "", job.err, flags=re.MULTILINE))
         self.act("--suppressions=all.supp", *acts, status=0)
-        self.assertIn("(suppressed: 5 from 3)", self.log())
+        self.assertIn("(suppressed: 4005 from 4)", self.log())
 
 
 class Processes(LogCase):

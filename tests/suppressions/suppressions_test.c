@@ -79,6 +79,7 @@ END_TEST
 static const char *const spellings[] = {
     "# a comment\r\n\r\n{\r\n   my name\r\n   Memcheck:Cond\r\n   fun:_Znam\r\n}\r\n",
     "\xef\xbb\xbf#\n\n{\n\tmy name \n\tMemcheck:Cond\t\n  # why\n\n\tfun:_Znam  \n}",
+    "\n\n{\n\u00a0my\u00a0name\n\u00a0 Memcheck:Cond\n\u00a0 fun:_Znam\u00a0\n}\n",
     "#\r\r  {  \rmy name\rmemcheck: Cond\rfun: _Znam\r  }\r",
 };
 

@@ -35,6 +35,12 @@ static void leak(void) { sink = malloc(24) != NULL; }
 static void crash(void) { *(volatile int *)8 = 1; }
 static int recurse(int depth) { return sink < 0 ? 0 : recurse(depth + 1) + 1; }
 
+static void walk_tree(int depth)
+{
+    if (depth) walk_tree(depth - 1), walk_tree(depth - 1);
+    else overrun((void *)1);
+}
+
 static void overrun_in_threads(void)
 {
     pthread_t threads[4];
@@ -48,6 +54,7 @@ int main(int argc, char **argv)
         const char *act = argv[i];
         if (!strcmp(act, "overrun")) overrun((void *)3);
         if (!strcmp(act, "threads")) overrun_in_threads();
+        if (!strcmp(act, "tree")) walk_tree(10);
         if (!strcmp(act, "free-twice")) free_twice();
         if (!strcmp(act, "leak")) leak();
         if (!strcmp(act, "crash")) crash();
