@@ -133,11 +133,9 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
     const struct block *block = in_cache ? cache_block_at(engine, pc - (info->si_signo == SIGTRAP)) : NULL;
     if (block)
         catch_guest_fault(engine, block, info, context);
-    else if (tools_mend_fault(info))
-        return;
     else if (engine && engine->recovery && signal_bit(info->si_signo) & RUNTIME_SIGNALS)
         arch_context_call(context, recover, engine->recovery);
-    else
+    else if (!tools_mend_fault(info))
         crash(thread, info, context);
 }
 

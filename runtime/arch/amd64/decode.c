@@ -131,9 +131,10 @@ static void note_flags(struct instruction *instruction)
     if (!flags)
         return;
     instruction->flags_read = flags->tested & ARITHMETIC_FLAGS;
+    // Processors keep some flags that the manual leaves undefined, but not the AF of a logical operation.
+    uint32_t cleared = instruction->arch.decoded.meta.category == ZYDIS_CATEGORY_LOGICAL ? flags->undefined : 0;
     if (!may_leave_flags_alone(&instruction->arch))
-        instruction->flags_written =
-            (flags->modified | flags->set_0 | flags->set_1 | flags->undefined) & ARITHMETIC_FLAGS;
+        instruction->flags_written = (flags->modified | flags->set_0 | flags->set_1 | cleared) & ARITHMETIC_FLAGS;
 }
 
 static void note_flow(struct instruction *instruction)

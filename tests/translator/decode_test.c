@@ -1,0 +1,85 @@
+// The facts of instructions that a plain reading of the decoder's tables gets wrong. They need no such processor.
+#include <string.h>
+
+#include "runtime/core/instruction.h"
+#include "tests/unit/unit.h"
+
+#define BYTES(text) text, sizeof(text) - 1
+
+static struct instruction decode(const char *bytes, size_t size)
+{
+    struct instruction instruction;
+    ck_assert_int_eq(decode_instruction(0x1000, (const uint8_t *)bytes, size, &instruction), DECODE_OK);
+    ck_assert_uint_eq(instruction.length, size);
+    return instruction;
+}
+
+static const struct {
+    const char *bytes;
+    size_t size;
+    unsigned count;
+    struct access first;
+} accesses[] = {
+    {BYTES("\x0f\x1f\x44\x00\x00"), 0, {0}},                                        // nop [rax+rax]
+    {BYTES("\x0f\x18\x08"), 0, {0}},                                                // prefetcht0 [rax]
+    {BYTES("\x48\x8d\x04\x08"), 0, {0}},                                            // lea rax, [rax+rcx]
+    {BYTES("\x48\x01\x08"), 1, {8, ACCESS_MODIFY, SHAPE_PLAIN, 0}},                 // add [rax], rcx
+    {BYTES("\xdb\x38"), 1, {10, ACCESS_WRITE, SHAPE_PLAIN, 0}},                     // fstp tword [rax]
+    {BYTES("\xc4\xe2\x7d\x2e\x08"), 1, {32, ACCESS_WRITE, SHAPE_MASKED, 0}},        // vmaskmovps [rax], ymm0, ymm1
+    {BYTES("\x62\xf1\x7c\x48\x10\x00"), 1, {64, ACCESS_READ, SHAPE_PLAIN, 2}},      // vmovups zmm0, [rax]
+    {BYTES("\x62\xf1\x7c\x49\x10\x00"), 1, {64, ACCESS_READ, SHAPE_MASKED, 2}},     // vmovups zmm0{k1}, [rax]
+    {BYTES("\x62\xf1\xfd\x58\x58\x00"), 1, {8, ACCESS_READ, SHAPE_PLAIN, 3}},       // vaddpd zmm0, zmm0, [rax]{1to8}
+    {BYTES("\x62\xf2\x7d\x49\xa2\x04\x88"), 1, {4, ACCESS_WRITE, SHAPE_GATHER, 0}}, // vscatterdps
+    {BYTES("\xf3\x48\xa5"), 2, {8, ACCESS_READ, SHAPE_REPEATED, 1}},                // rep movsq
+    {BYTES("\x48\x0f\xa3\x08"), 1, {8, ACCESS_READ, SHAPE_IRREGULAR, 0}},           // bt [rax], rcx
+};
+
+START_TEST(accesses_have_their_true_size_and_shape)
+{
+    struct instruction instruction = decode(accesses[_i].bytes, accesses[_i].size);
+    ck_assert_uint_eq(instruction.access_count, accesses[_i].count);
+    ck_assert_uint_eq(instruction.accesses[0].size, accesses[_i].first.size);
+    ck_assert_uint_eq(instruction.accesses[0].kind, accesses[_i].first.kind);
+    ck_assert_uint_eq(instruction.accesses[0].shape, accesses[_i].first.shape);
+    ck_assert_uint_eq(instruction.accesses[0].operand, accesses[_i].first.operand);
+}
+END_TEST
+
+START_TEST(only_flags_that_are_always_replaced_count_as_written)
+{
+    ck_assert_uint_eq(decode(BYTES("\x31\xc0")).flags_written, 0x8d5);                // xor eax, eax
+    ck_assert_uint_eq(decode(BYTES("\xd3\xe0")).flags_written, 0);                    // shl eax, cl
+    ck_assert_uint_eq(decode(BYTES("\xc1\xe0\x20")).flags_written, 0);                // shl eax, 32
+    ck_assert_uint_eq(decode(BYTES("\x0f\xa3\xc8")).flags_written, ZYDIS_CPUFLAG_CF); // bt eax, ecx
+    ck_assert_uint_eq(decode(BYTES("\x9c")).flags_read, 0x8d5);                       // pushf
+}
+END_TEST
+
+START_TEST(changes_of_the_stack_pointer_are_told_apart)
+{
+    ck_assert_int_eq(decode(BYTES("\x48\x83\xc4\x80")).stack_change, -128);         // add rsp, -128
+    ck_assert_int_eq(decode(BYTES("\xc2\x10\x00")).stack_change, 24);               // ret 16
+    ck_assert_int_eq(decode(BYTES("\x48\x89\xec")).stack_effect, STACK_COMPUTED);   // mov rsp, rbp
+    ck_assert_int_eq(decode(BYTES("\x48\x8b\x66\x08")).stack_effect, STACK_LOADED); // mov rsp, [rsi+8]
+}
+END_TEST
+
+START_TEST(cut_bytes_differ_from_invalid_ones)
+{
+    struct instruction instruction;
+    ck_assert_int_eq(decode_instruction(0, (const uint8_t *)"\x48\x8b", 2, &instruction), DECODE_TRUNCATED);
+    ck_assert_int_eq(decode_instruction(0, (const uint8_t *)"\x06\x90", 2, &instruction), DECODE_INVALID);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("decode");
+    TCase *cases = tcase_create("decode");
+    tcase_add_loop_test(cases, accesses_have_their_true_size_and_shape, 0, COUNT_OF(accesses));
+    tcase_add_test(cases, only_flags_that_are_always_replaced_count_as_written);
+    tcase_add_test(cases, changes_of_the_stack_pointer_are_told_apart);
+    tcase_add_test(cases, cut_bytes_differ_from_invalid_ones);
+    suite_add_tcase(suite, cases);
+    return suite;
+}

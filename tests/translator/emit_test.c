@@ -1,0 +1,67 @@
+// What the assembler emits, read back by the decoder. This needs no processor that can run it.
+#include "runtime/arch/amd64/decode.h"
+#include "runtime/arch/amd64/emit.h"
+#include "tests/unit/unit.h"
+
+static uint8_t buffer[64];
+
+static void read_back(const struct area *code, ZydisDecodedInstruction *decoded, ZydisDecodedOperand *operands)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ck_assert(ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, buffer, sizeof buffer, decoded, operands)));
+    ck_assert_uint_eq(decoded->length, code->at - buffer);
+}
+
+START_TEST(every_form_of_address_reads_back)
+{
+    const int64_t displacements[] = {0, 1, -128, 127, 128, INT32_MIN, INT32_MAX};
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    uint64_t seed = 3;
+    for (int round = 0; round < 5000; round++) {
+        int base = (int)(test_random(&seed) % 17) - 1, index = (int)(test_random(&seed) % 17) - 1;
+        unsigned size = 1U << test_random(&seed) % 4;
+        struct memory memory = memory_indexed(base, index == RSP ? NO_REGISTER : index, 1U << test_random(&seed) % 4,
+                                              displacements[test_random(&seed) % COUNT_OF(displacements)]);
+        memory.segment = SEGMENT_GS;
+        memory.is_32_bit = test_random(&seed) % 2;
+        struct area code = {.at = buffer};
+        emit_arithmetic_constant(&code, OP_CMP, size, memory, 0);
+        read_back(&code, &decoded, operands);
+        ck_assert(decoded.mnemonic == ZYDIS_MNEMONIC_CMP && buffer[0] == SEGMENT_GS && operands[0].size == 8 * size);
+        ck_assert_int_eq(gpr_of(operands[0].mem.base), memory.base);
+        ck_assert_int_eq(gpr_of(operands[0].mem.index), memory.index);
+        ck_assert(memory.index == NO_REGISTER || operands[0].mem.scale == memory.scale);
+        ck_assert_int_eq(operands[0].mem.disp.value, memory.displacement);
+        ck_assert_uint_eq(decoded.address_width, memory.is_32_bit ? 32 : 64);
+    }
+}
+END_TEST
+
+START_TEST(any_vector_register_can_be_stored)
+{
+    static const ZydisRegister first[] = {ZYDIS_REGISTER_XMM0, ZYDIS_REGISTER_YMM0, ZYDIS_REGISTER_ZMM0};
+    static uint8_t target[64];
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    for (unsigned width = 0; width < COUNT_OF(first); width++) {
+        struct area code = {.at = buffer};
+        emit_store_vector(&code, 16 << width, variable(target), _i);
+        read_back(&code, &decoded, operands);
+        ck_assert_int_eq(decoded.mnemonic, ZYDIS_MNEMONIC_VMOVUPS);
+        ck_assert_int_eq(operands[decoded.operand_count - 1].reg.value, first[width] + _i);
+        ck_assert_ptr_eq(code.at + operands[0].mem.disp.value, target);
+    }
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("emit");
+    TCase *cases = tcase_create("emit");
+    tcase_add_test(cases, every_form_of_address_reads_back);
+    tcase_add_loop_test(cases, any_vector_register_can_be_stored, 0, 32);
+    suite_add_tcase(suite, cases);
+    return suite;
+}
