@@ -131,7 +131,7 @@ bool visit_scalar(struct visit *visit)
 void visit_wrote(struct visit *visit, uint64_t start, uint64_t size)
 {
     if (visit->is_after && size)
-        shadow_define(start, size);
+        shadow_define_received(start, size);
 }
 
 void visit_writes(struct visit *visit, const char *part, uint64_t start, uint64_t capacity, uint64_t written)

@@ -9,6 +9,7 @@ runtime_part(memcheck
 set(arch_headers ${PROJECT_SOURCE_DIR}/runtime/arch/${MPIGRIND_ARCH}/include)
 target_include_directories(runtime_memcheck PRIVATE ${arch_headers})
 foreach(header mpigrind.h ${arch_headers}/mpigrind_request.h)
-    configure_file(${header} ${PROJECT_BINARY_DIR}/include/ COPYONLY)
+    get_filename_component(name ${header} NAME)
+    configure_file(${header} ${PROJECT_BINARY_DIR}/include/${name} COPYONLY)
     install(FILES ${header} DESTINATION include)
 endforeach()
