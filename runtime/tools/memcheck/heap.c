@@ -107,7 +107,7 @@ static inline struct block block_in(const struct span *span, const struct slot *
 
 static inline uint32_t slot_index(const struct span *span, uint64_t address)
 {
-    return span->is_large ? 0 : (uint32_t)(address - span->start) / (uint32_t)span->slot_size;
+    return (address - span->start) * span->slot_reciprocal >> RECIPROCAL_BITS;
 }
 
 static inline bool find_live(uint64_t start, struct slot_place *place)

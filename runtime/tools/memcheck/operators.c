@@ -4,6 +4,7 @@
 
 #include "runtime/tools/memcheck/checker.h"
 
+#define NEW_HANDLER "_ZSt15get_new_handlerv"
 enum { TABLE_SIZE = 512 };
 
 static const struct operator_name {
@@ -48,32 +49,56 @@ static struct entry *entry_for(uint64_t address)
     return &table[index % TABLE_SIZE];
 }
 
-static bool has_standard_operators(const struct module *module)
+// What one module defines.
+struct definitions {
+    uint64_t addresses[COUNT_OF(operator_names)];
+    bool has_new_handler;
+};
+
+static void note_definition(const struct symbol *symbol, void *context)
 {
+    struct definitions *definitions = context;
+    const char *name = symbol->name;
+    if (name[0] != '_' || name[1] != 'Z')
+        return;
+    definitions->has_new_handler |= name[2] == 'S' && !strcmp(name, NEW_HANDLER);
+    for (size_t i = 0; (name[2] == 'n' || name[2] == 'd') && i < COUNT_OF(operator_names); i++)
+        if (!strcmp(name, operator_names[i].symbol))
+            definitions->addresses[i] = symbol->address;
+}
+
+// An executable may have the C++ library linked into it, with nothing exported.
+static struct definitions definitions_in(const struct module *module)
+{
+    struct definitions definitions = {0};
     struct symbol symbol;
-    // In a static executable, the library's operator new is what brings in the new-handler.
-    if (module->is_static)
-        return module_find_symbol(module, "_ZSt15get_new_handlerv", &symbol);
-    return !strncmp(module->soname, "libstdc++", strlen("libstdc++")) ||
-           !strncmp(module->soname, "libc++", strlen("libc++"));
+    if (module->is_executable)
+        module_visit_symbols(module, note_definition, &definitions);
+    else
+        for (size_t i = 0; i < COUNT_OF(operator_names); i++)
+            if (module_find_symbol(module, operator_names[i].symbol, &symbol))
+                definitions.addresses[i] = symbol.address;
+    definitions.has_new_handler |= !module->is_executable && module_find_symbol(module, NEW_HANDLER, &symbol);
+    return definitions;
 }
 
 void operators_module_loaded(const struct module *module)
 {
-    bool is_standard = has_standard_operators(module);
-    for (const struct operator_name *name = operator_names; name < operator_names + COUNT_OF(operator_names); name++) {
-        struct symbol symbol;
-        if (!module_find_symbol(module, name->symbol, &symbol))
+    struct definitions definitions = definitions_in(module);
+    // The library's operator new is what brings in the new-handler.
+    bool is_standard = definitions.has_new_handler || !strncmp(module->soname, "libc++", strlen("libc++"));
+    for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
+        if (!definitions.addresses[i])
             continue;
-        struct entry *entry = entry_for(symbol.address);
+        struct entry *entry = entry_for(definitions.addresses[i]);
         // The compiler may inline a program's own operators, and then one side of a pair looks like plain malloc.
         if (!is_standard || (!entry->address && entry_count == TABLE_SIZE / 2)) {
             must_match = false;
             return;
         }
         entry_count += !entry->address;
-        entry->family = name->family;
-        __atomic_store_n(&entry->address, symbol.address, __ATOMIC_RELEASE);
+        entry->family = operator_names[i].family;
+        __atomic_store_n(&entry->address, definitions.addresses[i], __ATOMIC_RELEASE);
     }
 }
 

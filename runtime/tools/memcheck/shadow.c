@@ -314,6 +314,12 @@ static inline void copy_word(uint64_t to, uint64_t from, bool backwards)
 
 static void copy_run(uint64_t to, uint64_t from, uint64_t size)
 {
+    const uint8_t others = UINT8_MAX & ~SHADOW_UNDEFINED;
+    if (!tracks_origins() && find_in_run(shadow_of(from), size, others) == size &&
+        find_in_run(shadow_of(to), size, others) == size) {
+        memmove(shadow_of(to), shadow_of(from), size);
+        return;
+    }
     bool backwards = to - from < size;
     uint64_t whole = align_down(size, WORD);
     if (backwards) {

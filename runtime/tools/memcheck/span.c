@@ -10,6 +10,8 @@
 enum {
     GRANULE = 4096,
     CHUNK_SIZE = 4 << 20, // slabs are cut from these
+    SMALLEST_SPAN = 64 << 10,
+    PAGE_OF_IDS = 1 << 14,
     KEPT_BYTES = 64 << 20,
 };
 
@@ -19,12 +21,13 @@ static struct slab_pool {
     struct span *empty;
     uint64_t empty_bytes;
 } pools[] = {
-    {.slab_size = 64 << 10, .largest_slot = 8 << 10, .most_slots = (64 << 10) / SMALLEST_SLOT},
+    {.slab_size = SMALLEST_SPAN, .largest_slot = 8 << 10, .most_slots = SMALLEST_SPAN / SMALLEST_SLOT},
     {.slab_size = 1 << 20, .largest_slot = LARGEST_SLAB_SLOT, .most_slots = (1 << 20) / (8 << 10)},
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sparse ids_by_granule, spans_by_id;
+static struct sparse ids_by_granule;
+static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_SPAN / PAGE_OF_IDS + 1];
 static uint32_t last_id;
 static VECTOR(struct span *) kept_large; // oldest first
 static uint64_t kept_large_bytes;
@@ -35,14 +38,10 @@ static uint64_t granule_slot(uint64_t address)
     return address / GRANULE * sizeof(uint32_t);
 }
 
-static struct span **record_place(uint32_t id)
-{
-    return (struct span **)sparse_byte(&spans_by_id, id * sizeof(uint64_t));
-}
-
 struct span *span_by_id(uint32_t id)
 {
-    return *record_place(id);
+    return id <= __atomic_load_n(&last_id, __ATOMIC_ACQUIRE) && id ? spans_by_id[id / PAGE_OF_IDS][id % PAGE_OF_IDS]
+                                                                   : NULL;
 }
 
 struct span *span_at(uint64_t address)
@@ -53,8 +52,12 @@ struct span *span_at(uint64_t address)
 static struct span *new_record(uint64_t slot_count)
 {
     struct span *span = xmalloc(sizeof *span + slot_count * sizeof *span->slots);
-    *span = (struct span){.id = ++last_id};
-    *record_place(span->id) = span;
+    *span = (struct span){.id = last_id + 1};
+    struct span ***page = &spans_by_id[span->id / PAGE_OF_IDS];
+    if (!*page)
+        *page = xcalloc(PAGE_OF_IDS, sizeof(struct span *));
+    (*page)[span->id % PAGE_OF_IDS] = span;
+    __atomic_store_n(&last_id, span->id, __ATOMIC_RELEASE);
     return span;
 }
 
@@ -125,6 +128,7 @@ struct span *span_take_slab(uint64_t slot_size)
     pthread_mutex_unlock(&lock);
     if (span) {
         span->slot_size = slot_size;
+        span->slot_reciprocal = (1ULL << RECIPROCAL_BITS) / slot_size + 1;
         span->slot_count = span->size / slot_size;
     }
     return span;

@@ -8,6 +8,7 @@ enum {
     LARGEST_SLAB_SLOT = 128 << 10,
     LARGEST_KEPT_SPAN = 32 << 20, // beyond this a span goes back to the kernel as soon as it is unused
     SMALLEST_SLOT = 48,
+    RECIPROCAL_BITS = 40,
 };
 
 enum slot_state { SLOT_FREE, SLOT_LIVE, SLOT_QUARANTINED };
@@ -21,6 +22,7 @@ struct slot {
 
 struct span {
     uint64_t start, size, slot_size;
+    uint64_t slot_reciprocal; // in fixed point, so that finding a slot takes no division; 0 in a large span
     uint32_t id;
     uint32_t slot_count, slots_carved, slots_in_use;
     uint32_t first_free; // 1 + its index, or 0

@@ -1,5 +1,4 @@
-// Two levels of tables above 64 KiB leaves. A directory entry is 0, a leaf's address, or an odd number whose upper
-// half is the word that the whole leaf repeats. Once a leaf exists it stays, so readers need no lock.
+// Changing and walking a sparse array. Once a table or a leaf exists it stays, so readers need no lock.
 #include "runtime/tools/memcheck/sparse.h"
 
 #include <sys/mman.h>
@@ -8,7 +7,11 @@
 
 #include "bare_syscall.h"
 
-enum { LEAF_SIZE = 1 << 16, DIRECTORY_ENTRIES = 1 << 16, DIRECTORY_SIZE = DIRECTORY_ENTRIES * sizeof(uint64_t) };
+enum {
+    LEAF_SIZE = SPARSE_LEAF_SIZE,
+    DIRECTORY_ENTRIES = (1ULL << 32) / LEAF_SIZE,
+    DIRECTORY_SIZE = DIRECTORY_ENTRIES * sizeof(uint64_t)
+};
 
 static void *map_table(long size)
 {
@@ -24,17 +27,6 @@ static void *map_table(long size)
 static void unmap_table(void *table, long size)
 {
     bare_syscall(SYS_munmap, (long)table, size, 0, 0, 0, 0);
-}
-
-static bool is_leaf(uint64_t entry)
-{
-    return entry && !(entry & 1);
-}
-
-static uint64_t entry_at(const struct sparse *array, uint64_t offset)
-{
-    const uint64_t *directory = __atomic_load_n(&array->directories[offset >> 32], __ATOMIC_ACQUIRE);
-    return directory ? __atomic_load_n(&directory[offset / LEAF_SIZE % DIRECTORY_ENTRIES], __ATOMIC_ACQUIRE) : 0;
 }
 
 static uint64_t *entry_place(struct sparse *array, uint64_t offset)
@@ -61,7 +53,7 @@ uint8_t *sparse_byte(struct sparse *array, uint64_t offset)
 {
     uint64_t *place = entry_place(array, offset);
     uint64_t entry = __atomic_load_n(place, __ATOMIC_ACQUIRE);
-    while (UNLIKELY(!is_leaf(entry))) {
+    while (UNLIKELY(!sparse_is_leaf(entry))) {
         uint32_t *leaf = map_table(LEAF_SIZE);
         if (entry >> 32)
             fill_words(leaf, LEAF_SIZE, entry >> 32);
@@ -71,12 +63,6 @@ uint8_t *sparse_byte(struct sparse *array, uint64_t offset)
             unmap_table(leaf, LEAF_SIZE);
     }
     return (uint8_t *)entry + offset % LEAF_SIZE;
-}
-
-uint32_t sparse_word(const struct sparse *array, uint64_t offset)
-{
-    uint64_t entry = entry_at(array, offset);
-    return is_leaf(entry) ? *(const uint32_t *)(entry + offset % LEAF_SIZE) : entry >> 32;
 }
 
 void sparse_set_word(struct sparse *array, uint64_t offset, uint32_t word)
@@ -89,10 +75,10 @@ void sparse_fill(struct sparse *array, uint64_t start, uint64_t end, uint32_t wo
 {
     for (uint64_t stop; start < end; start = stop) {
         stop = min_u64(end, align_down(start, LEAF_SIZE) + LEAF_SIZE);
-        uint64_t entry = entry_at(array, start);
-        if (!is_leaf(entry) && entry >> 32 == word)
+        uint64_t entry = sparse_entry(array, start);
+        if (!sparse_is_leaf(entry) && entry >> 32 == word)
             continue;
-        if (!is_leaf(entry) && stop - start == LEAF_SIZE &&
+        if (!sparse_is_leaf(entry) && stop - start == LEAF_SIZE &&
             __atomic_compare_exchange_n(entry_place(array, start), &entry, (uint64_t)word << 32 | 1, false,
                                         __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
             continue;
@@ -104,9 +90,9 @@ uint64_t sparse_run_end(const struct sparse *array, uint64_t start, uint64_t end
 {
     uint32_t word = sparse_word(array, start);
     while (start < end) {
-        uint64_t entry = entry_at(array, start);
+        uint64_t entry = sparse_entry(array, start);
         uint64_t stop = min_u64(end, align_down(start, LEAF_SIZE) + LEAF_SIZE);
-        if (is_leaf(entry)) {
+        if (sparse_is_leaf(entry)) {
             for (; start < stop; start += sizeof word)
                 if (*(const uint32_t *)(entry + start % LEAF_SIZE) != word)
                     return start;

@@ -218,7 +218,7 @@ static void stop_comparison(struct string_call *call, uint64_t index, uint64_t l
     stop_read(call, &call->effects.reads[1], index, limit);
 }
 
-static void contract_memcmp(struct string_call *call)
+void contract_memcmp(struct string_call *call)
 {
     enum { PIECE = 64 };
     const char *left = (const char *)call->arguments[0], *right = (const char *)call->arguments[1];
@@ -237,10 +237,26 @@ static inline uint32_t folded(uint32_t unit)
     return unit - 'A' <= 'Z' - 'A' ? unit + ('a' - 'A') : unit;
 }
 
+// The index of the first word in which the strings differ or end, or of one before it. It stays within their pages.
+static uint64_t skip_equal_words(uint64_t left, uint64_t right, uint64_t limit)
+{
+    enum { WORD = sizeof(uint64_t), SMALLEST_PAGE = 4096 };
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t index = 0, a, b;
+    limit = min_u64(limit, SMALLEST_PAGE - max_u64(left % SMALLEST_PAGE, right % SMALLEST_PAGE));
+    for (; index + WORD <= limit; index += WORD) {
+        memcpy(&a, (const char *)left + index, WORD);
+        memcpy(&b, (const char *)right + index, WORD);
+        if (a != b || (a - ones) & ~a & ones << 7)
+            break;
+    }
+    return index;
+}
+
 static inline void compare_strings(struct string_call *call, uint64_t limit, bool folds)
 {
-    uint64_t index = 0;
     begin_comparison(call, limit);
+    uint64_t index = skip_equal_words(call->arguments[0], call->arguments[1], bytes_of(call, limit)) / call->width;
     for (; index < limit; index++) {
         uint32_t left = unit_at(call, call->arguments[0], index), right = unit_at(call, call->arguments[1], index);
         if (!left || (folds ? folded(left) != folded(right) : left != right))

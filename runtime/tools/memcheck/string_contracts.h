@@ -31,8 +31,8 @@ struct string_call {
     struct string_effects effects;
 };
 
-// A contract fills in call->effects, which start as zeros. It reads the guest's memory, so it may fault; the read
-// that it was measuring is then listed with no bound.
+// A contract adds to call->effects, which start with no read and nothing written. It reads the guest's memory, so it
+// may fault; the read that it was measuring is then listed with no bound.
 typedef void string_contract(struct string_call *call);
 
 enum string_traits {
@@ -53,5 +53,5 @@ struct string_function {
 extern const struct string_function string_functions[];
 extern const size_t string_function_count;
 
-// These two read no memory. The hooks know them, to take a shorter way.
-string_contract contract_memcpy, contract_memset;
+// The hooks know these, to take a shorter way.
+string_contract contract_memcpy, contract_memset, contract_memcmp;

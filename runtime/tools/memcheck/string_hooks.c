@@ -146,10 +146,13 @@ static enum hook_action on_any(struct thread *thread, void *data)
 {
     const struct hooked_function *hooked = data;
     const struct string_function *function = &hooked->function;
-    struct checked_call checked = {
-        .call = {.arguments = {hook_argument(thread, 0), hook_argument(thread, 1), hook_argument(thread, 2)},
-                 .width = function->traits & TRAIT_WIDE ? sizeof(wchar_t) : 1},
-        .function = function, .pc = hooked->symbol};
+    struct checked_call checked; // zeroing it all would take as long as the check
+    checked.function = function;
+    checked.pc = hooked->symbol;
+    for (unsigned i = 0; i < COUNT_OF(checked.call.arguments); i++)
+        checked.call.arguments[i] = hook_argument(thread, i);
+    checked.call.width = function->traits & TRAIT_WIDE ? sizeof(wchar_t) : 1;
+    checked.call.effects.read_count = checked.call.effects.written = checked.call.effects.reads[0].size = 0;
     const struct string_effects *effects = &checked.call.effects;
     if (UNLIKELY(!guest_try(thread, measure, &checked))) {
         report_fault(thread, checked.pc, &checked.call);
@@ -178,9 +181,9 @@ static inline bool has_defined_arguments(const struct thread *thread)
 static enum hook_action on_memcpy(struct thread *thread, void *data)
 {
     uint64_t to = hook_argument(thread, 0), from = hook_argument(thread, 1), size = hook_argument(thread, 2);
-    bool is_plain =
-        has_defined_arguments(thread) && shadow_find(from, size, UINT8_MAX) == size &&
-        !(((const struct hooked_function *)data)->function.traits & TRAIT_NO_OVERLAP && ranges_overlap(to, size, from, size));
+    bool is_plain = has_defined_arguments(thread) && shadow_find(from, size, UINT8_MAX) == size &&
+                    !(((const struct hooked_function *)data)->function.traits & TRAIT_NO_OVERLAP &&
+                      ranges_overlap(to, size, from, size));
     return is_plain && shadow_define_writable(to, size) ? HOOK_RUN_UNCHECKED : on_any(thread, data);
 }
 
@@ -188,6 +191,17 @@ static enum hook_action on_memset(struct thread *thread, void *data)
 {
     bool is_plain =
         has_defined_arguments(thread) && shadow_define_writable(hook_argument(thread, 0), hook_argument(thread, 2));
+    return is_plain ? HOOK_RUN_UNCHECKED : on_any(thread, data);
+}
+
+// A short comparison of defined bytes is right wherever it stops.
+static enum hook_action on_memcmp(struct thread *thread, void *data)
+{
+    enum { SHORT = 256 };
+    uint64_t size = hook_argument(thread, 2);
+    bool is_plain = size <= SHORT && has_defined_arguments(thread) &&
+                    shadow_find(hook_argument(thread, 0), size, UINT8_MAX) == size &&
+                    shadow_find(hook_argument(thread, 1), size, UINT8_MAX) == size;
     return is_plain ? HOOK_RUN_UNCHECKED : on_any(thread, data);
 }
 
@@ -199,6 +213,8 @@ static hook_function hook_for(const struct string_function *function)
         return on_any;
     if (function->contract == contract_memcpy)
         return on_memcpy;
+    if (function->contract == contract_memcmp)
+        return on_memcmp;
     return function->contract == contract_memset ? on_memset : on_any;
 }
 
