@@ -74,7 +74,8 @@ void operators_module_loaded(const struct module *module);
 void operators_module_unloaded(const struct module *module);
 // Inside malloc or free: the family of the call, and how many calls lie between it and the program's own.
 enum family operators_family(struct thread *thread, unsigned *levels);
-bool operators_must_match(void);
+// Whether releasing a block so is certain to be wrong.
+bool operators_mismatch(enum family allocated, enum family released);
 
 void string_hook_libc(const struct module *libc);
 

@@ -109,7 +109,8 @@ static inline bool find_to_release(const struct call *call, uint64_t start, stru
         malloc_report_free(call->thread, FINDING_INVALID_FREE, call->stack, start);
         return false;
     }
-    if (UNLIKELY(block->family != call->family) && !block->is_library && operators_must_match())
+    if (UNLIKELY(block->family != call->family) && !block->is_library &&
+        operators_mismatch(block->family, call->family))
         malloc_report_free(call->thread, FINDING_MISMATCHED_FREE, call->stack, start);
     uint64_t pending = shadow_has_pending ? shadow_find(start, block->size, SHADOW_PENDING) : block->size;
     if (UNLIKELY(pending < block->size))

@@ -4,7 +4,6 @@
 
 #include "runtime/tools/memcheck/checker.h"
 
-#define NEW_HANDLER "_ZSt15get_new_handlerv"
 enum { TABLE_SIZE = 512 };
 
 static const struct operator_name {
@@ -39,7 +38,9 @@ static struct entry {
     enum family family;
 } table[TABLE_SIZE];
 static unsigned entry_count;
-static bool must_match = true;
+
+// The compiler may inline a program's own operators, and then one side of a pair looks like plain malloc or free.
+static enum { MATCH_NOTHING, MATCH_OPERATORS, MATCH_ALL } matching = MATCH_ALL;
 
 static struct entry *entry_for(uint64_t address)
 {
@@ -49,56 +50,48 @@ static struct entry *entry_for(uint64_t address)
     return &table[index % TABLE_SIZE];
 }
 
-// What one module defines.
-struct definitions {
-    uint64_t addresses[COUNT_OF(operator_names)];
-    bool has_new_handler;
-};
-
-static void note_definition(const struct symbol *symbol, void *context)
+static void add_operator(uint64_t address, enum family family)
 {
-    struct definitions *definitions = context;
-    const char *name = symbol->name;
-    if (name[0] != '_' || name[1] != 'Z')
+    struct entry *entry = entry_for(address);
+    if (!entry->address && entry_count == TABLE_SIZE / 2) {
+        matching = MATCH_NOTHING;
         return;
-    definitions->has_new_handler |= name[2] == 'S' && !strcmp(name, NEW_HANDLER);
-    for (size_t i = 0; (name[2] == 'n' || name[2] == 'd') && i < COUNT_OF(operator_names); i++)
-        if (!strcmp(name, operator_names[i].symbol))
-            definitions->addresses[i] = symbol->address;
+    }
+    entry_count += !entry->address;
+    entry->family = family;
+    __atomic_store_n(&entry->address, address, __ATOMIC_RELEASE);
 }
 
-// An executable may have the C++ library linked into it, with nothing exported.
-static struct definitions definitions_in(const struct module *module)
+// An executable may have the C++ library linked into it. Its operators and the program's own then look alike.
+static void add_linked_in_operator(const struct symbol *symbol, void *context)
 {
-    struct definitions definitions = {0};
-    struct symbol symbol;
-    if (module->is_executable)
-        module_visit_symbols(module, note_definition, &definitions);
-    else
-        for (size_t i = 0; i < COUNT_OF(operator_names); i++)
-            if (module_find_symbol(module, operator_names[i].symbol, &symbol))
-                definitions.addresses[i] = symbol.address;
-    definitions.has_new_handler |= !module->is_executable && module_find_symbol(module, NEW_HANDLER, &symbol);
-    return definitions;
+    (void)context;
+    const char *name = symbol->name;
+    if (name[0] != '_' || name[1] != 'Z' || (name[2] != 'n' && name[2] != 'd'))
+        return;
+    for (size_t i = 0; i < COUNT_OF(operator_names); i++)
+        if (!strcmp(name, operator_names[i].symbol)) {
+            matching = min_u64(matching, symbol->is_exported ? MATCH_NOTHING : MATCH_OPERATORS);
+            add_operator(symbol->address, operator_names[i].family);
+        }
 }
 
 void operators_module_loaded(const struct module *module)
 {
-    struct definitions definitions = definitions_in(module);
-    // The library's operator new is what brings in the new-handler.
-    bool is_standard = definitions.has_new_handler || !strncmp(module->soname, "libc++", strlen("libc++"));
+    if (module->is_executable) {
+        module_visit_symbols(module, add_linked_in_operator, NULL);
+        return;
+    }
+    bool is_standard = !strncmp(module->soname, "libstdc++", strlen("libstdc++")) ||
+                       !strncmp(module->soname, "libc++", strlen("libc++"));
     for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
-        if (!definitions.addresses[i])
+        struct symbol symbol;
+        if (!module_find_symbol(module, operator_names[i].symbol, &symbol))
             continue;
-        struct entry *entry = entry_for(definitions.addresses[i]);
-        // The compiler may inline a program's own operators, and then one side of a pair looks like plain malloc.
-        if (!is_standard || (!entry->address && entry_count == TABLE_SIZE / 2)) {
-            must_match = false;
-            return;
-        }
-        entry_count += !entry->address;
-        entry->family = operator_names[i].family;
-        __atomic_store_n(&entry->address, definitions.addresses[i], __ATOMIC_RELEASE);
+        if (is_standard)
+            add_operator(symbol.address, operator_names[i].family);
+        else
+            matching = MATCH_NOTHING;
     }
 }
 
@@ -122,7 +115,8 @@ enum family operators_family(struct thread *thread, unsigned *levels)
     return family;
 }
 
-bool operators_must_match(void)
+bool operators_mismatch(enum family allocated, enum family released)
 {
-    return must_match;
+    bool involves_malloc = allocated == FAMILY_MALLOC || released == FAMILY_MALLOC;
+    return allocated != released && matching >= (involves_malloc ? MATCH_ALL : MATCH_OPERATORS);
 }
