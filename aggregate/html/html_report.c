@@ -16,7 +16,7 @@ EMBED(page_script, "page.js");
 
 enum {
     MAX_BINS = 128,
-    HEAT_ROWS = 30,
+    HEAT_ROWS = 20,
     TABLE_ROWS_PER_COLUMN = 1000,
     SMALLEST_CONTEXT_SHARE = 4000,
     MAX_FLAME_DEPTH = 200

@@ -3,13 +3,15 @@
 
 const run = JSON.parse(document.getElementById("run").textContent);
 const functionById = new Map(run.functions.map((row) => [row.id, row]));
-const PAGE_ROWS = 25;
+const PAGE_ROWS = 12;
 const FLAME_HEIGHT = 20;
 const HEAT_HEIGHT = 16;
 let event = run.event;
 
 const find = (selector) => document.querySelector(selector);
 const whole = (number) => Math.round(number).toLocaleString("en-US");
+const compact = new Intl.NumberFormat("en-US", {notation: "compact", maximumSignificantDigits: 3});
+const brief = (number) => compact.format(number).replace("K", "k").replace("B", "G");
 const share = (part, total) => (total ? `${((100 * part) / total).toFixed(1)}%` : "-");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -73,7 +75,7 @@ function excerptOf(finding, frame) {
     const number = finding.excerpt_line + i;
     return make("pre", number === frame.line ? "marked" : "", `${String(number).padStart(5)} | ${text}`);
   });
-  return make("div", "excerpt", make("pre", "faint", frame.path), ...lines);
+  return make("div", "excerpt", Object.assign(make("pre", "faint", frame.file), {title: frame.path}), ...lines);
 }
 
 function findingView(finding, index) {
@@ -164,9 +166,9 @@ function drawFunctions() {
   ];
   if (run.countedRanks > 1) {
     columns.push(
-      {title: "Min", value: (row) => row.spreads[event][0], meaning: "Self cost on one rank"},
-      {title: "Mean", value: mean, meaning: "Self cost on one rank"},
-      {title: "Max", value: (row) => row.spreads[event][1], meaning: "Self cost on one rank"},
+      {title: "Min", value: (row) => row.spreads[event][0], text: brief, meaning: "Self cost on one rank"},
+      {title: "Mean", value: mean, text: brief, meaning: "Self cost on one rank"},
+      {title: "Max", value: (row) => row.spreads[event][1], text: brief, meaning: "Self cost on one rank"},
       {title: "On", value: (row) => row.spreads[event][2], text: String, meaning: "The rank that has the maximum"},
       {title: "Imbalance", value: (row) => (self(row) ? row.spreads[event][1] / mean(row) : 0),
        text: (value) => (value ? value.toFixed(2) : "-"), meaning: "The maximum over the mean; 1.00 is even"});
@@ -264,22 +266,27 @@ function drawFlames() {
 
 // Maps of ranks
 
-// One pixel a cell; `level` gives 0 to 1, and `describe` the tip.
-function cellMap(columns, rows, level, describe) {
+// From pale at 0 to dark at 1.
+const blue = (strength) => `hsl(${205 + 15 * strength} ${15 + 55 * Math.sqrt(strength)}% ${91 - 58 * strength}%)`;
+const red = (strength) => `hsl(${25 - 22 * strength} ${15 + 65 * Math.sqrt(strength)}% ${91 - 48 * strength}%)`;
+
+// One pixel a cell. `colour` may give nothing, and `describe` gives the tip.
+function cellMap(columns, rows, colour, describe) {
   const canvas = Object.assign(make("canvas", ""), {width: columns, height: rows});
   const brush = canvas.getContext("2d");
   for (let y = 0; y < rows; y++) {
     for (let x = 0; x < columns; x++) {
-      const strength = level(x, y);
-      brush.fillStyle = `hsl(${205 + 20 * strength} 70% ${92 - 62 * strength}%)`;
-      if (strength > 0) brush.fillRect(x, y, 1, 1);
+      brush.fillStyle = colour(x, y) || "transparent";
+      brush.fillRect(x, y, 1, 1);
     }
   }
   addTip(canvas, (pointer) => {
     const cell = (offset, size, count) => Math.max(0, Math.min(count - 1, Math.floor((offset / size) * count)));
     return describe(cell(pointer.offsetX, canvas.clientWidth, columns), cell(pointer.offsetY, canvas.clientHeight, rows));
   });
-  return canvas;
+  const cells = make("div", "cells", canvas);
+  cells.style.setProperty("--cell", `${columns > 64 ? 100 : 100 / columns}% ${rows > 64 ? 100 : 100 / rows}%`);
+  return cells;
 }
 
 function rankAxis(className, title) {
@@ -291,14 +298,17 @@ function drawHeatMap() {
   if (!rows.length) return show("heat", []);
   const {name} = run.events[event];
   const names = rows.map((row) => functionById.get(row.function).name);
-  const peaks = rows.map((row) => Math.max(...row.bins));
+  const means = rows.map((row) => functionById.get(row.function).totals[1 + 2 * event] / run.countedRanks);
+  const ratio = (x, y) => rows[y].bins[x] / means[y];
   const isBinned = run.ranksPerBin > 1;
-  const canvas = cellMap(run.binCount, rows.length, (x, y) => rows[y].bins[x] / peaks[y],
-    (x, y) => `${names[y]}\n${binName(x)}: ${isBinned ? "at most " : ""}${whole(rows[y].bins[x])} ${name}`);
-  canvas.style.height = `${rows.length * HEAT_HEIGHT}px`;
+  const cells = cellMap(run.binCount, rows.length,
+    (x, y) => (ratio(x, y) > 1 ? red(Math.min(1, ratio(x, y) - 1)) : blue(1 - ratio(x, y))),
+    (x, y) => `${names[y]}\n${binName(x)}: ${isBinned ? "at most " : ""}${whole(rows[y].bins[x])} ${name}, ` +
+              `${ratio(x, y).toFixed(2)} times the mean`);
+  cells.firstChild.style.height = `${rows.length * HEAT_HEIGHT}px`;
   const labels = make("div", "", ...names.map((text) => Object.assign(make("div", "name", text), {title: text})));
-  show("heat", [make("div", "map", labels, canvas, make("div", ""), rankAxis("axis", "rank"))],
-       `Self ${name} of the hottest functions. In each row, the darkest rank has the most.` +
+  show("heat", [make("div", "map", labels, cells, make("div", ""), rankAxis("axis", "rank"))],
+       `Self ${name} of the hottest functions: grey at the mean of all ranks, red up to twice that, blue down to none.` +
        (isBinned ? ` A column shows the busiest of ${run.ranksPerBin} ranks.` : ""));
 }
 
@@ -306,11 +316,11 @@ function drawMatrix() {
   if (!run.messageCounts.length) return show("matrix", []);
   const at = (values, x, y) => values[y * run.binCount + x];
   const peak = run.messageBytes.reduce((most, bytes) => Math.max(most, bytes), 1);
-  const canvas = cellMap(run.binCount, run.binCount,
-    (x, y) => (at(run.messageCounts, x, y) ? 0.1 + 0.9 * Math.sqrt(at(run.messageBytes, x, y) / peak) : 0),
+  const cells = cellMap(run.binCount, run.binCount,
+    (x, y) => at(run.messageCounts, x, y) && blue(0.1 + 0.9 * Math.sqrt(at(run.messageBytes, x, y) / peak)),
     (x, y) => `From ${binName(y)} to ${binName(x)}\n` +
               `${counted(at(run.messageCounts, x, y), "message")}, ${counted(at(run.messageBytes, x, y), "byte")}`);
-  show("matrix", [make("div", "map", rankAxis("axis down", "from"), canvas, make("div", ""), rankAxis("axis", "to"))],
+  show("matrix", [make("div", "map", rankAxis("axis down", "from"), cells, make("div", ""), rankAxis("axis", "to"))],
        `Point-to-point bytes between world ranks; the darkest cell has ${whole(peak)}.` +
        (run.ranksPerBin > 1 ? ` A cell sums ${run.ranksPerBin} ranks each way.` : ""));
 }

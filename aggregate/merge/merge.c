@@ -43,7 +43,7 @@ static void store_topologies(struct merger *merger, const struct input *input, c
     interner_clear(&hosts);
 }
 
-static void read_input(struct merger *merger, struct places *places, const struct input *input)
+void read_input(struct merger *merger, struct places *places, const struct input *input)
 {
     if (input->kind == INPUT_CALLGRIND)
         read_callgrind_file(merger, input->path);

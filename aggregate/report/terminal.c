@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-enum { MIN_WIDTH = 20, USUAL_WIDTH = 80, HANGING_INDENT = 2, COLUMN_GAP = 2, LAST_COLUMN_WISH = 26, LONG_NAME = 48 };
+enum { MIN_WIDTH = 20, USUAL_WIDTH = 80, HANGING_INDENT = 2, COLUMN_GAP = 2, LAST_COLUMN_WISH = 30 };
 
 struct terminal terminal_open(FILE *stream)
 {
@@ -145,8 +145,9 @@ void print_line(struct terminal *terminal, enum style style, const char *format,
 
 const char *short_name(struct terminal *terminal, const char *name)
 {
-    if (terminal->width == SIZE_MAX || strlen(name) <= max_u64(LONG_NAME, terminal->width / 2) ||
-        strstr(name, "operator<") || strstr(name, "operator>") || strstr(name, "operator->"))
+    size_t room = max_u64(LAST_COLUMN_WISH, terminal->width / 3);
+    if (terminal->width == SIZE_MAX || strlen(name) <= room || strstr(name, "operator<") || strstr(name, "operator>") ||
+        strstr(name, "operator->"))
         return name;
     char *brief = xmalloc(strlen(name) + 1);
     size_t length = 0;
@@ -158,7 +159,10 @@ const char *short_name(struct terminal *terminal, const char *name)
         depth += *next == '<' || *next == '(';
     }
     brief[length] = '\0';
-    const char *kept = depth ? name : intern_text(&terminal->texts, brief);
+    const char *start = brief;
+    for (const char *scope; strlen(start) > room && (scope = strstr(start, "::")) && strstr(scope + 2, "::");)
+        start = scope + 2;
+    const char *kept = depth ? name : intern_text(&terminal->texts, start);
     free(brief);
     return kept;
 }

@@ -24,7 +24,7 @@ void print_text(struct terminal *terminal, enum style style, int indent, const c
 void print_heading(struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);
 // One line, which is cut if it is too long. Tabs become spaces.
 void print_line(struct terminal *terminal, enum style style, const char *format, ...) PRINTF_LIKE(3);
-// On a terminal, a long C++ name loses its template arguments and parameters.
+// On a terminal, a long C++ name loses its template arguments and parameters, and then its outer scopes.
 const char *short_name(struct terminal *terminal, const char *name);
 
 enum { MAX_TABLE_COLUMNS = 16 };

@@ -49,7 +49,8 @@ bool source_file_read(struct source_file *source, const char *path)
     size_t size = 0;
     struct stat status;
     *source = (struct source_file){0};
-    if (stat(path, &status) != 0 || !(source->text = read_file(path, MAX_SOURCE_SIZE, &size)))
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !(source->text = read_file(path, MAX_SOURCE_SIZE, &size)))
         return false;
     source->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
     char *rest = source->text + (after_prefix(source->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);

@@ -18,12 +18,13 @@ enum { BUILD_ID_MAX = 32 }; // records keep no more than this
 
 static Elf *map_file(const char *path, struct stat *status)
 {
+    // A damaged record can name anything, and even opening a device may have effects.
+    if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
+        return NULL;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return NULL;
-    Elf *elf = NULL;
-    if (fstat(descriptor, status) == 0 && S_ISREG(status->st_mode))
-        elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+    Elf *elf = fstat(descriptor, status) == 0 ? elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL) : NULL;
     if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
         elf_end(elf);
         elf = NULL;

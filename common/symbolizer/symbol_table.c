@@ -63,9 +63,12 @@ void symbol_table_load(struct symbol_table *table, Elf *elf, Elf *debug, bool fu
 // Lower is better. Each term outweighs all those after it.
 static uint64_t obscurity(const struct elf_symbol *symbol)
 {
-    uint64_t is_profiling_name = strncasecmp(symbol->name, "pmpi", 4) == 0;
+    static const char *const outdated[] = {"index", "rindex", "bcmp"};
+    uint64_t is_second_name = strncasecmp(symbol->name, "pmpi", 4) == 0;
+    for (size_t i = 0; i < COUNT_OF(outdated); i++)
+        is_second_name |= strcmp(symbol->name, outdated[i]) == 0;
     uint64_t underscores = min_u64(strspn(symbol->name, "_"), 3);
-    return is_profiling_name << 40 | underscores << 36 | (uint64_t)(symbol->binding == STB_LOCAL) << 35 |
+    return is_second_name << 40 | underscores << 36 | (uint64_t)(symbol->binding == STB_LOCAL) << 35 |
            (uint64_t)symbol->is_old_version << 34 | (uint64_t)(symbol->binding == STB_WEAK) << 33 |
            (uint32_t)strcspn(symbol->name, "@");
 }
