@@ -324,7 +324,7 @@ char *channels_save(void)
     fprintf(state.stream, "%ld,%ld,%d,", owner_pid, first_pid, has_claimed);
     save_string(state.stream, start_folder);
     for (const struct channel *channel = channels; channel < channels + CHANNEL_COUNT; channel++) {
-        fprintf(state.stream, "%" PRIu64 ",", channel->inode);
+        fprintf(state.stream, "%" PRIu64 ",%zu,", channel->inode, channel->sink.torn_size);
         save_string(state.stream, channel->pattern);
         save_string(state.stream, channel->rank_path);
         save_string(state.stream, channel->path);
@@ -332,14 +332,28 @@ char *channels_save(void)
     return text_close(&state);
 }
 
+// What was waiting for room went with the exec, so the part of it that was written must go too. Returns false if
+// that leaves nothing to carry on from.
+static bool mend_record(size_t torn_size)
+{
+    const struct sink *sink = &channels[CHANNEL_RECORD].sink;
+    struct stat status;
+    if (!sink->is_open || fstat(sink->descriptor, &status) != 0)
+        return false;
+    off_t whole_size = status.st_size - (off_t)torn_size;
+    return (!torn_size || !ftruncate(sink->descriptor, whole_size)) && whole_size > 0;
+}
+
 static bool resume(const char *state)
 {
+    size_t torn_sizes[CHANNEL_COUNT];
     owner_pid = (long)load_number(&state);
     first_pid = (long)load_number(&state);
     has_claimed = load_number(&state);
     start_folder = load_string(&state);
     for (struct channel *channel = channels; channel < channels + CHANNEL_COUNT; channel++) {
         channel->inode = load_number(&state);
+        torn_sizes[channel - channels] = load_number(&state);
         channel->pattern = load_string(&state);
         channel->rank_path = load_string(&state);
         channel->path = load_string(&state);
@@ -351,7 +365,7 @@ static bool resume(const char *state)
     }
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
         reopen(&channels[i]);
-    return channels[options->out_dir ? CHANNEL_RECORD : CHANNEL_LOG].sink.is_open;
+    return options->out_dir ? mend_record(torn_sizes[CHANNEL_RECORD]) : channels[CHANNEL_LOG].sink.is_open;
 }
 
 static const char *checked_pattern(const char *option, const char *pattern)

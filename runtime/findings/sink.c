@@ -57,6 +57,7 @@ static bool flush(struct sink *sink)
         size_t done = write_quietly(sink->descriptor, sink->waiting.items, sink->waiting.count);
         sink->error = errno;
         sink->waiting.count -= done;
+        sink->torn_size = sink->error || sink->is_abandoned ? sink->torn_size + done : 0;
         memmove(sink->waiting.items, sink->waiting.items + done, sink->waiting.count);
     }
     return !sink->waiting.count;
@@ -78,6 +79,7 @@ void sink_append(struct sink *sink, const void *bytes, size_t size)
     if (is_flushed && sink->is_open) {
         done = write_quietly(sink->descriptor, bytes, size);
         sink->error = errno;
+        sink->torn_size = sink->error ? done : 0;
     }
     if (sink->error && sink->waiting.count + size - done > MAX_WAITING)
         sink->is_abandoned = true;

@@ -10,6 +10,7 @@ struct sink {
     int descriptor;
     int error;         // the errno of the last write, while bytes are waiting because of it
     bool is_abandoned; // too much was waiting, so later bytes are dropped
+    size_t torn_size;  // bytes at the file's end since it last held every append whole
     VECTOR(char) waiting;
 };
 

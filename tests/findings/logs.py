@@ -118,6 +118,15 @@ class Endings(LogCase):
         self.assertIn("ERROR SUMMARY: 3 errors", job.out)
         self.assertNotIn(signal.SIGXFSZ.name, job.out)
 
+    def test_a_record_catches_up_when_there_is_room_again(self):
+        job = self.act("tear", "overrun", "room", "free-twice")
+        self.assertIn("cannot write the record", job.err)
+        self.assertEqual(self.counts(), [("InvalidFree", 1), ("InvalidRead", 3)])
+
+    def test_a_record_that_was_full_at_an_exec_stays_readable(self):
+        self.act("overrun", "tear", "leak", "threads", "exec", "room", "free-twice")
+        self.assertEqual([kind for kind, _ in self.counts()], ["InvalidFree", "InvalidRead"])
+
 
 class Suppressions(LogCase):
     def test_generated_entries_silence_the_next_run_and_are_listed(self):

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <valgrind/memcheck.h>
@@ -41,6 +42,16 @@ static void walk_tree(int depth)
     else overrun((void *)1);
 }
 
+// Lets the rank's record grow by just so much.
+static void leave_room(long size)
+{
+    struct stat record;
+    struct rlimit limit;
+    if (stat("run/records/rank-0.rec", &record) || getrlimit(RLIMIT_FSIZE, &limit)) abort();
+    limit.rlim_cur = record.st_size + size;
+    setrlimit(RLIMIT_FSIZE, &limit);
+}
+
 static void overrun_in_threads(void)
 {
     pthread_t threads[4];
@@ -63,6 +74,8 @@ int main(int argc, char **argv)
         if (!strcmp(act, "kill")) raise(SIGKILL);
         if (!strcmp(act, "chdir") && chdir("/")) return 9;
         if (!strcmp(act, "limit")) setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, 1});
+        if (!strcmp(act, "tear")) leave_room(20);
+        if (!strcmp(act, "room")) leave_room(1 << 30);
         if (!strcmp(act, "exec")) execv("/proc/self/exe", argv + i);
         if (!strcmp(act, "off")) VALGRIND_DISABLE_ERROR_REPORTING;
         if (!strcmp(act, "on")) VALGRIND_ENABLE_ERROR_REPORTING;
