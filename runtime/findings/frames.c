@@ -120,7 +120,7 @@ static void log_frame(const struct frames *frames, size_t index)
 {
     const struct suppression_frame *frame = &frames->named[index];
     struct known_module *known = module_of(frames->places[index]);
-    char *unnamed = known ? xasprintf("%s+0x%" PRIx64, basename(frame->object), code_ref_offset(frames->places[index]))
+    char *unnamed = known ? xasprintf("%s+0x%" PRIx64, basename(known->module->path), code_ref_offset(frames->places[index]))
                           : xstrdup("(code in no file)");
     char *where = frame->file ? xasprintf(" (%s:%u)", basename(frame->file), frame->line)
                   : known     ? xasprintf(" (in %s)", frame->object)

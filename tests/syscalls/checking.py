@@ -26,7 +26,7 @@ class SystemCalls(Case):
     def test_just_what_the_kernel_reads_is_checked(self):
         source = GUESTS / "inputs.c"
         wanted = [(number, mark[1]) for number, line in enumerate(source.read_text().splitlines(), 1)
-                  if (mark := re.search(r"; // (\S+\) (contains|points to) \w+)$", line))]
+                  if (mark := re.search(r"; +// (\S+\) (contains|points to) \w+)$", line))]
         self.assertEqual(self.check(source, status=1)[1], wanted)
 
     def test_an_unknown_ioctl_is_noted_once(self):

@@ -45,13 +45,13 @@ static void buffers(void)
     write(null, half, 4);
     write(null, half, 5); // write(buf) points to uninitialised
     write(null, freed, 0);
-    write(null, freed, 1); // write(buf) points to unaddressable
-    read(null, half, 9); // read(buf) points to unaddressable
-    read(null, NULL, 1); // read(buf) points to unaddressable
+    write(null, freed, 1);                 // write(buf) points to unaddressable
+    (void)read(null, half, 9);             // read(buf) points to unaddressable
+    (void)read(null, NULL, 1);             // read(buf) points to unaddressable
     access(memcpy(half, "/abc", 4), F_OK); // access(pathname) points to uninitialised
     writev(null, (struct iovec[]){{half, 4}, {(void *)*junk, 0}}, 2);
-    writev(null, (struct iovec[]){{half, 4}, {half, 8}}, 2); // writev(vector[1]) points to uninitialised
-    readv(null, (struct iovec[]){{freed, 4}}, 1); // readv(vector[0]) points to unaddressable
+    writev(null, (struct iovec[]){{half, 4}, {half, 8}}, 2);           // writev(vector[1]) points to uninitialised
+    readv(null, (struct iovec[]){{freed, 4}}, 1);                      // readv(vector[0]) points to unaddressable
     execve("/no/such/file", (char *[]){"name", freed, NULL}, environ); // execve(argv[1]) points to unaddressable
 }
 
@@ -95,16 +95,16 @@ static void addresses(void)
 {
     FRESH(struct sockaddr_in, internet);
     internet->sin_family = AF_INET, internet->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    bind(null, internet, sizeof *internet); // socketcall.bind(my_addr.sin_port) points to uninitialised
+    (void)bind(null, internet, sizeof *internet); // socketcall.bind(my_addr.sin_port) points to uninitialised
     internet->sin_port = 0;
-    bind(null, internet, sizeof *internet);
+    (void)bind(null, internet, sizeof *internet);
 
     FRESH(struct sockaddr_un, local);
     local->sun_family = AF_UNIX;
     strcpy(local->sun_path, "name");
-    connect(null, local, sizeof *local);
+    (void)connect(null, local, sizeof *local);
     local->sun_path[0] = 0;
-    connect(null, local, sizeof *local); // socketcall.connect(serv_addr.sun_path) points to uninitialised
+    (void)connect(null, local, sizeof *local); // socketcall.connect(serv_addr.sun_path) points to uninitialised
 }
 
 static void messages(void)
@@ -119,7 +119,7 @@ static void messages(void)
     sendmsg(sockets[0], message, 0);
     message->msg_iov->iov_len = 8;
     sendmsg(sockets[0], message, 0); // sendmsg(msg.msg_iov[0]) points to uninitialised
-    send(sockets[0], half, 8, 0); // socketcall.sendto(msg) points to uninitialised
+    send(sockets[0], half, 8, 0);    // socketcall.sendto(msg) points to uninitialised
 }
 
 static void ioctls(void)
@@ -128,9 +128,9 @@ static void ioctls(void)
     ioctl(null, _IOW('Z', 1, int), 5L);
     ioctl(null, _IOW('Z', 1, long), half); // ioctl(generic) points to uninitialised
     ioctl(null, _IOWR('Z', 1, long), half);
-    ioctl(null, _IOWR('Z', 1, long), junk); // ioctl(generic) points to uninitialised
+    ioctl(null, _IOWR('Z', 1, long), junk);   // ioctl(generic) points to uninitialised
     ioctl(null, _IOR('Z', 1, char[9]), half); // ioctl(generic) points to unaddressable
-    ioctl(null, FIONBIO, junk); // ioctl(FIONBIO) points to uninitialised
+    ioctl(null, FIONBIO, junk);               // ioctl(FIONBIO) points to uninitialised
 }
 
 static void dropped_pages(void)

@@ -34,7 +34,8 @@
 #include <unistd.h>
 #include <valgrind/memcheck.h>
 
-enum { PART = 1024, SIZE = 4 * PART };
+enum { PART = 1024,
+       SIZE = 4 * PART };
 static _Alignas(4096) unsigned char memory[SIZE];
 // Four buffers for a scenario to use.
 static void *const a = memory, *const b = memory + PART, *const c = memory + 2 * PART, *const d = memory + 3 * PART;
@@ -58,7 +59,7 @@ static int loaded_socket(void)
 {
     int ends[2], yes = 1;
     socketpair(AF_UNIX, SOCK_DGRAM, 0, ends);
-    bind(ends[1], &(struct sockaddr){AF_UNIX}, sizeof(sa_family_t));
+    (void)bind(ends[1], &(struct sockaddr){AF_UNIX}, sizeof(sa_family_t));
     setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
     send(ends[1], "0123456789", 10, 0);
     send(ends[1], "0123456789", 10, 0);
@@ -207,7 +208,8 @@ static void finish_round(const char *name, long result)
         printf("right %s\n", name);
 }
 
-#define SCENARIO(...) for (start(); round_number < sizeof fills; finish_round(#__VA_ARGS__, (__VA_ARGS__))) fill()
+#define SCENARIO(...) \
+    for (start(); round_number < sizeof fills; finish_round(#__VA_ARGS__, (__VA_ARGS__))) fill()
 
 int main(void)
 {
