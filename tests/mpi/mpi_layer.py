@@ -12,10 +12,10 @@ BUILD_WRAPPERS = BUILD / "lib/mpigrind/source/mpi-wrappers/build-wrappers"
 
 
 class MpiCase(Case):
-    def compile(self, source, mpi="openmpi"):
+    def compile(self, *sources, mpi="openmpi"):
         if not shutil.which(f"mpicc.{mpi}"):
             self.skipTest(f"{mpi} is not installed")
-        self.run_command(f"mpicc.{mpi}", "-g", "-O1", source, "-o", "program")
+        self.run_command(f"mpicc.{mpi}", "-g", "-O1", *sources, "-o", "program")
 
     def log(self, rank):
         return (self.only_run() / f"rank-{rank}.log").read_text()
@@ -46,20 +46,35 @@ class Libraries(MpiCase):
         job = self.mpigrind("-np", 2, "./program", MPIGRIND_WRAPPERS=built.parent)
         self.assertIn(f"{built} cannot be loaded", job.err)
 
+    def run_linked_in(self, *archive, status):
+        self.compile(CASES / "mpi-bugs/pending_irecv_read.c", "-Wl,--as-needed", *archive, "-l:libhwloc.so.15",
+                     "-l:libucp.so.0", "-l:libucs.so.0", "-lm", mpi="mpich")
+        return self.mpigrind("--mpiexec=mpiexec.mpich", "-np", 2, "./program", status=status)
+
+    def test_a_library_that_is_linked_in_whole_is_wrapped(self):
+        self.run_linked_in("-Wl,--whole-archive", "-l:libmpich.a", "-Wl,--no-whole-archive", status=1)
+        self.assertEqual(self.findings(self.only_run()), [("MpiPendingAccess", [1])])
+
+    def test_a_library_that_is_linked_in_partly_is_quiet_and_says_what_to_do(self):
+        self.assertIn("--whole-archive", self.run_linked_in("-l:libmpich.a", status=0).err)
+
 
 class Tcp(MpiCase):
-    def run_cases(self, mpi, **variables):
-        if not shutil.which(f"mpicc.{mpi}"):
-            self.skipTest(f"{mpi} is not installed")
-        self.run_command(CASES / "run", f"--mpi={mpi}", CASES / "mpi-quiet/p2p_sizes.c",
-                         CASES / "mpi-quiet/rma_active.c", **variables)
+    def assert_quiet(self, mpi, *more_sources, **variables):
+        for case in ["p2p_sizes", "rma_active"]:
+            self.compile(CASES / f"mpi-quiet/{case}.c", *more_sources, mpi=mpi)
+            self.assertEqual(self.mpigrind(f"--out-dir={case}", "-np", 2, "./program", **variables).out, "ok\n")
+            self.assertEqual(self.findings(case), [])
 
     def test_open_mpi(self):
-        self.run_cases("openmpi", OMPI_MCA_pml="ob1", OMPI_MCA_btl="tcp,self", OMPI_MCA_btl_tcp_if_include="lo",
-                       OMPI_MCA_osc="pt2pt")
+        self.assert_quiet("openmpi", OMPI_MCA_pml="ob1", OMPI_MCA_btl="tcp,self", OMPI_MCA_btl_tcp_if_include="lo",
+                          OMPI_MCA_osc="pt2pt")
 
     def test_mpich(self):
-        self.run_cases("mpich", UCX_TLS="tcp,self", UCX_NET_DEVICES="lo", MPIR_CVAR_NOLOCAL=1)
+        # Over TCP, MPICH 4.0 hangs in MPI_Finalize natively too.
+        ending = self.write("ending.c", "#include <mpi.h>\n"
+                                        "int MPI_Finalize(void) { return MPI_Barrier(MPI_COMM_WORLD); }")
+        self.assert_quiet("mpich", ending, UCX_TLS="tcp,self", UCX_NET_DEVICES="lo", MPIR_CVAR_NOLOCAL=1)
 
 
 class Findings(MpiCase):
@@ -87,7 +102,7 @@ class Findings(MpiCase):
                 data[5] = 1
                 request.Wait()
             else:
-                world.Recv(data, 0)""")
+                world.Recv(data, 0)\n""")
         self.mpigrind("--leak-check=no", "-np", 2, sys.executable, "program.py", status=1)
         report = self.report(self.only_run())
         self.assertEqual(self.findings(self.only_run()), [("MpiPendingAccess", [0])])

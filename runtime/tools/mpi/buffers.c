@@ -208,7 +208,7 @@ static bool define_run(void *context, uint64_t start, uint64_t length, enum cont
     (void)content;
     uint64_t *left = context;
     length = min_u64(length, *left);
-    shadow_define(start, length);
+    shadow_define_received(start, length);
     *left -= length;
     return *left > 0;
 }

@@ -39,10 +39,22 @@ static bool matches_any(const char *name, const char *const *patterns, size_t co
     return false;
 }
 
-static bool defines(const struct module *module, const char *name)
+static bool exports(const struct module *module, const char *name)
 {
     struct symbol symbol;
     return module_find_symbol(module, name, &symbol);
+}
+
+static void find_init(const struct symbol *symbol, void *is_found)
+{
+    *(bool *)is_found |= symbol->name[0] == 'P' && !strncmp(symbol->name, "PMPI_Init", strlen("PMPI_Init"));
+}
+
+static bool links_mpi_statically(const struct module *executable)
+{
+    bool is_found = false;
+    module_visit_symbols(executable, find_init, &is_found);
+    return is_found;
 }
 
 static const char *needed_as(const struct module *module)
@@ -148,9 +160,8 @@ static void alias_bindings(const struct module *module)
 }
 
 // C names are mixed in case, unlike the Fortran ones that a library may also hold.
-static void add_function(const struct symbol *symbol, void *context)
+static void add_function(const struct symbol *symbol)
 {
-    (void)context;
     if (symbol->type != STT_FUNC || strncmp(symbol->name, "PMPI", strlen("PMPI")) != 0)
         return;
     const char *name = symbol->name + strlen("PMPI");
@@ -173,9 +184,17 @@ static enum hook_action explain_unwrapped(struct thread *thread, void *message)
 static void run_unwrapped(const char *problem)
 {
     static const char *const starts[] = {"_init", "_init_thread", "_session_init"};
-    char *message = xasprintf("MPI calls into %s will not be checked or measured: %s. To build wrappers, run "
-                              "%s/source/mpi-wrappers/build-wrappers MPICC",
-                              library.module->path, problem, process.parts_folder);
+    char *advice =
+        library.module->is_executable
+            ? xstrdup("Link MPI dynamically, or between -Wl,--whole-archive and -Wl,--no-whole-archive")
+            : xasprintf("To build wrappers, run %s/source/mpi-wrappers/build-wrappers MPICC", process.parts_folder);
+    char *message =
+        xasprintf("MPI calls into %s will not be checked or measured: %s. %s", library.module->path, problem, advice);
+    free(advice);
+    // Inside the executable, only this makes its calls run in library mode.
+    for (size_t i = 0; library.module->is_executable && i < library.functions.capacity; i++)
+        if (library.functions.entries[i].value)
+            hook_redirect(library.functions.entries[i].value, library.functions.entries[i].value);
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         uint64_t address = map_get(&library.functions, library_key(starts[i], strlen(starts[i])));
         if (address)
@@ -183,18 +202,23 @@ static void run_unwrapped(const char *problem)
     }
 }
 
-static const char *family_of(const struct module *module)
+static void add_symbol(const struct symbol *symbol, void *context)
 {
-    if (defines(module, "ompi_mpi_comm_world"))
-        return "openmpi";
-    // Every library of MPICH's ABI has this function, which its mpi.h names as MPI_DUP_FN.
-    return defines(module, "MPIR_Dup_fn") ? "mpich" : NULL;
+    (void)context;
+    add_function(symbol);
+    if (symbol->type == STT_OBJECT && symbol->address)
+        map_put(&library.data, hash_bytes(symbol->name, strlen(symbol->name)), symbol->address);
+    if (!strcmp(symbol->name, "ompi_mpi_comm_world"))
+        library.family = "openmpi";
+    // Every library of MPICH's ABI exports the first, as MPI_DUP_FN. A static link may leave it out.
+    else if (!strcmp(symbol->name, "MPIR_Dup_fn") || !strcmp(symbol->name, "MPIR_Process"))
+        library.family = "mpich";
 }
 
 static void adopt_library(struct module *module)
 {
-    library = (struct mpi_library){.module = module, .family = family_of(module)};
-    module_visit_symbols(module, add_function, NULL);
+    library = (struct mpi_library){.module = module};
+    module_visit_symbols(module, add_symbol, NULL);
     record_property(PROPERTY_MPI_LIBRARY, module->path);
 
     char *problem = NULL;
@@ -221,11 +245,11 @@ void libraries_loaded(struct module *module)
     if (module->role != ROLE_PROGRAM)
         return;
     wrappers_import_from(module);
-    bool is_library = defines(module, "PMPI_Init") && defines(module, "PMPI_Comm_size");
-    bool is_binding = defines(module, "pmpi_init_") || defines(module, "pmpi_init_f08_");
+    bool is_library = exports(module, "PMPI_Init") && exports(module, "PMPI_Comm_size");
+    bool is_binding = exports(module, "pmpi_init_") || exports(module, "pmpi_init_f08_");
     if (module->is_executable) {
         // Linked in, the library has no code that can be told from the program's, except by the way in.
-        if (is_library)
+        if (links_mpi_statically(module))
             adopt_library(module);
     } else if (is_library || is_binding) {
         module->role = is_binding ? ROLE_MPI_BINDING : ROLE_MPI_LIBRARY;
@@ -250,6 +274,7 @@ void libraries_unloaded(struct module *module)
             borrowed.items[i] = borrowed.items[--borrowed.count];
     if (module == library.module) {
         map_clear(&library.functions);
+        map_clear(&library.data);
         library.module = NULL;
         wrappers = NULL;
     }

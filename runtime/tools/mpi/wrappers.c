@@ -60,7 +60,7 @@ static uint64_t resolve(const struct mpi_library *library, const char *name)
         if (module->is_executable && module_find_symbol(module, name, &symbol) && symbol.type == STT_OBJECT)
             return symbol.address;
     }
-    return address_in(library->module, name);
+    return map_get(&library->data, hash_bytes(name, strlen(name)));
 }
 
 static bool apply(const Elf64_Rela *relocation, uint64_t symbol)

@@ -8,6 +8,7 @@ struct mpi_library {
     struct module *module;
     const char *family;   // "openmpi", "mpich", or NULL
     struct map functions; // addresses, by library_key() of their names
+    struct map data;      // addresses, by hash_bytes() of their names
 };
 
 // The same for a C function and its Fortran names, once the prefix and suffix are gone: "send", "x_comm_shrink".
