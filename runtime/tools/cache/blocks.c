@@ -25,14 +25,14 @@ struct planned_fetch {
 };
 
 struct plan {
-    // The block's first and last lines, and the slots of I1 that held them and those between when it last ran.
+    // The block's first and last lines, and their entries in I1's hints.
     uint64_t first_base, last_base;
-    struct slot *first_slot, *last_slot;
+    const uint32_t *first_hint, *last_hint;
     uint64_t executions;
     uint64_t references; // reads in the low half, and writes in the high
-    uint8_t access_count, middle_count, fetch_count;
-    uint8_t branch; // enum branch
-    struct slot **middle_slots;
+    uint8_t access_count, fetch_count;
+    bool has_middle; // lines between those two
+    uint8_t branch;  // enum branch
     struct planned_fetch *fetches;
     uint64_t **costs; // of each instruction
     uint64_t address, last_address;
@@ -52,8 +52,9 @@ static void plan_accesses(struct plan *plan, const struct block_profile *block, 
     }
 }
 
-static void plan_fetches(struct plan *plan, const struct block_profile *block, const struct level_shape *i1)
+static void plan_fetches(struct plan *plan, const struct block_profile *block, const struct first_level *level)
 {
+    const struct level_shape *i1 = &level->shape;
     uint64_t address = block->address, base = 0;
     for (unsigned i = 0; i < block->instruction_count; address += block->lengths[i++]) {
         uint64_t reached = align_down(address + block->lengths[i] - 1, i1->line_size);
@@ -68,18 +69,18 @@ static void plan_fetches(struct plan *plan, const struct block_profile *block, c
     }
     plan->first_base = align_down(block->address, i1->line_size);
     plan->last_base = base;
-    plan->middle_count = max_u64((base - plan->first_base) >> i1->line_bits, 1) - 1;
+    plan->first_hint = &level->hints[(uint16_t)(plan->first_base >> i1->line_bits)];
+    plan->last_hint = &level->hints[(uint16_t)(base >> i1->line_bits)];
+    plan->has_middle = base - plan->first_base > i1->line_size;
 }
 
 static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cache, struct block_profile *block)
 {
-    // An instruction is shorter than a line, so there are no more lines between, and no more fetches, than those.
     size_t count = max_u64(block->instruction_count, 1);
     size_t head = sizeof(struct plan) + block->access_count * sizeof(struct planned_access);
-    struct plan *plan = xcalloc(1, head + count * (2 * sizeof(void *) + sizeof(struct planned_fetch)));
+    struct plan *plan = xcalloc(1, head + count * (sizeof *plan->costs + sizeof(struct planned_fetch)));
     plan->costs = (uint64_t **)((char *)plan + head);
-    plan->middle_slots = (struct slot **)(plan->costs + count);
-    plan->fetches = (struct planned_fetch *)(plan->middle_slots + count);
+    plan->fetches = (struct planned_fetch *)(plan->costs + count);
 
     code_ref ref = code_info_line_ref(block->address);
     plan->address = plan->last_address = block->address;
@@ -93,13 +94,13 @@ static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cac
     if (events.branches && (block->last_flow == FLOW_INDIRECT_JUMP || block->last_flow == FLOW_INDIRECT_CALL))
         plan->branch = INDIRECT;
 
-    plan->first_slot = plan->last_slot = &cache->no_slot;
-    plan->first_base = plan->last_base = cache->no_slot.base;
+    // A block that fetches nothing never matches a slot, and so finds its empty list of fetches.
+    plan->first_hint = plan->last_hint = cache->i1.hints;
     plan->access_count = block->access_count;
     if (cache->is_simulating)
         plan_accesses(plan, block, cache->d1.shape.line_size);
     if (cache->is_simulating && !block->is_repetition)
-        plan_fetches(plan, block, &cache->i1.shape);
+        plan_fetches(plan, block, &cache->i1);
     return block->tool_data = plan;
 }
 
@@ -119,39 +120,34 @@ static uint64_t *cost_of(struct cache_thread *cache, const struct plan *plan, un
     return cache->is_charging ? plan->costs[instruction] : cache->ignored;
 }
 
-static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, struct plan *plan, uint64_t *cost)
+static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, const struct plan *plan, uint64_t *cost)
 {
     for (const struct planned_fetch *fetch = plan->fetches; fetch < plan->fetches + plan->fetch_count; fetch++)
         hierarchy_fetch(cache, plan->address + fetch->offset, fetch->size, fetch->count, cost,
                         cost_of(cache, plan, fetch->instruction));
-    if (!plan->fetch_count)
-        return;
-    const struct first_level *i1 = &cache->i1;
-    uint64_t line = plan->first_base >> i1->shape.line_bits;
-    plan->first_slot = first_level_guess(i1->slots, i1->hints, line);
-    for (unsigned i = 0; i < plan->middle_count; i++)
-        plan->middle_slots[i] = first_level_guess(i1->slots, i1->hints, ++line);
-    plan->last_slot = first_level_guess(i1->slots, i1->hints, plan->last_base >> i1->shape.line_bits);
 }
 
 // Giving up part of the way is harmless: the lines that were touched are then touched again in the same order.
-static ALWAYS_INLINE bool fetch_hits(const struct cache_thread *cache, const struct plan *plan, uint64_t *now)
+static ALWAYS_INLINE bool fetch_hits(const struct first_level *i1, const struct plan *plan, uint64_t *now)
 {
-    if (UNLIKELY(plan->first_slot->base != plan->first_base || plan->last_slot->base != plan->last_base))
+    struct slot *first = (struct slot *)((char *)i1->slots + *plan->first_hint);
+    struct slot *last = (struct slot *)((char *)i1->slots + *plan->last_hint);
+    if (UNLIKELY(first->base != plan->first_base || last->base != plan->last_base))
         return false;
-    plan->first_slot->used = ++*now;
-    uint64_t base = plan->first_base;
-    for (unsigned i = 0; UNLIKELY(i < plan->middle_count); i++) {
-        base += cache->i1.shape.line_size;
-        if (UNLIKELY(plan->middle_slots[i]->base != base))
-            return false;
-        plan->middle_slots[i]->used = ++*now;
+    first->used = ++*now;
+    if (UNLIKELY(plan->has_middle)) {
+        for (uint64_t base = plan->first_base; (base += i1->shape.line_size) < plan->last_base;) {
+            struct slot *slot = first_level_guess(i1->slots, i1->hints, base >> i1->shape.line_bits);
+            if (UNLIKELY(slot->base != base))
+                return false;
+            slot->used = ++*now;
+        }
     }
-    plan->last_slot->used = ++*now;
+    last->used = ++*now;
     return true;
 }
 
-static __attribute__((noinline)) void access_in_full(struct cache_thread *cache, const struct plan *plan,
+static __attribute__((noinline)) void pass_access_on(struct cache_thread *cache, const struct plan *plan,
                                                      const struct planned_access *access, uint64_t address,
                                                      uint64_t *cost)
 {
@@ -163,6 +159,14 @@ static __attribute__((noinline)) void access_in_full(struct cache_thread *cache,
         cost[EVENT_DR + access->is_write]--;
         instruction[EVENT_DR + access->is_write]--;
     }
+}
+
+static ALWAYS_INLINE void count_shared(struct cache_thread *cache, const struct slot *slot, unsigned unit,
+                                       bool is_write)
+{
+    struct shared_line *shared = &cache->shared_lines[slot - cache->d1.slots];
+    shared->starts |= 1ULL << unit;
+    shared->accesses[unit][is_write]++;
 }
 
 // The predictors that Cachegrind's manual describes: 2-bit counters chosen by the branch's address and the latest
@@ -208,26 +212,31 @@ static ALWAYS_INLINE const uint64_t *replay(struct cache_thread *cache, const ui
         struct plan *plan = LIKELY(block->tool_data) ? block->tool_data : make_plan(cache, block);
         plan->executions += is_charging;
         references += plan->references;
-        if (detail == DETAIL_FULL || (detail == DETAIL_HITS && UNLIKELY(!fetch_hits(cache, plan, &now)))) {
+        if (detail == DETAIL_FULL || (detail == DETAIL_HITS && UNLIKELY(!fetch_hits(&cache->i1, plan, &now)))) {
             cache->now = now;
             fetch_in_full(cache, plan, cost);
             now = cache->now;
         }
 
-        const uint64_t *last = next + plan->access_count;
-        for (const struct planned_access *access = plan->accesses; detail != DETAIL_NONE && next < last; access++) {
-            uint64_t address = *next++;
-            struct slot *slot = detail == DETAIL_HITS ? first_level_guess(slots, hints, address >> line_bits) : NULL;
-            if (detail == DETAIL_HITS && LIKELY(address - slot->base < access->room)) {
+        // One index, counting up to 0, serves both arrays.
+        next += plan->access_count;
+        const struct planned_access *accesses = plan->accesses + plan->access_count;
+        for (ptrdiff_t i = -(ptrdiff_t)plan->access_count; detail != DETAIL_NONE && i; i++) {
+            struct slot *slot = detail == DETAIL_HITS ? first_level_guess(slots, hints, next[i] >> line_bits) : NULL;
+            uint64_t offset = detail == DETAIL_HITS ? next[i] - slot->base : 0;
+            if (detail == DETAIL_HITS && LIKELY(offset < accesses[i].room)) {
                 slot->used = ++now;
-                slot->accesses[access->is_write] += is_charging;
+                slot->accesses[accesses[i].is_write] += is_charging;
+            } else if (detail == DETAIL_HITS && offset + SLOT_SHARED < accesses[i].room) {
+                slot->used = ++now;
+                if (is_charging)
+                    count_shared(cache, slot, (offset + SLOT_SHARED) >> unit_bits(line_bits), accesses[i].is_write);
             } else {
                 cache->now = now;
-                access_in_full(cache, plan, access, address, cost);
+                pass_access_on(cache, plan, &accesses[i], next[i], cost);
                 now = cache->now;
             }
         }
-        next = last;
         if (has_branches && plan->branch)
             predict(cache, plan, *next++, cost, block->instruction_count - 1);
     } while (next < end && trace_kind(*next) == TRACE_BLOCK);

@@ -40,6 +40,12 @@ struct cache_thread *cache_open(struct cost_table *instructions)
     return cache;
 }
 
+void cache_end_replay(struct cache_thread *cache)
+{
+    if (cache->waiting_count)
+        hierarchy_catch_up(cache);
+}
+
 void cache_settle(struct cache_thread *cache)
 {
     if (cache->is_simulating)

@@ -17,6 +17,9 @@ struct cache_thread *cache_open(struct cost_table *instructions);
 // once, or for cache use when the line is evicted.
 const uint64_t *cache_replay(struct cache_thread *cache, const uint64_t *next, const uint64_t *end, uint64_t *cost);
 
+// Must follow cache_replay() before any cost is read.
+void cache_end_replay(struct cache_thread *cache);
+
 // Unless `is_charging`, the simulation goes on, and only `cost` is added to. `late_cost`, if not NULL, takes the cache
 // use in place of cache_replay()'s `cost`.
 void cache_set_charging(struct cache_thread *cache, bool is_charging, uint64_t *late_cost);

@@ -33,24 +33,39 @@ static ALWAYS_INLINE uint64_t *data_cost(struct cache_thread *cache, data_id id)
     return LIKELY(id < cache->data.count && cache->data.items[id]) ? cache->data.items[id] : new_data_cost(cache, id);
 }
 
+static void close_shared_line(struct cache_thread *cache, size_t index, uint64_t base)
+{
+    struct shared_line *shared = &cache->shared_lines[index];
+    for (; shared->starts; shared->starts &= shared->starts - 1) {
+        unsigned unit = __builtin_ctzl(shared->starts);
+        uint64_t address = base + (unit << unit_bits(cache->d1.shape.line_bits));
+        uint64_t *cost = data_cost(cache, data_map_at(cache->memo, address)), *accesses = shared->accesses[unit];
+        cost[EVENT_DR] += accesses[0];
+        cost[EVENT_DW] += accesses[1];
+        accesses[0] = accesses[1] = 0;
+    }
+}
+
 static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
 {
     struct slot *slot = &cache->d1.slots[index];
+    if (UNLIKELY(slot->base & SLOT_SHARED))
+        close_shared_line(cache, index, slot->base - SLOT_SHARED);
     cache->slot_data[index][EVENT_DR] += slot->accesses[0];
     cache->slot_data[index][EVENT_DW] += slot->accesses[1];
     slot->accesses[0] = slot->accesses[1] = 0;
     slot->base = SLOT_CLOSED;
 }
 
-// The fast path counts accesses by line, so a line is open to it only if a single data structure is there.
-static ALWAYS_INLINE void try_to_open(struct cache_thread *cache, size_t index)
+static ALWAYS_INLINE void open_slot(struct cache_thread *cache, size_t index, uint64_t line)
 {
-    uint64_t base = cache->d1.lines[index] << cache->d1.shape.line_bits;
+    uint64_t base = line << cache->d1.shape.line_bits;
     data_id id;
-    if (data_map_line(cache->memo, base, cache->d1.shape.line_size, &id)) {
+    if (LIKELY(data_map_line(cache->memo, base, cache->d1.shape.line_size, &id)))
         cache->slot_data[index] = data_cost(cache, id);
-        cache->d1.slots[index].base = base;
-    }
+    else
+        base |= SLOT_SHARED;
+    cache->d1.slots[index].base = base;
 }
 
 void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t size)
@@ -71,9 +86,8 @@ static void note_use(struct line_use *use, const struct level_shape *shape, uint
                      uint64_t size, unsigned accesses)
 {
     uint64_t base = line << shape->line_bits;
-    unsigned unit_bits = shape->line_bits > 6 ? shape->line_bits - 6 : 0;
-    unsigned first = (max_u64(address, base) - base) >> unit_bits;
-    unsigned last = (min_u64(address + size, base + shape->line_size) - 1 - base) >> unit_bits;
+    unsigned first = (max_u64(address, base) - base) >> unit_bits(shape->line_bits);
+    unsigned last = (min_u64(address + size, base + shape->line_size) - 1 - base) >> unit_bits(shape->line_bits);
     use->touched |= (UINT64_MAX << first) & (UINT64_MAX >> (63 - last));
     use->accesses += accesses;
 }
@@ -82,7 +96,7 @@ static void charge_use(struct line_use *use, const struct level_shape *shape, un
 {
     if (!use->loader.context)
         return;
-    uint64_t used = __builtin_popcountl(use->touched) * max_u64(shape->line_size / 64, 1);
+    uint64_t used = (uint64_t)__builtin_popcountl(use->touched) << unit_bits(shape->line_bits);
     charge_event(&use->loader, group + USE_ACCESS_COST, 1000 / max_u64(use->accesses, 1));
     charge_event(&use->loader, group + USE_SPATIAL_LOSS, shape->line_size - used);
     use->loader.context = NULL;
@@ -174,14 +188,30 @@ static bool touch_tlb(struct cache_thread *cache, uint64_t address, uint64_t siz
     return missed;
 }
 
-// `is_plain` promises that there is no L2 and no cache use.
+void hierarchy_catch_up(struct cache_thread *cache)
+{
+    for (const struct waiting_miss *miss = cache->waiting; miss < cache->waiting + cache->waiting_count; miss++) {
+        size_t way;
+        if (!lower_level_touch(&cache->ll, miss->set, miss->line, &way))
+            charge_event(&miss->charge, EVENT_LL_MISSES + miss->reference, 1);
+    }
+    cache->waiting_count = 0;
+}
+
+// Most references are plain: within one line of every level, and with no L2, TLB or cache use.
+static ALWAYS_INLINE bool is_plain(const struct cache_thread *cache, uint64_t address, uint64_t size)
+{
+    return (address ^ (address + size - 1)) < cache->plain_size;
+}
+
 static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
-                                unsigned count, struct charge charge, bool is_data, bool is_plain)
+                                unsigned count, struct charge charge, bool is_data, bool plain)
 {
     struct first_level *level = is_data ? &cache->d1 : &cache->i1;
-    struct line_use *uses = is_plain ? NULL : is_data ? cache->d1_use : cache->i1_use;
+    struct line_use *uses = plain ? NULL : is_data ? cache->d1_use : cache->i1_use;
     bool missed = false, l2_missed = false;
-    uint64_t first = address >> level->shape.line_bits, last = (address + size - 1) >> level->shape.line_bits;
+    uint64_t first = address >> level->shape.line_bits,
+             last = plain ? first : (address + size - 1) >> level->shape.line_bits;
     uint64_t line = first;
     do {
         size_t index = first_level_find(level, line);
@@ -191,9 +221,9 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
             if (held != line)
                 close_slot(cache, index);
             if (level->slots[index].base == SLOT_CLOSED)
-                try_to_open(cache, index);
+                open_slot(cache, index, line);
             if (line == first && cache->is_charging)
-                charge.data = level->slots[index].base != SLOT_CLOSED
+                charge.data = !(level->slots[index].base & SLOT_SHARED)
                                   ? cache->slot_data[index]
                                   : data_cost(cache, data_map_at(cache->memo, address));
         } else {
@@ -201,7 +231,7 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
         }
         if (held != line) {
             missed = true;
-            if (!is_plain && cache->l2_is_exclusive)
+            if (!plain && cache->l2_is_exclusive)
                 l2_missed |= swap_with_l2(cache, line, held);
             if (uses) {
                 retire_first_level_use(cache, &uses[index], held);
@@ -213,18 +243,26 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
     } while (UNLIKELY(line++ < last));
 
     charge.data[EVENT_IR + reference] += is_data;
-    if (!is_plain && is_data && events.tlb_misses && touch_tlb(cache, address, size))
+    if (!plain && is_data && events.tlb_misses && touch_tlb(cache, address, size))
         charge_event(&charge, events.tlb_misses + reference - REFERENCE_READ, 1);
     if (!missed)
         return;
     charge_event(&charge, EVENT_L1_MISSES + reference, 1);
-    if (!is_plain && events.l2_misses) {
+    if (!plain && events.l2_misses) {
         if (!(cache->l2_is_exclusive ? l2_missed : touch_lower(cache, &cache->l2, NULL, address, size, &charge)))
             return;
         charge_event(&charge, events.l2_misses + reference, 1);
     }
-    if (touch_lower(cache, &cache->ll, is_plain ? NULL : cache->ll_use, address, size, &charge))
+    if (!plain || cache->waiting_count == COUNT_OF(cache->waiting))
+        hierarchy_catch_up(cache);
+    if (plain) {
+        line = address >> cache->ll.shape.line_bits;
+        uint64_t *set = lower_level_set(&cache->ll, line);
+        __builtin_prefetch(set, 1);
+        cache->waiting[cache->waiting_count++] = (struct waiting_miss){set, line, charge, reference};
+    } else if (touch_lower(cache, &cache->ll, cache->ll_use, address, size, &charge)) {
         charge_event(&charge, EVENT_LL_MISSES + reference, 1);
+    }
 }
 
 static __attribute__((noinline)) void access_in_full(struct cache_thread *cache, uint64_t address, uint64_t size,
@@ -233,20 +271,47 @@ static __attribute__((noinline)) void access_in_full(struct cache_thread *cache,
     refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, false);
 }
 
+static __attribute__((noinline)) void access_plainly(struct cache_thread *cache, uint64_t address, uint64_t size,
+                                                     enum reference reference, uint64_t *context, uint64_t *instruction)
+{
+    refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, true);
+}
+
+// Unaligned vector code often straddles two lines, and mostly finds both.
+static ALWAYS_INLINE bool hits_two_lines(struct cache_thread *cache, uint64_t address, uint64_t size,
+                                         enum reference reference)
+{
+    struct first_level *d1 = &cache->d1;
+    uint64_t line = address >> d1->shape.line_bits, base = line << d1->shape.line_bits;
+    uint64_t next_base = base + d1->shape.line_size;
+    struct slot *first = first_level_guess(d1->slots, d1->hints, line);
+    struct slot *second = first_level_guess(d1->slots, d1->hints, line + 1);
+    if (!cache->plain_size || first->base != base || second->base != next_base ||
+        address + size - 1 - next_base >= d1->shape.line_size)
+        return false;
+    first->used = ++cache->now;
+    second->used = ++cache->now;
+    first->accesses[reference == REFERENCE_WRITE] += cache->is_charging;
+    return true;
+}
+
 void hierarchy_access(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
                       uint64_t *context, uint64_t *instruction)
 {
-    if (UNLIKELY(events.l2_misses | events.tlb_misses | events.l1_use))
+    if (is_plain(cache, address, size))
+        access_plainly(cache, address, size, reference, context, instruction);
+    else if (!hits_two_lines(cache, address, size, reference))
         access_in_full(cache, address, size, reference, context, instruction);
-    else
-        refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, true);
 }
 
 void hierarchy_fetch(struct cache_thread *cache, uint64_t address, uint64_t size, unsigned count, uint64_t *context,
                      uint64_t *instruction)
 {
     struct charge charge = {context, instruction, cache->ignored};
-    refer(cache, address, size, REFERENCE_FETCH, count, charge, false, false);
+    if (is_plain(cache, address, size))
+        refer(cache, address, size, REFERENCE_FETCH, count, charge, false, true);
+    else
+        refer(cache, address, size, REFERENCE_FETCH, count, charge, false, false);
 }
 
 // ---- The whole
@@ -276,6 +341,9 @@ void hierarchy_init(struct cache_thread *cache)
         first_level_init(&cache->tlb, model.tlb);
     cache->l2_is_exclusive = model.l2_is_exclusive;
     cache->lowest_address = max_u64(model.d1.line_size, max_u64(model.l2.line_size, model.ll.line_size));
+    if (!events.l2_misses && !events.tlb_misses && !events.l1_use)
+        cache->plain_size = min_u64(model.ll.line_size, min_u64(model.i1.line_size, model.d1.line_size));
+    cache->shared_lines = xcalloc(line_count(&cache->d1.shape), sizeof *cache->shared_lines);
     cache->memo = xcalloc(1, sizeof *cache->memo);
     cache->slot_data = xmalloc(line_count(&cache->d1.shape) * sizeof *cache->slot_data);
     for (size_t i = 0; i < line_count(&cache->d1.shape); i++)

@@ -13,10 +13,30 @@ struct charge {
 
 // For --cacheuse: what has become of a line since it was loaded.
 struct line_use {
-    uint64_t touched; // a bit for each byte, or each 64th of a longer line
+    uint64_t touched; // a bit for each unit
     uint64_t accesses;
     struct charge loader; // its context is NULL once there is nothing to charge
 };
+
+// The fast path's accesses to a SLOT_SHARED line, by where they start.
+struct shared_line {
+    uint64_t starts; // a bit for each unit that has any
+    uint64_t accesses[64][2];
+};
+
+// A reference that has missed the first level. LL is too large for the host's own caches, so its set is fetched
+// while the replay goes on.
+struct waiting_miss {
+    uint64_t *set, line;
+    struct charge charge;
+    enum reference reference;
+};
+
+// Lines are followed in 64 units at most: bytes, or more in a longer line.
+static inline unsigned unit_bits(unsigned line_bits)
+{
+    return line_bits > 6 ? line_bits - 6 : 0;
+}
 
 enum { CONDITIONAL_COUNTERS = 16384, INDIRECT_TARGETS = 512 };
 
@@ -37,14 +57,18 @@ struct cache_thread {
     struct first_level i1, d1, tlb;
     struct lower_level l2, ll;
     uint64_t now;
+    uint64_t plain_size;     // the shortest line, or 0 if no reference is plain
     uint64_t lowest_address; // outside every level's line 0
-    struct slot no_slot;     // always a hit, for a block that fetches nothing
     const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next, const uint64_t *end, uint64_t *cost);
     bool is_simulating, is_charging, l2_is_exclusive;
     uint64_t *late_cost;
 
     uint64_t **slot_data;                      // for each open slot of D1: the cost of its data structure
     struct line_use *i1_use, *d1_use, *ll_use; // in step with their lines; NULL without --cacheuse
+
+    struct shared_line *shared_lines; // for each slot of D1
+    size_t waiting_count;
+    struct waiting_miss waiting[32];
 
     struct cost_table *instructions;
     VECTOR(uint64_t *) data; // by data_id; NULL if not touched yet
@@ -68,6 +92,8 @@ struct cache_model cache_model(void);
 void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data_id id);
 
 void hierarchy_init(struct cache_thread *cache);
+// Sends the waiting misses to LL.
+void hierarchy_catch_up(struct cache_thread *cache);
 void hierarchy_settle(struct cache_thread *cache);
 void hierarchy_empty(struct cache_thread *cache);
 

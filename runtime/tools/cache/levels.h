@@ -21,11 +21,12 @@ static inline uint64_t level_set(const struct level_shape *shape, uint64_t line)
 // ---- The first level. Lines stay in their slots and carry the time of their last use, and a table remembers where
 // each was last found. A hit in any way is then one comparison and one store, with no set to compute or search.
 
-// No access is within a line of this.
-#define SLOT_CLOSED (1ULL << 63)
+// Flags in a slot's base. Either puts it out of reach of the fast path.
+#define SLOT_CLOSED (1ULL << 63) // empty, or not yet known to belong to a data structure
+#define SLOT_SHARED (1ULL << 62) // several data structures have parts of the line
 
 struct slot {
-    uint64_t base;        // the line's address while hits may take the fast path, and otherwise SLOT_CLOSED
+    uint64_t base;        // the line's address
     uint64_t used;        // when
     uint64_t accesses[2]; // reads and writes by the fast path, not yet given to a data structure
 };

@@ -270,6 +270,7 @@ static void replay(struct thread *thread, const uint64_t *next, const uint64_t *
         struct shadow_stack *stack = thread->call_stacks->current;
         next = probes.accesses ? replay_fast(profile, stack, next, end, true)
                                : replay_fast(profile, stack, next, end, false);
+        cache_end_replay(profile->cache);
         if (next >= end)
             break;
         next = shadow_stack_apply(thread, next);
