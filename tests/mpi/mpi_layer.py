@@ -83,6 +83,14 @@ class Findings(MpiCase):
         self.mpigrind("-np", 2, "./program", status=1)
         self.assertIn("The first bad element is number 7 of 8 (from 0), at byte offset 56", self.log(0))
 
+    def test_lost_memory_from_mpi_alloc_mem_is_a_leak(self):
+        self.compile(self.write("lose.c", """#include <mpi.h>
+            void *volatile block;
+            int main(void) { MPI_Init(0, 0); MPI_Alloc_mem(100, MPI_INFO_NULL, (void *)&block); block = 0;
+                             return MPI_Finalize(); }"""))
+        self.mpigrind("-np", 1, "./program", status=1)
+        self.assertEqual(self.findings(self.only_run()), [("Leak_DefinitelyLost", [0])])
+
     def test_a_deadlock_names_peers_tags_and_the_cycle_under_a_profiler_too(self):
         self.compile(CASES / "mpi-bugs/deadlock_mixed.c")
         self.mpigrind("--tool=callgrind", "--deadlock-timeout=1", "-np", 3, "./program", status=124)

@@ -22,7 +22,6 @@ static int tidy(MPI_Comm comm, int key, void *value, void *state)
 __attribute__((noipa)) static void lose_memory(void)
 {
     void *volatile block;
-    MPI_Alloc_mem(100, MPI_INFO_NULL, (void *)&block); // BUG: Leak_DefinitelyLost
     hwloc_bitmap_t set = hwloc_bitmap_alloc();
     hwloc_bitmap_asprintf((char **)&block, set); // BUG: Leak_DefinitelyLost
     hwloc_bitmap_free(set);
