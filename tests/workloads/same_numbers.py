@@ -24,14 +24,21 @@ def run(command, folder):
     return result.stdout
 
 
+def functions_in(finding):
+    return [(frame.get("function") or "?").split("(")[0] for frame in finding["stack"]]
+
+
 def unexplained_findings(workload, report):
-    """Each line of true-findings.txt is a kind, and the name of a function or the start of an object's in the stack."""
+    """Each line of true-findings.txt is a kind of finding, and a function in its stack."""
     listing = HERE / workload.name / "true-findings.txt"
     lines = listing.read_text().splitlines() if listing.exists() else []
     known = [line.split() for line in lines if line and not line.startswith("#")]
-    return [finding for finding in report["findings"] if not any(
-        kind == finding["kind"] and (frame.get("function") == place or (frame.get("object") or "").startswith(place))
-        for kind, place in known for frame in finding["stack"])]
+    return [finding for finding in report["findings"]
+            if not any(kind == finding["kind"] and function in functions_in(finding) for kind, function in known)]
+
+
+def describe(finding):
+    return f"{finding['kind']} in {' < '.join(functions_in(finding))}"
 
 
 def check(workload, folder):
@@ -45,7 +52,7 @@ def check(workload, folder):
         report = json.loads(run([MPIGRIND, "report", tool, "--json"], folder))
         assert [rank["complete"] for rank in report["ranks"]] == [True, True], f"--tool={tool}: {report['ranks']}"
         unexplained = unexplained_findings(workload, report)
-        assert not unexplained, f"--tool={tool} has {len(unexplained)} new findings, such as {unexplained[0]}"
+        assert not unexplained, f"--tool={tool} has new findings:\n" + "\n".join(map(describe, unexplained))
 
 
 def main():
