@@ -6,3 +6,7 @@ foreach(class Leaks Limits ValueOrigins)
     set_property(TEST memcheck/${class} APPEND PROPERTY ENVIRONMENT
         PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings)
 endforeach()
+
+# The installed header must compile cleanly under the project's own warnings.
+add_library(header_user OBJECT guests/value_origins.c)
+target_include_directories(header_user PRIVATE ${PROJECT_BINARY_DIR}/include)

@@ -29,8 +29,8 @@ int main(void)
     assert(VALGRIND_SET_VBITS(bytes, bits, 4) == 1 && VALGRIND_GET_VBITS(bytes, read_back, 4) == 1);
     assert(!memcmp(bits, read_back, 4) && VALGRIND_GET_VBITS(bytes + 14, read_back, 4) == 3);
     if (bytes[2] & 0x10) seen = 1;
-    if (bytes[2] & 0x01) seen = 1; // BUG: UninitCondition
-    assert(VALGRIND_CHECK_MEM_IS_DEFINED(bytes, 4) == (unsigned long)bytes + 1); // BUG: ClientCheck
+    if (bytes[2] & 0x01) seen = 1;                                                     // BUG: UninitCondition
+    assert(VALGRIND_CHECK_MEM_IS_DEFINED(bytes, 4) == (unsigned long)bytes + 1);       // BUG: ClientCheck
     assert(VALGRIND_CHECK_MEM_IS_ADDRESSABLE(bytes, 17) == (unsigned long)bytes + 16); // BUG: ClientCheck
 
     VALGRIND_MAKE_MEM_NOACCESS(bytes + 8, 8);

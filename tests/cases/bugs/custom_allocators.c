@@ -13,14 +13,14 @@ static void use_blocks(void)
 {
     char *block = arena + 16;
     VALGRIND_MALLOCLIKE_BLOCK(block, 10, 8, 0);
-    block[10] = 1; // BUG: InvalidWrite
+    block[10] = 1;          // BUG: InvalidWrite
     if (block[0]) seen = 1; // BUG: UninitCondition
     VALGRIND_RESIZEINPLACE_BLOCK(block, 10, 20, 8);
     block[19] = 1;
     VALGRIND_RESIZEINPLACE_BLOCK(block, 11, 30, 8); // BUG: InvalidFree
     VALGRIND_FREELIKE_BLOCK(block, 8);
-    seen = block[3]; // BUG: InvalidRead
-    VALGRIND_FREELIKE_BLOCK(block, 8); // BUG: InvalidFree
+    seen = block[3];                                  // BUG: InvalidRead
+    VALGRIND_FREELIKE_BLOCK(block, 8);                // BUG: InvalidFree
     VALGRIND_MALLOCLIKE_BLOCK(arena + 256, 32, 0, 1); // BUG: Leak_DefinitelyLost
     if (arena[256]) seen = 1;
 }
@@ -34,8 +34,8 @@ static void use_pools(void)
         VALGRIND_MEMPOOL_ALLOC(&pool, memory + 100 * i, 50);
     VALGRIND_MEMPOOL_TRIM(&pool, memory + 10, 110);
     seen = memory[10] + memory[119];
-    seen = memory[9]; // BUG: InvalidRead
-    seen = memory[120]; // BUG: InvalidRead
+    seen = memory[9];                           // BUG: InvalidRead
+    seen = memory[120];                         // BUG: InvalidRead
     VALGRIND_MEMPOOL_FREE(&pool, memory + 200); // BUG: InvalidFree
     VALGRIND_MOVE_MEMPOOL(&pool, &moved_pool);
     assert(!VALGRIND_MEMPOOL_EXISTS(&pool) && VALGRIND_MEMPOOL_EXISTS(&moved_pool));

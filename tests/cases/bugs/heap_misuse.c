@@ -18,17 +18,17 @@ static void *worker(void *unused)
 int main(void)
 {
     char *small = malloc(40), *neighbour = malloc(40), *large = malloc(3000000), *empty = malloc(0), local;
-    free(small + 8); // BUG: InvalidFree
-    free(&local); // BUG: InvalidFree
-    free(&table[1]); // BUG: InvalidFree
+    free(small + 8);                     // BUG: InvalidFree
+    free(&local);                        // BUG: InvalidFree
+    free(&table[1]);                     // BUG: InvalidFree
     assert(!realloc((void *)0x1230, 5)); // BUG: InvalidFree
     pthread_t thread;
     pthread_create(&thread, NULL, worker, NULL);
     pthread_join(thread, NULL);
 
-    seen = small[-1]; // BUG: InvalidRead
-    small[70] = 1; // BUG: InvalidWrite
-    empty[0] = 1; // BUG: InvalidWrite
+    seen = small[-1];   // BUG: InvalidRead
+    small[70] = 1;      // BUG: InvalidWrite
+    empty[0] = 1;       // BUG: InvalidWrite
     large[3000000] = 1; // BUG: InvalidWrite
     free(large);
     seen = large[70]; // BUG: InvalidRead
@@ -37,8 +37,8 @@ int main(void)
 
     errno = 0;
     assert(!malloc(-5) && errno == ENOMEM); // BUG: FishyValue
-    assert(!calloc(-1, 2)); // BUG: FishyValue
-    assert(!realloc(moved, -1)); // BUG: FishyValue
+    assert(!calloc(-1, 2));                 // BUG: FishyValue
+    assert(!realloc(moved, -1));            // BUG: FishyValue
     size_t *unset = malloc(sizeof *unset);
     free(malloc(*unset & 7)); // BUG: UninitCondition
     free(unset), free(moved), free(neighbour), free(empty);

@@ -10,11 +10,24 @@
 #include <unistd.h>
 #include <valgrind/memcheck.h>
 
-struct Link { Link *next; long value; };
-struct Counted { ~Counted() {} long value; };
-struct First { virtual ~First() {} long a; };
-struct Second { virtual ~Second() {} long b; };
-struct Both : First, Second {};
+struct Link {
+    Link *next;
+    long value;
+};
+struct Counted {
+    ~Counted() {}
+    long value;
+};
+struct First {
+    virtual ~First() {}
+    long a;
+};
+struct Second {
+    virtual ~Second() {}
+    long b;
+};
+struct Both : First, Second {
+};
 
 static char *inside;
 static Counted *array;
@@ -39,10 +52,10 @@ static void *drop(void *)
 
 static void leak()
 {
-    Link *head = new Link; // BUG: Leak_DefinitelyLost
-    head->next = new Link{new Link{head}}; // BUG: Leak_IndirectlyLost
-    inside = (char *)malloc(100) + 50; // BUG: Leak_PossiblyLost
-    undefined_copy = malloc(13); // BUG: Leak_DefinitelyLost
+    Link *head = new Link;                      // BUG: Leak_DefinitelyLost
+    head->next = new Link{new Link{head}};      // BUG: Leak_IndirectlyLost
+    inside = (char *)malloc(100), inside += 50; // BUG: Leak_PossiblyLost
+    undefined_copy = malloc(13);                // BUG: Leak_DefinitelyLost
     VALGRIND_MAKE_MEM_UNDEFINED(&undefined_copy, sizeof undefined_copy);
     void **freed = (void **)malloc(8);
     *freed = malloc(14); // BUG: Leak_DefinitelyLost

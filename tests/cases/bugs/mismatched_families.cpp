@@ -5,7 +5,9 @@
 #include <cstdlib>
 #include <new>
 
-struct alignas(128) Wide { char bytes[128]; };
+struct alignas(128) Wide {
+    char bytes[128];
+};
 
 int main()
 {
@@ -20,10 +22,10 @@ int main()
         return 1;
     } catch (const std::bad_alloc &) {
     }
-    free(new int); // BUG: MismatchedFree
+    free(new int);                        // BUG: MismatchedFree
     delete static_cast<int *>(malloc(4)); // BUG: MismatchedFree
-    delete[] new (std::nothrow) int; // BUG: MismatchedFree
-    delete new Wide[2]; // BUG: MismatchedFree
-    free(realloc(new int[2], 40)); // BUG: MismatchedFree
+    delete[] new (std::nothrow) int;      // BUG: MismatchedFree
+    delete new Wide[2];                   // BUG: MismatchedFree
+    free(realloc(new int[2], 40));        // BUG: MismatchedFree
     return 0;
 }

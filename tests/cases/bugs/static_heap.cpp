@@ -12,7 +12,7 @@ int main()
 {
     char *text = new char[4];
     strcpy(text, "four"); // BUG: InvalidWrite
-    delete text; // BUG: MismatchedFree
+    delete text;          // BUG: MismatchedFree
     lose();
     return 0;
 }

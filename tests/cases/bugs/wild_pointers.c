@@ -18,15 +18,15 @@ int main(void)
     char *guard = mmap(NULL, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *gone = mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     munmap(gone, 1 << 20);
-    if (!sigsetjmp(back, 1)) seen = *(int *)8; // BUG: InvalidRead
-    if (!sigsetjmp(back, 1)) gone[50000] = 1; // BUG: InvalidWrite
-    if (!sigsetjmp(back, 1)) seen = *(char *)0x414141414141; // BUG: InvalidRead
-    if (!sigsetjmp(back, 1)) seen = *(char *)0x50000000000; // BUG: InvalidRead
-    if (!sigsetjmp(back, 1)) seen = *(long *)0xdeadbeefdeadbeef; // BUG: InvalidRead
-    if (!sigsetjmp(back, 1)) seen = strlen((char *)0x424242424242); // BUG: InvalidRead
-    if (!sigsetjmp(back, 1)) seen = strcmp("text", NULL); // BUG: InvalidRead
-    if (!sigsetjmp(back, 1)) memset(gone + 90000, 0, 100); // BUG: InvalidWrite
-    if (!sigsetjmp(back, 1)) ((void (*)(void))0x1234)(); // BUG: InvalidJump
+    if (!sigsetjmp(back, 1)) seen = *(int *)8;                        // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) gone[50000] = 1;                         // BUG: InvalidWrite
+    if (!sigsetjmp(back, 1)) seen = *(unsigned char *)0x414141414141; // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) seen = *(unsigned char *)0x50000000000;  // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) seen = *(long *)0xdeadbeefdeadbeef;      // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) seen = strlen((char *)0x424242424242);   // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) seen = strcmp("text", NULL);             // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) memset(gone + 90000, 0, 100);            // BUG: InvalidWrite
+    if (!sigsetjmp(back, 1)) ((void (*)(void))0x1234)();              // BUG: InvalidJump
     if (!sigsetjmp(back, 1)) guard[5] = 1;
     mprotect(guard, 4096, PROT_READ | PROT_WRITE);
     memset(guard, 'a', 4096);

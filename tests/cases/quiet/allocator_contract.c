@@ -8,7 +8,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#define CHECK(c) do { if (!(c)) { printf("FAIL line %d: %s\n", __LINE__, #c); exit(1); } } while (0)
+#define CHECK(c)                                        \
+    do {                                                \
+        if (!(c)) {                                     \
+            printf("FAIL line %d: %s\n", __LINE__, #c); \
+            exit(1);                                    \
+        }                                               \
+    } while (0)
 #define FAILS(call) CHECK((errno = 0, !(call)) && errno == ENOMEM)
 
 int main(void)

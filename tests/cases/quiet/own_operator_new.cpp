@@ -7,7 +7,11 @@
 
 static int made;
 
-void *operator new(std::size_t size) { made++; return malloc(size); }
+void *operator new(std::size_t size)
+{
+    made++;
+    return malloc(size);
+}
 void operator delete(void *block) noexcept { free(block); }
 void operator delete(void *block, std::size_t) noexcept { free(block); }
 

@@ -75,8 +75,7 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"leak", leak}, {"leak_twice", leak_twice}, {"hit_guard", hit_guard}, {"go_deep", go_deep},
-                  {"fill_address_space", fill_address_space}, {"overrun_far", overrun_far}};
+    } scenes[] = {{"leak", leak}, {"leak_twice", leak_twice}, {"hit_guard", hit_guard}, {"go_deep", go_deep}, {"fill_address_space", fill_address_space}, {"overrun_far", overrun_far}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(words[1], scenes[i].name))
             return scenes[i].play(), 0;
