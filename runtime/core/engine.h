@@ -169,6 +169,7 @@ struct engine {
     uint8_t **lookup_table;
     uint8_t *lookup_miss; // what its empty slots hold
     struct area data, hot, cold;
+    _Alignas(64) uint8_t register_shadow[4096]; // room for the thread's, where translated code can reach it
     uint8_t *last_entry; // the latest place in `hot` that anything may jump to
     struct map fragments, pages;
     struct map red_zone_users;     // by the code_ref of a function: 1 for no, 2 for yes

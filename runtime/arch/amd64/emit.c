@@ -106,6 +106,18 @@ void emit_store(struct area *code, unsigned size, struct memory to, int reg)
     emit_with_memory(code, size, 0x89, reg, to, 0);
 }
 
+void emit_store_byte(struct area *code, struct memory to, int reg)
+{
+    if (to.segment)
+        emit_byte(code, to.segment);
+    if (to.is_32_bit)
+        emit_byte(code, ADDRESS_32_PREFIX);
+    // Without a REX prefix, four of the numbers would name %ah to %bh.
+    emit_byte(code, REX | (reg >= 8 ? REX_R : 0) | (to.index >= 8 ? REX_X : 0) | (to.base >= 8));
+    emit_byte(code, 0x88);
+    emit_operand(code, reg, to, 0);
+}
+
 void emit_store_constant(struct area *code, unsigned size, struct memory to, int32_t value)
 {
     emit_with_immediate(code, size, size == 1 ? 0xc6 : 0xc7, 0, to, size == 8 ? 4 : size, value);
@@ -148,6 +160,24 @@ void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsi
         emit_with_immediate(code, size, size == 1 ? 0x80 : 0x83, operation, operand, 1, value);
     else
         emit_with_immediate(code, size, 0x81, operation, operand, size == 2 ? 2 : 4, value);
+}
+
+void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value)
+{
+    emit_with_register(code, size, 0x81, OP_AND, reg);
+    emit_32(code, value);
+}
+
+void emit_multiply(struct area *code, int reg, int32_t factor)
+{
+    emit_with_register(code, 8, 0x69, reg, reg);
+    emit_32(code, factor);
+}
+
+void emit_shift(struct area *code, enum shift_operation operation, unsigned size, int reg, unsigned count)
+{
+    emit_with_register(code, size, 0xc1, operation, reg);
+    emit_byte(code, count);
 }
 
 void emit_test(struct area *code, unsigned size, struct memory operand, int reg)

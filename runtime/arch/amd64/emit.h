@@ -20,6 +20,7 @@ struct memory {
 
 enum condition { IF_OVERFLOW, IF_BELOW = 2, IF_NOT_BELOW, IF_EQUAL, IF_NOT_EQUAL, IF_NOT_ABOVE, IF_ABOVE };
 enum arithmetic { OP_ADD, OP_OR, OP_AND = 4, OP_SUB, OP_XOR, OP_CMP };
+enum shift_operation { OP_SHL = 4, OP_SHR, OP_SAR = 7 };
 
 static inline struct memory memory_at(int base, int64_t displacement)
 {
@@ -76,6 +77,7 @@ void emit_load(struct area *code, unsigned size, int reg, struct memory from);
 void emit_load_ah(struct area *code, struct memory from);
 void emit_load_signed_32(struct area *code, int reg, struct memory from);
 void emit_store(struct area *code, unsigned size, struct memory to, int reg);
+void emit_store_byte(struct area *code, struct memory to, int reg);
 void emit_store_constant(struct area *code, unsigned size, struct memory to, int32_t value);
 // Any 64-bit value, with no register and the flags left alone.
 void emit_store_64(struct area *code, struct memory to, uint64_t value);
@@ -87,6 +89,9 @@ void emit_lea(struct area *code, unsigned size, int reg, struct memory memory);
 void emit_arithmetic(struct area *code, enum arithmetic operation, unsigned size, int reg, struct memory operand);
 void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsigned size, struct memory operand,
                               int32_t value);
+void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value);
+void emit_multiply(struct area *code, int reg, int32_t factor);
+void emit_shift(struct area *code, enum shift_operation operation, unsigned size, int reg, unsigned count);
 void emit_test(struct area *code, unsigned size, struct memory operand, int reg);
 void emit_test_constant(struct area *code, unsigned size, struct memory operand, uint32_t value);
 void emit_set_if(struct area *code, unsigned condition, struct memory to);

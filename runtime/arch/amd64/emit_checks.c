@@ -112,14 +112,17 @@ static void resolve_failures(struct emitter *emitter, unsigned precise_entry)
         return;
     while (emitter->failure_count)
         arch_patch_jump(emitter->failures[--emitter->failure_count], cold->at);
-    emitter_emit_flags_restore(emitter, cold);
     if (emitter->precise) {
         const void *plan = probes.memory->plan(&engine->arena, current_instruction(emitter), emitter->source->check);
+        if (!probes.memory->steps_everywhere)
+            emit_shortcut(emitter, plan);
+        emitter_emit_flags_restore(emitter, cold);
         emitter_call(emitter, cold, (struct service){.function = service_step, .data = plan});
         emitter_restore_flags(emitter);
         emit_jump(cold, emitter->code->at);
         return;
     }
+    emitter_emit_flags_restore(emitter, cold);
     if (!(emitter->state & SITE_SCRATCH_0))
         emit_store(cold, 8, variable(&engine->arch.scratch[TEMPORARY]), emitter->block->arch.scratch[TEMPORARY]);
     uint8_t *patch = emit_jump(cold, NULL);

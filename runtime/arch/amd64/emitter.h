@@ -87,6 +87,12 @@ void emit_taint_guard(struct emitter *emitter);
 // Ahead of the current instruction.
 void emit_checks(struct emitter *emitter);
 
+// ---- emit_moves.c
+
+// In a precise block's cold code, with the flags free: does what the plan's step would if that is simple, and goes
+// back to the current place. Otherwise the code runs on to what is emitted next.
+void emit_shortcut(struct emitter *emitter, const void *plan);
+
 // ---- emit_frames.c
 
 // Around an instruction that may grow the stack.

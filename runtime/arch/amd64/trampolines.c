@@ -85,4 +85,6 @@ void arch_emit_trampolines(struct engine *engine)
     start_trampoline(code);
 
     engine->arch.forbidding_flags = (uint8_t) ~(SHADOW_UNDEFINED | SHADOW_PARTIAL) * 0x0101010101010101ULL;
+    engine->arch.undefined_flags = SHADOW_UNDEFINED * 0x0101010101010101ULL;
+    engine->arch.unusual_flags = ~engine->arch.undefined_flags;
 }

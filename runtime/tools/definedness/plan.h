@@ -39,6 +39,20 @@ struct masking {
     struct taint_mask touched;
 };
 
+// What a translator may do inline instead of calling the step, if the plan's addresses are defined and its memory is
+// addressable. Each makes the written flags defined, so those that compute are only for where the flags are not read.
+enum shortcut {
+    SHORTCUT_NONE,
+    SHORTCUT_IF_DEFINED, // with defined inputs, the outputs, all registers, become defined
+    // The first input's undefined bits go to the one output, changed as its value is:
+    SHORTCUT_COPY,
+    SHORTCUT_SIGN_EXTEND,
+    SHORTCUT_MASK,
+    SHORTCUT_SHIFT_LEFT, // in the order of enum shift
+    SHORTCUT_SHIFT_RIGHT,
+    SHORTCUT_SHIFT_RIGHT_SIGNED,
+};
+
 struct plan;
 struct evaluation;
 typedef void step_function(struct thread *thread, const struct plan *plan);
@@ -52,6 +66,7 @@ struct plan {
     uint8_t lanes, lane_bits; // a scalar is one lane
     uint16_t variant;         // the rule's own parameter
     uint8_t level;            // enum check_level
+    uint8_t shortcut;         // enum shortcut
     bool trusts_loads;        // loads pass as addressable and defined
     bool same_inputs;         // the first two inputs are one register
     bool writes_mask;         // the first output has one bit a lane

@@ -362,8 +362,10 @@ void plan_finish(struct plan *plan)
         plan->masking.lane_size = size_in_memory(plan) / plan->masking.memory_lanes;
     if (!plan_checks(plan))
         plan->address_gprs = 0;
-    if (!plan_checks(plan) && plan->rule)
+    if (!plan_checks(plan) && plan->rule) {
         keep_only_definitions(plan);
-    else if (!plan->step)
+    } else if (!plan->step) {
         plan->step = shortest_step(plan);
+        plan->shortcut = shortcut_of(plan);
+    }
 }

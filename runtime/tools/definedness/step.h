@@ -5,6 +5,7 @@
 
 // Picks the shortest step for a plan that has a rule and no step of its own, and fits it to its level.
 void plan_finish(struct plan *plan);
+enum shortcut shortcut_of(const struct plan *plan);
 
 // Any plan with a rule.
 void step_general(struct thread *thread, const struct plan *plan);

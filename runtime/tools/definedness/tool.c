@@ -2,6 +2,7 @@
 // and hooks.
 #include <stdlib.h>
 
+#include "runtime/core/engine.h"
 #include "runtime/tools/definedness/registers.h"
 
 // A handler that leaves by longjmp never returns for its entry, so the oldest make way.
@@ -22,7 +23,8 @@ static void start(void)
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)parent;
-    thread->register_shadow = xcalloc(1, sizeof *thread->register_shadow);
+    _Static_assert(sizeof(struct register_shadow) <= sizeof thread->engine->register_shadow, "it must fit its room");
+    thread->register_shadow = memset(thread->engine->register_shadow, 0, sizeof(struct register_shadow));
     thread->taint = (struct taint_mask){0};
 }
 
@@ -37,7 +39,6 @@ static void thread_ended(struct thread *thread)
 {
     while (thread->register_shadow->interrupted)
         forget_interrupted(&thread->register_shadow->interrupted);
-    free(thread->register_shadow);
     thread->register_shadow = NULL;
     thread->taint = (struct taint_mask){0};
 }
