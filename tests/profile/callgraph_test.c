@@ -262,6 +262,25 @@ START_TEST(deep_recursion_takes_few_contexts)
 }
 END_TEST
 
+START_TEST(a_busy_path_gets_its_contexts_after_rare_ones_have_filled_the_tree)
+{
+    uint64_t seed = 1;
+    start("--max-contexts=2000");
+    for (int i = 0; i < 1000; i++) {
+        for (int depth = 0; depth < 6; depth++)
+            call(2 + test_random(&seed) % 8), run(1);
+        unwind_to_caller_of(stack->frames + 1);
+    }
+    for (int i = 0; i < 10000; i++)
+        call(11), call(12), run(1), leave(), leave();
+    profiler_finish();
+    check_phase(0);
+    ck_assert(recorded_context_cap);
+    ck_assert_uint_le(recorded[0].context_count, 2000);
+    ck_assert_uint_gt(recorded[0].context_ir[12], 9500);
+}
+END_TEST
+
 START_TEST(options_end_phases_at_a_function_s_outermost_call)
 {
     start("--zero-before=f2 --dump-before=*3 --dump-after=f?3 --dump-after=f3");
@@ -291,6 +310,20 @@ START_TEST(a_forked_child_counts_from_zero)
     trace_drain(&guest);
     callgraph_tool.forked(&guest);
     memset(phase, 0, sizeof *phase);
+    run(7), leave(), run(2);
+    profiler_finish();
+    check_phase(0);
+}
+END_TEST
+
+START_TEST(a_checkpoint_holds_the_counts_so_far_and_changes_nothing)
+{
+    start(caps[_i]);
+    run(5), call(2), run(10), call(3), run(100);
+    trace_drain(&guest);
+    callgraph_tool.checkpoint();
+    check_phase(0);
+    memset(recorded, 0, sizeof *recorded);
     run(7), leave(), run(2);
     profiler_finish();
     check_phase(0);
@@ -338,8 +371,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, random_programs_match_the_model_whatever_the_cap, 0, 8 * COUNT_OF(caps));
     tcase_add_loop_test(tests, endless_tail_calls_count_exactly, 0, COUNT_OF(caps));
     tcase_add_test(tests, deep_recursion_takes_few_contexts);
+    tcase_add_test(tests, a_busy_path_gets_its_contexts_after_rare_ones_have_filled_the_tree);
     tcase_add_test(tests, options_end_phases_at_a_function_s_outermost_call);
     tcase_add_loop_test(tests, a_forked_child_counts_from_zero, 0, 2);
+    tcase_add_loop_test(tests, a_checkpoint_holds_the_counts_so_far_and_changes_nothing, 0, 2);
     tcase_add_test(tests, code_at_a_reused_address_is_another_function);
     tcase_add_test(tests, a_new_thread_goes_on_with_an_ended_one_s_profile);
     Suite *suite = suite_create("call graph");

@@ -18,6 +18,7 @@ enum {
     NEAR_TOP = 512,
     // Unwinding lands just above a dead frame. Further up is a coroutine's stack in a local array.
     NEAR_CALL = 1024,
+    CLONE_GAP = 16,
 };
 
 const struct call_observer *call_observer;
@@ -431,7 +432,10 @@ void shadow_stack_start(struct thread *thread)
     struct call_stacks *stacks = thread->call_stacks = xcalloc(1, sizeof *stacks);
     stack_init(&stacks->own);
     stacks->current = &stacks->own;
-    uint64_t function = function_around(thread->registers.pc);
+    // glibc's unwind tables leave out the few instructions after clone, and resume with the new thread's part.
+    uint64_t function = 0;
+    for (unsigned ahead = 0; !function && ahead <= (thread->number > 1 ? CLONE_GAP : 0); ahead++)
+        function = function_around(thread->registers.pc + ahead);
     *++stacks->own.top = (struct frame){.stack_pointer = thread_stack_pointer(thread),
                                         .function = function ? function : thread->registers.pc};
 }

@@ -7,7 +7,7 @@
 #define KEY_SLOW (1ULL << 56)
 #define KEY_AGAIN (1ULL << 57)
 
-enum { FIRST_BUCKET_BITS = 9 };
+enum { FIRST_BUCKET_BITS = 9, FIRST_REFUSALS = 64 };
 
 static struct node *new_node(struct context_tree *tree, enum node_kind kind, struct function *function)
 {
@@ -49,7 +49,7 @@ static struct node *new_call(struct context_tree *tree, enum node_kind kind, str
 
 void tree_init(struct context_tree *tree, size_t cap)
 {
-    *tree = (struct context_tree){.cap = cap};
+    *tree = (struct context_tree){.cap = cap, .reserve = cap / 4};
     rehash(tree, FIRST_BUCKET_BITS);
     tree->marked = tree->root = new_node(tree, NODE_ROOT, NULL);
     tree->hidden = new_node(tree, NODE_HIDDEN, NULL);
@@ -121,6 +121,17 @@ static struct node *recursive_call(struct context_tree *tree, struct node *calle
     return call;
 }
 
+static bool grants_context(struct context_tree *tree)
+{
+    size_t count = tree->nodes.count, plenty = tree->cap - tree->reserve;
+    if (count < plenty)
+        return true;
+    if (count >= tree->cap || ++tree->refusals < FIRST_REFUSALS + (count - plenty) / FIRST_REFUSALS)
+        return false;
+    tree->refusals = 0;
+    return true;
+}
+
 struct node *tree_call(struct context_tree *tree, struct node *caller, struct function *function)
 {
     if (caller->kind == NODE_FLAT)
@@ -128,7 +139,7 @@ struct node *tree_call(struct context_tree *tree, struct node *caller, struct fu
     struct node *call = tree_find(tree, caller, function->key);
     if (call)
         return call;
-    if (tree->nodes.count >= tree->cap && caller != tree->root)
+    if (caller != tree->root && !grants_context(tree))
         return flat_call(tree, caller->function, function);
     mark_path(tree, caller);
     return function->on_path ? recursive_call(tree, caller, function)
@@ -167,18 +178,22 @@ void tree_charge_flat(struct context_tree *tree, struct node *context, const uin
     }
 }
 
-void tree_settle_flat_calls(struct context_tree *tree)
+void tree_flat_call_cost(const struct context_tree *tree, const struct node *call, uint64_t *cost)
 {
-    for (size_t i = 0; i < tree->functions.count; i++)
-        if (tree->functions.items[i]->open_flat_calls)
-            cost_add(tree->functions.items[i]->outermost_flat_call->cost, tree->flat_total);
+    cost_clear(cost);
+    cost_add(cost, call->cost);
+    if (call->function->open_flat_calls && call->function->outermost_flat_call == call)
+        cost_add(cost, tree->flat_total);
 }
 
 void tree_abandon_flat_calls(struct context_tree *tree)
 {
-    tree_settle_flat_calls(tree);
-    for (size_t i = 0; i < tree->functions.count; i++)
-        tree->functions.items[i]->open_flat_calls = 0;
+    for (size_t i = 0; i < tree->functions.count; i++) {
+        struct function *function = tree->functions.items[i];
+        if (function->open_flat_calls)
+            cost_add(function->outermost_flat_call->cost, tree->flat_total);
+        function->open_flat_calls = 0;
+    }
 }
 
 void tree_forget_code(struct context_tree *tree, uint64_t start, uint64_t end)

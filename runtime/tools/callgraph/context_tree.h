@@ -5,6 +5,7 @@
 // function's inclusive cost is that of the subtrees which put it on the path, and so counts once.
 //
 // Past the cap, new calls lead to flat contexts, one a function, and inclusive costs are kept as they run instead.
+// That is slow, so the last contexts are given out sparingly, which leaves them to the busiest paths.
 #pragma once
 
 #include "common/arena.h"
@@ -52,7 +53,8 @@ struct context_tree {
     unsigned bucket_shift;
     struct node *root, *hidden;
     struct node *marked; // the context whose path's functions are on_path
-    size_t cap;
+    size_t cap, reserve; // the reserve is the last part of the cap
+    size_t refusals;     // since a context was last made from the reserve
     bool reached_cap;
     uint64_t flat_total[MAX_EVENTS];
     VECTOR(struct node *) nodes;
@@ -93,8 +95,8 @@ struct node *tree_call(struct context_tree *tree, struct node *caller, struct fu
 void tree_open_flat_call(struct context_tree *tree, struct node *caller, struct node *call);
 void tree_close_flat_call(struct context_tree *tree, const struct node *call);
 void tree_charge_flat(struct context_tree *tree, struct node *context, const uint64_t *cost);
-// Brings the open calls' costs up to date. tree_zero() must come next, unless they are all given up.
-void tree_settle_flat_calls(struct context_tree *tree);
+// The inclusive cost of a NODE_FLAT_CALL so far, whether or not it is open.
+void tree_flat_call_cost(const struct context_tree *tree, const struct node *call, uint64_t *cost);
 void tree_abandon_flat_calls(struct context_tree *tree);
 
 // Other code may come to these addresses. The costs so far stay.

@@ -30,7 +30,6 @@ static void empty(struct callgraph_thread *profile, uint32_t phase, const char *
     if (profile->thread)
         probes_harvest(profile->thread);
     cache_settle(profile->cache);
-    tree_settle_flat_calls(&profile->tree);
     if (name)
         profile_write(profile, phase, name);
     tree_zero(&profile->tree);

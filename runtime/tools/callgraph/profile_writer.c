@@ -90,7 +90,9 @@ static void sum_tree(struct sums *sums)
         if (node->kind == NODE_FLAT) {
             cost_add(sum_of(sums, node->function) + 1, node->cost);
         } else if (node->kind == NODE_FLAT_CALL) {
-            add_call(sums, node, node->cost);
+            uint64_t inclusive[MAX_EVENTS];
+            tree_flat_call_cost(sums->tree, node, inclusive);
+            add_call(sums, node, inclusive);
         } else if (node->kind == NODE_LINK) {
             sums->contexts[node->context->index].calls += node->calls;
             add_call(sums, node, NULL);
