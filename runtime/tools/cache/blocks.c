@@ -24,15 +24,19 @@ struct planned_fetch {
     uint8_t instruction, count;
 };
 
+// While I1 has no miss, a block that has hit goes on hitting. From its second run in such a spell it is resident: it
+// only notes the time, and its lines are given that time when the spell ends.
 struct plan {
-    // The block's first and last lines, and their entries in I1's hints.
-    uint64_t first_base, last_base;
-    const uint32_t *first_hint, *last_hint;
+    uint64_t resident_in, hit_in; // numbers of spells
+    uint64_t ran_at;
     uint64_t executions;
     uint64_t references; // reads in the low half, and writes in the high
     uint8_t access_count, fetch_count;
-    bool has_middle; // lines between those two
-    uint8_t branch;  // enum branch
+    uint8_t branch; // enum branch
+    uint8_t line_count;
+    uint64_t first_line;
+    struct plan *next_resident;
+    struct cache_thread *cache;
     struct planned_fetch *fetches;
     uint64_t **costs; // of each instruction
     uint64_t address, last_address;
@@ -52,9 +56,8 @@ static void plan_accesses(struct plan *plan, const struct block_profile *block, 
     }
 }
 
-static void plan_fetches(struct plan *plan, const struct block_profile *block, const struct first_level *level)
+static void plan_fetches(struct plan *plan, const struct block_profile *block, const struct level_shape *i1)
 {
-    const struct level_shape *i1 = &level->shape;
     uint64_t address = block->address, base = 0;
     for (unsigned i = 0; i < block->instruction_count; address += block->lengths[i++]) {
         uint64_t reached = align_down(address + block->lengths[i] - 1, i1->line_size);
@@ -67,11 +70,8 @@ static void plan_fetches(struct plan *plan, const struct block_profile *block, c
         if (!fetch->count++ || events.l1_use)
             fetch->size += block->lengths[i];
     }
-    plan->first_base = align_down(block->address, i1->line_size);
-    plan->last_base = base;
-    plan->first_hint = &level->hints[(uint16_t)(plan->first_base >> i1->line_bits)];
-    plan->last_hint = &level->hints[(uint16_t)(base >> i1->line_bits)];
-    plan->has_middle = base - plan->first_base > i1->line_size;
+    plan->first_line = block->address >> i1->line_bits;
+    plan->line_count = (base >> i1->line_bits) - plan->first_line + 1;
 }
 
 static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cache, struct block_profile *block)
@@ -94,19 +94,32 @@ static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cac
     if (events.branches && (block->last_flow == FLOW_INDIRECT_JUMP || block->last_flow == FLOW_INDIRECT_CALL))
         plan->branch = INDIRECT;
 
-    // A block that fetches nothing never matches a slot, and so finds its empty list of fetches.
-    plan->first_hint = plan->last_hint = cache->i1.hints;
+    plan->cache = cache;
     plan->access_count = block->access_count;
     if (cache->is_simulating)
         plan_accesses(plan, block, cache->d1.shape.line_size);
     if (cache->is_simulating && !block->is_repetition)
-        plan_fetches(plan, block, &cache->i1);
+        plan_fetches(plan, block, &cache->i1.shape);
     return block->tool_data = plan;
+}
+
+static void end_spell(struct cache_thread *cache)
+{
+    for (const struct plan *plan = cache->residents; plan; plan = plan->next_resident) {
+        for (unsigned i = 0; i < plan->line_count; i++) {
+            struct slot *slot = &cache->i1.slots[first_level_find(&cache->i1, plan->first_line + i)];
+            slot->used = max_u64(slot->used, fetch_time(plan->ran_at, i));
+        }
+    }
+    cache->residents = NULL;
+    cache->spell++;
 }
 
 void cache_harvest(struct block_profile *block)
 {
     struct plan *plan = block->tool_data;
+    if (plan->resident_in == plan->cache->spell)
+        end_spell(plan->cache);
     for (unsigned i = 0; !block->is_repetition && i < block->instruction_count; i++)
         plan->costs[i][EVENT_IR] += plan->executions;
     for (unsigned i = 0; plan->references && i < plan->access_count; i++)
@@ -122,28 +135,28 @@ static uint64_t *cost_of(struct cache_thread *cache, const struct plan *plan, un
 
 static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, const struct plan *plan, uint64_t *cost)
 {
+    end_spell(cache);
     for (const struct planned_fetch *fetch = plan->fetches; fetch < plan->fetches + plan->fetch_count; fetch++)
         hierarchy_fetch(cache, plan->address + fetch->offset, fetch->size, fetch->count, cost,
                         cost_of(cache, plan, fetch->instruction));
 }
 
 // Giving up part of the way is harmless: the lines that were touched are then touched again in the same order.
-static ALWAYS_INLINE bool fetch_hits(const struct first_level *i1, const struct plan *plan, uint64_t *now)
+static ALWAYS_INLINE bool fetch_hits(struct cache_thread *cache, struct plan *plan, uint64_t now)
 {
-    struct slot *first = (struct slot *)((char *)i1->slots + *plan->first_hint);
-    struct slot *last = (struct slot *)((char *)i1->slots + *plan->last_hint);
-    if (UNLIKELY(first->base != plan->first_base || last->base != plan->last_base))
-        return false;
-    first->used = ++*now;
-    if (UNLIKELY(plan->has_middle)) {
-        for (uint64_t base = plan->first_base; (base += i1->shape.line_size) < plan->last_base;) {
-            struct slot *slot = first_level_guess(i1->slots, i1->hints, base >> i1->shape.line_bits);
-            if (UNLIKELY(slot->base != base))
-                return false;
-            slot->used = ++*now;
-        }
+    const struct first_level *i1 = &cache->i1;
+    for (unsigned i = 0; i < plan->line_count; i++) {
+        size_t index = i1->hints[(uint16_t)(plan->first_line + i)] / sizeof(struct slot);
+        if (UNLIKELY(i1->lines[index] != plan->first_line + i))
+            return false;
+        i1->slots[index].used = fetch_time(now, i);
     }
-    last->used = ++*now;
+    if (plan->hit_in == cache->spell) {
+        plan->resident_in = cache->spell;
+        plan->next_resident = cache->residents;
+        cache->residents = plan;
+    }
+    plan->hit_in = cache->spell;
     return true;
 }
 
@@ -212,7 +225,9 @@ static ALWAYS_INLINE const uint64_t *replay(struct cache_thread *cache, const ui
         struct plan *plan = LIKELY(block->tool_data) ? block->tool_data : make_plan(cache, block);
         plan->executions += is_charging;
         references += plan->references;
-        if (detail == DETAIL_FULL || (detail == DETAIL_HITS && UNLIKELY(!fetch_hits(&cache->i1, plan, &now)))) {
+        plan->ran_at = ++now;
+        if (detail == DETAIL_FULL ||
+            (detail == DETAIL_HITS && UNLIKELY(plan->resident_in != cache->spell) && !fetch_hits(cache, plan, now))) {
             cache->now = now;
             fetch_in_full(cache, plan, cost);
             now = cache->now;

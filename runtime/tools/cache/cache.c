@@ -31,6 +31,7 @@ struct cache_thread *cache_open(struct cost_table *instructions)
 {
     struct cache_thread *cache = xcalloc(1, sizeof *cache);
     cache->instructions = instructions;
+    cache->spell = 1;
     cache->is_simulating = options_simulate_cache(&process.options);
     if (cache->is_simulating)
         hierarchy_init(cache);

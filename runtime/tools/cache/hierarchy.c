@@ -216,7 +216,7 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
     do {
         size_t index = first_level_find(level, line);
         uint64_t held = level->lines[index];
-        first_level_place(level, index, line, ++cache->now);
+        first_level_place(level, index, line, is_data ? ++cache->now : fetch_time(++cache->now, 0));
         if (is_data) {
             if (held != line)
                 close_slot(cache, index);
@@ -226,8 +226,6 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
                 charge.data = !(level->slots[index].base & SLOT_SHARED)
                                   ? cache->slot_data[index]
                                   : data_cost(cache, data_map_at(cache->memo, address));
-        } else {
-            level->slots[index].base = line << level->shape.line_bits;
         }
         if (held != line) {
             missed = true;

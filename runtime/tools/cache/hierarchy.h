@@ -38,6 +38,12 @@ static inline unsigned unit_bits(unsigned line_bits)
     return line_bits > 6 ? line_bits - 6 : 0;
 }
 
+// I1 keeps finer times, to order the lines of a block.
+static inline uint64_t fetch_time(uint64_t now, unsigned line)
+{
+    return now << 8 | line;
+}
+
 enum { CONDITIONAL_COUNTERS = 16384, INDIRECT_TARGETS = 512 };
 
 struct predictor {
@@ -57,6 +63,8 @@ struct cache_thread {
     struct first_level i1, d1, tlb;
     struct lower_level l2, ll;
     uint64_t now;
+    uint64_t spell;          // of hits in I1, counting from 1: see blocks.c
+    struct plan *residents;  // in this spell
     uint64_t plain_size;     // the shortest line, or 0 if no reference is plain
     uint64_t lowest_address; // outside every level's line 0
     const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next, const uint64_t *end, uint64_t *cost);
