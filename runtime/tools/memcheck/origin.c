@@ -1,5 +1,6 @@
 // Origins of undefined values: a kind above the id of a stack. Built for lean context, because new stack frames get
 // theirs there.
+#include "runtime/core/calls/stack_table.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/value_origins.h"
 
@@ -56,13 +57,22 @@ void origin_forget_places(void)
     generation++;
 }
 
+// One frame, since the origin serves whoever calls the function.
+static stack_id stack_of_place(uint64_t pc)
+{
+    struct map recent = {0};
+    stack_id stack = stack_table_intern(&recent, &pc, 1, stack_hash_step(0, pc));
+    map_clear(&recent);
+    return stack;
+}
+
 static origin_id frame_origin(struct thread *thread)
 {
     uint64_t pc = thread->registers.pc;
     __auto_type place = &thread->memcheck->frame_origins->places[(pc ^ pc >> 10) % CACHED_PLACES];
     if (UNLIKELY(place->pc != pc || place->generation != generation)) {
         host_enter(thread);
-        place->origin = origin_make(ORIGIN_STACK, call_stack_capture(thread, pc, 0));
+        place->origin = origin_make(ORIGIN_STACK, stack_of_place(pc));
         host_leave(thread);
         place->pc = pc;
         place->generation = generation;

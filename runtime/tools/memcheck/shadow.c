@@ -17,7 +17,6 @@ enum {
 typedef uint64_t shadow_word __attribute__((aligned(1), may_alias));
 
 static struct sparse page_states, partial_bits, origins;
-bool shadow_has_pending;
 
 static inline uint64_t repeated(uint8_t byte)
 {
@@ -235,51 +234,6 @@ static inline bool has_unaddressable_byte(uint64_t word)
 {
     uint64_t difference = word ^ repeated(SHADOW_NO_ACCESS);
     return (difference - repeated(1)) & ~difference & repeated(0x80);
-}
-
-static void set_pending_run(uint64_t start, uint64_t size, uint8_t flags)
-{
-    uint8_t *shadow = shadow_of(start);
-    for (uint64_t at = 0; at < size;) {
-        if (at + WORD <= size && !has_unaddressable_byte(*(shadow_word *)(shadow + at))) {
-            *(shadow_word *)(shadow + at) |= repeated(flags);
-            at += WORD;
-            continue;
-        }
-        if (shadow[at] != SHADOW_NO_ACCESS)
-            shadow[at] |= flags;
-        at++;
-    }
-}
-
-void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags)
-{
-    shadow_has_pending = true;
-    each_run(start, size, set_pending_run, access_flags | SHADOW_PENDING);
-}
-
-// `word` without the pending and access flags of those bytes that are pending.
-static inline uint64_t without_pending(uint64_t word)
-{
-    uint64_t pending_bytes = (word & repeated(SHADOW_PENDING)) / SHADOW_PENDING;
-    return word & ~(pending_bytes * (SHADOW_PENDING | SHADOW_NO_ACCESS));
-}
-
-static void clear_pending_run(uint64_t start, uint64_t size, uint8_t flag)
-{
-    uint8_t *shadow = shadow_of(start);
-    uint64_t at = 0;
-    for (; at + WORD <= size; at += WORD)
-        if (*(shadow_word *)(shadow + at) & repeated(flag))
-            *(shadow_word *)(shadow + at) = without_pending(*(shadow_word *)(shadow + at));
-    for (; at < size; at++)
-        if (shadow[at] & flag)
-            shadow[at] = without_pending(shadow[at]);
-}
-
-void shadow_clear_pending(uint64_t start, uint64_t size)
-{
-    each_run(start, size, clear_pending_run, SHADOW_PENDING);
 }
 
 // ---- Copying

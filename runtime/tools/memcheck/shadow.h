@@ -38,7 +38,7 @@ void shadow_move(uint64_t to, uint64_t from, uint64_t size);
 uint64_t shadow_find_unaddressable(uint64_t start, uint64_t size);
 // Does nothing unless origins are tracked.
 void shadow_set_origin(uint64_t start, uint64_t size, origin_id origin);
-// Whether any byte has ever been pending.
+// Whether any byte has ever been pending (shadow_pending.c).
 extern bool shadow_has_pending;
 
 // ---- Mapping shadow (shadow_map.c). Hook and host context.

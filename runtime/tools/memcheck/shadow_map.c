@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "bare_syscall.h"
+#include "runtime/arch/arch.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/shadow.h"
 
@@ -60,11 +60,11 @@ static bool is_marked_run(const struct sparse *marks, uint64_t start, uint64_t e
 
 static bool map_if_free(uint64_t start, uint64_t size)
 {
-    long result = bare_syscall(SYS_mmap, (long)start, (long)size, READ_WRITE,
-                               PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    long result = raw_syscall(SYS_mmap, (long)start, (long)size, READ_WRITE,
+                              PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     // Old kernels and emulators take the address as a hint.
     if (result >= 0 && (uint64_t)result != start)
-        bare_syscall(SYS_munmap, result, (long)size, 0, 0, 0, 0);
+        raw_syscall(SYS_munmap, result, (long)size, 0, 0, 0, 0);
     return (uint64_t)result == start;
 }
 
@@ -324,5 +324,5 @@ bool shadow_runtime_fault(uint64_t address)
     }
     // A thread that faulted at the same time has mapped it, if it is mapped at all.
     unsigned char resident;
-    return bare_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0;
+    return raw_syscall(SYS_mincore, (long)page, 1, (long)&resident, 0, 0, 0) == 0;
 }

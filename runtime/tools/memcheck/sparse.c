@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "bare_syscall.h"
+#include "runtime/arch/arch.h"
 
 enum {
     LEAF_SIZE = SPARSE_LEAF_SIZE,
@@ -15,18 +15,18 @@ enum {
 
 static void *map_table(long size)
 {
-    long table = bare_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long table = raw_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (table < 0) {
         static const char message[] = "mpigrind: out of memory for the memory checker's tables\n";
-        bare_syscall(SYS_write, STDERR_FILENO, (long)message, sizeof message - 1, 0, 0, 0);
-        bare_syscall(SYS_exit_group, EXIT_OWN_FAILURE, 0, 0, 0, 0, 0);
+        raw_syscall(SYS_write, STDERR_FILENO, (long)message, sizeof message - 1, 0, 0, 0);
+        raw_syscall(SYS_exit_group, EXIT_OWN_FAILURE, 0, 0, 0, 0, 0);
     }
     return (void *)table;
 }
 
 static void unmap_table(void *table, long size)
 {
-    bare_syscall(SYS_munmap, (long)table, size, 0, 0, 0, 0);
+    raw_syscall(SYS_munmap, (long)table, size, 0, 0, 0, 0);
 }
 
 static uint64_t *entry_place(struct sparse *array, uint64_t offset)

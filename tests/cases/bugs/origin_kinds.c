@@ -2,6 +2,7 @@
 // run: --track-origins=yes
 // Undefined values from a stack frame, from a client request and from the new part of a resized block.
 // EXPECT: [[s['function'] for r in f['related'] for s in r['stack']][0] for f in sorted(json['findings'], key=lambda f: f['stack'][0]['line'])] == ['from_stack', 'from_request', 'realloc']
+// EXPECT: min(len(r['stack']) for f in json['findings'] for r in f['related']) == 1
 #include <stdlib.h>
 #include <valgrind/memcheck.h>
 

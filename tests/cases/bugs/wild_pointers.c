@@ -24,6 +24,7 @@ int main(void)
     if (!sigsetjmp(back, 1)) seen = *(unsigned char *)0x50000000000;  // BUG: InvalidRead
     if (!sigsetjmp(back, 1)) seen = *(long *)0xdeadbeefdeadbeef;      // BUG: InvalidRead
     if (!sigsetjmp(back, 1)) seen = strlen((char *)0x424242424242);   // BUG: InvalidRead
+    if (!sigsetjmp(back, 1)) seen = strlen((char *)0x60000000000);    // BUG: InvalidRead
     if (!sigsetjmp(back, 1)) seen = strcmp("text", NULL);             // BUG: InvalidRead
     if (!sigsetjmp(back, 1)) memset(gone + 90000, 0, 100);            // BUG: InvalidWrite
     if (!sigsetjmp(back, 1)) ((void (*)(void))0x1234)();              // BUG: InvalidJump
@@ -31,5 +32,5 @@ int main(void)
     mprotect(guard, 4096, PROT_READ | PROT_WRITE);
     memset(guard, 'a', 4096);
     if (!sigsetjmp(back, 1)) seen = strlen(guard);
-    return faults != 11;
+    return faults != 12;
 }
