@@ -227,7 +227,7 @@ static const struct option_row rows[] = {
     TEXT("--out-dir", "DIR", out_dir, "where the logs and run.h5 go [mpigrind.out.<job id, else pid>]"),
     TEXT("--log-file", "PATTERN", log_file, "move the logs: %p pid, %r rank, %h host, %q{VAR}, %n, %%"),
     ROW("--quiet", "no|yes", parse_switch, quiet, .bare = "yes", .alias = "-q", .help = "print only findings"),
-    ROW("--verbose", "no|yes", parse_switch, verbose, .bare = "yes", .alias = "-v", .help = "print more"),
+    ROW("--verbose", "no|yes", parse_switch, verbose, .bare = "yes", .alias = "-v", .help = "also print the mpiexec command"),
     NUMBER("--error-exitcode", "N", error_exitcode, 0, 255, "1", "exit status after an error finding; 0 is off"),
     NUMBER("--checkpoint-interval", "SECONDS", checkpoint_interval, 0, INT_MAX, "30",
            "how old a killed rank's counts may be; 0 is off"),

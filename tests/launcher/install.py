@@ -20,6 +20,7 @@ class Install(Case):
         self.check_main_job(self.folder / "link")
         self.assertIn(str(prefix / "bin/mpigrind"), self.run_command("./link", "-v", "-np", 1, "true").err)
         self.assertIn(r"\fB\-\-out\-dir=DIR", (prefix / "share/man/man1/mpigrind.1").read_text())
+        self.assertTrue((prefix / "include/mpigrind.h").exists())
         self.assertTrue((prefix / "share/bash-completion/completions/mpigrind").exists())
 
     def test_the_debian_package(self):
