@@ -20,6 +20,8 @@ static const char usage[] =
     "  merge DIR_OR_FILES -o FILE.h5   merge an interrupted run\n"
     "  export RUN --format=F -o FILE   write other tools' formats\n"
     "  diff RUN_A RUN_B                changes in cost, and new findings\n"
+    "  status DIR                      what each rank of a live job is doing\n"
+    "  control DIR COMMAND             dump, zero, leak-check or backtrace a live job\n"
     "  doctor [program]                check the installation, the MPI and a program\n";
 
 static const char ending[] =

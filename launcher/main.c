@@ -5,6 +5,7 @@
 #include "launcher/doctor.h"
 #include "launcher/files.h"
 #include "launcher/job.h"
+#include "launcher/live.h"
 #include "launcher/message.h"
 #include "launcher/preflight.h"
 #include "launcher/rank.h"
@@ -50,6 +51,10 @@ int main(int argc, char **argv)
         execv(own_part(RESULTS_PROGRAM), argv);
         refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", own_part(RESULTS_PROGRAM), strerror(errno));
     }
+    if (equal(first, "status"))
+        return status_main(argv + 2);
+    if (equal(first, "control"))
+        return control_main(argv + 2);
     if (equal(first, "doctor"))
         return doctor_main(argv + 2);
     if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION)) {

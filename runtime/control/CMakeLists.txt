@@ -1,1 +1,1 @@
-runtime_part(control SOURCES checkpoint.c control.c failure.c host_watch.c)
+runtime_part(control SOURCES checkpoint.c commands.c control.c doorbell.c failure.c requests.c)

@@ -13,7 +13,7 @@
 #include "runtime/control/internal.h"
 #include "runtime/findings/output.h"
 
-enum { SERVICE_STACK_SIZE = 1 << 20, LONGEST_NAP_MS = 3600 * 1000 };
+enum { SERVICE_STACK_SIZE = 2 << 20 };
 
 // A guest thread may wait for the service thread to end only while that is not waiting for the world to stop.
 enum service_state { SERVICE_ABSENT, SERVICE_CHANGING, SERVICE_IDLE, SERVICE_BUSY };
@@ -25,7 +25,8 @@ static pid_t own_pid, service_tid;
 static sem_t wake;
 static atomic_bool is_in_job;
 static bool was_in_job, has_saved_for_failure;
-static uint64_t last_checkpoint_ms;
+static uint64_t last_checkpoint_ms, rings_heard;
+static bool has_listened;
 static __thread bool has_paused_service;
 
 uint64_t control_now_ms(void)
@@ -54,8 +55,7 @@ static uint64_t next_checkpoint_ms(void)
 
 static void nap(void)
 {
-    uint64_t until =
-        min_u64(next_checkpoint_ms(), control_now_ms() + (is_in_job ? FAILURE_POLL_MS / 2 : LONGEST_NAP_MS));
+    uint64_t until = control_now_ms() + DOORBELL_POLL_MS / 2;
     sem_clockwait(&wake, CLOCK_MONOTONIC, &(struct timespec){(time_t)(until / 1000), (long)(until % 1000 * 1000000)});
 }
 
@@ -63,7 +63,10 @@ static void *serve(void *nothing)
 {
     service_tid = gettid();
     for (nap(); change_state(SERVICE_IDLE, SERVICE_BUSY); nap()) {
-        bool is_failing = is_in_job && !has_saved_for_failure && host_watch_sees_failure();
+        uint64_t rings = doorbell_rings();
+        bool has_rung = rings > rings_heard;
+        rings_heard = max_u64(rings_heard, rings);
+        bool is_failing = has_rung && is_in_job && !has_saved_for_failure && failure_is_announced();
         uint64_t started_ms = control_now_ms();
         if (is_failing || started_ms >= next_checkpoint_ms()) {
             save_counts();
@@ -75,6 +78,8 @@ static void *serve(void *nothing)
             has_saved_for_failure = true;
             failure_acknowledge();
         }
+        if (has_rung)
+            requests_serve();
         state = SERVICE_IDLE;
     }
     return nothing;
@@ -84,6 +89,9 @@ static void start_service(void)
 {
     if (!options->out_dir || !change_state(SERVICE_ABSENT, SERVICE_IDLE))
         return;
+    if (!has_listened && doorbell_start())
+        requests_skip();
+    has_listened = true;
     sigset_t all;
     sigfillset(&all);
     pthread_attr_t attributes;
@@ -92,7 +100,8 @@ static void start_service(void)
     pthread_attr_setsigmask_np(&attributes, &all);
     if (pthread_create(&service, &attributes, serve, NULL) != 0) {
         state = SERVICE_ABSENT;
-        log_note_once("checkpoints", 0, "no thread could be started for checkpoints, so a kill will lose the counts");
+        log_note_once("checkpoints", 0,
+                      "no service thread could be started, so there are no checkpoints or live control");
     }
     pthread_attr_destroy(&attributes);
 }
@@ -145,14 +154,12 @@ void control_set_in_job(bool is_in)
     if (!options->out_dir)
         return;
     if (is_in && options->world_size > 1 && !was_in_job) {
-        host_watch_start();
+        doorbell_share();
         was_in_job = true;
     }
     is_in_job = is_in && was_in_job;
-    if (is_in && (is_in_job || options->checkpoint_interval)) {
+    if (is_in)
         start_service();
-        sem_post(&wake);
-    }
 }
 
 static void wait_for_others(void)
@@ -181,7 +188,7 @@ static void start(void)
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)thread;
-    if (!parent && process.is_first && options->checkpoint_interval)
+    if (!parent && process.is_first)
         start_service();
 }
 
@@ -189,7 +196,7 @@ static void forked(struct thread *thread)
 {
     (void)thread;
     state = SERVICE_ABSENT;
-    is_in_job = was_in_job = has_saved_for_failure = false;
+    is_in_job = was_in_job = has_saved_for_failure = has_listened = false;
     start();
 }
 

@@ -1,5 +1,5 @@
 // Keeps a rank's counts safe from the end of its job. A service thread writes a checkpoint at intervals, and at once
-// when another rank is about to bring the job down.
+// when another rank is about to bring the job down. It also answers `mpigrind status` and `mpigrind control`.
 #pragma once
 
 #include "runtime/core/tool.h"

@@ -22,7 +22,8 @@ static char *run_path(const char *name)
 void failure_announce(void)
 {
     char *folder = run_path(FAILING_FOLDER);
-    mkdir(folder, 0777);
+    if (!mkdir(folder, 0777))
+        doorbell_ring();
     free(folder);
 }
 

@@ -23,10 +23,27 @@ void failure_acknowledge(void);
 // Until every rank's are, or for FAILURE_WAIT_MS.
 void failure_wait(void);
 
-enum { FAILURE_POLL_MS = 250, FAILURE_WAIT_MS = 5000 };
+enum { FAILURE_WAIT_MS = 5000 };
 
-// ---- host_watch.c
+// ---- doorbell.c: the one file that idle ranks poll. See common/live.h.
 
-void host_watch_start(void);
-// As failure_is_announced(), but the ranks of a host share one look at the file system every FAILURE_POLL_MS.
-bool host_watch_sees_failure(void);
+enum { DOORBELL_POLL_MS = 250 };
+
+// Returns how often it has rung already.
+uint64_t doorbell_start(void);
+// From now on the ranks of this host share one look at it every DOORBELL_POLL_MS.
+void doorbell_share(void);
+uint64_t doorbell_rings(void);
+void doorbell_ring(void);
+
+// ---- requests.c
+
+// On the service thread: answers those that it has not seen.
+void requests_serve(void);
+// Those that are there now were meant for an earlier program.
+void requests_skip(void);
+
+// ---- commands.c
+
+// Returns the answer, which the caller frees.
+char *command_run(const char *name);

@@ -402,6 +402,12 @@ bool channels_are_kept(void)
     return locate(&channels[CHANNEL_LOG]) || locate(&channels[CHANNEL_RECORD]);
 }
 
+bool channels_hold_rank(void)
+{
+    struct channel *record = &channels[CHANNEL_RECORD];
+    return locate(record) && !strcmp(record->path, record->rank_path);
+}
+
 const char *channels_start_folder(void)
 {
     return start_folder;

@@ -18,6 +18,7 @@ void channels_claim_rank(void);
 
 // Whether anyone will see this process's output, as things stand.
 bool channels_are_kept(void);
+bool channels_hold_rank(void);
 // The rank's first working directory, which relative names in options refer to.
 const char *channels_start_folder(void);
 

@@ -279,6 +279,14 @@ uint64_t finding_error_count(void)
     return errors;
 }
 
+uint64_t finding_warning_count(void)
+{
+    output_lock();
+    uint64_t warnings = finding_totals.warnings;
+    output_unlock();
+    return warnings;
+}
+
 void findings_record_counts(void)
 {
     VECTOR(struct record_finding_count) rows = {0};

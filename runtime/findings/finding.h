@@ -36,3 +36,4 @@ bool finding_is_suppressed(const struct finding *finding);
 
 // Errors so far, repeats included.
 uint64_t finding_error_count(void);
+uint64_t finding_warning_count(void);

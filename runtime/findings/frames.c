@@ -116,19 +116,29 @@ uint64_t frames_address(const struct frames *frames, size_t index)
     return code_ref_offset(frames->places[index]) + (known ? known->module->bias : 0);
 }
 
+// The caller frees it.
+static char *describe_frame(const struct frames *frames, size_t index)
+{
+    const struct suppression_frame *frame = &frames->named[index];
+    const struct known_module *known = module_of(frames->places[index]);
+    if (!known)
+        return xstrdup("(code in no file)");
+    const char *object = known->module->path;
+    char *unnamed = xasprintf("%s+0x%" PRIx64, basename(object), code_ref_offset(frames->places[index]));
+    const char *function = frame->function ? frame->function : unnamed;
+    char *text = frame->file ? xasprintf("%s (%s:%u)", function, basename(frame->file), frame->line)
+                             : xasprintf("%s (in %s)", function, object);
+    free(unnamed);
+    return text;
+}
+
 static void log_frame(const struct frames *frames, size_t index)
 {
     const struct suppression_frame *frame = &frames->named[index];
     struct known_module *known = module_of(frames->places[index]);
-    char *unnamed = known ? xasprintf("%s+0x%" PRIx64, basename(known->module->path), code_ref_offset(frames->places[index]))
-                          : xstrdup("(code in no file)");
-    char *where = frame->file ? xasprintf(" (%s:%u)", basename(frame->file), frame->line)
-                  : known     ? xasprintf(" (in %s)", frame->object)
-                              : xstrdup("");
-    log_line("   %s 0x%" PRIX64 ": %s%s", index ? "by" : "at", frames_address(frames, index),
-             frame->function ? frame->function : unnamed, where);
-    free(unnamed);
-    free(where);
+    char *text = describe_frame(frames, index);
+    log_line("   %s 0x%" PRIX64 ": %s", index ? "by" : "at", frames_address(frames, index), text);
+    free(text);
     if (known && !frame->file && known->module->role != ROLE_VDSO && !symbolizer_has_lines(known->symbolizer))
         known->lacked_lines = true;
 }
@@ -168,13 +178,33 @@ void log_stack(stack_id stack)
 char *frames_describe_caller(const struct frames *frames)
 {
     for (size_t i = 0; i < frames->count; i++) {
-        const struct suppression_frame *frame = &frames->named[i];
         const struct known_module *known = module_of(frames->places[i]);
-        if (!known || !strncmp(known->module->soname, "libc.so", strlen("libc.so")))
-            continue;
-        const char *function = frame->function ? frame->function : basename(frame->object);
-        return frame->file ? xasprintf("%s (%s:%u)", function, basename(frame->file), frame->line)
-                           : xasprintf("%s (in %s)", function, frame->object);
+        if (known && known->module->role == ROLE_PROGRAM &&
+            strncmp(known->module->soname, "libc.so", strlen("libc.so")) != 0)
+            return describe_frame(frames, i);
     }
     return NULL;
+}
+
+char *stack_describe_caller(stack_id stack)
+{
+    output_lock();
+    struct frames frames = frames_of_stack(stack);
+    char *caller = frames_describe_caller(&frames);
+    frames_free(&frames);
+    output_unlock();
+    return caller;
+}
+
+void stack_print(FILE *stream, stack_id stack)
+{
+    output_lock();
+    struct frames frames = frames_of_stack(stack);
+    for (size_t i = 0; i < frames.count; i++) {
+        char *text = describe_frame(&frames, i);
+        fprintf(stream, "  %s %s\n", i ? "by" : "at", text);
+        free(text);
+    }
+    frames_free(&frames);
+    output_unlock();
 }

@@ -32,7 +32,7 @@ struct frames frames_of_stack(stack_id stack);
 void frames_free(struct frames *frames);
 uint64_t frames_address(const struct frames *frames, size_t index);
 void frames_log(const struct frames *frames);
-// The innermost frame outside libc, as text that the caller frees; or NULL.
+// The innermost frame outside libc and MPI, as text that the caller frees; or NULL.
 char *frames_describe_caller(const struct frames *frames);
 // Names the objects that were in a logged stack and have no line information.
 void frames_log_missing_lines(void);

@@ -162,6 +162,14 @@ bool log_note_once(const char *key, stack_id stack, const char *format, ...)
     return is_new;
 }
 
+bool output_holds_rank(void)
+{
+    output_lock();
+    bool holds_rank = channels_hold_rank();
+    output_unlock();
+    return holds_rank;
+}
+
 bool output_is_discarded(void)
 {
     return is_discarded;

@@ -15,6 +15,10 @@ void log_line(const char *format, ...) PRINTF_LIKE(1);
 void log_blank_line(void);
 // The "at" and "by" lines of a stack.
 void log_stack(stack_id stack);
+// The same lines with no addresses, so that they are alike in every rank.
+void stack_print(FILE *stream, stack_id stack);
+// The innermost frame outside libc and MPI, such as "solve (halo.c:88)", which the caller frees; or NULL.
+char *stack_describe_caller(stack_id stack);
 // Tells the user something that is not a finding, once for each key, in the log and in the job's summary, which
 // shows its first line. `stack` may be 0. Returns false if the key was noted before.
 bool log_note_once(const char *key, stack_id stack, const char *format, ...) PRINTF_LIKE(3);
@@ -32,6 +36,9 @@ char *record_write_checkpoint(void (*append_counts)(void));
 
 // This process has called MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);
+
+// Whether the rank's record is this process's, as things stand.
+bool output_holds_rank(void);
 
 // In a tool's finish callback: nobody will see this process's output, so work for it can be left out.
 bool output_is_discarded(void);

@@ -1,5 +1,7 @@
-foreach(class OneProcess Failures)
-    mpigrind_python_test(control/${class} checkpoints.py ${class})
+foreach(test checkpoints/OneProcess checkpoints/Failures live/Live)
+    cmake_path(GET test PARENT_PATH file)
+    cmake_path(GET test FILENAME class)
+    mpigrind_python_test(control/${class} ${file}.py ${class})
     set_property(TEST control/${class} APPEND PROPERTY ENVIRONMENT
         PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings)
 endforeach()

@@ -107,9 +107,20 @@ static struct leak_node *node_at(const struct scan *scan, uint64_t address)
 
 // ---- Pointers into a block that are the usual way to hold it
 
+// A live leak check runs on a thread that has no guest, and so cannot use guest_read().
+static struct thread *scanning_thread;
+
+static void load_word(void *word)
+{
+    uint64_t *place = word;
+    *place = *(const uint64_t *)*place;
+}
+
 static bool read_defined_word(uint64_t address, uint64_t *word)
 {
-    return shadow_find(address, WORD, SHADOW_UNDEFINED | SHADOW_NO_READ) == WORD && guest_read(word, address, WORD);
+    *word = address;
+    return shadow_find(address, WORD, SHADOW_UNDEFINED | SHADOW_NO_READ) == WORD &&
+           guest_try(scanning_thread, load_word, word);
 }
 
 // Whether the object at `address` starts with a pointer to a table of functions.
@@ -277,6 +288,7 @@ static void find_leaders(struct scan *scan)
 
 leak_nodes leak_scan(struct thread *thread)
 {
+    scanning_thread = thread;
     struct scan scan = {.thread = thread};
     gather_nodes(&scan);
     if (scan.nodes.count) {

@@ -197,6 +197,25 @@ uint64_t request_address(const char *name)
     return 0;
 }
 
+char *mpi_describe_call(const struct thread *thread)
+{
+    const struct frame *frame = thread->mpi ? thread->mpi->frame : NULL;
+    if (!frame || !mode_is_mpi(thread->mode))
+        return NULL;
+    pthread_mutex_lock(&mpi.lock);
+    wait_list waits = {0};
+    struct blocked_rank rank = blocked_describe(frame, &waits);
+    char *call = blocked_in(frame) ? wait_graph_describe_rank(&rank) : xstrdup(frame->function->name);
+    pthread_mutex_unlock(&mpi.lock);
+    free(waits.items);
+    return call;
+}
+
+bool mpi_owns_thread(const struct thread *thread)
+{
+    return thread->mpi && thread->mpi->belongs_to_library;
+}
+
 // ---- The tool
 
 static void start(void)

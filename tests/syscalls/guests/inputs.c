@@ -45,10 +45,10 @@ static void buffers(void)
     write(null, half, 4);
     write(null, half, 5); // write(buf) points to uninitialised
     write(null, freed, 0);
-    write(null, freed, 1);                 // write(buf) points to unaddressable
-    (void)read(null, half, 9);             // read(buf) points to unaddressable
-    (void)read(null, NULL, 1);             // read(buf) points to unaddressable
-    access(memcpy(half, "/abc", 4), F_OK); // access(pathname) points to uninitialised
+    write(null, freed, 1);                       // write(buf) points to unaddressable
+    (void)read(null, half, 9);                   // read(buf) points to unaddressable
+    (void)read(null, NULL, 1);                   // read(buf) points to unaddressable
+    (void)access(memcpy(half, "/abc", 4), F_OK); // access(pathname) points to uninitialised
     writev(null, (struct iovec[]){{half, 4}, {(void *)*junk, 0}}, 2);
     writev(null, (struct iovec[]){{half, 4}, {half, 8}}, 2);           // writev(vector[1]) points to uninitialised
     readv(null, (struct iovec[]){{freed, 4}}, 1);                      // readv(vector[0]) points to unaddressable

@@ -1,31 +1,37 @@
-// Parallel file systems are slow at metadata, so the ranks of a host take turns to poll the run directory and share
+// Parallel file systems are slow at metadata, so the ranks of a host take turns to poll the doorbell and share
 // the answer in memory. The memory is a System V segment that is removed as soon as it is made: Linux still lets the
 // others attach, and frees it with the last of them, however they end. A rank that cannot attach polls alone.
+#include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/live.h"
 #include "common/map.h"
-#include "common/record.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/process.h"
+#include "runtime/findings/sink.h"
 
 struct watch {
     uint64_t run; // a hash of the published file's path, since ids are reused
     _Atomic uint64_t polled_ms;
-    atomic_bool has_failure;
+    _Atomic uint64_t rings;
 };
 
-static struct watch *watch;
+static struct watch alone;
+static struct watch *_Atomic watch = &alone;
+static char *doorbell;
 
 static struct watch *attach(int id)
 {
     struct shmid_ds status;
-    if (shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof *watch || status.shm_perm.cuid != geteuid())
+    if (shmctl(id, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(struct watch) ||
+        status.shm_perm.cuid != geteuid())
         return NULL;
     void *memory = shmat(id, NULL, 0);
     return memory == (void *)-1 ? NULL : memory;
@@ -45,7 +51,7 @@ static bool publish(const char *path, int id)
 
 static struct watch *offer(const char *path, uint64_t run)
 {
-    int id = shmget(IPC_PRIVATE, sizeof *watch, 0600);
+    int id = shmget(IPC_PRIVATE, sizeof(struct watch), 0600);
     struct watch *own = attach(id);
     shmctl(id, IPC_RMID, NULL);
     if (!own)
@@ -71,24 +77,48 @@ static struct watch *join(const char *path, uint64_t run)
     return NULL;
 }
 
-void host_watch_start(void)
+void doorbell_share(void)
 {
-    static struct watch alone;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     char *path = xasprintf("%s/" RECORD_FOLDER "/watch-%s", process.options.out_dir, host);
     uint64_t run = hash_bytes(path, strlen(path));
-    if (!(watch = join(path, run)) && !(watch = offer(path, run)) && !(watch = join(path, run)))
-        watch = &alone;
+    struct watch *shared = NULL;
+    if ((shared = join(path, run)) || (shared = offer(path, run)) || (shared = join(path, run)))
+        watch = shared;
     free(path);
 }
 
-bool host_watch_sees_failure(void)
+// It takes no descriptor from under the guest, and the flag gets past an NFS client's cache.
+static uint64_t count_rings(void)
 {
+    struct statx status;
+    return statx(AT_FDCWD, doorbell, AT_STATX_FORCE_SYNC, STATX_SIZE, &status) ? 0 : status.stx_size;
+}
+
+uint64_t doorbell_start(void)
+{
+    if (doorbell)
+        return count_rings();
+    doorbell = xasprintf("%s" LIVE_DOORBELL, process.options.out_dir);
+    return mknod(doorbell, S_IFREG | 0600, 0) ? count_rings() : 0;
+}
+
+uint64_t doorbell_rings(void)
+{
+    struct watch *own = watch;
     uint64_t now = control_now_ms();
-    uint64_t polled = watch->polled_ms;
-    if (!watch->has_failure && now >= polled + FAILURE_POLL_MS &&
-        atomic_compare_exchange_strong(&watch->polled_ms, &polled, now) && failure_is_announced())
-        watch->has_failure = true;
-    return watch->has_failure;
+    uint64_t polled = own->polled_ms;
+    if (now >= polled + DOORBELL_POLL_MS && atomic_compare_exchange_strong(&own->polled_ms, &polled, now))
+        own->rings = count_rings();
+    return own->rings;
+}
+
+void doorbell_ring(void)
+{
+    int descriptor = open(doorbell, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
+    if (descriptor < 0)
+        return;
+    write_quietly(descriptor, "", 1);
+    close(descriptor);
 }
