@@ -29,6 +29,9 @@ static sigset_t held_signals(void)
     sigaddset(&held, SIGPIPE); // a closed stderr must not stop the merge
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
         sigaddset(&held, passed_signals[i].number);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+        sigdelset(&held, SIGHUP); // nohup
     return held;
 }
 

@@ -191,6 +191,7 @@ static char *const *take_options(struct command_line *line, struct job_part *par
             word = take_passed_option(part, word, for_srun);
         } else {
             help_answer(*word);
+            line->wants_mpiexec |= has_prefix(*word, "--mpiexec");
             take_own_option(line, "", *word++);
         }
     }
@@ -232,7 +233,6 @@ struct command_line command_line_parse(char *const *words)
     if (!line.mpiexec.count && line.options.mpiexec)
         split_or_refuse(&line.mpiexec, "--mpiexec: ", line.options.mpiexec);
     take_mpiexec_arguments(&line);
-    line.wants_mpiexec |= line.parts.items[0].rank_count > 0;
     return line;
 }
 

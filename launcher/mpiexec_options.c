@@ -23,7 +23,7 @@ static const struct mpiexec_option mpiexec_rows[] = {
 
 // srun's other options are one word each, and pass through unread.
 static const struct mpiexec_option srun_rows[] = {
-    {"n ntasks", 1, MEANS_RANK_COUNT},
+    {"n np ntasks", 1, MEANS_RANK_COUNT},
     {"D chdir", 1, MEANS_DIRECTORY},
     {"A account C constraint c cpus-per-task cpu-bind d dependency m distribution e error x exclude export G gpus "
      "gpus-per-node gpus-per-task gres hint i input J job-name jobid mem mem-per-cpu mpi w nodelist N nodes "

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -65,12 +66,19 @@ static void print_line(const char *directory, long seconds)
                        : "no findings so far");
 }
 
+// Not in the background, and not while the program edits a line or draws on the screen.
+static bool has_plain_terminal(void)
+{
+    struct termios modes;
+    return tcgetpgrp(STDERR_FILENO) == getpgrp() && tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_lflag & ICANON);
+}
+
 void progress_wait(struct child *child, const char *directory, bool is_shown)
 {
     time_t start = time(NULL);
     int gap = FIRST_LINE_SECONDS;
     while (!child_wait(child, gap)) {
-        if (is_shown && !child->ending_signal && tcgetpgrp(STDERR_FILENO) == getpgrp())
+        if (is_shown && !child->ending_signal && has_plain_terminal())
             print_line(directory, time(NULL) - start);
         gap = (int)min_u64(2 * gap, LONGEST_GAP_SECONDS);
     }

@@ -50,6 +50,13 @@ class EitherMpi:
             for file in self.folder.glob("ready.*"):
                 file.unlink()
 
+    def test_under_nohup_a_hangup_changes_nothing(self):
+        job = self.start("nohup", MPIGRIND, "--tool=none", "-np", 1, self.job, "ready", "usr1")
+        rank, = self.await_ranks(1)
+        job.process.send_signal(signal.SIGHUP)
+        os.kill(rank, signal.SIGUSR1)
+        self.assertEqual((job.wait().status, job.lines), (0, ["signals 1"]), job.err)
+
     def check_failure(self, launch, *failure, status=None):
         job = self.run_command(*launch, self.job, "bug", "all", "ready", *failure, status=status)
         self.assert_ended(self.await_ranks(2))

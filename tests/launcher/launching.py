@@ -113,6 +113,11 @@ class EitherMpi:
         self.assertEqual(job.lines, hello_lines(2))
         self.assertEqual(self.findings(self.only_run()), [("InvalidRead", [1])])
 
+    def test_a_named_launcher_may_bring_the_rank_count(self):
+        job = self.mpigrind("--tool=none", f"--mpiexec={' '.join(self.mpiexec)} -np 2", "true")
+        self.assertEqual(job.out, "")
+        self.assert_complete(self.only_run(), 2)
+
     def test_paths_hold_when_ranks_start_elsewhere(self):
         (self.folder / "100% sub").mkdir()
         shutil.copy(self.job, self.folder / "100% sub/app")
