@@ -146,7 +146,7 @@ enum { MOST_ARGUMENTS = 13 };
 struct mpi_function {
     const char *name;                  // "MPI_Send"
     const void *real;                  // NULL if the loaded library lacks it
-    const void *wrapper;               // takes the same arguments
+    const void *wrapper;               // takes the same arguments; NULL if it needs none
     uint8_t action;                    // enum mpi_action
     uint8_t handle_kind;               // of ARG_NEW or ARG_FREE
     uint16_t traits;                   // enum mpi_trait

@@ -48,6 +48,7 @@ static uint8_t sought_flags(const struct scan *scan, enum content content)
     bool seeks_undefined = scan->leaves_rank && !scan->piece->is_received && content != CONTENT_PADDING &&
                            !scan->first[FAULT_UNDEFINED].piece &&
                            (content == CONTENT_TYPED || !scan->first[FAULT_UNDEFINED_BYTES].piece);
+    seeks_undefined |= scan->piece->was_defined;
     return forbidding_flag(scan->piece) | (scan->seeks_sharing ? SHADOW_PENDING : 0) |
            (seeks_undefined ? SHADOW_UNDEFINED : 0);
 }
@@ -61,6 +62,10 @@ static bool scan_run(void *context, uint64_t start, uint64_t length, enum conten
         scan->operation->shares_bytes |= is_pending;
         if (is_pending && scan->seeks_sharing && !is_forbidden) {
             scan->seeks_sharing = false;
+            continue;
+        }
+        if (scan->piece->was_defined) {
+            scan->piece->was_defined = false;
             continue;
         }
         enum fault fault = content == CONTENT_TYPED ? FAULT_UNDEFINED : FAULT_UNDEFINED_BYTES;
@@ -152,6 +157,8 @@ static void scan_pieces(struct scan *scan, size_t first, size_t count, bool rece
             continue;
         scan->position = 0;
         piece->is_wild = false;
+        // Until the scan finds otherwise. Data that arrives there then changes no shadow, unless it has an origin.
+        piece->was_defined = received && !scan->operation->runs_user_op && process.options.track_origins != ORIGINS_ALL;
         if (!span_lacks(piece, sought_flags(scan, CONTENT_TYPED)))
             layout_walk(piece->layout, piece->address, piece->count, scan_run, scan);
     }
@@ -219,7 +226,7 @@ void buffers_define(const struct operation *operation, size_t first, size_t coun
         const struct piece *piece = &operation->pieces.items[i];
         if (!piece->is_received)
             continue;
-        if (span_lacks(piece, SHADOW_UNDEFINED))
+        if (piece->was_defined || (process.options.track_origins != ORIGINS_ALL && span_lacks(piece, SHADOW_UNDEFINED)))
             bytes -= min_u64(bytes, piece->count * piece->layout->size);
         else
             layout_walk(piece->layout, piece->address, piece->count, define_run, &bytes);

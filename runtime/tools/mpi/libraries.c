@@ -202,6 +202,32 @@ static void run_unwrapped(const char *problem)
     }
 }
 
+static enum hook_action explain_newer_function(struct thread *thread, void *function)
+{
+    if (call_stack_function(thread, 0) == (uint64_t)function && !log_has_noted("wrappers"))
+        log_note_once("wrappers", call_stack_capture(thread, 0, 0),
+                      "The program calls MPI functions that the wrappers lack, and those are not checked. Run "
+                      "%s/source/mpi-wrappers/build-wrappers MPICC",
+                      process.parts_folder);
+    return HOOK_RUN;
+}
+
+static void redirect_functions(void)
+{
+    struct map known = {0};
+    for (const struct mpi_function *function = wrappers->functions; function->name; function++) {
+        map_put(&known, (uint64_t)function->real, true);
+        if (function->real && function->wrapper)
+            hook_redirect((uint64_t)function->real, (uint64_t)function->wrapper);
+    }
+    for (size_t i = 0; i < library.functions.capacity; i++) {
+        uint64_t address = library.functions.entries[i].value;
+        if (address && !map_get(&known, address))
+            hook_add(address, HOOK_IN_ALL_MODES, explain_newer_function, (void *)address);
+    }
+    map_clear(&known);
+}
+
 static void add_symbol(const struct symbol *symbol, void *context)
 {
     (void)context;
@@ -226,9 +252,7 @@ static void adopt_library(struct module *module)
     if (wrappers) {
         mpi.constants = wrappers->constants;
         callbacks_use_trampoline((uint64_t)wrappers->callback_trampoline);
-        for (const struct mpi_function *function = wrappers->functions; function->name; function++)
-            if (function->real)
-                hook_redirect((uint64_t)function->real, (uint64_t)function->wrapper);
+        redirect_functions();
     } else {
         run_unwrapped(problem);
         free(problem);

@@ -8,8 +8,9 @@ struct piece {
     uint64_t address, count;
     struct layout *layout;
     bool is_received;
-    bool is_wild;   // it reaches memory that is not addressable, so its count is not to be trusted
-    bool is_marked; // as pending, in shadow memory
+    bool is_wild;     // it reaches memory that is not addressable, so its count is not to be trusted
+    bool was_defined; // wholly, when it was last checked
+    bool is_marked;   // as pending, in shadow memory
 };
 
 enum { ANY_RANK = -2, ANY_TAG = -1 };
