@@ -18,7 +18,7 @@ static struct wait receive(int peer, int tag)
 
 static struct wait barrier(uint64_t identity)
 {
-    return (struct wait){WAIT_COLLECTIVE, WAIT_BLOCKING, WAIT_ANY, 0, 2, identity, 0, "MPI_Barrier"};
+    return (struct wait){WAIT_COLLECTIVE, WAIT_BLOCKING, WAIT_ANY, WAIT_ANY, 2, identity, 0, "MPI_Barrier", 0};
 }
 
 static bool is_stuck(struct wait first, struct wait second, uint64_t blocked_ms)
@@ -55,6 +55,11 @@ START_TEST(a_collective_that_all_have_joined_may_take_any_time)
 {
     ck_assert(!is_stuck(barrier(1), barrier(1), 1000000));
     ck_assert(is_stuck(barrier(1), barrier(2), TIMEOUT_MS));
+    struct wait other_root = barrier(1), other_size = barrier(1);
+    other_root.tag = 1;
+    other_size.agreed_bytes = 8;
+    ck_assert(is_stuck(barrier(1), other_root, TIMEOUT_MS));
+    ck_assert(is_stuck(barrier(1), other_size, TIMEOUT_MS));
 }
 END_TEST
 

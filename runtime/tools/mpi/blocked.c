@@ -123,11 +123,18 @@ static void add_operation(wait_list *waits, const struct operation *operation, e
     if (operation->send.exists || operation->receive.exists || operation->has_null_peer)
         return;
     bool has_target = operation->function->position[ARG_TARGET];
+    enum mpi_action action = operation->function->action;
+    bool is_within_group = !operation->comm->is_inter, has_root = operation->function->position[ARG_ROOT];
+    bool has_one_size = action == ACTION_BCAST || action == ACTION_REDUCE || action == ACTION_ALLREDUCE;
     add_wait(waits, operation,
-             (struct wait){.kind = operation->is_collective ? WAIT_COLLECTIVE : WAIT_OTHER,
-                           .urgency = urgency,
-                           .peer = has_target ? comm_world_rank(operation->comm, operation->target) : WAIT_ANY,
-                           .bytes = operation->bytes_sent + operation->bytes_received});
+             (struct wait){
+                 .tag = has_root && is_within_group ? comm_world_rank(operation->comm, operation->target) : WAIT_ANY,
+                 .agreed_bytes =
+                     has_one_size && is_within_group ? max_u64(operation->bytes_sent, operation->bytes_received) : 0,
+                 .kind = operation->is_collective ? WAIT_COLLECTIVE : WAIT_OTHER,
+                 .urgency = urgency,
+                 .peer = has_target ? comm_world_rank(operation->comm, operation->target) : WAIT_ANY,
+                 .bytes = operation->bytes_sent + operation->bytes_received});
 }
 
 static void add_frame(wait_list *waits, const struct frame *frame)

@@ -61,6 +61,7 @@ static void prepare_rooted(struct frame *frame, struct side many)
     const struct comm *comm = operation->comm;
     enum mpi_action action = frame->function->action;
     int64_t root = call_argument(frame->call, ARG_ROOT);
+    operation->target = (int)root;
     bool is_root = root == (comm->is_inter ? mpi.constants.root : comm->rank);
     if (!is_root && (root < 0 || root >= comm->peer_count))
         return;

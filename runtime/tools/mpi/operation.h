@@ -30,7 +30,7 @@ struct operation {
     uint64_t bytes_sent, bytes_received;
     struct comm *comm; // or NULL
     struct leg send, receive;
-    int target; // of a one-sided call, as a rank of its window
+    int target; // the rank that a one-sided call is aimed at, or a collective's root
 
     bool is_collective, is_persistent;
     bool is_partitioned;     // a piece for each partition

@@ -2,6 +2,7 @@
 // in progress gets the time that it would need on a very slow link.
 #include "runtime/tools/mpi/wait_graph.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,8 @@ static bool is_in_collective(const struct blocked_rank *rank, const struct wait 
 {
     for (const struct wait *wait = rank->waits; wait < waits_end(rank); wait++)
         if (wait->kind == WAIT_COLLECTIVE && wait->urgency == WAIT_BLOCKING &&
-            wait->comm_identity == collective->comm_identity && !strcmp(wait->function, collective->function))
+            wait->comm_identity == collective->comm_identity && wait->tag == collective->tag &&
+            wait->agreed_bytes == collective->agreed_bytes && !strcmp(wait->function, collective->function))
             return true;
     return false;
 }
@@ -84,6 +86,10 @@ static void describe_wait(FILE *stream, const struct wait *wait)
         fprintf(stream, " %s rank %d", wait->kind == WAIT_RECEIVE ? "from" : "to", wait->peer);
     else if (wait->kind == WAIT_RECEIVE)
         fputs(" from any rank", stream);
+    if (wait->kind == WAIT_COLLECTIVE && wait->tag != WAIT_ANY)
+        fprintf(stream, ", root rank %d", wait->tag);
+    if (wait->agreed_bytes)
+        fprintf(stream, ", %" PRIu64 " bytes", wait->agreed_bytes);
     if (wait->kind != WAIT_SEND && wait->kind != WAIT_RECEIVE)
         return;
     if (wait->tag == WAIT_ANY)

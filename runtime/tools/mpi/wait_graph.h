@@ -22,10 +22,11 @@ enum { WAIT_ANY = -1, SLOWEST_BYTES_PER_MS = 1000 };
 // These go through files from rank to rank.
 struct wait {
     uint8_t kind, urgency;
-    int32_t peer, tag; // a world rank and a tag, or WAIT_ANY
+    int32_t peer, tag; // a world rank and a tag, or WAIT_ANY; a collective's tag is its root's world rank
     uint32_t comm_size;
     uint64_t comm_identity, bytes;
-    char function[40]; // that posted it
+    char function[40];     // that posted it
+    uint64_t agreed_bytes; // the size that all ranks of a collective must give, if there is one
 };
 
 struct blocked_rank {
