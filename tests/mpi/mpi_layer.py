@@ -94,7 +94,7 @@ class Findings(MpiCase):
     def test_a_deadlock_names_peers_tags_and_the_cycle_under_a_profiler_too(self):
         self.compile(CASES / "mpi-bugs/deadlock_mixed.c")
         self.mpigrind("--tool=callgrind", "--deadlock-timeout=1", "-np", 3, "./program", status=124)
-        self.assertIn("Rank 2 is in MPI_Finalize", self.log(2))
+        self.assertIn("Deadlock in MPI_Finalize", self.log(2))
         self.assertIn("rank 0 waits for rank 1 in MPI_Wait for MPI_Irecv from rank 1, tag 7", self.log(2))
         self.assertIn("rank 1 waits for rank 0 in MPI_Barrier", self.log(2))
         self.assertEqual([*self.only_run().glob(".blocked*"), *self.only_run().glob(".deadlock*")], [])

@@ -15,7 +15,7 @@ bool blocked_in(const struct frame *frame);
 // points into `waits`, whose items the caller frees.
 struct blocked_rank blocked_describe(const struct frame *only, wait_list *waits);
 
-// That much data is on its way with no request that will say when it has gone.
+// That much data is on its way in a transfer that the list of waits will not show.
 void blocked_note_unseen_transfer(uint64_t bytes);
 
 // Tool callbacks, which need no lock.

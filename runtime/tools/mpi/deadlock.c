@@ -165,13 +165,11 @@ static void report(const struct frame *frame, const char *cycle)
     wait_list waits = {0};
     struct blocked_rank own = blocked_describe(frame, &waits);
     char *call = wait_graph_describe_rank(&own);
-    char *headline = xasprintf("Deadlock: every rank is blocked, and this one in %s", own.call);
-    char *detail = xasprintf("Rank %d is in %s\n%s", mpi.world.rank, call, cycle);
+    char *headline = xasprintf("Deadlock in %s", call);
     finding_report(frame->thread, &(struct finding){.kind = FINDING_MPI_DEADLOCK,
                                                     .stack = call_stack_capture(frame->thread, 0, 0),
                                                     .headline = headline,
-                                                    .detail = detail});
-    free(detail);
+                                                    .detail = cycle});
     free(headline);
     free(call);
     free(waits.items);

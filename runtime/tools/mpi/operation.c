@@ -94,6 +94,9 @@ void operation_start(struct operation *operation, const struct frame *frame)
     if (operation->is_active)
         return;
     operation_count_start(operation, frame);
+    // A matched message no longer says whom it is from.
+    if (operation->function->position[ARG_MESSAGE])
+        blocked_note_unseen_transfer(operation->bytes_received);
     operation->is_active = true;
     operation->newer = NULL;
     operation->older = active_operations;
@@ -133,7 +136,7 @@ void operation_finish(struct operation *operation, int64_t arrived)
 void operation_abandon(struct operation *operation)
 {
     if (operation->is_active)
-        blocked_note_unseen_transfer(operation->bytes_sent);
+        blocked_note_unseen_transfer(operation->bytes_sent + operation->bytes_received);
     operation_finish(operation, ARRIVED_UNKNOWN);
     operation_release(operation);
 }

@@ -32,7 +32,7 @@ struct wait {
 struct blocked_rank {
     char call[40];
     uint64_t blocked_ms;
-    uint64_t unseen_ms; // for which it may still be sending, with no request to show for it
+    uint64_t unseen_ms; // for which a transfer that is not among its waits may still go on
     const struct wait *waits;
     uint64_t wait_count;
 };
