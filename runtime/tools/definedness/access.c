@@ -1,6 +1,8 @@
 // Loads and stores of shadow memory for the precise step, and when they are findings.
 #include "runtime/tools/definedness/access.h"
 
+#include "runtime/tools/memcheck/shadow.h"
+
 enum { SMALLEST_PARTIAL_LOAD = 4 };
 
 void report_condition(struct thread *thread, origin_id origin)
@@ -84,10 +86,13 @@ void checked_store(struct thread *thread, uint64_t address, unsigned size, const
     uint8_t flags = 0;
     for (unsigned done = 0; done < size; done += 8) {
         uint64_t word = undefined[done / 8] & ones((size - done) * 8);
-        bool has_origin = UNLIKELY(definedness_tracks_origins) && word;
-        if (has_origin || !store_word(address + done, size - done, word))
-            flags |= shadow_store(address + done, min_u64(size - done, 8), (const uint8_t *)&word,
-                                  has_origin ? origins[done / 8] : 0);
+        origin_id origin = UNLIKELY(definedness_tracks_origins) && word ? origins[done / 8] : 0;
+        if (!store_word(address + done, size - done, word)) {
+            flags |= shadow_store(address + done, min_u64(size - done, 8), (const uint8_t *)&word, origin);
+        } else if (UNLIKELY(definedness_tracks_origins) && word) {
+            unsigned first = __builtin_ctzll(word) / 8;
+            shadow_set_origin(address + done + first, 8 - __builtin_clzll(word) / 8 - first, origin);
+        }
     }
     if (UNLIKELY(flags & SHADOW_NO_WRITE) && reports)
         report_access(thread, address, size, true);

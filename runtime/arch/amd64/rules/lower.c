@@ -68,7 +68,9 @@ static struct operand memory_operand(struct lowering *lowering, const ZydisDecod
         .scale = memory->scale,
         .is_used = true,
         .is_narrow = lowering->decoded->address_width == 32 && !is_stack_slot,
-        .is_thread_relative = memory->segment == ZYDIS_REGISTER_FS,
+        .segment = memory->segment == ZYDIS_REGISTER_FS   ? IN_FS
+                   : memory->segment == ZYDIS_REGISTER_GS ? IN_GS
+                                                          : NO_SEGMENT,
     };
     return resized((struct operand){.kind = OPERAND_MEMORY, .place = place},
                    min_u64(operand->size / 8, ARCH_VECTOR_SIZE));
@@ -178,6 +180,17 @@ static void lower_saved_state(struct lowering *lowering)
     plan->step = step_saved_state;
 }
 
+static void lower_tile(struct lowering *lowering)
+{
+    struct plan *plan = lowering->plan;
+    bool stores = lowering->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+    memory_operand(lowering, &lowering->operands[!stores]);
+    plan->constant = lowering->operands[stores].reg.value - ZYDIS_REGISTER_TMM0;
+    plan->variant = stores;
+    plan->rule = NULL;
+    plan->step = step_tile;
+}
+
 static bool has_no_effect(const struct lowering *lowering)
 {
     const ZydisDecodedOperand *first = &lowering->operands[0];
@@ -233,6 +246,9 @@ static void lower_by_form(struct lowering *lowering)
         break;
     case FORM_X87_RESET:
         plan->step = step_x87_reset;
+        break;
+    case FORM_TILE:
+        lower_tile(lowering);
         break;
     case FORM_SAVED_STATE:
         lower_saved_state(lowering);

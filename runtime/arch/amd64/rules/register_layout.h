@@ -86,6 +86,7 @@ static inline struct register_part arch_part_of(unsigned cell)
 }
 
 enum { NO_GPR = ARCH_GPR_COUNT };
+enum address_segment { NO_SEGMENT, IN_FS, IN_GS };
 
 struct address {
     uint64_t displacement;
@@ -93,8 +94,12 @@ struct address {
     uint8_t scale;
     // One more register: the byte that xlat adds if its size is 1, and otherwise the signed offset of a bit test.
     uint8_t extra, extra_size;
-    bool is_used, is_narrow, is_thread_relative;
+    uint8_t segment; // enum address_segment
+    bool is_used, is_narrow;
 };
+
+// `registers` are a thread's own.
+uint64_t segment_base(const struct registers *registers, enum address_segment segment);
 
 // With `index` in place of the index register.
 static inline uint64_t arch_address_with(const struct registers *registers, const struct address *address,
@@ -103,14 +108,15 @@ static inline uint64_t arch_address_with(const struct registers *registers, cons
     uint64_t sum = address->displacement + index * address->scale;
     if (address->base != NO_GPR)
         sum += registers->gpr[address->base];
-    if (LIKELY(!(address->extra_size | address->is_narrow | address->is_thread_relative)))
+    if (LIKELY(!(address->extra_size | address->is_narrow | address->segment)))
         return sum;
     if (address->extra_size) {
         unsigned spare = 64 - address->extra_size * 8;
         uint64_t extra = registers->gpr[address->extra] << spare;
         sum += address->extra_size == 1 ? extra >> spare : (uint64_t)((int64_t)extra >> (spare + 3));
     }
-    return (address->is_narrow ? (uint32_t)sum : sum) + (address->is_thread_relative ? registers->thread_pointer : 0);
+    return (address->is_narrow ? (uint32_t)sum : sum) +
+           (address->segment ? segment_base(registers, address->segment) : 0);
 }
 
 static inline uint64_t arch_address(const struct registers *registers, const struct address *address)

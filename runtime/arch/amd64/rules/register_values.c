@@ -1,4 +1,5 @@
 // Gives the rules the values of registers that are still live in the processor.
+#include "runtime/core/engine.h"
 #include "runtime/tools/definedness/registers.h"
 
 // In live_registers.S.
@@ -19,4 +20,11 @@ void arch_register_values(struct operand operand, uint64_t values[VALUE_WORDS])
         store_mmx((cell - FIRST_X87_CELL) / X87_CELLS, values);
     else if (cell >= FIRST_MASK_CELL && cell < FIRST_X87_CELL)
         (operand.size <= 2 ? store_short_mask : store_long_mask)(cell - FIRST_MASK_CELL, values);
+}
+
+uint64_t segment_base(const struct registers *registers, enum address_segment segment)
+{
+    _Static_assert(offsetof(struct thread, registers) == 0, "the registers lead to their thread");
+    return segment == IN_FS ? registers->thread_pointer
+                            : ((const struct thread *)registers)->engine->arch.guest_gs_base;
 }

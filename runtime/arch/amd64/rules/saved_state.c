@@ -193,3 +193,25 @@ void step_enter(struct thread *thread, const struct plan *plan)
     checked_store(thread, slot, size, &shadow->cells[RBP], &shadow->origins[RBP], false);
     gpr_set(thread, RBP, shadow->cells[RBP] & ~ones(size * 8), shadow->origins[RBP]);
 }
+
+// The tile in `constant` is stored if `variant` is set, and otherwise loaded. Tiles count as defined.
+void step_tile(struct thread *thread, const struct plan *plan)
+{
+    struct {
+        uint8_t palette, first_row, reserved[14];
+        uint16_t row_sizes[16];
+        uint8_t row_counts[16];
+    } tiles;
+    __asm__ volatile("sttilecfg %0" : "=m"(tiles));
+    check_addresses(thread, plan);
+    const struct address *address = &plan->addresses[0];
+    uint64_t stride = address->index == NO_GPR ? 0 : thread->registers.gpr[address->index];
+    unsigned size = tiles.row_sizes[plan->constant];
+    for (uint64_t row = tiles.first_row; row < tiles.row_counts[plan->constant]; row++) {
+        uint64_t start = arch_address_with(&thread->registers, address, row * stride);
+        if (plan->variant)
+            checked_define(thread, plan, start, size);
+        else if (plan_checks(plan) && shadow_find(start, size, SHADOW_NO_READ) < size)
+            report_access(thread, start, size, false);
+    }
+}

@@ -20,6 +20,7 @@ enum form {
     FORM_ZERO_VECTORS,
     FORM_X87,
     FORM_X87_RESET,
+    FORM_TILE,        // a load or a store
     FORM_SAVED_STATE, // `variant` is an enum saved_state
 };
 
@@ -64,6 +65,6 @@ rule_function rule_string_compare, rule_carryless_multiply;
 enum repeat { REPEAT_ALWAYS, REPEAT_WHILE_EQUAL, REPEAT_WHILE_DIFFERENT };
 step_function *repeated_step(enum repeat repeat);
 step_function step_x87_push, step_x87_pop, step_x87_pop_twice, step_x87_reset;
-step_function step_saved_state, step_zero_vectors, step_enter;
+step_function step_saved_state, step_zero_vectors, step_enter, step_tile;
 // Host context, before the first step_saved_state.
 void saved_state_learn_layout(void);
