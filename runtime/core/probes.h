@@ -53,6 +53,8 @@ struct probes {
     // With `counts`: a block's translation is being dropped, or its thread or the process is finishing. Its trace
     // is drained. The tool takes the counts and zeroes them.
     void (*harvest_block)(struct thread *owner, struct block_profile *block);
+    // Whether the executions of a block at that address are of any use. If not, translated code leaves them at 0.
+    bool (*wants_executions)(uint64_t address);
 };
 
 extern struct probes probes;

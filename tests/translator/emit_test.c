@@ -56,12 +56,32 @@ START_TEST(any_vector_register_can_be_stored)
 }
 END_TEST
 
+START_TEST(vector_probes_read_back)
+{
+    static const ZydisMnemonic mnemonics[] = {ZYDIS_MNEMONIC_VMOVUPS, ZYDIS_MNEMONIC_VMOVUPS, ZYDIS_MNEMONIC_VORPS,
+                                              ZYDIS_MNEMONIC_VPTEST};
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    for (unsigned vector = 0; vector < 16; vector++) {
+        struct area code = {.at = buffer};
+        int base = (int)(vector * 7 % 16), index = vector % 2 ? R9 : RDX;
+        emit_vector(&code, _i, 32, vector, memory_indexed(base, index, 4, 96));
+        read_back(&code, &decoded, operands);
+        const ZydisDecodedOperand *memory = &operands[_i == VECTOR_STORE ? 0 : decoded.operand_count_visible - 1];
+        ck_assert_int_eq(decoded.mnemonic, mnemonics[_i]);
+        ck_assert_int_eq(operands[_i == VECTOR_STORE || _i == VECTOR_OR].reg.value, ZYDIS_REGISTER_YMM0 + vector);
+        ck_assert(gpr_of(memory->mem.base) == base && gpr_of(memory->mem.index) == index && memory->size == 256);
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("emit");
     TCase *cases = tcase_create("emit");
     tcase_add_test(cases, every_form_of_address_reads_back);
     tcase_add_loop_test(cases, any_vector_register_can_be_stored, 0, 32);
+    tcase_add_loop_test(cases, vector_probes_read_back, VECTOR_LOAD, VECTOR_TEST + 1);
     suite_add_tcase(suite, cases);
     return suite;
 }

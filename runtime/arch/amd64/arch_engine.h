@@ -20,6 +20,7 @@ struct arch_engine {
     _Alignas(64) uint8_t extended[EXTENDED_AREA_SIZE]; // in xsave's standard form
     _Alignas(64) uint8_t lane_indexes[64];             // of a gather
     uint8_t lane_mask[64];
+    uint8_t spare_vector[64];
 
     // Where translated code sets guest registers aside.
     uint64_t scratch[2];             // a block's own two
@@ -29,21 +30,23 @@ struct arch_engine {
 
     uint64_t previous; // the stack pointer or the count, before an instruction that changes it
     uint64_t lookup_target;
-    uint64_t forbidding_flags;               // in each byte, the shadow flags that a store may not simply clear
+    uint8_t forbidding_flags[32]; // in each byte, the shadow flags that a store may not simply clear
     uint64_t undefined_flags, unusual_flags; // in each byte, SHADOW_UNDEFINED and all the others
     uint64_t zero;
     uint64_t guest_gs_base;
 
     // Trampolines.
     uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;
+    uint8_t *interrupt_with_vector[3][16]; // takes a spare vector back first; by its size / 32 and its number
     void (*service_exit)(struct thread *thread);
 };
 
 // How to get from a host address in a block to exact guest state. It holds until the next site.
 struct fault_site {
     uint16_t host_offset, guest_offset;
-    uint8_t state;    // enum site_state
-    uint8_t borrowed; // the register, with SITE_BORROWED
+    uint8_t state;                    // enum site_state
+    uint8_t borrowed;                 // the register, with SITE_BORROWED
+    uint8_t spare_vector, spare_size; // a vector register that is set aside, if the size is not 0
 };
 
 enum site_state {

@@ -54,13 +54,18 @@ static void emit_operand(struct area *code, int reg, struct memory memory, unsig
 }
 
 // The segment comes first, which is how a signal handler tells a shadow probe.
-static void emit_with_memory(struct area *code, unsigned size, uint32_t opcode, int reg, struct memory memory,
-                             unsigned trailing)
+static void emit_address_prefixes(struct area *code, struct memory memory)
 {
     if (memory.segment)
         emit_byte(code, memory.segment);
     if (memory.is_32_bit)
         emit_byte(code, ADDRESS_32_PREFIX);
+}
+
+static void emit_with_memory(struct area *code, unsigned size, uint32_t opcode, int reg, struct memory memory,
+                             unsigned trailing)
+{
+    emit_address_prefixes(code, memory);
     if (size == 2)
         emit_byte(code, OPERAND_16);
     emit_rex(code, size, reg, memory.index, memory.base);
@@ -185,6 +190,11 @@ void emit_test(struct area *code, unsigned size, struct memory operand, int reg)
     emit_with_memory(code, size, 0x85, reg, operand, 0);
 }
 
+void emit_test_self(struct area *code, int reg)
+{
+    emit_with_register(code, 8, 0x85, reg, reg);
+}
+
 void emit_test_constant(struct area *code, unsigned size, struct memory operand, uint32_t value)
 {
     emit_with_immediate(code, size, size == 1 ? 0xf6 : 0xf7, 0, operand, size == 8 ? 4 : size, value);
@@ -231,7 +241,42 @@ void emit_flags_from_ax(struct area *code)
     emit_byte(code, 0x9e);     // sahf
 }
 
-void emit_store_vector(struct area *code, unsigned size, struct memory to, unsigned vector)
+enum { VMOVUPS_LOAD = 0x10, VMOVUPS_STORE = 0x11, VPTEST = 0x17, VORPS = 0x56, VXORPS = 0x57 };
+
+static void emit_vex(struct area *code, unsigned opcode, unsigned size, unsigned vector, int index, int base)
+{
+    bool has_source = opcode == VORPS || opcode == VXORPS;
+    unsigned extensions = (vector >= 8) << 7 | (index >= 8) << 6 | (base >= 8) << 5;
+    unsigned last = (~(has_source ? vector : 0) & 15) << 3 | (size == 32) << 2 | (opcode == VPTEST);
+    if (opcode == VPTEST || extensions & 0x60)
+        emit_opcode(code, 0xc40000 | ((extensions ^ 0xe0) | (opcode == VPTEST ? 2 : 1)) << 8 | last);
+    else
+        emit_opcode(code, 0xc500 | (extensions ^ 0x80) | last);
+    emit_byte(code, opcode);
+}
+
+void emit_vector(struct area *code, enum vector_operation operation, unsigned size, unsigned vector,
+                 struct memory operand)
+{
+    static const uint8_t opcodes[] = {VMOVUPS_LOAD, VMOVUPS_STORE, VORPS, VPTEST};
+    emit_address_prefixes(code, operand);
+    emit_vex(code, opcodes[operation], size, vector, operand.index, operand.base);
+    emit_operand(code, (int)vector, operand, 0);
+}
+
+void emit_vector_test_self(struct area *code, unsigned size, unsigned vector)
+{
+    emit_vex(code, VPTEST, size, vector, NO_REGISTER, (int)vector);
+    emit_modrm(code, 3, (int)vector, (int)vector);
+}
+
+void emit_vector_zero(struct area *code, unsigned vector)
+{
+    emit_vex(code, VXORPS, 16, vector, NO_REGISTER, (int)vector);
+    emit_modrm(code, 3, (int)vector, (int)vector);
+}
+
+static void emit_vector_move(struct area *code, unsigned opcode, unsigned size, unsigned vector, struct memory memory)
 {
     unsigned length = size / 32;
     unsigned not_bit_3 = vector & 8 ? 0 : 0x80;
@@ -242,8 +287,18 @@ void emit_store_vector(struct area *code, unsigned size, struct memory to, unsig
         const uint8_t vex[] = {0xc5, not_bit_3 | 0x78 | length << 2};
         emit_bytes(code, vex, sizeof vex);
     }
-    emit_byte(code, 0x11); // vmovups
-    emit_operand(code, (int)vector, to, 0);
+    emit_byte(code, opcode);
+    emit_operand(code, (int)vector, memory, 0);
+}
+
+void emit_load_vector(struct area *code, unsigned size, unsigned vector, struct memory from)
+{
+    emit_vector_move(code, VMOVUPS_LOAD, size, vector, from);
+}
+
+void emit_store_vector(struct area *code, unsigned size, struct memory to, unsigned vector)
+{
+    emit_vector_move(code, VMOVUPS_STORE, size, vector, to);
 }
 
 void emit_store_opmask(struct area *code, struct memory to, unsigned opmask)

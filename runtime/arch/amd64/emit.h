@@ -93,6 +93,7 @@ void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value)
 void emit_multiply(struct area *code, int reg, int32_t factor);
 void emit_shift(struct area *code, enum shift_operation operation, unsigned size, int reg, unsigned count);
 void emit_test(struct area *code, unsigned size, struct memory operand, int reg);
+void emit_test_self(struct area *code, int reg);
 void emit_test_constant(struct area *code, unsigned size, struct memory operand, uint32_t value);
 void emit_set_if(struct area *code, unsigned condition, struct memory to);
 void emit_set_al_if(struct area *code, enum condition condition);
@@ -107,7 +108,16 @@ void emit_third_byte_of_ecx(struct area *code);
 void emit_flags_to_ax(struct area *code);
 void emit_flags_from_ax(struct area *code);
 
-// Stores the low `size` bytes (16, 32 or 64) of a vector register, and the low 16 bits of a mask register.
+// AVX instructions on one of the first 16 vector registers, 16 or 32 bytes wide.
+enum vector_operation { VECTOR_LOAD, VECTOR_STORE, VECTOR_OR, VECTOR_TEST };
+void emit_vector(struct area *code, enum vector_operation operation, unsigned size, unsigned vector,
+                 struct memory operand);
+void emit_vector_test_self(struct area *code, unsigned size, unsigned vector);
+void emit_vector_zero(struct area *code, unsigned vector);
+
+// Move the low `size` bytes (16, 32 or 64) of any vector register, and the low 16 bits of a mask register, to or from
+// a variable.
+void emit_load_vector(struct area *code, unsigned size, unsigned vector, struct memory from);
 void emit_store_vector(struct area *code, unsigned size, struct memory to, unsigned vector);
 void emit_store_opmask(struct area *code, struct memory to, unsigned opmask);
 

@@ -67,7 +67,7 @@ static void link_taken(struct emitter *emitter, uint8_t *patch)
 {
     const struct block_source *source = emitter->source;
     uint64_t target = source_last(source)->target;
-    if (emitter->loop_head && target == source->destination.pc && source->taken_entry == ENTRY_DIRECT)
+    if (emitter->loop_head)
         arch_patch_jump(patch, emitter->loop_head);
     else
         link_to(emitter->engine, patch, destination_at(emitter, target, source->taken_entry));
@@ -96,10 +96,12 @@ static void emit_branch(struct emitter *emitter)
     int condition = branch_condition(current_instruction(emitter));
     if (condition >= 0) {
         link_taken(emitter, emit_jump_if(code, condition, NULL));
+        emitter_release_scratch(emitter, 0);
         link_next(emitter);
         return;
     }
     uint8_t *taken = emit_counting_branch(emitter);
+    emitter_release_scratch(emitter, 0);
     link_next(emitter);
     emit_land(code, taken);
     link_taken(emitter, emit_jump(code, NULL));
@@ -218,7 +220,7 @@ static void emit_ending(struct emitter *emitter)
     if (flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
         emit_load_target(emitter);
     emit_block_event_end(emitter);
-    emitter_release_scratch(emitter);
+    emitter_release_scratch(emitter, emitter->loop_state);
     if (source->traces_calls && enters_resolver(source)) {
         emit_store(emitter->code, 8, variable(&emitter->engine->arch.borrowed), RCX);
         emit_trace_mark(emitter->engine, TRACE_RESOLVER);
@@ -259,14 +261,22 @@ static void emit_poll(struct emitter *emitter)
     emit_store_constant(emitter->code, 1, variable(emitter->engine->base), 0);
 }
 
-// Taint cannot arise in a clean block, so one that loops to itself passes its guard only once.
+// Taint cannot arise in a clean block, so one that loops to itself passes its guard, and sets its scratch registers
+// aside, only once.
 static void emit_clean_opening(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
     bool loops = source_last(source)->target == source->destination.pc && !source->live_flags[0] &&
-                 !source->may_change && source->destination.entry == ENTRY_DIRECT;
+                 !source->may_change && source->destination.entry == ENTRY_DIRECT &&
+                 source->taken_entry == ENTRY_DIRECT && source_last(source)->flow != FLOW_CALL &&
+                 source_last(source)->flow != FLOW_EMULATED;
     if (loops) {
         emit_taint_guard(emitter);
+        if (emitter->probe_count || emitter->event_size)
+            emitter_scratch(emitter, TEMPORARY);
+        if (emitter->event_size)
+            emitter_scratch(emitter, TRACE_POINTER);
+        emitter->loop_state = emitter->state;
         emitter->loop_head = emitter->code->at;
         emit_poll(emitter);
         return;
@@ -300,6 +310,8 @@ static void emit_instruction(struct emitter *emitter)
         emit_copy(emitter);
         emit_frame_after(emitter);
     }
+    if (emitter->spare.replaced_by == emitter->index)
+        emitter->spare = (struct spare_vector){0};
 }
 
 void arch_emit_block(struct engine *engine, const struct block_source *source, struct block *block, bool precise)

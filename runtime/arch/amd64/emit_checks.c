@@ -5,99 +5,6 @@
 
 static const uint32_t forbidding_flags = (uint8_t) ~(SHADOW_UNDEFINED | SHADOW_PARTIAL) * 0x01010101U;
 
-static bool same_registers(struct memory a, struct memory b)
-{
-    return a.base == b.base && a.index == b.index && a.scale == b.scale && a.segment == b.segment &&
-           a.is_32_bit == b.is_32_bit;
-}
-
-// Rewrites an address for the registers as they were before `instruction`. False if that cannot be done, or if the
-// instruction can make shadow other than zero.
-static bool move_address_up(struct memory *memory, const struct instruction *instruction)
-{
-    if (instruction->stack_effect > STACK_CONSTANT ||
-        (instruction->stack_effect == STACK_CONSTANT && instruction->stack_change < 0))
-        return false;
-    uint32_t changed = instruction->gprs_written;
-    if (memory->base == RSP && !memory->is_32_bit) {
-        memory->displacement += instruction->stack_change;
-        changed &= ~(1U << RSP);
-    }
-    return !(memory->base != NO_REGISTER && changed >> memory->base & 1) &&
-           !(memory->index != NO_REGISTER && changed >> memory->index & 1);
-}
-
-// After a probe has passed, its bytes have zero shadow, and nothing in a clean block changes that.
-static bool is_already_known(const struct emitter *emitter, const struct probe *probe)
-{
-    struct memory memory = probe->memory;
-    unsigned index = probe->instruction;
-    for (unsigned i = emitter->probe_count; i-- > 0;) {
-        const struct probe *earlier = &emitter->probes[i];
-        for (; index > earlier->instruction; index--)
-            if (!move_address_up(&memory, &emitter->source->instructions[index - 1]))
-                return false;
-        int64_t start = earlier->memory.displacement - earlier->shift;
-        if (earlier->shape != SHAPE_GATHER && same_registers(memory, earlier->memory) && memory.displacement >= start &&
-            memory.displacement + probe->size <= start + earlier->size)
-            return true;
-    }
-    return false;
-}
-
-// Saving the flags costs more than the test, so a read is tested earlier if they are dead there.
-static void hoist(const struct emitter *emitter, struct probe *probe)
-{
-    const struct block_source *source = emitter->source;
-    struct memory memory = probe->memory;
-    for (unsigned index = probe->instruction; source->live_flags[index] && index-- > 0;) {
-        const struct instruction *instruction = &source->instructions[index];
-        if (writes_memory(instruction) || !move_address_up(&memory, instruction))
-            return;
-        if (!source->live_flags[index]) {
-            probe->anchor = index;
-            probe->shift = (int32_t)(memory.displacement - probe->memory.displacement);
-            probe->memory = memory;
-        }
-    }
-}
-
-static void plan_access(struct emitter *emitter, unsigned index, const struct access *access)
-{
-    const struct instruction *instruction = &emitter->source->instructions[index];
-    if (access->kind == ACCESS_READ && emitter->source->check < CHECK_LOADER && access->shape <= SHAPE_GATHER)
-        return;
-    struct probe probe = {
-        .memory = operand_memory(emitter, instruction, access->operand),
-        .size = access->size,
-        .kind = emitter->source->check < CHECK_LOADER && access->shape == SHAPE_PLAIN ? ACCESS_WRITE : access->kind,
-        .shape = access->shape,
-        .operand = access->operand,
-        .anchor = index,
-        .instruction = index,
-        .is_push = access->kind == ACCESS_WRITE && instruction->stack_effect == STACK_PUSH_POP &&
-                   instruction->stack_change < 0,
-    };
-    if (!emitter->precise && probe.shape <= SHAPE_MASKED) {
-        if (is_already_known(emitter, &probe))
-            return;
-        if (probe.kind & ACCESS_READ && probe.shape == SHAPE_PLAIN)
-            hoist(emitter, &probe);
-    }
-    emitter->probes[emitter->probe_count++] = probe;
-}
-
-void plan_probes(struct emitter *emitter)
-{
-    if (emitter->source->check == CHECK_NOTHING)
-        return;
-    for (unsigned index = 0; index < emitter->source->count; index++) {
-        const struct instruction *instruction = &emitter->source->instructions[index];
-        for (unsigned i = 0; i < instruction->access_count; i++)
-            plan_access(emitter, index, &instruction->accesses[i]);
-    }
-}
-
 static void fail_if_not_zero(struct emitter *emitter)
 {
     emitter->failures[emitter->failure_count++] = emit_jump_if(emitter->code, IF_NOT_EQUAL, NULL);
@@ -123,6 +30,8 @@ static void resolve_failures(struct emitter *emitter, unsigned precise_entry)
         return;
     }
     emitter_emit_flags_restore(emitter, cold);
+    if (emitter->spare.size)
+        emit_load_vector(cold, emitter->spare.size, emitter->spare.number, variable(engine->arch.spare_vector));
     if (!(emitter->state & SITE_SCRATCH_0))
         emit_store(cold, 8, variable(&engine->arch.scratch[TEMPORARY]), emitter->block->arch.scratch[TEMPORARY]);
     uint8_t *patch = emit_jump(cold, NULL);
@@ -160,45 +69,102 @@ void emit_taint_guard(struct emitter *emitter)
     resolve_failures(emitter, PRECISE_FROM_START);
 }
 
-static unsigned piece_size(unsigned left, unsigned largest)
+// Covers a range with pieces of one size, the largest that fits; the last piece may overlap the one before.
+struct pieces {
+    struct memory first;
+    unsigned size, count, range;
+};
+
+static struct pieces cut(struct memory shadow, unsigned range, unsigned largest)
 {
-    return left >= largest ? largest : 1U << (31 - __builtin_clz(left));
+    unsigned size = range >= largest ? largest : 1U << (31 - __builtin_clz(range));
+    return (struct pieces){shadow, size, (range + size - 1) / size, range};
+}
+
+static struct memory piece(struct pieces pieces, unsigned index)
+{
+    return memory_plus(pieces.first, (int64_t)min_u64((uint64_t)index * pieces.size, pieces.range - pieces.size));
 }
 
 static void emit_clear(struct area *code, struct memory shadow, unsigned size)
 {
-    for (unsigned done = 0; done < size; done += piece_size(size - done, 8))
-        emit_store_constant(code, piece_size(size - done, 8), memory_plus(shadow, done), 0);
+    struct pieces words = cut(shadow, size, 8);
+    for (unsigned i = 0; i < words.count; i++)
+        emit_store_constant(code, words.size, piece(words, i), 0);
 }
 
-static void emit_or_of_words(struct area *code, int reg, struct memory shadow, unsigned size)
+// The shadow that has been combined in a register, to be tested at once.
+struct batch {
+    struct spare_vector vector;
+    bool may_use_scratch;
+    bool has_vector;
+    unsigned words; // in the scratch register
+};
+
+static bool suits_vector(const struct batch *batch, unsigned size)
 {
-    emit_load(code, 8, reg, shadow);
-    for (unsigned done = 8; done < size; done += 8)
-        emit_arithmetic(code, OP_OR, 8, reg, memory_plus(shadow, done));
+    return batch->vector.width && size >= batch->vector.width;
 }
 
-// Fails unless the shadow is all zero.
-static void emit_zero_test(struct emitter *emitter, struct memory shadow, unsigned size)
+static bool suits_scratch(const struct emitter *emitter, const struct batch *batch, struct memory shadow, unsigned size)
 {
     int scratch = emitter->block->arch.scratch[TEMPORARY];
-    bool has_scratch = (emitter->state & SITE_SCRATCH_0) || size > 16;
-    if (size >= 16 && size % 8 == 0 && has_scratch && shadow.base != scratch && shadow.index != scratch) {
-        emit_or_of_words(emitter->code, emitter_scratch(emitter, TEMPORARY), shadow, size);
+    return batch->may_use_scratch && size >= 8 && shadow.base != scratch && shadow.index != scratch;
+}
+
+static void finish_batch(struct emitter *emitter, struct batch *batch)
+{
+    if (batch->words == 1)
+        emit_test_self(emitter->code, emitter->block->arch.scratch[TEMPORARY]);
+    if (batch->words)
         fail_if_not_zero(emitter);
-        return;
+    batch->words = 0;
+    if (batch->has_vector) {
+        emit_vector_test_self(emitter->code, batch->vector.width, batch->vector.number);
+        fail_if_not_zero(emitter);
     }
-    for (unsigned done = 0; done < size; done += piece_size(size - done, 8)) {
-        emit_arithmetic_constant(emitter->code, OP_CMP, piece_size(size - done, 8), memory_plus(shadow, done), 0);
-        fail_if_not_zero(emitter);
+    batch->has_vector = false;
+}
+
+// By the end of the batch, the code will have failed unless this shadow is all zero.
+static void add_to_batch(struct emitter *emitter, struct batch *batch, struct memory shadow, unsigned size)
+{
+    struct area *code = emitter->code;
+    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    struct pieces pieces = cut(shadow, size, suits_vector(batch, size) ? batch->vector.width : 8);
+    for (unsigned i = 0; i < pieces.count; i++) {
+        if (suits_vector(batch, size)) {
+            emit_vector(code, batch->has_vector ? VECTOR_OR : VECTOR_LOAD, pieces.size, batch->vector.number,
+                        piece(pieces, i));
+            batch->has_vector = true;
+        } else if (suits_scratch(emitter, batch, shadow, size)) {
+            if (batch->words++)
+                emit_arithmetic(code, OP_OR, 8, scratch, piece(pieces, i));
+            else
+                emit_load(code, 8, scratch, piece(pieces, i));
+        } else {
+            emit_arithmetic_constant(code, OP_CMP, pieces.size, piece(pieces, i), 0);
+            fail_if_not_zero(emitter);
+        }
     }
 }
 
-// Sends the failures from `first_failure` on to cold code that defines the bytes if they are merely undefined.
-static void emit_first_write(struct emitter *emitter, struct memory shadow, unsigned size, unsigned first_failure)
+static void fail_in_cold_code(struct emitter *emitter)
 {
-    struct arch_engine *arch = &emitter->engine->arch;
+    emitter->failures[emitter->failure_count++] = emit_jump_if(&emitter->engine->cold, IF_NOT_EQUAL, NULL);
+}
+
+// Tests a store's shadow. If that is merely undefined, cold code defines it and comes back.
+static void emit_store_probe(struct emitter *emitter, struct batch *batch, struct memory shadow, unsigned size)
+{
     struct area *cold = &emitter->engine->cold;
+    struct memory forbidding = variable(emitter->engine->arch.forbidding_flags);
+    unsigned first_failure = emitter->failure_count;
+    struct batch own = {.vector = batch->vector, .may_use_scratch = batch->may_use_scratch && size > 8};
+    add_to_batch(emitter, &own, shadow, size);
+    bool in_vector = own.has_vector, in_scratch = own.words;
+    finish_batch(emitter, &own);
+
     while (emitter->failure_count > first_failure)
         arch_patch_jump(emitter->failures[--emitter->failure_count], cold->at);
     if (emitter->source->check == CHECK_STORES_DEFINE) {
@@ -206,22 +172,25 @@ static void emit_first_write(struct emitter *emitter, struct memory shadow, unsi
         emit_test_constant(cold, 1, shadow, SHADOW_PENDING);
         emit_jump_if(cold, IF_NOT_EQUAL, emitter->code->at);
     }
-    if (size >= 16 && size % 8 == 0) {
-        int reg = RAX;
-        while (reg == shadow.base || reg == shadow.index)
-            reg++;
-        emit_store(cold, 8, variable(&arch->borrowed), reg);
-        emit_or_of_words(cold, reg, shadow, size);
-        emit_test(cold, 8, variable(&arch->forbidding_flags), reg);
-        emit_load(cold, 8, reg, variable(&arch->borrowed));
-        emitter->failures[emitter->failure_count++] = emit_jump_if(cold, IF_NOT_EQUAL, NULL);
+    if (in_vector) {
+        struct pieces vectors = cut(shadow, size, own.vector.width);
+        emit_vector(cold, VECTOR_TEST, vectors.size, own.vector.number, forbidding);
+        fail_in_cold_code(emitter);
+        emit_vector_zero(cold, own.vector.number);
+        for (unsigned i = 0; i < vectors.count; i++)
+            emit_vector(cold, VECTOR_STORE, vectors.size, own.vector.number, piece(vectors, i));
+    } else if (in_scratch) {
+        emit_test(cold, 8, forbidding, emitter->block->arch.scratch[TEMPORARY]);
+        fail_in_cold_code(emitter);
+        emit_clear(cold, shadow, size);
     } else {
-        for (unsigned done = 0; done < size; done += piece_size(size - done, 4)) {
-            emit_test_constant(cold, piece_size(size - done, 4), memory_plus(shadow, done), forbidding_flags);
-            emitter->failures[emitter->failure_count++] = emit_jump_if(cold, IF_NOT_EQUAL, NULL);
+        struct pieces words = cut(shadow, size, 4);
+        for (unsigned i = 0; i < words.count; i++) {
+            emit_test_constant(cold, words.size, piece(words, i), forbidding_flags);
+            fail_in_cold_code(emitter);
         }
+        emit_clear(cold, shadow, size);
     }
-    emit_clear(cold, shadow, size);
     emit_jump(cold, emitter->code->at);
 }
 
@@ -229,66 +198,90 @@ static void emit_first_write(struct emitter *emitter, struct memory shadow, unsi
 static void emit_gather_probe(struct emitter *emitter, const struct probe *probe)
 {
     struct access access = {.size = probe->size, .operand = probe->operand};
-    emitter_free_flags(emitter);
     emit_save_lane_indexes(emitter, &access);
     for (unsigned lane = 0; lane < gather_lanes(current_instruction(emitter), &access); lane++)
-        emit_zero_test(emitter, shadow_of(emit_lane_address(emitter, &access, lane)), probe->size);
+        add_to_batch(emitter, &(struct batch){0}, shadow_of(emit_lane_address(emitter, &access, lane)), probe->size);
 }
 
-static void emit_probe(struct emitter *emitter, const struct probe *probe)
+// Probes that need the scratch register for their address, or the flags for themselves, come ahead of the batches.
+enum step { STEP_ALONE, STEP_BATCHED, STEP_VECTORS, STEP_STORES, STEP_COUNT };
+
+static enum step step_of(const struct emitter *emitter, const struct batch *batch, const struct probe *probe)
 {
-    if (probe->shape > SHAPE_GATHER) {
-        emitter->failures[emitter->failure_count++] = emit_jump(emitter->code, NULL);
-        return;
-    }
+    if (probe->kind == ACCESS_WRITE)
+        return STEP_STORES;
+    if (probe->shape != SHAPE_PLAIN || probe->size < 8 || !memory_is_reachable(emitter, probe->memory))
+        return STEP_ALONE;
+    return suits_vector(batch, probe->size) ? STEP_VECTORS : STEP_BATCHED;
+}
+
+static void emit_probe(struct emitter *emitter, struct batch *batch, const struct probe *probe)
+{
     if (probe->shape == SHAPE_GATHER) {
         emit_gather_probe(emitter, probe);
-        return;
-    }
-    if (probe->is_push) {
+    } else if (probe->shape != SHAPE_PLAIN) {
+        emitter->failures[emitter->failure_count++] = emit_jump(emitter->code, NULL);
+    } else if (probe->is_push) {
         emit_clear(emitter->code, shadow_of(probe->memory), probe->size);
-        return;
+    } else {
+        struct memory memory = emitter_reachable(emitter, probe->memory, emitter->block->arch.scratch[TEMPORARY]);
+        if (probe->kind == ACCESS_WRITE)
+            emit_store_probe(emitter, batch, shadow_of(memory), probe->size);
+        else
+            add_to_batch(emitter, batch, shadow_of(memory), probe->size);
     }
-    emitter_free_flags(emitter);
-    struct memory memory = probe->memory;
-    if (!memory_is_reachable(emitter, memory))
-        memory = emitter_reachable(emitter, memory, emitter_scratch(emitter, TEMPORARY));
-    unsigned first_failure = emitter->failure_count;
-    emit_zero_test(emitter, shadow_of(memory), probe->size);
-    if (probe->kind == ACCESS_WRITE && probe->shape == SHAPE_PLAIN)
-        emit_first_write(emitter, shadow_of(memory), probe->size, first_failure);
 }
 
-// A failed test must find the emitter's state as the stub expects it, so the state settles before the first.
-static void settle_state(struct emitter *emitter)
+// A failed test must find the emitter's state as its stub expects, so the state settles before the first.
+static struct batch prepare_batch(struct emitter *emitter, const struct probe *first, const struct probe *past)
 {
-    for (unsigned i = 0; i < emitter->probe_count; i++) {
-        const struct probe *probe = &emitter->probes[i];
+    struct batch batch = {0};
+    unsigned words = 0, widest = 0;
+    for (const struct probe *probe = first; probe < past; probe++)
+        if (probe->anchor == emitter->index && probe->shape == SHAPE_PLAIN)
+            widest = max_u64(widest, probe->size);
+    // The precise step may need the value that any register has now.
+    if (widest >= 32 && !emitter->precise && !emitter->spare.size) {
+        emitter->spare = find_spare_vector(emitter->source, emitter->index);
+        if (emitter->spare.size)
+            emit_store_vector(emitter->code, emitter->spare.size, variable(emitter->engine->arch.spare_vector),
+                              emitter->spare.number);
+    }
+    batch.vector = emitter->spare;
+    for (const struct probe *probe = first; probe < past; probe++) {
         if (probe->anchor != emitter->index || probe->is_push)
             continue;
         emitter_free_flags(emitter);
-        if (probe->size > 16 || probe->shape == SHAPE_GATHER || !memory_is_reachable(emitter, probe->memory))
+        if (step_of(emitter, &batch, probe) == STEP_BATCHED)
+            words += (probe->size + 7) / 8;
+        if (probe->shape == SHAPE_GATHER || !memory_is_reachable(emitter, probe->memory) || words > 2 ||
+            (probe->size > 16 && !suits_vector(&batch, probe->size)))
             emitter_scratch(emitter, TEMPORARY);
     }
+    batch.may_use_scratch = emitter->state & SITE_SCRATCH_0;
+    return batch;
 }
 
 void emit_checks(struct emitter *emitter)
 {
-    if (emitter->source->check == CHECK_NOTHING)
+    const struct probe *first = emitter->probes, *past = first + emitter->probe_count;
+    while (first < past && first->anchor != emitter->index)
+        first++;
+    if (first == past && !emitter->precise)
         return;
-    settle_state(emitter);
+    struct batch batch = prepare_batch(emitter, first, past);
     if (emitter->precise && emitter->source->check >= CHECK_VDSO)
         emit_taint_test(emitter, probes.memory->touched(current_instruction(emitter)));
-    // Probes that may write shadow come last, so that a failure leaves everything as it was.
-    for (int writes = 0; writes <= 1; writes++) {
-        for (unsigned i = 0; i < emitter->probe_count; i++) {
-            const struct probe *probe = &emitter->probes[i];
-            if (probe->anchor != emitter->index || (probe->kind == ACCESS_WRITE) != writes)
+    // Probes that may write shadow come last, so that a read is tested against shadow as it was.
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        for (const struct probe *probe = first; probe < past; probe++) {
+            if (probe->anchor != emitter->index || step_of(emitter, &batch, probe) != step)
                 continue;
-            if (!emitter->precise && emitter->failure_count > COUNT_OF(emitter->failures) - 20)
+            if (!emitter->precise && emitter->failure_count > COUNT_OF(emitter->failures) / 2)
                 resolve_failures(emitter, emitter->index);
-            emit_probe(emitter, probe);
+            emit_probe(emitter, &batch, probe);
         }
+        finish_batch(emitter, &batch);
     }
     resolve_failures(emitter, emitter->index);
 }

@@ -100,7 +100,7 @@ void emit_counters(struct emitter *emitter)
     if (!emitter->source->counts || emitter->index != emitter->block->counted_before)
         return;
     emit_increase(emitter, &emitter->engine->thread->instructions, (int32_t)emitter->source->count);
-    if (!emitter->source->traces_accesses)
+    if (!emitter->source->traces_accesses && probes.wants_executions(emitter->source->destination.pc))
         emit_increase(emitter, emitter->block->profile->executions, 1);
 }
 

@@ -12,13 +12,13 @@ int emitter_scratch(struct emitter *emitter, unsigned which)
     return reg;
 }
 
-void emitter_release_scratch(struct emitter *emitter)
+void emitter_release_scratch(struct emitter *emitter, uint8_t kept)
 {
     for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++)
-        if (emitter->state & (SITE_SCRATCH_0 << which))
+        if (emitter->state & ~kept & (SITE_SCRATCH_0 << which))
             emit_load(emitter->code, 8, emitter->block->arch.scratch[which],
                       variable(&emitter->engine->arch.scratch[which]));
-    emitter->state &= ~(SITE_SCRATCH_0 | SITE_SCRATCH_1);
+    emitter->state &= kept | ~(SITE_SCRATCH_0 | SITE_SCRATCH_1);
 }
 
 void emitter_free_flags(struct emitter *emitter)
@@ -66,10 +66,12 @@ void emitter_add_site(struct emitter *emitter, uint8_t extra_state, int borrowed
         .guest_offset = current_instruction(emitter)->address - emitter->source->destination.pc,
         .state = emitter->state | extra_state,
         .borrowed = borrowed,
+        .spare_vector = emitter->spare.number,
+        .spare_size = emitter->spare.size,
     };
     if (emitter->site_count) {
         const struct fault_site *last = &emitter->sites[emitter->site_count - 1];
-        if ((site.state & SITE_VERBATIM) && site.state == last->state &&
+        if ((site.state & SITE_VERBATIM) && site.state == last->state && site.spare_size == last->spare_size &&
             site.host_offset - last->host_offset == site.guest_offset - last->guest_offset)
             return;
     }
@@ -105,7 +107,7 @@ struct memory operand_memory(const struct emitter *emitter, const struct instruc
 
 bool memory_is_reachable(const struct emitter *emitter, struct memory memory)
 {
-    const int32_t widest_access = 64;
+    const int32_t widest_access = 512;
     if (memory.segment != SEGMENT_NONE)
         return false;
     if (fits_32_bits(memory.displacement) && fits_32_bits(memory.displacement + widest_access))

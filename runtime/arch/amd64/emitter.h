@@ -11,14 +11,23 @@
 
 enum { TEMPORARY, TRACE_POINTER };
 
-// The shadow test of one access. It comes ahead of the instruction `anchor`, which may be an earlier one.
+// The shadow test of an access, or of several that touch. It comes ahead of the instruction `anchor`.
 struct probe {
-    struct memory memory;
-    int32_t shift; // added to the displacement, for the stack pointer as it is at the anchor
+    struct memory memory; // with the registers as they are there
     uint16_t size;
-    uint8_t kind, shape, operand; // as in struct access
-    uint8_t anchor, instruction;
+    uint8_t kind; // ACCESS_WRITE if it may define the bytes, else ACCESS_READ
+    uint8_t shape, operand;
+    uint8_t anchor;
     bool is_push;
+};
+
+// A vector register that the block replaces before it reads it. Its value is set aside for a signal handler to see,
+// but comes back only then, or on the way to the precise version.
+struct spare_vector {
+    uint8_t number;
+    uint8_t size;        // as the replacing instruction has it; 0 if there is no such register
+    uint8_t width;       // of the tests: 16 or 32 bytes
+    uint8_t replaced_by; // the instruction's index
 };
 
 struct emitter {
@@ -30,12 +39,14 @@ struct emitter {
     unsigned index; // of the instruction being emitted
     uint8_t state;  // enum site_state
     uint8_t *loop_head;
+    uint8_t loop_state; // the scratch registers that stay set aside around the loop
+    struct spare_vector spare;
     uint32_t event_size, event_used; // of the block's trace event
 
     unsigned probe_count, failure_count, site_count;
 
     struct probe probes[2 * BLOCK_MAX_INSTRUCTIONS];
-    uint8_t *failures[40]; // jumps to be pointed at this instruction's way to the precise step
+    uint8_t *failures[256]; // jumps to be pointed at this instruction's way to the precise step
     struct fault_site sites[BLOCK_MAX_INSTRUCTIONS + 8];
 };
 
@@ -57,7 +68,8 @@ void emit_copy(struct emitter *emitter);
 
 // Sets the register aside if it is not yet, and returns it.
 int emitter_scratch(struct emitter *emitter, unsigned which);
-void emitter_release_scratch(struct emitter *emitter);
+// Takes them back, but for those whose bits of enum site_state are in `kept`.
+void emitter_release_scratch(struct emitter *emitter, uint8_t kept);
 // Lets the code that follows change the flags, as they stand ahead of the current instruction.
 void emitter_free_flags(struct emitter *emitter);
 void emitter_restore_flags(struct emitter *emitter);
@@ -79,9 +91,13 @@ unsigned gather_lanes(const struct instruction *instruction, const struct access
 void emit_save_lane_indexes(struct emitter *emitter, const struct access *access);
 struct memory emit_lane_address(struct emitter *emitter, const struct access *access, unsigned lane);
 
-// ---- emit_checks.c
+// ---- plan_probes.c
 
 void plan_probes(struct emitter *emitter);
+struct spare_vector find_spare_vector(const struct block_source *source, unsigned index);
+
+// ---- emit_checks.c
+
 // At the entry of a clean block: leaves for the precise version if any register that it touches is tainted.
 void emit_taint_guard(struct emitter *emitter);
 // Ahead of the current instruction.

@@ -32,18 +32,20 @@ bool arch_context_is_probe(const ucontext_t *context)
     return probes.memory && *arch_context_pc(context) == SEGMENT_GS;
 }
 
+// A write to shadow is left out. A read is part of a test, which goes on at its jump with the result of a failure.
 void arch_context_fail_probe(ucontext_t *context)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     struct instruction probe;
-    decode_instruction(registers[REG_RIP], arch_context_pc(context), ARCH_MAX_INSTRUCTION_LENGTH, &probe);
-    registers[REG_RIP] += probe.length;
-    if (probe.flags_written)
+    bool is_test = false;
+    do {
+        decode_instruction(registers[REG_RIP], arch_context_pc(context), ARCH_MAX_INSTRUCTION_LENGTH, &probe);
+        is_test |= !writes_memory(&probe);
+        if (probe.flow == FLOW_NEXT)
+            registers[REG_RIP] += probe.length;
+    } while (is_test && probe.flow == FLOW_NEXT);
+    if (is_test)
         registers[REG_EFL] &= ~ZYDIS_CPUFLAG_ZF;
-    // The first load of a run whose words are then combined.
-    for (int reg = 0; reg < ARCH_GPR_COUNT; reg++)
-        if (probe.gprs_written >> reg & 1)
-            registers[context_slot_of(reg)] = -1;
 }
 
 static void restore_guest_registers(const struct arch_engine *arch, const struct block *block,
@@ -79,6 +81,8 @@ uint64_t arch_context_leave_block(struct engine *engine, const struct block *blo
         pc += offset - site->host_offset;
     restore_guest_registers(&engine->arch, block, site, registers);
     *fault = (struct arch_fault){registers[REG_ERR], registers[REG_TRAPNO], registers[REG_CR2]};
-    registers[REG_RIP] = (greg_t)engine->arch.interrupt;
+    registers[REG_RIP] =
+        (greg_t)(site->spare_size ? engine->arch.interrupt_with_vector[site->spare_size / 32][site->spare_vector]
+                                  : engine->arch.interrupt);
     return pc;
 }

@@ -78,13 +78,20 @@ void arch_emit_trampolines(struct engine *engine)
     emit_exit_and_resume(engine, code);
     engine->lookup_miss = emit_exit_stub(engine, (struct exit){.reason = EXIT_LOOKUP}, NULL);
     engine->arch.interrupt = emit_exit_stub(engine, (struct exit){.reason = EXIT_INTERRUPT}, NULL);
+    for (unsigned size = 16; size <= 64; size *= 2) {
+        for (unsigned vector = 0; vector < 16; vector++) {
+            engine->arch.interrupt_with_vector[size / 32][vector] = engine->cold.at;
+            emit_load_vector(&engine->cold, size, vector, variable(engine->arch.spare_vector));
+            emit_jump(&engine->cold, engine->arch.interrupt);
+        }
+    }
 
     engine->arch.leave_mode = start_trampoline(code);
     emit_service_call(engine, code, &(struct service){.function = service_leave_mode});
     emit_return_by_key(engine, code);
     start_trampoline(code);
 
-    engine->arch.forbidding_flags = (uint8_t) ~(SHADOW_UNDEFINED | SHADOW_PARTIAL) * 0x0101010101010101ULL;
+    memset(engine->arch.forbidding_flags, ~(SHADOW_UNDEFINED | SHADOW_PARTIAL), sizeof engine->arch.forbidding_flags);
     engine->arch.undefined_flags = SHADOW_UNDEFINED * 0x0101010101010101ULL;
     engine->arch.unusual_flags = ~engine->arch.undefined_flags;
 }

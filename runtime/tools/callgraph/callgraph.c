@@ -54,6 +54,11 @@ static void harvest_block(struct thread *owner, struct block_profile *block)
         cost_table_row(&profile->instructions, ref)[EVENT_IR] += executions;
 }
 
+static bool has_lines(uint64_t address)
+{
+    return code_info_line_ref(address);
+}
+
 static void start(void)
 {
     const struct options *options = &process.options;
@@ -61,6 +66,7 @@ static void start(void)
     record_property(PROPERTY_EVENTS, events.names);
     collects_at_start = options->collect_atstart && !options->toggle_collect.count;
     probes.harvest_block = harvest_block;
+    probes.wants_executions = has_lines;
     probes.call_arguments = options->trace_calls;
     set_probes(options->instr_atstart);
 }
