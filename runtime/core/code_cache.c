@@ -159,9 +159,14 @@ struct fragment *fragment_add(struct engine *engine, struct destination destinat
 
 static void harvest(struct engine *engine, const struct block *block)
 {
-    if (block->profile && !block->entry_offsets)
-        probes.harvest_block(engine->thread, block->profile);
-    if (block->repetition && !block->entry_offsets)
+    if (!block->profile || block->entry_offsets)
+        return;
+    if (block->looped) {
+        *block->profile->executions += *block->looped / block->instruction_count;
+        *block->looped = 0;
+    }
+    probes.harvest_block(engine->thread, block->profile);
+    if (block->repetition)
         probes.harvest_block(engine->thread, block->repetition);
 }
 

@@ -76,6 +76,7 @@ struct block {
     uint8_t counted_before; // the instruction ahead of which the block is counted
     bool traces_accesses;
     struct block_profile *profile, *repetition;
+    uint64_t *looped; // instructions run in its own loop, which are not yet among the profile's executions
     struct block *precise;
     uint16_t *entry_offsets; // in a precise version: where each instruction can be entered
     struct arch_block arch;
@@ -170,7 +171,7 @@ struct engine {
     uint8_t *lookup_miss; // what its empty slots hold
     struct area data, hot, cold;
     _Alignas(64) uint8_t register_shadow[4096]; // room for the thread's, where translated code can reach it
-    uint8_t *last_entry; // the latest place in `hot` that anything may jump to
+    uint8_t *last_entry;                        // the latest place in `hot` that anything may jump to
     struct map fragments, pages;
     struct map red_zone_users;     // by the code_ref of a function: 1 for no, 2 for yes
     VECTOR(struct block *) blocks; // in order of their code

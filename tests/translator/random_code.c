@@ -15,7 +15,7 @@
 #include "tests/unit/random.h"
 
 enum { PAGE = 4096, CODE_SIZE = 4 * PAGE, DATA_SIZE = 4 * PAGE, STACK_SIZE = 16 * PAGE, PIECES = 120 };
-enum { RAX, RCX, RSP = 4, REGISTERS = 16, COMPARED_FLAGS = 0xcd5 };
+enum { RAX, RCX, RDX, RSP = 4, REGISTERS = 16, COMPARED_FLAGS = 0xcd5 };
 
 // Fixed places, so that addresses in the results agree. Translated code reaches the first relative to itself.
 static const uintptr_t places[] = {0x78000000, 0x2000000000};
@@ -261,6 +261,16 @@ static void put_piece(void)
         put_constant(RCX, 1 + below(5));
         PUT(0x48, 0x11, 0xc8);
         PUT(0xe2, -5 & 0xff);
+        break;
+    case 6: // a counted loop over the data
+        put_constant(RCX, 1 + below(40));
+        put_constant(RDX, (uint64_t)random_address());
+        branch = at;
+        PUT(0x48, 0x03, 0x04, 0xca); // add rax, [rdx+rcx*8]
+        PUT(0x48, 0x89, 0x42, 0x80); // mov [rdx-128], rax
+        PUT(0x48, 0x83, 0xe9, 1);    // sub rcx, 1
+        PUT(0x0f, 0x85, 0, 0, 0, 0);
+        patch_32(at, branch);
         break;
     default:
         put_instructions(1);

@@ -30,7 +30,7 @@ struct arch_engine {
 
     uint64_t previous; // the stack pointer or the count, before an instruction that changes it
     uint64_t lookup_target;
-    uint8_t forbidding_flags[32]; // in each byte, the shadow flags that a store may not simply clear
+    uint8_t forbidding_flags[32];            // in each byte, the shadow flags that a store may not simply clear
     uint64_t undefined_flags, unusual_flags; // in each byte, SHADOW_UNDEFINED and all the others
     uint64_t zero;
     uint64_t guest_gs_base;
@@ -55,12 +55,13 @@ enum site_state {
     SITE_FLAGS = 4,
     SITE_LOOKUP = 8,
     SITE_BORROWED = 16,
-    SITE_PUSHED = 32,   // a call's return address is already on the stack
-    SITE_VERBATIM = 64, // guest instructions follow one for one, at their own lengths
+    SITE_PUSHED = 32,      // a call's return address is already on the stack
+    SITE_VERBATIM = 64,    // guest instructions follow one for one, at their own lengths
+    SITE_LOOP_COUNT = 128, // the second scratch register holds instructions that have yet to be counted
 };
 
 struct arch_block {
-    uint8_t scratch[2]; // registers that none of its instructions use
+    uint8_t scratch[2]; // registers that none of its instructions use; 0 where there is none
     uint16_t site_count;
     const struct fault_site *sites;
 };

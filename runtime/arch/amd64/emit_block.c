@@ -75,6 +75,8 @@ static void link_taken(struct emitter *emitter, uint8_t *patch)
 
 static void link_next(struct emitter *emitter)
 {
+    emit_loop_count_end(emitter, emitter->code);
+    emitter_release_scratch(emitter, emitter->state & SITE_LOOP_COUNT ? SITE_SCRATCH_1 : 0);
     arch_emit_link(emitter->engine, destination_at(emitter, source_end(emitter->source), ENTRY_DIRECT));
 }
 
@@ -96,12 +98,10 @@ static void emit_branch(struct emitter *emitter)
     int condition = branch_condition(current_instruction(emitter));
     if (condition >= 0) {
         link_taken(emitter, emit_jump_if(code, condition, NULL));
-        emitter_release_scratch(emitter, 0);
         link_next(emitter);
         return;
     }
     uint8_t *taken = emit_counting_branch(emitter);
-    emitter_release_scratch(emitter, 0);
     link_next(emitter);
     emit_land(code, taken);
     link_taken(emitter, emit_jump(code, NULL));
@@ -276,6 +276,7 @@ static void emit_clean_opening(struct emitter *emitter)
             emitter_scratch(emitter, TEMPORARY);
         if (emitter->event_size)
             emitter_scratch(emitter, TRACE_POINTER);
+        emit_loop_count_start(emitter);
         emitter->loop_state = emitter->state;
         emitter->loop_head = emitter->code->at;
         emit_poll(emitter);

@@ -30,6 +30,7 @@ static void resolve_failures(struct emitter *emitter, unsigned precise_entry)
         return;
     }
     emitter_emit_flags_restore(emitter, cold);
+    emit_loop_count_end(emitter, cold);
     if (emitter->spare.size)
         emit_load_vector(cold, emitter->spare.size, emitter->spare.number, variable(engine->arch.spare_vector));
     if (!(emitter->state & SITE_SCRATCH_0))

@@ -99,9 +99,40 @@ void emit_counters(struct emitter *emitter)
 {
     if (!emitter->source->counts || emitter->index != emitter->block->counted_before)
         return;
+    if (emitter->state & SITE_LOOP_COUNT) {
+        int count = emitter->block->arch.scratch[LOOP_COUNT];
+        emit_lea(emitter->code, 8, count, memory_at(count, emitter->source->count));
+        return;
+    }
     emit_increase(emitter, &emitter->engine->thread->instructions, (int32_t)emitter->source->count);
     if (!emitter->source->traces_accesses && probes.wants_executions(emitter->source->destination.pc))
         emit_increase(emitter, emitter->block->profile->executions, 1);
+}
+
+void emit_loop_count_start(struct emitter *emitter)
+{
+    struct block *block = emitter->block;
+    if (!emitter->source->counts || emitter->event_size || block->arch.scratch[LOOP_COUNT] == RAX)
+        return;
+    if (probes.wants_executions(block->destination.pc))
+        block->looped = cache_data(emitter->engine, sizeof *block->looped);
+    emitter_scratch(emitter, TEMPORARY);
+    emit_move_constant(emitter->code, emitter_scratch(emitter, LOOP_COUNT), 0);
+    emitter->state |= SITE_LOOP_COUNT;
+}
+
+void emit_loop_count_end(const struct emitter *emitter, struct area *code)
+{
+    const uint8_t *scratch = emitter->block->arch.scratch;
+    uint64_t *const counters[] = {&emitter->engine->thread->instructions, emitter->block->looped};
+    if (!(emitter->state & SITE_LOOP_COUNT))
+        return;
+    for (size_t i = 0; i < COUNT_OF(counters) && counters[i]; i++) {
+        emit_load(code, 8, scratch[TEMPORARY], variable(counters[i]));
+        emit_lea(code, 8, scratch[TEMPORARY], memory_indexed(scratch[TEMPORARY], scratch[LOOP_COUNT], 1, 0));
+        emit_store(code, 8, variable(counters[i]), scratch[TEMPORARY]);
+    }
+    emit_load(code, 8, scratch[LOOP_COUNT], variable(&emitter->engine->arch.scratch[LOOP_COUNT]));
 }
 
 static void emit_event_word(struct emitter *emitter, int reg)

@@ -9,7 +9,7 @@
 #include "runtime/arch/amd64/transfer.h"
 #include "runtime/arch/arch.h"
 
-enum { TEMPORARY, TRACE_POINTER };
+enum { TEMPORARY, TRACE_POINTER, LOOP_COUNT = TRACE_POINTER };
 
 // The shadow test of an access, or of several that touch. It comes ahead of the instruction `anchor`.
 struct probe {
@@ -124,6 +124,10 @@ unsigned traced_access_count(const struct instruction *instruction, const struct
 // Makes the block's profile, and works out the size of its trace event.
 void plan_profile(struct emitter *emitter);
 void emit_counters(struct emitter *emitter);
+// A counter in memory would hold a tight loop to the pace of its own updates, so the loop counts in a register. These
+// start that if they can, and emit into `code` what ends it, without changing the emitter's state.
+void emit_loop_count_start(struct emitter *emitter);
+void emit_loop_count_end(const struct emitter *emitter, struct area *code);
 void emit_block_event_start(struct emitter *emitter);
 void emit_access_trace(struct emitter *emitter);
 // With an indirect branch's target in %rcx.

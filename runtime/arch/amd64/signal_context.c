@@ -79,6 +79,10 @@ uint64_t arch_context_leave_block(struct engine *engine, const struct block *blo
     uint64_t pc = block->destination.pc + site->guest_offset;
     if (site->state & SITE_VERBATIM)
         pc += offset - site->host_offset;
+    uint64_t uncounted = site->state & SITE_LOOP_COUNT ? registers[context_slot_of(block->arch.scratch[1])] : 0;
+    engine->thread->instructions += uncounted;
+    if (block->looped)
+        *block->looped += uncounted;
     restore_guest_registers(&engine->arch, block, site, registers);
     *fault = (struct arch_fault){registers[REG_ERR], registers[REG_TRAPNO], registers[REG_CR2]};
     registers[REG_RIP] =
