@@ -8,6 +8,11 @@ foreach(part common suppressions aggregate launcher runtime mpi-wrappers example
     add_subdirectory(${part})
 endforeach()
 include(cmake/Install.cmake)
+
+# Everything but the tests.
+add_custom_target(product)
+add_dependencies(product mpigrind runtime mpi_wrappers man_page examples)
+
 if(BUILD_TESTING)
     add_subdirectory(tests)
 endif()

@@ -1,3 +1,5 @@
+add_custom_target(examples)
+
 # Debian installs several MPIs side by side. The examples use Open MPI where it is there.
 find_program(MPI_C_COMPILER NAMES mpicc.openmpi mpicc)
 find_package(MPI COMPONENTS C)
@@ -10,4 +12,5 @@ foreach(example heat ring)
     # Without inlining, each step of the solver has its own row in the profile.
     target_compile_options(${example} PRIVATE -g -O1 -fno-inline)
     target_link_libraries(${example} PRIVATE MPI::MPI_C m)
+    add_dependencies(examples ${example})
 endforeach()

@@ -1,4 +1,9 @@
-pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+pkg_check_modules(CHECK IMPORTED_TARGET check)
+find_path(VALGRIND_HEADERS valgrind/memcheck.h)
+if(NOT CHECK_FOUND OR NOT VALGRIND_HEADERS)
+    message(STATUS "The tests are left out: they need Check and Valgrind's headers, which scripts/test installs")
+    return()
+endif()
 
 add_library(unit_main STATIC unit/main.c)
 target_link_libraries(unit_main PUBLIC PkgConfig::CHECK)
