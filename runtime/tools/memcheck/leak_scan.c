@@ -137,9 +137,21 @@ static bool has_virtual_table(uint64_t address)
     return false;
 }
 
+// The dynamic loader aligns some of its blocks, and keeps the pointer to free inside them.
+static bool is_loaders(const struct leak_node *node)
+{
+    size_t depth = 0;
+    const code_ref *frames = node->allocated ? call_stack_frames(node->allocated, &depth) : NULL;
+    const struct module *caller =
+        depth > 1 && code_ref_module(frames[1]) ? module_by_id(code_ref_module(frames[1])) : NULL;
+    return caller && caller->role == ROLE_LOADER;
+}
+
 static bool is_usual_interior_pointer(const struct leak_node *node, uint64_t pointer)
 {
     uint64_t offset = pointer - node->start, first, second;
+    if (is_loaders(node))
+        return true;
     if (offset % WORD || !read_defined_word(node->start, &first))
         return false;
     // After a count of elements, as new[] stores it, or of bytes.
