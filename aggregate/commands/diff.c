@@ -127,7 +127,7 @@ static void print_function_changes(struct comparison *comparison)
         struct table table = start_change_table(report, "Function");
         for (size_t i = 0; i < rows_shown(report, count); i++) {
             add_change_cells(&table, costs[OLD][order[i]], costs[NEW][order[i]]);
-            table_cell(&table, "%s", short_name(&report->terminal, names.entries.items[order[i]].bytes));
+            table_cell(&table, "%s", short_name(&report->terminal, interned_text(&names, order[i])));
         }
         table_print(&table);
         print_rows_left_out(report, count);

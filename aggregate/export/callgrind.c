@@ -131,7 +131,7 @@ static void put_header(struct writer *writer)
     const struct rank_row *first = &run->ranks[run->chosen.items[0]];
     fprintf(stream, "# callgrind format\nversion: 1\ncreator: mpigrind-" MPIGRIND_VERSION "\ncmd: ");
     put_escaped(stream, first->command, ESCAPE_LINE);
-    fprintf(stream, "\ndesc: Ranks: %s\n", rank_set_text(&run->texts, &run->chosen, SIZE_MAX));
+    fprintf(stream, "\ndesc: Sum of: %s\n", rank_set_text(&run->texts, &run->chosen, SIZE_MAX));
     if (first->cache_model[0]) {
         fputs("desc: Cache model: ", stream);
         put_escaped(stream, first->cache_model, ESCAPE_LINE);

@@ -56,7 +56,7 @@ static void open_hatchet_node(struct json *json, struct run *run, const struct c
 void write_hatchet(struct run *run, size_t event, FILE *stream)
 {
     struct call_tree tree = run_call_tree(run, event);
-    const uint64_t *inclusive[MAX_EVENTS];
+    const uint64_t **inclusive = run_allocate(run, run->event_count, sizeof *inclusive);
     for (size_t i = 0; i < run->event_count; i++)
         inclusive[i] = run_context_inclusive(run, i);
     struct json json = {.stream = stream};

@@ -184,7 +184,7 @@ static void print_suppressions(struct report *report)
             name += *name == '\t';
             line = name + strcspn(name, "\n");
             size_t number = intern(&names, name, line - name);
-            if (number == counts.count)
+            while (counts.count <= number)
                 *VECTOR_PUSH(&counts) = 0;
             counts.items[number] += count;
         }
@@ -193,7 +193,7 @@ static void print_suppressions(struct report *report)
         print_text(&report->terminal, STYLE_PLAIN, 0, "Suppressions used:");
     for (size_t i = 0; i < counts.count; i++)
         print_line(&report->terminal, STYLE_PLAIN, "%10s  %s", with_commas(counts.items[i]).text,
-                   (const char *)names.entries.items[i].bytes);
+                   interned_text(&names, i));
     free(counts.items);
     interner_clear(&names);
 }

@@ -34,11 +34,15 @@ size_t intern(struct interner *interner, const void *bytes, size_t size)
     return interner->entries.count - 1;
 }
 
+const char *interned_text(const struct interner *interner, size_t number)
+{
+    return interner->entries.items[number].bytes;
+}
+
 const char *intern_text(struct interner *interner, const char *text)
 {
     text = text ? text : "";
-    size_t number = intern(interner, text, strlen(text));
-    return interner->entries.items[number].bytes;
+    return interned_text(interner, intern(interner, text, strlen(text)));
 }
 
 const char *intern_format(struct interner *interner, const char *format, ...)

@@ -16,6 +16,7 @@ struct interner {
 };
 
 size_t intern(struct interner *interner, const void *bytes, size_t size);
+const char *interned_text(const struct interner *interner, size_t number) __attribute__((returns_nonnull));
 // Equal texts give equal pointers, so a structure that holds them can be interned in turn. NULL counts as "".
 const char *intern_text(struct interner *interner, const char *text) __attribute__((returns_nonnull));
 const char *intern_format(struct interner *interner, const char *format, ...) PRINTF_LIKE(2)

@@ -1,8 +1,8 @@
 // Turns linker symbols back into the names of their source: libiberty knows C++ and Rust, and Fortran is here.
+#include "common/symbolizer/symbolizer.h"
+
 #include <libiberty/demangle.h>
 #include <string.h>
-
-#include "common/symbolizer/symbolizer.h"
 
 // How each compiler spells procedure P of module M: the prefix, M, the separator, P, the suffix.
 static const struct {
