@@ -127,9 +127,10 @@ void merger_add_finding(struct merger *merger, const struct finding_report *repo
     ledger_add(ledger, entry, COLUMN_COUNT, report->count);
     ledger_add(ledger, entry, COLUMN_BYTES, report->leaked_bytes);
     ledger_add(ledger, entry, COLUMN_BLOCKS, report->leaked_blocks);
-    // Ranks that are blocked at one line still wait for different peers.
+    // Ranks that are blocked at one line still wait for different peers, which the detail's first line names.
     if (equal(report->kind, finding_kind_name(FINDING_MPI_DEADLOCK)))
-        merger_add_property(merger, PROPERTY_BLOCKED, report->headline);
+        merger_add_property(merger, PROPERTY_BLOCKED,
+                            intern_format(&merger->texts, "%.*s", (int)strcspn(report->detail, "\n"), report->detail));
 }
 
 void finding_report_free(struct finding_report *report)

@@ -26,7 +26,7 @@ static void print_blocked_ranks(struct report *report, const struct finding_view
     for (size_t i = 0; i < run->property_count && next < shown; i++) {
         const struct property_row *row = &run->properties[i];
         if (equal(row->key, PROPERTY_BLOCKED) && (uint64_t)row->rank == finding->ranks.items[next]) {
-            print_text(&report->terminal, STYLE_PLAIN, 2, "rank %ld: %s", row->rank, row->value);
+            print_text(&report->terminal, STYLE_PLAIN, 2, "%s", row->value);
             next++;
         }
     }
@@ -61,15 +61,15 @@ void print_finding(struct report *report, const struct finding_view *finding)
                ranks_label(report, &finding->ranks), amount);
     bool is_of_one_rank = finding->ranks.count == 1 && finding->ranks.items[0] == (uint64_t)row->rank;
     const char *source = is_of_one_rank ? "" : intern_format(&terminal->texts, " (on rank %ld)", row->rank);
-    if (equal(row->kind, finding_kind_name(FINDING_MPI_DEADLOCK)))
-        print_blocked_ranks(report, finding);
-    else
-        print_text(terminal, STYLE_BOLD, 2, "%s%s", row->headline, finding->leaked_blocks ? source : "");
+    print_text(terminal, STYLE_BOLD, 2, "%s%s", row->headline, finding->leaked_blocks ? source : "");
     print_stack(report, &finding->stack);
     print_excerpt(report, finding);
     for (const char *line = row->detail; *line; line += strspn(line, "\n")) {
         int length = (int)strcspn(line, "\n");
-        print_text(terminal, STYLE_PLAIN, 2, "%.*s%s", length, line, line == row->detail ? source : "");
+        if (line == row->detail && equal(row->kind, finding_kind_name(FINDING_MPI_DEADLOCK)))
+            print_blocked_ranks(report, finding);
+        else
+            print_text(terminal, STYLE_PLAIN, 2, "%.*s%s", length, line, line == row->detail ? source : "");
         line += length;
     }
     for (size_t i = 0; i < finding->related_count; i++)

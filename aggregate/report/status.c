@@ -98,7 +98,8 @@ static uint64_t failure_time(const struct rank_row *rank)
 {
     if (rank->failure[0])
         return max_u64(rank->failure_ns, 1);
-    return rank->signal ? (was_ended_from_outside(rank) ? 0 : rank->end_ns) : rank->exit_status ? rank->end_ns : 0;
+    bool has_failed = rank->signal ? !was_ended_from_outside(rank) : rank->complete && rank->exit_status;
+    return has_failed ? rank->end_ns : 0;
 }
 
 static const char *ending(struct report *report, const struct rank_row *rank)
@@ -206,7 +207,8 @@ static void list_objects_of_interest(struct report *report, struct interner *pat
     const struct finding_view *findings = run_findings(run, &count);
     for (size_t i = 0; i < count; i++)
         for (size_t frame = 0; frame < findings[i].stack.count; frame++)
-            intern_text(paths, findings[i].stack.frames[frame].object);
+            if (!after_prefix(findings[i].stack.frames[frame].function, "MPI_"))
+                intern_text(paths, findings[i].stack.frames[frame].object);
     if (!run->event_count || report->is_summary)
         return;
     const uint64_t *costs = run_totals(run, LEDGER_FUNCTIONS, self_column(0));

@@ -1,6 +1,9 @@
 // Turns linker symbols back into the names of their source: libiberty knows C++ and Rust, and Fortran is here.
 #include "common/symbolizer/symbolizer.h"
 
+// libiberty declares its own xmalloc and the like, which nothing here uses.
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
 #include <string.h>
 

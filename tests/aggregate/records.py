@@ -81,8 +81,8 @@ class Record:
     def failure(self, after_ns, frames, reason):
         self.chunk(FAILURE, struct.pack("<Q", START_NS + after_ns) + stack(frames) + text(reason))
 
-    def end(self, status=0, signal=0, after_ns=10**9):
-        self.chunk(END, struct.pack("<iiIIQ", status, signal, not signal, 0, START_NS + after_ns))
+    def end(self, status=0, signal=0, after_ns=10**9, complete=True):
+        self.chunk(END, struct.pack("<iiIIQ", status, signal, complete and not signal, 0, START_NS + after_ns))
         return self
 
     def checkpoint(self, start_ns=START_NS):

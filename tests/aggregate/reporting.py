@@ -92,6 +92,15 @@ class Text(harness.Case):
                          r"(?s)Rank 2 failed first: SIGSEGV at address 2 \(pid 1002 on node1\)\n at solve.*"
                          r"on rank 0: ended by signal 15.*on rank 3: killed.*on rank 4: nothing was recorded.*Findings")
 
+    def test_a_deadlock_names_each_ranks_peer_and_blames_none(self):
+        for rank in range(3):
+            record = Record(rank, 3)
+            record.finding(1, "MpiDeadlock", [0x10], "Deadlock", f"Rank {rank} waits for {(rank + 1) % 3}\nThe cycle")
+            record.end(status=124, complete=False).save(self.run_folder)
+        text = self.text()
+        self.assertIn(" Rank 0 waits for 1\n Rank 1 waits for 2\n Rank 2 waits for 0\n The cycle\n", text)
+        self.assertNotIn("failed", text)
+
     def test_it_fits_the_width_and_names_stay_text(self):
         self.save_sample(sender=HOSTILE.encode() * 4 + b"\xff\xc3")
         for width in (40, 80):
