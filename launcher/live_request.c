@@ -61,7 +61,7 @@ static long count_ranks(const char *directory)
     for (const struct dirent *entry; records && (entry = readdir(records));) {
         char *end = NULL;
         long rank = has_prefix(entry->d_name, "rank-") ? strtol(entry->d_name + strlen("rank-"), &end, 10) : -1;
-        if (rank > highest && equal(end, RECORD_SUFFIX))
+        if (end && rank > highest && equal(end, RECORD_SUFFIX))
             highest = rank;
     }
     if (records)
@@ -148,7 +148,7 @@ static size_t collect(const char *folder, struct rank_reply **by_rank, long size
 
 static void await_answers(const char *folder, rank_replies *replies, long size, long timeout_seconds)
 {
-    struct rank_reply **awaited = (struct rank_reply **)xcalloc(size, sizeof *awaited);
+    struct rank_reply **awaited = (struct rank_reply **)xcalloc(size, sizeof(void *));
     size_t left = 0;
     for (struct rank_reply *reply = replies->items; reply < replies->items + replies->count; reply++) {
         if (reply->state == RANK_SILENT) {

@@ -23,8 +23,8 @@ static stack_id stack_of(struct thread *thread)
 static void show_status(FILE *answer)
 {
     struct thread *shown = world_threads();
-    char *call = NULL;
-    for (struct thread *thread = shown; thread && !call; thread = thread->next)
+    char *call = mpi_describe_call(shown);
+    for (struct thread *thread = shown->next; thread && !call; thread = thread->next)
         if ((call = mpi_describe_call(thread)))
             shown = thread;
     char *place = stack_describe_caller(stack_of(shown));
