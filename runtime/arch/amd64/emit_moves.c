@@ -137,6 +137,17 @@ static void emit_transformation(const struct shortcut_emitter *out)
     }
 }
 
+// If the scratch register says that undefined bits went there.
+static void emit_copy_origin(const struct shortcut_emitter *out, unsigned to_cell, unsigned from_cell)
+{
+    const origin_id *origins = ((const struct register_shadow *)out->emitter->engine->register_shadow)->origins;
+    emit_and_constant(out->code, 8, out->scratch, -1);
+    uint8_t *defined = emit_skip_if(out->code, IF_EQUAL);
+    emit_load(out->code, sizeof *origins, out->scratch, variable(&origins[from_cell]));
+    emit_store(out->code, sizeof *origins, variable(&origins[to_cell]), out->scratch);
+    emit_land(out->code, defined);
+}
+
 static void emit_to_register(struct shortcut_emitter *out)
 {
     struct operand from = out->plan->inputs[0];
@@ -151,6 +162,8 @@ static void emit_to_register(struct shortcut_emitter *out)
             emit_multiply(out->code, out->scratch, UINT8_MAX);
         emit_transformation(out);
         emit_store_scratch(out, min_u64(to.span, 8), register_shadow_at(out, to.place + done));
+        if (definedness_tracks_origins)
+            emit_copy_origin(out, (to.place + done) / 8, (from.place + done) / 8);
     }
     emit_finish_output(out, to, words_in(from.size));
 }

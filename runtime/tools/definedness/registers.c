@@ -51,16 +51,15 @@ uint64_t register_read(const struct thread *thread, struct operand operand, uint
 {
     const struct register_shadow *shadow = thread->register_shadow;
     unsigned first = operand.place / 8;
-    if (UNLIKELY(definedness_tracks_origins))
-        memcpy(origins, &shadow->origins[first], words_in(operand.size) * sizeof *origins);
+    origins[0] = shadow->origins[first];
     if (operand.size <= 8)
         return undefined[0] = register_word(thread, operand);
     uint64_t any = 0;
-    unsigned whole = operand.size / 8;
-    for (unsigned i = 0; i < whole; i++)
-        any |= undefined[i] = shadow->cells[first + i];
-    if (operand.size % 8)
-        any |= undefined[whole] = shadow->cells[first + whole] & ones(operand.size % 8 * 8);
+    for (unsigned done = 0; done < operand.size; done += 8) {
+        uint64_t word = shadow->cells[first + done / 8] & ones((operand.size - done) * 8);
+        any |= undefined[done / 8] = word;
+        origins[done / 8] = word ? shadow->origins[first + done / 8] : 0;
+    }
     return any;
 }
 
@@ -93,16 +92,16 @@ void register_write(struct thread *thread, struct operand operand, const uint64_
     }
     struct register_shadow *shadow = thread->register_shadow;
     unsigned first = operand.place / 8;
-    unsigned whole = operand.size / 8;
     unsigned words = words_in(operand.size);
-    for (unsigned i = 0; i < whole; i++)
-        shadow->cells[first + i] = undefined[i];
-    if (whole < words)
-        shadow->cells[first + whole] = undefined[whole] & ones(operand.size % 8 * 8);
-    if (UNLIKELY(definedness_tracks_origins))
-        memcpy(&shadow->origins[first], origins, words * sizeof *origins);
+    for (unsigned i = 0; i < words; i++) {
+        uint64_t word = undefined[i] & ones((operand.size - 8 * i) * 8);
+        shadow->cells[first + i] = word;
+        if (word && definedness_tracks_origins)
+            shadow->origins[first + i] = origins[i];
+    }
     taint_refresh(thread, first, words);
-    cells_define(thread, first + words, words_in(operand.span) - words);
+    if (words < words_in(operand.span))
+        cells_define(thread, first + words, words_in(operand.span) - words);
 }
 
 void register_define(struct thread *thread, struct operand operand)

@@ -42,10 +42,12 @@ enum shortcut shortcut_of(const struct plan *plan)
         return SHORTCUT_NONE;
     bool copies = plan->rule == rule_copy && plan->input_count == 1 && plan->output_count == 1 &&
                   plan->inputs[0].kind != OPERAND_CONSTANT;
-    if (copies && !definedness_tracks_origins)
+    // The origins of memory are out of a translator's reach.
+    if (copies && (!definedness_tracks_origins || !plan->addresses[0].is_used))
         return SHORTCUT_COPY;
     for (unsigned i = 0; i < plan->output_count; i++)
         if (plan->outputs[i].kind == OPERAND_MEMORY)
             return SHORTCUT_NONE;
-    return definedness_tracks_origins ? SHORTCUT_IF_DEFINED : shortcut_of_arithmetic(plan);
+    return definedness_tracks_origins && plan->addresses[0].is_used ? SHORTCUT_IF_DEFINED
+                                                                    : shortcut_of_arithmetic(plan);
 }

@@ -103,6 +103,17 @@ static bool read_inputs(struct evaluation *evaluation, unsigned *invalid)
     return any != 0;
 }
 
+static void follow_picks(const struct evaluation *evaluation, origin_id origins[VALUE_WORDS])
+{
+    const struct plan *plan = evaluation->plan;
+    for (unsigned lane = 0; lane < plan->lanes; lane++) {
+        unsigned pick = plan->picks[lane];
+        const struct input *source = &evaluation->inputs[pick & PICK_SECOND ? plan->input_count - 1 : 0];
+        if (lane_get(evaluation->outputs[0], lane, plan->lane_bits))
+            origins[lane * plan->lane_bits / 64] = source->origins[pick % PICK_SECOND * plan->lane_bits / 64];
+    }
+}
+
 // A word of a result is blamed on the same word of an input if that is undefined, and else on any undefined one.
 static void choose_origins(const struct evaluation *evaluation, origin_id fallback, origin_id origins[VALUE_WORDS])
 {
@@ -114,6 +125,8 @@ static void choose_origins(const struct evaluation *evaluation, origin_id fallba
         for (unsigned word = words_in(plan->inputs[i].span); word-- > 0;)
             if (evaluation->inputs[i].undefined[word] && evaluation->inputs[i].origins[word])
                 fallback = origins[word] = evaluation->inputs[i].origins[word];
+    if (plan->rule == rule_rearrange)
+        follow_picks(evaluation, origins);
     for (unsigned word = 0; word < VALUE_WORDS; word++)
         if (!origins[word])
             origins[word] = fallback;
