@@ -1,4 +1,4 @@
-"""The profiler end to end on sample.c: phases, threads, the call trace, and Callgrind's own counts."""
+"""The profiler end to end: phases, threads, the call trace, and Callgrind's own counts."""
 import collections
 import re
 import shutil

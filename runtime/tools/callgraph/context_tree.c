@@ -27,7 +27,7 @@ static void put_in_bucket(struct context_tree *tree, struct node *node)
 static void rehash(struct context_tree *tree, unsigned bits)
 {
     free(tree->buckets);
-    tree->buckets = xcalloc((size_t)1 << bits, sizeof *tree->buckets);
+    tree->buckets = xcalloc((size_t)1 << bits, sizeof(struct node *));
     tree->bucket_shift = 64 - bits;
     for (size_t i = 0; i < tree->nodes.count; i++)
         if (tree->nodes.items[i]->key)

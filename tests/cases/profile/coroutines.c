@@ -14,7 +14,10 @@ static ucontext_t top, producing, consuming;
 static volatile long total;
 
 __attribute__((noipa)) static void make(void) { total++; }
-__attribute__((noipa)) static void use(void) { for (int i = 0; i < 5000; i++) total++; }
+__attribute__((noipa)) static void use(void)
+{
+    for (int i = 0; i < 5000; i++) total++;
+}
 __attribute__((noipa)) static void after(void) { total++; }
 
 static void producer(void)

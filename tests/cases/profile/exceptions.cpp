@@ -8,9 +8,14 @@ static volatile int total;
 
 __attribute__((noipa)) static void tidy() { total = total + 1; }
 __attribute__((noipa)) static void recover() { total = total + 1; }
-__attribute__((noipa)) static void fail(int code) { if (code) throw code; }
+__attribute__((noipa)) static void fail(int code)
+{
+    if (code) throw code;
+}
 
-struct Guard { ~Guard() { tidy(); } };
+struct Guard {
+    ~Guard() { tidy(); }
+};
 
 __attribute__((noipa)) static void guarded()
 {

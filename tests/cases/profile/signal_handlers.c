@@ -11,8 +11,15 @@
 static volatile int ticks;
 
 __attribute__((noipa)) static void tick(void) { ticks++; }
-__attribute__((noipa)) static void on_timer(int number) { (void)number; tick(); }
-__attribute__((noipa)) static void spin(void) { while (ticks < 20) continue; }
+__attribute__((noipa)) static void on_timer(int number)
+{
+    (void)number;
+    tick();
+}
+__attribute__((noipa)) static void spin(void)
+{
+    while (ticks < 20) continue;
+}
 __attribute__((noipa)) static void after(void) { ticks++; }
 
 int main(void)

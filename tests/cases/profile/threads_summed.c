@@ -6,8 +6,14 @@
 // EXPECT: [f['calls'] for f in json['functions'] if f['name'].startswith('clone') and '+' in f['name']] in ([], [[202]])
 #include <pthread.h>
 
-__attribute__((noipa)) static void work(void) { for (volatile int i = 0; i < 10; i++) continue; }
-__attribute__((noipa)) static void same_work(void) { for (volatile int i = 0; i < 10; i++) continue; }
+__attribute__((noipa)) static void work(void)
+{
+    for (volatile int i = 0; i < 10; i++) continue;
+}
+__attribute__((noipa)) static void same_work(void)
+{
+    for (volatile int i = 0; i < 10; i++) continue;
+}
 
 static void *worker(void *unused)
 {

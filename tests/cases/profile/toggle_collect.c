@@ -5,7 +5,10 @@
 // EXPECT: sorted(f['name'] for f in json['functions'] if f['self']['Ir'][0]) == ['kernel', 'solve_level']
 static volatile int cell;
 
-__attribute__((noipa)) static void kernel(void) { for (int i = 0; i < 100; i++) cell = i; }
+__attribute__((noipa)) static void kernel(void)
+{
+    for (int i = 0; i < 100; i++) cell = i;
+}
 
 __attribute__((noipa)) static void solve_level(int level)
 {
