@@ -38,7 +38,7 @@ void arch_return(struct thread *thread);
 void arch_undo_return(struct thread *thread, uint64_t address);
 // Writes ARCH_THUNK_SIZE bytes of guest code that jump to `target`.
 void arch_write_thunk(uint8_t *thunk, uint64_t target);
-bool arch_function_uses_red_zone(uint64_t start, uint64_t end);
+struct frame_facts arch_frame_facts(uint64_t start, uint64_t end);
 
 // The address of a client request's words, and where its answer goes, which holds the default until then.
 uint64_t arch_client_request(const struct thread *thread, unsigned *result_register);

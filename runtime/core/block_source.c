@@ -23,20 +23,22 @@ enum check_level check_level_of(enum mode mode, const struct module *module)
     return role == ROLE_VDSO ? CHECK_VDSO : role == ROLE_LOADER ? CHECK_LOADER : CHECK_ALL;
 }
 
-bool function_uses_red_zone(struct engine *engine, const struct module *module, uint64_t pc)
+struct frame_facts frame_facts_at(struct engine *engine, const struct module *module, uint64_t pc)
 {
     struct function_extent function;
     struct region region;
     if (!module || !module_function_at(module, pc, &function))
-        return !module || !module_in_plt(module, pc);
+        return (struct frame_facts){.uses_red_zone = !module || !module_in_plt(module, pc)};
     code_ref key = code_ref_make(module->id, function.start - module->bias);
-    uint64_t known = map_get(&engine->red_zone_users, key);
+    struct frame_facts *known = map_get_pointer(&engine->frames, key);
     if (!known) {
-        known = 1 + (!space_find(function.start, &region) ||
-                     arch_function_uses_red_zone(function.start, min_u64(function.end, region.end)));
-        map_put(&engine->red_zone_users, key, known);
+        known = arena_alloc(&engine->arena, sizeof *known);
+        known->uses_red_zone = true;
+        if (space_find(function.start, &region))
+            *known = arch_frame_facts(function.start, min_u64(function.end, region.end));
+        map_put(&engine->frames, key, (uint64_t)known);
     }
-    return known == 2;
+    return *known;
 }
 
 bool is_function_entry(const struct module *module, uint64_t pc)
@@ -213,12 +215,14 @@ static void classify_jump(struct block_source *source)
     source->notes_jump_site = source->taken_entry == ENTRY_TAIL || (module && module_in_plt(module, last->target));
 }
 
-static bool grows_stack(const struct block_source *source)
+static bool changes_frame(const struct block_source *source)
 {
-    for (unsigned i = 0; i < source->count; i++)
-        if (source->instructions[i].stack_effect && source->instructions[i].stack_change <= 0 &&
-            source->instructions[i].flow == FLOW_NEXT)
+    for (unsigned i = 0; i < source->count; i++) {
+        const struct instruction *instruction = &source->instructions[i];
+        bool is_pop = instruction->stack_effect == STACK_PUSH_POP && instruction->stack_change > 0;
+        if (instruction->stack_effect && instruction->flow == FLOW_NEXT && !is_pop)
             return true;
+    }
     return false;
 }
 
@@ -246,8 +250,9 @@ enum source_result source_read(struct engine *engine, struct destination destina
     if (result != SOURCE_OK)
         return result;
     source->polls = can_close_loop(source_last(source)) && destination.entry == ENTRY_DIRECT;
-    source->uses_red_zone =
-        source->check >= CHECK_LOADER && grows_stack(source) && function_uses_red_zone(engine, module, destination.pc);
+    source->frame = (struct frame_facts){0};
+    if (source->check >= CHECK_LOADER && changes_frame(source))
+        source->frame = frame_facts_at(engine, module, destination.pc);
     find_live_flags(engine, source);
     classify_jump(source);
     return SOURCE_OK;

@@ -247,6 +247,7 @@ void cache_flush(struct engine *engine)
     probes_harvest(engine->thread);
     map_clear(&engine->fragments);
     map_clear(&engine->pages);
+    map_clear(&engine->frames);
     arena_clear(&engine->arena);
     engine->blocks.count = 0;
     engine->hot.at = engine->hot.start;

@@ -112,7 +112,7 @@ struct service {
     void (*function)(struct thread *thread, const struct service *service);
     uint64_t pc;
     const void *data;
-    int32_t numbers[2];
+    int32_t numbers[3];
     // The unfinished trace event of the calling block, if it has one, and the register that points at it.
     uint16_t event_size;
     uint8_t event_register;
@@ -173,7 +173,7 @@ struct engine {
     _Alignas(64) uint8_t register_shadow[4096]; // room for the thread's, where translated code can reach it
     uint8_t *last_entry;                        // the latest place in `hot` that anything may jump to
     struct map fragments, pages;
-    struct map red_zone_users;     // by the code_ref of a function: 1 for no, 2 for yes
+    struct map frames;             // struct frame_facts, by the code_ref of a function
     VECTOR(struct block *) blocks; // in order of their code
     struct arena arena;
     struct block_source *source;

@@ -136,7 +136,11 @@ static uint64_t choose_address(uint64_t hint, uint64_t size, int flags)
     if (flags & ARCH_MAP_LOW)
         return space_place(ZONE_LOW, size);
     // Only a dynamic loader still passes MAP_DENYWRITE.
-    return space_place(flags & MAP_DENYWRITE ? ZONE_CODE : ZONE_MAPPINGS, size);
+    uint64_t address = space_place(flags & MAP_DENYWRITE ? ZONE_CODE : ZONE_MAPPINGS, size);
+    // What is too large for the window would lie over its own shadow.
+    if (!address && !probes.memory)
+        address = space_place(ZONE_FOREIGN, size);
+    return address && (address < GUEST_WINDOW_END || is_vacant(address, size)) ? address : 0;
 }
 
 long guest_mmap(uint64_t address, uint64_t size, int protection, int flags, int descriptor, uint64_t offset)

@@ -19,7 +19,7 @@
 // The runtime's own program and libraries lie above this, and so would the shadow of anything up there.
 #define FOREIGN_ZONE_END (64ULL << 40)
 
-enum zone { ZONE_CODE, ZONE_CACHES, ZONE_LOW, ZONE_MAPPINGS, ZONE_HEAP };
+enum zone { ZONE_CODE, ZONE_CACHES, ZONE_LOW, ZONE_MAPPINGS, ZONE_HEAP, ZONE_FOREIGN };
 
 // Changes to the table, and to the kernel's mappings, are made with this held. It nests.
 void space_lock(void);

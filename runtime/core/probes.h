@@ -12,7 +12,9 @@ enum shadow_flags {
     SHADOW_PARTIAL = 0x02, // with SHADOW_UNDEFINED: only some bits are, and a side table says which
     SHADOW_NO_READ = 0x04,
     SHADOW_NO_WRITE = 0x08,
-    SHADOW_PENDING = 0x10, // the two flags above come from an unfinished MPI operation
+    SHADOW_PENDING = 0x10,  // the two flags above come from an unfinished MPI operation
+    SHADOW_RELEASED = 0x20, // with SHADOW_UNDEFINED: in the frame of a function that has returned
+    SHADOW_DEFINEDNESS = SHADOW_UNDEFINED | SHADOW_PARTIAL | SHADOW_RELEASED, // what a store replaces
     SHADOW_NO_ACCESS = SHADOW_NO_READ | SHADOW_NO_WRITE,
 };
 
@@ -39,6 +41,8 @@ struct memory_probes {
     void (*stack_grew)(struct thread *thread, uint64_t start, uint64_t size);
     // ...this is set, so that every frame has an origin. thread->registers.pc is then at the instruction.
     bool reports_every_frame;
+    // Lean context: marks a large frame as released.
+    void (*frame_released)(uint64_t start, uint64_t size);
     // Checked code takes the precise step before every instruction.
     bool steps_everywhere;
 };

@@ -64,6 +64,12 @@ void service_mark_frame(struct thread *thread, const struct service *service)
     keep_event(thread, service);
 }
 
+void service_release_frame(struct thread *thread, const struct service *service)
+{
+    probes.memory->frame_released(thread->registers.gpr[service->numbers[2]] + service->numbers[0],
+                                  service->numbers[1]);
+}
+
 void service_stack_moved(struct thread *thread, const struct service *service)
 {
     const uint64_t largest_frame = 1ULL << 36;

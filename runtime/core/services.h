@@ -8,6 +8,8 @@
 void service_step(struct thread *thread, const struct service *service);
 // Marks numbers[1] bytes undefined, from numbers[0] bytes above the stack pointer.
 void service_mark_frame(struct thread *thread, const struct service *service);
+// Marks numbers[1] bytes released, from numbers[0] bytes above the register numbers[2].
+void service_release_frame(struct thread *thread, const struct service *service);
 // After the stack pointer has moved from engine->arch.previous by an amount known only now.
 void service_stack_moved(struct thread *thread, const struct service *service);
 void service_drain(struct thread *thread, const struct service *service);

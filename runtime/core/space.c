@@ -75,11 +75,11 @@ uint64_t space_place(enum zone zone, uint64_t size)
     } zones[] = {
         [ZONE_CODE] = {CODE_ZONE_START, CODE_ZONE_END}, [ZONE_CACHES] = {CODE_ZONE_END, CACHE_ZONE_END},
         [ZONE_LOW] = {CODE_ZONE_START, LOW_ZONE_END},   [ZONE_MAPPINGS] = {MAPPING_ZONE_START, STACK_TOP},
-        [ZONE_HEAP] = {HEAP_ZONE_START, STACK_TOP},
+        [ZONE_HEAP] = {HEAP_ZONE_START, STACK_TOP},     [ZONE_FOREIGN] = {GUEST_WINDOW_END, FOREIGN_ZONE_END},
     };
     // The kernel aligns a mapping of whole huge pages, so that it can use them.
     const uint64_t huge_page = 2 << 20;
-    if (size > GUEST_WINDOW_END)
+    if (size > FOREIGN_ZONE_END)
         return 0;
     uint64_t start = first_fit(zones[zone].start, zones[zone].end, size, size % huge_page ? 1 : huge_page);
     if (!start && zone != ZONE_LOW)

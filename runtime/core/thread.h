@@ -24,8 +24,8 @@ struct thread {
     struct taint_mask taint; // registers that may hold undefined bits
     uint32_t mode;           // enum mode; current in hook and host context
 
-    uint64_t instructions;  // counted so far, the whole of the running block included
-    uint64_t *trace_next;   // see trace.h
+    uint64_t instructions; // counted so far, the whole of the running block included
+    uint64_t *trace_next;  // see trace.h
     uint64_t *trace_start;
     uint64_t *trace_limit;
 
@@ -73,4 +73,12 @@ static inline bool mode_is_mpi(enum mode mode)
 static inline uint64_t thread_stack_pointer(const struct thread *thread)
 {
     return thread->registers.gpr[ARCH_STACK_POINTER];
+}
+
+// Whether the address is on the stack that the thread started on and is using, below all that a function may use.
+static inline bool thread_is_below_stack_pointer(const struct thread *thread, uint64_t address)
+{
+    uint64_t stack_pointer = thread_stack_pointer(thread);
+    return address >= thread->stack_low && address + ARCH_RED_ZONE < stack_pointer &&
+           stack_pointer <= thread->stack_high;
 }

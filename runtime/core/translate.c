@@ -114,7 +114,7 @@ static struct prefix plan_prefix(struct engine *engine, struct destination desti
                         (destination.entry != ENTRY_INDIRECT_JUMP || is_function_entry(place->module, destination.pc)));
     prefix.marks_red_zone = prefix.has_event && prefix.function && place->kind == PLACE_BLOCK &&
                             check_level_of(destination.mode, place->module) >= CHECK_LOADER &&
-                            function_uses_red_zone(engine, place->module, destination.pc);
+                            frame_facts_at(engine, place->module, destination.pc).uses_red_zone;
     return prefix;
 }
 

@@ -5,15 +5,22 @@
 
 enum { BLOCK_MAX_INSTRUCTIONS = 64, BLOCK_MAX_BYTES = BLOCK_MAX_INSTRUCTIONS * ARCH_MAX_INSTRUCTION_LENGTH + 32 };
 
+// How a function uses its stack frame.
+struct frame_facts {
+    bool uses_red_zone; // it may keep data below the stack pointer
+    bool escapes;       // it may take the address of something in the frame
+    uint32_t size;      // below the frame pointer; 0 if it has none
+};
+
 struct block_source {
     struct destination destination;
     const struct module *module;
     enum check_level check;
     bool counts, traces_accesses, traces_calls;
-    bool may_change;    // it can be written without a system call, so it checks itself on entry
-    bool polls;         // it can close a loop
-    bool in_plt;        // also: the flags are dead after it
-    bool uses_red_zone; // its function keeps data below the stack pointer
+    bool may_change; // it can be written without a system call, so it checks itself on entry
+    bool polls;      // it can close a loop
+    bool in_plt;     // also: the flags are dead after it
+    struct frame_facts frame;
     bool notes_jump_site;
     enum entry taken_entry; // how its last instruction enters its target
     unsigned count;
@@ -53,8 +60,8 @@ enum source_result source_read(struct engine *engine, struct destination destina
 // Whether code in that mode makes trace events.
 bool mode_is_counted(enum mode mode);
 enum check_level check_level_of(enum mode mode, const struct module *module);
-// Whether the function around `pc` may keep data below the stack pointer.
-bool function_uses_red_zone(struct engine *engine, const struct module *module, uint64_t pc);
+// Of the function around `pc`.
+struct frame_facts frame_facts_at(struct engine *engine, const struct module *module, uint64_t pc);
 // Whether a function starts at `pc`, so that a jump there may be a tail call.
 bool is_function_entry(const struct module *module, uint64_t pc);
 

@@ -99,6 +99,11 @@ class Processes(unittest.TestCase):
         self.assert_as_native(["/usr/bin/python3", "-Sc", "print(sum(range(1000)))"],
                               limits=[(resource.RLIMIT_AS, 600 << 20)])
 
+    def test_terabytes_can_be_reserved_when_there_is_no_shadow(self):
+        program = self.build("int main(void) { return mmap(0, 8L << 40, 0, 0x4022, -1, 0) == MAP_FAILED; }",
+                             "-include", "sys/mman.h")
+        self.assert_as_native([program], tools=["none", "callgrind"])
+
     def test_few_descriptors_are_enough(self):
         self.assert_as_native(["sh", "-c", "exec 9</dev/null; echo open"], limits=[(resource.RLIMIT_NOFILE, 64)])
 

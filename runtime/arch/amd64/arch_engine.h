@@ -30,7 +30,8 @@ struct arch_engine {
 
     uint64_t previous; // the stack pointer or the count, before an instruction that changes it
     uint64_t lookup_target;
-    uint8_t forbidding_flags[32];            // in each byte, the shadow flags that a store may not simply clear
+    uint8_t
+        forbidding_flags[2][32]; // in each byte, the shadow flags that a store may not simply clear: unchecked, checked
     uint64_t undefined_flags, unusual_flags; // in each byte, SHADOW_UNDEFINED and all the others
     uint64_t zero;
     uint64_t guest_gs_base;

@@ -3,8 +3,6 @@
 #include "runtime/arch/amd64/emitter.h"
 #include "runtime/core/services.h"
 
-static const uint32_t forbidding_flags = (uint8_t) ~(SHADOW_UNDEFINED | SHADOW_PARTIAL) * 0x01010101U;
-
 static void fail_if_not_zero(struct emitter *emitter)
 {
     emitter->failures[emitter->failure_count++] = emit_jump_if(emitter->code, IF_NOT_EQUAL, NULL);
@@ -159,7 +157,8 @@ static void fail_in_cold_code(struct emitter *emitter)
 static void emit_store_probe(struct emitter *emitter, struct batch *batch, struct memory shadow, unsigned size)
 {
     struct area *cold = &emitter->engine->cold;
-    struct memory forbidding = variable(emitter->engine->arch.forbidding_flags);
+    const uint8_t *forbidding_flags = emitter->engine->arch.forbidding_flags[emitter->source->check >= CHECK_LOADER];
+    struct memory forbidding = variable(forbidding_flags);
     unsigned first_failure = emitter->failure_count;
     struct batch own = {.vector = batch->vector, .may_use_scratch = batch->may_use_scratch && size > 8};
     add_to_batch(emitter, &own, shadow, size);
@@ -187,7 +186,7 @@ static void emit_store_probe(struct emitter *emitter, struct batch *batch, struc
     } else {
         struct pieces words = cut(shadow, size, 4);
         for (unsigned i = 0; i < words.count; i++) {
-            emit_test_constant(cold, words.size, piece(words, i), forbidding_flags);
+            emit_test_constant(cold, words.size, piece(words, i), *forbidding_flags * 0x01010101U);
             fail_in_cold_code(emitter);
         }
         emit_clear(cold, shadow, size);

@@ -1,4 +1,4 @@
-// Makes new stack frames undefined.
+// Makes new stack frames undefined, and marks those that a pointer may outlive when their function returns.
 //
 // Most functions keep nothing below the stack pointer, so a frame is just the bytes that the pointer moves over. A
 // function that uses the red zone has that marked on entry, and from then on the bytes that the zone moves over.
@@ -6,7 +6,7 @@
 #include "runtime/arch/amd64/emitter.h"
 #include "runtime/core/services.h"
 
-enum { LARGEST_INLINE_FRAME = 384 };
+enum { LARGEST_INLINE_FRAME = 384, LARGEST_RELEASE = 1 << 16 };
 
 static bool marks_frames(const struct emitter *emitter)
 {
@@ -19,7 +19,8 @@ static void emit_mark(struct emitter *emitter, int32_t offset, uint32_t size)
         emitter_call(emitter, emitter->code,
                      (struct service){.function = service_mark_frame, .numbers = {offset, (int32_t)size}});
     else
-        emit_mark_undefined(emitter->code, emitter_scratch(emitter, TEMPORARY), offset, size);
+        emit_fill_shadow(emitter->code, emitter_scratch(emitter, TEMPORARY), memory_at(RSP, offset), size,
+                         SHADOW_UNDEFINED);
 }
 
 // The alignment that `and rsp, -N` asks for, or 0.
@@ -65,12 +66,43 @@ static bool may_allocate(const struct block_source *source, unsigned index)
             (mnemonic == ZYDIS_MNEMONIC_LEA && instruction->arch.operands[1].mem.base == ZYDIS_REGISTER_RSP));
 }
 
+// Only pops may follow: other code could still be reading the red zone that a rise of the stack pointer uncovers.
+static bool is_in_epilogue(const struct block_source *source, unsigned index)
+{
+    while (++index < source->count)
+        if (source->instructions[index].access_count && source->instructions[index].stack_effect != STACK_PUSH_POP)
+            return false;
+    return source_last(source)->flow == FLOW_RETURN;
+}
+
+// A function that takes no address can leave no pointer to its frame behind.
+static void emit_release(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    const struct block_source *source = emitter->source;
+    bool is_leave = instruction->arch.decoded.mnemonic == ZYDIS_MNEMONIC_LEAVE;
+    bool is_rise = instruction->stack_effect == STACK_CONSTANT && instruction->stack_change > 0;
+    if (!source->frame.escapes || (!is_leave && !is_rise) || !is_in_epilogue(source, emitter->index))
+        return;
+    uint32_t size = is_leave ? source->frame.size : (uint32_t)instruction->stack_change;
+    struct memory start = is_leave ? memory_at(RBP, -(int64_t)size) : memory_at(RSP, 0);
+    if (size > LARGEST_INLINE_FRAME)
+        emitter_call(emitter, emitter->code,
+                     (struct service){.function = service_release_frame,
+                                      .numbers = {(int32_t)start.displacement, (int32_t)min_u64(size, LARGEST_RELEASE),
+                                                  start.base}});
+    else if (size)
+        emit_fill_shadow(emitter->code, emitter_scratch(emitter, TEMPORARY), start, size,
+                         SHADOW_UNDEFINED | SHADOW_RELEASED);
+}
+
 void emit_frame_before(struct emitter *emitter)
 {
     const struct instruction *instruction = current_instruction(emitter);
     if (!marks_frames(emitter) || instruction->stack_effect == STACK_UNCHANGED)
         return;
-    int32_t red_zone = emitter->source->uses_red_zone ? ARCH_RED_ZONE : 0;
+    emit_release(emitter);
+    int32_t red_zone = emitter->source->frame.uses_red_zone ? ARCH_RED_ZONE : 0;
     int32_t change = instruction->stack_change;
     uint32_t alignment = stack_alignment(instruction);
     if (change < 0 && change > INT32_MIN + ARCH_RED_ZONE &&

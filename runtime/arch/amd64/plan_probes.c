@@ -52,7 +52,7 @@ static bool move_address_up(const struct block_source *source, struct memory *me
 {
     const struct instruction *instruction = &source->instructions[index];
     bool makes_frame =
-        instruction->stack_change < 0 && (instruction->stack_effect == STACK_CONSTANT || source->uses_red_zone);
+        instruction->stack_change < 0 && (instruction->stack_effect == STACK_CONSTANT || source->frame.uses_red_zone);
     if (instruction->stack_effect > STACK_CONSTANT || makes_frame)
         return false;
     return undo_change(memory, instruction, memory->base, 1) &&

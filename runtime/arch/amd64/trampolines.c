@@ -91,7 +91,9 @@ void arch_emit_trampolines(struct engine *engine)
     emit_return_by_key(engine, code);
     start_trampoline(code);
 
-    memset(engine->arch.forbidding_flags, ~(SHADOW_UNDEFINED | SHADOW_PARTIAL), sizeof engine->arch.forbidding_flags);
+    for (size_t is_checked = 0; is_checked <= 1; is_checked++)
+        memset(engine->arch.forbidding_flags[is_checked], ~SHADOW_DEFINEDNESS | (is_checked ? SHADOW_RELEASED : 0),
+               sizeof *engine->arch.forbidding_flags);
     engine->arch.undefined_flags = SHADOW_UNDEFINED * 0x0101010101010101ULL;
     engine->arch.unusual_flags = ~engine->arch.undefined_flags;
 }

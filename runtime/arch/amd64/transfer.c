@@ -243,16 +243,15 @@ static void emit_target_check(struct engine *engine, uint64_t pc)
     emit_land(code, matches);
 }
 
-void emit_mark_undefined(struct area *code, int scratch, int32_t offset, uint32_t size)
+void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags)
 {
-    struct memory shadow = shadow_of(memory_at(RSP, offset));
     if (size >= 8)
-        emit_move_constant(code, scratch, SHADOW_UNDEFINED * 0x0101010101010101ULL);
+        emit_move_constant(code, scratch, flags * 0x0101010101010101ULL);
     uint32_t done = 0;
     for (; done + 8 <= size; done += 8)
-        emit_store(code, 8, memory_plus(shadow, done), scratch);
+        emit_store(code, 8, memory_plus(shadow_of(start), done), scratch);
     for (; done < size; done++)
-        emit_store_constant(code, 1, memory_plus(shadow, done), SHADOW_UNDEFINED);
+        emit_store_constant(code, 1, memory_plus(shadow_of(start), done), flags);
 }
 
 void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
@@ -275,7 +274,7 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
                                .numbers = {-ARCH_RED_ZONE, ARCH_RED_ZONE}};
         emit_service_call(engine, code, &mark);
     } else if (prefix->marks_red_zone) {
-        emit_mark_undefined(code, RCX, -ARCH_RED_ZONE, ARCH_RED_ZONE);
+        emit_fill_shadow(code, RCX, memory_at(RSP, -ARCH_RED_ZONE), ARCH_RED_ZONE, SHADOW_UNDEFINED);
     }
     if (has_spilled)
         emit_lookup_restore(engine, code);

@@ -25,8 +25,8 @@ void emit_return_by_key(struct engine *engine, struct area *code);
 // With %rcx and %r11 set aside: appends a struct trace_mark to the trace.
 void emit_trace_mark(struct engine *engine, enum trace_event event);
 
-// Marks `size` bytes undefined from `offset` above the stack pointer, with `scratch` to spare.
-void emit_mark_undefined(struct area *code, int scratch, int32_t offset, uint32_t size);
+// Gives `size` bytes those shadow flags, with `scratch` to spare.
+void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags);
 
 static inline struct memory shadow_of(struct memory memory)
 {

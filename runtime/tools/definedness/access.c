@@ -53,6 +53,12 @@ static bool is_partial_load(uint64_t address, unsigned size, uint8_t flags)
     return false;
 }
 
+// The mark alone proves nothing: the red zone, and padding in newer frames, keep theirs.
+static bool is_in_dead_frame(const struct thread *thread, uint64_t address, uint8_t flags)
+{
+    return flags & SHADOW_RELEASED && thread_is_below_stack_pointer(thread, address);
+}
+
 static uint8_t load_words(uint64_t address, unsigned size, uint64_t *undefined)
 {
     for (unsigned done = 0; done < size; done += 8) {
@@ -68,7 +74,8 @@ bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64
 {
     unsigned words = words_in(size);
     uint8_t flags = load_words(address, size, undefined);
-    if (UNLIKELY(flags & SHADOW_NO_READ) && !is_partial_load(address, size, flags)) {
+    if (UNLIKELY(flags) && (is_in_dead_frame(thread, address, flags) ||
+                            (flags & SHADOW_NO_READ && !is_partial_load(address, size, flags)))) {
         report_access(thread, address, size, false);
         memset(undefined, 0, words * sizeof *undefined);
         memset(origins, 0, words * sizeof *origins);
@@ -94,7 +101,7 @@ void checked_store(struct thread *thread, uint64_t address, unsigned size, const
             shadow_set_origin(address + done + first, 8 - __builtin_clzll(word) / 8 - first, origin);
         }
     }
-    if (UNLIKELY(flags & SHADOW_NO_WRITE) && reports)
+    if (UNLIKELY(flags) && reports && (flags & SHADOW_NO_WRITE || is_in_dead_frame(thread, address, flags)))
         report_access(thread, address, size, true);
 }
 
@@ -102,7 +109,8 @@ void checked_define(struct thread *thread, const struct plan *plan, uint64_t add
 {
     if (size <= 8 && !definedness_tracks_origins && store_word(address, size, 0))
         return;
-    if (plan_checks(plan) && UNLIKELY(shadow_find(address, size, SHADOW_NO_WRITE) < size))
+    uint8_t forbidding = SHADOW_NO_WRITE | (thread_is_below_stack_pointer(thread, address) ? SHADOW_RELEASED : 0);
+    if (plan_checks(plan) && UNLIKELY(shadow_find(address, size, forbidding) < size))
         report_access(thread, address, size, true);
     shadow_define(address, size);
 }

@@ -120,7 +120,10 @@ static bool in_global(struct description *description)
 static void try_stack(struct thread *thread, void *context)
 {
     struct description *description = context;
-    if (description->address >= thread->stack_low && description->address < thread->stack_high)
+    if (thread == thread_current() && thread_is_below_stack_pointer(thread, description->address))
+        snprintf(description->text, sizeof description->text, "is on thread %u's stack, %lu bytes below stack pointer",
+                 thread->number, thread_stack_pointer(thread) - description->address);
+    else if (description->address >= thread->stack_low && description->address < thread->stack_high)
         snprintf(description->text, sizeof description->text, "is on thread %u's stack", thread->number);
 }
 

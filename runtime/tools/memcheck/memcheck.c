@@ -14,7 +14,8 @@ static void start(void)
     static struct memory_probes memory = {.touched = definedness_touched,
                                           .plan = definedness_plan,
                                           .step = definedness_step,
-                                          .stack_grew = origin_stack_grew};
+                                          .stack_grew = origin_stack_grew,
+                                          .frame_released = shadow_release_frame};
     memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
     if (tracks_value_origins()) {
         memory.plan = value_flow_plan;

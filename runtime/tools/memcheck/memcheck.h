@@ -21,6 +21,8 @@ void shadow_define_received(uint64_t start, uint64_t size);
 void shadow_copy(uint64_t to, uint64_t from, uint64_t size);
 // Makes them addressable and undefined.
 void shadow_make_undefined(uint64_t start, uint64_t size, origin_id origin);
+// The same for a frame whose function is returning. Lean.
+void shadow_release_frame(uint64_t start, uint64_t size);
 // Sets or clears SHADOW_PENDING with the given access flags on the addressable bytes, keeping their definedness.
 void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
 void shadow_clear_pending(uint64_t start, uint64_t size);

@@ -9,7 +9,7 @@ enum {
     ORIGIN_GRANULE = sizeof(origin_id),
     WORD = sizeof(uint64_t),
     STRIDE = 4 * WORD,
-    DEFINEDNESS = SHADOW_UNDEFINED | SHADOW_PARTIAL,
+    DEFINEDNESS = SHADOW_DEFINEDNESS,
     // A range up to this size is used without asking whether it is mirrored: if it is not, a fault maps its shadow.
     SHORT_RANGE = 4096,
 };
@@ -185,6 +185,11 @@ void shadow_make_undefined(uint64_t start, uint64_t size, origin_id origin)
 {
     shadow_fill(start, size, SHADOW_UNDEFINED);
     shadow_set_origin(start, size, origin);
+}
+
+void shadow_release_frame(uint64_t start, uint64_t size)
+{
+    shadow_fill(start, size, SHADOW_UNDEFINED | SHADOW_RELEASED);
 }
 
 // Writes only where something changes, so that untouched shadow stays the kernel's zero page.
