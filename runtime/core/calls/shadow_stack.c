@@ -159,7 +159,7 @@ static void unlist(struct call_stacks *stacks, struct shadow_stack *stack)
         return;
     size_t index = first_other_from(stacks, stack->key);
     struct shadow_stack **place = &stacks->others.items[index];
-    memmove(place, place + 1, (--stacks->others.count - index) * sizeof *place);
+    memmove(place, place + 1, (--stacks->others.count - index) * sizeof(struct shadow_stack *));
     stack->key = 0;
 }
 
@@ -189,7 +189,7 @@ static void shelve(struct call_stacks *stacks, struct shadow_stack *stack, const
     index = first_other_from(stacks, stack->key);
     (void)VECTOR_PUSH(&stacks->others);
     struct shadow_stack **place = &stacks->others.items[index];
-    memmove(place + 1, place, (stacks->others.count - 1 - index) * sizeof *place);
+    memmove(place + 1, place, (stacks->others.count - 1 - index) * sizeof(struct shadow_stack *));
     *place = stack;
 }
 
@@ -445,8 +445,10 @@ void shadow_stack_end(struct thread *thread)
     struct call_stacks *stacks = thread->call_stacks;
     if (stacks->current != &stacks->own)
         discard(stacks, stacks->current);
-    while (stacks->others.count)
-        discard(stacks, stacks->others.items[stacks->others.count - 1]);
+    for (size_t i = 0; i < stacks->others.count; i++) {
+        free(stacks->others.items[i]->frames);
+        free(stacks->others.items[i]);
+    }
     free(stacks->others.items);
     free(stacks->own.frames);
     map_clear(&stacks->captured);
