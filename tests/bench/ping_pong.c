@@ -1,10 +1,11 @@
-// Prints the one-way time in nanoseconds of the fastest of several series of messages between two ranks.
+// Prints the one-way time in nanoseconds of the fastest of many series of messages between two ranks.
 // usage: ping_pong BYTES ROUNDS
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SERIES = 10 };
+// Many short series, so that some escape whatever else the machine does.
+enum { SERIES = 100 };
 
 int main(int argc, char **argv)
 {

@@ -54,9 +54,11 @@ static bool add_argv(word_list *words, uint64_t command, uint64_t argv)
     return command != 0;
 }
 
-// `words` starts with room for the new commands and then for their argvs, which get offsets into it.
+// Fills `words` with the new commands, then the offsets of their argvs in it, then those argvs.
 static bool add_argvs(word_list *words, const struct mpi_call *call, size_t count)
 {
+    words->items = vector_reserve(NULL, 2 * count, &words->capacity, sizeof(uint64_t));
+    words->count = 2 * count;
     for (size_t i = 0; i < count; i++) {
         uint64_t command = call_argument(call, ARG_COMMAND), argv = call_argument(call, ARG_ARGV);
         if (call_has(call, ARG_LENGTH) && !(guest_read(&command, command + i * sizeof command, sizeof command) &&
@@ -83,8 +85,6 @@ void spawn_begin(struct frame *frame)
         make_prefix();
 
     word_list words = {0};
-    for (int64_t i = 0; i < 2 * count; i++)
-        *VECTOR_PUSH(&words) = 0;
     uint64_t size = add_argvs(&words, call, count) ? align_up(words.count * sizeof(uint64_t), process.page_size) : 0;
     uint64_t address = size ? space_allocate(size) : 0;
     if (address) {
