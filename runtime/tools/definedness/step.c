@@ -125,7 +125,7 @@ static void choose_origins(const struct evaluation *evaluation, origin_id fallba
         for (unsigned word = words_in(plan->inputs[i].span); word-- > 0;)
             if (evaluation->inputs[i].undefined[word] && evaluation->inputs[i].origins[word])
                 fallback = origins[word] = evaluation->inputs[i].origins[word];
-    if (plan->rule == rule_rearrange)
+    if (plan->rule == rule_rearrange && plan->output_count)
         follow_picks(evaluation, origins);
     for (unsigned word = 0; word < VALUE_WORDS; word++)
         if (!origins[word])
