@@ -79,7 +79,8 @@ static _Noreturn void cannot_run(const char *name, int error)
 // As a shell would.
 static const char *search_path(const char *name)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/usr/bin:/bin";
+    const char *variable = getenv("PATH");
+    const char *folders = variable ? variable : "/usr/local/bin:/usr/bin:/bin";
     int error = ENOENT;
     if (strchr(name, '/'))
         return name;

@@ -23,6 +23,5 @@ uint64_t call_stack_site(struct thread *thread, unsigned level);
 
 // The thread runs a signal handler at `handler` next, with this stack pointer; and it has returned from the handler
 // that was entered with that stack pointer.
-void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc,
-                              uint64_t stack_pointer);
+void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer);
 void call_stack_leave_handler(struct thread *thread, uint64_t stack_pointer);

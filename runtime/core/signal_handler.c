@@ -110,14 +110,14 @@ static void recover(void *recovery)
     __builtin_longjmp(recovery, 1);
 }
 
-static void crash(struct thread *thread, const siginfo_t *info, const ucontext_t *context)
+static void crash(const struct engine *engine, const siginfo_t *info, const ucontext_t *context)
 {
     extern const char __ehdr_start[]; // NOLINT(bugprone-reserved-identifier): the linker's name
-    if (thread)
-        arch_set_thread_pointer(thread->engine->host_thread_pointer);
+    if (engine)
+        arch_set_thread_pointer(engine->host_thread_pointer);
     fatal("internal error: signal %d at runtime+%#lx, address %p, near the program's %#lx. Please report it.",
           info->si_signo, arch_context_pc(context) - (const uint8_t *)__ehdr_start, info->si_addr,
-          thread ? thread->registers.pc : 0);
+          engine ? engine->thread->registers.pc : 0);
 }
 
 static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *context)
@@ -136,7 +136,7 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
     else if (engine && engine->recovery && signal_bit(info->si_signo) & RUNTIME_SIGNALS)
         arch_context_call(context, recover, engine->recovery);
     else if (!tools_mend_fault(info))
-        crash(thread, info, context);
+        crash(engine, info, context);
 }
 
 void signal_handler(int number, siginfo_t *info, void *context)

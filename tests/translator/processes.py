@@ -56,7 +56,8 @@ class Processes(unittest.TestCase):
     def test_a_failed_exec_returns_its_error(self):
         broken = self.script("broken", "#!/no/such/interpreter\n")
         plain = self.script("plain", "echo run by the shell\n")
-        result = self.assert_as_native(["sh", "-c", f"{broken}; echo $?; /etc/passwd; echo $?; {plain}"], tools=["none"])
+        commands = f"{broken}; echo $?; /etc/passwd; echo $?; {plain}"
+        result = self.assert_as_native(["sh", "-c", commands], tools=["none"])
         self.assertEqual(result.stdout, "127\n126\nrun by the shell\n")
 
     def test_loader_variables_reach_the_program_alone(self):

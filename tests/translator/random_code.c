@@ -166,7 +166,7 @@ static void random_bytes(uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH])
     ZydisDecodedInstruction decoded;
     do {
         for (size_t i = 0; i < ZYDIS_MAX_INSTRUCTION_LENGTH; i++)
-            bytes[i] = i < strlen(opening) ? opening[i] : (char)below(256);
+            bytes[i] = i < strlen(opening) ? (uint8_t)opening[i] : below(256);
     } while (
         !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, ZYDIS_MAX_INSTRUCTION_LENGTH, &decoded)));
 }

@@ -246,7 +246,7 @@ static void emit_self_check(struct emitter *emitter)
     size_t size = source_end(source) - source->destination.pc;
     for (size_t done = 0, piece = 0; done < size; done += piece) {
         piece = size - done >= 4 ? 4 : 1;
-        int32_t expected = (int8_t)source->bytes[done];
+        int32_t expected = 0;
         memcpy(&expected, source->bytes + done, piece);
         emit_arithmetic_constant(emitter->code, OP_CMP, piece, memory_at(scratch, (int64_t)done), expected);
         emit_jump_if(emitter->code, IF_NOT_EQUAL, stale);
