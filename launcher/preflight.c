@@ -27,6 +27,8 @@ static void check_pattern(const char *option, const char *pattern, const char *o
     const char *error = log_pattern_check(pattern);
     if (error)
         refuse(EXIT_OWN_FAILURE, "%s: %s", option, error);
+    if (access(pattern, W_OK) == 0 && access(text_of("%s/.", pattern), F_OK) != 0)
+        return; // such as /dev/stderr, whose folder need not be writable
     // A folder whose name depends on the rank can only be tried there.
     const char *folder = path_folder(pattern);
     for (const char *field = "prhqn"; *field; field++)
