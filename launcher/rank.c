@@ -4,7 +4,10 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +21,7 @@
 #include "launcher/topology.h"
 
 // Marks in the records folder.
+#define MARK_ALL_ENDED "all-ended"
 #define MARK_SUMMARY_BEGUN "summary-begun"
 #define MARK_SUMMARY_DONE "summary-done"
 
@@ -100,6 +104,7 @@ static int leave_job(const struct options *options, const struct placement *plac
 
     const char *begun = run_directory_file(directory, MARK_SUMMARY_BEGUN);
     if (run_directory_arrive(directory, placement->rank, placement->size)) {
+        create_once(run_directory_file(directory, MARK_ALL_ENDED), "");
         if (create_once(begun, "") || errno != EEXIST)
             return summarise(options, end);
         await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
@@ -116,6 +121,18 @@ static int leave_job(const struct options *options, const struct placement *plac
     return end.status;
 }
 
+// MPICH's mpiexec kills the other ranks when one ends without saying goodbye, and may then report their SIGKILL in
+// place of the status that they were all about to exit with.
+static void say_goodbye_to_launcher(void)
+{
+    static const char goodbye[] = "cmd=finalize\n";
+    const char *number = getenv("PMI_FD");
+    struct pollfd connection = {.fd = number ? (int)strtol(number, NULL, 10) : -1, .events = POLLIN};
+    char answer[64];
+    if (number && send(connection.fd, goodbye, sizeof goodbye - 1, MSG_NOSIGNAL) > 0 && poll(&connection, 1, 1000) > 0)
+        recv(connection.fd, answer, sizeof answer, 0);
+}
+
 int rank_supervise(const struct command_line *line, const struct placement *placement)
 {
     const struct options *options = &line->options;
@@ -130,6 +147,8 @@ int rank_supervise(const struct command_line *line, const struct placement *plac
         rank_exec(line, placement, directory.path);
     progress_wait(&child, directory.path, !placement->is_rank && !options->quiet);
     int status = leave_job(options, placement, directory.path, &child);
+    if (status == EXIT_DEADLOCK && file_exists(run_directory_file(directory.path, MARK_ALL_ENDED)))
+        say_goodbye_to_launcher();
     if (WIFSIGNALED(child.wait_status) && status != EXIT_DEADLOCK)
         die_by_signal(WTERMSIG(child.wait_status));
     return status;

@@ -1,6 +1,5 @@
 // Carries out the commands of `mpigrind control` and `mpigrind status`, on the service thread with the world stopped.
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,29 +43,16 @@ static void show_backtraces(FILE *answer)
     }
 }
 
-// The scan may fault on the guest's memory. The core's handler finds the thread whose guest_try() to cut short in the
-// first word of the signal stack, so this thread stands in for a stopped one meanwhile.
+// The scan may fault on the guest's memory, so it runs as a stopped thread would.
 static void scan_for_leaks(struct thread *stopped)
 {
-    enum { STACK_SIZE = 1 << 16 };
-    struct thread **stack = xmalloc(STACK_SIZE);
-    *stack = stopped;
-    sigset_t faults;
-    sigemptyset(&faults);
-    sigaddset(&faults, SIGSEGV);
-    sigaddset(&faults, SIGBUS);
-    sigaltstack(&(stack_t){.ss_sp = (void *)stack, .ss_size = STACK_SIZE}, NULL);
-    pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
     leak_check(stopped, true, DELTA_ANY);
-    pthread_sigmask(SIG_BLOCK, &faults, NULL);
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
-    free((void *)stack);
 }
 
 static void check_leaks(FILE *answer)
 {
     static const char *const names[] = {"definitely lost", "indirectly lost", "possibly lost", "still reachable"};
-    scan_for_leaks(world_threads());
+    signals_borrow_thread(world_threads(), scan_for_leaks);
     struct leak_summary summary = leak_last_summary();
     for (size_t i = 0; i < COUNT_OF(names); i++)
         fprintf(answer, "%s: %" PRIu64 " bytes in %" PRIu64 " blocks\n", names[i], summary.by_reach[i].bytes,

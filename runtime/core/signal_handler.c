@@ -1,5 +1,6 @@
 // The runtime's own signal handler. It may interrupt anything, with the guest's thread pointer in place, so it
 // touches no thread-local data and takes no lock.
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,12 +10,17 @@
 #include "runtime/core/tool.h"
 
 // The handler finds its thread in the lowest word of its own stack.
-void signal_stack_start(struct thread *thread)
+static void use_stack(struct thread *thread, void *memory)
 {
-    stack_t stack = {.ss_sp = thread->engine->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
+    stack_t stack = {.ss_sp = memory, .ss_size = SIGNAL_STACK_SIZE};
     *(struct thread **)stack.ss_sp = thread;
     if (sigaltstack(&stack, NULL))
         fatal("cannot set a signal stack: %m");
+}
+
+void signal_stack_start(struct thread *thread)
+{
+    use_stack(thread, thread->engine->signal_stack);
 }
 
 void signal_stack_end(void)
@@ -31,6 +37,18 @@ void signals_set_mask(uint64_t guest_mask)
 void signals_block_all(void)
 {
     signals_set_mask(UINT64_MAX);
+}
+
+void signals_borrow_thread(struct thread *stopped, void (*work)(struct thread *stopped))
+{
+    const uint64_t faults = RUNTIME_SIGNALS;
+    void *stack = xmalloc(SIGNAL_STACK_SIZE);
+    use_stack(stopped, stack);
+    signals_block_all();
+    work(stopped);
+    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&faults, 0, sizeof faults, 0, 0);
+    signal_stack_end();
+    free(stack);
 }
 
 void signal_die(int number)

@@ -7,8 +7,8 @@
 
 #include "runtime/arch/arch.h"
 #include "runtime/core/guest_mappings.h"
+#include "runtime/core/layout.h"
 #include "runtime/core/signals.h"
-#include "runtime/core/space.h"
 #include "runtime/core/world.h"
 
 long syscall_pass_on(struct thread *thread, const struct syscall *call)
@@ -40,11 +40,17 @@ static long wait_with_indirect_mask(struct thread *thread, const struct syscall 
     return wait_with_mask(thread, call, mask_address);
 }
 
+static void follow_stack_limit(struct thread *thread, void *lowest)
+{
+    if (thread->stack_high == STACK_TOP)
+        thread->stack_low = *(const uint64_t *)lowest;
+}
+
 static long change_limit(struct thread *thread, const struct syscall *call, uint64_t resource)
 {
     long result = syscall_pass_on(thread, call);
     if (resource == RLIMIT_STACK)
-        world_threads()->stack_low = guest_stack_announce();
+        threads_visit(follow_stack_limit, &(uint64_t){guest_stack_announce()});
     return result;
 }
 

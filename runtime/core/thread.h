@@ -58,6 +58,9 @@ void world_stop(void);
 void world_resume(void);
 struct thread *world_threads(void);
 
+// For a thread that runs no guest code, with the world stopped: runs `work`, whose faults count as those of `stopped`.
+void signals_borrow_thread(struct thread *stopped, void (*work)(struct thread *stopped));
+
 // Visits the live threads without stopping them, so `visit` may read only what does not change.
 void threads_visit(void (*visit)(struct thread *thread, void *context), void *context);
 
