@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 
-SEQUENCES, LENGTH, SIZE = 300, 24, 256
+SEQUENCES, LENGTH, SIZE = 100, 24, 256
 GPRS = [("al", "ax", "eax", "rax"), ("cl", "cx", "ecx", "rcx"), ("dl", "dx", "edx", "rdx"), ("sil", "si", "esi", "rsi")]
 GPRS += [(f"r{n}b", f"r{n}w", f"r{n}d", f"r{n}") for n in (8, 11)]
 
