@@ -1,4 +1,4 @@
-// Makes three million MPI calls that create and end handles, and prints by how many KiB the process grew meanwhile.
+// Makes ten million MPI calls that create and end handles, and prints by how many KiB the process grew meanwhile.
 #include <mpi.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     long before = peak_after(25000);
-    printf("%ld\n", peak_after(350000) - before);
+    printf("%ld\n", peak_after(1250000) - before);
     MPI_Finalize();
     return 0;
 }

@@ -11,7 +11,10 @@ static long *volatile junk;
 
 static void handler(int number)
 {
-    __asm__ volatile("xor %%r8d, %%r8d; pxor %%xmm3, %%xmm3; mov (%0), %%r9" : : "r"(junk) : "r8", "r9", "xmm3");
+    __asm__ volatile("xor %%r8d, %%r8d; pxor %%xmm3, %%xmm3; mov (%0), %%r9"
+                     :
+                     : "r"(junk)
+                     : "r8", "r9", "xmm3");
     if (number == SIGUSR1) hits++;
 }
 
@@ -25,10 +28,10 @@ int main(void)
                      : "D"((long)getpid()), "S"((long)SIGUSR1), "r"(junk)
                      : "rcx", "r8", "r9", "r11", "xmm3", "memory");
     if (general == 1) hits++; // BUG: UninitCondition
-    if (vector == 2) hits++; // BUG: UninitCondition
+    if (vector == 2) hits++;  // BUG: UninitCondition
     if (defined == 7) hits++;
 
-    if (fabs(*(double *)junk) > 3) hits++; // BUG: UninitCondition
+    if (fabs(*(double *)junk) > 3) hits++;           // BUG: UninitCondition
     if (copysign(2, *(double *)junk) == 0.5) hits++; // BUG: UninitCondition
     free(junk);
     return 0;

@@ -16,9 +16,16 @@ int main(void)
 {
     long index = undefined(2), count = undefined(3), sum;
     char buffer[8], *to = buffer;
-    __asm__ volatile("movslq (%2,%1,4), %0" : "=&r"(sum), "+r"(index) : "r"(table)); // BUG: UninitValue
-    __asm__ volatile("movslq (%2,%1,4), %0" : "=&r"(sum), "+r"(index) : "r"(table));
+    __asm__ volatile("movslq (%2,%1,4), %0" // BUG: UninitValue
+                     : "=&r"(sum), "+r"(index)
+                     : "r"(table));
+    __asm__ volatile("movslq (%2,%1,4), %0"
+                     : "=&r"(sum), "+r"(index)
+                     : "r"(table));
     ((void (*)(void))undefined((long)callee))(); // BUG: UninitValue
-    __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory"); // BUG: UninitCondition
+    __asm__ volatile("rep stosb"                 // BUG: UninitCondition
+                     : "+D"(to), "+c"(count)
+                     : "a"(0)
+                     : "memory");
     return sum;
 }

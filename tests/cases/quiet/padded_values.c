@@ -7,12 +7,26 @@
 #include <stdlib.h>
 #include <string.h>
 // Makes the compiler forget what it knows about a block.
-static void *hide(void *p) { __asm__ volatile("" : "+r"(p) :: "memory"); return p; }
+static void *hide(void *p)
+{
+    __asm__ volatile(""
+                     : "+r"(p)::"memory");
+    return p;
+}
 #define APART __attribute__((noinline))
 
-struct optional { int value; bool present; };
-struct record { char tag; long double weight; short rank; };
-struct pixel { unsigned char red, green, blue, unused; };
+struct optional {
+    int value;
+    bool present;
+};
+struct record {
+    char tag;
+    long double weight;
+    short rank;
+};
+struct pixel {
+    unsigned char red, green, blue, unused;
+};
 
 APART struct optional find(struct optional *options, int index) { return options[index]; }
 APART bool is_large(struct optional option) { return option.present && option.value > 10; }
