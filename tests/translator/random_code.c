@@ -139,7 +139,7 @@ static void steer(const ZydisDecodedOperand *operand)
     int64_t offset = operand->mem.disp.value;
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
         // vmovups of small indexes, which lie before the data, in the form that reaches that register.
-        unsigned index = ZydisRegisterGetId(operand->mem.index);
+        unsigned index = (uint8_t)ZydisRegisterGetId(operand->mem.index);
         if (index >= 16 || ZydisRegisterGetClass(operand->mem.index) == ZYDIS_REGCLASS_ZMM)
             PUT(0x62, (index & 8 ? 0 : 0x80) | (index & 16 ? 0 : 0x10) | 0x61, 0x7c, 0x48, 0x10, index % 8 << 3 | 5, 0,
                 0, 0, 0);

@@ -121,7 +121,7 @@ static void merge_if_held(struct line_use *into, const struct first_level *level
                           uint64_t line)
 {
     size_t index = first_level_find(level, line);
-    if (level->lines[index] == line)
+    if (uses && level->lines[index] == line)
         merge_use(into, &uses[index]);
 }
 

@@ -18,5 +18,6 @@ int main(void)
 {
     make_values();
     volatile int stale = kept[2]; // BUG: InvalidRead
-    return stale - stale;
+    (void)stale;
+    return 0;
 }

@@ -28,7 +28,8 @@ static inline size_t check_arrivals(void *buffer, size_t size, int line)
 {
     unsigned char *bytes = buffer, *undefined = calloc(size, 1);
     int is_checked = VALGRIND_GET_VBITS(bytes, undefined, size) == 1;
-    assert(is_checked == !!RUNNING_ON_VALGRIND);
+    int is_translated = RUNNING_ON_VALGRIND != 0;
+    assert(is_checked == is_translated);
     VALGRIND_MAKE_MEM_DEFINED(bytes, size);
     size_t arrived = 0;
     for (size_t i = 0; i < size; i++) {
