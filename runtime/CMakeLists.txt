@@ -1,11 +1,5 @@
 # The runtime: one program that loads and translates a guest. Each folder is an object library, so that unit tests
 # can link just the part that they test.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
-    set(MPIGRIND_ARCH amd64)
-else()
-    message(FATAL_ERROR "mpigrind has no runtime for ${CMAKE_SYSTEM_PROCESSOR}")
-endif()
-
 add_library(runtime_settings INTERFACE)
 target_include_directories(runtime_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/arch/${MPIGRIND_ARCH})
 # A stack protector reads the thread pointer, which may be the guest's.
@@ -23,7 +17,7 @@ function(runtime_part name)
     set_property(GLOBAL APPEND PROPERTY runtime_parts runtime_${name})
 endfunction()
 
-include(arch/${MPIGRIND_ARCH}/Settings.cmake)
+include(arch/${MPIGRIND_ARCH}/Settings.cmake OPTIONAL)
 file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS core/CMakeLists.txt arch/${MPIGRIND_ARCH}/CMakeLists.txt
     control/CMakeLists.txt findings/CMakeLists.txt syscalls/CMakeLists.txt tools/CMakeLists.txt)
 foreach(part_list ${part_lists})

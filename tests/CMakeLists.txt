@@ -25,10 +25,11 @@ set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_BIN_DIR}/mpigrind PYTHONDONTWR
 # Debian's python3-* packages are for the system's Python, which need not be the first on PATH.
 find_program(MPIGRIND_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-# mpigrind_python_test(NAME SCRIPT ARGUMENT...): a script that exits 77 when it has to be skipped.
+# mpigrind_python_test(NAME SCRIPT ARGUMENT...): a script that exits 77 when it has to be skipped. A cross
+# build runs it only if its label is cleared, because most scripts compile and run programs for this machine.
 function(mpigrind_python_test name script)
     add_test(NAME ${name} COMMAND ${MPIGRIND_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS native
         ENVIRONMENT "${MPIGRIND_TEST_ENVIRONMENT};MPIGRIND_BUILD=${PROJECT_BINARY_DIR}")
 endfunction()
 

@@ -1,6 +1,6 @@
 mpigrind_python_test(translator/processes processes.py)
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
+if(MPIGRIND_ARCH STREQUAL amd64)
     add_executable(random_code random_code.c)
     target_link_libraries(random_code PRIVATE ${ZYDIS_LIBRARY})
     mpigrind_python_test(translator/random_code random_code.py $<TARGET_FILE:random_code>)
