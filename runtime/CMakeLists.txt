@@ -17,7 +17,7 @@ function(runtime_part name)
     set_property(GLOBAL APPEND PROPERTY runtime_parts runtime_${name})
 endfunction()
 
-include(arch/${MPIGRIND_ARCH}/Settings.cmake OPTIONAL)
+include(arch/${MPIGRIND_ARCH}/Settings.cmake)
 file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS core/CMakeLists.txt arch/${MPIGRIND_ARCH}/CMakeLists.txt
     control/CMakeLists.txt findings/CMakeLists.txt syscalls/CMakeLists.txt tools/CMakeLists.txt)
 foreach(part_list ${part_lists})

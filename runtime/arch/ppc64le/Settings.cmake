@@ -1,0 +1,1 @@
+set(MPIGRIND_LEAN_FLAGS -msoft-float -mno-altivec -mno-vsx)
