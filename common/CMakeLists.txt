@@ -1,3 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(common STATIC ${sources})
+add_subdirectory(compression)
 add_subdirectory(symbolizer)

@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compression/compression.h"
+
 enum { DEFLATE_LEVEL = 1, TABLE_CHUNK_ROWS = 1024, MAX_TABLE_ROWS = 1 << 28 };
+enum { SKIPS_DEFLATE = 1 << 1 }; // in a chunk's mask of filters, of which shuffle is the first
 
 static hid_t checked(struct store *store, hid_t result)
 {
@@ -57,12 +60,12 @@ bool store_open(struct store *store, const char *path)
 
 bool store_close(struct store *store)
 {
-    for (size_t i = 0; i < store->datasets.count; i++)
-        if (store->datasets.items[i] > 0)
-            checked(store, H5Dclose(store->datasets.items[i]));
+    for (size_t i = 0; i < store->arrays.count; i++)
+        if (store->arrays.items[i].dataset > 0)
+            checked(store, H5Dclose(store->arrays.items[i].dataset));
     if (store->is_open)
         checked(store, H5Fclose(store->file));
-    free(store->datasets.items);
+    free(store->arrays.items);
     interner_clear(&store->paths);
     arena_clear(&store->arena);
     *store = (struct store){.failed = store->failed, .error_number = store->error_number};
@@ -255,38 +258,86 @@ const char **store_read_texts(struct store *store, const char *path, size_t *cou
 }
 
 // Arrays stay open, so that their chunk caches last.
-static int64_t *dataset_slot(struct store *store, const char *path)
+static struct array *array_at(struct store *store, const char *path)
 {
     size_t number = intern(&store->paths, path, strlen(path));
-    while (store->datasets.count <= number)
-        *VECTOR_PUSH(&store->datasets) = 0;
-    return &store->datasets.items[number];
+    while (store->arrays.count <= number)
+        *VECTOR_PUSH(&store->arrays) = (struct array){0};
+    return &store->arrays.items[number];
 }
 
 static hid_t open_array(struct store *store, const char *path)
 {
-    int64_t *slot = dataset_slot(store, path);
-    if (!*slot)
-        *slot = checked(store, H5Dopen2(store->file, path, H5P_DEFAULT));
-    return *slot;
+    struct array *array = array_at(store, path);
+    if (!array->dataset)
+        array->dataset = checked(store, H5Dopen2(store->file, path, H5P_DEFAULT));
+    return array->dataset;
 }
 
 void store_make_array(struct store *store, const char *path, int axes, const size_t *chunk)
 {
     static const hsize_t empty[MAX_AXES];
     static const hsize_t unlimited[MAX_AXES] = {H5S_UNLIMITED, H5S_UNLIMITED, H5S_UNLIMITED};
-    int64_t *slot = dataset_slot(store, path);
-    if (*slot || store->failed)
+    struct array *array = array_at(store, path);
+    if (array->dataset || store->failed)
         return;
     hsize_t chunk_shape[MAX_AXES];
-    for (int axis = 0; axis < axes; axis++)
-        chunk_shape[axis] = max_u64(chunk[axis], 1);
-    *slot = create_dataset(store, path, H5T_NATIVE_UINT64, axes, empty, unlimited, chunk_shape);
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        chunk_shape[axis] = array->chunk[axis] = axis < axes ? max_u64(chunk[axis], 1) : 1;
+    array->dataset = create_dataset(store, path, H5T_STD_U64LE, axes, empty, unlimited, chunk_shape);
 }
 
-// Writes `written` or reads into `read`, whichever is not NULL.
-static void transfer_block(struct store *store, hid_t dataset, int axes, const struct block *block,
-                           const uint64_t *written, uint64_t *read)
+// Copies the chunk at `corner` out of a block of that size, with zeros where it sticks out. Returns the bits that are
+// set in any value.
+static uint64_t gather_chunk(const size_t *chunk, const size_t *corner, const size_t *size, const uint64_t *values,
+                             uint64_t *gathered)
+{
+    uint64_t bits = 0;
+    memset(gathered, 0, chunk[0] * chunk[1] * chunk[2] * sizeof *gathered);
+    for (size_t k = 0; k < min_u64(chunk[2], size[2] - corner[2]); k++)
+        for (size_t j = 0; j < min_u64(chunk[1], size[1] - corner[1]); j++)
+            for (size_t i = 0, rows = min_u64(chunk[0], size[0] - corner[0]); i < rows; i++)
+                bits |= gathered[(i * chunk[1] + j) * chunk[2] + k] =
+                    values[((corner[0] + i) * size[1] + corner[1] + j) * size[2] + corner[2] + k];
+    return bits;
+}
+
+// Does the work of the two filters, several times faster than HDF5 would.
+static void write_chunk(struct store *store, hid_t dataset, const hsize_t *offset, uint64_t *values, size_t count,
+                        uint64_t bits)
+{
+    size_t size = count * sizeof *values;
+    uint8_t *shuffled = xcalloc(size, 1);
+    for (size_t byte = 0; byte < sizeof *values && bits >> 8 * byte; byte++)
+        for (size_t i = 0; i < count; i++)
+            shuffled[byte * count + i] = values[i] >> 8 * byte;
+    size_t packed_size = deflate_quickly(shuffled, size, values, size);
+    checked(store, packed_size ? H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, offset, packed_size, values)
+                               : H5Dwrite_chunk(dataset, H5P_DEFAULT, SKIPS_DEFLATE, offset, size, shuffled));
+    free(shuffled);
+}
+
+static void write_chunks(struct store *store, const struct array *array, const struct block *block,
+                         const uint64_t *values)
+{
+    const size_t *chunk = array->chunk;
+    size_t count = chunk[0] * chunk[1] * chunk[2];
+    uint64_t *gathered = xmalloc(count * sizeof *gathered);
+    size_t at[MAX_AXES];
+    for (at[0] = 0; at[0] < block->size[0]; at[0] += chunk[0]) {
+        for (at[1] = 0; at[1] < block->size[1]; at[1] += chunk[1]) {
+            for (at[2] = 0; at[2] < block->size[2]; at[2] += chunk[2]) {
+                const hsize_t offset[] = {block->start[0] + at[0], block->start[1] + at[1], block->start[2] + at[2]};
+                uint64_t bits = gather_chunk(chunk, at, block->size, values, gathered);
+                if (bits && !store->failed)
+                    write_chunk(store, array->dataset, offset, gathered, count, bits);
+            }
+        }
+    }
+    free(gathered);
+}
+
+static void read_block(struct store *store, hid_t dataset, int axes, const struct block *block, uint64_t *values)
 {
     hsize_t start[MAX_AXES];
     hsize_t size[MAX_AXES];
@@ -299,8 +350,7 @@ static void transfer_block(struct store *store, hid_t dataset, int axes, const s
     hid_t memory = H5Screate_simple(axes, size, NULL);
     hid_t space = H5Dget_space(dataset);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, size, NULL);
-    checked(store, written ? H5Dwrite(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, written)
-                           : H5Dread(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, read));
+    checked(store, H5Dread(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, values));
     H5Sclose(space);
     H5Sclose(memory);
 }
@@ -319,8 +369,10 @@ void store_write_block(struct store *store, const char *path, struct block block
     }
     if (grows)
         checked(store, H5Dset_extent(dataset, shape));
+    for (int axis = axes; axis < MAX_AXES; axis++)
+        block.size[axis] = 1;
     if (values)
-        transfer_block(store, dataset, axes, &block, values, NULL);
+        write_chunks(store, array_at(store, path), &block, values);
 }
 
 void store_read_block(struct store *store, const char *path, struct block block, uint64_t *values)
@@ -329,7 +381,7 @@ void store_read_block(struct store *store, const char *path, struct block block,
     hid_t dataset = open_array(store, path);
     int axes = read_shape(store, dataset, shape);
     if (!store->failed)
-        transfer_block(store, dataset, axes, &block, NULL, values);
+        read_block(store, dataset, axes, &block, values);
     if (store->failed)
         memset(values, 0, block.size[0] * max_u64(block.size[1], 1) * max_u64(block.size[2], 1) * sizeof *values);
 }

@@ -7,13 +7,18 @@
 
 enum { MAX_AXES = 3, CHUNK_VALUES = 8192 };
 
+struct array {
+    int64_t dataset;
+    size_t chunk[MAX_AXES]; // if it is being written; 1 on the axes that it lacks
+};
+
 struct store {
     int64_t file;
     bool is_open, failed;
-    int error_number;         // errno at the first failure
-    struct interner paths;    // of the arrays that are open
-    VECTOR(int64_t) datasets; // by the number of the path
-    struct arena arena;       // holds all that is read
+    int error_number;            // errno at the first failure
+    struct interner paths;       // of the arrays that are open
+    VECTOR(struct array) arrays; // by the number of the path
+    struct arena arena;          // holds all that is read
 };
 
 // A box in an array of uint64. Axes that the array lacks are ignored.
@@ -43,6 +48,7 @@ const char **store_read_texts(struct store *store, const char *path, size_t *cou
 // Makes an empty, compressed array with chunks of that shape, unless it exists.
 void store_make_array(struct store *store, const char *path, int axes, const size_t *chunk);
 // Grows the array to hold the block, and writes `values` there unless it is NULL. What is never written reads as 0.
+// Values start at the corner of a chunk, and no chunk is written twice.
 void store_write_block(struct store *store, const char *path, struct block block, const uint64_t *values);
 void store_read_block(struct store *store, const char *path, struct block block, uint64_t *values);
 // The size of the first axis.

@@ -3,4 +3,5 @@ find_library(LIBIBERTY iberty REQUIRED)
 
 add_library(symbolizer STATIC debug_info.c demangle.c elf_file.c range_index.c symbol_table.c symbolizer.c)
 # libiberty has an xmalloc too, so ours must come just before it, wherever CMake puts the target `common`.
-target_link_libraries(symbolizer PUBLIC common PkgConfig::LIBDW PRIVATE ZLIB::ZLIB $<TARGET_FILE:common> ${LIBIBERTY})
+target_link_libraries(symbolizer PUBLIC common PkgConfig::LIBDW
+    PRIVATE compression ZLIB::ZLIB $<TARGET_FILE:common> ${LIBIBERTY})

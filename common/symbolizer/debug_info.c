@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compression/compression.h"
 #include "common/map.h"
 #include "common/symbolizer/elf_file.h"
 #include "common/symbolizer/range_index.h"
 
-enum { MAX_NESTING = 200 };
+enum { MAX_NESTING = 200, MAX_DEFLATE_RATIO = 1032 };
 
 struct unit {
     Dwarf_Die die;
@@ -26,6 +27,7 @@ struct debug_info {
     struct range_index unit_index;
     VECTOR(Dwarf_Die) functions;
     struct map full_paths; // from libdw's string to ours
+    VECTOR(void *) inflated;
 };
 
 // libdw inflates every compressed section that it knows, and these large ones are of no use here.
@@ -43,6 +45,43 @@ static void hide_unused_sections(Elf *elf)
     }
 }
 
+// Most of the time that a distribution's debug file costs goes on inflating it, and libelf's way is the slow one.
+// Whatever is not done here is left to libelf.
+static void inflate_section(struct debug_info *info, Elf *elf, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    GElf_Chdr contents;
+    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &contents) ||
+        contents.ch_type != ELFCOMPRESS_ZLIB || contents.ch_size / MAX_DEFLATE_RATIO > header.sh_size)
+        return;
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    Elf_Data *converted = elf_getdata(section, NULL);
+    size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+    if (!raw || !converted || raw->d_size < skipped)
+        return;
+    void *bytes = malloc(contents.ch_size);
+    if (!bytes || !inflate_exactly((char *)raw->d_buf + skipped, raw->d_size - skipped, bytes, contents.ch_size)) {
+        free(bytes);
+        return;
+    }
+    *VECTOR_PUSH(&info->inflated) = bytes;
+    *raw = *converted = (Elf_Data){
+        .d_buf = bytes, .d_type = ELF_T_BYTE, .d_version = EV_CURRENT, .d_size = contents.ch_size, .d_align = 1};
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    header.sh_size = contents.ch_size;
+    gelf_update_shdr(section, &header);
+}
+
+static Dwarf *open_dwarf(struct debug_info *info, Elf *elf)
+{
+    static const char *const large[] = {".debug_info", ".debug_abbrev",   ".debug_line",  ".debug_line_str",
+                                        ".debug_str",  ".debug_rnglists", ".debug_ranges"};
+    hide_unused_sections(elf);
+    for (size_t i = 0; i < COUNT_OF(large); i++)
+        inflate_section(info, elf, elf_file_section(elf, large[i]));
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
 static void attach_shared_file(struct debug_info *info, const char *path)
 {
     const char *name = NULL;
@@ -51,7 +90,7 @@ static void attach_shared_file(struct debug_info *info, const char *path)
     if (id_size > 0)
         info->shared_elf = elf_file_open_shared_debug(path, name, id, id_size);
     if (info->shared_elf)
-        info->shared_dwarf = dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL);
+        info->shared_dwarf = open_dwarf(info, info->shared_elf);
     if (info->shared_dwarf)
         dwarf_setalt(info->dwarf, info->shared_dwarf);
 }
@@ -70,12 +109,12 @@ static bool index_ranges(struct range_index *index, Dwarf_Die *die, size_t item)
 
 struct debug_info *debug_info_open(Elf *elf, const char *path)
 {
-    hide_unused_sections(elf);
-    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (!dwarf)
-        return NULL;
     struct debug_info *info = xcalloc(1, sizeof *info);
-    info->dwarf = dwarf;
+    Dwarf *dwarf = info->dwarf = open_dwarf(info, elf);
+    if (!dwarf) {
+        debug_info_close(info);
+        return NULL;
+    }
     attach_shared_file(info, path);
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
@@ -100,6 +139,9 @@ void debug_info_close(struct debug_info *info)
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);
     elf_end(info->shared_elf);
+    for (size_t i = 0; i < info->inflated.count; i++)
+        free(info->inflated.items[i]);
+    free(info->inflated.items);
     free(info);
 }
 

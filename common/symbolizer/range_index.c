@@ -3,24 +3,48 @@
 
 #include <stdlib.h>
 
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t item)
 {
     *VECTOR_PUSH(&index->ranges) = (struct range){.start = start, .end = end, .item = item};
 }
 
-static int compare_ranges(const void *left, const void *right)
+// One pass of a radix sort, which keeps the order of equal digits.
+static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift)
 {
-    const struct range *a = left;
-    const struct range *b = right;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->item > b->item) - (a->item < b->item);
+    size_t places[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[(from[i].start >> shift) % DIGITS + 1]++;
+    for (size_t digit = 1; digit < DIGITS; digit++)
+        places[digit] += places[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+}
+
+// A large library has tens of thousands of symbols, and qsort() would take longer than all the lookups.
+static void sort_by_start(struct range_index *index)
+{
+    size_t count = index->ranges.count;
+    uint64_t differing_bits = 0;
+    for (size_t i = 0; i < count; i++)
+        differing_bits |= index->ranges.items[i].start ^ index->ranges.items[0].start;
+    struct range *spare = xmalloc(count * sizeof *spare);
+    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if ((differing_bits >> shift) % DIGITS == 0)
+            continue;
+        struct range *unsorted = index->ranges.items;
+        sort_by_digit(unsorted, spare, count, shift);
+        index->ranges.items = spare;
+        index->ranges.capacity = count;
+        spare = unsorted;
+    }
+    free(spare);
 }
 
 void range_index_sort(struct range_index *index)
 {
-    if (index->ranges.count)
-        qsort(index->ranges.items, index->ranges.count, sizeof(struct range), compare_ranges);
+    sort_by_start(index);
     uint64_t reach = 0;
     for (size_t i = 0; i < index->ranges.count; i++) {
         reach = max_u64(reach, index->ranges.items[i].end);

@@ -14,7 +14,7 @@ struct range_index {
 };
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t item);
-// Call it after the last addition. Equal starts keep the order of their items.
+// Call it after the last addition. Equal starts keep the order in which they were added.
 void range_index_sort(struct range_index *index);
 // The last range that starts at or before the address, or NULL.
 const struct range *range_index_before(const struct range_index *index, uint64_t address);
