@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/line_reader.h"
+#include "common/suggestion.h"
 #include "launcher/files.h"
 #include "launcher/help.h"
 #include "launcher/message.h"
@@ -30,19 +31,11 @@ static bool is_own_option(const char *word)
 static _Noreturn void refuse_unknown_option(const char *source, const char *word)
 {
     const char *name = option_name_in(word);
-    const char *bare = name + strspn(name, "-");
-    const char *nearest = NULL;
-    size_t least = strlen(bare) / 3 + 1;
-    for (size_t i = 0; options_name(i); i++) {
-        const char *candidate = options_name(i) + 2;
-        size_t distance = strlen(bare) >= 5 && has_prefix(candidate, bare) ? 1 : words_distance(bare, candidate);
-        if (distance < least) {
-            least = distance;
-            nearest = candidate;
-        }
-    }
-    if (nearest)
-        refuse(EXIT_OWN_FAILURE, "%sunknown option %s; did you mean --%s?", source, name, nearest);
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; options_name(i); i++)
+        suggestion_consider(&suggestion, options_name(i));
+    if (suggestion.nearest)
+        refuse(EXIT_OWN_FAILURE, "%sunknown option %s; did you mean %s?", source, name, suggestion.nearest);
     refuse(EXIT_OWN_FAILURE, "%sunknown option %s; see mpigrind --help, or give it to mpiexec with --mpiexec-args",
            source, name);
 }

@@ -80,30 +80,3 @@ char *const *words_argv(string_list *list)
     list->count--;
     return (char *const *)list->items;
 }
-
-static bool same_letter(char a, char b)
-{
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-size_t words_distance(const char *a, const char *b)
-{
-    enum { LONGEST = 48 };
-    size_t rows = strlen(a), columns = strlen(b);
-    if (rows > LONGEST || columns > LONGEST)
-        return max_u64(rows, columns);
-    size_t edits[LONGEST + 1][LONGEST + 1] = {{0}};
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            if (i == 0 || j == 0) {
-                edits[i][j] = i + j;
-                continue;
-            }
-            edits[i][j] = min_u64(min_u64(edits[i - 1][j], edits[i][j - 1]) + 1,
-                                  edits[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
-                edits[i][j] = min_u64(edits[i][j], edits[i - 2][j - 2] + 1);
-        }
-    }
-    return edits[rows][columns];
-}

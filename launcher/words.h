@@ -33,6 +33,3 @@ bool words_split(string_list *list, const char *text);
 
 // The list as an argv, valid until the list changes.
 char *const *words_argv(string_list *list);
-
-// The edits that turn one word into the other: insertions, deletions, changes and swaps, whatever the case.
-size_t words_distance(const char *a, const char *b);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "aggregate/support/files.h"
+#include "common/suggestion.h"
 
 static void print_help(const struct command *command)
 {
@@ -33,6 +34,11 @@ static int take_flag(const struct command *command, const char *name, char *cons
             return fail(error, "%s needs a value, as in %s%s", words[0], flag->name, flag->value);
         return 1 + takes_next;
     }
+    struct suggestion suggestion = {.typed = word};
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        suggestion_consider(&suggestion, flag->name);
+    if (suggestion.nearest)
+        return fail(error, "%s has no option %s; did you mean %s?", name, word, suggestion.nearest);
     return fail(error, "%s has no option %s; see mpigrind %s --help", name, word, name);
 }
 
@@ -89,6 +95,17 @@ void command_close_run(struct run *run, char **error)
         free(*error);
         *error = damage;
     }
+}
+
+int command_answer(const char *path, const char *ranks, run_answerer *answer, const void *request)
+{
+    char *error = NULL;
+    struct run run;
+    if (command_open_run(&run, path, ranks, &error)) {
+        answer(&run, request, &error);
+        command_close_run(&run, &error);
+    }
+    return command_status(error);
 }
 
 bool command_find_event(const struct run *run, const char *name, size_t *event, char **error)

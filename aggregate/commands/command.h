@@ -29,6 +29,9 @@ int command_status(char *error);
 bool command_open_run(struct run *run, const char *path, const char *ranks, char **error);
 // Keeps an earlier error unless the file proved damaged, which would explain it.
 void command_close_run(struct run *run, char **error);
+// Opens the run, gives it to `answer` and closes it. Returns the exit status.
+typedef bool run_answerer(struct run *run, const void *request, char **error);
+int command_answer(const char *path, const char *ranks, run_answerer *answer, const void *request);
 // `name` may be NULL for the first event. Fails if the run has no profile.
 bool command_find_event(const struct run *run, const char *name, size_t *event, char **error);
 // A number from 0 up, which may end in '%'. `text` may be NULL, which leaves *number alone.

@@ -13,26 +13,37 @@ static const struct format {
     {"xml", write_valgrind_xml, false},   {"junit", write_junit, false},
 };
 
-static const struct format *find_format(const char *name, char **error)
+struct request {
+    const struct format *format;
+    const char *output, *event;
+};
+
+static const struct format *find_format(const char *name)
 {
     for (size_t i = 0; name && i < COUNT_OF(formats); i++)
         if (equal(name, formats[i].name))
             return &formats[i];
-    fail(error, "--format must be " FORMAT_NAMES);
     return NULL;
+}
+
+static bool write_format(struct run *run, const void *context, char **error)
+{
+    const struct request *request = context;
+    size_t event = 0;
+    return (!request->format->is_profile || command_find_event(run, request->event, &event, error)) &&
+           command_write(run, request->format->write, event, request->output, error);
 }
 
 int export_main(int argc, char **argv)
 {
+    struct request request = {0};
     const char *format_name = NULL;
-    const char *output = NULL;
     const char *ranks = NULL;
-    const char *event_name = NULL;
     const struct flag flags[] = {
         {"--format", "=FORMAT", &format_name, FORMAT_NAMES},
-        {"--output", "=FILE", &output, "the file to write (default: standard output)"},
+        {"--output", "=FILE", &request.output, "the file to write (default: standard output)"},
         {"--rank", "=SET", &ranks, "only these ranks, such as 3 or 0,4-7"},
-        {"--event", "=EVENT", &event_name, "what folded stacks count (default Ir)"},
+        {"--event", "=EVENT", &request.event, "what folded stacks count (default Ir)"},
         {0},
     };
     const struct command command = {"export RUN --format=FORMAT [--rank=SET] [-o FILE]",
@@ -42,14 +53,7 @@ int export_main(int argc, char **argv)
     int status = command_parse(&command, &argc, argv);
     if (status != KEEP_GOING)
         return status;
-    char *error = NULL;
-    struct run run;
-    const struct format *format = find_format(format_name, &error);
-    if (format && command_open_run(&run, argv[0], ranks, &error)) {
-        size_t event = 0;
-        if (!format->is_profile || command_find_event(&run, event_name, &event, &error))
-            command_write(&run, format->write, event, output, &error);
-        command_close_run(&run, &error);
-    }
-    return command_status(error);
+    request.format = find_format(format_name);
+    return request.format ? command_answer(argv[0], ranks, write_format, &request)
+                          : command_status(xstrdup("--format must be " FORMAT_NAMES));
 }

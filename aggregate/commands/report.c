@@ -120,6 +120,14 @@ static bool answer(struct report *report, const struct request *request, char **
     return request->html || print_sections(report, request, error);
 }
 
+static bool report_on(struct run *run, const void *request, char **error)
+{
+    struct report report = report_open(run, stdout);
+    bool is_answered = answer(&report, request, error);
+    report_close(&report);
+    return is_answered;
+}
+
 int report_main(int argc, char **argv)
 {
     struct request request = {0};
@@ -150,12 +158,6 @@ int report_main(int argc, char **argv)
     if (status != KEEP_GOING)
         return status;
     char *error = NULL;
-    struct run run;
-    if (check_request(&request, &error) && command_open_run(&run, argv[0], request.ranks, &error)) {
-        struct report report = report_open(&run, stdout);
-        answer(&report, &request, &error);
-        report_close(&report);
-        command_close_run(&run, &error);
-    }
-    return command_status(error);
+    return check_request(&request, &error) ? command_answer(argv[0], request.ranks, report_on, &request)
+                                           : command_status(error);
 }

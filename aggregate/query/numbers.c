@@ -123,6 +123,34 @@ void run_visit(struct run *run, enum ledger_id id, size_t column, rank_visitor *
     free(functions.values);
 }
 
+struct one_function {
+    size_t function;
+    uint64_t *by_rank;
+};
+
+static void pick_function(const struct rank_values *rank, void *context)
+{
+    struct one_function *one = context;
+    one->by_rank[rank->position] = rank->values[one->function];
+}
+
+const uint64_t *run_function_by_rank(struct run *run, size_t function, size_t column)
+{
+    size_t first = run->chosen.items[0];
+    size_t span = run->chosen.items[run->chosen.count - 1] + 1 - first;
+    uint64_t *values = run_allocate(run, span, sizeof *values);
+    if (run->is_part_chosen) {
+        run_visit(run, LEDGER_FUNCTIONS, column, pick_function, &(struct one_function){function, values});
+        return values;
+    }
+    size_t event = 0;
+    const char *path = function_array(column, &event);
+    store_read_block(&run->store, path, (struct block){{function, first, event}, {1, span, 1}}, values);
+    for (size_t position = 0; position < run->chosen.count; position++)
+        values[position] = values[run->chosen.items[position] - first];
+    return values;
+}
+
 static bool is_stored(const struct run *run, enum ledger_id id)
 {
     return run->chosen.count == run->rank_count && !(id == LEDGER_FUNCTIONS && run->is_part_chosen);

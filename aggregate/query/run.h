@@ -78,6 +78,9 @@ typedef void rank_visitor(const struct rank_values *values, void *context);
 // Visits the chosen ranks in order.
 void run_visit(struct run *run, enum ledger_id id, size_t column, rank_visitor *visit, void *context);
 
+// One function's value on each chosen rank.
+const uint64_t *run_function_by_rank(struct run *run, size_t function, size_t column);
+
 // Every number of a ledger, row by row, read in slices of bounded size. Zero the rest, and free `values`.
 struct row_reader {
     struct run *run;

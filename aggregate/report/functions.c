@@ -101,26 +101,13 @@ void print_functions(struct report *report)
                    "Imbalance is the self cost on the busiest rank (On) over the mean.");
 }
 
-struct one_function {
-    size_t function;
-    uint64_t *by_rank;
-};
-
-static void pick_function(const struct rank_values *rank, void *context)
-{
-    struct one_function *one = context;
-    one->by_rank[rank->position] = rank->values[one->function];
-}
-
 static void print_one_by_rank(struct report *report, size_t function)
 {
     struct run *run = report->run;
     const size_t columns[] = {COLUMN_CALLS, self_column(report->event), inclusive_column(report->event)};
-    struct one_function values[COUNT_OF(columns)];
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        values[i] = (struct one_function){function, run_allocate(run, run->chosen.count, sizeof(uint64_t))};
-        run_visit(run, LEDGER_FUNCTIONS, columns[i], pick_function, &values[i]);
-    }
+    const uint64_t *values[COUNT_OF(columns)];
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        values[i] = run_function_by_rank(run, function, columns[i]);
     print_heading(&report->terminal, "%s on each rank", function_label(report, function));
     struct table table = {.terminal = &report->terminal};
     table_column(&table, 0, "Rank");
@@ -132,7 +119,7 @@ static void print_one_by_rank(struct report *report, size_t function)
         const struct rank_row *rank = &run->ranks[run->chosen.items[position]];
         table_cell(&table, "%ld", rank->rank);
         for (size_t i = 0; i < COUNT_OF(columns); i++)
-            table_cell(&table, "%s", rank->has_counts ? with_commas(values[i].by_rank[position]).text : "-");
+            table_cell(&table, "%s", rank->has_counts ? with_commas(values[i][position]).text : "-");
         table_cell(&table, "%s", rank->host);
     }
     table_print(&table);

@@ -39,6 +39,8 @@ class Text(harness.Case):
         self.assertIn(" 9 1.00k 1.50k 2.00k 1 1.33 smooth", text)
         self.assertIn("Findings: none", self.text("--rank=1"))
         self.assertIn("\n 2 9 3,000 3,000 node1\n", self.text("--by-rank=smooth"))
+        self.assertIn("Host\n 0 3 1,000 1,000 node0\n 2 9 3,000", self.text("--by-rank=smooth", "--rank=0,2"))
+        self.assertIn("Host\n 1 6 2,000 2,000 node0\n", self.text("--by-rank=smooth", "--rank=1", "--phase=0"))
 
     def test_functions_can_be_sorted_and_filtered(self):
         def order(*words):
@@ -122,7 +124,8 @@ class Text(harness.Case):
     def test_mistakes_get_one_clear_line(self):
         for word, answer in [("--rank=3", "no rank 3"), ("--rank=1-", "not a rank"), ("--sort=Bc", "events are Ir Dr"),
                              ("--top=x", "needs a number"), ("--callers=nobody", "no function"),
-                             ("--html", "needs a value"), ("--jsno", "no option --jsno"), ("--phase=9", "no phase"),
+                             ("--html", "needs a value"), ("--jsno", "did you mean --json?"),
+                             ("--ranks=1", "did you mean --rank?"), ("--zzz", "report --help"), ("--phase=9", "no phase"),
                              ("extra", "usage:"), ("--html=run/run.h5", "the run itself"),
                              ("--html=no/where", "cannot write")]:
             self.assertIn(answer, self.refusal("report", "run", word))
