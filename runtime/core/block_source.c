@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/process.h"
 #include "runtime/core/space.h"
@@ -78,7 +79,7 @@ static size_t code_available(uint64_t pc, bool *changes)
     return min_u64(end - pc, BLOCK_MAX_BYTES);
 }
 
-static enum source_result decode_block(struct block_source *source, unsigned limit)
+static enum source_result decode_block(const struct engine *engine, struct block_source *source, unsigned limit)
 {
     uint64_t start = source->destination.pc;
     size_t available = code_available(start, &source->may_change);
@@ -104,6 +105,8 @@ static enum source_result decode_block(struct block_source *source, unsigned lim
         size += instruction->length;
         // A store could change the instructions that follow it.
         if (arch_block_must_end(instruction) || (source->may_change && writes_memory(instruction)))
+            break;
+        if (debugging_stops_at(engine, start + size))
             break;
     }
     if (!source->count)
@@ -146,7 +149,7 @@ static uint32_t flags_needed_after(const struct engine *engine, const struct blo
 {
     const struct instruction *last = source_last(source);
     uint32_t needed = 0;
-    if (last->flow > FLOW_CALL || source->may_change)
+    if (last->flow > FLOW_CALL || source->may_change || debugging)
         return ARCH_ALL_FLAGS;
     if (last->flow != FLOW_NEXT)
         needed = flags_needed_at(engine, source, last->target);
@@ -241,12 +244,13 @@ enum source_result source_read(struct engine *engine, struct destination destina
     bool is_counted = mode_is_counted(destination.mode) && !(module && module->role == ROLE_MPI_WRAPPERS);
     source->destination = destination;
     source->module = module;
-    source->check = check_level_of(destination.mode, module);
+    source->check = destination.entry == ENTRY_CHECKED ? CHECK_NOTHING : check_level_of(destination.mode, module);
+    source->pauses = debugging && source->check >= CHECK_LOADER;
     source->counts = is_counted && probes.counts;
     source->traces_accesses = source->counts && probes.accesses;
     source->traces_calls = is_counted && probes.calls;
     source->in_plt = module && module_in_plt(module, destination.pc);
-    enum source_result result = decode_block(source, limit);
+    enum source_result result = decode_block(engine, source, destination.entry == ENTRY_CHECKED ? 1 : limit);
     if (result != SOURCE_OK)
         return result;
     source->polls = can_close_loop(source_last(source)) && destination.entry == ENTRY_DIRECT;

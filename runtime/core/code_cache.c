@@ -64,6 +64,7 @@ static struct engine *new_engine(void)
     engine->base = base;
     engine->size = size;
     engine->signal_stack = take(&cursor, SIGNAL_STACK_SIZE);
+    engine->pause_page = take(&cursor, process.page_size);
     engine->trace = take(&cursor, TRACE_BUFFER_SIZE + TRACE_SLACK);
     engine->lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->lookup_table);
     engine->data = take_area(&cursor, size / 8);

@@ -1,10 +1,13 @@
 // The dispatcher: deals with whatever made translated code leave, and finds the code to go on with.
 #include "runtime/arch/arch.h"
+#include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
 #include "runtime/core/world.h"
+
+const struct debugging *debugging;
 
 static struct destination where_thread_is(const struct thread *thread)
 {
@@ -33,7 +36,7 @@ static struct destination continue_hook(struct thread *thread, uint64_t pc)
     const struct hook *hook = hook_find(pc);
     if (engine->hook_action == HOOK_AGAIN_IN_HOST)
         hook_conclude(thread, hook->function(thread, hook->data));
-    if (engine->hook_action == HOOK_JUMP)
+    if (engine->hook_action == HOOK_JUMP || (!hook->target && debugging_pass(thread) == HOLD_MOVED))
         return where_thread_is(thread);
     if (engine->hook_action != HOOK_RETURN)
         return hook_continuation(hook, pc, thread->mode, engine->hook_action);
@@ -88,12 +91,28 @@ static struct destination attend(struct thread *thread, struct destination next)
     if (next.entry == ENTRY_DIRECT && engine->poll_armed)
         poll_disarm(engine);
     world_yield(thread);
+    if (next.entry == ENTRY_DIRECT && debugging_pass(thread) != HOLD_STAYED)
+        next = where_thread_is(thread);
     if (engine->wants_flush)
         cache_flush(engine);
     if (next.entry != ENTRY_DIRECT || !signal_is_waiting(engine))
         return next;
+    if (debugging)
+        debugging->signalled(thread);
     signal_deliver(thread);
     return where_thread_is(thread);
+}
+
+// Blocks that are entered this way do not poll, so a signal has its turn here.
+static struct destination meet_debugger(struct thread *thread, struct destination next)
+{
+    thread->registers.pc = next.pc;
+    thread->mode = next.mode;
+    if (next.entry == ENTRY_CHECKED)
+        return debugging->pass(thread) == HOLD_MOVED ? where_thread_is(thread) : next;
+    if (needs_attention(thread->engine, where_thread_is(thread)) || !debugging->arrive(thread))
+        return where_thread_is(thread);
+    return (struct destination){next.pc, next.mode, ENTRY_RESUMED};
 }
 
 static struct fragment *find_or_translate(struct thread *thread, struct destination next, uint8_t *patch)
@@ -123,6 +142,10 @@ void dispatch(struct thread *thread, const struct exit *exit)
     }
     uint8_t *patch = exit->reason == EXIT_LINK ? engine->base + exit->patch_offset : NULL;
     struct destination next = take_exit(thread, *exit);
+    if (UNLIKELY(next.entry == ENTRY_STOP || next.entry == ENTRY_CHECKED)) {
+        patch = NULL;
+        next = meet_debugger(thread, next);
+    }
     struct fragment *fragment = NULL;
     for (; !fragment; patch = NULL) {
         thread->registers.pc = next.pc;

@@ -27,6 +27,10 @@ enum entry {
     ENTRY_RETURN,
     // Not a way in: the one translation of the call that returns to this address.
     ENTRY_CALL_SITE,
+    // For a debugger: see debugging.h.
+    ENTRY_STOP,    // has no translation, so it always leads to the dispatcher
+    ENTRY_RESUMED, // the code at an address where the debugger stops
+    ENTRY_CHECKED, // one instruction, whose checks were done before a pause
     ENTRY_COUNT,
 };
 
@@ -38,6 +42,11 @@ struct destination {
 static inline bool entry_is_indirect(enum entry entry)
 {
     return entry >= ENTRY_INDIRECT_CALL && entry <= ENTRY_RETURN;
+}
+
+static inline bool entry_is_body(enum entry entry)
+{
+    return entry == ENTRY_DIRECT || entry == ENTRY_UNHOOKED || entry == ENTRY_RESUMED || entry == ENTRY_CHECKED;
 }
 
 static inline bool entry_is_call(enum entry entry)
@@ -169,6 +178,7 @@ struct engine {
     uint64_t *trace;
     uint8_t **lookup_table;
     uint8_t *lookup_miss; // what its empty slots hold
+    uint8_t *pause_page;  // like the poll page, for blocks that pause: see struct block_source
     struct area data, hot, cold;
     _Alignas(64) uint8_t register_shadow[4096]; // room for the thread's, where translated code can reach it
     uint8_t *last_entry;                        // the latest place in `hot` that anything may jump to
@@ -182,7 +192,7 @@ struct engine {
 
     atomic_bool at_rest, poll_armed;
     struct destination interrupted;
-    volatile bool in_syscall;
+    volatile bool in_syscall, is_kicked;
     struct caught_signal pending, fault;
     uint64_t signal_mask, suspended_mask, held_signals;
     bool is_suspended;

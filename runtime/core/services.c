@@ -174,8 +174,8 @@ void service_hook(struct thread *thread, const struct service *service)
     engine->in_hook = false;
     engine->host_depth = 0;
     hook_conclude(thread, action);
-    // Translated code can only go on in the mode that it was made for.
-    engine->hook_route = thread->mode == service->mode ? action : HOOK_JUMP;
+    // Translated code can only go on in the mode that it was made for. A debugger may want the thread right here.
+    engine->hook_route = thread->mode == service->mode && !engine->poll_armed ? action : HOOK_JUMP;
 }
 
 void lookup_table_fill(struct engine *engine, const struct fragment *fragment)

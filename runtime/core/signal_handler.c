@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/debugging.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
@@ -69,6 +70,13 @@ static void keep_all_blocked(ucontext_t *context)
 static void catch_sent_signal(struct engine *engine, const siginfo_t *info, ucontext_t *context)
 {
     uint64_t bit = signal_bit(info->si_signo);
+    if (info->si_signo == KICK_SIGNAL && info->si_code == SI_QUEUE && debugging && info->si_ptr == debugging) {
+        if (engine->in_syscall && engine->at_rest) {
+            engine->is_kicked = true;
+            arch_context_cancel_syscall(context);
+        }
+        return;
+    }
     if (bit & RUNTIME_SIGNALS && (bit & engine->signal_mask || engine->pending.info.si_signo)) {
         engine->held_signals |= bit;
         return;
@@ -106,6 +114,10 @@ static void catch_guest_fault(struct engine *engine, const struct block *block, 
         return;
     }
     correct_count(engine->thread, block, pc);
+    if (info->si_signo == SIGSEGV && info->si_addr == engine->pause_page) {
+        engine->interrupted.entry = ENTRY_CHECKED;
+        return;
+    }
     engine->fault = (struct caught_signal){*info, fault};
     if (names_instruction)
         engine->fault.info.si_addr = (void *)pc;

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/debugging.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/signals.h"
@@ -18,6 +19,9 @@ long syscall_pass_on(struct thread *thread, const struct syscall *call)
     engine->in_syscall = true;
     long result = interruptible_syscall(&engine->pending.info.si_signo, call->number, call->arguments);
     engine->in_syscall = false;
+    if (engine->is_kicked && result == -EINTR && !engine->pending.info.si_signo)
+        result = SYSCALL_RESTART;
+    engine->is_kicked = false;
     world_wake(thread);
     return result;
 }
@@ -184,11 +188,15 @@ void system_call(struct thread *thread, unsigned length)
         return;
     }
     TOOLS_CALL(syscall_before, thread, &call);
+    if (debugging_pass(thread) != HOLD_STAYED)
+        return;
     thread->engine->syscall_end = thread->registers.pc + length;
     long result = carry_out(thread, &call);
     if (result == SYSCALL_RESTART)
         return;
     TOOLS_CALL(syscall_after, thread, &call, result);
+    if (debugging_pass(thread) == HOLD_MOVED)
+        return;
     thread->registers.pc += length;
     syscall_conclude(thread, result);
 }

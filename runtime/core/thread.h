@@ -40,6 +40,7 @@ struct thread {
     struct callgraph_thread *callgraph;
     struct cache_thread *cache;
     struct mpi_thread *mpi;
+    struct debugged_thread *debugged;
 
     struct thread *next;
     struct engine *engine; // the translator's own state

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
@@ -17,18 +18,21 @@ struct place {
     const struct hook *hook;
     enum { PLACE_BLOCK, PLACE_GATE, PLACE_HOOK, PLACE_STAND_IN } kind;
     struct destination beyond; // where a gate or a stand-in leads
+    bool stops;                // the debugger comes first
 };
 
-static struct place look_at(struct destination destination)
+static struct place look_at(const struct engine *engine, struct destination destination)
 {
     uint64_t pc = destination.pc;
     enum mode mode = destination.mode;
     struct place place = {.body = {pc, mode, ENTRY_DIRECT}, .module = module_at(pc), .hook = hook_find(pc)};
     enum module_role role = place.module ? place.module->role : ROLE_PROGRAM;
     bool is_outside_mpi = mode == MODE_PROGRAM || mode == MODE_BINDING;
-    if (destination.entry == ENTRY_UNHOOKED) {
-        place.body.entry = ENTRY_UNHOOKED;
-    } else if (is_outside_mpi && place.hook && place.hook->redirect) {
+    if (entry_is_body(destination.entry))
+        place.body.entry = destination.entry;
+    if (destination.entry == ENTRY_UNHOOKED || destination.entry == ENTRY_CHECKED)
+        return place;
+    if (is_outside_mpi && place.hook && place.hook->redirect) {
         place.kind = PLACE_GATE;
         place.beyond = (struct destination){place.hook->redirect, MODE_LIBRARY, ENTRY_DIRECT};
     } else if ((is_outside_mpi && role == ROLE_MPI_LIBRARY) || (mode == MODE_PROGRAM && role == ROLE_MPI_BINDING)) {
@@ -40,7 +44,15 @@ static struct place look_at(struct destination destination)
         place.kind = PLACE_STAND_IN;
         place.beyond = (struct destination){place.hook->target, mode, ENTRY_DIRECT};
     }
+    // The debugger sees what lies beyond a gate, and no address that the runtime made up.
+    place.stops = place.body.entry == ENTRY_DIRECT && place.kind != PLACE_GATE &&
+                  !(place.hook && place.hook->is_new_address) && debugging_stops_at(engine, pc);
     return place;
+}
+
+static bool has_source(const struct place *place)
+{
+    return place->kind == PLACE_BLOCK && !place->stops;
 }
 
 static struct block *emit_block(struct engine *engine, struct block *block, bool precise)
@@ -58,10 +70,15 @@ static struct block *emit_block(struct engine *engine, struct block *block, bool
 static struct fragment *emit_body(struct engine *engine, const struct place *place)
 {
     uint64_t pc = place->body.pc;
-    uint64_t end = place->kind == PLACE_BLOCK ? source_end(engine->source) : pc + 1;
+    uint64_t end = has_source(place) ? source_end(engine->source) : pc + 1;
     struct fragment *fragment = fragment_add(engine, place->body, engine->hot.at, pc, end);
     struct service service = {.pc = pc, .mode = place->body.mode, .data = place->hook};
     engine->last_entry = engine->hot.at;
+    if (place->stops) {
+        fragment->needs_flags = true;
+        arch_emit_link(engine, (struct destination){pc, place->body.mode, ENTRY_STOP});
+        return fragment;
+    }
     switch (place->kind) {
     case PLACE_BLOCK:
         fragment->needs_flags = engine->source->live_flags[0] || engine->source->may_change;
@@ -155,11 +172,11 @@ static void refuse(struct thread *thread, enum source_result result)
 struct fragment *translate(struct thread *thread, struct destination destination)
 {
     struct engine *engine = thread->engine;
-    struct place place = look_at(destination);
+    struct place place = look_at(engine, destination);
     bool has_prefix = destination.entry != place.body.entry;
     struct fragment *body = has_prefix ? fragment_find(engine, place.body) : NULL;
     enum source_result result = SOURCE_OK;
-    if (!body && place.kind == PLACE_BLOCK)
+    if (!body && has_source(&place))
         result = source_read(engine, place.body, BLOCK_MAX_INSTRUCTIONS);
     if (result != SOURCE_OK) {
         if (entry_is_call(destination.entry) && probes.calls && mode_is_counted(destination.mode))
@@ -173,6 +190,8 @@ struct fragment *translate(struct thread *thread, struct destination destination
     struct prefix prefix = plan_prefix(engine, destination, &place);
     if (body)
         prefix.needs_flags = body->needs_flags;
+    else if (place.stops)
+        prefix.needs_flags = true;
     else if (place.kind == PLACE_BLOCK)
         prefix.needs_flags = engine->source->live_flags[0] || engine->source->may_change;
     uint8_t *code = engine->last_entry = engine->hot.at;

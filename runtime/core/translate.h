@@ -19,6 +19,7 @@ struct block_source {
     bool counts, traces_accesses, traces_calls;
     bool may_change; // it can be written without a system call, so it checks itself on entry
     bool polls;      // it can close a loop
+    bool pauses;     // its precise version writes to engine->pause_page after each instruction's checks
     bool in_plt;     // also: the flags are dead after it
     struct frame_facts frame;
     bool notes_jump_site;

@@ -4,6 +4,7 @@
 
 #include "common/map.h"
 #include "common/text.h"
+#include "runtime/core/debugging.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
 
@@ -245,6 +246,8 @@ static bool report(struct thread *thread, const struct finding *finding)
     count_occurrence(known, finding);
     if (!known->suppression && (is_new || is_leak(finding)))
         show(known, finding, thread ? thread->number : 1);
+    if (debugging && !known->suppression && is_new && !is_leak(finding))
+        debugging->found(thread, finding->headline);
     return !known->suppression;
 }
 

@@ -253,12 +253,17 @@ static void emit_self_check(struct emitter *emitter)
     }
 }
 
+// Protecting the page takes the thread out of the block here.
+static void emit_page_write(struct emitter *emitter, const uint8_t *page)
+{
+    emitter_add_site(emitter, 0, 0);
+    emit_store_constant(emitter->code, 1, variable(page), 0);
+}
+
 static void emit_poll(struct emitter *emitter)
 {
-    if (!emitter->source->polls)
-        return;
-    emitter_add_site(emitter, 0, 0);
-    emit_store_constant(emitter->code, 1, variable(emitter->engine->base), 0);
+    if (emitter->source->polls)
+        emit_page_write(emitter, emitter->engine->base);
 }
 
 // Taint cannot arise in a clean block, so one that loops to itself passes its guard, and sets its scratch registers
@@ -304,6 +309,8 @@ static void emit_instruction(struct emitter *emitter)
         emitter->block->entry_offsets[emitter->index] = emitter->code->at - emitter->block->code;
     }
     emit_checks(emitter);
+    if (emitter->precise && emitter->source->pauses)
+        emit_page_write(emitter, emitter->engine->pause_page);
     emit_access_trace(emitter);
     emit_frame_before(emitter);
     settle_flags(emitter);

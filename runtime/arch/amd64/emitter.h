@@ -47,7 +47,7 @@ struct emitter {
 
     struct probe probes[2 * BLOCK_MAX_INSTRUCTIONS];
     uint8_t *failures[256]; // jumps to be pointed at this instruction's way to the precise step
-    struct fault_site sites[BLOCK_MAX_INSTRUCTIONS + 8];
+    struct fault_site sites[2 * BLOCK_MAX_INSTRUCTIONS + 8];
 };
 
 static inline const struct instruction *current_instruction(const struct emitter *emitter)
