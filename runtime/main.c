@@ -23,6 +23,7 @@
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/callgraph/callgraph.h"
 #include "runtime/tools/memcheck/definedness.h"
+#include "runtime/tools/memcheck/monitor.h"
 #include "runtime/tools/mpi/mpi_tool.h"
 
 const struct tool *tools[16];
@@ -38,7 +39,7 @@ static void choose_tools(void)
         {&output_open_tool, true}, {&call_stack_tool, profiles},  {&definedness_tool, checks},
         {&memcheck_tool, checks},  {&syscall_check_tool, checks}, {&callgraph_tool, profiles},
         {&cache_tool, profiles},   {&mpi_tool, profiles},         {&output_close_tool, true},
-        {&control_tool, profiles},
+        {&control_tool, profiles}, {&monitor_tool, true},
     };
     _Static_assert(COUNT_OF(choices) <= COUNT_OF(tools), "every tool needs a place");
     for (size_t i = 0; i < COUNT_OF(choices); i++)

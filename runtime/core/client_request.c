@@ -5,7 +5,13 @@
 #include "runtime/core/space.h"
 #include "runtime/core/system_calls.h"
 
-enum { RUNNING_ON_VALGRIND = 0x1001, DISCARD_TRANSLATIONS = 0x1002 };
+enum {
+    RUNNING_ON_VALGRIND = 0x1001,
+    DISCARD_TRANSLATIONS = 0x1002,
+    FIRST_NATIVE_CALL = 0x1101,
+    LAST_NATIVE_CALL = 0x1104,
+    STACK_REGISTER = 0x1501
+};
 
 // Installed libraries, hwloc among them, change their behaviour and print warnings when they are told yes.
 static bool is_system_library(const struct module *module)
@@ -19,6 +25,17 @@ static bool is_system_library(const struct module *module)
     return !strncmp(module->soname, "libhwloc", strlen("libhwloc"));
 }
 
+// The function gets the thread's number first, and ignores the arguments that it does not take.
+static uint64_t call_natively(const struct thread *thread, const uint64_t request[6])
+{
+    uint64_t (*function)(uint64_t, uint64_t, uint64_t, uint64_t) = (__typeof__(function))request[1];
+    uint64_t own_pointer = arch_thread_pointer();
+    arch_set_thread_pointer(thread->registers.thread_pointer);
+    uint64_t result = function(thread->number, request[2], request[3], request[4]);
+    arch_set_thread_pointer(own_pointer);
+    return result;
+}
+
 static void answer(struct thread *thread, const uint64_t request[6], uint64_t *result)
 {
     if (request[0] == RUNNING_ON_VALGRIND) {
@@ -27,6 +44,16 @@ static void answer(struct thread *thread, const uint64_t request[6], uint64_t *r
     }
     if (request[0] == DISCARD_TRANSLATIONS) // code that can change checks itself
         return;
+    if (request[0] >= FIRST_NATIVE_CALL && request[0] <= LAST_NATIVE_CALL) {
+        *result = call_natively(thread, request);
+        return;
+    }
+    // Switches between stacks are followed without this, but the program may tell its stacks apart by the answer.
+    if (request[0] == STACK_REGISTER) {
+        static _Atomic uint32_t last_stack;
+        *result = ++last_stack;
+        return;
+    }
     for (size_t i = 0; i < tool_count; i++)
         if (tools[i]->client_request && tools[i]->client_request(thread, request, result))
             return;

@@ -28,7 +28,8 @@ struct finding_totals finding_totals;
 static struct map by_key, by_recursion_key;
 static VECTOR(struct known_finding *) in_order;
 static struct suppressions suppressions;
-static bool has_read_suppressions;
+static size_t suppression_files_read;
+static VECTOR(char *) shown_texts;
 static uint32_t last_thread_shown = 1;
 static __thread unsigned disabled_depth;
 
@@ -60,12 +61,16 @@ static bool is_leak(const struct finding *finding)
 // The launcher has checked the files, and a rank with no finding never reads them.
 static void read_suppressions(void)
 {
-    if (has_read_suppressions)
-        return;
-    has_read_suppressions = true;
-    for (size_t i = 0; i < process.options.suppressions.count; i++) {
-        char *path = output_option_path(process.options.suppressions.items[i]);
+    const string_list *files = &process.options.suppressions;
+    while (suppression_files_read < files->count) {
+        char *path = output_option_path(files->items[suppression_files_read++]);
+        uint64_t before = (uint64_t)suppressions.entries.items;
         char *error = suppressions_load(&suppressions, path);
+        // A file that the program adds later may move the entries that findings point to.
+        for (struct known_finding **known = in_order.items; known < in_order.items + in_order.count; known++)
+            if ((*known)->suppression)
+                (*known)->suppression = suppressions.entries.items +
+                                        ((uint64_t)(*known)->suppression - before) / sizeof(struct suppression);
         if (error)
             log_note_once(path, 0, "%s", error);
         free(error);
@@ -183,6 +188,9 @@ static void log_finding(const struct finding *finding, uint32_t thread, const st
         log_line("Thread %u:", thread);
         last_thread_shown = thread;
     }
+    struct text text;
+    text_open(&text);
+    FILE *before = log_divert(text.stream);
     log_line("%s", finding->headline);
     frames_log(&stacks[0]);
     log_indented(finding->detail);
@@ -190,7 +198,30 @@ static void log_finding(const struct finding *finding, uint32_t thread, const st
         log_indented(finding->related[i].heading);
         frames_log(&stacks[i + 1]);
     }
-    log_blank_line();
+    log_divert(before);
+    log_line("%s", text_close(&text));
+    if (is_leak(finding))
+        free(text.bytes);
+    else
+        *VECTOR_PUSH(&shown_texts) = text.bytes;
+}
+
+uint64_t findings_shown_count(void)
+{
+    output_lock();
+    uint64_t count = finding_totals.error_contexts;
+    output_unlock();
+    return count;
+}
+
+void findings_log_again(size_t count)
+{
+    output_lock();
+    if (!shown_texts.count)
+        log_line("There has been no finding.");
+    for (size_t i = shown_texts.count - min_u64(count, shown_texts.count); i < shown_texts.count; i++)
+        log_line("%s", shown_texts.items[i]);
+    output_unlock();
 }
 
 // With no prefix, so that it can be pasted as it is.
@@ -334,7 +365,9 @@ void findings_forget(void)
     map_clear(&by_key);
     map_clear(&by_recursion_key);
     suppressions_clear(&suppressions);
-    has_read_suppressions = false;
+    suppression_files_read = 0;
+    while (shown_texts.count)
+        free(shown_texts.items[--shown_texts.count]);
     finding_totals = (struct finding_totals){0};
     last_thread_shown = 1;
 }

@@ -37,3 +37,14 @@ bool finding_is_suppressed(const struct finding *finding);
 // Errors so far, repeats included.
 uint64_t finding_error_count(void);
 uint64_t finding_warning_count(void);
+
+// How many different findings the log has shown; and the last `count` of them again.
+uint64_t findings_shown_count(void);
+void findings_log_again(size_t count);
+
+// The options that are read only when a finding is made, so that a running program may change them.
+#define CHANGEABLE_OPTIONS                                                                                             \
+    "--errors-for-leak-kinds --freelist-vol --gen-suppressions --leak-check --quiet -q --show-leak-kinds "             \
+    "--show-possibly-lost --show-reachable --suppressions"
+// Applies a word such as "--leak-check=no". Returns false after it has logged what is wrong. Host context.
+bool findings_change_option(const char *word);

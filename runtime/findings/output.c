@@ -20,6 +20,7 @@ static VECTOR(char) unwritten_lines;
 static struct map notes_made;
 static int pid;
 static bool is_discarded, is_in_program_line;
+static __thread FILE *diversion;
 
 void output_lock(void)
 {
@@ -96,12 +97,24 @@ void log_program_text(const char *text)
     }
 }
 
+FILE *log_divert(FILE *stream)
+{
+    FILE *before = diversion;
+    diversion = stream;
+    return before;
+}
+
 void log_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *lines = format_text(format, arguments);
     va_end(arguments);
+    if (diversion) {
+        fprintf(diversion, "%s\n", lines);
+        free(lines);
+        return;
+    }
 
     output_lock();
     end_program_line();

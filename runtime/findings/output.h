@@ -13,6 +13,9 @@ extern const struct tool output_close_tool;
 // One line, or several between newlines; each gets the ==PID== prefix.
 void log_line(const char *format, ...) PRINTF_LIKE(1);
 void log_blank_line(void);
+// The calling thread's lines go to `stream` instead, with no prefix, or with NULL to the log again. Returns the
+// stream from before.
+FILE *log_divert(FILE *stream);
 // The "at" and "by" lines of a stack.
 void log_stack(stack_id stack);
 // The same lines with no addresses, so that they are alike in every rank.

@@ -1,7 +1,7 @@
 mpigrind_unit_test(shadow SOURCES shadow_test.c stand_ins.c LIBRARIES runtime_shadow runtime_lean)
 mpigrind_unit_test(heap SOURCES heap_test.c stand_ins.c LIBRARIES runtime_heap runtime_shadow runtime_lean)
 
-foreach(class Leaks Limits ValueOrigins)
+foreach(class Leaks Limits Requests ValueOrigins)
     mpigrind_python_test(memcheck/${class} logs.py ${class})
     set_property(TEST memcheck/${class} APPEND PROPERTY ENVIRONMENT
         PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings)

@@ -56,6 +56,82 @@ class Leaks(CheckerCase):
                          ["2,000 (+2,000) bytes in 2 (+2)", "4,000 (+2,000) bytes in 4 (+2)", "4,000 bytes in 4"])
 
 
+class Requests(CheckerCase):
+    source = GUESTS / "monitor.c"
+
+    def answers(self, *commands, tool="memcheck", status=0):
+        """What each command logs, without stacks. monitor.c's objects are named in commands and answers."""
+        job = self.mpigrind("--out-dir=run", "-q", "--leak-check=no", f"--tool={tool}", build(self.source), *commands,
+                            status=status)
+        text = re.sub(r"(?m)^ +(at|by) 0x.*\n", "", self.log())
+        for name, address in re.findall(r"(@\w+)=(\w+)", job.out):
+            text = re.sub(rf"(?i){address}\b", name, text)
+        self.results = re.findall(r"result (\d)", job.out)
+        return re.split(r"\*\*\d+\*\* next\n", text)[1:]
+
+    def test_bits_are_shown_changed_and_checked(self):
+        shown, _, bits, check, _, fine = self.answers(
+            "xb @bytes 6", "make_memory noaccess @bytes", "get_vbits @bytes[6]", "check_memory defined @root 16",
+            "ma D @bytes 6", "get 0 2")
+        self.assertEqual([line.split() for line in shown.splitlines()],
+                         [["00", "f0", "ff", "00", "__", "__"],
+                          ["@bytes:", "0x01", "0x02", "0x03", "0x04", "0x??", "0x??"],
+                          "Address @bytes len 6 has 2 bytes unaddressable".split()])
+        self.assertEqual(bits, "__f0ff00 ____\nAddress @bytes len 6 has 3 bytes unaddressable\n")
+        self.assertEqual(check, "Address @root len 16 defined\n"
+                                " Address @root is 0 bytes inside a block of size 16 alloc'd\n")
+        self.assertEqual(fine, "____\nAddress 0x0 len 2 has 2 bytes unaddressable\n")
+
+    def test_a_leak_is_explained_and_is_no_finding(self):
+        first, again, tree, two, pointers = self.answers(
+            "leak_check", "l f r", "block_list 4", "block_list 4 limited 2", "who_points_at @leaf 16")
+        self.assertIn("64 (+64) (16 (+16) direct, 48 (+48) indirect) bytes in 1 (+1) blocks are definitely lost "
+                      "in new loss record 4 of 4\n", first)
+        self.assertRegex(again, r"^LEAK SUMMARY:\n +definitely lost: 16 \(\+0\)")
+        self.assertEqual(re.sub(r" indirect loss record \d", "", tree).splitlines()[1:],
+                         ["@root[16]", "  @left[16]", "    @leaf[16]", "  @right[16]"])
+        self.assertEqual(len(two.splitlines()), 3)
+        self.assertIn("*@left points at @leaf\n Address @left is 0 bytes inside a block of size 16 alloc'd\n", pointers)
+        self.assertEqual(self.kinds(), [])
+
+    def test_heuristics_can_be_chosen(self):
+        _, listed, without = self.answers("leak_check summary", "block_list 1..9 heuristics newarray",
+                                          "leak_check kinds possible heuristics none any")
+        self.assertIn("[40] (found via heuristic newarray)\n", listed)
+        self.assertIn("40 bytes in 1 blocks are possibly lost", without)
+
+    def test_findings_are_shown_again(self):
+        none, finding, last, count = self.answers("v.info last_error", "overrun", "v.i la", "v.info n_errs_found here",
+                                                  status=1)
+        self.assertEqual((none, last, count), ("There has been no finding.\n", finding,
+                                               "n_errs_found 1 n_errs_shown 1 here\n"))
+
+    def test_options_change_while_the_program_runs(self):
+        path = self.write("late.supp", "{\n late\n Memcheck:Addr1\n fun:main\n}\n")
+        answers = self.answers(f"v.clo --leak-check=full --suppressions={path}", "overrun", "v.clo --tool=none",
+                               status=1)
+        self.assertEqual(self.kinds(), ["Leak_DefinitelyLost", "Leak_IndirectlyLost"])
+        self.assertIn("--tool=none: only these can be changed", answers[2])
+
+    def test_mistakes_are_explained(self):
+        answers = self.answers("frobnicate", "xb", "xb 12q", "make_memory red 0", "leak_check kinds", "block_list 1",
+                               "xb 0xffffffffffffffff 2", "v.info l")
+        self.assertEqual(self.results, ["1"] + ["0"] * 7)
+        for answer, words in zip(answers, ["no monitor command", "expected a number", "not 12q", "'red' is unknown",
+                                           "expected one of", "no such loss record", "fits above", "is ambiguous"]):
+            self.assertIn(words, answer)
+
+    def test_the_general_commands_work_under_any_tool(self):
+        listed, files, refused = self.answers("help", "v.info open_fds", "xb 0", tool="none")
+        self.assertEqual(re.findall(r"(?m)^\S+", listed), ["help", "v.info", "v.set", "v.clo"])
+        self.assertEqual(re.findall(r"descriptor (\d+)", files), ["0", "1", "2"])
+        self.assertIn("xb needs --tool=memcheck", refused)
+
+    def test_the_core_requests_are_answered(self):
+        lines = self.mpigrind("--leak-check=no", build(self.source), "core").out.splitlines()
+        self.assertIn(f"9 mem 1 monitor.c:{line_of(self.source, 'static long add')} 124 1", lines)
+
+
 class Limits(CheckerCase):
     def play_limited(self, limit, scene, status):
         self.run_command("sh", "-c", f'ulimit {limit} && exec "$@"', "sh", MPIGRIND, "--out-dir=run", build(SCENES),

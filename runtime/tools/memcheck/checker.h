@@ -63,6 +63,8 @@ static inline bool thread_is_tainted(const struct thread *thread)
 // Names a range in reports. Takes `name`, and returns a handle for describe_forget(), which says if it was valid.
 uint64_t describe_name_range(uint64_t start, uint64_t size, char *name, stack_id stack);
 bool describe_forget(uint64_t handle);
+// Logs where an address lies, with its stacks. `origin` may be 0.
+void describe_in_log(uint64_t address, origin_id origin);
 
 // ---- malloc_hooks.c, operators.c, string_hooks.c, requests.c
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/grouped.h"
@@ -154,4 +155,19 @@ void memcheck_describe_address(struct finding *finding, uint64_t address, char *
     snprintf(text, text_size, "Address 0x%lx %s", address,
              is_known ? description.text : "is not stack'd, malloc'd or (recently) free'd");
     finding->detail = text;
+}
+
+void describe_in_log(uint64_t address, origin_id origin)
+{
+    struct finding finding = {0};
+    char detail[512];
+    memcheck_describe_address(&finding, address, detail, sizeof detail);
+    memcheck_describe_origin(&finding, origin);
+    log_line(" %s", detail);
+    for (const struct related_stack *related = finding.related; related < finding.related + finding.related_count;
+         related++) {
+        if (related->heading)
+            log_line(" %s", related->heading);
+        log_stack(related->stack);
+    }
 }

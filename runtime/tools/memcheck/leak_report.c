@@ -17,6 +17,7 @@ struct loss_record {
     stack_id stack;
     enum reach reach;
     struct loss now, before;
+    bool is_shown;
 };
 
 struct amount_text {
@@ -26,6 +27,8 @@ struct amount_text {
 static const char *const reach_names[] = {"definitely lost", "indirectly lost", "possibly lost", "still reachable"};
 
 static VECTOR(struct loss_record) records;
+static struct map record_numbers; // from 1, by record_key()
+static leak_nodes nodes;
 static struct leak_summary last_summary;
 
 static uint64_t total(struct loss loss)
@@ -47,37 +50,38 @@ static int compare_records(const void *left, const void *right)
 }
 
 // A record that has become empty stays for one more check, to show the change.
-static void update_records(struct thread *thread)
+static void update_records(struct thread *thread, unsigned heuristics)
 {
-    struct map places = {0}; // 1 + the index of each record
+    map_clear(&record_numbers);
     size_t kept = 0;
     for (size_t i = 0; i < records.count; i++) {
         struct loss_record old = records.items[i];
         if (!old.now.blocks)
             continue;
         records.items[kept++] = (struct loss_record){old.stack, old.reach, .before = old.now};
-        map_put(&places, record_key(old.stack, old.reach), kept);
+        map_put(&record_numbers, record_key(old.stack, old.reach), kept);
     }
     records.count = kept;
-    leak_nodes nodes = leak_scan(thread);
+    free(nodes.items);
+    nodes = leak_scan(thread, heuristics);
     for (size_t i = 0; i < nodes.count; i++) {
         const struct leak_node *node = &nodes.items[i];
         if (node->is_library)
             continue;
         uint64_t key = record_key(node->allocated, node->reach);
-        if (!map_get(&places, key)) {
+        if (!map_get(&record_numbers, key)) {
             *VECTOR_PUSH(&records) = (struct loss_record){.stack = node->allocated, .reach = node->reach};
-            map_put(&places, key, records.count);
+            map_put(&record_numbers, key, records.count);
         }
-        struct loss *loss = &records.items[map_get(&places, key) - 1].now;
+        struct loss *loss = &records.items[map_get(&record_numbers, key) - 1].now;
         loss->bytes += node->size;
         loss->indirect_bytes += node->indirect_bytes;
         loss->blocks++;
     }
-    free(nodes.items);
-    map_clear(&places);
     if (records.count)
         qsort(records.items, records.count, sizeof *records.items, compare_records);
+    for (size_t i = 0; i < records.count; i++)
+        map_put(&record_numbers, record_key(records.items[i].stack, records.items[i].reach), i + 1);
 }
 
 static struct amount_text amount(uint64_t now, uint64_t before, enum leak_delta delta)
@@ -91,11 +95,9 @@ static struct amount_text amount(uint64_t now, uint64_t before, enum leak_delta 
     return result;
 }
 
-static bool is_shown(const struct loss_record *record, enum leak_delta delta)
+static bool has_delta(const struct loss_record *record, enum leak_delta delta)
 {
     struct loss now = record->now, before = record->before;
-    if (!(process.options.show_leak_kinds & 1 << record->reach))
-        return false;
     if (delta == DELTA_INCREASED)
         return total(now) > total(before) || now.blocks > before.blocks;
     if (delta == DELTA_CHANGED)
@@ -103,38 +105,62 @@ static bool is_shown(const struct loss_record *record, enum leak_delta delta)
     return now.blocks && (delta == DELTA_ANY || !before.blocks);
 }
 
-static void report_record(struct thread *thread, struct finding finding, size_t index, enum leak_delta delta)
+static struct finding finding_of(const struct loss_record *record)
+{
+    bool is_error = process.options.errors_for_leak_kinds & 1 << record->reach && record->now.blocks;
+    return (struct finding){.kind = FINDING_LEAK_DEFINITE + record->reach,
+                            .severity = is_error ? SEVERITY_ERROR : SEVERITY_WARNING,
+                            .stack = record->stack,
+                            .leaked_bytes = total(record->now),
+                            .leaked_blocks = record->now.blocks};
+}
+
+// The caller frees it.
+static char *headline_of(size_t index, enum leak_delta delta)
 {
     const struct loss_record *record = &records.items[index];
     struct loss now = record->now, before = record->before;
-    char parts[160] = "", headline[400];
+    char parts[160] = "";
     if (now.indirect_bytes)
         snprintf(parts, sizeof parts, " (%s direct, %s indirect)", amount(now.bytes, before.bytes, delta).text,
                  amount(now.indirect_bytes, before.indirect_bytes, delta).text);
-    snprintf(headline, sizeof headline, "%s%s bytes in %s blocks are %s in loss record %s of %s",
-             amount(total(now), total(before), delta).text, parts, amount(now.blocks, before.blocks, delta).text,
-             reach_names[record->reach], grouped(index + 1).text, grouped(records.count).text);
-    finding.headline = headline;
-    finding_report(thread, &finding);
+    return xasprintf(
+        "%s%s bytes in %s blocks are %s in %sloss record %s of %s", amount(total(now), total(before), delta).text,
+        parts, amount(now.blocks, before.blocks, delta).text, reach_names[record->reach],
+        delta != DELTA_ANY && !before.blocks ? "new " : "", grouped(index + 1).text, grouped(records.count).text);
 }
 
-static struct leak_summary report_records(struct thread *thread, bool is_full, enum leak_delta delta)
+static void log_record(size_t index, enum leak_delta delta)
+{
+    char *headline = headline_of(index, delta);
+    log_line("%s", headline);
+    log_stack(records.items[index].stack);
+    free(headline);
+}
+
+static void report_record(struct thread *thread, size_t index, enum leak_delta delta)
+{
+    struct finding finding = finding_of(&records.items[index]);
+    char *headline = headline_of(index, delta);
+    finding.headline = headline;
+    finding_report(thread, &finding);
+    free(headline);
+}
+
+// Sums the records, and marks those to show.
+static struct leak_summary judge_records(struct leak_query query)
 {
     struct leak_summary summary = {0};
-    for (size_t i = 0; i < records.count; i++) {
-        const struct loss_record *record = &records.items[i];
-        bool is_error = process.options.errors_for_leak_kinds & 1 << record->reach && record->now.blocks;
-        struct finding finding = {.kind = FINDING_LEAK_DEFINITE + record->reach,
-                                  .severity = is_error ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                  .stack = record->stack,
-                                  .leaked_bytes = total(record->now),
-                                  .leaked_blocks = record->now.blocks};
+    for (size_t i = records.count; i--;) {
+        struct loss_record *record = &records.items[i];
+        struct finding finding = finding_of(record);
         bool is_suppressed = finding_is_suppressed(&finding);
         struct leak_amount *sum = is_suppressed ? &summary.suppressed : &summary.by_reach[record->reach];
         sum->bytes += record->now.bytes;
         sum->blocks += record->now.blocks;
-        if (is_full && !is_suppressed && is_shown(record, delta))
-            report_record(thread, finding, i, delta);
+        record->is_shown = query.is_full && query.most_records && !is_suppressed && query.kinds >> record->reach & 1 &&
+                           has_delta(record, query.delta);
+        query.most_records -= record->is_shown;
     }
     return summary;
 }
@@ -145,7 +171,7 @@ static void log_amount(const char *name, struct leak_amount now, struct leak_amo
              amount(now.blocks, before.blocks, delta).text);
 }
 
-static void log_summary(const struct leak_summary *summary, bool is_full, enum leak_delta delta)
+static void log_summary(const struct leak_summary *summary, struct leak_query query)
 {
     bool some_are_hidden = false;
     if (!records.count) {
@@ -155,25 +181,43 @@ static void log_summary(const struct leak_summary *summary, bool is_full, enum l
     }
     log_line("LEAK SUMMARY:");
     for (unsigned reach = 0; reach < REACH_COUNT; reach++) {
-        log_amount(reach_names[reach], summary->by_reach[reach], last_summary.by_reach[reach], delta);
-        some_are_hidden |=
-            summary->by_reach[reach].blocks && !(is_full && process.options.show_leak_kinds & 1 << reach);
+        log_amount(reach_names[reach], summary->by_reach[reach], last_summary.by_reach[reach], query.delta);
+        some_are_hidden |= summary->by_reach[reach].blocks && !(query.is_full && query.kinds >> reach & 1);
     }
-    log_amount("suppressed", summary->suppressed, last_summary.suppressed, delta);
+    log_amount("suppressed", summary->suppressed, last_summary.suppressed, query.delta);
     if (some_are_hidden)
-        log_line("To see every block, rerun with: --leak-check=full --show-leak-kinds=all");
+        log_line("To see every block, %s", query.reports ? "rerun with: --leak-check=full --show-leak-kinds=all"
+                                                         : "use: leak_check full reachable any");
     log_blank_line();
+}
+
+void leak_search(struct thread *thread, struct leak_query query)
+{
+    world_stop();
+    update_records(thread, query.heuristics);
+    struct leak_summary summary = judge_records(query);
+    for (size_t i = 0; i < records.count; i++) {
+        if (records.items[i].is_shown && query.reports) {
+            report_record(thread, i, query.delta);
+        } else if (records.items[i].is_shown) {
+            log_record(i, query.delta);
+            log_blank_line();
+        }
+    }
+    if (!process.options.quiet || !query.reports)
+        log_summary(&summary, query);
+    last_summary = summary;
+    world_resume();
 }
 
 void leak_check(struct thread *thread, bool is_full, enum leak_delta delta)
 {
-    world_stop();
-    update_records(thread);
-    struct leak_summary summary = report_records(thread, is_full, delta);
-    if (!process.options.quiet)
-        log_summary(&summary, is_full, delta);
-    last_summary = summary;
-    world_resume();
+    leak_search(thread, (struct leak_query){.is_full = is_full,
+                                            .reports = true,
+                                            .delta = delta,
+                                            .kinds = process.options.show_leak_kinds,
+                                            .heuristics = ALL_HEURISTICS,
+                                            .most_records = UINT64_MAX});
 }
 
 void leak_check_at_exit(struct thread *thread)
@@ -194,4 +238,24 @@ void leak_check_at_exit(struct thread *thread)
 struct leak_summary leak_last_summary(void)
 {
     return last_summary;
+}
+
+leak_nodes leak_last_nodes(void)
+{
+    return nodes;
+}
+
+size_t leak_record_count(void)
+{
+    return records.count;
+}
+
+size_t leak_record_of(const struct leak_node *node)
+{
+    return node->is_library ? 0 : map_get(&record_numbers, record_key(node->allocated, node->reach));
+}
+
+void leak_log_record(size_t record)
+{
+    log_record(record - 1, DELTA_ANY);
 }

@@ -87,7 +87,8 @@ void leak_visit_roots(const struct root_visitor *visitor)
     for (size_t i = 0; i < ended_stacks.count; i++)
         *VECTOR_PUSH(&dead) = ended_stacks.items[i];
     for (const struct thread *thread = world_threads(); thread; thread = thread->next) {
-        visit_registers(visitor, thread);
+        if (visitor->value)
+            visit_registers(visitor, thread);
         struct range part;
         if (find_dead_part(thread, &part))
             *VECTOR_PUSH(&dead) = part;

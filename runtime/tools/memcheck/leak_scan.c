@@ -23,11 +23,15 @@ struct scan {
     uint64_t lowest, extent;
     VECTOR(struct leak_node *) unscanned;
     int pagemap;
+    unsigned heuristics;
+    pointer_visitor *visit; // if set, pointers go to it and are not followed
+    void *context;
 
     // What is being scanned.
     uint64_t at, end;
     enum reach reach;         // of the memory that holds the pointers
     struct leak_node *leader; // with REACH_LOST: the block that they are lost with
+    const struct leak_node *holder;
 };
 
 static uint64_t end_of(const struct leak_node *node)
@@ -147,25 +151,30 @@ static bool is_loaders(const struct leak_node *node)
     return caller && caller->role == ROLE_LOADER;
 }
 
-static bool is_usual_interior_pointer(const struct leak_node *node, uint64_t pointer)
+static bool is_glibcs_interior_pointer(const struct leak_node *node, uint64_t pointer)
 {
-    uint64_t offset = pointer - node->start, first, second;
-    if (is_loaders(node))
-        return true;
+    uint64_t offset = pointer - node->start, count;
+    // The vector of thread-local blocks: a count, and two more entries than that of two words each.
+    return is_loaders(node) ||
+           (offset == 2ULL * WORD && read_defined_word(node->start, &count) && node->size == (count + 2) * offset);
+}
+
+static enum heuristic find_heuristic(const struct leak_node *node, uint64_t pointer, unsigned allowed)
+{
+    uint64_t offset = pointer - node->start, size = node->size, first, second;
     if (offset % WORD || !read_defined_word(node->start, &first))
-        return false;
-    // After a count of elements, as new[] stores it, or of bytes.
-    if (offset == WORD && first && (node->size - WORD) % first == 0)
-        return true;
-    // glibc's vector of thread-local blocks: a count, and two more entries than that of two words each.
-    if (offset == 2ULL * WORD && node->size == (first + 2) * offset)
-        return true;
+        return HEURISTIC_NONE;
+    if (allowed >> HEURISTIC_LENGTH & 1 && offset == WORD && first == size - WORD)
+        return HEURISTIC_LENGTH;
+    if (allowed >> HEURISTIC_NEW_ARRAY & 1 && offset == WORD && first && (size - WORD) % first == 0)
+        return HEURISTIC_NEW_ARRAY;
     // The characters of the older std::string, after its length, capacity and reference count.
-    if (offset == 3ULL * WORD && read_defined_word(node->start + WORD, &second) && first <= second &&
-        node->size == offset + second + 1)
-        return true;
-    // A second base class.
-    return has_virtual_table(node->start) && has_virtual_table(pointer);
+    if (allowed >> HEURISTIC_STRING & 1 && offset == 3ULL * WORD && read_defined_word(node->start + WORD, &second) &&
+        first <= second && size == offset + second + 1)
+        return HEURISTIC_STRING;
+    if (allowed >> HEURISTIC_BASE_CLASS & 1 && has_virtual_table(node->start) && has_virtual_table(pointer))
+        return HEURISTIC_BASE_CLASS;
+    return HEURISTIC_NONE;
 }
 
 // ---- Following pointers
@@ -175,6 +184,7 @@ static void lose_with_leader(struct scan *scan, struct leak_node *node)
     if (node->reach != REACH_LOST || node == scan->leader)
         return;
     node->reach = REACH_INDIRECTLY_LOST;
+    node->holder = scan->holder - scan->nodes.items + 1;
     scan->leader->indirect_bytes += node->size + node->indirect_bytes;
     node->indirect_bytes = 0;
     // An earlier block has been a leader, and has all that it points to.
@@ -192,11 +202,15 @@ static void follow(uint64_t pointer, void *context)
         lose_with_leader(scan, node);
         return;
     }
+    if (pointer == node->start && scan->reach == REACH_CERTAIN)
+        node->heuristic = HEURISTIC_NONE;
     if (node->reach >= scan->reach)
         return;
     enum reach reach = scan->reach;
-    if (reach == REACH_CERTAIN && pointer != node->start && !is_usual_interior_pointer(node, pointer))
-        reach = REACH_POSSIBLE;
+    if (reach == REACH_CERTAIN && pointer != node->start && !is_glibcs_interior_pointer(node, pointer)) {
+        node->heuristic = find_heuristic(node, pointer, scan->heuristics);
+        reach = node->heuristic ? REACH_CERTAIN : REACH_POSSIBLE;
+    }
     if (node->reach < reach) {
         node->reach = reach;
         *VECTOR_PUSH(&scan->unscanned) = node;
@@ -213,8 +227,12 @@ static void scan_words(void *context)
         __atomic_signal_fence(__ATOMIC_SEQ_CST);
         for (uint64_t at = scan->at; at < stop; at += WORD) {
             uint64_t word = *(const uint64_t *)at;
-            if (word - lowest < extent && shadow_find(at, WORD, SHADOW_UNDEFINED) == WORD &&
-                shadow_find_unaddressable(at, WORD) == WORD)
+            if (word - lowest >= extent || shadow_find(at, WORD, SHADOW_UNDEFINED) < WORD ||
+                shadow_find_unaddressable(at, WORD) < WORD)
+                continue;
+            if (scan->visit)
+                scan->visit(at, word, scan->context);
+            else
                 follow(word, scan);
         }
         scan->at = stop;
@@ -269,10 +287,18 @@ static void scan_unscanned(struct scan *scan)
 {
     while (scan->unscanned.count) {
         const struct leak_node *node = scan->unscanned.items[--scan->unscanned.count];
+        scan->holder = node;
         if (!scan->leader)
             scan->reach = node->reach;
         scan_range(scan, node->start, node->start + node->size, false);
     }
+}
+
+static void scan_roots(struct scan *scan, void (*register_value)(uint64_t value, void *context))
+{
+    for (size_t i = 0; i < scan->enclosures.count; i++)
+        scan_root(scan->enclosures.items[i].start, end_of(&scan->enclosures.items[i]), false, scan);
+    leak_visit_roots(&(struct root_visitor){scan_root, register_value, scan});
 }
 
 static void mark_from_roots(struct scan *scan)
@@ -281,9 +307,7 @@ static void mark_from_roots(struct scan *scan)
     for (struct leak_node *node = scan->nodes.items; node < scan->nodes.items + scan->nodes.count; node++)
         if (node->is_library)
             follow(node->start, scan);
-    for (size_t i = 0; i < scan->enclosures.count; i++)
-        scan_root(scan->enclosures.items[i].start, end_of(&scan->enclosures.items[i]), false, scan);
-    leak_visit_roots(&(struct root_visitor){scan_root, follow, scan});
+    scan_roots(scan, follow);
     scan_unscanned(scan);
 }
 
@@ -298,21 +322,47 @@ static void find_leaders(struct scan *scan)
         }
 }
 
-leak_nodes leak_scan(struct thread *thread)
+static struct scan begin_scan(struct thread *thread)
 {
     scanning_thread = thread;
-    struct scan scan = {.thread = thread};
+    struct scan scan = {.thread = thread, .pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
     gather_nodes(&scan);
+    return scan;
+}
+
+// Leaves the nodes.
+static void end_scan(struct scan *scan)
+{
+    if (scan->pagemap >= 0)
+        close(scan->pagemap);
+    map_clear(&scan->index);
+    free(scan->enclosures.items);
+    free(scan->unscanned.items);
+}
+
+leak_nodes leak_scan(struct thread *thread, unsigned heuristics)
+{
+    struct scan scan = begin_scan(thread);
+    scan.heuristics = heuristics;
     if (scan.nodes.count) {
         index_nodes(&scan);
-        scan.pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
         mark_from_roots(&scan);
         find_leaders(&scan);
-        if (scan.pagemap >= 0)
-            close(scan.pagemap);
     }
-    map_clear(&scan.index);
-    free(scan.enclosures.items);
-    free(scan.unscanned.items);
+    end_scan(&scan);
     return scan.nodes;
+}
+
+void leak_find_pointers(struct thread *thread, uint64_t start, uint64_t size, pointer_visitor *visit, void *context)
+{
+    struct scan scan = begin_scan(thread);
+    scan.lowest = start;
+    scan.extent = size;
+    scan.visit = visit;
+    scan.context = context;
+    scan_roots(&scan, NULL);
+    for (const struct leak_node *node = scan.nodes.items; node < scan.nodes.items + scan.nodes.count; node++)
+        scan_range(&scan, node->start, node->start + node->size, false);
+    end_scan(&scan);
+    free(scan.nodes.items);
 }

@@ -4,7 +4,10 @@
 
 #include <stdio.h>
 
-#include "runtime/core/thread.h"
+#include "runtime/core/tool.h"
+
+// Answers the client request.
+extern const struct tool monitor_tool;
 
 enum monitor_result {
     MONITOR_DONE,

@@ -1,15 +1,10 @@
 // Memcheck's client requests, and those of Valgrind's core that are about heap blocks.
-#include <stdlib.h>
-#include <string.h>
-
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/leaks.h"
 #include "runtime/tools/memcheck/mpigrind.h"
 
 enum request_number {
-    MONITOR_COMMAND = 0x1202,
-
     MALLOCLIKE_BLOCK = 0x1301,
     FREELIKE_BLOCK,
     CREATE_MEMPOOL,
@@ -104,26 +99,6 @@ static void count_leaks(const uint64_t places[4], bool counts_blocks)
         guest_write(places[i], counts_blocks ? &amounts[i].blocks : &amounts[i].bytes, sizeof(uint64_t));
 }
 
-// Of Memcheck's monitor commands, only leak_check with its words for the detail and the kind of change.
-static bool run_monitor_command(struct thread *thread, uint64_t text)
-{
-    static const char *const deltas[] = {
-        [DELTA_ANY] = "any", [DELTA_INCREASED] = "increased", [DELTA_CHANGED] = "changed", [DELTA_NEW] = "new"};
-    char *command = guest_string(text), *rest;
-    const char *word = command ? strtok_r(command, " ", &rest) : NULL;
-    bool is_known = word && !strcmp(word, "leak_check"), is_full = true;
-    enum leak_delta delta = DELTA_INCREASED;
-    while (is_known && (word = strtok_r(NULL, " ", &rest))) {
-        is_full &= strcmp(word, "summary") != 0;
-        for (size_t i = 0; i < COUNT_OF(deltas); i++)
-            delta = strcmp(word, deltas[i]) ? delta : i;
-    }
-    free(command);
-    if (is_known)
-        leak_check(thread, is_full, delta);
-    return is_known;
-}
-
 static bool handle_block_request(struct thread *thread, const uint64_t request[6], uint64_t *result)
 {
     switch (request[0]) {
@@ -185,9 +160,6 @@ static bool handle_leak_request(struct thread *thread, const uint64_t request[6]
         count_leaks(request + 1, request[0] == COUNT_LEAK_BLOCKS);
         *result = 0;
         return true;
-    case MONITOR_COMMAND:
-        *result = !run_monitor_command(thread, request[1]);
-        return !*result;
     default:
         return false;
     }
