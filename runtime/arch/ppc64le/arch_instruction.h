@@ -16,7 +16,7 @@ enum flag_group {
     FLAGS_XER = FLAGS_CARRY | FLAGS_OVERFLOW | FLAGS_SUMMARY_OVERFLOW,
 };
 
-enum branch_register { BRANCH_LR = 1, BRANCH_CTR = 2, BRANCH_TAR = 4 };
+enum branch_register { BRANCH_LR = 1, BRANCH_CTR = 2 };
 
 enum { NO_GPR = 32 };
 

@@ -2,8 +2,8 @@
 // ppc64le.
 //
 // Flow:
-// - b is a FLOW_JUMP, bl a FLOW_CALL and bc a FLOW_BRANCH. blr is a FLOW_RETURN, bctr and btar are FLOW_INDIRECT_JUMP,
-//   and with a link these three are FLOW_INDIRECT_CALL.
+// - b is a FLOW_JUMP, bl a FLOW_CALL and bc a FLOW_BRANCH. blr is a FLOW_RETURN and bctr a FLOW_INDIRECT_JUMP, and
+//   with a link these two are FLOW_INDIRECT_CALL.
 // - Each of those but FLOW_JUMP may be conditional, as beqlr is: see is_conditional().
 // - A branch and link to the next instruction, such as `bcl 20,31,.+4`, only reads the program counter. It is a
 //   FLOW_JUMP with `branch.links`.
@@ -15,6 +15,9 @@
 //
 // The stack pointer: `stdu r1,N(r1)` is a STACK_PUSH_POP and `addi r1,r1,N` a STACK_CONSTANT. `stdux r1,r1,rB`, other
 // arithmetic, `mr r1,r31` and loads through r1 or r31 are STACK_COMPUTED. Other moves and loads are STACK_LOADED.
+//
+// DECODE_INVALID: privileged instructions, those that little-endian mode lacks (lmw, lswi and their kin), and the
+// facilities that HWCAP2 hides from the guest: transactional memory, event-based branches and TAR.
 #pragma once
 
 #include "runtime/core/instruction.h"
