@@ -9,6 +9,8 @@
 #include "runtime/core/space.h"
 #include "runtime/core/vdso.h"
 
+enum { FLAGS_LOOKAHEAD = BLOCK_MAX_INSTRUCTIONS };
+
 bool mode_is_counted(enum mode mode)
 {
     return !mode_is_mpi(mode) || process.options.mpi_internals;
@@ -116,7 +118,7 @@ static enum source_result decode_block(const struct engine *engine, struct block
     return SOURCE_OK;
 }
 
-// The flags that the code at `pc` may read before it writes them, judged from its first few instructions.
+// The flags that the code at `pc` may read before it writes them, judged from its first instructions.
 static uint32_t flags_needed_at(const struct engine *engine, const struct block_source *source, uint64_t pc)
 {
     const struct fragment *known =
@@ -128,7 +130,8 @@ static uint32_t flags_needed_at(const struct engine *engine, const struct block_
         return ARCH_ALL_FLAGS;
     uint32_t needed = 0, undecided = ARCH_ALL_FLAGS;
     struct instruction instruction;
-    for (unsigned seen = 0; seen < 12 && undecided && pc >= region.start && pc < region.end; seen++) {
+    for (unsigned seen = 0; seen < FLAGS_LOOKAHEAD && !needed && undecided && pc >= region.start && pc < region.end;
+         seen++) {
         if (module_in_plt(source->module, pc))
             return needed;
         if (decode_instruction(pc, (const uint8_t *)pc, region.end - pc, &instruction) != DECODE_OK)

@@ -14,12 +14,25 @@ static const uint8_t client_request[] = {0x48, 0xc1, 0xc7, 0x03, 0x48, 0xc1, 0xc
                                          0xc7, 0x3d, 0x48, 0xc1, 0xc7, 0x33, 0x48, 0x87, 0xdb};
 
 static ZydisDecoder decoder;
+// Processors differ in which of the flags that the manual leaves undefined they keep.
+static uint32_t kept_by_shift, kept_by_multiplication;
+
+// The flags after the instruction, which works on %rdx, when all were set or none was.
+#define FLAGS_AFTER(instruction, before)                                                                               \
+    ({                                                                                                                 \
+        uint32_t ax = (before) ? 0xff01 : 0;                                                                           \
+        __asm__("mov $3, %%edx; add $127, %%al; sahf;" instruction "; lahf; seto %%al" : "+a"(ax) : : "rdx", "cc");    \
+        ax >> 8 | (ax & 1) * ZYDIS_CPUFLAG_OF;                                                                         \
+    })
+#define FLAGS_KEPT_BY(instruction) (FLAGS_AFTER(instruction, false) ^ FLAGS_AFTER(instruction, true))
 
 __attribute__((constructor)) static void make_decoder(void)
 {
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     // No current processor has MPX, so its instructions run as the hints that they are encoded as.
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+    kept_by_shift = FLAGS_KEPT_BY("shl $2, %%edx") | FLAGS_KEPT_BY("shr $2, %%edx") | FLAGS_KEPT_BY("sar $2, %%edx");
+    kept_by_multiplication = FLAGS_KEPT_BY("imul %%edx, %%edx") | FLAGS_KEPT_BY("imul $5, %%edx, %%edx");
 }
 
 static bool touches_no_memory(const ZydisDecodedInstruction *decoded)
@@ -125,16 +138,30 @@ static bool may_leave_flags_alone(const struct arch_instruction *arch)
     return decoded->meta.category == ZYDIS_CATEGORY_STRINGOP && (decoded->attributes & REPEAT_PREFIXES);
 }
 
+// Of the flags that the manual leaves undefined.
+static uint32_t may_be_kept(const ZydisDecodedInstruction *decoded)
+{
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_SHL:
+    case ZYDIS_MNEMONIC_SHR:
+    case ZYDIS_MNEMONIC_SAR:
+        return kept_by_shift;
+    case ZYDIS_MNEMONIC_IMUL:
+        return decoded->operand_count_visible > 1 ? kept_by_multiplication : ARITHMETIC_FLAGS;
+    default:
+        return decoded->meta.category == ZYDIS_CATEGORY_LOGICAL ? 0 : ARITHMETIC_FLAGS;
+    }
+}
+
 static void note_flags(struct instruction *instruction)
 {
     const ZydisAccessedFlags *flags = instruction->arch.decoded.cpu_flags;
     if (!flags)
         return;
     instruction->flags_read = flags->tested & ARITHMETIC_FLAGS;
-    // Processors keep some flags that the manual leaves undefined, but not the AF of a logical operation.
-    uint32_t cleared = instruction->arch.decoded.meta.category == ZYDIS_CATEGORY_LOGICAL ? flags->undefined : 0;
     if (!may_leave_flags_alone(&instruction->arch))
-        instruction->flags_written = (flags->modified | flags->set_0 | flags->set_1 | cleared) & ARITHMETIC_FLAGS;
+        instruction->flags_written = ARITHMETIC_FLAGS & (flags->modified | flags->set_0 | flags->set_1 |
+                                                         (flags->undefined & ~may_be_kept(&instruction->arch.decoded)));
 }
 
 static void note_flow(struct instruction *instruction)
