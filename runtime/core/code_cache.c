@@ -42,7 +42,7 @@ static void *take(uint8_t **cursor, size_t size)
 static struct area take_area(uint8_t **cursor, size_t size)
 {
     uint8_t *start = take(cursor, size);
-    return (struct area){start, start, *cursor};
+    return (struct area){.start = start, .at = start, .end = *cursor};
 }
 
 static void clear_lookup_table(struct engine *engine)

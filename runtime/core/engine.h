@@ -131,6 +131,7 @@ struct service {
 // A part of the cache that is filled from the bottom up.
 struct area {
     uint8_t *start, *at, *end;
+    bool aligns_jumps; // for a processor that is slow at some placings of a jump
 };
 
 enum { MODE_STACK_DEPTH = 64, LOOKUP_TABLE_SIZE = 1 << 16, TRACE_BUFFER_SIZE = 1 << 15, SIGNAL_STACK_SIZE = 1 << 16 };

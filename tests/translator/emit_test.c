@@ -3,7 +3,7 @@
 #include "runtime/arch/amd64/emit.h"
 #include "tests/unit/unit.h"
 
-static uint8_t buffer[64];
+static _Alignas(32) uint8_t buffer[64];
 
 static void read_back(const struct area *code, ZydisDecodedInstruction *decoded, ZydisDecodedOperand *operands)
 {
@@ -75,6 +75,22 @@ START_TEST(vector_probes_read_back)
 }
 END_TEST
 
+START_TEST(an_aligned_jump_stays_clear_of_a_windows_end)
+{
+    struct area code = {.at = buffer + _i, .aligns_jumps = true};
+    uint8_t *jump = emit_jump_if(&code, IF_EQUAL, buffer) - 2;
+    ck_assert_int_eq((jump - buffer) / 32, (code.at - buffer) / 32);
+    ck_assert(jump == buffer + _i || _i + JUMP_IF_SIZE >= 32);
+    if (jump == buffer + _i)
+        return;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    memmove(buffer, buffer + _i, 32);
+    read_back(&(struct area){.at = jump - _i}, &decoded, operands);
+    ck_assert_int_eq(decoded.mnemonic, ZYDIS_MNEMONIC_NOP);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("emit");
@@ -82,6 +98,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, every_form_of_address_reads_back);
     tcase_add_loop_test(cases, any_vector_register_can_be_stored, 0, 32);
     tcase_add_loop_test(cases, vector_probes_read_back, VECTOR_LOAD, VECTOR_TEST + 1);
+    tcase_add_loop_test(cases, an_aligned_jump_stays_clear_of_a_windows_end, 24, 32);
     suite_add_tcase(suite, cases);
     return suite;
 }

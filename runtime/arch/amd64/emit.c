@@ -1,7 +1,7 @@
 // Encodes the instructions of emit.h.
 #include "runtime/arch/amd64/emit.h"
 
-enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, OPERAND_16 = 0x66 };
+enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, OPERAND_16 = 0x66, LONGEST_INDIRECT_JUMP = 8 };
 
 // Opcodes of more than one byte are written most significant byte first.
 static void emit_opcode(struct area *code, uint32_t opcode)
@@ -192,6 +192,7 @@ void emit_test(struct area *code, unsigned size, struct memory operand, int reg)
 
 void emit_test_self(struct area *code, int reg)
 {
+    emit_align_jump(code, 3 + JUMP_IF_SIZE);
     emit_with_register(code, 8, 0x85, reg, reg);
 }
 
@@ -335,8 +336,35 @@ void emit_set_direction(struct area *code, bool backward)
     emit_byte(code, backward ? 0xfd : 0xfc);
 }
 
+static void emit_nop(struct area *code, unsigned size)
+{
+    static const uint8_t nops[][8] = {
+        {0x90},
+        {0x66, 0x90},
+        {0x0f, 0x1f},
+        {0x0f, 0x1f, 0x40},
+        {0x0f, 0x1f, 0x44},
+        {0x66, 0x0f, 0x1f, 0x44},
+        {0x0f, 0x1f, 0x80},
+        {0x0f, 0x1f, 0x84},
+    };
+    for (unsigned piece = 0; size; size -= piece) {
+        piece = min_u64(size, COUNT_OF(nops));
+        emit_bytes(code, nops[piece - 1], piece);
+    }
+}
+
+void emit_align_jump(struct area *code, unsigned size)
+{
+    const unsigned window = 32;
+    unsigned room = window - (uintptr_t)code->at % window;
+    if (code->aligns_jumps && size >= room)
+        emit_nop(code, room);
+}
+
 void emit_ret(struct area *code)
 {
+    emit_align_jump(code, 1);
     emit_byte(code, 0xc3);
 }
 
@@ -355,21 +383,25 @@ uint8_t *emit_jump(struct area *code, const uint8_t *target)
 
 uint8_t *emit_jump_if(struct area *code, unsigned condition, const uint8_t *target)
 {
+    emit_align_jump(code, JUMP_IF_SIZE);
     return emit_relative(code, 0x0f80 | condition, target);
 }
 
 uint8_t *emit_call(struct area *code, const uint8_t *target)
 {
+    emit_align_jump(code, 2 * JUMP_SIZE);
     return emit_relative(code, 0xe8, target);
 }
 
 void emit_jump_through(struct area *code, struct memory pointer)
 {
+    emit_align_jump(code, LONGEST_INDIRECT_JUMP);
     emit_with_memory(code, 4, 0xff, 4, pointer, 0);
 }
 
 void emit_call_through(struct area *code, struct memory pointer)
 {
+    emit_align_jump(code, LONGEST_INDIRECT_JUMP + JUMP_SIZE);
     emit_with_memory(code, 4, 0xff, 2, pointer, 0);
 }
 
@@ -381,6 +413,7 @@ uint8_t *emit_skip_if(struct area *code, enum condition condition)
 
 uint8_t *emit_skip_if_rcx_zero(struct area *code)
 {
+    emit_align_jump(code, 2);
     emit_opcode(code, 0xe300);
     return code->at;
 }

@@ -6,7 +6,7 @@
 
 #include "runtime/core/engine.h"
 
-enum { NO_REGISTER = -1, JUMP_SIZE = 5, ADDRESS_32_PREFIX = 0x67 };
+enum { NO_REGISTER = -1, JUMP_SIZE = 5, JUMP_IF_SIZE = 6, ADDRESS_32_PREFIX = 0x67 };
 enum segment { SEGMENT_NONE = 0, SEGMENT_FS = 0x64, SEGMENT_GS = 0x65 };
 
 // With neither register, `displacement` is a whole address, which must be within reach.
@@ -128,6 +128,11 @@ void emit_pop(struct area *code, struct memory to);
 void emit_pushf(struct area *code);
 void emit_set_direction(struct area *code, bool backward);
 void emit_ret(struct area *code);
+
+// Some processors decode a 32-byte window afresh each time if a jump, or a test fused with one, reaches its end. Where
+// the area asks for it, this pads so that the next `size` bytes do not. Of the jumps below, only emit_jump() is not
+// aligned so; a call is aligned together with a jump that follows it.
+void emit_align_jump(struct area *code, unsigned size);
 
 // These return the place to give to arch_patch_jump(). A NULL target is for patching later.
 uint8_t *emit_jump(struct area *code, const uint8_t *target);

@@ -51,7 +51,7 @@ static void settle_flags(struct emitter *emitter)
 {
     const struct instruction *instruction = current_instruction(emitter);
     const ZydisAccessedFlags *flags = instruction->arch.decoded.cpu_flags;
-    if (!instruction->flags_read && !(emitter->source->live_flags[emitter->index + 1] & ~instruction->flags_written))
+    if (!emitter->source->live_flags[emitter->index])
         emitter->state &= ~SITE_FLAGS;
     else if (emitter->precise || instruction->flow != FLOW_NEXT ||
              (flags && (flags->tested | flags->modified | flags->set_0 | flags->set_1 | flags->undefined)))
@@ -183,6 +183,7 @@ static void emit_transfer(struct emitter *emitter)
         link_next(emitter);
         break;
     case FLOW_JUMP:
+        emit_align_jump(code, JUMP_SIZE);
         link_taken(emitter, emit_jump(code, NULL));
         break;
     case FLOW_BRANCH:
@@ -301,6 +302,13 @@ static void emit_precise_opening(struct emitter *emitter)
     emit_poll(emitter);
 }
 
+static bool may_fuse_with_branch(const struct emitter *emitter)
+{
+    const struct instruction *last = source_last(emitter->source);
+    return current_instruction(emitter) + 1 == last && last->flow == FLOW_BRANCH && last[-1].flags_written &&
+           emitter->state == emitter->loop_state;
+}
+
 static void emit_instruction(struct emitter *emitter)
 {
     emit_counters(emitter);
@@ -315,6 +323,8 @@ static void emit_instruction(struct emitter *emitter)
     emit_frame_before(emitter);
     settle_flags(emitter);
     if (current_instruction(emitter)->flow == FLOW_NEXT) {
+        if (may_fuse_with_branch(emitter))
+            emit_align_jump(emitter->code, current_instruction(emitter)->length + JUMP_IF_SIZE);
         emit_copy(emitter);
         emit_frame_after(emitter);
     }

@@ -28,12 +28,21 @@ static const struct hidden_features {
     {7, 1, RDX, 1U << 4 | 1U << 5 | 1U << 8 | 1U << 10 | 1U << 15 | 1U << 19 | 1U << 21},
 };
 
+// Skylake and its descendants up to Comet Lake.
+static bool has_jump_erratum(unsigned signature)
+{
+    static const uint8_t models[] = {0x4e, 0x55, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6};
+    unsigned family = signature >> 8 & 0xf, model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
+    return family == 6 && memchr(models, (int)model, sizeof models);
+}
+
 void arch_start(void)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     __cpuid(1, eax, ebx, ecx, edx);
     if (!(ecx & bit_OSXSAVE) || !(ecx & bit_SSE4_2))
         fatal("this processor lacks XSAVE or SSE4.2, which the runtime needs");
+    processor.needs_aligned_jumps = has_jump_erratum(eax);
     __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
     processor.components = eax & EXTENDED_COMPONENTS;
     processor.extended_size = EXTENDED_HEADER + 64;

@@ -13,6 +13,7 @@ struct processor {
     uint32_t extended_size; // of xsave's area for them
     uint32_t mxcsr_mask;
     bool has_base_instructions; // wrfsbase and its kin
+    bool needs_aligned_jumps;   // see emit_align_jump()
 };
 
 extern struct processor processor;

@@ -1,4 +1,5 @@
 // The switches between translated code and lean C. Each cache has its own copy, which addresses its thread directly.
+#include "runtime/arch/amd64/processor.h"
 #include "runtime/arch/amd64/transfer.h"
 #include "runtime/arch/arch.h"
 #include "runtime/core/services.h"
@@ -74,6 +75,7 @@ static void emit_exit_and_resume(struct engine *engine, struct area *code)
 void arch_emit_trampolines(struct engine *engine)
 {
     struct area *code = &engine->hot;
+    code->aligns_jumps = processor.needs_aligned_jumps;
     emit_call_service(engine, code);
     emit_exit_and_resume(engine, code);
     engine->lookup_miss = emit_exit_stub(engine, (struct exit){.reason = EXIT_LOOKUP}, NULL);

@@ -40,6 +40,7 @@ void link_to(struct engine *engine, uint8_t *patch, struct destination destinati
 
 void arch_emit_link(struct engine *engine, struct destination destination)
 {
+    emit_align_jump(&engine->hot, JUMP_SIZE);
     link_to(engine, emit_jump(&engine->hot, NULL), destination);
 }
 
