@@ -72,6 +72,33 @@ START_TEST(cut_bytes_differ_from_invalid_ones)
 }
 END_TEST
 
+// Bytes that end with the instruction are always decoded afresh.
+START_TEST(a_remembered_form_decodes_as_a_fresh_one)
+{
+    static const char *const openings[] = {"", "\x48", "\x66", "\x0f", "\xf3\x41\x0f", "\x66\x0f\x3a", "\x64\x4c"};
+    uint64_t seed = _i;
+    unsigned compared = 0;
+    for (int round = 0; round < 1500; round++) {
+        const char *opening = openings[_i % COUNT_OF(openings)];
+        uint8_t bytes[ARCH_MAX_INSTRUCTION_LENGTH];
+        // Each pass keeps more of the last one's bytes, so that forms come again with other numbers.
+        for (size_t kept = 0; kept < 8; kept++) {
+            for (size_t i = kept; i < sizeof bytes; i++)
+                bytes[i] = i < strlen(opening) ? (uint8_t)opening[i] : test_random(&seed);
+            struct instruction remembered = {0}, fresh = {0};
+            if (decode_instruction(0x1000, bytes, sizeof bytes, &remembered) != DECODE_OK)
+                continue;
+            decode_instruction(0x1000, bytes, remembered.length, &fresh);
+            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both began as zeros
+            if (memcmp(&remembered, &fresh, sizeof fresh) != 0)
+                ck_abort_msg("round %d: %s differs", round, ZydisMnemonicGetString(fresh.arch.decoded.mnemonic));
+            compared++;
+        }
+    }
+    ck_assert_uint_gt(compared, 500);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("decode");
@@ -80,6 +107,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, only_flags_that_are_always_replaced_count_as_written);
     tcase_add_test(cases, changes_of_the_stack_pointer_are_told_apart);
     tcase_add_test(cases, cut_bytes_differ_from_invalid_ones);
+    tcase_add_loop_test(cases, a_remembered_form_decodes_as_a_fresh_one, 0, 28);
     suite_add_tcase(suite, cases);
     return suite;
 }

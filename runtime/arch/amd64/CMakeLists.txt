@@ -1,4 +1,4 @@
-runtime_part(decode SOURCES decode.c LIBRARIES ${ZYDIS_LIBRARY})
+runtime_part(decode SOURCES decode.c decode_memo.c LIBRARIES ${ZYDIS_LIBRARY})
 runtime_part(lean SOURCES lean_memory.S syscall.S)
 runtime_part(emit SOURCES emit.c)
 runtime_part(arch

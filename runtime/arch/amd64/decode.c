@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "runtime/arch/amd64/decode_memo.h"
+
 enum {
     ARITHMETIC_FLAGS =
         ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF,
@@ -254,11 +256,13 @@ static void note_stack_effect(struct instruction *instruction)
     }
 }
 
-enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
-                                      struct instruction *instruction)
+// Works out all that does not depend on the instruction's address, displacement and immediate.
+static enum decode_result decode_form(const uint8_t *bytes, size_t available, struct instruction *instruction)
 {
+    bool uses_memo = available >= ARCH_MAX_INSTRUCTION_LENGTH;
+    if (uses_memo && memo_recall(bytes, instruction))
+        return DECODE_OK;
     memset(instruction, 0, offsetof(struct instruction, arch));
-    instruction->address = address;
     struct arch_instruction *arch = &instruction->arch;
     ZydisDecoderContext context;
     ZyanStatus status = ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &arch->decoded);
@@ -269,19 +273,37 @@ enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, si
         return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
     if (arch->decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
         return DECODE_INVALID;
-
     instruction->length = arch->decoded.length;
-    if (arch->decoded.mnemonic == ZYDIS_MNEMONIC_ROL && available >= sizeof client_request &&
+    note_operands(instruction);
+    if (uses_memo)
+        memo_remember(bytes, instruction);
+    return DECODE_OK;
+}
+
+static void make_client_request(struct instruction *instruction)
+{
+    ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
+    instruction->length = sizeof client_request;
+    instruction->flow = FLOW_CLIENT_REQUEST;
+    instruction->gprs_used = instruction->gprs_written = 0;
+    decoded->mnemonic = ZYDIS_MNEMONIC_NOP;
+    decoded->meta.category = ZYDIS_CATEGORY_NOP;
+    decoded->operand_count = decoded->operand_count_visible = 0;
+    decoded->cpu_flags = NULL;
+}
+
+enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
+                                      struct instruction *instruction)
+{
+    enum decode_result result = decode_form(bytes, available, instruction);
+    if (result != DECODE_OK)
+        return result;
+    instruction->address = address;
+    if (instruction->arch.decoded.mnemonic == ZYDIS_MNEMONIC_ROL && available >= sizeof client_request &&
         memcmp(bytes, client_request, sizeof client_request) == 0) {
-        instruction->length = sizeof client_request;
-        instruction->flow = FLOW_CLIENT_REQUEST;
-        arch->decoded.mnemonic = ZYDIS_MNEMONIC_NOP;
-        arch->decoded.meta.category = ZYDIS_CATEGORY_NOP;
-        arch->decoded.operand_count = arch->decoded.operand_count_visible = 0;
-        arch->decoded.cpu_flags = NULL;
+        make_client_request(instruction);
         return DECODE_OK;
     }
-    note_operands(instruction);
     note_flags(instruction);
     note_flow(instruction);
     if (instruction->gprs_written & (1U << RSP))
