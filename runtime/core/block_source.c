@@ -215,6 +215,9 @@ static void classify_jump(struct block_source *source)
     if (source->module && module_function_at(source->module, last->address, &own) && last->target >= own.start &&
         last->target < own.end)
         return;
+    // GCC reaches a cold part by a conditional branch, and never makes a tail call by one.
+    if (last->flow == FLOW_BRANCH && last->target == own.likely_cold_part)
+        return;
     const struct module *module = module_at(last->target);
     if (is_function_entry(module, last->target))
         source->taken_entry = ENTRY_TAIL;

@@ -58,6 +58,8 @@ const uint8_t *module_file(const struct module *module);
 struct function_extent {
     uint64_t start, end;
     bool is_cold_part; // split off another function by the compiler
+    // Where no symbol tells: the start of what is probably this function's cold part, or 0.
+    uint64_t likely_cold_part;
 };
 bool module_function_at(const struct module *module, uint64_t address, struct function_extent *extent);
 bool module_in_plt(const struct module *module, uint64_t address);

@@ -107,8 +107,9 @@ static void sort_functions(const struct module *module)
     for (size_t index = 0; !tables->has_sorted_functions && index < tables->full.count; index++)
         if (read_symbol(module, &tables->full, index, &symbol) &&
             (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
-            *VECTOR_PUSH(&tables->functions) =
-                (struct function_extent){symbol.address, symbol.address + symbol.size, strstr(symbol.name, ".cold")};
+            *VECTOR_PUSH(&tables->functions) = (struct function_extent){.start = symbol.address,
+                                                                        .end = symbol.address + symbol.size,
+                                                                        .is_cold_part = strstr(symbol.name, ".cold")};
     if (!tables->has_sorted_functions && tables->functions.count)
         qsort(tables->functions.items, tables->functions.count, sizeof(struct function_extent), compare_extents);
     __atomic_store_n(&tables->has_sorted_functions, true, __ATOMIC_RELEASE);
@@ -135,6 +136,14 @@ static bool function_from_symbols(const struct module *module, uint64_t address,
     if (extent->end == extent->start && low < tables->functions.count)
         extent->end = tables->functions.items[low].start;
     return address < extent->end;
+}
+
+// A cold part's unwind entry comes straight after its function's, while the linker puts its code lower.
+static uint64_t likely_cold_part(const struct module *module, uint64_t next_entry, uint64_t function)
+{
+    const int32_t *entry = module_bytes_at(module, next_entry, 12);
+    uint64_t start = entry && entry[0] && entry[1] ? module->bias + next_entry + 8 + entry[2] : 0;
+    return start < function ? start : 0;
 }
 
 // .eh_frame_hdr lists every function that has unwind information, stripped or not, in the one encoding that linkers
@@ -166,6 +175,8 @@ static bool function_from_unwind_index(const struct module *module, uint64_t add
     extent->start = module->bias + segment->p_vaddr + rows[low - 1].start;
     extent->end = extent->start + (uint32_t)entry[is_large ? 4 : 3];
     extent->is_cold_part = false;
+    extent->likely_cold_part =
+        likely_cold_part(module, segment->p_vaddr + rows[low - 1].entry + 4 + entry[0], extent->start);
     return address < extent->end;
 }
 
