@@ -55,6 +55,12 @@ class Measuring(Profiled):
         self.assertEqual(self.own_functions(report)["kernel"]["calls"], [3])
         self.assert_lines_add_up(report)
 
+    def test_a_name_that_matches_nothing_is_pointed_out(self):
+        self.profile("steps", "--toggle-collect=step", "--dump-after=stepp")
+        report = self.mpigrind("report", self.run_folder).out
+        self.assertIn("--dump-after=stepp names no function", report)
+        self.assertNotIn("--toggle-collect=step names", report)
+
     def test_collection_can_be_toggled_often(self):
         for start, calls in ("yes", 1000), ("no", 3500):
             report = self.profile("toggles", f"--collect-atstart={start}")

@@ -119,9 +119,13 @@ static void thread_ended(struct thread *thread)
 
 static void finish(struct thread *thread, const struct ending *ending)
 {
-    (void)thread, (void)ending;
-    for (struct callgraph_thread *profile = profiles; profile && !output_is_discarded(); profile = profile->next)
+    (void)thread;
+    if (output_is_discarded())
+        return;
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
         phases_flush(profile);
+    if (ending->kind != ENDING_EXEC)
+        triggers_note_unmatched();
 }
 
 static void checkpoint(void)

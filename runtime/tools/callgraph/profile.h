@@ -52,6 +52,8 @@ enum trigger {
 bool triggers_change_counting(void);
 // The triggers that the options give the function at `address`.
 uint32_t triggers_of(uint64_t address);
+// With the world stopped: tells the user of each option that has named no function.
+void triggers_note_unmatched(void);
 // At the start and the end of a function's outermost call.
 void triggers_enter(struct callgraph_thread *profile, const struct function *function, bool is_call);
 void triggers_leave(struct callgraph_thread *profile, const struct function *function);

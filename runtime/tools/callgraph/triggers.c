@@ -1,9 +1,19 @@
 // The options that name functions: --toggle-collect, --dump-before, --dump-after, --zero-before and --trace-calls.
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/findings/output.h"
 #include "runtime/tools/callgraph/profile.h"
 #include "runtime/tools/costs/code_info.h"
+
+struct pattern {
+    const char *option, *text;
+    enum trigger trigger;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map matched; // by the address of a pattern's text
 
 bool triggers_change_counting(void)
 {
@@ -33,23 +43,53 @@ static bool matches(const char *pattern, const char *name, const char *name_end)
     return !pattern[strspn(pattern, "*")];
 }
 
-// As it is shown, with or without its parameters or Fortran's underscore; or as the linker spells it.
+// As it is shown, with or without its parameters, or Fortran's module or underscore; or as the linker spells it.
 static bool names(const char *pattern, const struct symbol_match *function)
 {
-    const char *name = function->name, *end = strchr(name, 0);
+    const char *name = function->name, *end = strchr(name, 0), *module_end = strstr(name, "::");
     for (const char *open = name; (open = strchr(open + 1, '('));)
         if (matches(pattern, name, open))
             return true;
+    if (module_end && strstr(function->symbol, "_MOD_") && matches(pattern, module_end + 2, end))
+        return true;
     return matches(pattern, name, end) || (end[-1] == '_' && matches(pattern, name, end - 1)) ||
            matches(pattern, function->symbol, strchr(function->symbol, 0));
 }
 
-static bool any_names(const string_list *patterns, const struct symbol_match *function)
+static void visit_patterns(void (*visit)(const struct pattern *pattern, void *context), void *context)
 {
-    for (size_t i = 0; i < patterns->count; i++)
-        if (names(patterns->items[i], function))
-            return true;
-    return false;
+    const struct options *options = &process.options;
+    const struct {
+        const char *option;
+        const string_list *patterns;
+        enum trigger trigger;
+    } lists[] = {
+        {"--toggle-collect", &options->toggle_collect, TRIGGER_TOGGLE},
+        {"--dump-before", &options->dump_before, TRIGGER_DUMP_BEFORE},
+        {"--dump-after", &options->dump_after, TRIGGER_DUMP_AFTER},
+        {"--zero-before", &options->zero_before, TRIGGER_ZERO_BEFORE},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t j = 0; j < lists[i].patterns->count; j++)
+            visit(&(struct pattern){lists[i].option, lists[i].patterns->items[j], lists[i].trigger}, context);
+    if (options->trace_calls && *options->trace_calls)
+        visit(&(struct pattern){"--trace-calls", options->trace_calls, TRIGGER_TRACE}, context);
+}
+
+struct candidate {
+    struct symbol_match function;
+    uint32_t triggers;
+};
+
+static void try_pattern(const struct pattern *pattern, void *context)
+{
+    struct candidate *candidate = context;
+    if (!names(pattern->text, &candidate->function))
+        return;
+    candidate->triggers |= pattern->trigger;
+    pthread_mutex_lock(&lock);
+    map_put(&matched, (uint64_t)pattern->text, true);
+    pthread_mutex_unlock(&lock);
 }
 
 uint32_t triggers_of(uint64_t address)
@@ -57,16 +97,25 @@ uint32_t triggers_of(uint64_t address)
     const struct options *options = &process.options;
     if (!options->trace_calls && !triggers_change_counting())
         return 0;
-    uint32_t triggers = options->trace_calls && !*options->trace_calls ? TRIGGER_TRACE : 0;
-    struct symbol_match function;
-    if (!code_info_function(address, &function) || !*function.name)
-        return triggers;
-    triggers |= options->trace_calls && names(options->trace_calls, &function) ? TRIGGER_TRACE : 0;
-    triggers |= any_names(&options->toggle_collect, &function) ? TRIGGER_TOGGLE : 0;
-    triggers |= any_names(&options->dump_before, &function) ? TRIGGER_DUMP_BEFORE : 0;
-    triggers |= any_names(&options->dump_after, &function) ? TRIGGER_DUMP_AFTER : 0;
-    triggers |= any_names(&options->zero_before, &function) ? TRIGGER_ZERO_BEFORE : 0;
-    return triggers;
+    struct candidate candidate = {.triggers = options->trace_calls && !*options->trace_calls ? TRIGGER_TRACE : 0};
+    if (code_info_function(address, &candidate.function) && *candidate.function.name)
+        visit_patterns(try_pattern, &candidate);
+    return candidate.triggers;
+}
+
+static void note_if_unmatched(const struct pattern *pattern, void *context)
+{
+    (void)context;
+    if (map_get(&matched, (uint64_t)pattern->text))
+        return;
+    char *option = xasprintf("%s=%s", pattern->option, pattern->text);
+    log_note_once(option, 0, "%s names no function that was called with instrumentation on. Was it inlined?", option);
+    free(option);
+}
+
+void triggers_note_unmatched(void)
+{
+    visit_patterns(note_if_unmatched, NULL);
 }
 
 static void dump(struct callgraph_thread *profile, const char *when, const struct function *function)
