@@ -161,8 +161,13 @@ long guest_mmap(uint64_t address, uint64_t size, int protection, int flags, int 
 
     long result = raw_syscall(SYS_mmap, (long)address, (long)size, kernel_protection(protection),
                               (flags & ~MAP_FIXED_NOREPLACE) | MAP_FIXED, descriptor, (long)offset);
+    // Some files, such as io_uring's, let only the kernel choose. It can still be asked for a place with shadow.
+    if (result == -EINVAL && !is_fixed)
+        result = raw_syscall(SYS_mmap, 0, (long)size, kernel_protection(protection), flags | ARCH_MAP_LOW, descriptor,
+                             (long)offset);
     if (is_error(result))
         return end_change(has_stopped, result);
+    address = result;
     drop_code(address, address + size);
     bool is_file = !(flags & MAP_ANONYMOUS);
     bool shared = (flags & MAP_TYPE) != MAP_PRIVATE;

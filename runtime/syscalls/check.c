@@ -5,9 +5,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
+#include "runtime/syscalls/io_uring.h"
 #include "runtime/syscalls/visit.h"
 #include "runtime/tools/memcheck/definedness.h"
 
@@ -208,6 +210,10 @@ static void syscall_after(struct thread *thread, const struct syscall *call, lon
 {
     struct visit visit = {
         .thread = thread, .call = call, .row = syscall_row(call->number), .is_after = true, .result = result};
+    if (call->number == SYS_mmap && visit_succeeded(&visit) && !(call->arguments[3] & MAP_ANONYMOUS))
+        io_uring_note_mapping(result, call->arguments[4], call->arguments[5]);
+    if (call->number == SYS_munmap && visit_succeeded(&visit))
+        io_uring_note_unmapping(call->arguments[0], call->arguments[1]);
     if (visit.row) {
         visit_call(&visit);
     } else if (result != -ENOSYS && is_checked(thread)) {

@@ -43,7 +43,6 @@ SHAPE(shape_attribute_value_in);
 SHAPE(shape_attribute_value_out);
 SHAPE(shape_submitted_blocks);
 SHAPE(shape_completed_events);
-SHAPE(shape_ring_parameters);
 SHAPE(shape_sized_output); // starts with its own 32-bit size
 
 // ---- shapes_processes.c
@@ -79,6 +78,13 @@ SHAPE(shape_message_in);
 SHAPE(shape_message_out);
 SHAPE(shape_messages_in);
 SHAPE(shape_messages_out);
+
+// ---- io_uring.c and bpf.c
+
+SHAPE(shape_ring_parameters);
+SHAPE(shape_ring_submission); // of the descriptor
+SHAPE(shape_ring_registration);
+SHAPE(shape_bpf_attributes);
 
 // ---- ioctl.c
 

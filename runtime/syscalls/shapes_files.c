@@ -2,13 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
-#include <linux/io_uring.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
 #include "runtime/core/space.h"
-#include "runtime/findings/output.h"
 #include "runtime/syscalls/shapes.h"
 #include "runtime/syscalls/visit.h"
 
@@ -151,16 +149,6 @@ SHAPE(shape_completed_events)
         if (guest_read(&event, value + i * sizeof event, sizeof event) && event.res > 0)
             visit_control_block(visit, event.obj, event.res);
     }
-}
-
-SHAPE(shape_ring_parameters)
-{
-    if (READS_MEMBER(visit, value, struct io_uring_params, flags))
-        visit_writes(visit, "", value, sizeof(struct io_uring_params), UINT64_MAX);
-    if (visit_succeeded(visit) && !mode_is_mpi(visit->thread->mode))
-        log_note_once("io_uring", call_stack_capture(visit->thread, visit->thread->registers.pc, 0),
-                      "mpigrind does not see what io_uring reads into memory, which may be called uninitialised\n"
-                      "  Mark each completed buffer with VALGRIND_MAKE_MEM_DEFINED.");
 }
 
 SHAPE(shape_sized_output)

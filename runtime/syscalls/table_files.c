@@ -184,8 +184,9 @@ const struct syscall_row file_rows[] = {
     CALL(io_pgetevents, LONG(ctx_id), LONG(min_nr), LONG(nr), EVENTS, IN(timeout, struct timespec, OPTIONAL),
          POINTER(usig, shape_select_mask, .flags = OPTIONAL)),
     CALL(io_uring_setup, INT(entries), POINTER(p, shape_ring_parameters)),
-    CALL(io_uring_enter, INT(fd), INT(to_submit), INT(min_complete), INT(flags)),
-    CALL(io_uring_register, INT(fd), INT(opcode), LONG(arg), INT(nr_args)),
+    CALL(io_uring_enter, {.name = "fd", .width = 4, .shape = shape_ring_submission, .flags = REMEMBERS}, INT(to_submit),
+         INT(min_complete), INT(flags)),
+    CALL(io_uring_register, INT(fd), INT(opcode), POINTER(arg, shape_ring_registration), INT(nr_args)),
     {0},
 };
 // clang-format on

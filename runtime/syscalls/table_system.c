@@ -67,11 +67,13 @@ const struct syscall_row system_rows[] = {
     CALL(kexec_load, LONG(entry), LONG(nr_segments), IN_ARRAY(segments, uint64_t[4], 2), LONG(flags)),
     CALL(kexec_file_load, INT(kernel_fd), INT(initrd_fd), LONG(cmdline_len), IN_ARRAY(cmdline, char, 3), LONG(flags)),
     CALL(swapon, STRING(path), INT(flags)), CALL(swapoff, STRING(path)),
-    CALL(bpf, INT(cmd), OPAQUE(attr, 3, OPTIONAL), INT(size)),
+    CALL(bpf, INT(cmd), POINTER(attr, shape_bpf_attributes, .flags = OPTIONAL | REMEMBERS), INT(size)),
     CALL(lookup_dcookie, LONG(cookie), OUT_RESULT(buf, char, 3), LONG(len)),
     NEW_CALL(470, listns, LISTING_REQUEST, OUT_RESULT(ns_ids, uint64_t, 3), LONG(nr_ns_ids), INT(flags)),
+    NEW_CALL(471, rseq_slice_yield),
 
     // Mounts
+    NEW_CALL(472, fchroot, INT(fd), INT(flags)),
     CALL(mount, STRING(source, OPTIONAL), STRING(target), STRING(type, OPTIONAL), LONG(flags), LONG(data)),
     CALL(umount2, STRING(path), INT(flags)),
     CALL(pivot_root, STRING(new_root), STRING(put_old)),

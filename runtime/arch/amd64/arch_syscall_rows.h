@@ -37,6 +37,7 @@ static const struct syscall_row arch_rows[] = {
     CALL(get_thread_area, IN_FIELDS_OUT(u_info, struct user_desc, user_desc_fields)),
     CALL(iopl, INT(level)),
     CALL(ioperm, LONG(from), LONG(num), INT(turn_on)),
+    NEW_CALL(335, uretprobe), NEW_CALL(336, uprobe),
     // These have numbers and nothing behind them.
     CALL(epoll_ctl_old), CALL(epoll_wait_old), CALL(security), CALL(vserver),
     {0},

@@ -2,6 +2,9 @@
 // its line must have; every other line must have none.
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <linux/io_uring.h>
+#include <stdio.h>
+#include <sys/syscall.h>
 #include <linux/futex.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -143,6 +146,21 @@ static void dropped_pages(void)
     write(null, page, 8);
 }
 
+static void rings(void)
+{
+    struct io_uring_params p = {0};
+    int ring = syscall(SYS_io_uring_setup, 2, &p);
+    if (ring < 0) return (void)puts("no io_uring");
+    char *queue = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *entry = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    for (int size = 4; size <= 8; size += 4) {
+        *entry = (struct io_uring_sqe){IORING_OP_WRITE, .fd = null, .addr = (long)half, .len = size};
+        ++*(unsigned *)(queue + p.sq_off.tail);
+        if (size == 4) syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0L);
+    }
+    syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0L); // io_uring_enter(sqe.addr) points to uninitialised
+}
+
 int main(void)
 {
     null = open("/dev/null", O_RDWR);
@@ -150,5 +168,6 @@ int main(void)
     junk = malloc(sizeof *junk), half = malloc(8), freed = strdup("gone");
     free(freed);
     values(), buffers(), structures(), addresses(), messages(), ioctls(), dropped_pages();
+    memcpy(half, junk, 8), memset(half, 0, 4), rings();
     return 0;
 }

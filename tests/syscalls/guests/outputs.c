@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
+#include <linux/bpf.h>
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -168,6 +170,87 @@ static long use_timer(void)
     return result ? result : SYS(timer_gettime, *(int *)a, b) | SYS(timer_delete, *(int *)a);
 }
 
+// Runs one entry on a new ring, and returns its result. `offered`, if not null, is put in a ring of buffers.
+static long use_ring(struct io_uring_sqe entry, void *offered)
+{
+    static _Alignas(65536) struct io_uring_buf_ring buffers;
+    struct io_uring_params p = {0};
+    int ring = SYS(io_uring_setup, 4, &p);
+    if (ring < 0) return -1;
+    char *queue = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *entries = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    if (offered) {
+        SYS(io_uring_register, ring, IORING_REGISTER_PBUF_RING, &(struct io_uring_buf_reg){(long)&buffers, 1}, 1);
+        buffers.bufs[0].addr = (long)offered, buffers.bufs[0].len = 7, buffers.tail = 1;
+    }
+    entries[2] = entry;
+    *(unsigned *)(queue + p.sq_off.array) = 2, *(unsigned *)(queue + p.sq_off.tail) = 1;
+    SYS(io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0L);
+    long result = ((struct io_uring_cqe *)(queue + p.cq_off.cqes))->res;
+    munmap(queue, 4096), munmap(entries, 4096);
+    return errno = -result, result;
+}
+
+#define RING(operation, ...) use_ring((struct io_uring_sqe){IORING_OP_##operation, __VA_ARGS__}, NULL)
+#define BPF(command, ...)                      \
+    ({                                         \
+        static union bpf_attr attr;            \
+        memset(&attr, 0, sizeof attr);         \
+        __VA_ARGS__;                           \
+        SYS(bpf, command, &attr, sizeof attr); \
+    })
+
+static long use_bpf_map(int type)
+{
+    int map = BPF(BPF_MAP_CREATE, attr.map_type = type, attr.key_size = 4, attr.value_size = 5, attr.max_entries = 2);
+    if (map < 0) return -1;
+    return BPF(BPF_MAP_LOOKUP_ELEM, attr.map_fd = map, attr.key = (long)&(int){1}, attr.value = (long)a) |
+           BPF(BPF_MAP_GET_NEXT_KEY, attr.map_fd = map, attr.next_key = (long)b) |
+           BPF(BPF_MAP_LOOKUP_BATCH, attr.batch.map_fd = map, attr.batch.count = 1, attr.batch.keys = (long)c,
+               attr.batch.out_batch = (long)c + 16, attr.batch.values = (long)d);
+}
+
+static long use_bpf_program(void)
+{
+    static const struct bpf_insn code[] = {{BPF_ALU64 | BPF_MOV | BPF_K, .imm = 14}, {BPF_JMP | BPF_EXIT}};
+    static char packet[20];
+    int program = BPF(BPF_PROG_LOAD, attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER, attr.insns = (long)code, attr.insn_cnt = 2,
+                      attr.license = (long)"GPL", attr.log_level = 1, attr.log_size = PART, attr.log_buf = (long)a);
+    struct bpf_prog_info info = {.xlated_prog_len = PART, .xlated_prog_insns = (long)b};
+    if (program < 0) return -1;
+    return BPF(BPF_OBJ_GET_INFO_BY_FD, attr.info.bpf_fd = program, attr.info.info_len = sizeof info, attr.info.info = (long)&info) |
+           BPF(BPF_PROG_TEST_RUN, attr.test.prog_fd = program, attr.test.data_in = (long)packet,
+               attr.test.data_size_in = sizeof packet, attr.test.data_out = (long)c);
+}
+
+// The calls that this machine's headers may not know.
+enum { SYS_CACHESTAT = 451,
+       SYS_STATMOUNT = 457,
+       SYS_LISTMOUNT,
+       SYS_LSM_GET_SELF_ATTR,
+       SYS_LSM_LIST_MODULES = 461,
+       SYS_SETXATTRAT = 463,
+       SYS_GETXATTRAT,
+       SYS_LISTXATTRAT,
+       SYS_FILE_GETATTR = 468,
+       SYS_LISTNS = 470 };
+
+static long describe_mount(void)
+{
+    uint64_t request[4] = {32, -1UL};
+    if (SYS(LISTMOUNT, request, a, 3L, 0) < 1) return -1;
+    request[1] = *(uint64_t *)a, request[2] = 0x3f;
+    return SYS(STATMOUNT, request, b, 2L * PART, 0);
+}
+
+static long use_attribute(void)
+{
+    int file = loaded_file();
+    return SYS(SETXATTRAT, file, "", AT_EMPTY_PATH, "user.colour", (long[]){(long)"red", 3}, 16L) |
+           SYS(GETXATTRAT, file, "", AT_EMPTY_PATH, "user.colour", (long[]){(long)a, 100}, 16L) |
+           SYS(LISTXATTRAT, file, "", AT_EMPTY_PATH, b, 100L);
+}
+
 static socklen_t *length(socklen_t value) { return *(socklen_t *)d = value, d; }
 static int terminal(void) { return open("/dev/ptmx", O_RDWR | O_NOCTTY); }
 static long refused(long result) { return result < 0 ? 0 : -1; }
@@ -267,5 +350,20 @@ int main(void)
     SCENARIO(use_semaphores());
     SCENARIO(use_message_queue());
     SCENARIO(use_shared_memory());
+    SCENARIO(RING(READ, .fd = loaded_file(), .addr = (long)a, .len = 10));
+    SCENARIO(RING(READV, .fd = loaded_file(), .addr = (long)(struct iovec[]){{a, 3}, {b, 7}}, .len = 2));
+    SCENARIO(RING(RECVMSG, .fd = loaded_socket(), .addr = (long)header(a, 3, c)));
+    SCENARIO(RING(STATX, .fd = AT_FDCWD, .addr = (long)"/", .addr2 = (long)a));
+    SCENARIO(use_ring((struct io_uring_sqe){IORING_OP_RECV, IOSQE_BUFFER_SELECT, .fd = loaded_socket()}, a));
+    SCENARIO(use_bpf_map(BPF_MAP_TYPE_ARRAY));
+    SCENARIO(use_bpf_map(BPF_MAP_TYPE_PERCPU_ARRAY));
+    SCENARIO(use_bpf_program());
+    SCENARIO(SYS(CACHESTAT, loaded_file(), (long[]){0, 0}, a, 0));
+    SCENARIO(describe_mount());
+    SCENARIO(use_attribute());
+    SCENARIO(SYS(LSM_LIST_MODULES, a, length(PART), 0));
+    SCENARIO(SYS(LSM_GET_SELF_ATTR, 100, a, length(PART), 0));
+    SCENARIO(SYS(FILE_GETATTR, AT_FDCWD, ".", a, 32L, 0));
+    SCENARIO(SYS(LISTNS, (long[4]){32}, a, 100L, 0));
     return 0;
 }
