@@ -12,7 +12,7 @@ struct detour {
     unsigned length;
     struct {
         const struct plan *plan; // NULL for a jump
-        uint8_t rejoins_if;      // enum condition
+        uint8_t rejoins_if;      // a condition
     } steps[MAX_DETOUR_LENGTH];
 };
 
@@ -22,13 +22,15 @@ struct branch {
     struct detour *detours; // one a side, once they have been needed
 };
 
-// Lean context. A jump on the enum condition in `variant`.
+// Lean context. A jump on the condition in `variant`.
 void step_branch(struct thread *thread, const struct plan *plan);
+
+// ---- The architecture provides the rest.
 
 // Whether a detour may hold this instruction.
 bool plan_can_be_foreseen(const struct plan *plan);
 // Lean context. Gives such an instruction its effect on thread->registers as well as on their shadow.
 void plan_foresee(struct thread *thread, const struct plan *plan);
 
-// The architecture provides this. Host context.
+// Host context.
 void arch_find_detour(const struct branch *branch, unsigned side, struct detour *detour);

@@ -9,12 +9,6 @@
 
 enum { MAX_INPUTS = 5, MAX_OUTPUTS = 4, VALUE_WORDS = ARCH_VECTOR_SIZE / 8 };
 
-// Beside the architecture's FLAG_* bits, in the shadow of the flags: the last comparison's outcome is defined for
-// this relation, although flags that make it up are not.
-#define SETTLED_BELOW_OR_EQUAL (1ULL << 32)
-#define SETTLED_LESS (1ULL << 33)
-#define SETTLED_LESS_OR_EQUAL (1ULL << 34)
-
 enum operand_kind { OPERAND_NONE, OPERAND_GPR, OPERAND_REGISTER, OPERAND_MEMORY, OPERAND_CONSTANT };
 
 // A register operand either starts a cell of the register shadow or lies within one.
@@ -73,7 +67,7 @@ struct plan {
     struct operand inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];
     struct operand donor; // a register that is copied over the first output's before that is written
     uint32_t flags_read, flags_written;
-    uint64_t flags_computed; // the written flags and SETTLED_* bits that the rule gives; the rest become defined
+    uint64_t flags_computed; // the written flags, and notes on them, that the rule gives; the rest become defined
     uint64_t constant;
     struct address addresses[2];
     struct masking masking;

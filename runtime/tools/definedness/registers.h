@@ -46,7 +46,7 @@ uint64_t register_read(const struct thread *thread, struct operand operand, uint
 void register_write(struct thread *thread, struct operand operand, const uint64_t *undefined, const origin_id *origins);
 void register_define(struct thread *thread, struct operand operand);
 
-// The flags that are undefined, with the SETTLED_* bits.
+// The flags that are undefined, with the architecture's notes on them, which lie outside FLAG_ALL.
 static inline uint64_t flags_undefined(const struct thread *thread)
 {
     return thread->register_shadow->cells[ARCH_FLAGS_CELL];
@@ -54,10 +54,10 @@ static inline uint64_t flags_undefined(const struct thread *thread)
 
 static inline struct word flag_truth(const struct thread *thread, uint64_t flag)
 {
-    return word_of((thread->registers.flags & flag) != 0, (flags_undefined(thread) & flag) != 0);
+    return word_of((arch_flags(&thread->registers) & flag) != 0, (flags_undefined(thread) & flag) != 0);
 }
 
-// `undefined` holds some of the `written` flags, and SETTLED_* bits.
+// `undefined` holds some of the `written` flags, and notes.
 static inline void flags_write(struct thread *thread, uint32_t written, uint64_t undefined, origin_id origin)
 {
     struct register_shadow *shadow = thread->register_shadow;

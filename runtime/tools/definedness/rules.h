@@ -5,21 +5,8 @@
 
 #include "runtime/tools/definedness/step.h"
 
-// Adding 1 negates a condition.
-enum condition {
-    IF_OVERFLOW = 0,
-    IF_BELOW = 2,
-    IF_EQUAL = 4,
-    IF_BELOW_OR_EQUAL = 6,
-    IF_SIGN = 8,
-    IF_PARITY = 10,
-    IF_LESS = 12,
-    IF_LESS_OR_EQUAL = 14,
-};
-
-struct word condition_truth(const struct thread *thread, enum condition condition);
-// The undefined flags and the SETTLED_* bits after a - b.
-uint64_t flags_of_comparison(struct word a, struct word b, unsigned bits);
+// The architecture provides this, and numbers its conditions so that flipping the lowest bit negates one.
+struct word condition_truth(const struct thread *thread, unsigned condition);
 
 // ---- Any size.
 
@@ -29,53 +16,16 @@ rule_function rule_copy; // a
 enum bitwise { BITWISE_AND, BITWISE_OR, BITWISE_XOR, BITWISE_AND_NOT /* ~a & b */ };
 rule_function rule_bitwise;
 struct word word_bitwise(enum bitwise operation, struct word a, struct word b);
-rule_function rule_select; // b if the enum condition in `variant` holds, and otherwise a
+rule_function rule_select; // b if the condition in `variant` holds, and otherwise a
+rule_function rule_exchange;
 
-// ---- Scalars of `lane_bits`, with flags.
+// ---- Scalars of `lane_bits`. Arithmetic is in word.h, to which each architecture adds what its flags say.
 
-enum { ADD_SUBTRACTS = 1, ADD_WITH_CARRY = 2, ADD_THROUGH_OVERFLOW = 4 /* that flag is the carry */ };
-rule_function rule_add;
-rule_function rule_scaled_sum; // a + b + (c << variant)
-rule_function rule_multiply;   // the low half, then the high half; `variant` says whether it is signed
 rule_function rule_sign_extend;
 rule_function rule_sign_fill;
 rule_function rule_swap_bytes;
-rule_function rule_set; // the enum condition in `variant`
-rule_function rule_exchange;
-rule_function rule_exchange_add;          // outputs a, then a + b
-rule_function rule_compare_exchange;      // a = b if a == c, else c = a; outputs c, then a
-rule_function rule_compare_exchange_pair; // the same for a, with high and low halves of c, then of b; outputs a first
-rule_function rule_count_down;            // branches on a - variant being zero, and on the zero flag if it is read
-
-// a by the count in the last input. The double shifts take their new bits from b.
-enum shift {
-    SHIFT_LEFT,
-    SHIFT_RIGHT,
-    SHIFT_RIGHT_SIGNED,
-    ROTATE_LEFT,
-    ROTATE_RIGHT,
-    ROTATE_LEFT_WITH_CARRY,
-    ROTATE_RIGHT_WITH_CARRY,
-    SHIFT_LEFT_DOUBLE,
-    SHIFT_RIGHT_DOUBLE,
-};
-rule_function rule_shift;
-
-// The two searches leave b for an a of zero.
-enum bit_count { COUNT_ONES, COUNT_TRAILING_ZEROS, COUNT_LEADING_ZEROS, FIND_LOWEST_ONE, FIND_HIGHEST_ONE };
-rule_function rule_count_bits;
-
-enum bit_change { BIT_KEPT, BIT_FORCED };
-rule_function rule_test_bit; // bit b of a goes to the carry flag
-
-enum bit_field { FIELD_EXTRACT, FIELD_KEEP_LOW, FIELD_DEPOSIT, FIELD_GATHER };
-rule_function rule_bit_field; // of a, as b says
-
-enum lowest_one { LOWEST_ONE_CLEAR, LOWEST_ONE_ISOLATE, LOWEST_ONE_MASK };
-rule_function rule_lowest_one;
-
-rule_function rule_flags_to_bits;
-rule_function rule_bits_to_flags;
+// Bits move to or from the places that `mask` names, for as long as it is defined.
+uint64_t undefined_after_moving(uint64_t undefined, struct word mask, bool deposits);
 
 // ---- Vectors of `lanes` lanes.
 
@@ -101,7 +51,9 @@ enum lane_operation {
     LANE_ROTATE_RIGHT,
     LANE_COUNT_ONES,
     LANE_LEADING_ZEROS,
-    LANE_ONE_COUNT = 0x100, // added to a shift: the first word of b serves every lane
+    LANE_TRAILING_ZEROS,
+    LANE_ONE_COUNT = 0x100,   // added to a shift: the first word of b serves every lane
+    LANE_COUNT_WRAPS = 0x200, // added to a shift: its count is taken modulo the width
 };
 rule_function rule_lanes;
 
@@ -118,14 +70,20 @@ enum comparison {
 rule_function rule_compare;
 // One of the WHEN_* bits.
 unsigned relation_of_floats(uint64_t a, uint64_t b, unsigned bits);
-rule_function rule_order_floats; // compares two scalars, to the flags
+// Those that the values of `a` and `b` allow.
+unsigned possible_relations(enum comparison comparison, struct word a, struct word b, unsigned bits);
 
 // Lane i of the output is lane picks[i] of a; or, with PICK_SECOND, of the last input.
 enum { PICK_SECOND = 0x40, PICK_ZERO = 0x80 };
 rule_function rule_rearrange;
 
 // The lanes of a are indexes into b, or into b and c end to end.
-enum { PERMUTE_IN_GROUPS = 1 /* of 16 bytes */, PERMUTE_SIGN_ZEROES = 2, PERMUTE_FROM_BIT_1 = 4 };
+enum {
+    PERMUTE_IN_GROUPS = 1 /* of 16 bytes */,
+    PERMUTE_SIGN_ZEROES = 2,
+    PERMUTE_FROM_BIT_1 = 4,
+    PERMUTE_FROM_END = 8,
+};
 rule_function rule_permute;
 
 rule_function rule_blend;   // b where the lane of c is negative, and otherwise a
@@ -140,7 +98,3 @@ rule_function rule_compress;
 rule_function rule_expand;
 rule_function rule_signs_to_mask;
 rule_function rule_dot_product; // by the lanes to multiply and the lanes to set, in the two nibbles of `variant`
-
-// Sets the zero and carry flags: if a & b is zero and if ~a & b is; or if a | b is zero and if it is all ones.
-enum vector_test { TEST_ALL_BITS, TEST_SIGN_BITS, TEST_UNION };
-rule_function rule_test_vector;

@@ -379,6 +379,6 @@ void plan_finish(struct plan *plan)
         keep_only_definitions(plan);
     } else if (!plan->step) {
         plan->step = shortest_step(plan);
-        plan->shortcut = shortcut_of(plan);
+        plan->shortcut = arch_shortcut_of(plan);
     }
 }

@@ -5,7 +5,8 @@
 
 // Picks the shortest step for a plan that has a rule and no step of its own, and fits it to its level.
 void plan_finish(struct plan *plan);
-enum shortcut shortcut_of(const struct plan *plan);
+// The architecture provides this. Host context.
+enum shortcut arch_shortcut_of(const struct plan *plan);
 
 // Any plan with a rule.
 void step_general(struct thread *thread, const struct plan *plan);
@@ -28,4 +29,16 @@ static inline struct word input_word(struct evaluation *evaluation, unsigned inp
         return (struct word){input_values(evaluation, input)[0], undefined};
     uint64_t value = evaluation->thread->registers.gpr[operand.place / 8] >> operand.place % 8 * 8;
     return word_of(value & ones(operand.size * 8), undefined);
+}
+
+static inline void fetch_values(struct evaluation *evaluation)
+{
+    for (unsigned i = 0; i < evaluation->plan->input_count; i++)
+        input_values(evaluation, i);
+}
+
+// Only after input_values().
+static inline struct word lane_of(const struct input *input, unsigned lane, unsigned bits)
+{
+    return (struct word){lane_get(input->values, lane, bits), lane_get(input->undefined, lane, bits)};
 }

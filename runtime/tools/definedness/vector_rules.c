@@ -3,18 +3,6 @@
 
 enum { GROUP_BITS = 128 };
 
-// Only after input_values().
-static struct word lane_of(const struct input *input, unsigned lane, unsigned bits)
-{
-    return (struct word){lane_get(input->values, lane, bits), lane_get(input->undefined, lane, bits)};
-}
-
-static void fetch_values(struct evaluation *evaluation)
-{
-    for (unsigned i = 0; i < evaluation->plan->input_count; i++)
-        input_values(evaluation, i);
-}
-
 static unsigned lane_width(struct operand operand, const struct plan *plan)
 {
     return operand.span * 8U >> __builtin_ctz(plan->lanes);
@@ -121,6 +109,8 @@ static uint64_t undefined_in_lane(enum lane_operation operation, struct word a, 
         return word_count_ones(a).undefined;
     case LANE_LEADING_ZEROS:
         return word_leading_zeros(a, bits).undefined;
+    case LANE_TRAILING_ZEROS:
+        return word_trailing_zeros(a, bits).undefined;
     default:
         return undefined_after_shift(operation, a, b, bits);
     }
@@ -136,9 +126,11 @@ void rule_lanes(struct evaluation *evaluation)
     for (unsigned lane = 0; lane < plan->lanes; lane++) {
         struct word a = lane_of(&evaluation->inputs[0], lane, bits);
         struct word b = plan->variant & LANE_ONE_COUNT ? lane_of(last, 0, 64) : lane_of(last, lane, bits);
+        if (plan->variant & LANE_COUNT_WRAPS)
+            b = word_masked(b, bits - 1);
         if (a.undefined | b.undefined)
             lane_put(evaluation->outputs[0], lane, bits,
-                     doubles ? a.undefined << 1 : undefined_in_lane(plan->variant & ~LANE_ONE_COUNT, a, b, bits));
+                     doubles ? a.undefined << 1 : undefined_in_lane(plan->variant % LANE_ONE_COUNT, a, b, bits));
     }
 }
 
@@ -154,12 +146,7 @@ unsigned relation_of_floats(uint64_t a, uint64_t b, unsigned bits)
     return left < right ? WHEN_LESS : left > right ? WHEN_GREATER : WHEN_EQUAL;
 }
 
-void rule_order_floats(struct evaluation *evaluation)
-{
-    evaluation->flags = FLAG_ZERO | FLAG_PARITY | FLAG_CARRY;
-}
-
-static unsigned possible_relations(enum comparison comparison, struct word a, struct word b, unsigned bits)
+unsigned possible_relations(enum comparison comparison, struct word a, struct word b, unsigned bits)
 {
     if (comparison & COMPARE_FLOATS)
         return a.undefined | b.undefined ? WHEN_LESS | WHEN_EQUAL | WHEN_GREATER | WHEN_UNORDERED
@@ -218,6 +205,8 @@ void rule_permute(struct evaluation *evaluation)
         struct word zeroes = plan->variant & PERMUTE_SIGN_ZEROES ? word_bit(index, bits - 1) : word_known(0);
         if (zeroes.value)
             continue;
+        if (plan->variant & PERMUTE_FROM_END)
+            index = word_not(index, bits);
         index = word_masked(word_shifted_right(index, plan->variant & PERMUTE_FROM_BIT_1 ? 1 : 0), index_mask);
         const uint64_t *table = evaluation->inputs[index.value < reach ? 1 : 2].undefined;
         unsigned source = (lane & ~(reach - 1)) + (index.value & (reach - 1));
@@ -342,25 +331,4 @@ void rule_dot_product(struct evaluation *evaluation)
     for (unsigned first = 0; first < plan->lanes; first += group)
         if (lanes >> first & plan->variant >> 4 & ones(group))
             fill_lanes(evaluation->outputs[0], (plan->variant & ones(group)) << first, plan->lane_bits);
-}
-
-void rule_test_vector(struct evaluation *evaluation)
-{
-    const struct plan *plan = evaluation->plan;
-    uint64_t tested = ones(plan->inputs[0].size * 8);
-    if (plan->variant == TEST_SIGN_BITS)
-        tested = UINT64_MAX / ones(plan->lane_bits) * sign_bit(plan->lane_bits);
-    struct word for_zero = word_known(0);
-    struct word for_carry = word_known(0);
-    fetch_values(evaluation);
-    for (unsigned i = 0; i < words_in(plan->inputs[0].size); i++) {
-        struct word a = lane_of(&evaluation->inputs[0], i, 64);
-        struct word b = lane_of(&evaluation->inputs[1], i, 64);
-        bool unites = plan->variant == TEST_UNION;
-        for_zero = word_or(for_zero, unites ? word_or(a, b) : word_and(a, b));
-        if (unites || !plan->same_inputs)
-            for_carry = word_or(for_carry, unites ? word_not(word_or(a, b), 64) : word_and(word_not(a, 64), b));
-    }
-    evaluation->flags = (word_is_zero(word_masked(for_zero, tested)).undefined ? FLAG_ZERO : 0) |
-                        (word_is_zero(word_masked(for_carry, tested)).undefined ? FLAG_CARRY : 0);
 }

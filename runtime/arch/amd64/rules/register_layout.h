@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/thread.h"
+#include "runtime/tools/definedness/word.h"
 
 enum {
     FLAG_CARRY = 0x1,
@@ -14,13 +15,33 @@ enum {
     FLAG_ALL = FLAG_CARRY | FLAG_PARITY | FLAG_HALF_CARRY | FLAG_ZERO | FLAG_SIGN | FLAG_OVERFLOW,
 };
 
+// Beside the FLAG_* bits, in the shadow of the flags: the last comparison's outcome is defined for
+// this relation, although flags that make it up are not.
+#define SETTLED_BELOW_OR_EQUAL (1ULL << 32)
+#define SETTLED_LESS (1ULL << 33)
+#define SETTLED_LESS_OR_EQUAL (1ULL << 34)
+
+static inline uint64_t arch_flags(const struct registers *registers)
+{
+    return registers->flags;
+}
+
+// The flags that an undefined result leaves undefined.
+static inline uint64_t arch_flags_of_result(struct word result, unsigned bits)
+{
+    result = word_masked(result, ones(bits));
+    return (word_is_zero(result).undefined ? FLAG_ZERO : 0) | (result.undefined & sign_bit(bits) ? FLAG_SIGN : 0) |
+           (result.undefined & 0xff ? FLAG_PARITY : 0);
+}
+
 enum {
     ARCH_VECTOR_SIZE = 64,
     VECTOR_CELLS = ARCH_VECTOR_SIZE / 8,
     X87_CELLS = 2,
 
     ARCH_FLAGS_CELL = ARCH_GPR_COUNT,
-    X87_STATUS_CELL,
+    ARCH_DETOUR_CELLS, // those that the detour of a jump may change
+    X87_STATUS_CELL = ARCH_DETOUR_CELLS,
     FIRST_MASK_CELL,
     // st(0) to st(7), which move as the stack does. The MMX registers are their low cells.
     FIRST_X87_CELL = FIRST_MASK_CELL + 8,
@@ -43,6 +64,12 @@ enum taint_bit {
 
 // The words of the taint mask of what a function need not preserve.
 #define ARCH_SCRATCH_TAINT ~(1U << RBX | 1U << RBP | 0xfU << R12), UINT32_MAX, UINT32_MAX
+
+static inline unsigned arch_condition_cell(unsigned condition)
+{
+    (void)condition;
+    return ARCH_FLAGS_CELL;
+}
 
 struct register_part {
     unsigned first_cell, cell_count, bit;

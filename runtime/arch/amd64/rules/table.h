@@ -1,8 +1,8 @@
 // The table from an amd64 mnemonic to its rule, and to the form in which its operands reach that rule.
 #pragma once
 
+#include "runtime/arch/amd64/rules/flag_rules.h"
 #include "runtime/arch/amd64/rules/shuffles.h"
-#include "runtime/tools/definedness/rules.h"
 
 enum form {
     FORM_UNLISTED,  // every output is undefined if any input is

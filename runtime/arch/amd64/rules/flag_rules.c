@@ -1,22 +1,15 @@
-// Rules for integer instructions and the flags. See rules.h.
-#include "runtime/tools/definedness/rules.h"
+// Rules for integer instructions and the flags. See flag_rules.h.
+#include "runtime/arch/amd64/rules/flag_rules.h"
 
 static uint64_t flag_if(uint64_t undefined, uint64_t flag)
 {
     return undefined ? flag : 0;
 }
 
-static uint64_t flags_of_result(struct word result, unsigned bits)
-{
-    result = word_masked(result, ones(bits));
-    return flag_if(word_is_zero(result).undefined, FLAG_ZERO) | flag_if(result.undefined & sign_bit(bits), FLAG_SIGN) |
-           flag_if(result.undefined & 0xff, FLAG_PARITY);
-}
-
 static void set_result(struct evaluation *evaluation, struct word result)
 {
     evaluation->outputs[0][0] = result.undefined;
-    evaluation->flags |= flags_of_result(result, evaluation->plan->lane_bits);
+    evaluation->flags |= arch_flags_of_result(result, evaluation->plan->lane_bits);
 }
 
 static struct word unless_settled(const struct thread *thread, uint64_t settled, struct word truth, bool actual)
@@ -45,73 +38,9 @@ static struct word plain_condition_truth(const struct thread *thread, enum condi
     return unless_settled(thread, SETTLED_LESS_OR_EQUAL, word_or(zero, less), is_less || (flags & FLAG_ZERO));
 }
 
-struct word condition_truth(const struct thread *thread, enum condition condition)
+struct word condition_truth(const struct thread *thread, unsigned condition)
 {
     return word_xor(plain_condition_truth(thread, condition & ~1U), word_known(condition & 1));
-}
-
-void rule_any(struct evaluation *evaluation)
-{
-    for (unsigned i = 0; i < evaluation->plan->output_count; i++)
-        for (unsigned word = 0; word < words_in(evaluation->plan->outputs[i].size); word++)
-            evaluation->outputs[i][word] = UINT64_MAX;
-    if (evaluation->plan->writes_mask)
-        evaluation->outputs[0][0] = ones(evaluation->plan->lanes);
-    evaluation->flags = FLAG_ALL;
-}
-
-void rule_copy(struct evaluation *evaluation)
-{
-    for (unsigned i = 0; i < words_in(evaluation->plan->inputs[0].span); i++)
-        evaluation->outputs[0][i] = evaluation->inputs[0].undefined[i];
-}
-
-struct word word_bitwise(enum bitwise operation, struct word a, struct word b)
-{
-    switch (operation) {
-    case BITWISE_AND:
-        return word_and(a, b);
-    case BITWISE_OR:
-        return word_or(a, b);
-    case BITWISE_XOR:
-        return word_xor(a, b);
-    default:
-        return word_and(word_not(a, 64), b);
-    }
-}
-
-void rule_bitwise(struct evaluation *evaluation)
-{
-    const struct plan *plan = evaluation->plan;
-    if (plan->inputs[0].span <= 8) {
-        set_result(evaluation, word_bitwise(plan->variant, input_word(evaluation, 0), input_word(evaluation, 1)));
-        return;
-    }
-    const struct input *a = &evaluation->inputs[0];
-    const struct input *b = &evaluation->inputs[1];
-    bool needs_values = plan->variant != BITWISE_XOR;
-    if (needs_values) {
-        input_values(evaluation, 0);
-        input_values(evaluation, 1);
-    }
-    for (unsigned i = 0; i < words_in(plan->inputs[0].span); i++) {
-        struct word left = {needs_values ? a->values[i] : 0, a->undefined[i]};
-        struct word right = {needs_values ? b->values[i] : 0, b->undefined[i]};
-        evaluation->outputs[0][i] = word_bitwise(plan->variant, left, right).undefined;
-    }
-}
-
-void rule_select(struct evaluation *evaluation)
-{
-    struct word truth = condition_truth(evaluation->thread, evaluation->plan->variant);
-    unsigned words = words_in(evaluation->plan->outputs[0].size);
-    if (!truth.undefined)
-        for (unsigned i = 0; i < words; i++)
-            evaluation->outputs[0][i] = evaluation->inputs[truth.value].undefined[i];
-    else if (words == 1)
-        evaluation->outputs[0][0] = word_select(truth, input_word(evaluation, 1), input_word(evaluation, 0)).undefined;
-    else
-        rule_any(evaluation);
 }
 
 // How many times a sum wraps round at `bits`.
@@ -136,8 +65,8 @@ static uint64_t flags_of_sum(struct word a, struct word b, struct word carry, un
                         carries_of(word_highest(a), word_highest(b), most_carry, bits);
     bool overflow_varies = signed_range_of(biased_a.value, biased_b.value, carry.value, bits) !=
                            signed_range_of(word_highest(biased_a), word_highest(biased_b), most_carry, bits);
-    return flags_of_result(sum, bits) | flag_if(carry_varies, FLAG_CARRY) | flag_if(overflow_varies, FLAG_OVERFLOW) |
-           flag_if(sum.undefined & 0x1f, FLAG_HALF_CARRY);
+    return arch_flags_of_result(sum, bits) | flag_if(carry_varies, FLAG_CARRY) |
+           flag_if(overflow_varies, FLAG_OVERFLOW) | flag_if(sum.undefined & 0x1f, FLAG_HALF_CARRY);
 }
 
 uint64_t flags_of_comparison(struct word a, struct word b, unsigned bits)
@@ -206,34 +135,9 @@ void rule_multiply(struct evaluation *evaluation)
     evaluation->flags = fits ? 0 : FLAG_CARRY | FLAG_OVERFLOW;
 }
 
-void rule_sign_extend(struct evaluation *evaluation)
-{
-    evaluation->outputs[0][0] = sign_extend(evaluation->inputs[0].undefined[0], evaluation->plan->inputs[0].size * 8);
-}
-
-void rule_sign_fill(struct evaluation *evaluation)
-{
-    rule_sign_extend(evaluation);
-    evaluation->outputs[0][0] = (int64_t)evaluation->outputs[0][0] >> 63;
-}
-
-void rule_swap_bytes(struct evaluation *evaluation)
-{
-    uint64_t swapped = __builtin_bswap64(evaluation->inputs[0].undefined[0]);
-    evaluation->outputs[0][0] = swapped >> (64 - evaluation->plan->lane_bits);
-}
-
 void rule_set(struct evaluation *evaluation)
 {
     evaluation->outputs[0][0] = condition_truth(evaluation->thread, evaluation->plan->variant).undefined;
-}
-
-void rule_exchange(struct evaluation *evaluation)
-{
-    for (unsigned i = 0; i < words_in(evaluation->plan->inputs[0].size); i++) {
-        evaluation->outputs[0][i] = evaluation->inputs[1].undefined[i];
-        evaluation->outputs[1][i] = evaluation->inputs[0].undefined[i];
-    }
 }
 
 void rule_exchange_add(struct evaluation *evaluation)
@@ -392,20 +296,6 @@ void rule_test_bit(struct evaluation *evaluation)
     evaluation->flags = flag_if(undefined & bit, FLAG_CARRY);
 }
 
-// Bits move to or from the places that `mask` names, for as long as it is defined.
-static uint64_t undefined_after_moving(uint64_t undefined, struct word mask, bool deposits)
-{
-    uint64_t unsure = smear_up(mask.undefined);
-    uint64_t result = 0;
-    unsigned packed = 0;
-    for (uint64_t places = mask.value & ~unsure; places; places &= places - 1, packed++) {
-        unsigned place = __builtin_ctzll(places);
-        result |= deposits ? (undefined >> packed & 1) << place : (undefined >> place & 1) << packed;
-    }
-    uint64_t candidates = word_highest(mask) & unsure;
-    return result | (deposits ? candidates : ones(packed + count_ones(candidates)) & ~ones(packed));
-}
-
 void rule_bit_field(struct evaluation *evaluation)
 {
     enum bit_field kind = evaluation->plan->variant;
@@ -451,4 +341,30 @@ void rule_flags_to_bits(struct evaluation *evaluation)
 void rule_bits_to_flags(struct evaluation *evaluation)
 {
     evaluation->flags = evaluation->inputs[0].undefined[0] & FLAG_ALL;
+}
+
+void rule_order_floats(struct evaluation *evaluation)
+{
+    evaluation->flags = FLAG_ZERO | FLAG_PARITY | FLAG_CARRY;
+}
+
+void rule_test_vector(struct evaluation *evaluation)
+{
+    const struct plan *plan = evaluation->plan;
+    uint64_t tested = ones(plan->inputs[0].size * 8);
+    if (plan->variant == TEST_SIGN_BITS)
+        tested = UINT64_MAX / ones(plan->lane_bits) * sign_bit(plan->lane_bits);
+    struct word for_zero = word_known(0);
+    struct word for_carry = word_known(0);
+    fetch_values(evaluation);
+    for (unsigned i = 0; i < words_in(plan->inputs[0].size); i++) {
+        struct word a = lane_of(&evaluation->inputs[0], i, 64);
+        struct word b = lane_of(&evaluation->inputs[1], i, 64);
+        bool unites = plan->variant == TEST_UNION;
+        for_zero = word_or(for_zero, unites ? word_or(a, b) : word_and(a, b));
+        if (unites || !plan->same_inputs)
+            for_carry = word_or(for_carry, unites ? word_not(word_or(a, b), 64) : word_and(word_not(a, 64), b));
+    }
+    evaluation->flags = (word_is_zero(word_masked(for_zero, tested)).undefined ? FLAG_ZERO : 0) |
+                        (word_is_zero(word_masked(for_carry, tested)).undefined ? FLAG_CARRY : 0);
 }

@@ -1,5 +1,5 @@
 // Picks out the plans that are simple enough for a translator to carry out inline. See enum shortcut.
-#include "runtime/tools/definedness/rules.h"
+#include "runtime/arch/amd64/rules/flag_rules.h"
 
 static bool is_words_or_less(unsigned size)
 {
@@ -34,7 +34,7 @@ static enum shortcut shortcut_of_arithmetic(const struct plan *plan)
     return plan->rule == rule_bitwise && plan->variant == BITWISE_AND && is_short ? SHORTCUT_MASK : SHORTCUT_IF_DEFINED;
 }
 
-enum shortcut shortcut_of(const struct plan *plan)
+enum shortcut arch_shortcut_of(const struct plan *plan)
 {
     bool changes_some_flags = plan->flags_written && plan->flags_written != FLAG_ALL;
     if (plan->masking.mask.kind || plan->donor.kind || plan->trusts_loads || plan->flags_read || changes_some_flags ||
