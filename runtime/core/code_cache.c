@@ -14,6 +14,7 @@
 #include "runtime/core/process.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
+enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21 };
 _Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
 
 struct probes probes;
@@ -72,6 +73,10 @@ static struct engine *new_engine(void)
     engine->cold = take_area(&cursor, base + size - cursor);
     if (mprotect(engine->hot.start, base + size - engine->hot.start, PROT_READ | PROT_WRITE | PROT_EXEC))
         fatal("cannot make the code cache executable: %m");
+    // Fewer page faults and misses of the instruction TLB, for the one thread that surely has much code.
+    if (!engines)
+        madvise(engine->hot.start, base + size - engine->hot.start, MADV_HUGEPAGE);
+    engine->block_budget = process.options.tool == TOOL_NONE ? 2 * FIRST_BLOCK_BUDGET : FIRST_BLOCK_BUDGET;
     engine->source = xmalloc(sizeof *engine->source);
 
     arch_emit_trampolines(engine);
@@ -141,6 +146,35 @@ bool cache_has_room(const struct engine *engine)
            engine->data.end - engine->data.at > AREA_RESERVE;
 }
 
+static uint64_t dropped_hash(const struct block *block)
+{
+    return fragment_key(block->destination) * 0x9e3779b97f4a7c15 >> (64 - DROPPED_HASH_BITS);
+}
+
+bool cache_should_empty(struct engine *engine)
+{
+    if (!cache_has_room(engine))
+        return true;
+    if (LIKELY(engine->blocks.count < engine->block_budget))
+        return false;
+    if (!engine->once_dropped)
+        engine->once_dropped = xcalloc(1 << DROPPED_HASH_BITS >> 6, sizeof *engine->once_dropped);
+    size_t come_back = 0;
+    for (size_t i = 0; i < engine->blocks.count; i++) {
+        uint64_t hash = dropped_hash(engine->blocks.items[i]);
+        come_back += engine->once_dropped[hash / 64] >> hash % 64 & 1;
+    }
+    if (come_back > engine->blocks.count / 4 * 3) {
+        engine->block_budget *= 2;
+        return false;
+    }
+    for (size_t i = 0; i < engine->blocks.count; i++) {
+        uint64_t hash = dropped_hash(engine->blocks.items[i]);
+        engine->once_dropped[hash / 64] |= 1ULL << hash % 64;
+    }
+    return true;
+}
+
 struct fragment *fragment_add(struct engine *engine, struct destination destination, uint8_t *code, uint64_t start,
                               uint64_t end)
 {
@@ -149,8 +183,8 @@ struct fragment *fragment_add(struct engine *engine, struct destination destinat
     *fragment = (struct fragment){
         .destination = destination,
         .code = code,
-        .start = start,
-        .end = end,
+        .before = destination.pc - start,
+        .after = end - destination.pc,
         .next_on_page = map_get_pointer(&engine->pages, page),
     };
     map_put(&engine->pages, page, (uint64_t)fragment);
@@ -211,7 +245,7 @@ static void invalidate_page(struct engine *engine, uint64_t page, uint64_t start
         return;
     for (struct fragment **link = &first; *link;) {
         struct fragment *fragment = *link;
-        if (!fragment->is_dead && fragment->start < end && fragment->end > start)
+        if (!fragment->is_dead && fragment_start(fragment) < end && fragment_end(fragment) > start)
             fragment_kill(engine, fragment);
         if (fragment->is_dead)
             *link = fragment->next_on_page;

@@ -150,7 +150,7 @@ void dispatch(struct thread *thread, const struct exit *exit)
     for (; !fragment; patch = NULL) {
         thread->registers.pc = next.pc;
         thread->mode = next.mode;
-        engine->wants_flush |= !cache_has_room(engine);
+        engine->wants_flush = engine->wants_flush || cache_should_empty(engine);
         if (needs_attention(engine, next))
             next = attend(thread, next);
         else if (!(fragment = find_or_translate(thread, next, patch)))

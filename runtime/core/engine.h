@@ -34,7 +34,8 @@ enum entry {
     ENTRY_COUNT,
 };
 
-struct destination {
+// Packed, since a large program has hundreds of thousands.
+struct __attribute__((packed, aligned(2))) destination {
     uint64_t pc;
     uint8_t mode, entry;
 };
@@ -67,23 +68,35 @@ static inline uint64_t fragment_key(struct destination destination)
 // The translation of one destination.
 struct fragment {
     struct destination destination;
-    uint8_t *code;
-    uint8_t *landing;    // of an ENTRY_CALL_SITE: where the processor predicts that the call returns
-    uint64_t start, end; // the guest bytes that it was made from
-    struct block *block; // NULL for a prefix, a hook or a gate
-    struct fragment *next_on_page;
     bool needs_flags; // the guest's flags are live on entry
     bool is_dead;
+    uint16_t before, after; // the guest bytes that it was made from, around the destination
+    uint8_t *code;
+    union {
+        uint8_t *landing;    // of an ENTRY_CALL_SITE: where the processor predicts that the call returns
+        struct block *block; // otherwise; NULL for a prefix, a hook or a gate
+    };
+    struct fragment *next_on_page;
 };
+
+static inline uint64_t fragment_start(const struct fragment *fragment)
+{
+    return fragment->destination.pc - fragment->before;
+}
+
+static inline uint64_t fragment_end(const struct fragment *fragment)
+{
+    return fragment->destination.pc + fragment->after;
+}
 
 // Guest instructions that run in a row, as translated. A block's precise version is a block too.
 struct block {
     struct destination destination;
-    uint8_t *code;
-    uint32_t code_size;
     uint8_t instruction_count;
     uint8_t counted_before; // the instruction ahead of which the block is counted
-    bool traces_accesses;
+    uint32_t code_size : 31;
+    bool traces_accesses : 1;
+    uint8_t *code;
     struct block_profile *profile, *repetition;
     uint64_t *looped; // instructions run in its own loop, which are not yet among the profile's executions
     struct block *precise;
@@ -187,6 +200,8 @@ struct engine {
     struct map frames;             // struct frame_facts, by the code_ref of a function
     VECTOR(struct block *) blocks; // in order of their code
     struct arena arena;
+    size_t block_budget;    // see cache_should_empty()
+    uint64_t *once_dropped; // a bit for each hash of a block that was dropped for that reason; NULL before the first
     struct block_source *source;
     bool wants_flush;
     bool is_idle; // kept, with its translations, for a later thread
@@ -230,6 +245,9 @@ void fragment_kill(struct engine *engine, struct fragment *fragment);
 void *cache_data(struct engine *engine, size_t size);
 // Whether there is room for any one translation and the precise versions that may follow before the next poll.
 bool cache_has_room(const struct engine *engine);
+// Most blocks belong to start-up and never run again, so a cache that has reached its budget is emptied. If they turn
+// out to be the ones that were dropped before, the budget doubles instead. After a yes, call cache_flush().
+bool cache_should_empty(struct engine *engine);
 void cache_flush(struct engine *engine);
 // With the world stopped: drops every thread's translations of those guest bytes.
 void cache_invalidate(uint64_t start, uint64_t end);

@@ -201,7 +201,7 @@ struct fragment *translate(struct thread *thread, struct destination destination
     else
         body = emit_body(engine, &place);
     // It was made for this body's use of the flags, so it goes when the body does.
-    return fragment_add(engine, destination, code, body->start, body->end);
+    return fragment_add(engine, destination, code, fragment_start(body), fragment_end(body));
 }
 
 bool translate_precise(struct thread *thread, struct block *block)

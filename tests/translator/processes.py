@@ -38,6 +38,26 @@ class Processes(unittest.TestCase):
         path.chmod(0o755)
         return str(path)
 
+    def test_code_that_runs_once_is_not_kept(self):
+        program = self.build(r"""
+            #include <stdio.h>
+            #include <sys/resource.h>
+            #ifdef __x86_64__
+            #define STEP "inc %0; jmp 1f; 1:"
+            #else
+            #define STEP "addi %0, %0, 1; b 1f; 1:"
+            #endif
+            int main(void) {
+                register long blocks = 0;
+                __asm__(".rept 300000; " STEP "; .endr" : "+b"(blocks));
+                struct rusage usage;
+                getrusage(RUSAGE_SELF, &usage);
+                printf("%ld %ld", blocks, usage.ru_maxrss >> 10);
+            }""")
+        blocks, peak_mebibytes = map(int, run([program], "callgrind").stdout.split())
+        self.assertEqual(blocks, 300000)
+        self.assertLess(peak_mebibytes, 60)
+
     def assert_as_native(self, command, status=0, tools=TOOLS, **arguments):
         native = run(command, **arguments)
         self.assertEqual(native.returncode, status, native.stderr)

@@ -115,7 +115,7 @@ static void emit_guest_call(struct emitter *emitter)
     const struct instruction *call = current_instruction(emitter);
     struct destination site = destination_at(emitter, source_end(emitter->source), ENTRY_CALL_SITE);
     struct fragment *shared = fragment_find(engine, site);
-    if (shared && shared->start == call->address && !emitter->source->may_change) {
+    if (shared && fragment_start(shared) == call->address && !emitter->source->may_change) {
         emit_jump(code, shared->code);
         return;
     }
