@@ -1,5 +1,5 @@
 // What the core needs from an architecture. Each has these functions, and the types in its arch_types.h and
-// arch_engine.h. Host context, unless a comment says otherwise.
+// arch_engine.h, and an arch_code.h. Host context, unless a comment says otherwise.
 #pragma once
 
 #include <ucontext.h>
@@ -10,6 +10,8 @@
 
 // Ends the process with a message if this processor lacks something that translated code needs.
 void arch_start(void);
+// What the guest is given for an entry of the kernel's auxiliary vector, with the features hidden that it must not use.
+uint64_t arch_auxiliary_value(uint64_t type, uint64_t value);
 // On the thread itself, before it runs guest code.
 void arch_thread_start(struct thread *thread);
 // The state that a new program starts with, and that a new thread takes from its parent.
@@ -69,6 +71,8 @@ bool arch_block_must_end(const struct instruction *instruction);
 void arch_emit_trampolines(struct engine *engine);
 void arch_emit_prefix(struct engine *engine, const struct prefix *prefix);
 void arch_emit_link(struct engine *engine, struct destination destination);
+// A link to a function that runs in place of the one that was called, perhaps just after service_enter_mode.
+void arch_emit_redirect(struct engine *engine, struct destination destination, bool has_entered_mode);
 void arch_emit_block(struct engine *engine, const struct block_source *source, struct block *block, bool precise);
 // Runs a hook, and then whichever of `run`, `unchecked` and a return it asks for.
 void arch_emit_hook(struct engine *engine, const struct service *hook, struct destination run,
@@ -101,11 +105,11 @@ uint8_t *arch_context_pc(const ucontext_t *context);
 void arch_context_call(ucontext_t *context, void (*function)(void *), void *argument);
 // Makes an interrupted interruptible_syscall() return SYSCALL_RESTART if the kernel has not acted.
 void arch_context_cancel_syscall(ucontext_t *context);
-bool arch_context_is_probe(const ucontext_t *context);
+bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context);
 // Passes over a probe whose shadow does not exist, as if it had found forbidden bytes.
 void arch_context_fail_probe(ucontext_t *context);
 // Makes the context of a fault in `block` exact, and sends it to the dispatcher. Returns the guest's pc, which for a
-// trap is past the instruction.
+// trap is past the instruction if ARCH_TRAP_PASSES.
 uint64_t arch_context_leave_block(struct engine *engine, const struct block *block, ucontext_t *context, bool is_trap,
                                   struct arch_fault *fault);
 // The runtime's handlers return through this.

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch_code.h"
 #include "runtime/arch/arch.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
@@ -49,7 +50,8 @@ bool is_function_entry(const struct module *module, uint64_t pc)
     struct function_extent function;
     if (!module)
         return hook_real_address(pc) != pc;
-    return module_function_at(module, pc, &function) && function.start == pc && !function.is_cold_part;
+    return module_function_at(module, pc, &function) && function.start == arch_function_entered(module, pc) &&
+           !function.is_cold_part;
 }
 
 uint64_t source_data_address(const struct block_source *source, uint64_t address)

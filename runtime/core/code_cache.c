@@ -69,7 +69,7 @@ static struct engine *new_engine(void)
     engine->trace = take(&cursor, TRACE_BUFFER_SIZE + TRACE_SLACK);
     engine->lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->lookup_table);
     engine->data = take_area(&cursor, size / 8);
-    engine->hot = take_area(&cursor, size / 2);
+    engine->hot = take_area(&cursor, min_u64(size / 2, ARCH_JUMP_REACH));
     engine->cold = take_area(&cursor, base + size - cursor);
     if (mprotect(engine->hot.start, base + size - engine->hot.start, PROT_READ | PROT_WRITE | PROT_EXEC))
         fatal("cannot make the code cache executable: %m");

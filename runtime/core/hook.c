@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch_code.h"
 #include "runtime/arch/arch.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/tool.h"
@@ -48,13 +49,17 @@ struct destination hook_continuation(const struct hook *hook, uint64_t pc, enum 
     return (struct destination){pc, mode, ENTRY_UNHOOKED};
 }
 
+// A function with two entries has the one hook at both.
 static struct hook *hook_at(uint64_t address)
 {
+    const struct module *module = module_at(address);
+    uint64_t second_entry = module ? arch_second_entry(module, address) : address;
     pthread_mutex_lock(&lock);
     struct hook *hook = map_get_pointer(&hooks, address);
     if (!hook) {
         hook = xcalloc(1, sizeof *hook);
         map_put(&hooks, address, (uint64_t)hook);
+        map_put(&hooks, second_entry, (uint64_t)hook);
     }
     pthread_mutex_unlock(&lock);
     return hook;

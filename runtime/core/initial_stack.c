@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/environment.h"
+#include "runtime/arch/arch.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/loader.h"
@@ -48,11 +49,17 @@ static const Elf64_auxv_t *own_auxiliary_vector(size_t *count)
     return vector;
 }
 
+static const char *own_text(unsigned long type)
+{
+    return getauxval(type) ? (const char *)getauxval(type) : "";
+}
+
 struct guest_start build_initial_stack(const char *name, const struct loaded_object *program,
                                        const struct loaded_object *interpreter, uint64_t vdso)
 {
-    const char *platform = getauxval(AT_PLATFORM) ? (const char *)getauxval(AT_PLATFORM) : "";
-    size_t text_size = RANDOM_BYTES + strlen(platform) + 1 + strlen(name) + 1 + sizeof(uint64_t);
+    const char *platform = own_text(AT_PLATFORM), *base_platform = own_text(AT_BASE_PLATFORM);
+    size_t text_size =
+        RANDOM_BYTES + strlen(platform) + 1 + strlen(base_platform) + 1 + strlen(name) + 1 + sizeof(uint64_t);
     size_t argument_count = count_words(process.arguments, &text_size);
     size_t variable_count = count_words(environ, &text_size);
     size_t vector_count = 0;
@@ -67,7 +74,7 @@ struct guest_start build_initial_stack(const char *name, const struct loaded_obj
     if (getrandom(text, RANDOM_BYTES, GRND_NONBLOCK) != RANDOM_BYTES)
         memcpy(text, (const void *)getauxval(AT_RANDOM), RANDOM_BYTES);
     text += RANDOM_BYTES;
-    uint64_t platform_copy = put_text(&text, platform);
+    uint64_t platform_copy = put_text(&text, platform), base_platform_copy = put_text(&text, base_platform);
     *slot++ = argument_count;
     start.arguments = put_words(&slot, &text, process.arguments);
     start.environment = put_words(&slot, &text, environ);
@@ -79,14 +86,17 @@ struct guest_start build_initial_stack(const char *name, const struct loaded_obj
         {AT_BASE, {interpreter->bias}},
         {AT_RANDOM, {random}},
         {AT_PLATFORM, {platform_copy}},
+        {AT_BASE_PLATFORM, {base_platform_copy}},
         {AT_EXECFN, {put_text(&text, name)}},
         {AT_SYSINFO_EHDR, {vdso}},
     };
     Elf64_auxv_t *vector = memcpy(slot, own_vector, vector_count * sizeof *vector);
-    for (size_t i = 0; i < vector_count; i++)
+    for (size_t i = 0; i < vector_count; i++) {
+        vector[i].a_un.a_val = arch_auxiliary_value(vector[i].a_type, vector[i].a_un.a_val);
         for (size_t j = 0; j < COUNT_OF(changed); j++)
             if (vector[i].a_type == changed[j].a_type)
                 vector[i] = changed[j];
+    }
     start.auxiliary_vector = (struct guest_range){(uint64_t)vector, vector_count * sizeof *vector};
     return start;
 }

@@ -1,6 +1,7 @@
 // Reads a module's ELF headers. The file may be damaged, so nothing in it is trusted.
 #include <string.h>
 
+#include "arch_code.h"
 #include "arch_types.h"
 #include "runtime/core/module_list.h"
 #include "runtime/core/process.h"
@@ -140,7 +141,7 @@ bool module_read_headers(struct module *module)
     return module->start < module->end;
 }
 
-bool module_in_plt(const struct module *module, uint64_t address)
+bool module_in_plt_section(const struct module *module, uint64_t address)
 {
     const struct module_tables *tables = module->tables;
     address -= module->bias;
@@ -148,4 +149,9 @@ bool module_in_plt(const struct module *module, uint64_t address)
         if (address >= tables->plts[i].start && address < tables->plts[i].end)
             return true;
     return false;
+}
+
+bool module_in_plt(const struct module *module, uint64_t address)
+{
+    return module_in_plt_section(module, address) || arch_is_stub(module, address);
 }

@@ -48,6 +48,10 @@ const void *module_bytes(const struct module *module, uint64_t offset, uint64_t 
 // The same for an address as the file gives it.
 const void *module_bytes_at(const struct module *module, uint64_t address, uint64_t size);
 
+bool module_in_plt_section(const struct module *module, uint64_t address);
+// Whether the module has a full symbol table, and no function in that holds the address.
+bool module_is_between_symbols(const struct module *module, uint64_t address);
+
 // Fills in the tables, the bounds, the soname and the build id from tables->file. False if it is no ELF object of
 // this architecture.
 bool module_read_headers(struct module *module);

@@ -146,6 +146,12 @@ static uint64_t likely_cold_part(const struct module *module, uint64_t next_entr
     return start < function ? start : 0;
 }
 
+bool module_is_between_symbols(const struct module *module, uint64_t address)
+{
+    struct function_extent extent;
+    return module->tables->full.count && !function_from_symbols(module, address, &extent);
+}
+
 // .eh_frame_hdr lists every function that has unwind information, stripped or not, in the one encoding that linkers
 // use.
 static bool function_from_unwind_index(const struct module *module, uint64_t address, struct function_extent *extent)

@@ -38,8 +38,7 @@ bool guest_try(struct thread *thread, void (*work)(void *context), void *context
     return true;
 }
 
-// A finding drains the trace, which moves the place where the running block's event belongs.
-static void keep_event(struct thread *thread, const struct service *service)
+void service_keep_event(struct thread *thread, const struct service *service)
 {
     if (!service->event_size)
         return;
@@ -54,14 +53,14 @@ void service_step(struct thread *thread, const struct service *service)
 {
     thread->mode = service->mode;
     probes.memory->step(thread, service->data);
-    keep_event(thread, service);
+    service_keep_event(thread, service);
 }
 
 void service_mark_frame(struct thread *thread, const struct service *service)
 {
     thread->mode = service->mode;
     probes.memory->stack_grew(thread, thread_stack_pointer(thread) + service->numbers[0], service->numbers[1]);
-    keep_event(thread, service);
+    service_keep_event(thread, service);
 }
 
 void service_release_frame(struct thread *thread, const struct service *service)
@@ -78,7 +77,7 @@ void service_stack_moved(struct thread *thread, const struct service *service)
         return;
     thread->mode = service->mode;
     probes.memory->stack_grew(thread, thread_stack_pointer(thread), growth);
-    keep_event(thread, service);
+    service_keep_event(thread, service);
 }
 
 void service_drain(struct thread *thread, const struct service *service)

@@ -20,6 +20,9 @@ void service_enter_mode(struct thread *thread, const struct service *service);
 // At that return. Leaves the key for looking up its target in engine->lookup_key.
 void service_leave_mode(struct thread *thread, const struct service *service);
 
+// A finding drains the trace, which moves the place where the running block's event belongs. This follows it.
+void service_keep_event(struct thread *thread, const struct service *service);
+
 // Called for every exit, in lean context.
 void service_exit(struct thread *thread);
 

@@ -84,7 +84,7 @@ void signal_deliver(struct thread *thread)
     struct caught_signal pending = engine->pending, fault = engine->fault;
     engine->pending.info.si_signo = engine->fault.info.si_signo = 0;
     // With both, the other signal came first, and the instruction will fault again after its handler. A trap will not.
-    if (fault.info.si_signo && (!pending.info.si_signo || fault.info.si_signo == SIGTRAP))
+    if (fault.info.si_signo && (!pending.info.si_signo || (ARCH_TRAP_PASSES && fault.info.si_signo == SIGTRAP)))
         deliver(thread, &fault, true);
     if (pending.info.si_signo)
         deliver(thread, &pending, false);

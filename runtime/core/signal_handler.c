@@ -104,7 +104,7 @@ static void correct_count(struct thread *thread, const struct block *block, uint
 
 static void catch_guest_fault(struct engine *engine, const struct block *block, siginfo_t *info, ucontext_t *context)
 {
-    bool is_poll = info->si_signo == SIGSEGV && info->si_addr == engine->base;
+    bool is_poll = info->si_signo == SIGSEGV && (uint64_t)info->si_addr - (uint64_t)engine->base < process.page_size;
     bool names_instruction = info->si_addr == arch_context_pc(context);
     struct arch_fault fault;
     uint64_t pc = arch_context_leave_block(engine, block, context, info->si_signo == SIGTRAP, &fault);
@@ -155,12 +155,13 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
     struct engine *engine = thread ? thread->engine : NULL;
     const uint8_t *pc = arch_context_pc(context);
     bool in_cache = engine && pc > engine->base && pc < engine->base + engine->size;
-    if (in_cache && info->si_signo != SIGTRAP && arch_context_is_probe(context)) {
+    if (in_cache && info->si_signo != SIGTRAP && arch_context_is_probe(engine, context)) {
         if (!tools_mend_fault(info))
             arch_context_fail_probe(context);
         return;
     }
-    const struct block *block = in_cache ? cache_block_at(engine, pc - (info->si_signo == SIGTRAP)) : NULL;
+    const struct block *block =
+        in_cache ? cache_block_at(engine, pc - (ARCH_TRAP_PASSES && info->si_signo == SIGTRAP)) : NULL;
     if (block)
         catch_guest_fault(engine, block, info, context);
     else if (engine && engine->recovery && signal_bit(info->si_signo) & RUNTIME_SIGNALS)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch_code.h"
 #include "runtime/arch/arch.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
@@ -55,6 +56,20 @@ static bool has_source(const struct place *place)
     return place->kind == PLACE_BLOCK && !place->stops;
 }
 
+struct block_profile *block_profile_new(struct engine *engine, const struct instruction *first, unsigned count)
+{
+    struct block_profile *profile = arena_alloc(&engine->arena, sizeof *profile + count);
+    uint8_t *lengths = (uint8_t *)(profile + 1);
+    for (unsigned i = 0; i < count; i++)
+        lengths[i] = first[i].length;
+    profile->address = first->address;
+    profile->executions = cache_data(engine, sizeof *profile->executions);
+    profile->instruction_count = count;
+    profile->last_flow = first[count - 1].flow;
+    profile->lengths = lengths;
+    return profile;
+}
+
 static struct block *emit_block(struct engine *engine, struct block *block, bool precise)
 {
     block->destination = engine->source->destination;
@@ -93,10 +108,13 @@ static struct fragment *emit_body(struct engine *engine, const struct place *pla
         service.function = service_enter_mode;
         service.numbers[0] = place->beyond.mode;
         arch_emit_service(engine, &service);
-        arch_emit_link(engine, place->beyond);
+        if (place->beyond.pc == pc)
+            arch_emit_link(engine, place->beyond);
+        else
+            arch_emit_redirect(engine, place->beyond, true);
         break;
     case PLACE_STAND_IN:
-        arch_emit_link(engine, place->beyond);
+        arch_emit_redirect(engine, place->beyond, false);
         break;
     }
     return fragment;
@@ -109,7 +127,9 @@ static uint64_t function_entered(const struct place *place)
         return place->hook->alias;
     if (place->hook && place->hook->is_new_address)
         return place->hook->target;
-    return place->module && module_in_plt(place->module, place->body.pc) ? 0 : place->body.pc;
+    if (!place->module)
+        return place->body.pc;
+    return module_in_plt(place->module, place->body.pc) ? 0 : arch_function_entered(place->module, place->body.pc);
 }
 
 static struct prefix plan_prefix(struct engine *engine, struct destination destination, const struct place *place)

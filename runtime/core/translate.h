@@ -66,6 +66,9 @@ struct frame_facts frame_facts_at(struct engine *engine, const struct module *mo
 // Whether a function starts at `pc`, so that a jump there may be a tail call.
 bool is_function_entry(const struct module *module, uint64_t pc);
 
+// For `count` instructions, with no accesses yet.
+struct block_profile *block_profile_new(struct engine *engine, const struct instruction *first, unsigned count);
+
 // The fragment for a destination, made if need be. NULL if the guest cannot execute there: a signal is then pending.
 struct fragment *translate(struct thread *thread, struct destination destination);
 // Makes block->precise. False if the guest's code is no longer what the block was made from.

@@ -10,7 +10,9 @@ enum {
     DIRECTION_FLAG = 0x400,
     OVERFLOW_FLAG = 0x800,
     ARCH_THUNK_SIZE = 16,
-    ARCH_ALL_FLAGS = 0x8d5, // OF, SF, ZF, AF, PF and CF
+    ARCH_JUMP_REACH = INT32_MAX, // of a direct jump
+    ARCH_TRAP_PASSES = 1,        // whether the pc is past an instruction that raised SIGTRAP
+    ARCH_ALL_FLAGS = 0x8d5,      // OF, SF, ZF, AF, PF and CF
     // x87, SSE, AVX and AVX-512: all that the runtime's own code can change.
     EXTENDED_COMPONENTS = 0xe7,
     EXTENDED_AREA_SIZE = 2688,

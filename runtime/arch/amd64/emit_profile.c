@@ -21,20 +21,6 @@ static bool traces_branch(const struct block_source *source)
     return probes.branches && (flow == FLOW_BRANCH || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL);
 }
 
-static struct block_profile *new_profile(struct engine *engine, const struct instruction *first, unsigned count)
-{
-    struct block_profile *profile = arena_alloc(&engine->arena, sizeof *profile + count);
-    uint8_t *lengths = (uint8_t *)(profile + 1);
-    for (unsigned i = 0; i < count; i++)
-        lengths[i] = first[i].length;
-    profile->address = first->address;
-    profile->executions = cache_data(engine, sizeof *profile->executions);
-    profile->instruction_count = count;
-    profile->last_flow = first[count - 1].flow;
-    profile->lengths = lengths;
-    return profile;
-}
-
 static void describe_accesses(struct engine *engine, const struct block_source *source, struct block_profile *profile)
 {
     struct block_access accesses[UINT8_MAX];
@@ -53,7 +39,7 @@ static void describe_accesses(struct engine *engine, const struct block_source *
 
 static struct block_profile *describe_repetition(struct engine *engine, const struct instruction *instruction)
 {
-    struct block_profile *profile = new_profile(engine, instruction, 1);
+    struct block_profile *profile = block_profile_new(engine, instruction, 1);
     struct block_access *accesses = arena_alloc(&engine->arena, instruction->access_count * sizeof *accesses);
     for (unsigned i = 0; i < instruction->access_count; i++)
         accesses[i] = (struct block_access){.size = 1, .kind = instruction->accesses[i].kind};
@@ -70,7 +56,7 @@ void plan_profile(struct emitter *emitter)
     if (!source->counts)
         return;
     if (!emitter->precise) {
-        block->profile = new_profile(emitter->engine, source->instructions, source->count);
+        block->profile = block_profile_new(emitter->engine, source->instructions, source->count);
         while (block->counted_before < source->count && source->live_flags[block->counted_before])
             block->counted_before++;
         block->counted_before %= source->count;

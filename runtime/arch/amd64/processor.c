@@ -57,6 +57,13 @@ void arch_start(void)
     processor.has_base_instructions = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 }
 
+// Features are hidden from cpuid instead.
+uint64_t arch_auxiliary_value(uint64_t type, uint64_t value)
+{
+    (void)type;
+    return value;
+}
+
 // With memory checking %gs reaches shadow memory, so the guest's base is only remembered.
 static void set_gs_base(struct thread *thread, uint64_t base)
 {

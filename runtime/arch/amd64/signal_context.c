@@ -27,8 +27,9 @@ void arch_context_cancel_syscall(ucontext_t *context)
 }
 
 // The guest's own uses of %gs are rewritten whenever there are probes.
-bool arch_context_is_probe(const ucontext_t *context)
+bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context)
 {
+    (void)engine;
     return probes.memory && *arch_context_pc(context) == SEGMENT_GS;
 }
 

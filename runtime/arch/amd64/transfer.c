@@ -44,6 +44,12 @@ void arch_emit_link(struct engine *engine, struct destination destination)
     link_to(engine, emit_jump(&engine->hot, NULL), destination);
 }
 
+void arch_emit_redirect(struct engine *engine, struct destination destination, bool has_entered_mode)
+{
+    (void)has_entered_mode;
+    arch_emit_link(engine, destination);
+}
+
 bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch)
 {
     uint8_t *jump = engine->hot.at - JUMP_SIZE;

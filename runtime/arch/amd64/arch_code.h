@@ -1,0 +1,30 @@
+// What the core asks about the code in a module's file. On amd64 a function has one entry, and all stubs are in the
+// PLT.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct module;
+
+// Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
+static inline bool arch_is_stub(const struct module *module, uint64_t address)
+{
+    (void)module;
+    (void)address;
+    return false;
+}
+
+// The address that stands for the function that a call to `entry` enters; 0 if it is no function of its own.
+static inline uint64_t arch_function_entered(const struct module *module, uint64_t entry)
+{
+    (void)module;
+    return entry;
+}
+
+// The other address at which the function at `start` may be called, or `start` if there is none.
+static inline uint64_t arch_second_entry(const struct module *module, uint64_t start)
+{
+    (void)module;
+    return start;
+}
