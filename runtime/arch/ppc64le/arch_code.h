@@ -1,0 +1,14 @@
+// What the core asks about the code in a module's file. Hook and host context.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct module;
+
+// Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
+bool arch_is_stub(const struct module *module, uint64_t address);
+// The address that stands for the function that a call to `entry` enters; 0 if it is no function of its own.
+uint64_t arch_function_entered(const struct module *module, uint64_t entry);
+// The other address at which the function at `start` may be called, or `start` if there is none.
+uint64_t arch_second_entry(const struct module *module, uint64_t start);

@@ -1,0 +1,74 @@
+// The ppc64le parts of the translator's per-thread and per-block state.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "arch_instruction.h"
+
+enum {
+    ARCH_THUNK_SIZE = 64,
+    ARCH_ALL_FLAGS = FLAGS_CR | FLAGS_XER,
+    ARCH_JUMP_REACH = 32 << 20, // of a direct jump
+    ARCH_TRAP_PASSES = 0,       // whether the pc is past an instruction that raised SIGTRAP
+};
+
+// The registers that translated code borrows, by their usual purpose. The first two are an even-odd pair.
+enum scratch { ADDRESS, VALUE, SPARE, CONDITIONS, TRACE_POINTER, SCRATCH_COUNT };
+
+// extended_state.S knows this layout.
+struct extended_state {
+    _Alignas(16) uint64_t vsr[32][2]; // the first doubleword is the floating-point register
+    uint8_t vr[32][16];
+    uint8_t vscr[16];
+    uint64_t fpscr;
+    uint32_t vrsave;
+};
+
+enum { MOST_WITNESSES = 4 };
+
+// What the guest has loaded since its load-reserve: see emit_reservation.c.
+struct reservation {
+    uint64_t address; // 0 if there is none
+    uint64_t value[2];
+    uint64_t witness_count;
+    struct witness {
+        uint64_t address, mask, value; // of an aligned doubleword
+    } witnesses[MOST_WITNESSES];
+};
+
+struct arch_engine {
+    struct extended_state extended;
+    uint64_t scratch[SCRATCH_COUNT]; // where the guest's values are set aside
+    uint64_t lookup_target;
+    uint64_t previous; // an address, before an instruction that may replace its base
+    struct reservation reservation;
+    bool is_scv; // the system call in hand
+
+    // What the redirect that made each entry of the mode stack found in r1 and r2.
+    struct redirected_caller {
+        uint64_t stack_pointer, toc;
+    } callers[64];
+
+    uint64_t shadow_offset;
+    uint64_t
+        forbidding_flags[2]; // in each byte, the shadow flags that a store may not simply clear: unchecked, checked
+    uint8_t *call_service, *exit, *resume, *interrupt; // trampolines
+};
+
+// An instruction of a block that faults on the guest's behalf. Any other that faults is a probe.
+struct fault_site {
+    uint16_t host_offset, guest_offset;
+    uint8_t held; // a bit for each enum scratch that is set aside
+};
+
+struct arch_block {
+    uint8_t scratch[SCRATCH_COUNT]; // registers that none of its instructions use
+    uint16_t site_count;
+    const struct fault_site *sites;
+};
+
+struct arch_fault {
+    uint64_t trap, dsisr;
+    uint64_t fpscr; // the status bits of the enabled exceptions, which were cleared so that the runtime could go on
+};

@@ -1,0 +1,90 @@
+// Makes new stack frames undefined, and marks those that a pointer may outlive when their function returns.
+//
+// A prologue saves registers below the stack pointer before it moves that, and an epilogue loads them after it has
+// moved it back. So the top of a frame is marked at the function's entry, as its red zone, and only the rest when the
+// pointer moves; and a frame is released at the return itself.
+#include "runtime/arch/ppc64le/emitter.h"
+
+enum { LARGEST_INLINE_FRAME = ARCH_RED_ZONE, FRAME_HEADER = 32 };
+
+// `size` bytes from `offset` bytes above the stack pointer, in whole doublewords.
+static void emit_fill(struct emitter *emitter, int32_t offset, int32_t size, uint8_t flags)
+{
+    struct area *code = emitter->code;
+    int shadow = emitter_scratch(emitter, ADDRESS), value = emitter_scratch(emitter, VALUE);
+    emit_ld(code, shadow, variable(emitter, &emitter->engine->arch.shadow_offset));
+    emit_add(code, shadow, shadow, R1);
+    emit_constant(code, value, flags * 0x0101010101010101ULL);
+    for (int32_t done = 0; done < size; done += 8)
+        emit_std(code, value, memory_at(shadow, offset + done));
+}
+
+static void emit_mark(struct emitter *emitter, int32_t offset, int32_t size)
+{
+    if (size > LARGEST_INLINE_FRAME || size % 8 || probes.memory->reports_every_frame)
+        emit_service_call(emitter, (struct service){.function = service_mark_frame, .numbers = {offset, size}});
+    else
+        emit_fill(emitter, offset, size, SHADOW_UNDEFINED);
+}
+
+void emit_red_zone_mark(struct emitter *emitter)
+{
+    emit_mark(emitter, -ARCH_RED_ZONE, ARCH_RED_ZONE);
+}
+
+// A prologue stores the stack pointer as the back chain. An alloca fetches the one that its function already has.
+static bool is_alloca(const struct emitter *emitter)
+{
+    int chain = rt_field(emitter->instruction->arch.word);
+    for (const struct instruction *earlier = emitter->instruction; earlier-- > emitter->source->instructions;) {
+        uint32_t word = earlier->arch.word;
+        if (chain != R1 && earlier->gprs_written >> chain & 1)
+            return is_ld(word) || (opcode_field(word) == OP_ADDI && ra_field(word) == R31);
+    }
+    return false;
+}
+
+void emit_frame_mark(struct emitter *emitter)
+{
+    const struct instruction *instruction = emitter->instruction;
+    uint32_t word = instruction->arch.word;
+    if (emitter->source->check < CHECK_LOADER || instruction->stack_effect == STACK_UNCHANGED)
+        return;
+    // An alloca moves the frame's header down, and gives the old one away.
+    int32_t top = writes_memory(instruction) && is_alloca(emitter) ? FRAME_HEADER : -ARCH_RED_ZONE;
+    if (is_x_form(word, XO_STDUX))
+        emit_service_call(emitter, (struct service){.function = service_grow_stack, .numbers = {rb_field(word), top}});
+    else if (instruction->stack_change < 0 && instruction->stack_change < top)
+        emit_mark(emitter, instruction->stack_change, top - instruction->stack_change);
+}
+
+// A function that takes no address can leave no pointer to its frame behind.
+void emit_frame_release(struct emitter *emitter)
+{
+    const struct block_source *source = emitter->source;
+    int32_t size = 0;
+    for (unsigned i = 0; i < source->count && source->frame.escapes; i++) {
+        uint32_t word = source->instructions[i].arch.word;
+        if (opcode_field(word) == OP_ADDI && rt_field(word) == R1 && !source->instructions[i].arch.prefix)
+            size = (int16_t)word;
+    }
+    if (size > LARGEST_INLINE_FRAME)
+        emit_service_call(emitter, (struct service){.function = service_release_frame, .numbers = {-size, size, R1}});
+    else if (size > 0 && size % 8 == 0)
+        emit_fill(emitter, -size, size, SHADOW_UNDEFINED | SHADOW_RELEASED);
+}
+
+static bool takes_an_address(uint32_t word)
+{
+    if (opcode_field(word) == OP_ADDI || opcode_field(word) == OP_ADDIS)
+        return rt_field(word) != R1 && (ra_field(word) == R1 || ra_field(word) == R31);
+    return is_x_form(word, XO_OR) && rt_field(word) == R1;
+}
+
+struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
+{
+    struct frame_facts facts = {.uses_red_zone = true};
+    for (uint64_t at = start; at + INSTRUCTION_SIZE <= end && !facts.escapes; at += INSTRUCTION_SIZE)
+        facts.escapes = takes_an_address(*(const uint32_t *)at);
+    return facts;
+}

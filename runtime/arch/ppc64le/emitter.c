@@ -1,0 +1,98 @@
+// Scratch registers, fault sites and guest addresses, for the emission of one fragment.
+#include "runtime/arch/ppc64le/emitter.h"
+
+struct emitter emitter_start(struct engine *engine, uint64_t pc, enum mode mode)
+{
+    // No argument is passed in these, so a prefix can trace the arguments.
+    static const uint8_t scratch[SCRATCH_COUNT] = {R14, R15, R16, R17, R31};
+    return (struct emitter){engine, &engine->hot, engine->hot.at, scratch, .mode = mode, .pc = pc};
+}
+
+void emitter_finish(const struct emitter *emitter)
+{
+    flush_code(emitter->start, emitter->code->at);
+}
+
+int emitter_scratch(struct emitter *emitter, enum scratch which)
+{
+    if (!(emitter->held >> which & 1))
+        emit_std(emitter->code, emitter->scratch[which], variable(emitter, &emitter->engine->arch.scratch[which]));
+    emitter->held |= 1 << which;
+    return emitter->scratch[which];
+}
+
+void emitter_hold_for_probes(struct emitter *emitter)
+{
+    for (enum scratch which = 0; which < SCRATCH_COUNT; which++)
+        if (SCRATCH_FOR_PROBES >> which & 1)
+            emitter_scratch(emitter, which);
+}
+
+void emit_release(const struct emitter *emitter)
+{
+    for (enum scratch which = 0; which < SCRATCH_COUNT; which++)
+        if (emitter->held >> which & 1)
+            emit_ld(emitter->code, emitter->scratch[which], variable(emitter, &emitter->engine->arch.scratch[which]));
+}
+
+void emit_save_conditions(struct emitter *emitter)
+{
+    emit_mfcr0(emitter->code, emitter_scratch(emitter, CONDITIONS));
+}
+
+void emit_restore_conditions(const struct emitter *emitter)
+{
+    emit_mtcr0(emitter->code, emitter->scratch[CONDITIONS]);
+}
+
+void emit_set(struct emitter *emitter, unsigned size, const void *field, uint64_t value)
+{
+    int reg = emitter_scratch(emitter, VALUE);
+    emit_constant(emitter->code, reg, value);
+    emit_store(emitter->code, size, reg, variable(emitter, field));
+}
+
+// The register that holds the guest's `gpr`, which for r13 is `spare`.
+static int guest_register(struct emitter *emitter, int gpr, enum scratch spare)
+{
+    if (gpr != THREAD)
+        return gpr;
+    int reg = emitter_scratch(emitter, spare);
+    emit_ld(emitter->code, reg, variable(emitter, &emitter->engine->thread->registers.thread_pointer));
+    return reg;
+}
+
+int emit_address(struct emitter *emitter, enum scratch which)
+{
+    const struct effective_address *address = &emitter->instruction->arch.address;
+    struct area *code = emitter->code;
+    int result = emitter_scratch(emitter, which);
+    int64_t displacement = address->displacement;
+    if (has_trait(emitter->instruction, IS_PC_RELATIVE))
+        displacement = (int64_t)source_data_address(emitter->source, displacement);
+
+    if (address->index != NO_GPR && address->base == NO_GPR) {
+        emit_mr(code, result, guest_register(emitter, address->index, VALUE));
+    } else if (address->index != NO_GPR) {
+        int base = guest_register(emitter, address->base, VALUE);
+        emit_add(code, result, base, guest_register(emitter, address->index, VALUE));
+    } else if (address->base != NO_GPR && displacement == (int16_t)displacement) {
+        emit_addi(code, result, guest_register(emitter, address->base, VALUE), displacement);
+    } else {
+        emit_constant(code, result, displacement);
+        if (address->base != NO_GPR)
+            emit_add(code, result, result, guest_register(emitter, address->base, VALUE));
+    }
+    if (address->alignment > 1)
+        emit_clrrdi(code, result, result, __builtin_ctz(address->alignment));
+    return result;
+}
+
+void emitter_add_site(struct emitter *emitter)
+{
+    emitter->sites[emitter->block->arch.site_count++] = (struct fault_site){
+        .host_offset = emitter->code->at - emitter->start,
+        .guest_offset = emitter->pc - emitter->source->destination.pc,
+        .held = emitter->held,
+    };
+}

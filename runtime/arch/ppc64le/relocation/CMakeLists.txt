@@ -1,0 +1,1 @@
+runtime_part(relocation SOURCES relocation.c)
