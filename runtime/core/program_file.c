@@ -20,7 +20,7 @@ union file_start {
 
 static int check_executable(const char *path, struct stat *status)
 {
-    if (stat(path, status) || faccessat(AT_FDCWD, path, X_OK, AT_EACCESS))
+    if (stat(path, status) || euidaccess(path, X_OK))
         return errno;
     return S_ISREG(status->st_mode) ? 0 : EACCES;
 }
