@@ -234,6 +234,8 @@ static const struct option_row rows[] = {
            "how old a killed rank's counts may be; 0 is off"),
     ROW("--trace-children", "no|yes", parse_trace_children, trace_children,
         .help = "no: follow no exec; yes: keep every process [follow, and keep the MPI one]"),
+    TEXT("--runtime", "FILE", runtime, "a runtime built for another architecture, by its full path"),
+    TEXT("--emulator", "COMMAND", emulator, "what runs that runtime here, by its full path"),
 
     HEADING("MPI"),
     TEXT("--mpiexec", "COMMAND", mpiexec, "what starts the ranks [the mpiexec of the program's MPI]"),

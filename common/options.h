@@ -27,7 +27,8 @@ struct options {
     int tool; // enum tool_choice
     bool quiet, verbose, mpi_internals;
     const char *out_dir, *log_file;
-    int trace_children; // enum trace_children
+    const char *runtime, *emulator; // for another architecture; the emulator's words are split at spaces
+    int trace_children;             // enum trace_children
     long error_exitcode, num_callers, deadlock_timeout, checkpoint_interval;
 
     int leak_check;                             // enum leak_check

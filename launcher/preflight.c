@@ -95,6 +95,7 @@ static void check_rank_set(const struct command_line *line)
 
 void preflight_check(const struct command_line *line)
 {
+    program_choose_runtime(&line->options);
     for (const struct job_part *part = line->parts.items; part < line->parts.items + line->parts.count; part++)
         program_require(part->command.items[0], part->directory);
     check_pattern("--log-file", line->options.log_file, line->options.out_dir);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,8 +13,11 @@
 #include "launcher/files.h"
 #include "launcher/message.h"
 
-// This command's own header, which the linker provides. The runtime was built for the same machine.
+// This command's own header, which the linker provides.
 extern const Elf64_Ehdr __ehdr_start;
+
+static Elf64_Half other_runtime_machine;
+static bool is_emulated;
 
 enum { MAX_NESTED_SCRIPTS = 4, SCRIPT_LINE_SIZE = 256 };
 
@@ -42,7 +46,8 @@ static const char *find_loader(struct program *program, int file, const Elf64_Eh
             return "is cut short or damaged";
         program->loader = text_of("%s", loader);
     }
-    if (program->loader && !is_executable_file(program->loader))
+    // An emulator has its own place for libraries.
+    if (program->loader && !is_emulated && !is_executable_file(program->loader))
         return text_of("needs the loader %s, which is missing", program->loader);
     return NULL;
 }
@@ -55,11 +60,13 @@ static const char *check_elf(struct program *program, int file, uint64_t file_si
         return "is a 32-bit program; mpigrind runs only 64-bit ones";
     if (!is_whole || header.e_ident[EI_CLASS] != ELFCLASS64)
         return "is cut short or damaged";
-    bool is_same_order = header.e_ident[EI_DATA] == __ehdr_start.e_ident[EI_DATA];
-    if (!is_same_order || header.e_machine != __ehdr_start.e_machine)
-        return text_of("is built for %s; this mpigrind runs programs for %s",
-                       machine_name(is_same_order ? header.e_machine : __builtin_bswap16(header.e_machine)),
-                       machine_name(__ehdr_start.e_machine));
+    if (header.e_ident[EI_DATA] == ELFDATA2MSB)
+        return text_of("is a big-endian program for %s; mpigrind runs only little-endian ones",
+                       machine_name(__builtin_bswap16(header.e_machine)));
+    Elf64_Half machine = other_runtime_machine ? other_runtime_machine : __ehdr_start.e_machine;
+    if (header.e_machine != machine)
+        return text_of("is built for %s; this mpigrind runs programs for %s", machine_name(header.e_machine),
+                       machine_name(machine));
     if ((header.e_type != ET_EXEC && header.e_type != ET_DYN) || !header.e_entry || !header.e_phnum)
         return "is an object file or a library, not a program";
     program->entry = header.e_entry;
@@ -110,6 +117,39 @@ static const char *check_file(struct program *program, const char *path, int dep
     return problem;
 }
 
+string_list program_emulator(const struct options *options)
+{
+    string_list words = {0};
+    for (const char *rest = options->emulator; rest && *(rest += strspn(rest, " ")); rest += strcspn(rest, " "))
+        words_add(&words, text_of("%.*s", (int)strcspn(rest, " "), rest));
+    return words;
+}
+
+static void require_full_path(const char *option, const char *path)
+{
+    if (path[0] != '/' || !is_executable_file(path))
+        refuse(EXIT_OWN_FAILURE, "%s: '%s' is not the full path of a program", option, path);
+}
+
+void program_choose_runtime(const struct options *options)
+{
+    is_emulated = options->emulator != NULL;
+    if (is_emulated) {
+        string_list words = program_emulator(options);
+        require_full_path("--emulator", words.count ? words.items[0] : "");
+        free((void *)words.items);
+    }
+    if (!options->runtime)
+        return;
+    require_full_path("--runtime", options->runtime);
+    Elf64_Ehdr header;
+    int file = open(options->runtime, O_RDONLY | O_CLOEXEC);
+    if (read(file, &header, sizeof header) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        refuse(EXIT_OWN_FAILURE, "--runtime: '%s' is not an ELF program", options->runtime);
+    close(file);
+    other_runtime_machine = header.e_machine;
+}
+
 struct program program_find(const char *name, const char *directory)
 {
     struct program program = {.command = name, .problem_status = EXIT_CANNOT_RUN};
@@ -138,7 +178,7 @@ struct program program_require(const char *name, const char *directory)
 
 const char *program_libraries(const struct program *program)
 {
-    if (!program->loader)
+    if (!program->loader || is_emulated)
         return "";
     // The real path is what $ORIGIN stands for. With --list, glibc's loader stops at a missing library; asked by the
     // variable alone, another loader would run the program.

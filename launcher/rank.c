@@ -43,22 +43,27 @@ void rank_exec(const struct command_line *line, const struct placement *placemen
 {
     const struct options *options = &line->options;
     string_list command = line->parts.items[0].command;
-    command.items[0] = program_require(command.items[0], NULL).command;
+    program_choose_runtime(options);
+    struct program program = program_require(command.items[0], NULL);
+    // An emulator does not search PATH.
+    command.items[0] = options->emulator ? program.path : program.command;
+    string_list words = program_emulator(options);
 
     // On a host that does not share the launcher's file system, the folder is not there yet.
     if (!make_folders(run_directory_file(directory, "")))
         say("cannot make %s for rank %ld: %s", directory, placement->rank, strerror(errno));
     if (options->ranks && !rank_set_contains(options->ranks, placement->rank)) {
         run_directory_mark_unchecked(directory, placement->rank);
-        execvp(command.items[0], words_argv(&command));
-        refuse(EXIT_CANNOT_RUN, "cannot run %s: %s", command.items[0], strerror(errno));
+        words_add_all(&words, &command);
+        char *const *unchecked = words_argv(&words);
+        execvp(unchecked[0], unchecked);
+        refuse(EXIT_CANNOT_RUN, "cannot run %s: %s", unchecked[0], strerror(errno));
     }
     char host[HOST_NAME_MAX + 1] = {0};
     gethostname(host, HOST_NAME_MAX);
     topology_save(run_directory_file(directory, text_of("topology-%s.xml", host)));
 
-    string_list words = {0};
-    words_add(&words, own_part("runtime"));
+    words_add(&words, options->runtime ? options->runtime : own_part("runtime"));
     words_add_all(&words, &line->option_words);
     words_add(&words, text_of("--out-dir=%s", directory));
     words_add(&words, text_of("--rank=%ld", placement->rank));

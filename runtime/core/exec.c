@@ -83,9 +83,16 @@ static bool is_per_exec_option(const char *word)
     return false;
 }
 
+static void add_emulator(word_list *words)
+{
+    for (const char *rest = process.options.emulator; rest && *(rest += strspn(rest, " ")); rest += strcspn(rest, " "))
+        *VECTOR_PUSH(words) = xasprintf("%.*s", (int)strcspn(rest, " "), rest);
+}
+
 static void build_runtime_command(void)
 {
     word_list *words = &held.words;
+    add_emulator(words);
     *VECTOR_PUSH(words) = xstrdup(process.runtime);
     for (char **word = process.option_words; *word; word++)
         if (!is_per_exec_option(*word))
@@ -103,6 +110,19 @@ static void build_runtime_command(void)
     held.hidden_variables = environment_hide(held.variables.items);
 }
 
+static void exec_unfollowed(void)
+{
+    execve(held.path, held.guest_words.items, held.variables.items);
+    if (errno != ENOEXEC || !process.options.emulator || held.file.is_foreign)
+        return;
+    add_emulator(&held.words);
+    *VECTOR_PUSH(&held.words) = xstrdup(held.path);
+    for (size_t i = 1; i + 1 < held.guest_words.count; i++)
+        *VECTOR_PUSH(&held.words) = xstrdup(held.guest_words.items[i]);
+    *VECTOR_PUSH(&held.words) = NULL;
+    execve(held.words.items[0], held.words.items, held.variables.items);
+}
+
 static long replace_process(struct thread *thread, bool is_followed)
 {
     bool has_own_memory = !thread->engine->is_vfork_child;
@@ -118,9 +138,9 @@ static long replace_process(struct thread *thread, bool is_followed)
     descriptors_hand_over(true);
     signals_hand_over(thread);
     if (is_followed)
-        execve(process.runtime, held.words.items, held.hidden_variables);
+        execve(held.words.items[0], held.words.items, held.hidden_variables);
     else
-        execve(held.path, held.guest_words.items, held.variables.items);
+        exec_unfollowed();
     long result = -errno;
     signals_take_back(thread);
     descriptors_hand_over(false);

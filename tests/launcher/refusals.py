@@ -38,10 +38,18 @@ class Refusals(Case):
 
     def test_foreign_or_damaged_binary(self):
         self.refused(126, "32-bit", "-np", 2, self.patched_program(4, b"\1"))
+        self.refused(126, "big-endian", "-np", 2, self.patched_program(5, b"\2"))
         self.refused(126, "built for RISC-V", "-np", 2, self.patched_program(18, struct.pack("<H", 243)))
         self.refused(126, "not a program", self.patched_program(16, struct.pack("<H", 1)))
         for size in (4, 40, 100, 2000):
             self.refused(126, "cut short", self.write("cut", RING.read_bytes()[:size], 0o755))
+
+    def test_runtime_of_another_architecture(self):
+        self.refused(125, "--emulator: 'qemu' is not the full path", "--emulator=qemu -L /", RING)
+        self.refused(125, "--runtime: '/absent' is not the full path", "--runtime=/absent", RING)
+        self.refused(125, "not an ELF program", f"--runtime={self.write('text', 'hello', 0o755)}", RING)
+        other = self.patched_program(18, struct.pack("<H", 243))
+        self.refused(126, "runs programs for RISC-V", f"--runtime={other}", RING)
 
     def test_no_mpiexec(self):
         self.refused(125, "no mpiexec for Open MPI", "-np", 2, RING, PATH=self.folder)
