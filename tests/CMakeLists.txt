@@ -17,8 +17,15 @@ function(mpigrind_unit_test name)
     set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120)
 endfunction()
 
+# A cross build's runtime is started by the mpigrind that was built for this machine.
+set(MPIGRIND_TESTED ${MPIGRIND_BIN_DIR}/mpigrind)
+if(CMAKE_CROSSCOMPILING)
+    set(MPIGRIND_NATIVE_BUILD ${PROJECT_SOURCE_DIR}/build CACHE PATH "A build for this machine")
+    set(MPIGRIND_TESTED ${MPIGRIND_NATIVE_BUILD}/bin/mpigrind)
+endif()
+
 # For tests that start ranks. They run side by side, so no rank is bound to a core, and waiting ones yield.
-set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_BIN_DIR}/mpigrind PYTHONDONTWRITEBYTECODE=1
+set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_TESTED} PYTHONDONTWRITEBYTECODE=1
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
 

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static sigjmp_buf back;
 static volatile long seen, faults;
@@ -15,7 +16,7 @@ static void on_fault(int number) { faults++, siglongjmp(back, number); }
 int main(void)
 {
     signal(SIGSEGV, on_fault);
-    char *guard = mmap(NULL, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *guard = mmap(NULL, 2 * getpagesize(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *gone = mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     munmap(gone, 1 << 20);
     if (!sigsetjmp(back, 1)) seen = *(int *)8;                        // BUG: InvalidRead
@@ -29,8 +30,8 @@ int main(void)
     if (!sigsetjmp(back, 1)) memset(gone + 90000, 0, 100);            // BUG: InvalidWrite
     if (!sigsetjmp(back, 1)) ((void (*)(void))0x1234)();              // BUG: InvalidJump
     if (!sigsetjmp(back, 1)) guard[5] = 1;
-    mprotect(guard, 4096, PROT_READ | PROT_WRITE);
-    memset(guard, 'a', 4096);
+    mprotect(guard, getpagesize(), PROT_READ | PROT_WRITE);
+    memset(guard, 'a', getpagesize());
     if (!sigsetjmp(back, 1)) seen = strlen(guard);
     return faults != 12;
 }

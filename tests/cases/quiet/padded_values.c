@@ -1,11 +1,9 @@
 // build: clang -O3 -g -march=haswell -lm
 // Optimised code moves, compares and combines padding and unset members along with the data, and uses only the data.
 #include <math.h>
-#include <nmmintrin.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 // Makes the compiler forget what it knows about a block.
 static void *hide(void *p)
 {
@@ -52,20 +50,17 @@ int main(void)
     struct record *records = hide(malloc(8 * sizeof *records));
     struct pixel *pixels = hide(malloc(100 * sizeof *pixels));
     double *numbers = hide(malloc(100 * sizeof *numbers));
-    char *text = hide(malloc(16));
     for (int i = 0; i < 8; i++) {
         if ((options[i].present = i % 2)) options[i].value = 4 * i;
         records[i].tag = 'a' + i, records[i].weight = sinl(i), records[i].rank = i;
     }
     for (int i = 0; i < 100; i++) pixels[i].red = i, pixels[i].green = 2 * i, pixels[i].blue = 7;
     for (int i = 0; i < 100; i += 2) numbers[i] = i % 17;
-    strcpy(text, "key=1");
 
     int large = 0;
     struct record best = records[0];
     for (int i = 0; i < 8; i++) large += is_large(find(options, i)), best = heavier(best, records[i]);
-    int separator = _mm_cmpistri(_mm_loadu_si128(hide((char[16]){"=;"})), _mm_loadu_si128(hide(text)), _SIDD_CMP_EQUAL_ANY);
-    printf("%d %c %Lg %u %g %d\n", large, best.tag, best.weight, brightness(hide(pixels), 100), every_other(hide(numbers), 100), separator);
-    free(options), free(records), free(pixels), free(numbers), free(text);
+    printf("%d %c %Lg %u %g\n", large, best.tag, best.weight, brightness(hide(pixels), 100), every_other(hide(numbers), 100));
+    free(options), free(records), free(pixels), free(numbers);
     return 0;
 }

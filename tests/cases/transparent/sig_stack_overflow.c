@@ -1,4 +1,5 @@
 // build: gcc -O1 -g -rdynamic
+// needs: kernel
 // Endless recursion ends in SIGSEGV at the stack's limit, on an alternate stack, and backtrace() sees through the
 // signal frame to the function that overflowed.
 #define _GNU_SOURCE

@@ -2,7 +2,8 @@
 // Code on the stack, as GCC makes for a nested function and gfortran for an internal procedure. The same bytes of
 // stack hold different code from one call to the next.
 #include <stdio.h>
-#include <string.h>
+
+#include "machine_code.h"
 
 __attribute__((noipa)) static int apply(int (*function)(void))
 {
@@ -11,12 +12,9 @@ __attribute__((noipa)) static int apply(int (*function)(void))
 
 __attribute__((noipa)) static int through_the_stack(int value)
 {
-    unsigned char code[6] = {0xb8, [5] = 0xc3}; // mov $value, %eax; ret
-    memcpy(code + 1, &value, sizeof value);
-    __asm__ volatile(""
-                     :
-                     : "r"(code)
-                     : "memory");
+    _Alignas(8) unsigned char code[RETURN_SIZE];
+    write_return(code, value);
+    flush_code(code, sizeof code);
     return apply((int (*)(void))code) + 1;
 }
 

@@ -1,4 +1,5 @@
 // build: gcc -O1 -g -pthread
+// needs: kernel
 // Threads end in every way: cancelled in a system call and in a spin, dying with a robust mutex held, and outliving
 // the first thread. setuid reaches them all.
 #include <assert.h>

@@ -7,8 +7,9 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
+
+#include "machine_code.h"
 
 enum { THREADS = 12,
        VERSIONS = 60,
@@ -19,9 +20,8 @@ static atomic_int published, stale;
 static void publish(int version)
 {
     unsigned char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    page[0] = 0xb8; // mov $version, %eax; ret
-    memcpy(page + 1, &version, sizeof version);
-    page[5] = 0xc3;
+    write_return(page, version);
+    flush_code(page, RETURN_SIZE);
     assert(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0);
     if (generated)
         assert(mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, generated) == generated);

@@ -1,0 +1,30 @@
+// build: gcc -O1 -g
+// instead of: cpuid_topology.c
+// What a program learns of the processor, from the auxiliary vector, the thread control block and the vDSO.
+#define _GNU_SOURCE
+#include <assert.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/platform/ppc.h>
+
+int main(void)
+{
+    const unsigned long kept = PPC_FEATURE2_ARCH_2_07 | PPC_FEATURE2_ARCH_3_00 | PPC_FEATURE2_ARCH_3_1 | PPC_FEATURE2_HAS_ISEL |
+                               PPC_FEATURE2_HAS_VEC_CRYPTO | PPC_FEATURE2_HAS_IEEE128 | PPC_FEATURE2_MMA;
+    const char *platform = (const char *)getauxval(AT_PLATFORM);
+    printf("%s: %#lx %#lx\n", platform ? platform : "no platform", getauxval(AT_HWCAP), getauxval(AT_HWCAP2) & kept);
+    printf("lines of %lu and %lu bytes\n", getauxval(AT_DCACHEBSIZE), getauxval(AT_ICACHEBSIZE));
+    printf("vsx %d, 3.0 %d\n", !!__builtin_cpu_supports("vsx"), !!__builtin_cpu_supports("arch_3_00"));
+
+    uint64_t start = __ppc_get_timebase();
+    cpu_set_t allowed, one;
+    assert(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &allowed)) continue;
+        CPU_ZERO(&one);
+        CPU_SET(cpu, &one);
+        assert(sched_setaffinity(0, sizeof one, &one) == 0 && sched_getcpu() == cpu);
+    }
+    return __ppc_get_timebase() == start;
+}
