@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/core/guest_mappings.h"
@@ -79,6 +80,16 @@ static int reserve_span(const struct elf_file *file, uint64_t *bias)
     return is_error(result) ? (int)-result : 0;
 }
 
+// Any other segment would be mapped outside its object's span, or be cleared past the end of its file.
+static bool is_sound(const Elf64_Phdr *segment, uint64_t file_size)
+{
+    const uint64_t address_limit = 1ULL << 57, mapped_size = align_up(file_size, process.page_size);
+    bool is_in_file = segment->p_offset <= mapped_size && segment->p_filesz <= mapped_size - segment->p_offset &&
+                      (segment->p_vaddr - segment->p_offset) % process.page_size == 0;
+    return (is_in_file || !segment->p_filesz) && segment->p_filesz <= segment->p_memsz &&
+           segment->p_vaddr < address_limit && segment->p_memsz < address_limit;
+}
+
 static int read_headers(struct elf_file *file)
 {
     Elf64_Ehdr *header = &file->header;
@@ -86,7 +97,14 @@ static int read_headers(struct elf_file *file)
         memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phnum > MOST_SEGMENTS)
         return ENOEXEC;
     ssize_t size = (ssize_t)(header->e_phnum * sizeof *file->segments);
-    return pread(file->descriptor, file->segments, size, (off_t)header->e_phoff) == size ? 0 : ENOEXEC;
+    struct stat status;
+    if (pread(file->descriptor, file->segments, size, (off_t)header->e_phoff) != size ||
+        fstat(file->descriptor, &status) != 0)
+        return ENOEXEC;
+    for (const Elf64_Phdr *segment = file->segments; segment < file->segments + header->e_phnum; segment++)
+        if (segment->p_type == PT_LOAD && !is_sound(segment, status.st_size))
+            return ENOEXEC;
+    return 0;
 }
 
 static int load_segment(const struct elf_file *file, const Elf64_Phdr *segment, struct loaded_object *object)

@@ -50,7 +50,7 @@ const Elf64_Shdr *module_section(const struct module *module, const char *name)
 
 static struct symbol_table symbols_of(const struct module *module, const Elf64_Shdr *section)
 {
-    struct symbol_table table = {.symbols = module_bytes(module, section->sh_offset, section->sh_size)};
+    struct symbol_table table = {.symbols = MODULE_ARRAY(module, Elf64_Sym, section->sh_offset, section->sh_size)};
     table.names = strings_of(module, section->sh_link, &table.names_size);
     if (table.symbols && table.names)
         table.count = section->sh_size / sizeof(Elf64_Sym);
@@ -61,7 +61,7 @@ static void read_soname(struct module *module, const Elf64_Shdr *section)
 {
     size_t size = 0;
     const char *strings = strings_of(module, section->sh_link, &size);
-    const Elf64_Dyn *entries = module_bytes(module, section->sh_offset, section->sh_size);
+    const Elf64_Dyn *entries = MODULE_ARRAY(module, Elf64_Dyn, section->sh_offset, section->sh_size);
     for (size_t i = 0; strings && entries && i < section->sh_size / sizeof *entries; i++)
         if (entries[i].d_tag == DT_SONAME && entries[i].d_un.d_val < size && !*module->soname)
             module->soname = xstrdup(strings + entries[i].d_un.d_val);
@@ -71,7 +71,8 @@ static void read_sections(struct module *module, const Elf64_Ehdr *header)
 {
     static const char *const plt_names[] = {".plt", ".plt.got", ".plt.sec", ".iplt"};
     struct module_tables *tables = module->tables;
-    tables->sections = module_bytes(module, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf64_Shdr));
+    tables->sections =
+        MODULE_ARRAY(module, Elf64_Shdr, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf64_Shdr));
     tables->section_count = tables->sections ? header->e_shnum : 0;
     tables->section_names = strings_of(module, header->e_shstrndx, &tables->section_names_size);
     for (const Elf64_Shdr *section = tables->sections; section < tables->sections + tables->section_count; section++) {
@@ -95,7 +96,7 @@ static void read_sections(struct module *module, const Elf64_Ehdr *header)
 
 static void read_build_id(struct module *module, const Elf64_Phdr *segment)
 {
-    const uint8_t *notes = module_bytes(module, segment->p_offset, segment->p_filesz);
+    const uint8_t *notes = (const uint8_t *)MODULE_ARRAY(module, Elf64_Nhdr, segment->p_offset, segment->p_filesz);
     uint64_t alignment = segment->p_align == 8 ? 8 : 4;
     for (uint64_t at = 0; notes && at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
         const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
@@ -116,7 +117,8 @@ bool module_read_headers(struct module *module)
     if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
         header->e_machine != ARCH_ELF_MACHINE)
         return false;
-    tables->segments = module_bytes(module, header->e_phoff, (uint64_t)header->e_phnum * sizeof(Elf64_Phdr));
+    tables->segments =
+        MODULE_ARRAY(module, Elf64_Phdr, header->e_phoff, (uint64_t)header->e_phnum * sizeof(Elf64_Phdr));
     tables->segment_count = tables->segments ? header->e_phnum : 0;
     module->soname = "";
     module->start = UINT64_MAX;

@@ -25,7 +25,7 @@ static bool is_old_version(const struct module *module, size_t index)
 {
     const Elf64_Half hidden = 0x8000;
     const Elf64_Shdr *versions = module->tables->versions;
-    const Elf64_Half *version = versions ? module_bytes(module, versions->sh_offset + index * 2, 2) : NULL;
+    const Elf64_Half *version = versions ? MODULE_ARRAY(module, Elf64_Half, versions->sh_offset + index * 2, 2) : NULL;
     return version && *version & hidden;
 }
 
@@ -48,7 +48,7 @@ static bool find_by_scan(const struct module *module, const struct symbol_table 
 static bool find_by_hash(const struct module *module, const char *name, struct symbol *symbol)
 {
     const Elf64_Shdr *section = module->tables->gnu_hash;
-    const uint32_t *words = module_bytes(module, section->sh_offset, section->sh_size);
+    const uint32_t *words = MODULE_ARRAY(module, uint32_t, section->sh_offset, section->sh_size);
     uint64_t word_count = section->sh_size / sizeof *words;
     if (!words || word_count < 4 || !words[0])
         return false;
@@ -158,7 +158,7 @@ static bool function_from_unwind_index(const struct module *module, uint64_t add
 {
     static const uint8_t usual_header[] = {1, 0x1b, 0x03, 0x3b};
     const Elf64_Phdr *segment = module->tables->unwind_index;
-    const uint32_t *header = segment ? module_bytes(module, segment->p_offset, 12) : NULL;
+    const uint32_t *header = segment ? MODULE_ARRAY(module, uint32_t, segment->p_offset, 12) : NULL;
     if (!header || memcmp(header, usual_header, sizeof usual_header) != 0)
         return false;
     const struct {
@@ -174,7 +174,7 @@ static bool function_from_unwind_index(const struct module *module, uint64_t add
             high = middle;
     }
     const int32_t *entry = low ? module_bytes_at(module, segment->p_vaddr + rows[low - 1].entry, 20) : NULL;
-    if (!entry)
+    if (!entry || (uintptr_t)entry % sizeof *entry)
         return false;
     // The entry's start and size are 4 bytes each, or 8 in the large code model.
     bool is_large = entry[3] == -1 || entry[3] == 0;
