@@ -6,6 +6,7 @@
 
 #include "aggregate/merge/readers.h"
 #include "aggregate/support/files.h"
+#include "common/line_reader.h"
 
 enum { MAX_POSITIONS = 4, MAX_LINE_SIZE = 1 << 20 };
 enum name_space { NAMES_OF_OBJECTS, NAMES_OF_FILES, NAMES_OF_FUNCTIONS, NAME_SPACES };
@@ -264,7 +265,7 @@ static bool read_header(struct reader *reader, const char *key, char *value)
 
 static bool read_line(struct reader *reader, char *line)
 {
-    if (!line[strspn(line, " \t")] || line[0] == '#')
+    if (!line[0] || line[0] == '#')
         return true;
     if (strchr("0123456789+-*", line[0]))
         return read_costs(reader, line);
@@ -277,13 +278,16 @@ static bool read_line(struct reader *reader, char *line)
 }
 
 // Returns what is wrong, or NULL.
-static const char *read_lines(struct reader *reader, char *text)
+static const char *read_lines(struct reader *reader, char *text, size_t size)
 {
     size_t number = 0;
+    bool has_zeros = strlen(text) < size; // as a host's crash leaves
     for (char *rest = text + (after_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0); rest;) {
         char *line = strsep(&rest, "\n");
-        line[strcspn(line, "\r")] = '\0';
+        trim_blanks(line);
         number++;
+        if (!rest && has_zeros)
+            return intern_format(&reader->merger->texts, "is damaged at line %zu", number);
         // A last line with no newline may have lost digits, unless it holds the sums.
         if (!rest && reader->needs_totals && !after_prefix(line, "totals:") && !after_prefix(line, "summary:"))
             break;
@@ -309,7 +313,7 @@ void read_callgrind_file(struct merger *merger, const char *path)
     size_t size = 0;
     char *text = read_file(path, SIZE_MAX, &size);
     if (text && size) {
-        const char *problem = read_lines(&reader, text);
+        const char *problem = read_lines(&reader, text, size);
         if (problem)
             merger_note_damage(merger, path, problem);
         note_file_end(merger, !problem);

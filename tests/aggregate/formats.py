@@ -99,7 +99,8 @@ class Syntax(harness.Case):
                                                 for f in report["functions"]]
 
     def test_line_endings_and_byte_order_marks_change_nothing(self):
-        for text in (self.PROFILE, "\ufeff" + self.PROFILE.replace("\n", "\r\n"), self.PROFILE.rstrip()):
+        for text in (self.PROFILE, "\ufeff" + self.PROFILE.replace("\n", "\r\n"), self.PROFILE.rstrip(),
+                     self.PROFILE.replace("\n", " \n")):
             self.assertEqual(self.costs(text), (True, [("main", 0, 4, 44), ("work", 2, 40, 40)]))
         self.assertRegex(self.mpigrind("report", "profile", "--annotate=a.c"),
                          r"10 +22.7% +2\n +3 +6.8% +5\n +1 +2.3% +6\n")
@@ -107,6 +108,7 @@ class Syntax(harness.Case):
     def test_a_cut_or_damaged_profile_keeps_its_whole_lines(self):
         partial = (False, [("main", 0, 4, 44), ("work", 2, 30, 30)])
         self.assertEqual(self.costs(self.PROFILE[:self.PROFILE.index("0\ntotals")]), partial)
+        self.assertEqual(self.costs(self.PROFILE.replace("creator", "#").replace("fi=(1)", "\0" * 6)), partial)
         self.assertEqual(self.costs(self.PROFILE.replace("fi=(1)", "fi=(9)")), partial)
         self.assertIn("is damaged at line 17", self.mpigrind("report", "profile"))
 
