@@ -11,6 +11,8 @@
 #define UTF8_NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_MARK "\xef\xbb\xbf"
 
+enum { MAX_MIB = 64 };
+
 // Text that is pasted from a web page has them.
 static void replace_no_break_spaces(char *text)
 {
@@ -23,22 +25,34 @@ static void replace_no_break_spaces(char *text)
     *to = 0;
 }
 
+// Stops a little past the limit, because a pipe or a device may never end.
+static size_t read_all(FILE *file, char **text)
+{
+    size_t size = 0;
+    size_t capacity = 0;
+    do {
+        *text = vector_reserve(*text, size + BUFSIZ, &capacity, 1);
+        size += fread(*text + size, 1, BUFSIZ - 1, file);
+    } while (size <= MAX_MIB << 20 && !feof(file) && !ferror(file));
+    (*text)[size] = 0;
+    return size;
+}
+
 char *line_reader_open(struct line_reader *reader, const char *path, const char *what)
 {
     *reader = (struct line_reader){.path = path};
     FILE *file = fopen(path, "re");
     if (!file)
         return xasprintf("cannot read the %s %s: %s", what, path, strerror(errno));
-    size_t capacity = 0;
-    ssize_t size = getdelim(&reader->text, &capacity, 0, file);
+    size_t size = read_all(file, &reader->text);
     int error = ferror(file) ? errno : 0;
     fclose(file);
     if (error)
         return xasprintf("cannot read the %s %s: %s", what, path, strerror(error));
-    if (size <= 0)
-        return NULL;
-    if (!reader->text[size - 1])
+    if (strlen(reader->text) < size)
         return xasprintf("the %s %s is not plain text: save it as UTF-8", what, path);
+    if (size > MAX_MIB << 20)
+        return xasprintf("the %s %s is larger than %d MiB", what, path, MAX_MIB);
     replace_no_break_spaces(reader->text);
     reader->next = reader->text;
     return NULL;

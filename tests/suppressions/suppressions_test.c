@@ -127,6 +127,15 @@ START_TEST(a_file_that_is_no_text_is_refused)
 }
 END_TEST
 
+START_TEST(a_file_past_the_limit_is_refused)
+{
+    size_t size = (64 << 20) + 1;
+    char *blank_lines = memset(xmalloc(size), '\n', size);
+    ck_assert(strstr(suppressions_load(&set, scratch_file(blank_lines, size)), "is larger than 64 MiB"));
+    free(blank_lines);
+}
+END_TEST
+
 START_TEST(the_files_that_open_mpi_and_valgrind_install_are_read)
 {
     glob_t files;
@@ -224,6 +233,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, line_endings_and_blanks_do_not_matter, 0, COUNT_OF(spellings));
     tcase_add_loop_test(tests, a_fault_is_named_by_its_line, 0, COUNT_OF(faults));
     tcase_add_test(tests, a_file_that_is_no_text_is_refused);
+    tcase_add_test(tests, a_file_past_the_limit_is_refused);
     tcase_add_test(tests, the_files_that_open_mpi_and_valgrind_install_are_read);
     tcase_add_loop_test(tests, a_generated_entry_matches_its_own_finding, 0, FINDING_KIND_COUNT);
     tcase_add_test(tests, wildcards_agree_with_regular_expressions);
