@@ -72,16 +72,25 @@ void json_stack(struct json *json, const char *key, const struct stack_view *sta
     json_close(json, ']');
 }
 
-static void json_finding(struct json *json, const struct finding_view *finding)
+void json_counts(struct json *json, const char *key, const uint64_t *numbers, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_count(json, NULL, numbers[i]);
+    json_close(json, ']');
+}
+
+// `ranks_text` stands for the list of ranks, unless it is NULL.
+static void json_finding(struct json *json, const struct finding_view *finding, const char *ranks_text)
 {
     const struct finding_row *row = finding->row;
     json_open(json, NULL, '{');
     json_text(json, "kind", row->kind);
     json_text(json, "severity", row->severity);
-    json_open(json, "ranks", '[');
-    for (size_t i = 0; i < finding->ranks.count; i++)
-        json_count(json, NULL, finding->ranks.items[i]);
-    json_close(json, ']');
+    if (ranks_text)
+        json_text(json, "ranks", ranks_text);
+    else
+        json_counts(json, "ranks", finding->ranks.items, finding->ranks.count);
     json_count(json, "count", finding->count);
     json_text(json, "headline", row->headline);
     json_text(json, "detail", row->detail);
@@ -103,12 +112,13 @@ static void json_finding(struct json *json, const struct finding_view *finding)
     json_close(json, '}');
 }
 
-void json_findings(struct json *json, struct run *run)
+void json_findings(struct json *json, struct run *run, size_t max_rank_runs)
 {
     size_t count = 0;
     const struct finding_view *findings = run_findings(run, &count);
     json_open(json, "findings", '[');
     for (size_t i = 0; i < count; i++)
-        json_finding(json, &findings[i]);
+        json_finding(json, &findings[i],
+                     max_rank_runs ? rank_set_text(&run->texts, &findings[i].ranks, max_rank_runs) : NULL);
     json_close(json, ']');
 }

@@ -14,10 +14,12 @@ void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 void json_text(struct json *json, const char *key, const char *text);
 void json_count(struct json *json, const char *key, uint64_t number);
+void json_counts(struct json *json, const char *key, const uint64_t *numbers, size_t count);
 void json_integer(struct json *json, const char *key, int64_t number);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 
-// The "findings" list, which the JSON report and the HTML page share.
-void json_findings(struct json *json, struct run *run);
+// The "findings" list, which the JSON report and the HTML page share. With `max_rank_runs`, ranks are a text as
+// rank_set_text() makes it; with 0, a list.
+void json_findings(struct json *json, struct run *run, size_t max_rank_runs);
 void json_stack(struct json *json, const char *key, const struct stack_view *stack);

@@ -16,6 +16,7 @@ EMBED(page_script, "page.js");
 
 enum {
     MAX_BINS = 128,
+    MAX_RANK_RUNS = 24,
     HEAT_ROWS = 20,
     TABLE_ROWS_PER_COLUMN = 1000,
     SMALLEST_CONTEXT_SHARE = 4000,
@@ -37,14 +38,6 @@ static void write_section_text(struct page *page, const char *key, void (*print)
     report_close(&report);
     json_text(&page->json, key, text_buffer_close(&text));
     free(text.text);
-}
-
-static void write_counts(struct json *json, const char *key, const uint64_t *values, size_t count)
-{
-    json_open(json, key, '[');
-    for (size_t i = 0; i < count; i++)
-        json_count(json, NULL, values[i]);
-    json_close(json, ']');
 }
 
 static void write_events(struct page *page)
@@ -105,7 +98,7 @@ static void write_contexts(struct page *page)
         }
         if (is_kept) {
             page->is_function_listed[tree.contexts[node].function] = true;
-            write_counts(&page->json, NULL, values, 2 + run->event_count);
+            json_counts(&page->json, NULL, values, 2 + run->event_count);
         }
     }
 }
@@ -128,8 +121,8 @@ static void write_functions(struct page *page)
         json_open(json, "spreads", '[');
         for (size_t event = 0; event < run->event_count; event++) {
             struct spread spread = run_spread(run, LEDGER_FUNCTIONS, self_column(event));
-            write_counts(json, NULL,
-                         (uint64_t[]){spread.min[function], spread.max[function], spread.max_rank[function]}, 3);
+            json_counts(json, NULL, (uint64_t[]){spread.min[function], spread.max[function], spread.max_rank[function]},
+                        3);
         }
         json_close(json, ']');
         json_close(json, '}');
@@ -167,7 +160,7 @@ static void write_heat_map(struct page *page, size_t event)
     for (size_t i = 0; i < binning.function_count; i++) {
         json_open(&page->json, NULL, '{');
         json_count(&page->json, "function", binning.functions[i]);
-        write_counts(&page->json, "bins", binning.cells + i * page->bin_count, page->bin_count);
+        json_counts(&page->json, "bins", binning.cells + i * page->bin_count, page->bin_count);
         json_close(&page->json, '}');
     }
     json_close(&page->json, ']');
@@ -193,7 +186,7 @@ static void write_matrix(struct page *page, const char *key, size_t column)
                               .targets = run_rows(page->run, LEDGER_MESSAGES, &count),
                               .cells = run_allocate(page->run, cell_count, sizeof(uint64_t))};
     run_visit(page->run, LEDGER_MESSAGES, column, bin_messages, &binning);
-    write_counts(&page->json, key, binning.cells, count ? cell_count : 0);
+    json_counts(&page->json, key, binning.cells, count ? cell_count : 0);
 }
 
 static void write_labelled_rows(struct page *page, const char *key, enum ledger_id id)
@@ -244,7 +237,7 @@ static void write_data(struct run *run, size_t event, FILE *stream)
     write_section_text(&page, "parts", print_parts);
     write_section_text(&page, "legend", print_legend);
     write_events(&page);
-    json_findings(json, run);
+    json_findings(json, run, MAX_RANK_RUNS);
     json_open(json, "contexts", '[');
     if (run->event_count)
         write_contexts(&page);

@@ -41,18 +41,6 @@ function addTip(element, describe) {
   element.onmouseleave = () => (tip.hidden = true);
 }
 
-function rankSet(ranks) {
-  const runs = [];
-  for (const rank of ranks) {
-    const last = runs[runs.length - 1];
-    if (last && last[1] === rank - 1) last[1] = rank;
-    else runs.push([rank, rank]);
-  }
-  const shown = runs.slice(0, 24).map(([first, last]) => (first === last ? first : `${first}-${last}`));
-  const rest = runs.length > shown.length ? `,… (${whole(ranks.length)} in all)` : "";
-  return `${ranks.length === 1 ? "rank" : "ranks"} ${shown.join(",")}${rest}`;
-}
-
 function binName(bin) {
   const first = bin * run.ranksPerBin;
   const last = Math.min(first + run.ranksPerBin, run.rankCount) - 1;
@@ -92,7 +80,7 @@ function findingView(finding, index) {
   const view = make("details", "",
     make("summary", "", make("b", finding.severity === "error" ? "error" : "warning", finding.kind),
          make("span", "name", frame ? frameText(frame) : ""),
-         make("span", "faint", `${finding.severity} on ${rankSet(finding.ranks)}, ${amount}`)),
+         make("span", "faint", `${finding.severity} on ${finding.ranks}, ${amount}`)),
     body);
   view.open = index < 3;
   return view;
@@ -109,8 +97,9 @@ function drawFindings() {
 
 function cellOf(column, row) {
   const value = column.value(row);
-  const cell = make("td", column.isName ? "left name" : "", column.text ? column.text(value) : column.isName ? value : whole(value));
-  if (column.isName) cell.title = value;
+  const text = column.text ?? (column.isName ? String : whole);
+  const cell = make("td", column.isName ? "left name" : "", text(value));
+  if (column.isName || text === brief) cell.title = column.isName ? value : whole(value);
   if (column.total) {
     const percent = Math.min(100, (100 * value) / column.total);
     cell.style.background = `linear-gradient(to left, var(--bar) ${percent}%, transparent ${percent}%)`;
@@ -156,13 +145,15 @@ function drawFunctions() {
   const inclusive = (row) => row.totals[2 + 2 * event];
   const mean = (row) => self(row) / run.countedRanks;
   const percent = (value) => share(value, total);
+  // A large job's sums, written out, would push the imbalance off the page.
+  const sum = total >= 1e11 ? brief : whole;
   const columns = [
     ...nameColumns("Function", "File"),
-    {title: `Self ${name}`, value: self, meaning: "The cost of the function's own code"},
+    {title: `Self ${name}`, value: self, text: sum, meaning: "The cost of the function's own code"},
     {title: "%", value: self, text: percent, total},
-    {title: "Inclusive", value: inclusive, meaning: "With all that it calls"},
+    {title: "Inclusive", value: inclusive, text: sum, meaning: "With all that it calls"},
     {title: "%", value: inclusive, text: percent, total},
-    {title: "Calls", value: (row) => row.totals[0]},
+    {title: "Calls", value: (row) => row.totals[0], text: sum},
   ];
   if (run.countedRanks > 1) {
     columns.push(
