@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import unittest
 from xml.etree import ElementTree
@@ -41,6 +42,27 @@ class Export(harness.Case):
         self.assertRegex(own, r"6,000 \(98.04%\) +return grid\[index\]")
         inclusive = output_of("callgrind_annotate", "--show=Ir", "--inclusive=yes", self.folder / "out")
         self.assertRegex(inclusive, r"6,090 \(99.51%\) .*sample.c:solve")
+
+    def open_in_kcachegrind(self, text):
+        """What it says until it has chosen a function to show. It has no window, and a bus of its own."""
+        (self.folder / "profile").write_text(text)
+        environment = {"PATH": os.environ["PATH"], "HOME": self.folder, "XDG_RUNTIME_DIR": self.folder,
+                       "QT_QPA_PLATFORM": "offscreen"}
+        said = ""
+        with subprocess.Popen(["timeout", "100", "dbus-run-session", "kcachegrind", "profile"], cwd=self.folder,
+                              env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True) as viewer:
+            while "Selected" not in said and (line := viewer.stderr.readline()):
+                said += line
+            os.killpg(viewer.pid, signal.SIGKILL)
+        return said
+
+    @unittest.skipUnless(shutil.which("kcachegrind") and shutil.which("dbus-run-session"), "KCachegrind is missing")
+    def test_kcachegrind_reads_it_without_complaint(self):
+        profile = self.export("callgrind")
+        said = self.open_in_kcachegrind(profile)
+        self.assertRegex(said, 'Selected +"main"')
+        self.assertNotIn("Loading", said)
+        self.assertIn("Loading", self.open_in_kcachegrind(profile + "fn=(777)\n1 1\n"))
 
     def test_folded_stacks(self):
         self.assertEqual(self.export("folded"), "main 30\nmain;solve 90\nmain;solve;smooth 6000\n")
