@@ -22,7 +22,7 @@ const void *module_bytes_at(const struct module *module, uint64_t address, uint6
     const struct module_tables *tables = module->tables;
     for (const Elf64_Phdr *segment = tables->segments; segment < tables->segments + tables->segment_count; segment++)
         if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-            return module_bytes(module, segment->p_offset + (address - segment->p_vaddr), size);
+            return MODULE_ARRAY(module, uint32_t, segment->p_offset + (address - segment->p_vaddr), size);
     return NULL;
 }
 

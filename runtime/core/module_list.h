@@ -48,7 +48,7 @@ const void *module_bytes(const struct module *module, uint64_t offset, uint64_t 
 // The same as an array of `type`, and NULL too if it is misaligned for that.
 #define MODULE_ARRAY(module, type, offset, size)                                                                       \
     ((offset) % _Alignof(type) ? NULL : (const type *)module_bytes(module, offset, size))
-// `size` bytes at an address as the file gives it.
+// `size` bytes of 32-bit words, at an address as the file gives it.
 const void *module_bytes_at(const struct module *module, uint64_t address, uint64_t size);
 
 bool module_in_plt_section(const struct module *module, uint64_t address);

@@ -174,7 +174,7 @@ static bool function_from_unwind_index(const struct module *module, uint64_t add
             high = middle;
     }
     const int32_t *entry = low ? module_bytes_at(module, segment->p_vaddr + rows[low - 1].entry, 20) : NULL;
-    if (!entry || (uintptr_t)entry % sizeof *entry)
+    if (!entry)
         return false;
     // The entry's start and size are 4 bytes each, or 8 in the large code model.
     bool is_large = entry[3] == -1 || entry[3] == 0;
