@@ -11,6 +11,11 @@ void rule_any(struct evaluation *evaluation)
     evaluation->flags = FLAG_ALL;
 }
 
+void rule_convert(struct evaluation *evaluation)
+{
+    rule_any(evaluation);
+}
+
 void rule_copy(struct evaluation *evaluation)
 {
     for (unsigned i = 0; i < words_in(evaluation->plan->inputs[0].span); i++)

@@ -10,7 +10,8 @@ struct word condition_truth(const struct thread *thread, unsigned condition);
 
 // ---- Any size.
 
-rule_function rule_any; // every output is wholly undefined
+rule_function rule_any;     // every output is wholly undefined
+rule_function rule_convert; // the same, where the output is the value of a in another format
 enum { COPY_INVERTS = 1 };
 rule_function rule_copy; // a
 enum bitwise { BITWISE_AND, BITWISE_OR, BITWISE_XOR, BITWISE_AND_NOT /* ~a & b */ };

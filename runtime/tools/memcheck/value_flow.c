@@ -125,7 +125,7 @@ static void rearrange(struct thread *thread, const struct plan *plan, stack_id *
 // Returns how many outputs are copies, and their origins.
 static unsigned follow_copies(struct thread *thread, const struct plan *plan, stack_id origins[2][OPERAND_BYTES])
 {
-    if (plan->rule == rule_copy || plan->rule == rule_sign_extend) {
+    if (plan->rule == rule_copy || plan->rule == rule_sign_extend || plan->rule == rule_convert) {
         read_operand(thread, plan, plan->inputs[0], origins[0]);
     } else if (plan->rule == rule_select) {
         read_operand(thread, plan, plan->inputs[condition_truth(thread, plan->variant).value], origins[0]);

@@ -167,7 +167,7 @@ const struct opcode vmx_opcodes[] = {
     ROW("vcmpeqfp", VC(198), FLOATS_EQUAL, 4, OUT(VRT), VRA, VRB, OUT(CR6_IF_RC)),
     ROW("vcmpgtfp", VC(710), FLOATS_GREATER, 4, OUT(VRT), VRA, VRB, OUT(CR6_IF_RC)),
     ROW("vcmpgefp", VC(454), FLOATS_AT_LEAST, 4, OUT(VRT), VRA, VRB, OUT(CR6_IF_RC)),
-    ROW("vcmpbfp", VC(966), LANES, 4, OUT(VRT), VRA, VRB, OUT(CR6_IF_RC)),
+    ROW("vcmpbfp", VC(966), OTHER, 0, OUT(VRT), VRA, VRB, OUT(CR6_IF_RC)),
     ROW("vcmpuq", VX(257), OTHER, 0, OUT(BF), VRA, VRB),
     ROW("vcmpsq", VX(321), OTHER, 0, OUT(BF), VRA, VRB),
     ROW("vstribl", VC(13) | EO(0), OTHER, 0, OUT(VRT), VRB, OUT(CR6_IF_RC)),
