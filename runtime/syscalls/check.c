@@ -122,6 +122,8 @@ bool visit_scalar(struct visit *visit)
     unsigned width = visit->argument->width;
     if (!visit->reports || !width)
         return true;
+    if (visit->arguments_at)
+        return visit_reads(visit, "", visit->arguments_at + (visit->position - 1) * sizeof(uint64_t), width);
     origin_id origin = 0;
     uint64_t undefined = definedness_of_gpr(visit->thread, registers[visit->position - 1], &origin);
     if (!(undefined << (64 - 8 * width)))
@@ -190,6 +192,20 @@ static void visit_call(struct visit *visit)
         visit->arguments[count++] = &command->arguments[i];
     for (visit->position = 1; visit->position <= count; visit->position++)
         visit_argument(visit, visit->arguments[visit->position - 1], visit_value(visit, visit->position));
+}
+
+void visit_call_in_memory(const struct visit *visit, long number, uint64_t address)
+{
+    struct syscall call = {.number = number};
+    for (size_t i = 0; i < COUNT_OF(call.arguments); i++)
+        call.arguments[i] = guest_integer(address + i * sizeof(uint64_t), sizeof(uint64_t));
+    visit_call(&(struct visit){.thread = visit->thread,
+                               .call = &call,
+                               .row = syscall_row(number),
+                               .is_after = visit->is_after,
+                               .reports = visit->reports,
+                               .result = visit->result,
+                               .arguments_at = address});
 }
 
 static bool is_checked(const struct thread *thread)

@@ -21,7 +21,8 @@ void syscall_table_start(void)
 
 const struct syscall_row *syscall_row(long number)
 {
-    return number >= 0 && number < NUMBER_LIMIT ? rows_by_number[number] : NULL;
+    const struct syscall_row *row = number >= 0 && number < NUMBER_LIMIT ? rows_by_number[number] : NULL;
+    return row && row->same_as ? rows_by_number[*row->same_as] : row;
 }
 
 const struct command *command_find(const struct command *commands, uint32_t value)

@@ -54,6 +54,7 @@ struct syscall_row {
     const struct command *commands;
     uint8_t selector; // the position of the argument that chooses among `commands`
     uint32_t selector_mask;
+    const long *same_as; // the number of the row that stands for this one
 };
 
 extern const struct syscall_row file_rows[], memory_rows[], process_rows[], socket_rows[], system_rows[];
@@ -68,6 +69,7 @@ const struct command *command_find(const struct command *commands, uint32_t valu
 // clang-format off
 #define CALL(call, ...) {.number = SYS_##call, .name = #call, .arguments = {__VA_ARGS__}}
 #define SOCKET_CALL(call, ...) {.number = SYS_##call, .name = #call, .arguments = {__VA_ARGS__}, .is_socketcall = true}
+#define SAME_CALL(call, other) {.number = SYS_##call, .name = #call, .same_as = &(const long){SYS_##other}}
 // Calls from 424 up have one number on every architecture, so these need no headers that know them.
 #define NEW_CALL(value, call, ...) {.number = (value), .name = #call, .arguments = {__VA_ARGS__}}
 #define MULTIPLEXER(call, list, position, mask, ...) \

@@ -64,7 +64,6 @@ const struct syscall_row file_rows[] = {
     CALL(truncate, STRING(path), LONG(length)),
     CALL(ftruncate, INT(fd), LONG(length)),
     CALL(sync), CALL(syncfs, INT(fd)), CALL(fsync, INT(fd)), CALL(fdatasync, INT(fd)),
-    CALL(sync_file_range, INT(fd), LONG(offset), LONG(nbytes), INT(flags)),
     NEW_CALL(451, cachestat, INT(fd), IN(cstat_range, uint64_t[2]), OUT(cstat, uint64_t[5]), INT(flags)),
 
     // Descriptors

@@ -115,7 +115,6 @@ const struct syscall_row memory_rows[] = {
     CALL(shmdt, LONG(shmaddr)),
     MULTIPLEXER(shmctl, shmctl_commands, 2, IPC_COMMAND_MASK, INT(shmid), INT(cmd)),
     CALL(semget, INT(key), INT(nsems), INT(semflg)),
-    CALL(semop, INT(semid), IN_ARRAY(sops, struct sembuf, 3), INT(nsops)),
     CALL(semtimedop, INT(semid), IN_ARRAY(sops, struct sembuf, 3), INT(nsops), TIMEOUT),
     MULTIPLEXER(semctl, semctl_commands, 3, IPC_COMMAND_MASK, INT(semid), INT(semnum), INT(cmd)),
     CALL(msgget, INT(key), INT(msgflg)),

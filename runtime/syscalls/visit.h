@@ -13,6 +13,7 @@ struct visit {
     bool is_after;
     bool reports; // before the call, in a mode that is checked
     long result;
+    uint64_t arguments_at; // where the arguments are in memory, or 0 if they are in registers
 
     // The argument being described.
     const struct argument *argument;
@@ -55,6 +56,9 @@ uint64_t visit_remember(struct visit *visit, uint64_t value);
 
 // Describes `value` as the argument at the current position.
 void visit_argument(struct visit *visit, const struct argument *argument, uint64_t value);
+
+// Describes another call, whose arguments are the words at `address`.
+void visit_call_in_memory(const struct visit *visit, long number, uint64_t address);
 
 // An unsigned integer of `size` bytes in the guest's memory, or 0 if it is not there.
 uint64_t guest_integer(uint64_t address, size_t size);

@@ -3,6 +3,7 @@
 
 #include <asm/ldt.h>
 #include <asm/prctl.h>
+#include <sys/sem.h>
 
 #include "runtime/syscalls/shapes.h"
 
@@ -35,6 +36,8 @@ static const struct syscall_row arch_rows[] = {
     MULTIPLEXER(modify_ldt, modify_ldt_commands, 1, ~0U, INT(func)),
     CALL(set_thread_area, IN_FIELDS_OUT(u_info, struct user_desc, user_desc_fields)),
     CALL(get_thread_area, IN_FIELDS_OUT(u_info, struct user_desc, user_desc_fields)),
+    CALL(sync_file_range, INT(fd), LONG(offset), LONG(nbytes), INT(flags)),
+    CALL(semop, INT(semid), IN_ARRAY(sops, struct sembuf, 3), INT(nsops)),
     CALL(iopl, INT(level)),
     CALL(ioperm, LONG(from), LONG(num), INT(turn_on)),
     NEW_CALL(335, uretprobe), NEW_CALL(336, uprobe),
