@@ -224,7 +224,7 @@ bool hook_is_in_host_context(const struct thread *thread)
     return !thread->engine->in_hook;
 }
 
-uint64_t hook_argument(const struct thread *thread, unsigned index)
+uint64_t hook_stack_argument(const struct thread *thread, unsigned index)
 {
     return arch_argument(thread, index);
 }

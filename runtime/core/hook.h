@@ -43,8 +43,14 @@ void hook_on_return(struct thread *thread, void (*returned)(struct thread *threa
 
 bool hook_is_in_host_context(const struct thread *thread);
 
+uint64_t hook_stack_argument(const struct thread *thread, unsigned index);
 // The integer or pointer argument `index` (from 0), in a register or on the stack.
-uint64_t hook_argument(const struct thread *thread, unsigned index);
+static inline uint64_t hook_argument(const struct thread *thread, unsigned index)
+{
+    static const uint8_t registers[] = {ARCH_ARGUMENT_REGISTERS};
+    return index < COUNT_OF(registers) ? thread->registers.gpr[registers[index]] : hook_stack_argument(thread, index);
+}
+
 // Only for arguments in registers.
 void hook_set_argument(struct thread *thread, unsigned index, uint64_t value);
 uint64_t hook_return_address(const struct thread *thread);

@@ -143,7 +143,7 @@ char *guest_string(uint64_t address)
 void probes_changed(void) {}
 void hook_add(uint64_t address, unsigned modes, hook_function function, void *data) {}
 void hook_on_return(struct thread *thread, void (*returned)(struct thread *, void *), void *data) {}
-uint64_t hook_argument(const struct thread *thread, unsigned index) { return 0; }
+uint64_t hook_stack_argument(const struct thread *thread, unsigned index) { return 0; }
 bool guest_read(void *to, uint64_t from, size_t size) { return false; }
 bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol) { return false; }
 const struct parameters *code_info_parameters(uint64_t function) { return NULL; }

@@ -2,8 +2,13 @@
 #include "runtime/core/call_stack.h"
 
 #include "runtime/core/calls/shadow_stack.h"
-#include "runtime/core/calls/stack_table.h"
 #include "runtime/core/probes.h"
+
+static void catch_up(struct thread *thread)
+{
+    if (thread->trace_next != thread->trace_start)
+        trace_drain(thread);
+}
 
 // The visible frame `level` calls out, or else the floor of the stack, whose function and site are 0.
 static const struct frame *frame_at(struct thread *thread, unsigned level)
@@ -11,7 +16,7 @@ static const struct frame *frame_at(struct thread *thread, unsigned level)
     static const struct frame none;
     if (!thread->call_stacks)
         return &none;
-    trace_drain(thread);
+    catch_up(thread);
     const struct shadow_stack *stack = thread->call_stacks->current;
     const struct frame *frame = stack->top;
     while (frame > stack->frames && (!frame->function || level--))
@@ -30,15 +35,37 @@ uint64_t call_stack_site(struct thread *thread, unsigned level)
     return site ? site - 1 : 0;
 }
 
+// It says no if any frame lacks a site.
+static bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct frame *frame,
+                          size_t depth)
+{
+    if (!guess || guess->depth != depth || guess->words[0] != innermost)
+        return false;
+    uint64_t difference = 0;
+    for (size_t i = 1; i < depth; i++, frame--)
+        difference |= guess->words[i] ^ (frame->site - 1);
+    return !difference;
+}
+
 stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped)
 {
     if (!thread->call_stacks)
         return 0;
-    trace_drain(thread);
+    catch_up(thread);
     const struct shadow_stack *stack = thread->call_stacks->current;
     const struct frame *frame = skipped ? frame_at(thread, skipped) : stack->top, *floor = stack->frames;
 
     size_t limit = max_u64(process.options.num_callers, 1);
+    struct recent_stacks *recent = &thread->call_stacks->captured;
+    struct interned_stack *guess = stack_table_guess(recent);
+    // The outermost frame was never called.
+    size_t callers = frame - floor - (frame > floor && !floor[1].site);
+    if (is_this_stack(guess, pc ? pc : frame->function, frame, min_u64(limit, 1 + callers))) {
+        recent->last = guess;
+        __builtin_prefetch(guess->successor);
+        __builtin_prefetch((const char *)guess->successor + 64);
+        return guess->id;
+    }
     uint64_t addresses[limit];
     addresses[0] = pc ? pc : frame->function;
     size_t depth = addresses[0] != 0;
@@ -49,7 +76,7 @@ stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped
             hash = stack_hash_step(hash, frame->site - 1);
         }
     }
-    return stack_table_intern(&thread->call_stacks->captured, addresses, depth, hash);
+    return stack_table_intern(recent, addresses, depth, hash);
 }
 
 void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer)
@@ -86,9 +113,10 @@ static void thread_started(struct thread *thread, struct thread *parent)
 static void module_unloaded(struct module *module)
 {
     (void)module;
+    stack_table_era++;
     for (struct thread *thread = world_threads(); thread; thread = thread->next)
         if (thread->call_stacks)
-            map_clear(&thread->call_stacks->captured);
+            stack_table_forget(&thread->call_stacks->captured);
 }
 
 const struct tool call_stack_tool = {

@@ -451,7 +451,7 @@ void shadow_stack_end(struct thread *thread)
     }
     free(stacks->others.items);
     free(stacks->own.frames);
-    map_clear(&stacks->captured);
+    stack_table_forget(&stacks->captured);
     free(stacks);
     thread->call_stacks = NULL;
 }

@@ -2,7 +2,7 @@
 // the inline functions here, and hands any other to shadow_stack_apply(). Same contexts as trace_drain().
 #pragma once
 
-#include "common/map.h"
+#include "runtime/core/calls/stack_table.h"
 #include "runtime/core/trace.h"
 
 enum frame_flags {
@@ -34,8 +34,8 @@ struct call_stacks {
     struct shadow_stack *previous; // the one that the last switch left, or NULL
     struct shadow_stack own;       // the one that the thread started on
     VECTOR(struct shadow_stack *) others;
-    uint64_t arrival;    // the stack pointer, if the last change was a switch to another stack
-    struct map captured; // see stack_table.h
+    uint64_t arrival; // the stack pointer, if the last change was a switch to another stack
+    struct recent_stacks captured;
 };
 
 // Follows the frames of every thread. Only the innermost segment of the current stack is running; the others are

@@ -2,30 +2,26 @@
 #include "runtime/core/calls/stack_table.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "common/arena.h"
 
-struct interned_stack {
-    const struct interned_stack *same_hash;
-    stack_id id;
-    uint32_t depth;
-    uint64_t words[]; // the run-time addresses, then their code_refs
-};
+uint32_t stack_table_era;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena arena;
 static struct map by_hash;
 static VECTOR(const struct interned_stack *) by_id;
 
-static const struct interned_stack *find_or_add(const uint64_t *addresses, size_t depth, uint64_t hash)
+static struct interned_stack *find_or_add(const uint64_t *addresses, size_t depth, uint64_t hash)
 {
     code_ref frames[depth];
     for (size_t i = 0; i < depth; i++)
         frames[i] = module_code_ref(addresses[i]);
 
     pthread_mutex_lock(&lock);
-    const struct interned_stack *first = map_get_pointer(&by_hash, hash), *stack = first;
+    struct interned_stack *first = map_get_pointer(&by_hash, hash), *stack = first;
     while (stack && (stack->depth != depth || memcmp(stack->words + depth, frames, sizeof frames)))
         stack = stack->same_hash;
     if (!stack) {
@@ -40,16 +36,31 @@ static const struct interned_stack *find_or_add(const uint64_t *addresses, size_
     return stack;
 }
 
-stack_id stack_table_intern(struct map *recent, const uint64_t *addresses, size_t depth, uint64_t hash)
+static bool has_addresses(const struct interned_stack *stack, const uint64_t *addresses, size_t depth)
+{
+    return stack->depth == depth && !memcmp(stack->words, addresses, depth * sizeof *addresses);
+}
+
+stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash)
 {
     if (!depth)
         return 0;
-    const struct interned_stack *stack = map_get_pointer(recent, hash);
-    if (UNLIKELY(!stack || stack->depth != depth || memcmp(stack->words, addresses, depth * sizeof *addresses))) {
+    struct interned_stack *stack = map_get_pointer(&recent->by_hash, hash);
+    if (UNLIKELY(!stack || !has_addresses(stack, addresses, depth))) {
         stack = find_or_add(addresses, depth, hash);
-        map_put(recent, hash, (uint64_t)stack);
+        map_put(&recent->by_hash, hash, (uint64_t)stack);
+    } else if (recent->last) {
+        atomic_store_explicit(&recent->last->successor, stack, memory_order_release);
+        atomic_store_explicit(&recent->last->successor_era, stack_table_era, memory_order_release);
     }
+    recent->last = stack;
     return stack->id;
+}
+
+void stack_table_forget(struct recent_stacks *recent)
+{
+    map_clear(&recent->by_hash);
+    recent->last = NULL;
 }
 
 const code_ref *call_stack_frames(stack_id id, size_t *depth)

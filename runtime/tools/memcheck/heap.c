@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "common/quick_lock.h"
 #include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/span.h"
 
@@ -29,7 +30,7 @@ struct slot_place {
 };
 
 struct heap_arena {
-    pthread_mutex_t lock;
+    struct quick_lock lock;
     unsigned threads;
     struct span *with_room[CLASS_COUNT];
     struct slot_place *queue; // a ring
@@ -277,7 +278,7 @@ static bool allocate_large(struct block *block, uint64_t alignment, bool zeroed,
 {
     uint64_t room = room_needed(block->size, alignment, true);
     size_class(&room);
-    pthread_mutex_lock(&large_arena.lock);
+    quick_lock(&large_arena.lock);
     trim_quarantine(&large_arena, 0);
     struct span *span = span_take_large(room, shadow);
     // The kernel may refuse the size of the class and still grant what was asked for.
@@ -288,7 +289,7 @@ static bool allocate_large(struct block *block, uint64_t alignment, bool zeroed,
         occupy((struct slot_place){span, span->slots}, block, alignment);
         span->slots_carved = 1;
     }
-    pthread_mutex_unlock(&large_arena.lock);
+    quick_unlock(&large_arena.lock);
     if (!span)
         return false;
     uint64_t end = block->start + block->size;
@@ -312,11 +313,11 @@ bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t align
     uint64_t room = room_needed(block->size, alignment, false);
     if (UNLIKELY(room > LARGEST_SLAB_SLOT))
         return allocate_large(block, alignment, zeroed, shadow);
-    pthread_mutex_lock(&arena->lock);
+    quick_lock(&arena->lock);
     struct slot_place place = take_slot(arena, room);
     if (place.slot)
         occupy(place, block, alignment);
-    pthread_mutex_unlock(&arena->lock);
+    quick_unlock(&arena->lock);
     if (!place.slot)
         return false;
     memset(shadow_of(block->start), shadow, block->size);
@@ -339,17 +340,14 @@ static void retire_large(struct span *span, uint64_t start, uint64_t size)
         madvise((void *)span->start, span->size, MADV_DONTNEED);
 }
 
-bool heap_free(uint64_t start, stack_id stack)
+static bool free_at(struct slot_place place, uint64_t start, stack_id stack)
 {
-    struct slot_place place;
-    if (!find_live(start, &place))
-        return false;
     if (UNLIKELY(place.span->is_large))
         retire_large(place.span, start, place.slot->size);
     else
         memset(shadow_of(start), SHADOW_NO_ACCESS, place.slot->size);
     struct heap_arena *arena = place.span->arena;
-    pthread_mutex_lock(&arena->lock);
+    quick_lock(&arena->lock);
     bool is_live = place.slot->state == SLOT_LIVE; // another thread may be freeing it too
     if (is_live) {
         place.slot->state = SLOT_QUARANTINED;
@@ -357,19 +355,31 @@ bool heap_free(uint64_t start, stack_id stack)
         count_free(arena, place.slot);
         quarantine(arena, place);
     }
-    pthread_mutex_unlock(&arena->lock);
+    quick_unlock(&arena->lock);
     return is_live;
+}
+
+bool heap_free(uint64_t start, stack_id stack)
+{
+    struct slot_place place;
+    return find_live(start, &place) && free_at(place, start, stack);
+}
+
+bool heap_free_if_family(uint64_t start, stack_id stack, enum family family)
+{
+    struct slot_place place;
+    return find_live(start, &place) && place.slot->family == family && free_at(place, start, stack);
 }
 
 static void rewrite(struct slot_place place, const struct block *block)
 {
-    pthread_mutex_lock(&place.span->arena->lock);
+    quick_lock(&place.span->arena->lock);
     count_free(place.span->arena, place.slot);
     place.slot->size = block->size;
     place.slot->allocated = block->allocated;
     place.slot->is_library = block->is_library;
     count_allocation(place.span->arena, place.slot);
-    pthread_mutex_unlock(&place.span->arena->lock);
+    quick_unlock(&place.span->arena->lock);
 }
 
 bool heap_resize_in_place(const struct block *block)
@@ -451,12 +461,12 @@ struct heap_totals heap_totals(void)
     struct heap_totals sum = {0};
     for (unsigned i = 0; i <= MOST_ARENAS; i++) {
         struct heap_arena *arena = i < MOST_ARENAS ? &arenas[i] : &large_arena;
-        pthread_mutex_lock(&arena->lock);
+        quick_lock(&arena->lock);
         sum.allocations += arena->totals.allocations;
         sum.frees += arena->totals.frees;
         sum.bytes_allocated += arena->totals.bytes_allocated;
         sum.bytes_freed += arena->totals.bytes_freed;
-        pthread_mutex_unlock(&arena->lock);
+        quick_unlock(&arena->lock);
     }
     return sum;
 }

@@ -131,6 +131,8 @@ static enum hook_action on_free(struct thread *thread, void *data)
     if (!start && !thread_is_tainted(thread))
         return HOOK_RETURN;
     struct call call = begin(thread, 1);
+    if (LIKELY(!shadow_has_pending && heap_free_if_family(start, call.stack, call.family)))
+        return HOOK_RETURN;
     struct block block;
     if (start && find_to_release(&call, start, &block))
         release(&call, start);

@@ -60,9 +60,9 @@ void origin_forget_places(void)
 // One frame, since the origin serves whoever calls the function.
 static stack_id stack_of_place(uint64_t pc)
 {
-    struct map recent = {0};
+    struct recent_stacks recent = {0};
     stack_id stack = stack_table_intern(&recent, &pc, 1, stack_hash_step(0, pc));
-    map_clear(&recent);
+    stack_table_forget(&recent);
     return stack;
 }
 
