@@ -36,10 +36,10 @@ static void choose_tools(void)
         const struct tool *tool;
         bool is_wanted;
     } choices[] = {
-        {&output_open_tool, true}, {&call_stack_tool, profiles},  {&definedness_tool, checks},
-        {&memcheck_tool, checks},  {&syscall_check_tool, checks}, {&callgraph_tool, profiles},
-        {&cache_tool, profiles},   {&mpi_tool, profiles},         {&output_close_tool, true},
-        {&control_tool, profiles}, {&monitor_tool, true},
+        {&output_open_tool, true},   {&call_stack_tool, profiles}, {&retries_tool, checks},
+        {&definedness_tool, checks}, {&memcheck_tool, checks},     {&syscall_check_tool, checks},
+        {&callgraph_tool, profiles}, {&cache_tool, profiles},      {&mpi_tool, profiles},
+        {&output_close_tool, true},  {&control_tool, profiles},    {&monitor_tool, true},
     };
     _Static_assert(COUNT_OF(choices) <= COUNT_OF(tools), "every tool needs a place");
     for (size_t i = 0; i < COUNT_OF(choices); i++)

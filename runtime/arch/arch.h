@@ -41,6 +41,8 @@ void arch_undo_return(struct thread *thread, uint64_t address);
 // Writes ARCH_THUNK_SIZE bytes of guest code that jump to `target`.
 void arch_write_thunk(uint8_t *thunk, uint64_t target);
 struct frame_facts arch_frame_facts(uint64_t start, uint64_t end);
+// The stack pointer that glibc's longjmp would restore from that jmp_buf, or 0 if it is not known. Hook context too.
+uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer);
 
 // The address of a client request's words, and where its answer goes, which holds the default until then.
 uint64_t arch_client_request(const struct thread *thread, unsigned *result_register);

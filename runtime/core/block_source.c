@@ -231,7 +231,8 @@ static bool changes_frame(const struct block_source *source)
     for (unsigned i = 0; i < source->count; i++) {
         const struct instruction *instruction = &source->instructions[i];
         bool is_pop = instruction->stack_effect == STACK_PUSH_POP && instruction->stack_change > 0;
-        if (instruction->stack_effect && instruction->flow == FLOW_NEXT && !is_pop)
+        if ((instruction->stack_effect && instruction->flow == FLOW_NEXT && !is_pop) ||
+            instruction->flow == FLOW_RETURN)
             return true;
     }
     return false;

@@ -123,6 +123,43 @@ static void add_region(struct region region)
     TOOLS_CALL(memory_mapped, region.start, region.end - region.start, region.protection);
 }
 
+static bool has_far_shadow(uint64_t end)
+{
+    return probes.memory && end > GUEST_WINDOW_END;
+}
+
+// Beyond the window, stripes of its size hold guest memory and the shadow of that in turn. What is larger than a
+// stripe lies over its own shadow, so only part of it can be in use: see make_room_for_shadow().
+static uint64_t place_with_far_shadow(uint64_t size)
+{
+    const uint64_t margin = 1ULL << 30;
+    for (uint64_t stripe = SHADOW_PLANES_END; stripe < FOREIGN_ZONE_END; stripe += 2 * GUEST_WINDOW_END) {
+        uint64_t end = size + margin <= GUEST_WINDOW_END ? stripe + GUEST_WINDOW_END : stripe + margin + size;
+        struct region taken;
+        for (uint64_t start = stripe + margin; start + size <= end; start = align_up(taken.end, margin)) {
+            if (is_vacant(start, size))
+                return start;
+            if (!space_next(start, &taken))
+                break;
+        }
+    }
+    return 0;
+}
+
+// Before a range beyond the window becomes accessible: takes the place of its shadow from the guest, if that has only
+// reserved it. Returns false if the place is in use.
+static bool make_room_for_shadow(uint64_t start, uint64_t end, int protection)
+{
+    if (!has_far_shadow(end) || !(protection & ALL_ACCESS))
+        return true;
+    uint64_t first = align_down(start + SHADOW_OFFSET, process.page_size), last = whole_pages(end + SHADOW_OFFSET);
+    struct region part;
+    for (uint64_t cursor = first; next_part(&cursor, last, &part);)
+        if (part.kind != REGION_RESERVED)
+            return false;
+    return first >= end && guest_munmap(first, last - first) == 0;
+}
+
 static uint64_t choose_address(uint64_t hint, uint64_t size, int flags)
 {
     const uint64_t lowest_hint = 1 << 16;
@@ -137,9 +174,8 @@ static uint64_t choose_address(uint64_t hint, uint64_t size, int flags)
         return space_place(ZONE_LOW, size);
     // Only a dynamic loader still passes MAP_DENYWRITE.
     uint64_t address = space_place(flags & MAP_DENYWRITE ? ZONE_CODE : ZONE_MAPPINGS, size);
-    // What is too large for the window would lie over its own shadow.
-    if (!address && !probes.memory)
-        address = space_place(ZONE_FOREIGN, size);
+    if (!address)
+        address = probes.memory ? place_with_far_shadow(size) : space_place(ZONE_FOREIGN, size);
     return address && (address < GUEST_WINDOW_END || is_vacant(address, size)) ? address : 0;
 }
 
@@ -156,7 +192,8 @@ long guest_mmap(uint64_t address, uint64_t size, int protection, int flags, int 
         return end_change(has_stopped, -EEXIST);
     if (!is_fixed)
         address = choose_address(address, size, flags);
-    if (is_fixed ? !may_replace(address, address + size) : !address)
+    if ((is_fixed ? !may_replace(address, address + size) : !address) ||
+        !make_room_for_shadow(address, address + size, protection))
         return end_change(has_stopped, -ENOMEM);
 
     long result = raw_syscall(SYS_mmap, (long)address, (long)size, kernel_protection(protection),
@@ -171,8 +208,9 @@ long guest_mmap(uint64_t address, uint64_t size, int protection, int flags, int 
     drop_code(address, address + size);
     bool is_file = !(flags & MAP_ANONYMOUS);
     bool shared = (flags & MAP_TYPE) != MAP_PRIVATE;
-    add_region((struct region){address, address + size, protection & ALL_ACCESS,
-                               is_file ? REGION_FILE : REGION_ANONYMOUS, shared});
+    bool is_reserved = !(protection & ALL_ACCESS) && !shared && has_far_shadow(address + size);
+    enum region_kind kind = is_file ? REGION_FILE : is_reserved ? REGION_RESERVED : REGION_ANONYMOUS;
+    add_region((struct region){address, address + size, protection & ALL_ACCESS, kind, shared});
     end_change(has_stopped, 0);
     if (is_file && !shared && protection & PROT_EXEC)
         modules_mapped(address, descriptor, offset);
@@ -223,7 +261,7 @@ long guest_mprotect(uint64_t address, uint64_t size, int protection, int key)
     struct region part;
     uint64_t start = protection & PROT_GROWSDOWN && space_find(address, &part) ? part.start : address;
     bool has_stopped = begin_change(start, end);
-    if (!is_all_mapped(start, end))
+    if (!is_all_mapped(start, end) || !make_room_for_shadow(start, end, protection))
         return end_change(has_stopped, -ENOMEM);
     long result = raw_syscall(key < 0 ? SYS_mprotect : SYS_pkey_mprotect, (long)address, (long)(end - address),
                               kernel_protection(protection), key, 0, 0);
@@ -233,6 +271,8 @@ long guest_mprotect(uint64_t address, uint64_t size, int protection, int key)
             continue;
         drop_translations(part.start, part.end);
         part.protection = protection;
+        if (part.kind == REGION_RESERVED)
+            part.kind = REGION_ANONYMOUS;
         space_insert(part);
         if (part.kind != REGION_STACK)
             TOOLS_CALL(memory_protected, part.start, part.end - part.start, protection);

@@ -14,7 +14,7 @@
 #define HEAP_ZONE_START (3ULL << 40)
 #define STACK_TOP (GUEST_WINDOW_END - (4ULL << 30))
 #define STACK_RESERVATION (60ULL << 30)
-// Shadow memory and its side tables lie between the window and here.
+// The window's shadow lies between it and here.
 #define SHADOW_PLANES_END (20ULL << 40)
 // The runtime's own program and libraries lie above this, and so would the shadow of anything up there.
 #define FOREIGN_ZONE_END (64ULL << 40)

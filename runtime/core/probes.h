@@ -13,7 +13,7 @@ enum shadow_flags {
     SHADOW_NO_READ = 0x04,
     SHADOW_NO_WRITE = 0x08,
     SHADOW_PENDING = 0x10,  // the two flags above come from an unfinished MPI operation
-    SHADOW_RELEASED = 0x20, // with SHADOW_UNDEFINED: in the frame of a function that has returned
+    SHADOW_RELEASED = 0x20, // in a frame that is gone; it may or may not come with SHADOW_UNDEFINED
     SHADOW_DEFINEDNESS = SHADOW_UNDEFINED | SHADOW_PARTIAL | SHADOW_RELEASED, // what a store replaces
     SHADOW_NO_ACCESS = SHADOW_NO_READ | SHADOW_NO_WRITE,
 };
@@ -43,6 +43,8 @@ struct memory_probes {
     bool reports_every_frame;
     // Lean context: marks a large frame as released.
     void (*frame_released)(uint64_t start, uint64_t size);
+    // Lean context: the stack pointer rose over these bytes, perhaps on its way to another stack.
+    void (*stack_abandoned)(struct thread *thread, uint64_t start, uint64_t end);
     // Checked code takes the precise step before every instruction.
     bool steps_everywhere;
 };

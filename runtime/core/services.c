@@ -72,8 +72,12 @@ void service_release_frame(struct thread *thread, const struct service *service)
 void service_stack_moved(struct thread *thread, const struct service *service)
 {
     const uint64_t largest_frame = 1ULL << 36;
-    uint64_t growth = thread->engine->arch.previous - thread_stack_pointer(thread);
-    if (!growth || growth > largest_frame)
+    uint64_t previous = thread->engine->arch.previous, now = thread_stack_pointer(thread), growth = previous - now;
+    if (now > previous && service->numbers[1] == RISE_RELEASES)
+        probes.memory->frame_released(previous, min_u64(now - previous, LARGEST_RELEASE));
+    else if (service->numbers[1] == RISE_ABANDONS)
+        probes.memory->stack_abandoned(thread, previous, now);
+    if (!service->numbers[0] || !growth || growth > largest_frame)
         return;
     thread->mode = service->mode;
     probes.memory->stack_grew(thread, thread_stack_pointer(thread), growth);

@@ -10,7 +10,10 @@ void service_step(struct thread *thread, const struct service *service);
 void service_mark_frame(struct thread *thread, const struct service *service);
 // Marks numbers[1] bytes released, from numbers[0] bytes above the register numbers[2].
 void service_release_frame(struct thread *thread, const struct service *service);
-// After the stack pointer has moved from engine->arch.previous by an amount known only now.
+// After the stack pointer has moved from engine->arch.previous by an amount known only now. numbers[0] says
+// whether a fall makes a frame, and numbers[1] what a rise does.
+enum stack_rise { RISE_IGNORED, RISE_ABANDONS, RISE_RELEASES };
+enum { LARGEST_RELEASE = 1 << 16 };
 void service_stack_moved(struct thread *thread, const struct service *service);
 void service_drain(struct thread *thread, const struct service *service);
 // data: the hook. Leaves its answer in engine->hook_route.

@@ -11,9 +11,10 @@
 enum region_kind {
     REGION_ANONYMOUS,
     REGION_FILE,
-    REGION_STACK,   // the first thread's, as far as it may grow
-    REGION_HEAP,    // from space_allocate()
-    REGION_RUNTIME, // a code cache: not the guest's
+    REGION_STACK,    // the first thread's, as far as it may grow
+    REGION_HEAP,     // from space_allocate()
+    REGION_RUNTIME,  // a code cache: not the guest's
+    REGION_RESERVED, // beyond the window, and never yet accessible
 };
 
 struct region {

@@ -9,6 +9,8 @@ enum { BLOCK_MAX_INSTRUCTIONS = 64, BLOCK_MAX_BYTES = BLOCK_MAX_INSTRUCTIONS * A
 struct frame_facts {
     bool uses_red_zone; // it may keep data below the stack pointer
     bool escapes;       // it may take the address of something in the frame
+    bool allocates;     // it may grow its frame by amounts known only at run time
+    uint8_t exposed;    // the bytes of its red zone whose address it may take
     uint32_t size;      // below the frame pointer; 0 if it has none
 };
 

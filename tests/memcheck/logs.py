@@ -161,6 +161,25 @@ class Limits(CheckerCase):
         self.mpigrind("--out-dir=run", program, "leak", status=1, LD_PRELOAD="libc.so.6")
         self.assertEqual(self.kinds(), ["Leak_DefinitelyLost"])
 
+    def test_a_stripped_static_program_is_noted_and_still_checked(self):
+        self.mpigrind("--out-dir=run", build(SCENES, "-static", "-s"), "copy_undefined", status=1)
+        self.assertEqual(self.log().count("heap blocks are not checked"), 1)
+        self.assertEqual(self.kinds(), ["UninitCondition"])
+
+    def test_a_hidden_copy_of_the_cxx_library_is_no_mismatch(self):
+        source = GUESTS / "hidden_operators.cpp"
+        library = build(source, "-DLIBRARY", "-O2", "-shared", "-fPIC", "-s", "-static-libstdc++",
+                        "-Wl,--exclude-libs,ALL", compiler="g++")
+        self.mpigrind("--out-dir=run", build(source, library, compiler="g++"), status=1)
+        self.assertEqual([(finding["kind"], finding["stack"][1]["line"]) for finding in self.report("run")["findings"]],
+                         [("MismatchedFree", line_of(source, "the real one"))])
+
+    def test_a_thread_has_one_outermost_frame(self):
+        self.play("overrun_in_thread")
+        [finding] = self.report("run")["findings"]
+        self.assertEqual([frame["function"] for frame in finding["stack"]][0], "overrun_far")
+        self.assertEqual(len(finding["stack"]), 3)  # start_thread, and clone or clone3
+
 
 class ValueOrigins(CheckerCase):
     source = GUESTS / "value_origins.c"

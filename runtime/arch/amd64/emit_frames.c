@@ -6,7 +6,7 @@
 #include "runtime/arch/amd64/emitter.h"
 #include "runtime/core/services.h"
 
-enum { LARGEST_INLINE_FRAME = 384, LARGEST_RELEASE = 1 << 16 };
+enum { LARGEST_INLINE_FRAME = 384 };
 
 static bool marks_frames(const struct emitter *emitter)
 {
@@ -66,13 +66,62 @@ static bool may_allocate(const struct block_source *source, unsigned index)
             (mnemonic == ZYDIS_MNEMONIC_LEA && instruction->arch.operands[1].mem.base == ZYDIS_REGISTER_RSP));
 }
 
-// Only pops may follow: other code could still be reading the red zone that a rise of the stack pointer uncovers.
+static bool raises_stack(const struct instruction *instruction)
+{
+    return instruction->stack_effect == STACK_COMPUTED || instruction->stack_change > 0;
+}
+
+// The function leaves next, by a return or a tail call. One that uses the red zone could still be reading what a rise
+// of the stack pointer uncovers, so there only pops may come between.
 static bool is_in_epilogue(const struct block_source *source, unsigned index)
 {
-    while (++index < source->count)
-        if (source->instructions[index].access_count && source->instructions[index].stack_effect != STACK_PUSH_POP)
+    const struct instruction *next = &source->instructions[index];
+    while (next->flow == FLOW_NEXT && next < source_last(source)) {
+        next++;
+        if (source->frame.uses_red_zone && next->access_count && next->stack_effect != STACK_PUSH_POP)
             return false;
-    return source_last(source)->flow == FLOW_RETURN;
+    }
+    bool is_jump = next->flow == FLOW_JUMP || next->flow == FLOW_INDIRECT_JUMP;
+    return next->flow == FLOW_RETURN ||
+           (is_jump && (source->taken_entry == ENTRY_TAIL || !source->frame.uses_red_zone));
+}
+
+// `leave`, or its like where registers are popped afterwards.
+static bool restores_from_frame_pointer(const struct instruction *instruction, int64_t *offset)
+{
+    const ZydisDecodedOperand *from = &instruction->arch.operands[1];
+    ZydisMnemonic mnemonic = instruction->arch.decoded.mnemonic;
+    bool is_lea = mnemonic == ZYDIS_MNEMONIC_LEA && from->mem.base == ZYDIS_REGISTER_RBP && !from->mem.index;
+    bool is_move = mnemonic == ZYDIS_MNEMONIC_MOV && from->type == ZYDIS_OPERAND_TYPE_REGISTER;
+    *offset = is_lea ? from->mem.disp.value : 0;
+    return instruction->stack_effect == STACK_COMPUTED && (mnemonic == ZYDIS_MNEMONIC_LEAVE || is_lea || is_move);
+}
+
+static enum stack_rise rise_of(const struct block_source *source, unsigned index)
+{
+    const struct instruction *instruction = &source->instructions[index];
+    int64_t offset;
+    // The lazy resolver, which would wipe out the marks of a frame that is about to be passed to libc.
+    if (source->check == CHECK_LOADER && may_switch_stacks(source, index))
+        return RISE_ABANDONS;
+    if (!source->frame.allocates ||
+        (instruction->stack_effect != STACK_COMPUTED && instruction->stack_effect != STACK_LOADED) ||
+        stack_alignment(instruction))
+        return RISE_IGNORED;
+    return restores_from_frame_pointer(instruction, &offset) && is_in_epilogue(source, index) ? RISE_RELEASES
+                                                                                              : RISE_ABANDONS;
+}
+
+static void emit_released(struct emitter *emitter, int base, int64_t start, int64_t end)
+{
+    if (end - start > LARGEST_INLINE_FRAME)
+        emitter_call(
+            emitter, emitter->code,
+            (struct service){.function = service_release_frame,
+                             .numbers = {(int32_t)start, (int32_t)min_u64(end - start, LARGEST_RELEASE), base}});
+    else if (start < end)
+        emit_fill_shadow(emitter->code, emitter_scratch(emitter, TEMPORARY), memory_at(base, start), end - start,
+                         SHADOW_UNDEFINED | SHADOW_RELEASED);
 }
 
 // A function that takes no address can leave no pointer to its frame behind.
@@ -80,20 +129,15 @@ static void emit_release(struct emitter *emitter)
 {
     const struct instruction *instruction = current_instruction(emitter);
     const struct block_source *source = emitter->source;
-    bool is_leave = instruction->arch.decoded.mnemonic == ZYDIS_MNEMONIC_LEAVE;
-    bool is_rise = instruction->stack_effect == STACK_CONSTANT && instruction->stack_change > 0;
-    if (!source->frame.escapes || (!is_leave && !is_rise) || !is_in_epilogue(source, emitter->index))
+    if (!source->frame.escapes || !raises_stack(instruction) || !is_in_epilogue(source, emitter->index))
         return;
-    uint32_t size = is_leave ? source->frame.size : (uint32_t)instruction->stack_change;
-    struct memory start = is_leave ? memory_at(RBP, -(int64_t)size) : memory_at(RSP, 0);
-    if (size > LARGEST_INLINE_FRAME)
-        emitter_call(emitter, emitter->code,
-                     (struct service){.function = service_release_frame,
-                                      .numbers = {(int32_t)start.displacement, (int32_t)min_u64(size, LARGEST_RELEASE),
-                                                  start.base}});
-    else if (size)
-        emit_fill_shadow(emitter->code, emitter_scratch(emitter, TEMPORARY), start, size,
-                         SHADOW_UNDEFINED | SHADOW_RELEASED);
+    if (!emitter->index || !raises_stack(instruction - 1))
+        emit_released(emitter, RSP, -source->frame.exposed, 0);
+    int64_t offset;
+    if (instruction->stack_effect == STACK_CONSTANT)
+        emit_released(emitter, RSP, 0, instruction->stack_change);
+    else if (restores_from_frame_pointer(instruction, &offset) && !source->frame.allocates)
+        emit_released(emitter, RBP, -(int64_t)source->frame.size, offset);
 }
 
 void emit_frame_before(struct emitter *emitter)
@@ -110,12 +154,17 @@ void emit_frame_before(struct emitter *emitter)
         emit_mark(emitter, change - red_zone, -change);
     else if (red_zone && alignment && alignment <= LARGEST_INLINE_FRAME)
         emit_mark(emitter, -(int32_t)alignment - red_zone, alignment);
-    else if (may_allocate(emitter->source, emitter->index))
+    else if (may_allocate(emitter->source, emitter->index) || rise_of(emitter->source, emitter->index))
         emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RSP);
 }
 
 void emit_frame_after(struct emitter *emitter)
 {
-    if (marks_frames(emitter) && may_allocate(emitter->source, emitter->index))
-        emitter_call(emitter, emitter->code, (struct service){.function = service_stack_moved});
+    if (!marks_frames(emitter))
+        return;
+    bool may_grow = may_allocate(emitter->source, emitter->index);
+    enum stack_rise rise = rise_of(emitter->source, emitter->index);
+    if (may_grow || rise)
+        emitter_call(emitter, emitter->code,
+                     (struct service){.function = service_stack_moved, .numbers = {may_grow, rise}});
 }

@@ -3,10 +3,15 @@
 #include <string.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/space.h"
 
 enum {
     LEA = 0x8d,
     MOV = 0x89,
+    SUB = 0x29,
+    REX_W = 0x48,
+    REX_R = 0x04,
+    TO_RSP = 0xc4,     // from the register in the middle bits
     MODRM_FORM = 0xc7, // the bits that are not the register
     SIB_OF_RSP = 0x24,
     SIB_AND_BYTE = 0x44,
@@ -34,31 +39,89 @@ static bool takes_an_address(const uint8_t *first, const uint8_t *last, bool has
     return false;
 }
 
-// Up to the first call, which it reports.
-static bool read_prologue(uint64_t pc, uint64_t end, uint32_t *frame_size)
+// By `sub %reg, %rsp`, or by a move that is not from the frame pointer.
+static bool moves_stack_pointer(const uint8_t *first, const uint8_t *last)
 {
+    for (const uint8_t *at = first; at + 2 < last; at++)
+        if ((at[2] & MODRM_FORM) == TO_RSP && (at[0] & ~REX_R) == REX_W &&
+            (at[1] == SUB || (at[1] == MOV && (at[0] != REX_W || at[2] != (TO_RSP | RBP << 3)))))
+            return true;
+    return false;
+}
+
+// How far below the stack pointer the addresses that it takes reach. The frame pointer, if it has one, is `size`
+// bytes above.
+static uint8_t exposed_red_zone(const uint8_t *first, const uint8_t *last, bool has_frame_pointer, int64_t size)
+{
+    int64_t lowest = 0;
+    for (const uint8_t *at = first; at + 3 < last && (at = memchr(at, LEA, last - at - 3)); at++) {
+        int32_t offset = (int8_t)at[2];
+        if (at[1] >> 6 == 2 && at + 5 < last)
+            memcpy(&offset, at + 2, sizeof offset);
+        int64_t place = 0;
+        if ((at[1] & MODRM_FORM) == SIB_AND_BYTE && at[2] == SIB_OF_RSP)
+            place = (int8_t)at[3];
+        else if (has_frame_pointer && (at[1] & 7) == RBP && at[1] >> 6)
+            place = size + offset;
+        if (place < lowest && place >= -ARCH_RED_ZONE)
+            lowest = place;
+    }
+    return -lowest;
+}
+
+struct prologue {
+    bool sets_frame_pointer; // before it makes its frame; otherwise %rbp just points into that
+    bool calls;
+    uint32_t size;
+};
+
+// Up to the first call.
+static struct prologue read_prologue(uint64_t pc, uint64_t end, uint64_t frame_pointer_place)
+{
+    struct prologue prologue = {.sets_frame_pointer = true};
     struct instruction instruction;
     bool is_straight = true;
-    for (unsigned i = 0; i < PROLOGUE_INSTRUCTIONS && pc < end; i++, pc += instruction.length) {
+    for (unsigned i = 0; i < PROLOGUE_INSTRUCTIONS && pc < end && !prologue.calls; i++, pc += instruction.length) {
         if (decode_instruction(pc, (const uint8_t *)pc, end - pc, &instruction) != DECODE_OK)
             break;
-        if (instruction.flow == FLOW_CALL || instruction.flow == FLOW_INDIRECT_CALL)
-            return true;
+        prologue.calls = instruction.flow == FLOW_CALL || instruction.flow == FLOW_INDIRECT_CALL;
+        if (pc <= frame_pointer_place) {
+            prologue.sets_frame_pointer &= instruction.stack_effect != STACK_CONSTANT;
+            continue;
+        }
         is_straight &= instruction.flow == FLOW_NEXT;
-        if (is_straight && !*frame_size && instruction.stack_effect == STACK_CONSTANT && instruction.stack_change < 0)
-            *frame_size = -(uint32_t)instruction.stack_change;
+        if (is_straight && instruction.stack_change < 0)
+            prologue.size += -(uint32_t)instruction.stack_change;
     }
-    return false;
+    return prologue;
 }
 
 struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
 {
-    static const uint8_t sets_frame_pointer[] = {0x48, MOV, FROM_RSP | RBP};
+    static const uint8_t copies_to_rbp[] = {REX_W, MOV, FROM_RSP | RBP};
     const uint8_t *first = (const uint8_t *)start, *last = (const uint8_t *)end - 1;
-    bool has_frame_pointer = memmem(first, min_u64(end - start, 64), sets_frame_pointer, sizeof sets_frame_pointer);
-    struct frame_facts facts = {has_negative_offset(first, last), takes_an_address(first, last, has_frame_pointer), 0};
-    // Variables can be below the stack pointer, by way of the frame pointer, only in a function that calls nothing.
-    if (has_frame_pointer && !read_prologue(start, end, &facts.size))
-        facts.uses_red_zone = true;
+    const uint8_t *copy = memmem(first, min_u64(end - start, 64), copies_to_rbp, sizeof copies_to_rbp);
+    struct prologue prologue = copy ? read_prologue(start, end, (uint64_t)copy) : (struct prologue){0};
+    bool has_frame_pointer = prologue.sets_frame_pointer;
+    struct frame_facts facts = {
+        // Variables can be below the stack pointer, by way of the frame pointer, only in a function that calls nothing.
+        .uses_red_zone = has_negative_offset(first, last) || (has_frame_pointer && !prologue.calls),
+        .escapes = takes_an_address(first, last, has_frame_pointer),
+        .size = has_frame_pointer ? prologue.size : 0,
+    };
+    facts.allocates = has_frame_pointer && facts.escapes && moves_stack_pointer(first, last);
+    if (facts.uses_red_zone && facts.escapes)
+        facts.exposed = exposed_red_zone(first, last, has_frame_pointer, facts.size);
     return facts;
+}
+
+// glibc hides the pointers in a jmp_buf with a secret from the thread's control block.
+uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
+{
+    enum { STACK_POINTER_OFFSET = 48, SECRET_OFFSET = 48, ROTATION = 17 };
+    uint64_t hidden, secret;
+    if (!guest_read(&hidden, buffer + STACK_POINTER_OFFSET, sizeof hidden) ||
+        !guest_read(&secret, thread->registers.thread_pointer + SECRET_OFFSET, sizeof secret))
+        return 0;
+    return (hidden >> ROTATION | hidden << (64 - ROTATION)) ^ secret;
 }

@@ -4,6 +4,7 @@
 // moved it back. So the top of a frame is marked at the function's entry, as its red zone, and only the rest when the
 // pointer moves; and a frame is released at the return itself.
 #include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/core/space.h"
 
 enum { LARGEST_INLINE_FRAME = ARCH_RED_ZONE, FRAME_HEADER = 32 };
 
@@ -87,4 +88,15 @@ struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
     for (uint64_t at = start; at + INSTRUCTION_SIZE <= end && !facts.escapes; at += INSTRUCTION_SIZE)
         facts.escapes = takes_an_address(*(const uint32_t *)at);
     return facts;
+}
+
+// The stack pointer comes first in a jmp_buf, and glibc hides it with a secret from the thread's control block.
+uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
+{
+    enum { THREAD_POINTER = 13, SECRET_BELOW = 0x7018 };
+    uint64_t hidden, secret;
+    if (!guest_read(&hidden, buffer, sizeof hidden) ||
+        !guest_read(&secret, thread->registers.gpr[THREAD_POINTER] - SECRET_BELOW, sizeof secret))
+        return 0;
+    return hidden ^ secret;
 }

@@ -4,21 +4,7 @@
 #include "runtime/core/hook.h"
 #include "runtime/tools/memcheck/heap.h"
 #include "runtime/tools/memcheck/shadow.h"
-
-// An access to a page that the guest mapped with no permissions. Guard pages are touched on purpose, so it is
-// reported only if it then ends the process.
-struct guarded_access {
-    uint64_t address, size;
-    stack_id stack;
-    bool is_write;
-};
-
-struct memcheck_thread {
-    struct heap_arena *arena;
-    struct guarded_access guarded_access;
-    struct frame_origins *frame_origins; // with --track-origins
-    struct value_flow *value_flow;       // with --track-origins=all
-};
+#include "runtime/tools/memcheck/thread_state.h"
 
 // ---- origin.c
 
@@ -58,6 +44,12 @@ static inline bool thread_is_tainted(const struct thread *thread)
     return any;
 }
 
+// Whether an access there is one to a frame that is gone, on the thread's own stack.
+static inline bool is_in_released_frame(const struct thread *thread, uint64_t address)
+{
+    return thread_is_below_stack_pointer(thread, address) && shadow_find(address, 1, SHADOW_RELEASED) == 0;
+}
+
 // ---- describe.c
 
 // Names a range in reports. Takes `name`, and returns a handle for describe_forget(), which says if it was valid.
@@ -76,8 +68,8 @@ void operators_module_loaded(const struct module *module);
 void operators_module_unloaded(const struct module *module);
 // Inside malloc or free: the family of the call, and how many calls lie between it and the program's own.
 enum family operators_family(struct thread *thread, unsigned *levels);
-// Whether releasing a block so is certain to be wrong.
-bool operators_mismatch(enum family allocated, enum family released);
+// Whether a call of that family, at that stack, is certain to be the wrong way to release the block.
+bool operators_mismatch(const struct block *block, enum family released, stack_id stack);
 
 void string_hook_libc(const struct module *libc);
 

@@ -110,7 +110,7 @@ static inline bool find_to_release(const struct call *call, uint64_t start, stru
         return false;
     }
     if (UNLIKELY(block->family != call->family) && !block->is_library &&
-        operators_mismatch(block->family, call->family))
+        operators_mismatch(block, call->family, call->stack))
         malloc_report_free(call->thread, FINDING_MISMATCHED_FREE, call->stack, start);
     uint64_t pending = shadow_has_pending ? shadow_find(start, block->size, SHADOW_PENDING) : block->size;
     if (UNLIKELY(pending < block->size))

@@ -7,15 +7,18 @@
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/definedness.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/unnamed_routines.h"
+#include "runtime/tools/memcheck/unwinding.h"
 #include "runtime/tools/memcheck/value_origins.h"
 
 static void start(void)
 {
     static struct memory_probes memory = {.touched = definedness_touched,
-                                          .plan = definedness_plan,
+                                          .plan = unnamed_routines_plan,
                                           .step = definedness_step,
                                           .stack_grew = origin_stack_grew,
-                                          .frame_released = shadow_release_frame};
+                                          .frame_released = shadow_release_frame,
+                                          .stack_abandoned = unwinding_abandon};
     memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
     if (tracks_value_origins()) {
         memory.plan = value_flow_plan;
@@ -46,6 +49,8 @@ static void thread_started(struct thread *thread, struct thread *parent)
     struct region stack;
     if (!parent && space_find(thread_stack_pointer(thread), &stack))
         shadow_map_on_demand(stack.start, stack.end - stack.start);
+    if (!parent)
+        unwinding_first_thread_started(thread);
     thread->memcheck = xcalloc(1, sizeof *thread->memcheck);
     thread->memcheck->arena = heap_arena_join();
     origin_thread_started(thread);
@@ -58,6 +63,7 @@ static void thread_ended(struct thread *thread)
     heap_arena_leave(thread->memcheck->arena);
     free(thread->memcheck->frame_origins);
     free(thread->memcheck->value_flow);
+    free(thread->memcheck->state_before);
     free(thread->memcheck);
     thread->memcheck = NULL;
 }
@@ -71,14 +77,18 @@ static bool defines(const struct module *module, const char *name)
 // Another allocator may define every public name of glibc's, but not its private ones.
 static void static_executable_loaded(const struct module *module)
 {
+    bool is_stripped = !module_section(module, ".symtab");
+    if (is_stripped)
+        unnamed_routines_expect(module);
     string_hook_libc(module);
     if (defines(module, "_int_malloc") || defines(module, "__malloc_fork_lock_parent"))
         malloc_hook_libc(module);
     else if (defines(module, "malloc"))
         log_note_once("own-malloc", 0, "%s has its own malloc, so its heap blocks are not checked", module->path);
-    else if (!module_section(module, ".symtab"))
+    else if (is_stripped)
         log_note_once("stripped-static", 0,
-                      "%s is static and stripped, so its malloc cannot be found and heap blocks are not checked",
+                      "%s is static and stripped, so its malloc cannot be found and heap blocks are not checked\n"
+                      "  Check the program before it is stripped, or link it dynamically.",
                       module->path);
 }
 
@@ -86,7 +96,9 @@ static void module_loaded(struct module *module)
 {
     static bool has_libc;
     operators_module_loaded(module);
-    if (!strncmp(module->soname, "libc.so", strlen("libc.so"))) {
+    bool is_libc = !strncmp(module->soname, "libc.so", strlen("libc.so"));
+    unwinding_module_loaded(module, is_libc || (module->is_static && module->is_executable));
+    if (is_libc) {
         has_libc = true;
         malloc_hook_libc(module);
         string_hook_libc(module);

@@ -5,6 +5,8 @@
 #include "runtime/findings/finding.h"
 
 extern const struct tool memcheck_tool;
+// Comes ahead of definedness_tool, which sets the registers' shadow aside for a signal handler.
+extern const struct tool retries_tool;
 
 // Where undefined bits came from. 0 is unknown, as it always is without --track-origins.
 typedef uint32_t origin_id;

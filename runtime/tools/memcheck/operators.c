@@ -1,7 +1,9 @@
 // C++'s operator new and delete run as they are, because programs replace any subset of them. The call stack at
 // malloc and free tells which of them was called.
+#include <pthread.h>
 #include <string.h>
 
+#include "common/map.h"
 #include "runtime/tools/memcheck/checker.h"
 
 enum { TABLE_SIZE = 512 };
@@ -76,19 +78,23 @@ static void add_linked_in_operator(const struct symbol *symbol, void *context)
         }
 }
 
+static bool is_standard(const struct module *module)
+{
+    return !strncmp(module->soname, "libstdc++", strlen("libstdc++")) ||
+           !strncmp(module->soname, "libc++", strlen("libc++"));
+}
+
 void operators_module_loaded(const struct module *module)
 {
     if (module->is_executable) {
         module_visit_symbols(module, add_linked_in_operator, NULL);
         return;
     }
-    bool is_standard = !strncmp(module->soname, "libstdc++", strlen("libstdc++")) ||
-                       !strncmp(module->soname, "libc++", strlen("libc++"));
     for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
         struct symbol symbol;
         if (!module_find_symbol(module, operator_names[i].symbol, &symbol))
             continue;
-        if (is_standard)
+        if (is_standard(module))
             add_operator(symbol.address, operator_names[i].family);
         else
             matching = MATCH_NOTHING;
@@ -115,8 +121,38 @@ enum family operators_family(struct thread *thread, unsigned *levels)
     return family;
 }
 
-bool operators_mismatch(enum family allocated, enum family released)
+// The names of the C++ library's own types are constants only where it is linked in.
+static bool holds_cxx_library(const struct module *module)
 {
-    bool involves_malloc = allocated == FAMILY_MALLOC || released == FAMILY_MALLOC;
-    return allocated != released && matching >= (involves_malloc ? MATCH_ALL : MATCH_OPERATORS);
+    static const char *const names[] = {"St9bad_alloc", "N10__cxxabiv1"};
+    const Elf64_Shdr *constants = module->is_loaded ? module_section(module, ".rodata") : NULL;
+    for (size_t i = 0; constants && !is_standard(module) && i < COUNT_OF(names); i++)
+        if (memmem(module_file(module) + constants->sh_offset, constants->sh_size, names[i], strlen(names[i])))
+            return true;
+    return false;
+}
+
+// An object may have its own copy of the C++ library, with operators that no symbol names.
+static bool may_be_hidden_operator(stack_id stack)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct map answers; // 1 + each, by module
+    size_t depth = 0;
+    const code_ref *frames = stack ? call_stack_frames(stack, &depth) : NULL;
+    uint32_t caller = depth > 1 ? code_ref_module(frames[1]) : 0;
+    pthread_mutex_lock(&lock);
+    if (caller && !map_get(&answers, caller))
+        map_put(&answers, caller, 1 + holds_cxx_library(module_by_id(caller)));
+    bool is_hidden = map_get(&answers, caller) > 1;
+    pthread_mutex_unlock(&lock);
+    return is_hidden;
+}
+
+bool operators_mismatch(const struct block *block, enum family released, stack_id stack)
+{
+    if (block->family == released)
+        return false;
+    if (block->family != FAMILY_MALLOC && released != FAMILY_MALLOC)
+        return matching >= MATCH_OPERATORS;
+    return matching == MATCH_ALL && !may_be_hidden_operator(released == FAMILY_MALLOC ? stack : block->allocated);
 }

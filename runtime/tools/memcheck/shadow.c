@@ -229,7 +229,7 @@ bool shadow_define_writable(uint64_t start, uint64_t size)
     uint64_t at = find_in_run(shadow, size, UINT8_MAX);
     if (at == size)
         return true;
-    if (find_in_run(shadow + at, size - at, SHADOW_NO_ACCESS) < size - at)
+    if (find_in_run(shadow + at, size - at, SHADOW_NO_ACCESS | SHADOW_RELEASED) < size - at)
         return false;
     memset(shadow + at, 0, size - at);
     return true;
@@ -239,6 +239,22 @@ static inline bool has_unaddressable_byte(uint64_t word)
 {
     uint64_t difference = word ^ repeated(SHADOW_NO_ACCESS);
     return (difference - repeated(1)) & ~difference & repeated(0x80);
+}
+
+static void add_to_run(uint64_t start, uint64_t size, uint8_t flags)
+{
+    uint8_t *shadow = shadow_of(start);
+    uint64_t at = 0;
+    for (; at + WORD <= size && !has_unaddressable_byte(*(shadow_word *)(shadow + at)); at += WORD)
+        *(shadow_word *)(shadow + at) |= repeated(flags);
+    for (; at < size; at++)
+        if (shadow[at] != SHADOW_NO_ACCESS)
+            shadow[at] |= flags;
+}
+
+void shadow_add_released(uint64_t start, uint64_t size)
+{
+    each_run(start, size, add_to_run, SHADOW_RELEASED);
 }
 
 // ---- Copying

@@ -30,7 +30,9 @@ void page_state_set(uint64_t start, uint64_t end, enum page_state state);
 
 // Gives the mirrored bytes among them that shadow, whatever they had.
 void shadow_fill(uint64_t start, uint64_t size, uint8_t value);
-// Makes them defined if they may all be written, and returns whether.
+// Adds SHADOW_RELEASED to the addressable bytes among them.
+void shadow_add_released(uint64_t start, uint64_t size);
+// Makes them defined if they may all be written and none is released, and returns whether.
 bool shadow_define_writable(uint64_t start, uint64_t size);
 // Gives `to` the very shadow of `from`, addressability included. The ranges are mirrored and do not overlap.
 void shadow_move(uint64_t to, uint64_t from, uint64_t size);

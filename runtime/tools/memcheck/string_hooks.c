@@ -47,7 +47,8 @@ static bool is_decided(const struct string_read *read, uint64_t address, unsigne
 
 static void check_read(struct thread *thread, uint64_t pc, const struct string_read *read, unsigned width)
 {
-    uint64_t readable = shadow_find(read->start, read->size, SHADOW_NO_READ);
+    uint64_t readable =
+        is_in_released_frame(thread, read->start) ? 0 : shadow_find(read->start, read->size, SHADOW_NO_READ);
     for (uint64_t at = 0; read->use != READ_COPIED; at += width) {
         at += shadow_find(read->start + at, readable - min_u64(at, readable), SHADOW_UNDEFINED);
         if (at >= readable)
@@ -105,7 +106,8 @@ static void apply_write(struct thread *thread, const struct checked_call *checke
     unsigned width = checked->call.width;
     if (checked->function->traits & TRAIT_NO_OVERLAP)
         check_overlap(thread, checked);
-    uint64_t writable = shadow_find(effects->to, effects->written, SHADOW_NO_WRITE);
+    uint64_t writable =
+        is_in_released_frame(thread, effects->to) ? 0 : shadow_find(effects->to, effects->written, SHADOW_NO_WRITE);
     if (UNLIKELY(writable < effects->written))
         memcheck_report_access(thread, checked->pc, effects->to + align_down(writable, width), width, true);
     shadow_copy(effects->to, effects->from, effects->copied);
@@ -161,7 +163,7 @@ static enum hook_action on_any(struct thread *thread, void *data)
     if (UNLIKELY(thread_is_tainted(thread)))
         check_arguments(thread, &checked);
     for (const struct string_read *read = effects->reads; read < effects->reads + effects->read_count; read++)
-        if (UNLIKELY(shadow_find(read->start, read->size, SHADOW_NO_READ | SHADOW_UNDEFINED) < read->size))
+        if (UNLIKELY(shadow_find(read->start, read->size, SHADOW_NO_READ | SHADOW_DEFINEDNESS) < read->size))
             check_read(thread, checked.pc, read, checked.call.width);
     if (effects->written)
         apply_write(thread, &checked);

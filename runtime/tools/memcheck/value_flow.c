@@ -3,6 +3,7 @@
 #include "value_flow.h"
 #include "runtime/tools/definedness/rules.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/unnamed_routines.h"
 #include "runtime/tools/memcheck/value_origins.h"
 
 enum { CACHED_PLACES = 4096, OPERAND_BYTES = ARCH_VECTOR_SIZE, CELL = sizeof(uint64_t) };
@@ -38,7 +39,7 @@ void value_flow_forget_calls(struct thread *thread)
 const void *value_flow_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
 {
     struct flow_plan *flow = arena_alloc(arena, sizeof *flow);
-    const struct plan *plan = flow->plan = definedness_plan(arena, instruction, level);
+    const struct plan *plan = flow->plan = unnamed_routines_plan(arena, instruction, level);
     flow->is_repeated = instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED;
     flow->may_copy = arch_may_copy(instruction) && !flow->is_repeated && plan->masking.mask.kind == OPERAND_NONE &&
                      plan->input_count && plan->output_count;

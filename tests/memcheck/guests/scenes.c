@@ -1,6 +1,7 @@
 // Plays the scene that its argument names.
 #include <assert.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -70,12 +71,27 @@ static void overrun_far(void)
     free(first), free(second);
 }
 
+static void overrun_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, (void *(*)(void *))overrun_far, NULL);
+    pthread_join(thread, NULL);
+}
+
+static void copy_undefined(void)
+{
+    char from[100], to[100];
+    memcpy(to, from, sizeof to - seen);
+    if (to[50] == 7)
+        seen = 1;
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"leak", leak}, {"leak_twice", leak_twice}, {"hit_guard", hit_guard}, {"go_deep", go_deep}, {"fill_address_space", fill_address_space}, {"overrun_far", overrun_far}};
+    } scenes[] = {{"leak", leak}, {"leak_twice", leak_twice}, {"hit_guard", hit_guard}, {"go_deep", go_deep}, {"fill_address_space", fill_address_space}, {"overrun_far", overrun_far}, {"overrun_in_thread", overrun_in_thread}, {"copy_undefined", copy_undefined}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(words[1], scenes[i].name))
             return scenes[i].play(), 0;

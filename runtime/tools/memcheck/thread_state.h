@@ -1,0 +1,21 @@
+// What the memory checker keeps for each thread.
+#pragma once
+
+#include "runtime/core/call_stack.h"
+
+// An access to a page that the guest mapped with no permissions. Guard pages are touched on purpose, so it is
+// reported only if it then ends the process.
+struct guarded_access {
+    uint64_t address, size;
+    stack_id stack;
+    bool is_write;
+};
+
+struct memcheck_thread {
+    struct heap_arena *arena;
+    struct guarded_access guarded_access;
+    struct frame_origins *frame_origins; // with --track-origins
+    struct value_flow *value_flow;       // with --track-origins=all
+    struct state_before *state_before;   // see retries.c
+    uint64_t thrown_at;                  // the stack pointer where the exception in flight began
+};
