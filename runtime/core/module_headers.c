@@ -63,7 +63,8 @@ static void read_soname(struct module *module, const Elf64_Shdr *section)
     const char *strings = strings_of(module, section->sh_link, &size);
     const Elf64_Dyn *entries = MODULE_ARRAY(module, Elf64_Dyn, section->sh_offset, section->sh_size);
     for (size_t i = 0; strings && entries && i < section->sh_size / sizeof *entries; i++)
-        if (entries[i].d_tag == DT_SONAME && entries[i].d_un.d_val < size && !*module->soname)
+        if (entries[i].d_tag == DT_SONAME && entries[i].d_un.d_val < size && strings[entries[i].d_un.d_val] &&
+            !*module->soname)
             module->soname = xstrdup(strings + entries[i].d_un.d_val);
 }
 
