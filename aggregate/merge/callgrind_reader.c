@@ -28,7 +28,7 @@ struct reader {
     struct named_function function, callee;
     bool is_call_next;
     uint64_t calls;
-    bool needs_totals, has_totals, has_costs;
+    bool has_header, needs_totals, has_totals, has_costs;
     const char *cache_model;
 };
 
@@ -254,8 +254,11 @@ static bool read_header(struct reader *reader, const char *key, char *value)
         reader->part.thread = strtol(value, NULL, 10);
     else if (equal(key, "part"))
         reader->part.phase = max_u64(strtoul(value, NULL, 10), 1) - 1;
-    // Valgrind's tools always describe their run, and end with the sums. Other writers need not.
-    reader->needs_totals |= equal(key, "desc") || (equal(key, "creator") && after_prefix(value, "callgrind-"));
+    // Valgrind's tools end with the sums, and other writers need not. With no cache to describe, Cachegrind starts at
+    // the command.
+    reader->needs_totals |= equal(key, "desc") || (equal(key, "creator") && after_prefix(value, "callgrind-")) ||
+                            (equal(key, "cmd") && !reader->has_header);
+    reader->has_header = true;
     if (equal(key, "totals") || (equal(key, "summary") && reader->has_costs && !merger->rank->pid))
         reader->has_totals = true;
     else if (equal(key, "part"))

@@ -144,6 +144,27 @@ class Syntax(harness.Case):
         self.assertIn("is not a rank record", self.refusal("merge", HERE / "sample.c", "-o", "out.h5"))
 
 
+class NewerValgrind(harness.Case):
+    """What Valgrind 3.27.1 wrote for the program below, with no C library for the profiles."""
+    FILES = HERE / "valgrind-3.27"
+
+    def test_profiles(self):
+        for name, calls in [("callgrind.out", 6), ("cachegrind.out", 0)]:
+            report = self.report(run=self.FILES / name)
+            totals = re.findall(r"^(?:totals|summary): (.*)", (self.FILES / name).read_text(), re.M)[-1]
+            self.assertTrue(report["ranks"][0]["complete"])
+            self.assertEqual(self.function(report, "ping")["calls"], [calls])
+            self.assertEqual([sum(f["self"][event][0] for f in report["functions"]) for event in report["events"]],
+                             [int(total) for total in totals.split()])
+            (self.folder / "cut").write_text((self.FILES / name).read_text().split("start.c")[0])
+            self.assertIn("is cut short", self.mpigrind("report", "cut"))
+
+    def test_memcheck_xml(self):
+        self.assertEqual([(f["kind"], f["count"], f["leaked_bytes"], [related["what"] for related in f["related"]])
+                          for f in self.report(run=self.FILES / "memcheck.xml")["findings"]],
+                         [("InvalidRead", 3, 0, ["freed", "allocated"]), ("Leak_DefinitelyLost", 1, 8, [])])
+
+
 @unittest.skipUnless(shutil.which(VALGRIND), "Valgrind is not installed")
 class Valgrind(harness.Case):
     SOURCE = """#include <stdlib.h>
