@@ -126,7 +126,7 @@ static void print_cache_use(struct report *report, const struct cache_use *use)
     size_t count = 0;
     const size_t *order = run_ranking(run, lost, run->function_count, &count);
     size_t limit = report->is_summary ? SUMMARY_ROWS : WASTEFUL_FUNCTIONS;
-    for (size_t i = 0, shown = 0; i < count && shown < limit && lost[order[i]] > total_lost / 100; i++) {
+    for (size_t i = 0, shown = 0; i < count && shown < limit && lost[order[i]] > loaded / 100; i++) {
         unsigned percent = unused_percent(lost[order[i]], loads[order[i]] * line_size);
         if (blamed[order[i]] < lost[order[i]] / 2 || percent < WASTEFUL_PERCENT)
             continue;
