@@ -8,6 +8,8 @@
 static bool merge_operands(struct inputs *inputs, int count, char **paths, const char *output, bool quiet, char **error)
 {
     struct stat status;
+    if (inputs->sysroot && (stat(inputs->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
+        return fail(error, "--sysroot: %s is not a folder", inputs->sysroot);
     if (!output && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode))
         output = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, paths[0], ends_with(paths[0], "/") ? "" : "/");
     for (int i = 0; i < count; i++)
@@ -30,10 +32,12 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
 
 int merge_main(int argc, char **argv)
 {
+    struct inputs inputs = {0};
     const char *output = NULL;
     const char *quiet = NULL;
     const struct flag flags[] = {
         {"--output", "=FILE", &output, "the HDF5 file to write (default DIR/" RUN_FILE_NAME ")"},
+        {"--sysroot", "=DIR", &inputs.sysroot, "look for the binaries under DIR first, as copied from another machine"},
         {"-q", "", &quiet, "print only problems"},
         {0},
     };
@@ -47,7 +51,6 @@ int merge_main(int argc, char **argv)
     if (status != KEEP_GOING)
         return status;
     char *error = NULL;
-    struct inputs inputs = {0};
     merge_operands(&inputs, argc, argv, output, quiet, &error);
     inputs_free(&inputs);
     return command_status(error);

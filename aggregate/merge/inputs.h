@@ -21,7 +21,8 @@ struct input {
 struct inputs {
     VECTOR(struct input) files;
     size_t rank_count;
-    uint64_t digest; // of the names and sizes: it changes when a record does
+    const char *sysroot; // where to look for the binaries first, or NULL
+    uint64_t digest;     // of the names and sizes: it changes when a record does
     struct interner texts, identities;
 };
 

@@ -61,7 +61,7 @@ bool merge_inputs(struct inputs *inputs, size_t world_size, const char *path, bo
     if (!inputs_assign_ranks(inputs, world_size, error) || !new_file_reserve(&file, path, error))
         return false;
     struct merger *merger = merger_start(file.temporary_path, inputs->rank_count);
-    struct places *places = places_new(merger);
+    struct places *places = places_new(merger, inputs->sysroot);
     struct progress progress = {.due = time(NULL) + SECONDS_BEFORE_PROGRESS};
     const struct input *input = inputs->files.items;
     const struct input *end = input + inputs->files.count;

@@ -25,6 +25,7 @@ struct frames_at {
 
 struct places {
     struct merger *merger;
+    const char *sysroot;
     struct interner object_keys;
     VECTOR(struct object) objects; // number N is items[N - 1]
     struct map own_names, fallback_names;
@@ -33,10 +34,11 @@ struct places {
     struct arena arena;
 };
 
-struct places *places_new(struct merger *merger)
+struct places *places_new(struct merger *merger, const char *sysroot)
 {
     struct places *places = xcalloc(1, sizeof *places);
     places->merger = merger;
+    places->sysroot = sysroot;
     return places;
 }
 
@@ -85,6 +87,7 @@ uint32_t places_object(struct places *places, const struct record_module *module
         *VECTOR_PUSH(&places->objects) = (struct object){.path = merger_text(merger, module->path),
                                                          .build_id = merger_text(merger, digits),
                                                          .symbolizer = symbolizer_open(&identity)};
+        symbolizer_set_sysroot(places->objects.items[index].symbolizer, places->sysroot);
         if (module->modified_ns)
             map_put(&merger->object_times, file_key[0], module->modified_ns);
     }

@@ -7,7 +7,8 @@
 // Like a code_ref, but with the job's number for the object, so it means the same in every record.
 typedef uint64_t place;
 
-struct places *places_new(struct merger *merger);
+// `sysroot` is as for symbolizer_set_sysroot().
+struct places *places_new(struct merger *merger, const char *sysroot);
 // Adds the objects that were used to the run, and frees the rest.
 void places_finish(struct places *places);
 

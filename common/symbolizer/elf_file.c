@@ -107,14 +107,14 @@ static void try_path(struct wanted_file *wanted, char *path)
     free(path);
 }
 
-static void try_build_id(struct wanted_file *wanted)
+static void try_build_id(struct wanted_file *wanted, const char *root)
 {
     if (wanted->build_id_size < 2 || wanted->build_id_size > BUILD_ID_MAX)
         return;
     char digits[2 * BUILD_ID_MAX + 1];
     for (size_t i = 0; i < wanted->build_id_size; i++)
         snprintf(digits + 2 * i, 3, "%02x", wanted->build_id[i]);
-    try_path(wanted, xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2));
+    try_path(wanted, xasprintf("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, digits, digits + 2));
 }
 
 static void try_beside(struct wanted_file *wanted, const char *path, const char *name)
@@ -129,12 +129,14 @@ static void try_beside(struct wanted_file *wanted, const char *path, const char 
     free(folder);
 }
 
-Elf *elf_file_open_debug(Elf *elf, const char *path, char **found_path)
+Elf *elf_file_open_debug(Elf *elf, const char *path, const char *sysroot, char **found_path)
 {
     const void *id = NULL;
     ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
     struct wanted_file wanted = {.build_id = id, .build_id_size = id_size > 0 ? id_size : 0};
-    try_build_id(&wanted);
+    if (sysroot)
+        try_build_id(&wanted, sysroot);
+    try_build_id(&wanted, "");
     const char *link = wanted.found ? NULL : dwelf_elf_gnu_debuglink(elf, &wanted.checksum);
     if (link)
         try_beside(&wanted, path, link);
@@ -145,7 +147,7 @@ Elf *elf_file_open_debug(Elf *elf, const char *path, char **found_path)
 Elf *elf_file_open_shared_debug(const char *path, const char *name, const void *build_id, size_t build_id_size)
 {
     struct wanted_file wanted = {.build_id = build_id, .build_id_size = build_id_size};
-    try_build_id(&wanted);
+    try_build_id(&wanted, "");
     if (name[0] == '/')
         try_path(&wanted, xstrdup(name));
     else

@@ -16,6 +16,7 @@ struct spelling {
 
 struct symbolizer {
     struct object_identity identity;
+    const char *sysroot;
     enum object_state state;
     bool is_open, tried_debug_info;
     Elf *elf, *debug_elf;
@@ -56,14 +57,34 @@ void symbolizer_close(struct symbolizer *symbolizer)
     free(symbolizer);
 }
 
+void symbolizer_set_sysroot(struct symbolizer *symbolizer, const char *sysroot)
+{
+    symbolizer->sysroot = sysroot;
+}
+
+static bool open_in_sysroot(struct symbolizer *symbolizer)
+{
+    struct object_identity copy = symbolizer->identity;
+    if (!symbolizer->sysroot)
+        return false;
+    char *path = xasprintf("%s/%s", symbolizer->sysroot, copy.path);
+    copy.path = keep(symbolizer, path, strlen(path));
+    free(path);
+    symbolizer->elf = elf_file_open(&copy, &symbolizer->state);
+    if (symbolizer->elf)
+        symbolizer->identity = copy;
+    return symbolizer->elf != NULL;
+}
+
 enum object_state symbolizer_state(struct symbolizer *symbolizer)
 {
     if (!symbolizer->is_open) {
         symbolizer->is_open = true;
-        symbolizer->elf = elf_file_open(&symbolizer->identity, &symbolizer->state);
+        if (!open_in_sysroot(symbolizer))
+            symbolizer->elf = elf_file_open(&symbolizer->identity, &symbolizer->state);
         if (symbolizer->elf && !elf_file_section(symbolizer->elf, ".debug_line"))
-            symbolizer->debug_elf =
-                elf_file_open_debug(symbolizer->elf, symbolizer->identity.path, &symbolizer->debug_path);
+            symbolizer->debug_elf = elf_file_open_debug(symbolizer->elf, symbolizer->identity.path, symbolizer->sysroot,
+                                                        &symbolizer->debug_path);
     }
     return symbolizer->state;
 }

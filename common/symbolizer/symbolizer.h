@@ -40,6 +40,8 @@ enum { SYMBOLIZER_MAX_FRAMES = 64 };
 // Copies what it keeps of `identity`, and never fails.
 struct symbolizer *symbolizer_open(const struct object_identity *identity) __attribute__((returns_nonnull));
 void symbolizer_close(struct symbolizer *symbolizer);
+// Before any question: a folder that stands for /, and is tried first. It may be NULL, and is not copied.
+void symbolizer_set_sysroot(struct symbolizer *symbolizer, const char *sysroot);
 
 enum object_state symbolizer_state(struct symbolizer *symbolizer);
 // Whether the file, or a separate debug file for it, has line information. It reads section headers only.

@@ -175,6 +175,22 @@ class Damage(harness.Case):
             self.assertIn(f"{name} has changed since the run", self.mpigrind("report", "run"))
             shutil.rmtree(self.run_folder)
 
+    def test_binaries_and_debug_files_from_another_machine_are_found_under_a_sysroot(self):
+        record = sample_record(0, 1, binary=SAMPLE)
+        record.bytes = record.bytes.replace(b"/sample\0", b"/absent\0")
+        record.end().save(self.run_folder)
+        copy = self.folder / f"root/{SAMPLE.path.parent}/absent"
+        debug = self.folder / f"root/usr/lib/debug/.build-id/{SAMPLE.build_id[:1].hex()}"
+        copy.parent.mkdir(parents=True)
+        debug.mkdir(parents=True)
+        records.output_of("objcopy", "--strip-all", SAMPLE.path, copy)
+        records.output_of("objcopy", "--only-keep-debug", SAMPLE.path, debug / f"{SAMPLE.build_id[1:].hex()}.debug")
+        self.assertIn("absent could not be read", self.mpigrind("report", "run"))
+        self.mpigrind("merge", "run", "--sysroot=root")
+        frame = self.report()["findings"][0]["stack"][1]
+        self.assertEqual((frame["function"], frame["file"], frame["object"]), ("smooth", "sample.c", "absent"))
+        self.assertIn("is not a folder", self.refusal("merge", "run", "--sysroot=nowhere"))
+
     def test_a_full_disk_leaves_the_old_file_and_nothing_else(self):
         def limit_file_size():
             signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -9,7 +9,7 @@ void fuzz_one(const uint8_t *bytes, size_t size, const char *path)
     (void)size;
     // With no file to write, the merger still does all its sums.
     struct merger *merger = merger_start("", 1);
-    struct places *places = places_new(merger);
+    struct places *places = places_new(merger, NULL);
     read_input(merger, places, &(struct input){.path = path, .kind = FUZZED_KIND});
     merger_end_rank(merger);
     places_finish(places);
