@@ -27,10 +27,30 @@ static bool is_own_option(const char *word)
     return false;
 }
 
+// Options that people bring from Valgrind, and what to do instead.
+static const char *advice_for(const char *name)
+{
+    static const struct {
+        const char *names, *advice;
+    } rows[] = {
+        {" --callgrind-out-file --cachegrind-out-file ",
+         "results go to --out-dir, and mpigrind export --format=callgrind writes such a file"},
+        {" -s --show-error-list ", "leave it out, since the summary lists every finding"},
+        {" --dump-instr --dump-line --collect-jumps --separate-callers --separate-recs ",
+         "leave it out, since costs are always kept by line and by calling context"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (strstr(rows[i].names, text_of(" %s ", name)))
+            return rows[i].advice;
+    return NULL;
+}
+
 // `source` is "" or the start of a message, such as "MPIGRIND_OPTS: ".
 static _Noreturn void refuse_unknown_option(const char *source, const char *word)
 {
     const char *name = option_name_in(word);
+    if (advice_for(name))
+        refuse(EXIT_OWN_FAILURE, "%s%s is Valgrind's alone: %s", source, name, advice_for(name));
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; options_name(i); i++)
         suggestion_consider(&suggestion, options_name(i));

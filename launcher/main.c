@@ -2,12 +2,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/suggestion.h"
 #include "launcher/doctor.h"
 #include "launcher/files.h"
 #include "launcher/job.h"
 #include "launcher/live.h"
 #include "launcher/message.h"
 #include "launcher/preflight.h"
+#include "launcher/program.h"
 #include "launcher/rank.h"
 #include "launcher/results.h"
 #include "launcher/run_directory.h"
@@ -15,6 +17,17 @@
 static bool is_results_command(const char *word)
 {
     return equal(word, "report") || equal(word, "merge") || equal(word, "export") || equal(word, "diff");
+}
+
+static void refuse_mistyped_command(const char *word)
+{
+    static const char *const commands[] = {"report", "merge",   "export", "diff",
+                                           "status", "control", "doctor", "--help"};
+    struct suggestion suggestion = {.typed = word};
+    for (size_t i = 0; i < COUNT_OF(commands) && word[0] != '-' && !strchr(word, '/'); i++)
+        suggestion_consider(&suggestion, commands[i]);
+    if (suggestion.nearest && program_find(word, NULL).problem_status == EXIT_NOT_FOUND)
+        refuse(EXIT_NOT_FOUND, "'%s' is not found; did you mean mpigrind %s?", word, suggestion.nearest);
 }
 
 // A spawned process has an MPI_COMM_WORLD of its own, but joins its parent's results.
@@ -64,5 +77,6 @@ int main(int argc, char **argv)
             number_after_parents(&placement, &line.options);
         rank_exec(&line, &placement, line.options.out_dir);
     }
+    refuse_mistyped_command(first);
     return run(argv + 1);
 }

@@ -83,6 +83,8 @@ class Refusals(Case):
                              ("--outdir=x", "--out-dir"), ("-tool=none", "--tool"), ("--d1=1,1,1", "--D1"),
                              ("--cache=yes", "--cache-sim"), ("--tolo=none", "--tool")]:
             self.refused(125, f"did you mean {meant}?", typed, RING)
+        self.refused(125, "mpigrind export --format=callgrind", "--callgrind-out-file=x", RING)
+        self.refused(127, "did you mean mpigrind report?", "reprot", "run.h5")
 
     def test_bad_default_options_name_their_source(self):
         self.refused(125, "MPIGRIND_OPTS: --tool=x", RING, MPIGRIND_OPTS="-q --tool=x")
