@@ -96,6 +96,15 @@ class Symbols(harness.Case):
         for name in ("strlen", "memcmp", "strchr", "memcpy"):
             self.assertEqual(self.ask(libc, [exported[name]])[0][2], [(name, "", "0")])
 
+    def test_a_ppc64le_file_has_one_function_at_both_entry_points(self):
+        binary = self.build("a.c", SOURCE, "powerpc64le-linux-gnu-gcc", "-O1", "-g")
+        start, file = binary.symbols["work"], str(self.folder / "a.c")
+        self.assertRegex(output_of("readelf", "-sW", binary.path), r"<localentry>: 8\] +\d+ work")
+        found = self.ask(binary.path, range(start, binary.symbols["main"] - 16, 4))
+        self.assertEqual({frames[-1] for _, _, frames in found}, {("work", file, "11")})
+        self.assertEqual(found[0][1], f"{file}:11")
+        self.assert_inlined_frames([frames for _, _, frames in found])
+
     def test_cxx_names(self):
         binary = self.build("a.cpp", "namespace grid { void smooth(int) {} } int main() {}", "g++")
         self.assertEqual(self.names(binary, "_ZN4grid6smoothEi"), ["grid::smooth(int)"])
