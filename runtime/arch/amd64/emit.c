@@ -418,7 +418,12 @@ uint8_t *emit_skip_if_rcx_zero(struct area *code)
     return code->at;
 }
 
+void emit_land_at(uint8_t *skip, const uint8_t *target)
+{
+    skip[-1] = (uint8_t)(target - skip);
+}
+
 void emit_land(struct area *code, uint8_t *skip)
 {
-    skip[-1] = (uint8_t)(code->at - skip);
+    emit_land_at(skip, code->at);
 }

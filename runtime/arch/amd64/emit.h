@@ -141,7 +141,8 @@ uint8_t *emit_call(struct area *code, const uint8_t *target);
 void emit_jump_through(struct area *code, struct memory pointer);
 void emit_call_through(struct area *code, struct memory pointer);
 
-// Short forward jumps: emit_land() makes one arrive at the current place.
+// Short jumps: emit_land() makes one arrive at the current place.
 uint8_t *emit_skip_if(struct area *code, enum condition condition);
 uint8_t *emit_skip_if_rcx_zero(struct area *code);
 void emit_land(struct area *code, uint8_t *skip);
+void emit_land_at(uint8_t *skip, const uint8_t *target);

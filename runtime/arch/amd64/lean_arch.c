@@ -59,7 +59,15 @@ uint64_t arch_lookup_target(const struct thread *thread)
 
 void arch_link_landing(uint8_t *landing, const uint8_t *code)
 {
-    arch_patch_jump(landing + 1, code);
+    static const uint8_t nop[JUMP_SIZE] = {0x0f, 0x1f, 0x44}, jump[JUMP_SIZE] = {0xe9};
+    int32_t distance = (int32_t)(code - (landing + JUMP_SIZE));
+    uint8_t wanted[JUMP_SIZE];
+    __builtin_memcpy(wanted, distance ? jump : nop, JUMP_SIZE);
+    if (distance)
+        __builtin_memcpy(wanted + 1, &distance, sizeof distance);
+    // Two returns that share a slot come here by turns, and a store to code empties the processor's pipeline.
+    if (memcmp(landing, wanted, JUMP_SIZE) != 0)
+        __builtin_memcpy(landing, wanted, JUMP_SIZE);
 }
 
 void arch_resume(struct thread *thread)

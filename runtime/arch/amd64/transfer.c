@@ -183,22 +183,33 @@ static void emit_event_start(struct engine *engine, enum trace_event event, uint
     emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, instructions)), RCX);
 }
 
-static void emit_event_end(struct engine *engine, size_t size, bool needs_flags)
+// %ecx = 0 if %r11 is at `from` or less than 64 KiB above it, and not 0 just outside that. Leaves the flags alone.
+static void emit_zero_if_past(struct area *code, uint64_t from)
 {
+    _Static_assert(TRACE_BUFFER_SIZE <= 1 << 16, "the third byte of the difference must tell the two apart");
+    emit_lea(code, 4, RCX, memory_at(R11, (int32_t)(0 - from)));
+    emit_third_byte_of_ecx(code);
+}
+
+// `way_to_cold` is a jump to the cold code that comes next, or NULL.
+static void emit_event_end(struct engine *engine, size_t size, bool needs_flags, const uint8_t *way_to_cold)
+{
+    const int reach = 100; // of a short jump, less the code below
     struct area *code = &engine->hot;
     struct thread *thread = engine->thread;
     emit_lea(code, 8, R11, memory_at(R11, (int64_t)size));
     emit_store(code, 8, variable(&thread->trace_next), R11);
-    if (needs_flags) {
-        _Static_assert(TRACE_BUFFER_SIZE <= 1 << 16, "the sum below must stay positive, and gain bit 16 at the limit");
-        emit_lea(code, 4, RCX, memory_at(R11, (int32_t)((1 << 16) - (uint64_t)thread->trace_limit)));
-        emit_third_byte_of_ecx(code);
+    if (!needs_flags) {
+        emit_arithmetic(code, OP_CMP, 8, R11, variable(&thread->trace_limit));
+        emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
+    } else if (way_to_cold && code->at - way_to_cold < reach) {
+        emit_zero_if_past(code, (uint64_t)thread->trace_limit);
+        emit_land_at(emit_skip_if_rcx_zero(code), way_to_cold);
+    } else {
+        emit_zero_if_past(code, (uint64_t)thread->trace_limit - (1 << 16));
         uint8_t *has_room = emit_skip_if_rcx_zero(code);
         emit_jump(code, engine->cold.at);
         emit_land(code, has_room);
-    } else {
-        emit_arithmetic(code, OP_CMP, 8, R11, variable(&thread->trace_limit));
-        emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
     }
     emit_service_call(engine, &engine->cold, &(struct service){.function = service_drain});
     emit_jump(&engine->cold, code->at);
@@ -207,10 +218,10 @@ static void emit_event_end(struct engine *engine, size_t size, bool needs_flags)
 void emit_trace_mark(struct engine *engine, enum trace_event event)
 {
     emit_event_start(engine, event, 0);
-    emit_event_end(engine, sizeof(struct trace_mark), true);
+    emit_event_end(engine, sizeof(struct trace_mark), true, NULL);
 }
 
-static void emit_prefix_event(struct engine *engine, const struct prefix *prefix)
+static void emit_prefix_event(struct engine *engine, const struct prefix *prefix, const uint8_t *way_to_cold)
 {
     struct area *code = &engine->hot;
     size_t size = sizeof(struct trace_mark);
@@ -226,7 +237,7 @@ static void emit_prefix_event(struct engine *engine, const struct prefix *prefix
         for (size_t i = 0; i < COUNT_OF(arguments); i++, size += 8)
             emit_store(code, 8, memory_at(R11, (int64_t)size), arguments[i]);
     }
-    emit_event_end(engine, size, prefix->needs_flags);
+    emit_event_end(engine, size, prefix->needs_flags, way_to_cold);
 }
 
 static void emit_add_to_rcx(struct area *code, uint64_t value)
@@ -239,15 +250,20 @@ static void emit_add_to_rcx(struct area *code, uint64_t value)
     }
 }
 
-// Another target may share the table's slot, and its flags may be live, so this test never uses them.
-static void emit_target_check(struct engine *engine, uint64_t pc)
+// Another target may share the table's slot, and its flags may be live, so this test never uses them. If the event
+// cannot use them either, the code that the test skips holds a jump for it, which is returned.
+static const uint8_t *emit_target_check(struct engine *engine, const struct prefix *prefix)
 {
     struct area *code = &engine->hot;
-    emit_add_to_rcx(code, 0 - pc);
+    emit_add_to_rcx(code, 0 - prefix->destination.pc);
     uint8_t *matches = emit_skip_if_rcx_zero(code);
-    emit_add_to_rcx(code, pc);
+    emit_add_to_rcx(code, prefix->destination.pc);
     emit_jump(code, engine->lookup_miss);
+    const uint8_t *way_to_cold = prefix->has_event && prefix->needs_flags ? code->at : NULL;
+    if (way_to_cold)
+        emit_jump(code, engine->cold.at);
     emit_land(code, matches);
+    return way_to_cold;
 }
 
 void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags)
@@ -266,8 +282,7 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
     struct area *code = &engine->hot;
     enum entry entry = prefix->destination.entry;
     bool has_spilled = entry_is_indirect(entry);
-    if (has_spilled)
-        emit_target_check(engine, prefix->destination.pc);
+    const uint8_t *way_to_cold = has_spilled ? emit_target_check(engine, prefix) : NULL;
     if (entry_is_call(entry))
         emit_lea(code, 8, RSP, memory_at(RSP, 8));
     if (!has_spilled && (prefix->has_event || prefix->marks_red_zone)) {
@@ -275,7 +290,7 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
         has_spilled = true;
     }
     if (prefix->has_event)
-        emit_prefix_event(engine, prefix);
+        emit_prefix_event(engine, prefix, way_to_cold);
     if (prefix->marks_red_zone && probes.memory->reports_every_frame) {
         struct service mark = {service_mark_frame, prefix->destination.pc, .mode = prefix->destination.mode,
                                .numbers = {-ARCH_RED_ZONE, ARCH_RED_ZONE}};
