@@ -49,7 +49,7 @@ class Workload:
 WORKLOADS = {workload.name: workload for workload in [
     Workload("lammps-lj", "lmp -in in.lj -log none", ["command -v lmp"],
              r"^ +\d+(?: +[-+.e\d]+){5} *$",
-             short_arguments="-var steps 20", short_edits=[("in.lj", "0 16 0 16 0 16", "0 8 0 8 0 8")]),
+             short_arguments="-var steps 20", short_edits=[("in.lj", "0 ${length} 0 16 0 16", "0 8 0 8 0 8")]),
     Workload("gromacs-water", "gmx_mpi -quiet -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -dlb no -reprod "
              "-noconfout", ["command -v gmx", "command -v gmx_mpi"],
              r"^(?: +-?\d\.\d{5}e[-+]\d\d)+$", numbers_file="md.log",
