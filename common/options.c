@@ -269,6 +269,10 @@ static const struct option_row rows[] = {
     SWITCH("--xml", xml, "no", "also write findings in Valgrind's XML protocol"),
     TEXT("--xml-file", "PATTERN", xml_file, "where the XML goes, with the fields of --log-file"),
 
+    HEADING("Debugging"),
+    ROW("--vgdb", "no|yes|full", parse_switch, allows_gdb, .initial = "yes", .help = "let mpigrind gdb attach"),
+    NUMBER("--vgdb-error", "N", gdb_error, 0, INT_MAX, NULL, "wait for GDB at a rank's Nth finding; 0 is at the start"),
+
     HEADING("Profiling"),
     SWITCH("--instr-atstart", instr_atstart, "yes", "instrument from the start"),
     SWITCH("--collect-atstart", collect_atstart, "yes", "count from the start"),
@@ -302,7 +306,7 @@ static const struct option_row rows[] = {
 
 struct options options_default(void)
 {
-    struct options options = {0};
+    struct options options = {.gdb_error = -1};
     for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
         if (row->initial && !row->parse(row, row->initial, (char *)&options + row->offset))
             fatal("%s has a bad default", row->name);

@@ -46,6 +46,9 @@ struct options {
     const char *trace_calls; // "" for every function
     string_list toggle_collect, dump_before, dump_after, zero_before;
 
+    bool allows_gdb;
+    long gdb_error; // negative if not given
+
     // For the launcher alone.
     const char *mpiexec, *ranks;
     string_list mpiexec_arguments;

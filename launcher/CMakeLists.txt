@@ -5,7 +5,7 @@ add_library(launcher STATIC child.c command_line.c files.c finish.c help.c job.c
 target_compile_definitions(launcher PRIVATE MPIGRIND_PARTS_SUBDIR="${MPIGRIND_PARTS_SUBDIR}")
 target_link_libraries(launcher PUBLIC common suppressions PkgConfig::HWLOC)
 
-add_executable(mpigrind main.c doctor.c live.c live_request.c)
+add_executable(mpigrind main.c doctor.c gdb.c live.c live_request.c)
 target_link_libraries(mpigrind PRIVATE launcher symbolizer)
 set_target_properties(mpigrind PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPIGRIND_BIN_DIR})
 

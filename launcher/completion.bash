@@ -1,6 +1,6 @@
 # Bash completion for mpigrind. It reads the options and their values from --help.
 _mpigrind() {
-    local commands="report merge export diff status control doctor" word=${COMP_WORDS[COMP_CWORD]} option="" help
+    local commands="report merge export diff status control gdb doctor" word=${COMP_WORDS[COMP_CWORD]} option="" help
     if [[ $COMP_CWORD -gt 1 && " $commands " == *" ${COMP_WORDS[1]} "* ]]; then
         help=$("${COMP_WORDS[0]}" "${COMP_WORDS[1]}" --help 2>/dev/null)
     else

@@ -22,6 +22,7 @@ static const char usage[] =
     "  diff RUN_A RUN_B                changes in cost, and new findings\n"
     "  status DIR                      what each rank of a live job is doing\n"
     "  control DIR COMMAND             dump, zero, leak-check or backtrace a live job\n"
+    "  gdb DIR --rank=R                GDB on one rank of a live job\n"
     "  doctor [program]                check the installation, the MPI and a program\n";
 
 static const char ending[] =

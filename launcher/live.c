@@ -12,8 +12,6 @@
     "  --ranks=SET         only these ranks, such as 0,4-7\n"                                                          \
     "  --timeout=SECONDS   how long to wait for answers [10]\n"
 
-enum { DEFAULT_TIMEOUT_SECONDS = 10 };
-
 static const char status_help[] =
     "Usage: mpigrind status DIR [options]\n\n"
     "Shows what each rank of a live job is doing, and its findings so far. DIR is the job's run directory.\n\n"
@@ -28,6 +26,7 @@ static const struct {
     {"dump", "save the counts so far as a phase, and start the next"},
     {"leak-check", "look for leaks now"},
     {"backtrace", "show each thread's stack"},
+    {"continue", "go on, if waiting for GDB after --vgdb-error"},
 };
 
 struct live_line {
@@ -38,7 +37,7 @@ struct live_line {
 
 static struct live_line parse_line(const char *name, char *const *words)
 {
-    struct live_line line = {.timeout_seconds = DEFAULT_TIMEOUT_SECONDS};
+    struct live_line line = {.timeout_seconds = LIVE_DEFAULT_TIMEOUT_SECONDS};
     for (const char *word; (word = *words); words++) {
         struct options options = {0};
         char *error = NULL;
@@ -51,8 +50,7 @@ static struct live_line parse_line(const char *name, char *const *words)
                 refuse(EXIT_OWN_FAILURE, "%s", error);
             line.ranks = options.ranks;
         } else if (has_prefix(word, "--timeout=")) {
-            if ((line.timeout_seconds = number_in(strchr(word, '=') + 1)) < 1)
-                refuse(EXIT_OWN_FAILURE, "%s: expected a number of seconds, from 1", word);
+            line.timeout_seconds = live_timeout_in(word);
         } else if (*word == '-') {
             refuse(EXIT_OWN_FAILURE, "unknown option %s; see mpigrind %s --help", word, name);
         } else if (!line.directory) {
@@ -127,8 +125,11 @@ static const char *describe_status(const char *text)
 {
     const char *lines[STATUS_LINE_COUNT];
     split_status(text, lines);
-    return text_of("%s%s%s%s; %s error%s and %s warning%s so far", *lines[STATUS_CALL] ? "in " : lines[STATUS_STATE],
-                   lines[STATUS_CALL], *lines[STATUS_PLACE] ? ", at " : "", lines[STATUS_PLACE], lines[STATUS_ERRORS],
+    const char *state = lines[STATUS_STATE];
+    if (*lines[STATUS_CALL])
+        state = equal(state, LIVE_IN_MPI) ? "in " : text_of("%s, in ", state);
+    return text_of("%s%s%s%s; %s error%s and %s warning%s so far", state, lines[STATUS_CALL],
+                   *lines[STATUS_PLACE] ? ", at " : "", lines[STATUS_PLACE], lines[STATUS_ERRORS],
                    equal(lines[STATUS_ERRORS], "1") ? "" : "s", lines[STATUS_WARNINGS],
                    equal(lines[STATUS_WARNINGS], "1") ? "" : "s");
 }

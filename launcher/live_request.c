@@ -46,8 +46,16 @@ static bool read_chunk(const char *path, bool is_last, enum record_type type, vo
     return is_read;
 }
 
+long live_timeout_in(const char *word)
+{
+    long seconds = number_in(strchr(word, '=') + 1);
+    if (seconds < 1)
+        refuse(EXIT_OWN_FAILURE, "%s: expected a number of seconds, from 1", word);
+    return seconds;
+}
+
 // Spawned ranks are numbered after the first world's, so the highest rank knows best.
-static long count_ranks(const char *directory)
+long live_rank_count(const char *directory)
 {
     const char *path = run_directory_file(directory, "");
     struct stat status;
@@ -84,9 +92,8 @@ static struct rank_reply look_at_rank(const char *directory, long rank, long tim
                                    end.signal ? text_of("ended by signal %d", end.signal)
                                               : text_of("ended with status %d", end.exit_status)};
     if (file_exists(record))
-        return (struct rank_reply){
-            rank, RANK_SILENT,
-            text_of("no answer in %ld s: killed, stopped, or run with --tool=none", timeout_seconds)};
+        return (struct rank_reply){rank, RANK_SILENT,
+                                   text_of("no answer in %ld s: it was killed or stopped", timeout_seconds)};
     if (file_exists(text_of("%s" UNCHECKED_SUFFIX, stem)))
         return (struct rank_reply){rank, RANK_UNCHECKED, "running natively, outside --ranks"};
     return (struct rank_reply){rank, RANK_NOT_STARTED, "not started"};
@@ -164,7 +171,7 @@ static void await_answers(const char *folder, rank_replies *replies, long size, 
 
 rank_replies live_request(const char *directory, const char *command, const char *ranks, long timeout_seconds)
 {
-    long size = count_ranks(directory);
+    long size = live_rank_count(directory);
     rank_replies replies = {0};
     bool any_is_live = false;
     for (long rank = 0; rank < size; rank++) {

@@ -13,5 +13,13 @@ struct rank_reply {
 
 typedef VECTOR(struct rank_reply) rank_replies;
 
-// `ranks` is a valid set, or NULL for all. Refuses a folder that is no run directory, or is another user's.
+enum { LIVE_DEFAULT_TIMEOUT_SECONDS = 10 };
+
+// The value of a --timeout=SECONDS option. Refuses a bad one.
+long live_timeout_in(const char *word);
+
+// Refuses a folder that is no run directory, or is another user's.
+long live_rank_count(const char *directory);
+
+// `ranks` is a valid set, or NULL for all. Refuses as live_rank_count() does.
 rank_replies live_request(const char *directory, const char *command, const char *ranks, long timeout_seconds);

@@ -5,6 +5,7 @@
 #include "common/suggestion.h"
 #include "launcher/doctor.h"
 #include "launcher/files.h"
+#include "launcher/gdb.h"
 #include "launcher/job.h"
 #include "launcher/live.h"
 #include "launcher/message.h"
@@ -68,6 +69,8 @@ int main(int argc, char **argv)
         return status_main(argv + 2);
     if (equal(first, "control"))
         return control_main(argv + 2);
+    if (equal(first, "gdb"))
+        return gdb_main(argv + 2);
     if (equal(first, "doctor"))
         return doctor_main(argv + 2);
     if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION)) {

@@ -19,7 +19,7 @@ endfunction()
 
 include(arch/${MPIGRIND_ARCH}/Settings.cmake)
 file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS core/CMakeLists.txt arch/${MPIGRIND_ARCH}/CMakeLists.txt
-    control/CMakeLists.txt findings/CMakeLists.txt syscalls/CMakeLists.txt tools/CMakeLists.txt)
+    control/CMakeLists.txt debugger/CMakeLists.txt findings/CMakeLists.txt syscalls/CMakeLists.txt tools/CMakeLists.txt)
 foreach(part_list ${part_lists})
     get_filename_component(part ${part_list} DIRECTORY)
     add_subdirectory(${part})

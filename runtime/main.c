@@ -18,6 +18,7 @@
 #include "runtime/core/system_calls.h"
 #include "runtime/core/vdso.h"
 #include "runtime/core/world.h"
+#include "runtime/debugger/debugger.h"
 #include "runtime/findings/output.h"
 #include "runtime/syscalls/check.h"
 #include "runtime/tools/cache/cache.h"
@@ -39,7 +40,8 @@ static void choose_tools(void)
         {&output_open_tool, true},   {&call_stack_tool, profiles}, {&retries_tool, checks},
         {&definedness_tool, checks}, {&memcheck_tool, checks},     {&syscall_check_tool, checks},
         {&callgraph_tool, profiles}, {&cache_tool, profiles},      {&mpi_tool, profiles},
-        {&output_close_tool, true},  {&control_tool, profiles},    {&monitor_tool, true},
+        {&output_close_tool, true},  {&debugger_tool, true},       {&control_tool, true},
+        {&monitor_tool, true},
     };
     _Static_assert(COUNT_OF(choices) <= COUNT_OF(tools), "every tool needs a place");
     for (size_t i = 0; i < COUNT_OF(choices); i++)

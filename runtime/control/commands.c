@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/trace.h"
+#include "runtime/debugger/debugger.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/callgraph/callgraph.h"
@@ -18,6 +19,14 @@ static stack_id stack_of(struct thread *thread)
     return call_stack_capture(thread, mode_is_mpi(thread->mode) ? 0 : thread->registers.pc, 0);
 }
 
+static const char *state_name(bool is_in_mpi)
+{
+    enum debugger_state state = debugger_state();
+    if (state == DEBUGGER_AWAITED || state == DEBUGGER_HOLDS)
+        return state == DEBUGGER_AWAITED ? "waiting for GDB" : "stopped in GDB";
+    return !options_count_calls(&process.options) ? "running" : is_in_mpi ? LIVE_IN_MPI : "in the program";
+}
+
 // Shows the first thread that is in an MPI call, or else the first of all.
 static void show_status(FILE *answer)
 {
@@ -27,8 +36,8 @@ static void show_status(FILE *answer)
         if ((call = mpi_describe_call(thread)))
             shown = thread;
     char *place = stack_describe_caller(stack_of(shown));
-    fprintf(answer, "%s\n%s\n%s\n%" PRIu64 "\n%" PRIu64 "\n", call ? "in MPI" : "in the program", call ? call : "",
-            place ? place : "", finding_error_count(), finding_warning_count());
+    fprintf(answer, "%s\n%s\n%s\n%" PRIu64 "\n%" PRIu64 "\n", state_name(call), call ? call : "", place ? place : "",
+            finding_error_count(), finding_warning_count());
     free(place);
     free(call);
 }
@@ -87,29 +96,64 @@ static void dump(FILE *answer)
     fputs("the counts so far are saved as a phase\n", answer);
 }
 
+static void stop_waiting(FILE *answer)
+{
+    fputs(debugger_stop_waiting() ? "going on\n" : "was not waiting for GDB\n", answer);
+}
+
 static const struct command {
     const char *name;
     void (*run)(FILE *answer);
-    bool needs_memcheck;
+    bool (*is_possible)(const struct options *options); // NULL for always
 } commands[] = {
-    {"status", show_status, false},
-    {"backtrace", show_backtraces, false},
-    {"leak-check", check_leaks, true},
-    {"instrumentation on", instrument, false},
-    {"instrumentation off", stop_instrumenting, false},
-    {"zero", zero, false},
-    {"dump", dump, false},
+    {"status", show_status, NULL},
+    {"continue", stop_waiting, NULL},
+    {"backtrace", show_backtraces, options_count_calls},
+    {"leak-check", check_leaks, options_check_memory},
+    {"instrumentation on", instrument, options_count_calls},
+    {"instrumentation off", stop_instrumenting, options_count_calls},
+    {"zero", zero, options_count_calls},
+    {"dump", dump, options_count_calls},
 };
+
+// Returns NULL, or why not.
+static const char *attach_gdb(const char *words)
+{
+    char *name = NULL;
+    long seconds = strtol(words, &name, 10);
+    name += *name == ' ';
+    char *folder = xasprintf("%s" LIVE_REQUESTS "/%s", process.options.out_dir, name);
+    bool is_right = seconds > 0 && !strchr(name, '/') && is_from_owner(folder);
+    const char *refusal = is_right ? debugger_attach(folder, seconds) : "the session's folder is not its owner's";
+    free(folder);
+    return refusal;
+}
+
+static char *serve_gdb(const char *name, bool attaches)
+{
+    const char *refusal = NULL;
+    if (!process.options.allows_gdb)
+        refusal = "it was started with --vgdb=no";
+    else if (debugger_state() == DEBUGGER_RUNS || debugger_state() == DEBUGGER_HOLDS)
+        refusal = "another GDB is attached";
+    else if (attaches)
+        refusal = attach_gdb(name + strlen(LIVE_ATTACH));
+    return xasprintf("%c%s\n", refusal ? LIVE_REFUSED : LIVE_DONE, refusal ? refusal : process.executable);
+}
 
 char *command_run(const char *name)
 {
+    bool attaches = !strncmp(name, LIVE_ATTACH, strlen(LIVE_ATTACH));
+    if (attaches || !strcmp(name, LIVE_PROGRAM))
+        return serve_gdb(name, attaches);
     const struct command *command = commands;
     while (command < commands + COUNT_OF(commands) && strcmp(command->name, name) != 0)
         command++;
     if (command == commands + COUNT_OF(commands))
         return xasprintf("%cthis rank's mpigrind has no command '%s'\n", LIVE_REFUSED, name);
-    if (command->needs_memcheck && !options_check_memory(&process.options))
-        return xasprintf("%c%s needs --tool=memcheck\n", LIVE_REFUSED, name);
+    if (command->is_possible && !command->is_possible(&process.options))
+        return xasprintf("%c%s needs %s\n", LIVE_REFUSED, name,
+                         command->is_possible == options_check_memory ? "--tool=memcheck" : "a tool other than none");
 
     struct text answer;
     text_open(&answer);

@@ -50,7 +50,8 @@ static void save_counts(void)
 
 static uint64_t next_checkpoint_ms(void)
 {
-    return options->checkpoint_interval ? last_checkpoint_ms + options->checkpoint_interval * 1000ULL : UINT64_MAX;
+    bool has_any = options->checkpoint_interval && options_count_calls(options);
+    return has_any ? last_checkpoint_ms + options->checkpoint_interval * 1000ULL : UINT64_MAX;
 }
 
 static void nap(void)

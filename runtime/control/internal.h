@@ -38,6 +38,8 @@ void doorbell_ring(void);
 
 // ---- requests.c
 
+// Whether only this process's user can have written in the folder.
+bool is_from_owner(const char *folder);
 // On the service thread: answers those that it has not seen.
 void requests_serve(void);
 // Those that are there now were meant for an earlier program.

@@ -26,7 +26,7 @@ static void leave_answer(const char *folder, const char *answer)
 }
 
 // Another user may be able to write to the run directory, and must not get to command the job.
-static bool is_from_owner(const char *folder)
+bool is_from_owner(const char *folder)
 {
     struct stat status;
     return !lstat(folder, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&

@@ -110,7 +110,8 @@ static enum source_result decode_block(const struct engine *engine, struct block
         // A store could change the instructions that follow it.
         if (arch_block_must_end(instruction) || (source->may_change && writes_memory(instruction)))
             break;
-        if (debugging_stops_at(engine, start + size))
+        // A stub stays whole, since it is recognised by its shape.
+        if (!source->in_plt && debugging_stops_at(engine, start + size))
             break;
     }
     if (!source->count)

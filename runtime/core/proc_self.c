@@ -17,6 +17,11 @@ void proc_self_start(struct guest_start guest_start)
     start = guest_start;
 }
 
+struct guest_range proc_self_auxiliary_vector(void)
+{
+    return start.auxiliary_vector;
+}
+
 // The part of the path after /proc/self/ or another spelling of it; "" for any other path.
 static const char *own_entry(const char *path)
 {

@@ -39,6 +39,7 @@ void descriptors_hand_over(bool is_handed_over);
 // ---- proc_self.c
 
 void proc_self_start(struct guest_start start);
+struct guest_range proc_self_auxiliary_vector(void);
 // Whether the path is this process's /proc/self/exe.
 bool proc_self_is_exe(const char *path);
 // Carries out a call that takes a path, at that argument, so that /proc/self shows the guest.

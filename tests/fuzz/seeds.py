@@ -8,7 +8,7 @@ sys.path.append(str(HERE.parent / "aggregate"))
 import harness  # noqa: E402
 
 TARGETS = ["options", "suppressions", "ioctl_file", "record", "callgrind", "memcheck_xml", "reports", "loader",
-           "symbolizer"]
+           "symbolizer", "gdb_packets"]
 LIBRARY = """
 char zeros[5000], text[] = "data";
 static inline __attribute__((always_inline)) int twice(int n) { return 2 * zeros[n]; }

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "runtime/core/system_calls.h"
+#include "runtime/debugger/debugger.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/mpi/blocked.h"
@@ -233,7 +234,8 @@ static void *watch(void *nothing)
         pthread_mutex_lock(&mpi.lock);
         struct question *verdict = NULL;
         uint64_t activity, now_ns = monotonic_ns();
-        if (!blocked_now(&activity) || activity != last_activity || is_stopped) {
+        // A debugger may be what keeps the call from finishing.
+        if (!blocked_now(&activity) || activity != last_activity || is_stopped || debugger_state() != DEBUGGER_ABSENT) {
             last_activity = activity;
             since_ns = now_ns;
             withdraw();
