@@ -8,8 +8,8 @@
 
 enum trace_event {
     // Payload: a struct block_profile. Then an address for each of its accesses (0 if the access did not happen),
-    // and with probes.branches, if the block ends in a conditional or indirect branch, one more word: 1 or 0 for
-    // taken or not, or the target.
+    // or the words that its `addresses` refer to. With probes.branches, if the block ends in a conditional or indirect
+    // branch, there is one more word: 1 or 0 for taken or not, or the target.
     TRACE_BLOCK,
     // Payload: the function entered, or 0 for a PLT stub or another nameless address. A struct trace_transfer, whose
     // site is the return address. With probes.call_arguments, the argument registers follow.
@@ -22,6 +22,7 @@ enum trace_event {
     TRACE_RETURN,   // payload: its target; with the stack pointer as it was at the function's entry
     TRACE_RESOLVER, // entering the lazy resolver, which ends at the next TRACE_JUMP with a higher stack pointer
     TRACE_SWITCH,   // after a STACK_LOADED instruction: longjmp, an exception's landing, or another stack
+    TRACE_END = 7,  // only trace_drain() writes it, after the last event
 };
 
 enum { TRACE_EVENT_BITS = 3 };
@@ -42,6 +43,12 @@ struct block_access {
     uint8_t instruction; // index in the block
 };
 
+// Accesses whose addresses are a constant distance apart may share a word of the event, and a constant one needs none.
+struct access_address {
+    uint64_t offset; // added to the word
+    uint8_t word;    // counting from 1, or 0 for none; each is first used after the one before it
+};
+
 // A translated block, for the tools that count. It lives until probes.harvest_block has seen it dropped. A gather
 // has an access for each lane.
 struct block_profile {
@@ -53,7 +60,16 @@ struct block_profile {
     bool is_repetition;     // a piece of a repeated string instruction's data: accesses, but no instruction or fetch
     const uint8_t *lengths; // of each instruction
     const struct block_access *accesses;
+    const struct access_address *addresses; // NULL if each access has its own word
 };
+
+static inline unsigned block_address_words(const struct block_profile *block)
+{
+    unsigned count = block->addresses ? 0 : block->access_count;
+    for (unsigned i = 0; block->addresses && i < block->access_count; i++)
+        count = max_u64(count, block->addresses[i].word);
+    return count;
+}
 
 // Hook or host context, on the thread itself or with the world stopped. Replays the events from trace_start to
 // trace_next and empties the buffer. Translated code calls it when trace_next passes trace_limit.

@@ -7,6 +7,10 @@ foreach(part callgraph cache)
     mpigrind_unit_test(${part} SOURCES ${part}_test.c
         LIBRARIES fake_profiler runtime_calls runtime_callgraph runtime_cache)
 endforeach()
+if(TARGET runtime_routines)
+    mpigrind_unit_test(cache_routines SOURCES cache_test.c fake_processor.c
+        LIBRARIES fake_profiler runtime_calls runtime_callgraph runtime_cache runtime_routines runtime_emit)
+endif()
 
 # The tests know its calls, so its flags are fixed whatever the build type.
 add_custom_command(OUTPUT sample DEPENDS sample.c

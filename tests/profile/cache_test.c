@@ -2,12 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/core/probes.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/hierarchy.h"
 #include "tests/profile/fake_profiler.h"
 #include "tests/unit/unit.h"
 
-enum { HEAP = 0x4000000, HEAP_SIZE = 1 << 15, FUNCTIONS = 8, MAX_LINE = 256, MAX_PARTS = 40 };
+enum { HEAP = 0x4000000, HEAP_SIZE = 1 << 15, ELSEWHERE = 0x10000000, FUNCTIONS = 8, MAX_LINE = 256, MAX_PARTS = 40 };
 
 // ---- The model
 
@@ -150,55 +151,87 @@ static void retire_all(const struct level *level)
 
 // ---- Random programs
 
-static void make_block(struct block_profile *block, uint64_t *seed)
-{
-    static uint8_t lengths[MAX_BLOCKS][MAX_PARTS];
-    static struct block_access accesses[MAX_BLOCKS][MAX_PARTS];
-    static const uint16_t sizes[] = {1, 2, 4, 4, 8, 8, 8, 8, 10, 16, 32, 64, 150};
-    size_t index = block - guest_blocks;
-    *block = (struct block_profile){.address = entry_of(1) + test_random(seed) % (12 * FUNCTION_SIZE),
-                                    .instruction_count = 1 + test_random(seed) % (index % 4 ? 6 : MAX_PARTS),
-                                    .lengths = lengths[index],
-                                    .accesses = accesses[index]};
-    for (uint8_t i = 0; i < block->instruction_count; i++) {
-        lengths[index][i] = 1 + test_random(seed) % 15;
-        if (test_random(seed) % 2)
-            accesses[index][block->access_count++] =
-                (struct block_access){sizes[test_random(seed) % COUNT_OF(sizes)], 1 + test_random(seed) % 3, i};
-    }
-}
+// As in real code, some words of a block's event change on every run, and others seldom or never.
+static struct random_block {
+    uint8_t lengths[MAX_PARTS];
+    struct block_access accesses[MAX_PARTS];
+    struct access_address addresses[MAX_PARTS];
+    uint64_t words[1 + MAX_PARTS];
+    unsigned lifetimes[1 + MAX_PARTS], word_count;
+} random_blocks[MAX_BLOCKS];
 
-static uint64_t random_address(uint64_t *seed, uint64_t **data)
+static uint64_t random_address(uint64_t *seed)
 {
     uint64_t choice = test_random(seed) % 100, offset = test_random(seed);
-    if (choice < 25) {
-        *data = expected.data[DATA_STACK][0];
+    if (choice < 25)
         return STACK_TOP - offset % 300;
-    }
-    if (choice < 35) { // lines that share an entry in the table of hints
-        *data = expected.data[DATA_OTHER][0];
-        return 0x10000000 + (offset % 4 << 24) + offset % 199;
-    }
-    offset %= choice < 80 ? 1024 : HEAP_SIZE - MAX_LINE;
-    *data = expected.data[DATA_HEAP][allocator_of[offset]];
-    return choice == 99 ? 0 : HEAP + offset;
+    if (choice < 35) // lines that share an entry in the table of hints
+        return ELSEWHERE + (offset % 4 << 24) + offset % 199;
+    return HEAP + offset % (choice < 80 ? 1024 : HEAP_SIZE - 2 * MAX_LINE);
 }
 
-static void run_block(struct block_profile *block, unsigned function, uint64_t *seed)
+static uint64_t *data_at(uint64_t address)
 {
-    uint64_t instructions[MAX_PARTS], addresses[MAX_PARTS], at = block->address;
+    if (address - HEAP < HEAP_SIZE)
+        return expected.data[DATA_HEAP][allocator_of[address - HEAP]];
+    return expected.data[address - ELSEWHERE < 1 << 26 ? DATA_OTHER : DATA_STACK][0];
+}
+
+static struct access_address random_source(struct random_block *block, unsigned index, uint64_t *seed)
+{
+    uint64_t choice = test_random(seed) % 8;
+    if (choice == 0)
+        return (struct access_address){random_address(seed), 0};
+    if (choice == 1 && index)
+        return block->addresses[index - 1];
+    uint8_t word = choice < 5 && block->word_count ? 1 + test_random(seed) % block->word_count : ++block->word_count;
+    return (struct access_address){test_random(seed) % 12 * 8, word};
+}
+
+static void make_block(size_t index, uint64_t *seed)
+{
+    static const uint16_t sizes[] = {1, 2, 4, 4, 4, 8, 8, 8, 8, 8, 8, 10, 16, 32, 64, 150};
+    static const unsigned lifetimes[] = {1, 1, 10, 200, 200, 100000};
+    struct random_block *parts = &random_blocks[index];
+    struct block_profile *block = &guest_blocks[index];
+    *block = (struct block_profile){.address = entry_of(1) + test_random(seed) % (12 * FUNCTION_SIZE),
+                                    .instruction_count = 1 + test_random(seed) % (index % 4 ? 6 : MAX_PARTS),
+                                    .lengths = parts->lengths,
+                                    .accesses = parts->accesses,
+                                    .addresses = index % 3 ? parts->addresses : NULL};
+    for (uint8_t i = 0; i < block->instruction_count; i++) {
+        parts->lengths[i] = 1 + test_random(seed) % 15;
+        parts->lifetimes[1 + i] = lifetimes[test_random(seed) % COUNT_OF(lifetimes)];
+        parts->words[1 + i] = random_address(seed);
+        if (test_random(seed) % 2)
+            continue;
+        parts->addresses[block->access_count] = block->addresses ? random_source(parts, block->access_count, seed)
+                                                                 : (struct access_address){0, ++parts->word_count};
+        parts->accesses[block->access_count++] =
+            (struct block_access){sizes[test_random(seed) % COUNT_OF(sizes)], 1 + test_random(seed) % 3, i};
+    }
+}
+
+static void run_block(size_t index, unsigned function, uint64_t *seed)
+{
+    struct random_block *parts = &random_blocks[index];
+    struct block_profile *block = &guest_blocks[index];
+    uint64_t instructions[MAX_PARTS], at = block->address;
     for (unsigned i = 0; i < block->instruction_count; at += block->lengths[i++]) {
         instructions[i] = at;
         refer(at, block->lengths[i], REFERENCE_FETCH, (struct owner){function, at, no_data});
     }
+    for (unsigned i = 1; i <= parts->word_count; i++)
+        if (test_random(seed) % parts->lifetimes[i] == 0)
+            parts->words[i] = block->addresses || test_random(seed) % 100 ? random_address(seed) : 0;
     for (unsigned i = 0; i < block->access_count; i++) {
         struct block_access access = block->accesses[i];
-        struct owner owner = {function, instructions[access.instruction], NULL};
-        addresses[i] = random_address(seed, &owner.data);
-        if (addresses[i])
-            refer(addresses[i], access.size, access.kind == ACCESS_READ ? REFERENCE_READ : REFERENCE_WRITE, owner);
+        uint64_t address = parts->words[parts->addresses[i].word] + parts->addresses[i].offset;
+        struct owner owner = {function, instructions[access.instruction], data_at(address)};
+        if (address)
+            refer(address, access.size, access.kind == ACCESS_READ ? REFERENCE_READ : REFERENCE_WRITE, owner);
     }
-    guest_run_block(block, addresses, block->access_count);
+    guest_run_block(block, parts->words + 1, parts->word_count);
 }
 
 // From `function`, by way of function 15 as malloc.
@@ -211,7 +244,9 @@ static void allocate(unsigned function, uint64_t offset, uint64_t size)
 }
 
 static const char *const models[] = {
-    "--I1=1024,2,64 --D1=2048,8,64 --LL=16384,16,64",
+    "--I1=1024,2,64 --D1=2048,8,64 --LL=16384,4,64",
+    "--I1=2048,4,64 --D1=3072,12,64 --LL=24576,2,64",
+    "--I1=4096,4,64 --D1=1024,2,64 --LL=12288,3,64",
     "--I1=960,3,64 --D1=2304,12,64 --LL=9152,11,64",
     "--I1=256,1,16 --D1=512,16,32 --LL=7680,4,128",
     "--I1=1024,2,128 --D1=1280,1,256 --LL=4096,2,32",
@@ -241,17 +276,22 @@ START_TEST(random_traces_match_the_model)
 
     uint64_t seed = _i;
     for (size_t i = 0; i < MAX_BLOCKS; i++)
-        make_block(&guest_blocks[i], &seed);
+        make_block(i, &seed);
     allocate(1, 0, HEAP_SIZE);
-    for (int call = 0; call < 1500; call++) {
+    // Cache use is slow in the model, and has no routines to warm up.
+    for (int call = 0; call < (events.l1_use ? 150 : 700); call++) {
         unsigned function = 2 + test_random(&seed) % FUNCTIONS;
         guest_call(1, function, STACK_TOP - 64);
-        size_t loop = test_random(&seed) % (MAX_BLOCKS - 3);
-        for (uint64_t count = test_random(&seed) % 16; count > 0; count--)
-            run_block(&guest_blocks[loop + test_random(&seed) % 3], function, &seed);
+        size_t loop = test_random(&seed) % (MAX_BLOCKS - 3), length = 1 + test_random(&seed) % 3;
+        for (uint64_t count = test_random(&seed) % (call % 4 ? 16 : 400); count > 0; count--)
+            run_block(loop + test_random(&seed) % length, function, &seed);
         if (call % 10 == 0)
-            allocate(function, test_random(&seed) % 64 * 16, 16 << test_random(&seed) % 10);
+            allocate(function, test_random(&seed) % 64 * 16, 16 << test_random(&seed) % 11);
         guest_return(site_in(1), STACK_TOP - 64);
+        if (call == 500) {
+            trace_drain(&guest);
+            probes_harvest(&guest);
+        }
     }
     profiler_finish();
     retire_all(&i1), retire_all(&d1), retire_all(&ll);
@@ -298,11 +338,9 @@ START_TEST(set_numbers_are_remainders)
 {
     uint64_t seed = 1;
     for (int i = 0; i < 2000; i++) {
-        struct lower_level level;
         uint64_t sets = 1 + test_random(&seed) % (i < 100 ? 4 : 5000), line = test_random(&seed) >> i % 64;
-        lower_level_init(&level, (struct cache_geometry){(long)sets * 64, 1, 64});
-        ck_assert_uint_eq(level_set(&level.shape, line), line % sets);
-        free(level.lines);
+        struct level_shape shape = level_shape_of((struct cache_geometry){(long)sets * 64, 1, 64});
+        ck_assert_uint_eq(level_set(&shape, line), line % sets);
     }
 }
 END_TEST

@@ -75,6 +75,13 @@ class Measuring(Profiled):
         first, second = (self.profile("kernels", "--cacheuse=yes", "--branch-sim=yes") for _ in range(2))
         self.assertEqual(self.own_functions(first), self.own_functions(second))
 
+    def test_compiled_routines_count_as_the_plain_replay_does(self):
+        """Predicting branches keeps the simulator from compiling."""
+        compiled, plain = (self.profile("kernels", "--cache-sim=yes", f"--branch-sim={value}", *GEOMETRY)
+                           for value in ("no", "yes"))
+        for name, function in self.own_functions(compiled).items():
+            self.assertLessEqual(function["self"].items(), self.own_functions(plain)[name]["self"].items(), name)
+
     def test_a_trace_shows_only_the_arguments_that_it_knows(self):
         self.profile("arguments", "--trace-calls=summed")
         lines = re.findall(r"^==\d+== ( *[<>] .*)", (self.run_folder / "rank-0.log").read_text(), re.MULTILINE)

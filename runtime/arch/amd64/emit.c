@@ -167,6 +167,17 @@ void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsi
         emit_with_immediate(code, size, 0x81, operation, operand, size == 2 ? 2 : 4, value);
 }
 
+void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsigned size, int reg, int32_t value)
+{
+    emit_with_register(code, size, value == (int8_t)value ? 0x83 : 0x81, operation, reg);
+    emit_bytes(code, &value, value == (int8_t)value ? 1 : 4);
+}
+
+void emit_test_al(struct area *code, uint8_t value)
+{
+    emit_opcode(code, 0xa800 | value);
+}
+
 void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value)
 {
     emit_with_register(code, size, 0x81, OP_AND, reg);

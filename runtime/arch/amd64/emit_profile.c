@@ -21,20 +21,75 @@ static bool traces_branch(const struct block_source *source)
     return probes.branches && (flow == FLOW_BRANCH || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL);
 }
 
-static void describe_accesses(struct engine *engine, const struct block_source *source, struct block_profile *profile)
+static void *keep(struct engine *engine, const void *items, size_t size)
+{
+    return memcpy(arena_alloc(&engine->arena, size), items, size);
+}
+
+// Whether the event holds only the sum of the address's registers, which other accesses may share.
+static bool is_shareable(struct memory memory, const struct access *access)
+{
+    return access->shape != SHAPE_GATHER && !memory.segment && !memory.is_32_bit;
+}
+
+// The sums of registers that the event holds so far, while those registers keep their values.
+struct sums {
+    unsigned count, word_count;
+    struct sum {
+        struct memory memory; // with how far its registers have moved since
+        uint8_t word;
+    } items[2 * BLOCK_MAX_INSTRUCTIONS];
+};
+
+static struct access_address share_address(struct sums *sums, struct memory memory)
+{
+    if (memory.base == NO_REGISTER && memory.index == NO_REGISTER)
+        return (struct access_address){memory.displacement, 0};
+    for (const struct sum *sum = sums->items; sum < sums->items + sums->count; sum++)
+        if (sum->memory.base == memory.base && sum->memory.index == memory.index && sum->memory.scale == memory.scale)
+            return (struct access_address){memory.displacement + sum->memory.displacement, sum->word};
+    sums->items[sums->count++] = (struct sum){memory_plus(memory, -memory.displacement), ++sums->word_count};
+    return (struct access_address){memory.displacement, sums->word_count};
+}
+
+static void follow_registers(struct sums *sums, const struct instruction *instruction)
+{
+    uint32_t changed = instruction->gprs_written;
+    bool moves_stack = instruction->stack_effect == STACK_PUSH_POP || instruction->stack_effect == STACK_CONSTANT;
+    if (moves_stack)
+        changed &= ~(1U << RSP);
+    for (unsigned i = sums->count; i-- > 0;) {
+        struct memory *memory = &sums->items[i].memory;
+        if (memory->base == RSP && moves_stack)
+            memory->displacement += instruction->stack_change;
+        if ((memory->base != NO_REGISTER && changed >> memory->base & 1) ||
+            (memory->index != NO_REGISTER && changed >> memory->index & 1))
+            sums->items[i] = sums->items[--sums->count];
+    }
+}
+
+static void describe_accesses(const struct emitter *emitter, struct block_profile *profile)
 {
     struct block_access accesses[UINT8_MAX];
-    unsigned count = 0;
-    for (unsigned index = 0; index < source->count; index++) {
-        const struct instruction *instruction = &source->instructions[index];
+    struct access_address addresses[UINT8_MAX];
+    struct sums sums;
+    unsigned count = sums.count = sums.word_count = 0;
+    for (unsigned index = 0; index < emitter->source->count; index++) {
+        const struct instruction *instruction = &emitter->source->instructions[index];
         for (const struct access *access = instruction->accesses;
-             access < instruction->accesses + instruction->access_count; access++)
-            for (unsigned lane = traced_access_count(instruction, access); lane > 0; lane--)
+             access < instruction->accesses + instruction->access_count; access++) {
+            for (unsigned lane = traced_access_count(instruction, access); lane > 0; lane--) {
+                struct memory memory = operand_memory(emitter, instruction, access->operand);
+                addresses[count] = is_shareable(memory, access) ? share_address(&sums, memory)
+                                                                : (struct access_address){0, ++sums.word_count};
                 accesses[count++] = (struct block_access){access->size ? access->size : 1, access->kind, index};
+            }
+        }
+        follow_registers(&sums, instruction);
     }
     profile->access_count = count;
-    profile->accesses =
-        memcpy(arena_alloc(&engine->arena, count * sizeof *accesses), accesses, count * sizeof *accesses);
+    profile->accesses = keep(emitter->engine, accesses, count * sizeof *accesses);
+    profile->addresses = keep(emitter->engine, addresses, count * sizeof *addresses);
 }
 
 static struct block_profile *describe_repetition(struct engine *engine, const struct instruction *instruction)
@@ -61,12 +116,12 @@ void plan_profile(struct emitter *emitter)
             block->counted_before++;
         block->counted_before %= source->count;
         if (source->traces_accesses)
-            describe_accesses(emitter->engine, source, block->profile);
+            describe_accesses(emitter, block->profile);
         if (source->traces_accesses && is_repeated(source_last(source)))
             block->repetition = describe_repetition(emitter->engine, source_last(source));
     }
     if (source->traces_accesses)
-        emitter->event_size = 8 * (1 + block->profile->access_count + traces_branch(source));
+        emitter->event_size = 8 * (1 + block_address_words(block->profile) + traces_branch(source));
 }
 
 static void emit_increase(struct emitter *emitter, uint64_t *counter, int32_t amount)
@@ -135,28 +190,27 @@ void emit_block_event_start(struct emitter *emitter)
     if (!emitter->event_size)
         return;
     emitter_free_flags(emitter);
-    int scratch = emitter_scratch(emitter, TEMPORARY);
     int pointer = emitter_scratch(emitter, TRACE_POINTER);
     const uint8_t *again = code->at;
     emit_load(code, 8, pointer, variable(&engine->thread->trace_next));
+    emit_align_jump(code, 7 + JUMP_IF_SIZE);
     emit_arithmetic(code, OP_CMP, 8, pointer, variable(&engine->thread->trace_limit));
     emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
     emit_service_call(engine, &engine->cold, &(struct service){.function = service_drain});
     emit_jump(&engine->cold, again);
-    emit_move_constant(code, scratch, (uint64_t)emitter->block->profile << TRACE_EVENT_BITS | TRACE_BLOCK);
-    emit_event_word(emitter, scratch);
+    emit_store_64(code, memory_at(pointer, 0), (uint64_t)emitter->block->profile << TRACE_EVENT_BITS | TRACE_BLOCK);
+    emitter->event_used = 8;
 }
 
 static void emit_address_word(struct emitter *emitter, struct memory memory)
 {
-    int scratch = emitter->block->arch.scratch[TEMPORARY];
-    memory = emitter_reachable(emitter, memory, scratch);
-    if (memory.base != NO_REGISTER && memory.index == NO_REGISTER && !memory.displacement && !memory.is_32_bit) {
+    if (memory.index == NO_REGISTER && !memory.segment && !memory.is_32_bit) {
         emit_event_word(emitter, memory.base);
-    } else {
-        emit_lea(emitter->code, 8, scratch, memory);
-        emit_event_word(emitter, scratch);
+        return;
     }
+    int scratch = emitter_scratch(emitter, TEMPORARY);
+    emit_lea(emitter->code, 8, scratch, emitter_reachable(emitter, memory, scratch));
+    emit_event_word(emitter, scratch);
 }
 
 static void emit_gather_trace(struct emitter *emitter, const struct access *access)
@@ -164,7 +218,7 @@ static void emit_gather_trace(struct emitter *emitter, const struct access *acce
     const struct instruction *instruction = current_instruction(emitter);
     struct arch_engine *arch = &emitter->engine->arch;
     struct area *code = emitter->code;
-    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    int scratch = emitter_scratch(emitter, TEMPORARY);
     bool has_opmask = instruction->arch.decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
     emitter_free_flags(emitter);
     emit_save_lane_indexes(emitter, access);
@@ -191,12 +245,19 @@ void emit_access_trace(struct emitter *emitter)
         emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RCX);
         return;
     }
+    const struct block_profile *profile = emitter->block->profile;
+    unsigned traced = 0;
+    while (traced < profile->access_count && profile->accesses[traced].instruction < emitter->index)
+        traced++;
     for (const struct access *access = instruction->accesses;
          access < instruction->accesses + instruction->access_count; access++) {
+        struct memory memory = operand_memory(emitter, instruction, access->operand);
         if (access->shape == SHAPE_GATHER)
             emit_gather_trace(emitter, access);
-        else
-            emit_address_word(emitter, operand_memory(emitter, instruction, access->operand));
+        else if (8U * profile->addresses[traced].word == emitter->event_used)
+            emit_address_word(emitter,
+                              is_shareable(memory, access) ? memory_plus(memory, -memory.displacement) : memory);
+        traced += traced_access_count(instruction, access);
     }
 }
 
@@ -212,7 +273,7 @@ static void emit_branch_outcome(struct emitter *emitter)
         emit_set_if(code, condition, word);
         return;
     }
-    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    int scratch = emitter_scratch(emitter, TEMPORARY);
     emit_move(code, scratch, RCX);
     uint8_t *taken = emit_counting_branch(emitter);
     emit_store_constant(code, 8, word, 0);

@@ -33,12 +33,16 @@ static void replay_calls(struct thread *thread, const uint64_t *next, const uint
 
 void trace_drain(struct thread *thread)
 {
-    const uint64_t *end = thread->trace_next;
+    uint64_t *end = thread->trace_next;
     thread->trace_next = thread->trace_start;
     if (!thread->call_stacks)
         return;
+    // The running block's event may have been begun there.
+    uint64_t unfinished = *end;
+    *end = TRACE_END;
     if (call_observer)
         call_observer->replay(thread, thread->trace_start, end);
     else
         replay_calls(thread, thread->trace_start, end);
+    *end = unfinished;
 }

@@ -6,7 +6,7 @@
 
 #include "runtime/findings/output.h"
 #include "runtime/tools/cache/allocations.h"
-#include "runtime/tools/cache/hierarchy.h"
+#include "runtime/tools/cache/routine.h"
 
 static struct cache_geometry given_or(struct cache_geometry given, struct cache_geometry fallback)
 {
@@ -31,20 +31,16 @@ struct cache_thread *cache_open(struct cost_table *instructions)
 {
     struct cache_thread *cache = xcalloc(1, sizeof *cache);
     cache->instructions = instructions;
-    cache->spell = 1;
+    cache->now = FIRST_TIME;
     cache->is_simulating = options_simulate_cache(&process.options);
-    if (cache->is_simulating)
+    if (cache->is_simulating) {
         hierarchy_init(cache);
+        routine_start(cache);
+    }
     if (events.branches)
         cache->predictor = xcalloc(1, sizeof *cache->predictor);
     cache_set_charging(cache, true, NULL);
     return cache;
-}
-
-void cache_end_replay(struct cache_thread *cache)
-{
-    if (cache->waiting_count)
-        hierarchy_catch_up(cache);
 }
 
 void cache_settle(struct cache_thread *cache)
@@ -55,9 +51,9 @@ void cache_settle(struct cache_thread *cache)
 
 void cache_empty(struct cache_thread *cache)
 {
-    if (cache->is_simulating && cache->now)
+    if (cache->is_simulating && cache->now != FIRST_TIME)
         hierarchy_empty(cache);
-    cache->now = 0;
+    cache->now = FIRST_TIME;
     if (cache->predictor)
         memset(cache->predictor, 0, sizeof *cache->predictor);
 }
@@ -143,8 +139,12 @@ static void module_loaded(struct module *module)
 
 static void module_unloaded(struct module *module)
 {
-    if (options_simulate_cache(&process.options))
-        data_map_module_unloaded(module);
+    if (!options_simulate_cache(&process.options))
+        return;
+    data_map_module_unloaded(module);
+    for (const struct thread *thread = world_threads(); thread; thread = thread->next)
+        if (thread->cache)
+            hierarchy_forget_pages(thread->cache);
 }
 
 static void memory_unmapped(uint64_t start, uint64_t size)

@@ -13,12 +13,9 @@ extern const struct tool cache_tool;
 // Each instruction's costs go to `instructions`, by code_ref. A simulator is never freed.
 struct cache_thread *cache_open(struct cost_table *instructions);
 
-// Replays block events up to `end` or the first other event, which it returns. It adds to `cost` all but Ir, at
-// once, or for cache use when the line is evicted.
-const uint64_t *cache_replay(struct cache_thread *cache, const uint64_t *next, const uint64_t *end, uint64_t *cost);
-
-// Must follow cache_replay() before any cost is read.
-void cache_end_replay(struct cache_thread *cache);
+// Replays block events up to the first other event, which it returns. It adds to `cost` all but Ir, at once, or for
+// cache use when the line is evicted.
+const uint64_t *cache_replay(struct cache_thread *cache, const uint64_t *next, uint64_t *cost);
 
 // Unless `is_charging`, the simulation goes on, and only `cost` is added to. `late_cost`, if not NULL, takes the cache
 // use in place of cache_replay()'s `cost`.

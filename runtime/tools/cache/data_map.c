@@ -1,5 +1,6 @@
 // A radix tree over the address space, in which any entry may give one id to all that it covers. Nodes are never
-// freed, so readers need no lock. A module's symbols are sorted when its data is first touched.
+// freed, and only those of pages are used again, so readers need no lock. A module's symbols are sorted when its data
+// is first touched.
 #include "runtime/tools/cache/data_map.h"
 
 #include <pthread.h>
@@ -10,7 +11,7 @@
 
 enum {
     GRANULE_BITS = 4,
-    PAGE_BITS = 12,
+    PAGE_BITS = DATA_PAGE_BITS,
     FANOUT_BITS = 12,
     TOP_SHIFT = PAGE_BITS + 2 * FANOUT_BITS,
     ADDRESS_BITS = TOP_SHIFT + FANOUT_BITS,
@@ -39,6 +40,7 @@ static atomic_uint_fast64_t unloads;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VECTOR(struct data_description) descriptions; // of the ids after DATA_ID_ANY_HEAP
+static VECTOR(granule *) spare_pages;
 static struct map heap_sites, globals_by_module;
 
 #define LOAD(place) atomic_load_explicit(place, memory_order_acquire)
@@ -89,7 +91,9 @@ struct data_description data_map_describe(data_id id)
 static void *split(entry *place, unsigned shift)
 {
     uint64_t value = LOAD(place);
-    void *node = xmalloc(shift == PAGE_BITS ? GRANULES * sizeof(granule) : FANOUT * sizeof(entry));
+    void *node = shift == PAGE_BITS && spare_pages.count
+                     ? spare_pages.items[--spare_pages.count]
+                     : xmalloc(shift == PAGE_BITS ? GRANULES * sizeof(granule) : FANOUT * sizeof(entry));
     for (size_t i = 0; shift == PAGE_BITS && i < GRANULES; i++)
         atomic_init((granule *)node + i, value >> 1);
     for (size_t i = 0; shift != PAGE_BITS && i < FANOUT; i++)
@@ -106,8 +110,10 @@ static void paint(entry *entries, unsigned shift, uint64_t first, uint64_t last,
         uint64_t from = index == first >> shift ? first & mask : 0, to = index == last >> shift ? last & mask : mask;
         uint64_t value = LOAD(&entries[index]);
         void *node = node_of(value);
-        if (!node && (value == entry_of(id) || to - from == mask)) {
+        if (value == entry_of(id) || (to - from == mask && (!node || shift == PAGE_BITS))) {
             STORE(&entries[index], entry_of(id));
+            if (node)
+                *VECTOR_PUSH(&spare_pages) = node;
             continue;
         }
         node = node ? node : split(&entries[index], shift);
@@ -129,14 +135,15 @@ void data_map_set(uint64_t start, uint64_t size, data_id id)
 }
 
 // The entry for the page around an address.
-static inline uint64_t page_entry(uint64_t address)
+static inline struct data_stamp page_entry(uint64_t address)
 {
-    uint64_t value = LOAD(&root[(address >> TOP_SHIFT) % FANOUT]);
-    if (value & 1)
-        value = LOAD((entry *)(value - 1) + (address >> (PAGE_BITS + FANOUT_BITS)) % FANOUT);
-    if (value & 1)
-        value = LOAD((entry *)(value - 1) + (address >> PAGE_BITS) % FANOUT);
-    return value;
+    const entry *place = &root[(address >> TOP_SHIFT) % FANOUT];
+    uint64_t value = LOAD(place);
+    for (unsigned shift = TOP_SHIFT - FANOUT_BITS; shift >= PAGE_BITS && value & 1; shift -= FANOUT_BITS) {
+        place = (entry *)(value - 1) + (address >> shift) % FANOUT;
+        value = LOAD(place);
+    }
+    return (struct data_stamp){place, value};
 }
 
 static inline data_id painted_at(uint64_t page, uint64_t address)
@@ -228,15 +235,22 @@ void data_map_module_unloaded(const struct module *module)
 
 data_id data_map_at(struct data_memo *memo, uint64_t address)
 {
-    data_id id = painted_at(page_entry(address), address);
+    data_id id = painted_at(page_entry(address).value, address);
     return id == DATA_ID_MODULE ? global_at(memo, address)->id : id;
 }
 
-bool data_map_line(struct data_memo *memo, uint64_t start, uint64_t size, data_id *id)
+bool data_map_page(struct data_memo *memo, uint64_t address, struct data_stamp *stamp, data_id *id)
+{
+    *stamp = page_entry(address);
+    return !node_of(stamp->value) &&
+           data_map_line(memo, *stamp, align_down(address, 1 << PAGE_BITS), 1 << PAGE_BITS, id);
+}
+
+bool data_map_line(struct data_memo *memo, struct data_stamp stamp, uint64_t start, uint64_t size, data_id *id)
 {
     if (size > 1 << PAGE_BITS)
         return false;
-    uint64_t page = page_entry(start);
+    uint64_t page = stamp.value;
     data_id owner = painted_at(page, start);
     for (uint64_t at = start + (1 << GRANULE_BITS); page & 1 && at < start + size; at += 1 << GRANULE_BITS) {
         data_id other = painted_at(page, at);

@@ -1,6 +1,8 @@
 // Which data structure each guest address belongs to. Any thread, in hook or host context; lookups take no lock.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "runtime/core/module.h"
 
 // Small numbers, counting up.
@@ -26,8 +28,25 @@ void data_map_set(uint64_t start, uint64_t size, data_id id);
 void data_map_module_unloaded(const struct module *module);
 
 data_id data_map_at(struct data_memo *memo, uint64_t address);
+
+enum { DATA_PAGE_BITS = 12 };
+
+// The map's entry for a page, as it once was.
+struct data_stamp {
+    const _Atomic uint64_t *place;
+    uint64_t value;
+};
+
+static inline bool data_stamp_holds(struct data_stamp stamp)
+{
+    return atomic_load_explicit(stamp.place, memory_order_relaxed) == stamp.value;
+}
+
+// Whether one data structure has the whole page around the address, and which. If so, it has it for as long as the
+// stamp holds and no module is unloaded.
+bool data_map_page(struct data_memo *memo, uint64_t address, struct data_stamp *stamp, data_id *id);
 // Whether one data structure has the whole of an aligned line, apart from gaps between heap blocks, and which.
-bool data_map_line(struct data_memo *memo, uint64_t start, uint64_t size, data_id *id);
+bool data_map_line(struct data_memo *memo, struct data_stamp stamp, uint64_t start, uint64_t size, data_id *id);
 
 // As struct record_data has it.
 struct data_description {

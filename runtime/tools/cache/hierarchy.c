@@ -5,18 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
+#include "runtime/tools/cache/routine.h"
+#include "runtime/tools/cache/shortcuts.h"
 
 static size_t line_count(const struct level_shape *shape)
 {
     return shape->sets * shape->ways;
-}
-
-static ALWAYS_INLINE void charge_event(const struct charge *charge, unsigned event, uint64_t amount)
-{
-    charge->context[event] += amount;
-    charge->instruction[event] += amount;
-    charge->data[event] += amount;
 }
 
 // ---- Data structures
@@ -57,15 +51,46 @@ static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
     slot->base = SLOT_CLOSED;
 }
 
-static ALWAYS_INLINE void open_slot(struct cache_thread *cache, size_t index, uint64_t line)
+static void open_slot(struct cache_thread *cache, size_t index, uint64_t base)
 {
-    uint64_t base = line << cache->d1.shape.line_bits;
+    uint64_t number = base >> DATA_PAGE_BITS;
+    struct known_page *page = &cache->pages[number % KNOWN_PAGES];
     data_id id;
-    if (LIKELY(data_map_line(cache->memo, base, cache->d1.shape.line_size, &id)))
+    if (page->number != number || !data_stamp_holds(page->stamp)) {
+        uint64_t set = level_set(&cache->ll.shape, number << DATA_PAGE_BITS >> cache->ll.shape.line_bits);
+        *page = (struct known_page){.number = number, .ll_lists = lower_level_list(&cache->ll, set)};
+        if (data_map_page(cache->memo, base, &page->stamp, &id) && cache->d1.shape.line_bits <= DATA_PAGE_BITS)
+            page->cost = data_cost(cache, id);
+    }
+    if (page->cost)
+        cache->slot_data[index] = page->cost;
+    else if (data_map_line(cache->memo, page->stamp, base, cache->d1.shape.line_size, &id))
         cache->slot_data[index] = data_cost(cache, id);
     else
         base |= SLOT_SHARED;
     cache->d1.slots[index].base = base;
+}
+
+void hierarchy_forget_pages(struct cache_thread *cache)
+{
+    for (size_t i = 0; i < KNOWN_PAGES; i++)
+        cache->pages[i].number = UINT64_MAX;
+}
+
+void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
+                        uint64_t count, uint64_t time)
+{
+    struct first_level *d1 = &cache->d1;
+    const unsigned bits = d1->shape.line_bits;
+    size_t index = first_level_find(d1, address >> bits);
+    if (d1->slots[index].base & SLOT_SHARED)
+        count_shared(cache, index, (address & (d1->shape.line_size - 1)) >> unit_bits(bits), access->is_write, count);
+    else
+        d1->slots[index].accesses[access->is_write] += count;
+    for (uint64_t line = address >> bits; time && line <= (address + access->size - 1) >> bits; line++, time++) {
+        struct slot *slot = &d1->slots[first_level_find(d1, line)];
+        slot->used = max_u64(slot->used, time);
+    }
 }
 
 void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t size)
@@ -75,8 +100,10 @@ void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t 
     bool is_small = last - first < d1->shape.sets;
     for (size_t i = 0; i < (is_small ? last - first + 1 : line_count(&d1->shape)); i++) {
         size_t index = is_small ? first_level_find(d1, first + i) : i;
-        if (d1->lines[index] >= first && d1->lines[index] <= last)
+        if (d1->lines[index] >= first && d1->lines[index] <= last) {
+            routine_drop_watches(cache, d1, index);
             close_slot(cache, index);
+        }
     }
 }
 
@@ -154,11 +181,12 @@ static ALWAYS_INLINE bool touch_lower(struct cache_thread *cache, struct lower_l
     bool missed = false;
     uint64_t line = address >> level->shape.line_bits, last = (address + size - 1) >> level->shape.line_bits;
     do {
-        uint64_t *set = lower_level_set(level, line), oldest = uses ? set[level->shape.ways - 1] : 0;
+        uint64_t set = level_set(&level->shape, line);
         size_t way;
-        bool hit = lower_level_touch(level, set, line, &way);
+        uint64_t displaced = lower_level_touch(level, lower_level_list(level, set), line, &way);
+        bool hit = displaced == line;
         if (uses)
-            reorder_ll_use(cache, uses + (set - level->lines), way, hit, oldest, charge);
+            reorder_ll_use(cache, uses + set * level->shape.ways, way, hit, displaced, charge);
         missed |= !hit;
     } while (UNLIKELY(line++ < last));
     return missed;
@@ -168,9 +196,8 @@ static ALWAYS_INLINE bool touch_lower(struct cache_thread *cache, struct lower_l
 static bool swap_with_l2(struct cache_thread *cache, uint64_t wanted, uint64_t evicted)
 {
     bool missed = !lower_level_remove(&cache->l2, wanted);
-    size_t way;
     if (evicted)
-        lower_level_touch(&cache->l2, lower_level_set(&cache->l2, evicted), evicted, &way);
+        lower_level_use(&cache->l2, evicted);
     return missed;
 }
 
@@ -183,19 +210,20 @@ static bool touch_tlb(struct cache_thread *cache, uint64_t address, uint64_t siz
         // A large page can hold address 0, and line 0 means none.
         size_t index = first_level_find(tlb, page + tlb->shape.sets);
         missed |= tlb->lines[index] != page + tlb->shape.sets;
-        first_level_place(tlb, index, page + tlb->shape.sets, ++cache->now);
+        first_level_place(tlb, index, page + tlb->shape.sets, ++cache->tlb_time);
     }
     return missed;
 }
 
-void hierarchy_catch_up(struct cache_thread *cache)
+// `index` is the slot that seems to be the oldest of its set. Returns the one that is.
+static __attribute__((noinline)) size_t true_victim(struct cache_thread *cache, struct first_level *level, size_t index)
 {
-    for (const struct waiting_miss *miss = cache->waiting; miss < cache->waiting + cache->waiting_count; miss++) {
-        size_t way;
-        if (!lower_level_touch(&cache->ll, miss->set, miss->line, &way))
-            charge_event(&miss->charge, EVENT_LL_MISSES + miss->reference, 1);
+    size_t first = index - index % level->shape.ways;
+    while (level->watches[index]) {
+        routine_review_watches(cache, level, index);
+        index = first_level_oldest(level, first, level->shape.ways);
     }
-    cache->waiting_count = 0;
+    return index;
 }
 
 // Most references are plain: within one line of every level, and with no L2, TLB or cache use.
@@ -205,7 +233,7 @@ static ALWAYS_INLINE bool is_plain(const struct cache_thread *cache, uint64_t ad
 }
 
 static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
-                                unsigned count, struct charge charge, bool is_data, bool plain)
+                                unsigned count, uint64_t time, struct charge charge, bool is_data, bool plain)
 {
     struct first_level *level = is_data ? &cache->d1 : &cache->i1;
     struct line_use *uses = plain ? NULL : is_data ? cache->d1_use : cache->i1_use;
@@ -215,13 +243,17 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
     uint64_t line = first;
     do {
         size_t index = first_level_find(level, line);
+        if (level->lines[index] != line && level->watches[index])
+            index = true_victim(cache, level, index);
         uint64_t held = level->lines[index];
-        first_level_place(level, index, line, is_data ? ++cache->now : fetch_time(++cache->now, 0));
+        first_level_place(level, index, line, time++);
+        if (!is_data)
+            level->slots[index].base = line << level->shape.line_bits;
         if (is_data) {
             if (held != line)
                 close_slot(cache, index);
             if (level->slots[index].base == SLOT_CLOSED)
-                open_slot(cache, index, line);
+                open_slot(cache, index, line << level->shape.line_bits);
             if (line == first && cache->is_charging)
                 charge.data = !(level->slots[index].base & SLOT_SHARED)
                                   ? cache->slot_data[index]
@@ -251,65 +283,34 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
             return;
         charge_event(&charge, events.l2_misses + reference, 1);
     }
-    if (!plain || cache->waiting_count == COUNT_OF(cache->waiting))
-        hierarchy_catch_up(cache);
-    if (plain) {
-        line = address >> cache->ll.shape.line_bits;
-        uint64_t *set = lower_level_set(&cache->ll, line);
-        __builtin_prefetch(set, 1);
-        cache->waiting[cache->waiting_count++] = (struct waiting_miss){set, line, charge, reference};
-    } else if (touch_lower(cache, &cache->ll, cache->ll_use, address, size, &charge)) {
+    if (touch_lower(cache, &cache->ll, plain ? NULL : cache->ll_use, address, size, &charge))
         charge_event(&charge, EVENT_LL_MISSES + reference, 1);
+}
+
+void hierarchy_access(struct cache_thread *cache, const struct planned_access *access, uint64_t address)
+{
+    struct charge charge = {cache->cost, instruction_cost(cache, access->cost), cache->ignored};
+    enum reference reference = REFERENCE_READ + access->is_write;
+    cache->running_access = access;
+    if (is_plain(cache, address, access->size) && address >= cache->lowest_address) {
+        refer(cache, address, access->size, reference, 1, cache->now + access->position, charge, true, true);
+    } else if (address >= cache->lowest_address) {
+        refer(cache, address, access->size, reference, 1, cache->now + access->position, charge, true, false);
+    } else {
+        charge.context[EVENT_IR + reference]--;
+        charge.instruction[EVENT_IR + reference]--;
     }
 }
 
-static __attribute__((noinline)) void access_in_full(struct cache_thread *cache, uint64_t address, uint64_t size,
-                                                     enum reference reference, uint64_t *context, uint64_t *instruction)
+void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan, const struct planned_fetch *fetch)
 {
-    refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, false);
-}
-
-static __attribute__((noinline)) void access_plainly(struct cache_thread *cache, uint64_t address, uint64_t size,
-                                                     enum reference reference, uint64_t *context, uint64_t *instruction)
-{
-    refer(cache, address, size, reference, 1, (struct charge){context, instruction, cache->ignored}, true, true);
-}
-
-// Unaligned vector code often straddles two lines, and mostly finds both.
-static ALWAYS_INLINE bool hits_two_lines(struct cache_thread *cache, uint64_t address, uint64_t size,
-                                         enum reference reference)
-{
-    struct first_level *d1 = &cache->d1;
-    uint64_t line = address >> d1->shape.line_bits, base = line << d1->shape.line_bits;
-    uint64_t next_base = base + d1->shape.line_size;
-    struct slot *first = first_level_guess(d1->slots, d1->hints, line);
-    struct slot *second = first_level_guess(d1->slots, d1->hints, line + 1);
-    if (!cache->plain_size || first->base != base || second->base != next_base ||
-        address + size - 1 - next_base >= d1->shape.line_size)
-        return false;
-    first->used = ++cache->now;
-    second->used = ++cache->now;
-    first->accesses[reference == REFERENCE_WRITE] += cache->is_charging;
-    return true;
-}
-
-void hierarchy_access(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
-                      uint64_t *context, uint64_t *instruction)
-{
-    if (is_plain(cache, address, size))
-        access_plainly(cache, address, size, reference, context, instruction);
-    else if (!hits_two_lines(cache, address, size, reference))
-        access_in_full(cache, address, size, reference, context, instruction);
-}
-
-void hierarchy_fetch(struct cache_thread *cache, uint64_t address, uint64_t size, unsigned count, uint64_t *context,
-                     uint64_t *instruction)
-{
-    struct charge charge = {context, instruction, cache->ignored};
-    if (is_plain(cache, address, size))
-        refer(cache, address, size, REFERENCE_FETCH, count, charge, false, true);
+    struct charge charge = {cache->cost, instruction_cost(cache, plan->costs[fetch->instruction]), cache->ignored};
+    uint64_t address = plan->address + fetch->offset;
+    uint64_t time = cache->now + (address >> cache->i1.shape.line_bits) - plan->first_line;
+    if (is_plain(cache, address, fetch->size))
+        refer(cache, address, fetch->size, REFERENCE_FETCH, fetch->count, time, charge, false, true);
     else
-        refer(cache, address, size, REFERENCE_FETCH, count, charge, false, false);
+        refer(cache, address, fetch->size, REFERENCE_FETCH, fetch->count, time, charge, false, false);
 }
 
 // ---- The whole
@@ -346,13 +347,17 @@ void hierarchy_init(struct cache_thread *cache)
     cache->slot_data = xmalloc(line_count(&cache->d1.shape) * sizeof *cache->slot_data);
     for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
         cache->slot_data[i] = cache->ignored;
+    hierarchy_forget_pages(cache);
     clear_all_uses(cache);
+    cache->access = shortcuts_choose(cache);
 }
 
 void hierarchy_settle(struct cache_thread *cache)
 {
-    for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
+    for (size_t i = 0; i < line_count(&cache->d1.shape); i++) {
+        routine_drop_watches(cache, &cache->d1, i);
         close_slot(cache, i);
+    }
     if (!events.l1_use)
         return;
     for (size_t i = 0; i < line_count(&cache->i1.shape); i++)
@@ -360,8 +365,7 @@ void hierarchy_settle(struct cache_thread *cache)
     for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
         retire_first_level_use(cache, &cache->d1_use[i], cache->d1.lines[i]);
     for (size_t i = 0; i < line_count(&cache->ll.shape); i++)
-        if (cache->ll.lines[i])
-            charge_use(&cache->ll_use[i], &cache->ll.shape, events.ll_use);
+        charge_use(&cache->ll_use[i], &cache->ll.shape, events.ll_use);
 }
 
 void hierarchy_empty(struct cache_thread *cache)
@@ -372,5 +376,6 @@ void hierarchy_empty(struct cache_thread *cache)
     first_level_empty(&cache->tlb);
     lower_level_empty(&cache->l2);
     lower_level_empty(&cache->ll);
+    hierarchy_forget_pages(cache);
     clear_all_uses(cache);
 }

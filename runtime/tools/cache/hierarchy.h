@@ -4,12 +4,20 @@
 #include "runtime/core/thread.h"
 #include "runtime/tools/cache/data_map.h"
 #include "runtime/tools/cache/levels.h"
+#include "runtime/tools/cache/plan.h"
 #include "runtime/tools/costs/cost_table.h"
 
 // The costs that an event adds to.
 struct charge {
     uint64_t *context, *instruction, *data;
 };
+
+static inline void charge_event(const struct charge *charge, size_t event, uint64_t amount)
+{
+    charge->context[event] += amount;
+    charge->instruction[event] += amount;
+    charge->data[event] += amount;
+}
 
 // For --cacheuse: what has become of a line since it was loaded.
 struct line_use {
@@ -24,13 +32,24 @@ struct shared_line {
     uint64_t accesses[64][2];
 };
 
-// A reference that has missed the first level. LL is too large for the host's own caches, so its set is fetched
-// while the replay goes on.
-struct waiting_miss {
-    uint64_t *set, line;
-    struct charge charge;
-    enum reference reference;
+// What is known of a page, as long as the map's entry for it stays the same.
+struct known_page {
+    uint64_t number;
+    struct data_stamp stamp;
+    uint64_t *cost;     // NULL if the page is divided
+    uint64_t *ll_lists; // that of its first line
 };
+
+typedef void access_function(struct cache_thread *cache, const struct planned_access *access, uint64_t address);
+
+// The memory for a simulator's routines. It is used afresh once they are all gone.
+struct routine_store {
+    uint8_t *start, *next, *end;
+    size_t count;
+};
+
+// Goes to the plan's code, and returns the event at which that leaves.
+typedef const uint64_t *routine_entry(struct cache_thread *cache, const uint64_t *event, const struct plan *plan);
 
 // Lines are followed in 64 units at most: bytes, or more in a longer line.
 static inline unsigned unit_bits(unsigned line_bits)
@@ -38,13 +57,7 @@ static inline unsigned unit_bits(unsigned line_bits)
     return line_bits > 6 ? line_bits - 6 : 0;
 }
 
-// I1 keeps finer times, to order the lines of a block.
-static inline uint64_t fetch_time(uint64_t now, unsigned line)
-{
-    return now << 8 | line;
-}
-
-enum { CONDITIONAL_COUNTERS = 16384, INDIRECT_TARGETS = 512 };
+enum { FIRST_TIME = 1, KNOWN_PAGES = 1024, CONDITIONAL_COUNTERS = 16384, INDIRECT_TARGETS = 512 };
 
 struct predictor {
     uint64_t history;
@@ -60,23 +73,31 @@ struct allocation {
 };
 
 struct cache_thread {
+    uint64_t now;
+    uint64_t references;        // as in a plan, and not yet in `cost`
+    uint64_t *cost;             // of the context that is being replayed
+    access_function *access;    // hierarchy_access(), or a shortcut that may only be used while charging
+    const struct plan *running; // its routine has called `access`...
+    const struct planned_access *running_access; // ...for this, if a watch is being reviewed
+    const struct planned_access *interrupted;    // the last that was done of a run which a routine had to give up
+    routine_entry *enter;
+    const uint8_t *way_out; // of the routines
+    struct routine_store routines;
+
     struct first_level i1, d1, tlb;
     struct lower_level l2, ll;
-    uint64_t now;
-    uint64_t spell;          // of hits in I1, counting from 1: see blocks.c
-    struct plan *residents;  // in this spell
+    uint64_t tlb_time;
     uint64_t plain_size;     // the shortest line, or 0 if no reference is plain
     uint64_t lowest_address; // outside every level's line 0
-    const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next, const uint64_t *end, uint64_t *cost);
+    const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next);
     bool is_simulating, is_charging, l2_is_exclusive;
     uint64_t *late_cost;
 
     uint64_t **slot_data;                      // for each open slot of D1: the cost of its data structure
     struct line_use *i1_use, *d1_use, *ll_use; // in step with their lines; NULL without --cacheuse
 
-    struct shared_line *shared_lines; // for each slot of D1
-    size_t waiting_count;
-    struct waiting_miss waiting[32];
+    struct shared_line *shared_lines;     // for each slot of D1
+    struct known_page pages[KNOWN_PAGES]; // by the low bits of their numbers
 
     struct cost_table *instructions;
     VECTOR(uint64_t *) data; // by data_id; NULL if not touched yet
@@ -100,18 +121,30 @@ struct cache_model cache_model(void);
 void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data_id id);
 
 void hierarchy_init(struct cache_thread *cache);
-// Sends the waiting misses to LL.
-void hierarchy_catch_up(struct cache_thread *cache);
 void hierarchy_settle(struct cache_thread *cache);
 void hierarchy_empty(struct cache_thread *cache);
 
-// These count misses and cache use, and an access for its data structure. The caller counts the reference for its
-// context and instruction.
-void hierarchy_access(struct cache_thread *cache, uint64_t address, uint64_t size, enum reference reference,
-                      uint64_t *context, uint64_t *instruction);
-// A run of instructions, of which all but the first lie in the last line.
-void hierarchy_fetch(struct cache_thread *cache, uint64_t address, uint64_t size, unsigned count, uint64_t *context,
-                     uint64_t *instruction);
+// These count misses and cache use for cache->cost and the instruction, and an access for its data structure. The
+// caller counts the reference for its context and instruction, even if it did not happen.
+void hierarchy_access(struct cache_thread *cache, const struct planned_access *access, uint64_t address);
+void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan, const struct planned_fetch *fetch);
+// Counts hits of an access whose lines are in D1 and open, and raises their times to `time`.
+void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
+                        uint64_t count, uint64_t time);
 
+static inline uint64_t *instruction_cost(struct cache_thread *cache, uint64_t *cost)
+{
+    return cache->is_charging ? cost : cache->ignored;
+}
+
+static inline void count_shared(struct cache_thread *cache, size_t slot, unsigned unit, bool is_write, uint64_t count)
+{
+    struct shared_line *shared = &cache->shared_lines[slot];
+    shared->starts |= 1ULL << unit;
+    shared->accesses[unit][is_write] += count;
+}
+
+// Another module may come to the addresses of one that has gone.
+void hierarchy_forget_pages(struct cache_thread *cache);
 // These bytes are about to belong to another data structure.
 void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t size);

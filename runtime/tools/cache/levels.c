@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-static struct level_shape shape_of(struct cache_geometry geometry)
+struct level_shape level_shape_of(struct cache_geometry geometry)
 {
     uint64_t sets = geometry.size / geometry.line_size / geometry.ways;
     return (struct level_shape){.sets = sets,
@@ -16,13 +17,16 @@ static struct level_shape shape_of(struct cache_geometry geometry)
 
 void first_level_init(struct first_level *level, struct cache_geometry geometry)
 {
-    level->shape = shape_of(geometry);
+    level->shape = level_shape_of(geometry);
     size_t count = level->shape.sets * level->shape.ways;
     level->slots = aligned_alloc(sizeof *level->slots, count * sizeof *level->slots);
-    if (!level->slots || count > UINT32_MAX / sizeof *level->slots)
+    if (!level->slots)
         fatal("a first-level cache or TLB of %zu lines is too large to simulate", count);
     level->lines = xmalloc(count * sizeof *level->lines);
-    level->hints = xcalloc(UINT16_MAX + 1, sizeof *level->hints);
+    level->watches = xcalloc(count, sizeof(struct watch *));
+    level->hints = xmalloc(HINT_COUNT * sizeof(struct slot *));
+    for (size_t i = 0; i < HINT_COUNT; i++)
+        level->hints[i] = level->slots;
     first_level_empty(level);
 }
 
@@ -34,24 +38,38 @@ void first_level_empty(struct first_level *level)
     }
 }
 
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
+static size_t lower_level_size(const struct lower_level *level)
+{
+    return align_up(level->shape.sets, INTERLEAVED_SETS) * level->shape.ways * sizeof *level->lines;
+}
+
 void lower_level_init(struct lower_level *level, struct cache_geometry geometry)
 {
-    *level = (struct lower_level){.shape = shape_of(geometry)};
-    lower_level_empty(level);
+    *level = (struct lower_level){.shape = level_shape_of(geometry)};
+    size_t size = lower_level_size(level) + HUGE_PAGE_SIZE;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        fatal("cannot map %zu bytes for a simulated cache: %m", size);
+    level->lines = (uint64_t *)align_up((uint64_t)memory, HUGE_PAGE_SIZE);
+    madvise(level->lines, lower_level_size(level), MADV_HUGEPAGE);
 }
 
 void lower_level_empty(struct lower_level *level)
 {
-    free(level->lines);
-    level->lines = xcalloc(level->shape.sets * level->shape.ways, sizeof *level->lines);
+    // The program may have locked its memory.
+    if (level->lines && madvise(level->lines, lower_level_size(level), MADV_DONTNEED))
+        memset(level->lines, 0, lower_level_size(level));
 }
 
 ptrdiff_t lower_level_find(const struct lower_level *level, uint64_t line)
 {
-    const uint64_t *set = lower_level_set(level, line);
-    for (size_t way = 0; way < level->shape.ways && set[way]; way++)
-        if (set[way] == line)
-            return set + way - level->lines;
+    uint64_t set = level_set(&level->shape, line);
+    const uint64_t *list = lower_level_list(level, set);
+    for (size_t way = 0; way < level->shape.ways && list[way * INTERLEAVED_SETS]; way++)
+        if (list[way * INTERLEAVED_SETS] == line)
+            return (ptrdiff_t)(set * level->shape.ways + way);
     return -1;
 }
 
@@ -60,8 +78,9 @@ bool lower_level_remove(struct lower_level *level, uint64_t line)
     ptrdiff_t index = lower_level_find(level, line);
     if (index < 0)
         return false;
-    uint64_t *place = level->lines + index, *last = lower_level_set(level, line) + level->shape.ways - 1;
-    memmove(place, place + 1, (last - place) * sizeof *place);
-    *last = 0;
+    const size_t ways = level->shape.ways;
+    uint64_t *list = lower_level_list(level, index / ways);
+    for (size_t way = index % ways; way < ways; way++)
+        list[way * INTERLEAVED_SETS] = way + 1 < ways ? list[(way + 1) * INTERLEAVED_SETS] : 0;
     return true;
 }

@@ -9,6 +9,8 @@ struct level_shape {
     unsigned line_bits;
 };
 
+struct level_shape level_shape_of(struct cache_geometry geometry);
+
 static inline uint64_t level_set(const struct level_shape *shape, uint64_t line)
 {
     // The estimate of the quotient is right or 1 too low.
@@ -31,47 +33,63 @@ struct slot {
     uint64_t accesses[2]; // reads and writes by the fast path, not yet given to a data structure
 };
 
+enum { HINT_COUNT = 1 << 14 };
+
 struct first_level {
     struct level_shape shape;
-    struct slot *slots; // set by set
-    uint64_t *lines;    // in each slot
-    uint32_t *hints;    // by the low 16 bits of a line: the offset in bytes of a slot
+    struct slot *slots;     // set by set
+    uint64_t *lines;        // in each slot
+    struct watch **watches; // on each slot: see routine.h
+    struct slot **hints;    // by the low bits of a line
 };
 
 void first_level_init(struct first_level *level, struct cache_geometry geometry);
 void first_level_empty(struct first_level *level);
 
-static inline struct slot *first_level_guess(struct slot *slots, const uint32_t *hints, uint64_t line)
+static inline struct slot *first_level_guess(const struct first_level *level, uint64_t line)
 {
-    return (struct slot *)((char *)slots + hints[(uint16_t)line]);
+    return level->hints[line % HINT_COUNT];
+}
+
+// The least recently used slot of the set that starts at `first`.
+static inline size_t first_level_oldest(const struct first_level *level, size_t first, size_t ways)
+{
+    // With the way in the low bits of its time, a chain of minimums needs no branch.
+    const uint64_t scale = 2ULL << (63 - __builtin_clzl((ways - 1) | 1));
+    const struct slot *set = level->slots + first;
+    int64_t oldest = (int64_t)(set[0].used * scale);
+#pragma GCC unroll 16
+    for (size_t way = 1; way < ways; way++) {
+        int64_t key = (int64_t)(set[way].used * scale + way);
+        oldest = key < oldest ? key : oldest;
+    }
+    return first + (uint64_t)oldest % scale;
 }
 
 // The slot that holds the line, or else the least recently used one of its set.
 static inline size_t first_level_find(const struct first_level *level, uint64_t line)
 {
-    size_t guess = level->hints[(uint16_t)line] / sizeof(struct slot);
+    size_t guess = first_level_guess(level, line) - level->slots;
     if (level->lines[guess] == line)
         return guess;
-    size_t first = level_set(&level->shape, line) * level->shape.ways, oldest = first;
-    uint64_t oldest_use = UINT64_MAX;
-    for (size_t slot = first, end = first + level->shape.ways; slot < end; slot++) {
+    size_t first = level_set(&level->shape, line) * level->shape.ways;
+    for (size_t slot = first; slot < first + level->shape.ways; slot++)
         if (UNLIKELY(level->lines[slot] == line))
             return slot;
-        uint64_t used = level->slots[slot].used;
-        oldest = used < oldest_use ? slot : oldest;
-        oldest_use = used < oldest_use ? used : oldest_use;
-    }
-    return oldest;
+    return first_level_oldest(level, first, level->shape.ways);
 }
 
 static inline void first_level_place(struct first_level *level, size_t slot, uint64_t line, uint64_t now)
 {
     level->lines[slot] = line;
     level->slots[slot].used = now;
-    level->hints[(uint16_t)line] = slot * sizeof(struct slot);
+    level->hints[line % HINT_COUNT] = &level->slots[slot];
 }
 
-// ---- Lower levels. Each set lists its lines from the most recently used one.
+// ---- Lower levels. Each set lists its lines from the most recently used one. They are too large for the host's own
+// caches, and most searches end early, so the lists of neighbouring sets are interleaved: their fronts lie together.
+
+enum { INTERLEAVED_SETS = 4 };
 
 struct lower_level {
     struct level_shape shape;
@@ -81,27 +99,36 @@ struct lower_level {
 void lower_level_init(struct lower_level *level, struct cache_geometry geometry);
 void lower_level_empty(struct lower_level *level);
 
-static inline uint64_t *lower_level_set(const struct lower_level *level, uint64_t line)
+// The set's line in way i is at i * INTERLEAVED_SETS from there.
+static inline uint64_t *lower_level_list(const struct lower_level *level, uint64_t set)
 {
-    return level->lines + level_set(&level->shape, line) * level->shape.ways;
+    return level->lines + align_down(set, INTERLEAVED_SETS) * level->shape.ways + set % INTERLEAVED_SETS;
 }
 
-// Puts the line at the front of its set, and returns whether it was there. *way is the place that was given up.
-static inline bool lower_level_touch(const struct lower_level *level, uint64_t *set, uint64_t line, size_t *way)
+// Puts the line at the front of its list, and returns what it displaced: itself, the oldest line, or 0. *way is the
+// place that was given up.
+static inline uint64_t lower_level_touch(const struct lower_level *level, uint64_t *list, uint64_t line, size_t *way)
 {
-    uint64_t carried = line;
-    for (size_t i = 0, last = level->shape.ways - 1;; i++) {
-        uint64_t found = set[i];
-        set[i] = carried;
-        if (found == line || !found || i == last) {
-            *way = i;
-            return found == line;
-        }
+    uint64_t carried = line, *place = list;
+    for (size_t left = level->shape.ways;; place += INTERLEAVED_SETS) {
+        uint64_t found = *place;
+        *place = carried;
         carried = found;
+        if (LIKELY(found == line) || UNLIKELY(!found) || !--left)
+            break;
     }
+    *way = (place - list) / INTERLEAVED_SETS;
+    return carried;
 }
 
-// The line's index in `lines`, or -1.
+// Returns whether the line was there.
+static inline bool lower_level_use(const struct lower_level *level, uint64_t line)
+{
+    size_t way;
+    return lower_level_touch(level, lower_level_list(level, level_set(&level->shape, line)), line, &way) == line;
+}
+
+// The line's set times the number of ways, plus its way; or -1.
 ptrdiff_t lower_level_find(const struct lower_level *level, uint64_t line);
 // Returns whether it was there.
 bool lower_level_remove(struct lower_level *level, uint64_t line);

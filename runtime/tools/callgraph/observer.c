@@ -213,7 +213,7 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
     while (next < end) {
         enum trace_event kind = trace_kind(*next);
         if (has_blocks && kind == TRACE_BLOCK) {
-            next = cache_replay(profile->cache, next, end, context->cost);
+            next = cache_replay(profile->cache, next, context->cost);
             continue;
         }
         const struct trace_transfer *event = (const struct trace_transfer *)next;
@@ -270,7 +270,6 @@ static void replay(struct thread *thread, const uint64_t *next, const uint64_t *
         struct shadow_stack *stack = thread->call_stacks->current;
         next = probes.accesses ? replay_fast(profile, stack, next, end, true)
                                : replay_fast(profile, stack, next, end, false);
-        cache_end_replay(profile->cache);
         if (next >= end)
             break;
         next = shadow_stack_apply(thread, next);

@@ -1,0 +1,201 @@
+// Compiles the cache simulator's routines for hot blocks: see runtime/tools/cache/routine.h.
+#include "runtime/arch/amd64/emit.h"
+#include "runtime/arch/amd64/processor.h"
+#include "runtime/tools/cache/routine.h"
+
+// These hold the state from one routine to the next, and calls keep them.
+enum { EVENT = RBX, PLAN = RBP, HINTS = R12, NOW = R13, REFERENCES = R14, CACHE = R15 };
+static const int kept_registers[] = {EVENT, PLAN, HINTS, NOW, REFERENCES, CACHE};
+enum { FRAME_SIZE = 8 * COUNT_OF(kept_registers) + 8 };
+
+#define IN_CACHE(field) memory_at(CACHE, offsetof(struct cache_thread, field))
+#define IN_PLAN(field) memory_at(PLAN, offsetof(struct plan, field))
+#define IN_SLOT(field) memory_at(RCX, offsetof(struct slot, field))
+
+static struct area area_at(uint8_t *at)
+{
+    return (struct area){.at = at, .aligns_jumps = processor.needs_aligned_jumps};
+}
+
+// Each routine has its own copy, so that the processor learns what follows it.
+static void emit_dispatch(struct area *code, const uint8_t *way_out)
+{
+    _Static_assert(TRACE_BLOCK == 0, "the test below needs it");
+    emit_load(code, 8, RAX, memory_at(EVENT, 0));
+    emit_align_jump(code, 2 + JUMP_IF_SIZE);
+    emit_test_al(code, (1 << TRACE_EVENT_BITS) - 1);
+    emit_jump_if(code, IF_NOT_EQUAL, way_out);
+    emit_shift(code, OP_SHR, 8, RAX, TRACE_EVENT_BITS);
+    emit_load(code, 8, PLAN, memory_at(RAX, offsetof(struct block_profile, tool_data)));
+    emit_test_self(code, PLAN);
+    emit_jump_if(code, IF_EQUAL, way_out);
+    emit_jump_through(code, IN_PLAN(code));
+}
+
+static void start(struct cache_thread *cache, uint8_t **at)
+{
+    struct area area = area_at(*at), *code = &area;
+    cache->way_out = code->at;
+    emit_store(code, 8, IN_CACHE(now), NOW);
+    emit_store(code, 8, IN_CACHE(references), REFERENCES);
+    emit_move(code, RAX, EVENT);
+    for (size_t i = 0; i < COUNT_OF(kept_registers); i++)
+        emit_load(code, 8, kept_registers[i], memory_at(RSP, 8 * (int64_t)i));
+    emit_lea(code, 8, RSP, memory_at(RSP, FRAME_SIZE));
+    emit_ret(code);
+
+    code->at = (uint8_t *)align_up((uint64_t)code->at, 64);
+    cache->enter = (routine_entry *)(uintptr_t)code->at;
+    emit_lea(code, 8, RSP, memory_at(RSP, -FRAME_SIZE));
+    for (size_t i = 0; i < COUNT_OF(kept_registers); i++)
+        emit_store(code, 8, memory_at(RSP, 8 * (int64_t)i), kept_registers[i]);
+    emit_move(code, CACHE, RDI);
+    emit_move(code, EVENT, RSI);
+    emit_move(code, PLAN, RDX);
+    emit_load(code, 8, HINTS, IN_CACHE(d1.hints));
+    emit_load(code, 8, NOW, IN_CACHE(now));
+    emit_load(code, 8, REFERENCES, IN_CACHE(references));
+    emit_jump_through(code, IN_PLAN(code));
+    *at = code->at;
+}
+
+static void emit_stamp(struct area *code, uint32_t position)
+{
+    if (position)
+        emit_lea(code, 8, RDX, memory_at(NOW, position));
+    emit_store(code, 8, IN_SLOT(used), position ? RDX : NOW);
+}
+
+static void emit_compare_and_leave(struct area *code, struct memory operand, const uint8_t *way_out)
+{
+    emit_align_jump(code, 7 + JUMP_IF_SIZE);
+    emit_arithmetic(code, OP_CMP, 8, RAX, operand);
+    emit_jump_if(code, IF_NOT_EQUAL, way_out);
+}
+
+static void emit_fetches(struct area *code, const struct cache_thread *cache, const struct plan *plan)
+{
+    if (plan->line_count)
+        emit_load(code, 8, RSI, IN_CACHE(i1.hints));
+    for (unsigned i = 0; i < plan->line_count; i++) {
+        uint64_t line = plan->first_line + i;
+        emit_load(code, 8, RCX, memory_at(RSI, (int64_t)(line % HINT_COUNT * sizeof(struct slot *))));
+        emit_move_constant(code, RAX, line << cache->i1.shape.line_bits);
+        emit_compare_and_leave(code, IN_SLOT(base), cache->way_out);
+        emit_stamp(code, i);
+    }
+}
+
+static void emit_address(struct area *code, int reg, const struct planned_access *access)
+{
+    struct memory word = memory_at(EVENT, 8 * (int64_t)access->word);
+    if (fits_32_bits((int64_t)access->offset)) {
+        emit_load(code, 8, reg, word);
+        if (access->offset)
+            emit_arithmetic_register(code, OP_ADD, 8, reg, (int32_t)access->offset);
+    } else {
+        emit_move_constant(code, reg, access->offset);
+        emit_arithmetic(code, OP_ADD, 8, reg, word);
+    }
+}
+
+// Accesses that are probed together: the same bytes again, with nothing but bound accesses in between.
+struct probe {
+    const struct planned_access *first, *last;
+    uint8_t *failure, *end;
+};
+
+static bool repeats(const struct planned_access *access, const struct planned_access *first)
+{
+    return access->word == first->word && access->offset == first->offset && access->size <= first->size;
+}
+
+static void emit_probe(struct area *code, const struct cache_thread *cache, struct probe *probe)
+{
+    emit_address(code, RAX, probe->first);
+    emit_move(code, RCX, RAX);
+    emit_shift(code, OP_SHR, 8, RCX, cache->d1.shape.line_bits);
+    emit_and_constant(code, 4, RCX, HINT_COUNT - 1);
+    emit_load(code, 8, RCX, memory_indexed(HINTS, RCX, sizeof(struct slot *), 0));
+    emit_arithmetic(code, OP_SUB, 8, RAX, IN_SLOT(base));
+    emit_align_jump(code, 4 + JUMP_IF_SIZE);
+    emit_arithmetic_register(code, OP_CMP, 8, RAX, (int32_t)probe->first->room);
+    probe->failure = emit_jump_if(code, IF_NOT_BELOW, NULL);
+    emit_stamp(code, probe->last->position);
+    int32_t counts[2] = {0};
+    for (const struct planned_access *access = probe->first; access <= probe->last; access++)
+        counts[access->is_write] += repeats(access, probe->first);
+    for (int64_t kind = 0; kind < 2; kind++)
+        if (counts[kind])
+            emit_arithmetic_constant(code, OP_ADD, 8, memory_plus(IN_SLOT(accesses), 8 * kind), counts[kind]);
+    probe->end = code->at;
+}
+
+static void emit_failure(struct area *code, const struct cache_thread *cache, const struct probe *probe)
+{
+    int32_t distance = (int32_t)(code->at - probe->failure - sizeof distance);
+    memcpy(probe->failure, &distance, sizeof distance);
+    emit_store(code, 8, IN_CACHE(now), NOW);
+    for (const struct planned_access *access = probe->first; access <= probe->last; access++) {
+        if (!repeats(access, probe->first))
+            continue;
+        emit_move(code, RDI, CACHE);
+        emit_move_constant(code, RSI, (uint64_t)access);
+        emit_address(code, RDX, access);
+        emit_store(code, 8, IN_CACHE(running), PLAN);
+        emit_call_through(code, IN_CACHE(access));
+        emit_align_jump(code, 7 + JUMP_IF_SIZE);
+        emit_arithmetic(code, OP_CMP, 8, PLAN, IN_CACHE(running));
+        emit_jump_if(code, IF_NOT_EQUAL, cache->way_out);
+    }
+    emit_align_jump(code, JUMP_SIZE);
+    emit_jump(code, probe->end);
+}
+
+static size_t plan_probes(const struct plan *plan, const struct binding_choice *bound, struct probe *probes)
+{
+    size_t count = 0;
+    for (const struct planned_access *access = plan->accesses; access < plan->accesses + plan->access_count; access++) {
+        if (bound->words[access->word])
+            continue;
+        if (count && repeats(access, probes[count - 1].first))
+            probes[count - 1].last = access;
+        else
+            probes[count++] = (struct probe){.first = access, .last = access};
+    }
+    return count;
+}
+
+static const uint8_t *compile(const struct cache_thread *cache, const struct plan *plan,
+                              const struct binding_choice *bound, uint8_t **at)
+{
+    struct area area = area_at((uint8_t *)align_up((uint64_t)*at, 32)), *code = &area;
+    const uint8_t *entry = code->at;
+    for (int64_t word = 1; word < plan->word_count; word++) {
+        if (bound->words[word]) {
+            emit_load(code, 8, RAX, memory_at(EVENT, 8 * word));
+            emit_compare_and_leave(code, memory_plus(IN_PLAN(expected), 8 * word), cache->way_out);
+        }
+    }
+    if (!bound->fetches)
+        emit_fetches(code, cache, plan);
+
+    struct probe probes[UINT8_MAX];
+    size_t count = plan_probes(plan, bound, probes);
+    for (size_t i = 0; i < count; i++)
+        emit_probe(code, cache, &probes[i]);
+
+    emit_store(code, 8, IN_PLAN(ran_at), NOW);
+    emit_arithmetic_constant(code, OP_ADD, 8, IN_PLAN(runs), 1);
+    emit_arithmetic_register(code, OP_ADD, 8, NOW, (int32_t)plan->duration);
+    if (plan->references)
+        emit_arithmetic(code, OP_ADD, 8, REFERENCES, IN_PLAN(references));
+    emit_arithmetic_register(code, OP_ADD, 8, EVENT, 8 * plan->word_count);
+    emit_dispatch(code, cache->way_out);
+    for (size_t i = 0; i < count; i++)
+        emit_failure(code, cache, &probes[i]);
+    *at = code->at;
+    return entry;
+}
+
+const struct routine_compiler arch_routine_compiler = {start, compile};

@@ -1,0 +1,51 @@
+// Hot blocks are replayed by routines of machine code, on an architecture that can compile them.
+//
+// The accesses that take their addresses from one word of a block's event are a group, and so are its fetches. While
+// a group's word keeps its value and its lines stay in the cache, the group is *bound*: its hits are certain, so the
+// routine only compares the word and notes the time of the run. Each of those lines has a watch, by which it learns
+// the time of its last use when it seems to be the oldest of its set. A group whose binding keeps breaking is probed
+// access by access instead.
+#pragma once
+
+#include "runtime/tools/cache/hierarchy.h"
+
+enum { RUNS_BEFORE_COMPILING = 100 };
+
+void routine_start(struct cache_thread *cache);
+// Follows a run of the plan, by other means than its routine, that took its countdown to 0. Makes the routine, or
+// gets it ready to run again.
+void routine_prepare(struct cache_thread *cache, struct plan *plan, const uint64_t *event);
+// Gives the caches all that the plan's routine has done, and drops that.
+void routine_free(struct cache_thread *cache, struct plan *plan);
+
+// The slot seems to be the least recently used of its set. Afterwards it has a later time, or no watch.
+void routine_review_watches(struct cache_thread *cache, struct first_level *level, size_t slot);
+// The slot's line is about to be closed.
+void routine_drop_watches(struct cache_thread *cache, struct first_level *level, size_t slot);
+
+// ---- What an architecture may provide
+
+// Which groups are bound.
+struct binding_choice {
+    bool fetches;
+    bool words[UINT8_MAX + 1];
+};
+
+struct routine_compiler {
+    // Emits the simulator's `enter` and `way_out`, and whatever else its routines share. Both functions write from
+    // *code on, at most ROUTINE_ROOM bytes, and advance *code.
+    void (*start)(struct cache_thread *cache, uint8_t **code);
+    // Returns a routine, which does this for an event of the plan's block:
+    // 1. Leaves with the event undone, unless each bound word is as expected and, if the fetches are not bound, I1's
+    //    hints lead to all their lines. Those are given their times.
+    // 2. Gives each other access to its slot, if D1's hint leads there and it fits the slot's room. Otherwise it sets
+    //    cache->running and cache->now, and calls cache->access. If that clears cache->running, it leaves at once.
+    // 3. Updates ran_at, runs, cache->now and cache->references, and goes on to the code of the next event's plan. It
+    //    leaves if that event is no block's, or has no plan.
+    const uint8_t *(*compile)(const struct cache_thread *cache, const struct plan *plan,
+                              const struct binding_choice *bound, uint8_t **code);
+};
+
+enum { ROUTINE_ROOM = 1 << 16 };
+
+extern const struct routine_compiler arch_routine_compiler __attribute__((weak));
