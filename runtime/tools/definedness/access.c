@@ -70,12 +70,14 @@ static uint8_t load_words(uint64_t address, unsigned size, uint64_t *undefined)
     return 0;
 }
 
-bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins)
+static inline bool load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins,
+                        bool may_overrun)
 {
     unsigned words = words_in(size);
     uint8_t flags = load_words(address, size, undefined);
     if (UNLIKELY(flags) && (is_in_dead_frame(thread, address, flags) ||
-                            (flags & SHADOW_NO_READ && !is_partial_load(address, size, flags)))) {
+                            (flags & SHADOW_NO_READ && !is_partial_load(address, size, flags) &&
+                             !(may_overrun && shadow_find(address, 1, SHADOW_NO_READ))))) {
         report_access(thread, address, size, false);
         memset(undefined, 0, words * sizeof *undefined);
         memset(origins, 0, words * sizeof *origins);
@@ -85,6 +87,16 @@ bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64
         for (uint64_t i = 0; i < words; i++)
             origins[i] = undefined[i] ? shadow_origin(address + 8 * i + __builtin_ctzll(undefined[i]) / 8) : 0;
     return true;
+}
+
+bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins)
+{
+    return load(thread, address, size, undefined, origins, false);
+}
+
+bool overrunning_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins)
+{
+    return load(thread, address, size, undefined, origins, true);
 }
 
 void checked_store(struct thread *thread, uint64_t address, unsigned size, const uint64_t *undefined,

@@ -69,6 +69,8 @@ static inline bool store_word(uint64_t address, unsigned size, uint64_t undefine
 // Fills whole words of `undefined`, and as many `origins`. Returns false if it reported an invalid read, whose data
 // counts as defined.
 bool checked_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins);
+// The same for a plan with `may_overrun`.
+bool overrunning_load(struct thread *thread, uint64_t address, unsigned size, uint64_t *undefined, origin_id *origins);
 // Reports an invalid write if `reports`.
 void checked_store(struct thread *thread, uint64_t address, unsigned size, const uint64_t *undefined,
                    const origin_id *origins, bool reports);

@@ -62,6 +62,7 @@ struct plan {
     uint8_t level;            // enum check_level
     uint8_t shortcut;         // enum shortcut
     bool trusts_loads;        // loads pass as addressable and defined
+    bool may_overrun;         // a load may run on past the end of its block; those bytes are undefined
     bool same_inputs;         // the first two inputs are one register
     bool writes_mask;         // the first output has one bit a lane
     struct operand inputs[MAX_INPUTS], outputs[MAX_OUTPUTS];

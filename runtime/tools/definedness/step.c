@@ -68,8 +68,8 @@ static bool load_input(struct evaluation *evaluation, struct operand operand, st
         if (!plan->trusts_loads)
             masked_load(evaluation, operand, input);
     } else {
-        valid = checked_load(evaluation->thread, evaluation->addresses[operand.place], operand.size, input->undefined,
-                             input->origins);
+        valid = (plan->may_overrun ? overrunning_load : checked_load)(
+            evaluation->thread, evaluation->addresses[operand.place], operand.size, input->undefined, input->origins);
     }
     if (operand.span > operand.size) {
         repeat_to_span(input->undefined, operand);
@@ -341,7 +341,7 @@ static step_function *shortest_step(const struct plan *plan)
         has_input |= plan->inputs[i].kind != OPERAND_CONSTANT;
     if (!has_input)
         return step_define;
-    if (plan->rule != rule_copy || plan->output_count != 1 || plan->trusts_loads ||
+    if (plan->rule != rule_copy || plan->output_count != 1 || plan->trusts_loads || plan->may_overrun ||
         plan->inputs[0].span != plan->inputs[0].size)
         return step_general;
     return step_of_copy(plan->inputs[0], plan->outputs[0]);

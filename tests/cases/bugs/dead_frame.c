@@ -13,8 +13,8 @@ __attribute__((noipa)) static void keep(int *values, int count)
 
 __attribute__((noipa)) static int small_frame(void)
 {
-    int values[64];
-    keep(values, 64);
+    int values[80]; // more than any red zone
+    keep(values, 80);
     return values[1];
 }
 

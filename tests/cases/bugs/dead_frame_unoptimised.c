@@ -10,7 +10,7 @@ static void fill(int *values)
 
 static void make_values(void)
 {
-    int values[64];
+    int values[80]; // more than any red zone
     fill(values);
 }
 

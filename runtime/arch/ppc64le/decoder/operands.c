@@ -1,7 +1,7 @@
 // Finds an instruction's operands in its fields.
 #include "runtime/arch/ppc64le/decoder/opcode.h"
 
-enum { T = 21, A = 16, B = 11, C = 6, FIRST_VR = 32, IMPLIED = 32 };
+enum { T = 21, A = 16, B = 11, C = 6, FIRST_VR = 32, IMPLIED = 0 };
 
 // clang-format off
 #define FIELD(where, ...) {.location = where, __VA_ARGS__}

@@ -137,7 +137,7 @@ static bool are_related(const struct operation_inputs *in, unsigned x, bool nega
 {
     struct word source = x ? in->b : in->a;
     struct word other = x ? in->a : in->b;
-    if (!source.undefined || !other.undefined || in->plan->inputs[0].kind != OPERAND_GPR)
+    if (!source.value || !source.undefined || !other.undefined || in->plan->inputs[0].kind != OPERAND_GPR)
         return false;
     uint64_t value = value_of(in->thread, in->plan->inputs[x]);
     struct word derived = negated ? word_subtract(word_known(0), source) : word_subtract(source, word_known(1));

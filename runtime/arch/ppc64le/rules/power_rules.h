@@ -84,7 +84,10 @@ rule_function rule_move;
 quadword moved_bits(const struct plan *plan, quadword a, quadword b, uint64_t count);
 quadword reversed_bytes(quadword bytes);
 
-// ---- Detours (detours.c). Host context.
+// ---- Looking at the code that follows (lookahead.c). Host context.
 
+// Whether it is a load whose bytes are next compared one by one. GCC expands strcmp and strncmp like that, with loads
+// that run past the strings' ends once it has seen that they stay within a page.
+bool loads_string(const struct instruction *load);
 // Where a branch leads if it is taken. All returns lead to one made-up address, and other indirect branches to 0.
 uint64_t taken_side_of(const struct instruction *branch);

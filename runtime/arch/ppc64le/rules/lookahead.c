@@ -1,4 +1,5 @@
-// Finds the detours of a conditional branch by decoding the code after it. See runtime/tools/definedness/branch.h.
+// Decodes the code after an instruction, to find what a load is for, and the detours of a conditional branch (see
+// runtime/tools/definedness/branch.h).
 #include "runtime/arch/ppc64le/decode.h"
 #include "runtime/arch/ppc64le/rules/power_rules.h"
 #include "runtime/core/space.h"
@@ -18,6 +19,33 @@ static bool decode_at(uint64_t address, struct instruction *instruction)
     while (available && (address <= THE_CALLER || !guest_read(bytes, address, available)))
         available -= WORD;
     return decode_instruction(address, bytes, available, instruction) == DECODE_OK;
+}
+
+static bool compares_bytes(const struct opcode *opcode)
+{
+    return opcode->operation == OP_EQUAL_BYTES ||
+           (opcode->operation >= OP_LANES_EQUAL && opcode->operation <= OP_LANES_UNEQUAL_OR_ZERO && opcode->size == 1);
+}
+
+bool loads_string(const struct instruction *load)
+{
+    enum { FARTHEST = 24 };
+    if (load->accesses[0].kind != ACCESS_READ || load->accesses[0].size == 1 || load->arch.address.updates)
+        return false;
+    // The registers that hold its bytes.
+    uint32_t gprs = load->gprs_written;
+    uint64_t vsrs = load->arch.vsrs_written;
+    struct instruction next = *load;
+    for (unsigned count = 0; count < FARTHEST && (gprs | vsrs); count++) {
+        if (!decode_at(next.address + next.length, &next) || next.flow != FLOW_NEXT)
+            break;
+        bool takes_them = !next.access_count && (next.arch.gprs_read & gprs || next.arch.vsrs_read & vsrs);
+        if (takes_them && compares_bytes(next.arch.opcode))
+            return true;
+        gprs = takes_them ? gprs | next.gprs_written : gprs & ~next.gprs_written;
+        vsrs = takes_them ? vsrs | next.arch.vsrs_written : vsrs & ~next.arch.vsrs_written;
+    }
+    return false;
 }
 
 static bool is_padding(const struct instruction *instruction)
