@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 struct module;
+struct symbol;
 
 // Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
 static inline bool arch_is_stub(const struct module *module, uint64_t address)
@@ -27,4 +28,11 @@ static inline uint64_t arch_second_entry(const struct module *module, uint64_t s
 {
     (void)module;
     return start;
+}
+
+// Visits the routines that an IFUNC resolver chooses from, where its library also calls them directly.
+static inline void arch_visit_ifunc_choices(const struct module *module, const struct symbol *resolver,
+                                            void (*visit)(uint64_t routine, void *context), void *context)
+{
+    (void)module, (void)resolver, (void)visit, (void)context;
 }

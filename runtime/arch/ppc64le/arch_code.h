@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 struct module;
+struct symbol;
 
 // Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
 bool arch_is_stub(const struct module *module, uint64_t address);
@@ -12,3 +13,6 @@ bool arch_is_stub(const struct module *module, uint64_t address);
 uint64_t arch_function_entered(const struct module *module, uint64_t entry);
 // The other address at which the function at `start` may be called, or `start` if there is none.
 uint64_t arch_second_entry(const struct module *module, uint64_t start);
+// Visits the routines that an IFUNC resolver chooses from, where its library also calls them directly.
+void arch_visit_ifunc_choices(const struct module *module, const struct symbol *resolver,
+                              void (*visit)(uint64_t routine, void *context), void *context);

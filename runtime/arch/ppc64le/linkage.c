@@ -45,6 +45,11 @@ static bool is_plain_jump(uint32_t word)
     return opcode_field(word) == OP_B && word % 4 == 0;
 }
 
+static int64_t long_displacement(uint32_t prefix, uint32_t word)
+{
+    return (int64_t)((uint64_t)prefix << 46 | (uint64_t)(uint16_t)word << 30) >> 30;
+}
+
 // ---- Entry points
 
 uint64_t arch_second_entry(const struct module *module, uint64_t start)
@@ -54,6 +59,29 @@ uint64_t arch_second_entry(const struct module *module, uint64_t start)
         (is_like(first, OP_ADDIS, R2, R12) || is_like(first, OP_ADDIS, R2, 0)) && is_like(second, OP_ADDI, R2, R2);
     bool loads_offset = first == D_FORM(OP_LD, R2, R12, -8) && second == X_FORM(266, R2, R2, R12);
     return adds_offset || loads_offset ? start + LOCAL_ENTRY_OFFSET : start;
+}
+
+// They are the functions whose addresses it computes: from its own in r12, by way of the TOC, or relative to the PC.
+void arch_visit_ifunc_choices(const struct module *module, const struct symbol *resolver,
+                              void (*visit)(uint64_t routine, void *context), void *context)
+{
+    uint64_t bases[ARCH_GPR_COUNT] = {[R12] = resolver->address};
+    for (uint64_t at = resolver->address; at < resolver->address + resolver->size; at += INSTRUCTION_SIZE) {
+        uint32_t word = word_at(module, at, 0), prefix = word_at(module, at, -1);
+        uint64_t base = ra_field(word) ? bases[ra_field(word)] : 0;
+        if (opcode_field(word) == OP_ADDIS)
+            bases[rt_field(word)] = base + (int32_t)(word << 16);
+        if (opcode_field(word) != OP_ADDI)
+            continue;
+        uint64_t address = opcode_field(prefix) == OP_PREFIX ? at - INSTRUCTION_SIZE + long_displacement(prefix, word)
+                                                             : base + (int16_t)word;
+        struct function_extent function;
+        if (rt_field(word) == R2)
+            bases[R2] = address;
+        else if (address >= module->start && address < module->end && module_function_at(module, address, &function) &&
+                 function.start == address)
+            visit(address, context);
+    }
 }
 
 // ---- Register save and restore helpers
@@ -164,9 +192,8 @@ static bool computes_target(uint32_t word)
 static bool is_relative_target(const struct module *module, uint64_t address)
 {
     uint32_t prefix = word_at(module, address, 0), word = word_at(module, address, 1);
-    int64_t displacement = (int64_t)((uint64_t)prefix << 46 | (uint64_t)(uint16_t)word << 30) >> 30;
     return is_like(word, OP_ADDI, R12, 0) ||
-           (is_like(word, PLD, R12, 0) && module_in_plt_section(module, address + displacement));
+           (is_like(word, PLD, R12, 0) && module_in_plt_section(module, address + long_displacement(prefix, word)));
 }
 
 static bool is_call_stub(const struct module *module, uint64_t address)

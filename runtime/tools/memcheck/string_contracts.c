@@ -195,13 +195,24 @@ static void contract_strcspn(struct string_call *call)
     span_over_set(call, strcspn, false);
 }
 
-static void contract_strstr(struct string_call *call)
+static void search_string(struct string_call *call, char *(*search)(const char *text, const char *sought))
 {
     const char *text = (const char *)call->arguments[0];
     uint64_t length = read_string(call, call->arguments[1], UNBOUNDED, READ_DECIDING);
     struct string_read *read = add_read(call, call->arguments[0], UNBOUNDED, READ_DECIDING);
-    const char *found = strstr(text, (const char *)call->arguments[1]);
+    const char *found = search(text, (const char *)call->arguments[1]);
     read->size = found ? found - text + length : strlen(text) + 1;
+}
+
+static void contract_strstr(struct string_call *call)
+{
+    search_string(call, strstr);
+}
+
+// As the C locale folds letters. Another may find a match sooner.
+static void contract_strcasestr(struct string_call *call)
+{
+    search_string(call, strcasestr);
 }
 
 // ---- Comparing. Nothing after the first difference counts.
@@ -321,6 +332,7 @@ const struct string_function string_functions[] = {
     {"strcspn", "pp", contract_strcspn, 0},
     {"strpbrk", "pp", contract_strcspn, 0},
     {"strstr", "pp", contract_strstr, 0},
+    {"strcasestr", "pp", contract_strcasestr, 0},
     {"__memcmpeq", "ppn", contract_memcmp, 0},
     {"strcasecmp", "pp", contract_strcasecmp, 0},
     {"strcasecmp_l", "pp", contract_strcasecmp, 0},

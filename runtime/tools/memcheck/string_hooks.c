@@ -4,6 +4,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "arch_code.h"
 #include "common/map.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/string_contracts.h"
@@ -220,6 +221,24 @@ static hook_function hook_for(const struct string_function *function)
     return function->contract == contract_memset ? on_memset : on_any;
 }
 
+struct ifunc_choices {
+    struct map *hooked;
+    struct hooked_function data;
+};
+
+// One routine may serve both memcpy and memmove, so it cannot be told whether its operands may overlap.
+static void hook_choice(uint64_t routine, void *context)
+{
+    struct ifunc_choices *choices = context;
+    if (map_get(choices->hooked, routine))
+        return;
+    map_put(choices->hooked, routine, 1);
+    struct hooked_function *data = xmalloc(sizeof *data);
+    *data = choices->data;
+    data->function.traits &= ~TRAIT_NO_OVERLAP;
+    hook_add(routine, HOOK_IN_PROGRAM, hook_for(&data->function), data);
+}
+
 static void hook_symbol(struct map *hooked, const struct symbol *symbol, const struct string_function *function)
 {
     if (map_get(hooked, symbol->address))
@@ -227,10 +246,12 @@ static void hook_symbol(struct map *hooked, const struct symbol *symbol, const s
     map_put(hooked, symbol->address, 1);
     struct hooked_function *data = xmalloc(sizeof *data);
     *data = (struct hooked_function){*function, symbol->address};
-    if (symbol->type == STT_GNU_IFUNC)
-        hook_add_ifunc(symbol->address, function->name, HOOK_IN_PROGRAM, hook_for(function), data);
-    else
+    if (symbol->type != STT_GNU_IFUNC) {
         hook_add(symbol->address, HOOK_IN_PROGRAM, hook_for(function), data);
+        return;
+    }
+    hook_add_ifunc(symbol->address, function->name, HOOK_IN_PROGRAM, hook_for(function), data);
+    arch_visit_ifunc_choices(module_at(symbol->address), symbol, hook_choice, &(struct ifunc_choices){hooked, *data});
 }
 
 // Programs built before glibc 2.14 call an older version of memcpy, which is memmove.
