@@ -1,4 +1,4 @@
-// The real processor as the model of the definedness rules, and stand-ins for what the precise step calls.
+// The real processor as the model of the definedness rules.
 #include "tests/definedness/machine.h"
 
 #include <cpuid.h>
@@ -11,7 +11,7 @@
 #include "runtime/tools/memcheck/shadow.h"
 #include "tests/unit/unit.h"
 
-enum { MEMORY_SIZE = MEMORY_WORDS * 8, MAPPING_SIZE = 4096, CONDITION_CODES = 0x4700, RETURN_OPCODE = 0xc3 };
+enum { MAPPING_SIZE = 4096, CONDITION_CODES = 0x4700, RETURN_OPCODE = 0xc3 };
 
 // Shared with run_natively.S.
 struct {
@@ -37,7 +37,6 @@ static uint16_t image_words[ARCH_CELL_COUNT];
 static uint8_t *code;
 static sigjmp_buf on_fault;
 static bool is_running;
-unsigned finding_count;
 
 static void leave_instruction(int number)
 {
@@ -129,28 +128,6 @@ bool machine_run(const struct state *before, struct state *after)
     return true;
 }
 
-struct taint_mask taint_of(const struct state *undefined)
-{
-    struct taint_mask taint = {0};
-    for (unsigned cell = 0; cell < ARCH_CELL_COUNT; cell++)
-        if (undefined->words[cell])
-            taint.words[arch_part_of(cell).bit / 32] |= 1U << arch_part_of(cell).bit % 32;
-    return taint;
-}
-
-static bool needs_step(const struct thread *thread, const struct instruction *instruction)
-{
-    struct taint_mask touched = definedness_touched(instruction);
-    for (unsigned i = 0; i < ARCH_TAINT_WORDS; i++)
-        if (touched.words[i] & thread->taint.words[i])
-            return true;
-    for (unsigned i = 0; i < instruction->access_count; i++)
-        if (instruction->accesses[i].shape > SHAPE_MASKED ||
-            shadow_find(MEMORY_ADDRESS, MEMORY_SIZE, SHADOW_UNDEFINED) < MEMORY_SIZE)
-            return true;
-    return false;
-}
-
 struct thread *machine_step(const struct instruction *instruction, const struct plan *plan, const struct state *values,
                             const struct state *undefined_before, struct state *undefined_after)
 {
@@ -172,47 +149,4 @@ struct thread *machine_step(const struct instruction *instruction, const struct 
     memcpy(undefined_after->words, shadow.cells, sizeof shadow.cells);
     shadow_load(MEMORY_ADDRESS, MEMORY_SIZE, (uint8_t *)&undefined_after->words[ARCH_CELL_COUNT]);
     return &thread;
-}
-
-// ---- Stand-ins. They must leave the vector registers alone.
-
-void host_enter(struct thread *thread)
-{
-    (void)thread;
-}
-
-void host_leave(struct thread *thread)
-{
-    (void)thread;
-}
-
-bool guest_read(void *to, uint64_t from, size_t size)
-{
-    memcpy(to, (const void *)from, size);
-    return true;
-}
-
-bool guest_try(struct thread *thread, void (*work)(void *context), void *context)
-{
-    (void)thread;
-    work(context);
-    return true;
-}
-
-void memcheck_report_condition(struct thread *thread, uint64_t pc, origin_id origin)
-{
-    (void)thread, (void)pc, (void)origin;
-    finding_count++;
-}
-
-void memcheck_report_value(struct thread *thread, uint64_t pc, unsigned size, origin_id origin)
-{
-    (void)size;
-    memcheck_report_condition(thread, pc, origin);
-}
-
-void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write)
-{
-    (void)address, (void)size, (void)is_write;
-    memcheck_report_condition(thread, pc, 0);
 }
