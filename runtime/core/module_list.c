@@ -92,6 +92,9 @@ static bool add_module(struct module *module, uint64_t bias)
     modules_expect(ROLE_PROGRAM, false);
     hooks_name_ifuncs(module);
     TOOLS_CALL(module_loaded, module);
+    // The tools have searched its symbols, and most modules are never looked at again.
+    if (module->modified_ns)
+        madvise((void *)module->tables->file, module->file_size, MADV_DONTNEED);
     return true;
 }
 
