@@ -300,6 +300,7 @@ static const struct option_row rows[] = {
     NUMBER("--rank", "R", rank, 0, INT_MAX, "0", NULL),
     NUMBER("--world-size", "N", world_size, 1, INT_MAX, "1", NULL),
     NUMBER("--first-pid", "PID", first_pid, 0, INT_MAX, "0", NULL),
+    NUMBER("--supervisor", "PID", supervisor, 0, INT_MAX, "0", NULL),
     TEXT("--exec-path", "FILE", exec_path, NULL),
     TEXT("--output-state", "TEXT", output_state, NULL),
 };

@@ -56,6 +56,7 @@ struct options {
     // Set by mpigrind for the runtime, and left out of --help.
     long rank, world_size;
     long first_pid;           // the process that the rank started as; 0 in that process before any exec
+    long supervisor;          // the mpigrind beside this rank that may have to merge; 0 if one is above the job
     const char *exec_path;    // the file to load, where it is not PROGRAM
     const char *output_state; // what the log needs to carry on after an exec
 };

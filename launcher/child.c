@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/summary_marks.h"
 #include "launcher/files.h"
 #include "launcher/message.h"
 
@@ -26,6 +27,7 @@ static sigset_t held_signals(void)
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGCHLD);
+    sigaddset(&held, SUMMARY_SIGNAL);
     sigaddset(&held, SIGPIPE); // a closed stderr must not stop the merge
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
         sigaddset(&held, passed_signals[i].number);
@@ -103,10 +105,12 @@ bool child_wait(struct child *child, int seconds)
     sigset_t held = held_signals();
     while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
         siginfo_t signal;
-        if (sigtimedwait(&held, &signal, &(struct timespec){.tv_sec = seconds}) > 0)
-            pass_on(child, &signal);
-        else if (errno == EAGAIN)
+        int number = sigtimedwait(&held, &signal, &(struct timespec){.tv_sec = seconds});
+        child->wants_summary = number == SUMMARY_SIGNAL;
+        if (child->wants_summary || (number < 0 && errno == EAGAIN))
             return false;
+        if (number > 0)
+            pass_on(child, &signal);
     }
     return true;
 }

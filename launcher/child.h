@@ -17,13 +17,14 @@ struct child {
     enum child_role role;
     int wait_status;   // as waitpid() gives it, once it has ended
     int ending_signal; // the last signal that asked this process to end, or 0
+    bool wants_summary; // that is why child_wait() returned: see common/summary_marks.h
 };
 
 // Like fork(). From now on the signals that would end this process are held, and child_wait() passes them on. The
 // child has the signal mask that this process had, and does not outlive it.
 struct child child_fork(enum child_role role);
 
-// Returns true once the child has ended, or false after about `seconds`.
+// Returns true once the child has ended, or false after about `seconds` or when it wants a summary.
 bool child_wait(struct child *child, int seconds);
 
 // The status that a shell would give for the child.

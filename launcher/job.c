@@ -121,7 +121,8 @@ int job_run(const struct command_line *line)
         refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", mpiexec.path, strerror(errno));
     }
     free(command.items);
-    progress_wait(&child, directory.path, !options->quiet);
+    while (!progress_wait(&child, directory.path, !options->quiet))
+        continue;
 
     // MPICH's mpiexec exits 0 after some interruptions.
     int status = child_exit_status(&child);

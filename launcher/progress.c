@@ -73,13 +73,16 @@ static bool has_plain_terminal(void)
     return tcgetpgrp(STDERR_FILENO) == getpgrp() && tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_lflag & ICANON);
 }
 
-void progress_wait(struct child *child, const char *directory, bool is_shown)
+bool progress_wait(struct child *child, const char *directory, bool is_shown)
 {
     time_t start = time(NULL);
     int gap = FIRST_LINE_SECONDS;
     while (!child_wait(child, gap)) {
+        if (child->wants_summary)
+            return false;
         if (is_shown && !child->ending_signal && has_plain_terminal())
             print_line(directory, time(NULL) - start);
         gap = (int)min_u64(2 * gap, LONGEST_GAP_SECONDS);
     }
+    return true;
 }

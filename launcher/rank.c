@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/environment.h"
+#include "common/summary_marks.h"
 #include "launcher/files.h"
 #include "launcher/finish.h"
 #include "launcher/message.h"
@@ -20,12 +21,10 @@
 #include "launcher/run_directory.h"
 #include "launcher/topology.h"
 
-// Marks in the records folder.
+// In the records folder.
 #define MARK_ALL_ENDED "all-ended"
-#define MARK_SUMMARY_BEGUN "summary-begun"
-#define MARK_SUMMARY_DONE "summary-done"
 
-enum { STRAGGLER_SECONDS = 3, MERGE_SECONDS = 120 };
+enum { STRAGGLER_SECONDS = 3 };
 
 static void add_cache_options(string_list *words, struct options options, long local_ranks)
 {
@@ -39,7 +38,7 @@ static void add_cache_options(string_list *words, struct options options, long l
                                  caches[i].is.line_size));
 }
 
-void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory)
+void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory, pid_t supervisor)
 {
     const struct options *options = &line->options;
     string_list command = line->parts.items[0].command;
@@ -68,6 +67,7 @@ void rank_exec(const struct command_line *line, const struct placement *placemen
     words_add(&words, text_of("--out-dir=%s", directory));
     words_add(&words, text_of("--rank=%ld", placement->rank));
     words_add(&words, text_of("--world-size=%ld", placement->size ? placement->size : placement->rank + 1));
+    words_add(&words, text_of("--supervisor=%d", supervisor));
     if (options_simulate_cache(options))
         add_cache_options(&words, *options, placement->local_ranks);
     words_add(&words, "--");
@@ -101,8 +101,10 @@ static int leave_job(const struct options *options, const struct placement *plac
                           .world_size = placement->size,
                           .status = child_exit_status(child),
                           .awaits_sigkill = placement->is_rank && child->ending_signal};
-    if (placement->size == 1)
+    if (placement->size == 1) {
+        end.is_summarised = file_exists(run_directory_file(directory, MARK_SUMMARY_DONE));
         return finish_job(options, end);
+    }
     if (!placement->size && placement->rank == 0)
         say("this launcher does not tell how many ranks there are; when all have ended, run: mpigrind report %s",
             directory);
@@ -112,7 +114,7 @@ static int leave_job(const struct options *options, const struct placement *plac
         create_once(run_directory_file(directory, MARK_ALL_ENDED), "");
         if (create_once(begun, "") || errno != EEXIST)
             return summarise(options, end);
-        await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
+        await_mark(directory, MARK_SUMMARY_DONE, SUMMARY_SECONDS);
         end.is_summarised = true;
         return end.awaits_sigkill ? end.status : finish_job(options, end);
     }
@@ -122,7 +124,7 @@ static int leave_job(const struct options *options, const struct placement *plac
     // If the others are waiting for it, there will be no last rank, and it summarises what there is.
     if (!await_mark(directory, MARK_SUMMARY_BEGUN, STRAGGLER_SECONDS) && create_once(begun, ""))
         return summarise(options, end);
-    await_mark(directory, MARK_SUMMARY_DONE, MERGE_SECONDS);
+    await_mark(directory, MARK_SUMMARY_DONE, SUMMARY_SECONDS);
     return end.status;
 }
 
@@ -149,8 +151,11 @@ int rank_supervise(const struct command_line *line, const struct placement *plac
 
     struct child child = child_fork(placement->is_rank ? CHILD_RANK : CHILD_PROCESS);
     if (!child.pid)
-        rank_exec(line, placement, directory.path);
-    progress_wait(&child, directory.path, !placement->is_rank && !options->quiet);
+        rank_exec(line, placement, directory.path, placement->is_rank ? getppid() : 0);
+    while (!progress_wait(&child, directory.path, !placement->is_rank && !options->quiet))
+        if (placement->is_rank && file_exists(run_directory_file(directory.path, FAILING_FOLDER)) &&
+            create_once(run_directory_file(directory.path, MARK_SUMMARY_BEGUN), ""))
+            summarise(options, (struct job_end){directory.path, placement->size, .awaits_sigkill = true});
     int status = leave_job(options, placement, directory.path, &child);
     if (status == EXIT_DEADLOCK && file_exists(run_directory_file(directory.path, MARK_ALL_ENDED)))
         say_goodbye_to_launcher();

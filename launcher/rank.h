@@ -1,6 +1,8 @@
 // Starts one rank under the runtime.
 #pragma once
 
+#include <sys/types.h>
+
 #include "launcher/command_line.h"
 #include "launcher/placement.h"
 
@@ -10,7 +12,8 @@
 #define AS_SPAWNED_OPTION "--as-spawned"
 
 // Replaces this process with the runtime; or with the program itself, for a rank that --ranks leaves out.
-_Noreturn void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory);
+// `supervisor` is the mpigrind that stays beside the rank under the site's launcher, or 0.
+_Noreturn void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory, pid_t supervisor);
 
 // Runs the program as this process's rank, or as the only process, and returns the exit status. The last rank to
 // finish merges the job.

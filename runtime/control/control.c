@@ -13,7 +13,10 @@
 #include "runtime/control/internal.h"
 #include "runtime/findings/output.h"
 
-enum { SERVICE_STACK_SIZE = 2 << 20 };
+enum {
+    SERVICE_STACK_SIZE = 2 << 20,
+    SETTLING_MS = 1000, // a wrapper script has usually started the real program by then
+};
 
 // A guest thread may wait for the service thread to end only while that is not waiting for the world to stop.
 enum service_state { SERVICE_ABSENT, SERVICE_CHANGING, SERVICE_IDLE, SERVICE_BUSY };
@@ -25,8 +28,8 @@ static pid_t own_pid, service_tid;
 static sem_t wake;
 static atomic_bool is_in_job;
 static bool was_in_job, has_saved_for_failure;
-static uint64_t last_checkpoint_ms, rings_heard;
-static bool has_listened;
+static uint64_t born_ms, last_checkpoint_ms, rings_heard;
+static bool has_listened, shares_doorbell;
 static __thread bool has_paused_service;
 
 uint64_t control_now_ms(void)
@@ -64,6 +67,10 @@ static void *serve(void *nothing)
 {
     service_tid = gettid();
     for (nap(); change_state(SERVICE_IDLE, SERVICE_BUSY); nap()) {
+        if (options->world_size > 1 && !shares_doorbell && control_now_ms() - born_ms >= SETTLING_MS) {
+            doorbell_share();
+            shares_doorbell = true;
+        }
         uint64_t rings = doorbell_rings();
         bool has_rung = rings > rings_heard;
         rings_heard = max_u64(rings_heard, rings);
@@ -154,10 +161,7 @@ void control_set_in_job(bool is_in)
 {
     if (!options->out_dir)
         return;
-    if (is_in && options->world_size > 1 && !was_in_job) {
-        doorbell_share();
-        was_in_job = true;
-    }
+    was_in_job |= is_in && options->world_size > 1;
     is_in_job = is_in && was_in_job;
     if (is_in)
         start_service();
@@ -177,13 +181,16 @@ void control_before_abort(void)
     save_counts();
     if (atomic_exchange(&is_in_job, false))
         wait_for_others();
+    else if (options->world_size == 1 && options->supervisor)
+        failure_announce();
+    failure_await_summary();
 }
 
 static void start(void)
 {
     own_pid = getpid();
     sem_init(&wake, 0, 0);
-    last_checkpoint_ms = control_now_ms();
+    born_ms = last_checkpoint_ms = control_now_ms();
 }
 
 static void thread_started(struct thread *thread, struct thread *parent)

@@ -37,16 +37,13 @@ static struct watch *attach(int id)
     return memory == (void *)-1 ? NULL : memory;
 }
 
-// The first rank of a host publishes its segment's id. By way of link(), the file appears whole or not at all.
+// The first rank of a host publishes its segment's id as a symbolic link, which appears whole or not at all and takes
+// no descriptor from under the guest.
 static bool publish(const char *path, int id)
 {
-    char *draft = xasprintf("%s.%d.new", path, getpid());
-    FILE *file = fopen(draft, "we");
-    bool is_written = file && fwrite(&id, sizeof id, 1, file) == 1;
-    bool is_published = file && !fclose(file) && is_written && !link(draft, path);
-    unlink(draft);
-    free(draft);
-    return is_published;
+    char text[16];
+    snprintf(text, sizeof text, "%d", id);
+    return !symlink(text, path);
 }
 
 static struct watch *offer(const char *path, uint64_t run)
@@ -65,28 +62,28 @@ static struct watch *offer(const char *path, uint64_t run)
 
 static struct watch *join(const char *path, uint64_t run)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return NULL;
-    int id = -1;
-    struct watch *shared = fread(&id, sizeof id, 1, file) == 1 ? attach(id) : NULL;
-    fclose(file);
+    char text[16] = "";
+    struct watch *shared = readlink(path, text, sizeof text - 1) > 0 ? attach((int)strtol(text, NULL, 10)) : NULL;
     if (!shared || shared->run == run)
         return shared;
     shmdt(shared);
     return NULL;
 }
 
+// A segment goes when the last process that has it ends or execs, so later ones make the next.
 void doorbell_share(void)
 {
+    enum { MOST_SEGMENTS = 16 };
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    char *path = xasprintf("%s/" RECORD_FOLDER "/watch-%s", process.options.out_dir, host);
-    uint64_t run = hash_bytes(path, strlen(path));
-    struct watch *shared = NULL;
-    if ((shared = join(path, run)) || (shared = offer(path, run)) || (shared = join(path, run)))
-        watch = shared;
-    free(path);
+    for (int number = 0; number < MOST_SEGMENTS && watch == &alone; number++) {
+        char *path = xasprintf("%s/" RECORD_FOLDER "/watch-%s-%d", process.options.out_dir, host, number);
+        uint64_t run = hash_bytes(path, strlen(path));
+        struct watch *shared = NULL;
+        if ((shared = join(path, run)) || (shared = offer(path, run)) || (shared = join(path, run)))
+            watch = shared;
+        free(path);
+    }
 }
 
 // It takes no descriptor from under the guest, and the flag gets past an NFS client's cache.

@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "common/record.h"
+#include "common/summary_marks.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/process.h"
 
-#define FAILING_FOLDER "/" RECORD_FOLDER "/failing"
+#define IN_RECORDS(name) "/" RECORD_FOLDER "/" name
 
 enum { WAIT_STEP_MS = 25 };
 
@@ -21,24 +22,29 @@ static char *run_path(const char *name)
 
 void failure_announce(void)
 {
-    char *folder = run_path(FAILING_FOLDER);
+    char *folder = run_path(IN_RECORDS(FAILING_FOLDER));
     if (!mkdir(folder, 0777))
         doorbell_ring();
     free(folder);
 }
 
+static bool exists(const char *name)
+{
+    char *path = run_path(name);
+    bool answer = !access(path, F_OK);
+    free(path);
+    return answer;
+}
+
 bool failure_is_announced(void)
 {
-    char *folder = run_path(FAILING_FOLDER);
-    bool exists = !access(folder, F_OK);
-    free(folder);
-    return exists;
+    return exists(IN_RECORDS(FAILING_FOLDER));
 }
 
 // Unlike open(), mknod() takes no descriptor from under the guest.
 void failure_acknowledge(void)
 {
-    char *path = xasprintf("%s" FAILING_FOLDER "/%ld", process.options.out_dir, process.options.rank);
+    char *path = xasprintf("%s" IN_RECORDS(FAILING_FOLDER) "/%ld", process.options.out_dir, process.options.rank);
     mknod(path, S_IFREG | 0666, 0);
     free(path);
 }
@@ -62,6 +68,19 @@ void failure_wait(void)
 {
     long expected = process.options.world_size - count_files("/" RECORD_FOLDER, UNCHECKED_SUFFIX);
     uint64_t deadline = control_now_ms() + FAILURE_WAIT_MS;
-    for (long safe; (safe = count_files(FAILING_FOLDER, "")) >= 0 && safe < expected && control_now_ms() < deadline;)
+    for (long safe; (safe = count_files(IN_RECORDS(FAILING_FOLDER), "")) >= 0 && safe < expected && control_now_ms() < deadline;)
         usleep(WAIT_STEP_MS * 1000);
+}
+
+// On a full disk the summary never begins.
+void failure_await_summary(void)
+{
+    pid_t supervisor = (pid_t)process.options.supervisor;
+    if (!supervisor || !failure_is_announced() || kill(supervisor, SUMMARY_SIGNAL) != 0)
+        return;
+    for (uint64_t start = control_now_ms(); !exists(IN_RECORDS(MARK_SUMMARY_DONE)); usleep(4 * WAIT_STEP_MS * 1000)) {
+        uint64_t limit = exists(IN_RECORDS(MARK_SUMMARY_BEGUN)) ? SUMMARY_SECONDS * 1000ULL : FAILURE_WAIT_MS;
+        if (control_now_ms() - start > limit)
+            return;
+    }
 }

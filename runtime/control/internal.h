@@ -1,7 +1,7 @@
 // What the files of this folder share.
 #pragma once
 
-#include "common/base.h"
+#include "runtime/control/control.h"
 
 uint64_t control_now_ms(void);
 
@@ -22,10 +22,12 @@ bool failure_is_announced(void);
 void failure_acknowledge(void);
 // Until every rank's are, or for FAILURE_WAIT_MS.
 void failure_wait(void);
+// Has the mpigrind beside this rank, if there is one, print the summary, and waits a bounded time for that.
+void failure_await_summary(void);
 
 enum { FAILURE_WAIT_MS = 5000 };
 
-// ---- doorbell.c: the one file that idle ranks poll. See common/live.h.
+// ---- doorbell.c
 
 enum { DOORBELL_POLL_MS = 250 };
 
@@ -33,8 +35,6 @@ enum { DOORBELL_POLL_MS = 250 };
 uint64_t doorbell_start(void);
 // From now on the ranks of this host share one look at it every DOORBELL_POLL_MS.
 void doorbell_share(void);
-uint64_t doorbell_rings(void);
-void doorbell_ring(void);
 
 // ---- requests.c
 

@@ -60,14 +60,16 @@ class EitherMpi:
     def check_failure(self, launch, *failure, status=None):
         job = self.run_command(*launch, self.job, "bug", "all", "ready", *failure, status=status)
         self.assert_ended(self.await_ranks(2))
-        self.assert_cut_short_with_finding(self.only_run())
+        self.assert_cut_short_with_finding(self.only_run() / "run.h5")
         return job
 
     def test_abort(self):
         self.assertIn("Invalid read of size 4", self.check_failure([MPIGRIND, "-np", 2], "abort", 1, status=7).err)
 
     def test_abort_under_mpiexec(self):
-        self.assertIn(str(self.folder), self.check_failure(self.under_mpiexec, "abort", 1).err)
+        job = self.check_failure(self.under_mpiexec, "abort", 1, status=7)
+        self.assertRegex(job.err, r"(?s)MPI_Abort with code 7.*job\.c:\d+.*Invalid read of size 4")
+        self.assertEqual(job.err.count("Invalid read of size 4"), 1)
 
     def test_crash(self):
         self.assertRegex(self.check_failure([MPIGRIND, "-np", 2], "crash", 1).err, r"crash.*job\.c:\d+")

@@ -17,6 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/control/control.h"
 #include "runtime/core/system_calls.h"
 #include "runtime/debugger/debugger.h"
 #include "runtime/findings/finding.h"
@@ -115,6 +116,7 @@ static void write_question(uint64_t number, const char *verdict)
 {
     write_file("deadlock", 0, &number, sizeof number, verdict, strlen(verdict));
     has_question = true;
+    doorbell_ring();
 }
 
 static void withdraw(void)
@@ -152,6 +154,8 @@ static void judge(void)
     } else if (!none_moved || all_answered) {
         activity_when_asked = activity;
         write_question(question = monotonic_ns(), "");
+    } else {
+        doorbell_ring(); // a host's cache may have hidden the question
     }
     while (count > 0)
         free(statements[--count]);
@@ -208,6 +212,12 @@ static struct question *take_part(uint64_t activity, uint64_t blocked_ms)
 {
     if (mpi.world.rank == 0 && has_statement)
         judge();
+    // Ranks may be blocked for hours while another works, and must not all poll meanwhile.
+    static uint64_t rings_heard;
+    uint64_t rings = doorbell_rings();
+    if (mpi.world.rank != 0 && has_statement && rings == rings_heard)
+        return NULL;
+    rings_heard = rings;
     size_t size = sizeof(struct question);
     struct question *question = read_file("deadlock", 0, &size);
     if (question && *question->verdict && has_statement && question->number == answered)
