@@ -1,5 +1,5 @@
-// Indexes compilation units by their own ranges, because Clang writes no .debug_aranges. A unit's lines and
-// functions are read only when an address falls in it.
+// Indexes compilation units by .debug_aranges, or by their own ranges where it leaves them out, as Clang does. A
+// unit's lines and functions are read only when an address falls in it.
 #include "common/symbolizer/debug_info.h"
 
 #include <dwarf.h>
@@ -33,8 +33,8 @@ struct debug_info {
 // libdw inflates every compressed section that it knows, and these large ones are of no use here.
 static void hide_unused_sections(Elf *elf)
 {
-    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",   ".debug_macinfo",
-                                         ".debug_aranges", ".debug_frame",    ".debug_pubnames"};
+    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_frame",    ".debug_pubnames"};
     for (size_t i = 0; i < COUNT_OF(unused); i++) {
         Elf_Scn *section = elf_file_section(elf, unused[i]);
         GElf_Shdr header;
@@ -95,6 +95,14 @@ static void attach_shared_file(struct debug_info *info, const char *path)
         dwarf_setalt(info->dwarf, info->shared_dwarf);
 }
 
+static bool index_range(struct range_index *index, uint64_t start, uint64_t end, size_t item)
+{
+    bool is_code = start > 1 && start < end; // linkers move discarded code to 0 or 1
+    if (is_code)
+        range_index_add(index, start, end, item);
+    return is_code;
+}
+
 static bool index_ranges(struct range_index *index, Dwarf_Die *die, size_t item)
 {
     size_t count_before = index->ranges.count;
@@ -102,25 +110,55 @@ static bool index_ranges(struct range_index *index, Dwarf_Die *die, size_t item)
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (start > 1 && start < end) // linkers move discarded code to 0 or 1
-            range_index_add(index, start, end, item);
+        index_range(index, start, end, item);
     return index->ranges.count > count_before;
+}
+
+// Asking each of libc's thousands of units for its ranges would cost as much as all the lookups of a small job.
+static void index_units(struct debug_info *info)
+{
+    struct map by_offset = {0}; // 1 + the index of a unit
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        if (!die.addr)
+            continue;
+        *VECTOR_PUSH(&info->units) = (struct unit){.die = die};
+        // Type units come last, and may have offsets of their own.
+        if (!map_get(&by_offset, dwarf_dieoffset(&die)))
+            map_put(&by_offset, dwarf_dieoffset(&die), info->units.count);
+    }
+    bool *is_listed = xcalloc(info->units.count, sizeof *is_listed);
+    Dwarf_Aranges *list = NULL;
+    size_t count = 0;
+    if (dwarf_getaranges(info->dwarf, &list, &count) != 0)
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start = 0;
+        Dwarf_Word size = 0;
+        Dwarf_Off offset = 0;
+        dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &size, &offset);
+        size_t number = map_get(&by_offset, offset);
+        if (number && index_range(&info->unit_index, start, start + size, number - 1))
+            is_listed[number - 1] = true;
+    }
+    for (size_t i = 0; i < info->units.count; i++)
+        if (!is_listed[i])
+            index_ranges(&info->unit_index, &info->units.items[i].die, i);
+    range_index_sort(&info->unit_index);
+    free(is_listed);
+    map_clear(&by_offset);
 }
 
 struct debug_info *debug_info_open(Elf *elf, const char *path)
 {
     struct debug_info *info = xcalloc(1, sizeof *info);
-    Dwarf *dwarf = info->dwarf = open_dwarf(info, elf);
-    if (!dwarf) {
+    info->dwarf = open_dwarf(info, elf);
+    if (!info->dwarf) {
         debug_info_close(info);
         return NULL;
     }
     attach_shared_file(info, path);
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        if (die.addr && index_ranges(&info->unit_index, &die, info->units.count))
-            *VECTOR_PUSH(&info->units) = (struct unit){.die = die};
-    range_index_sort(&info->unit_index);
+    index_units(info);
     return info;
 }
 

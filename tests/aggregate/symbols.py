@@ -62,6 +62,12 @@ class Symbols(harness.Case):
                 self.assert_inlined_frames(self.frames_of_work(binary)[1])
                 self.assertEqual(self.ask(binary.path, [binary.symbols["work"]])[0][1], f"{self.folder}/a.c:11")
 
+    def test_a_unit_with_no_aranges_among_those_that_have_them(self):
+        self.build("a.c", SOURCE, "clang", "-O1", "-g", "-c").path.rename(self.folder / "a.o")
+        binary = self.build("b.c", "void other(void) {}", "gcc", "-g", "a.o")
+        self.assertEqual([found[1] for found in self.ask(binary.path, map(binary.symbols.get, ["work", "other"]))],
+                         [f"{self.folder}/a.c:11", f"{self.folder}/b.c:1"])
+
     def test_a_separate_debug_file_is_used_only_if_it_matches(self):
         for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
             binary = self.build("a.c", SOURCE, "gcc", "-O1", "-g", flag)
