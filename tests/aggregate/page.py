@@ -50,7 +50,8 @@ class Page(harness.Case):
         seen = json.loads(html.unescape(re.search("<title>(.*)</title>", shown)[1]))
         self.assertEqual(seen["sections"], ["Findings", "Flame graph", "Functions", "Functions by rank",
                                             "Communication", "MPI calls", "Data structures", "Notes"])
-        self.assertRegex(seen["finding"], rf"InvalidReadcell \(sample.c:{LINES['read']}\).* ranks 0,2,4,.* and 126 more")
+        self.assertRegex(seen["finding"],
+                         rf"InvalidReadcell \(sample.c:{LINES['read']}\).* ranks 0,2,4,.* and 126 more")
         self.assertIn("return grid[index];", seen["marked"][0])
         self.assertEqual((seen["bySelf"], seen["images"]), (["smooth", "solve", "main", HOSTILE], 0))
         self.assertEqual(seen["byInclusive"][:3], ["main", "solve", "smooth"])

@@ -125,7 +125,8 @@ class Text(harness.Case):
         for word, answer in [("--rank=3", "no rank 3"), ("--rank=1-", "not a rank"), ("--sort=Bc", "events are Ir Dr"),
                              ("--top=x", "needs a number"), ("--callers=nobody", "no function"),
                              ("--html", "needs a value"), ("--jsno", "did you mean --json?"),
-                             ("--ranks=1", "did you mean --rank?"), ("--zzz", "report --help"), ("--phase=9", "no phase"),
+                             ("--ranks=1", "did you mean --rank?"), ("--zzz", "report --help"),
+                             ("--phase=9", "no phase"),
                              ("extra", "usage:"), ("--html=run/run.h5", "the run itself"),
                              ("--html=no/where", "cannot write")]:
             self.assertIn(answer, self.refusal("report", "run", word))
