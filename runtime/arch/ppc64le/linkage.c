@@ -177,7 +177,7 @@ static bool is_stub_filler(uint32_t word)
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
         if (word == fillers[i])
             return true;
-    return false;
+    return is_like(word, OP_ADDIS, R2, R2) || is_like(word, OP_ADDI, R2, R2);
 }
 
 static bool computes_target(uint32_t word)
@@ -196,18 +196,23 @@ static bool is_relative_target(const struct module *module, uint64_t address)
            (is_like(word, PLD, R12, 0) && module_in_plt_section(module, address + long_displacement(prefix, word)));
 }
 
-static bool is_call_stub(const struct module *module, uint64_t address)
+// A stub ends in a jump through CTR, or else only lengthens a call's reach or sets up a TOC. A function may be no more
+// than that second kind, so it takes the lack of a symbol, or an address in r12, to tell.
+static bool is_call_stub(const struct module *module, uint64_t start)
 {
-    bool has_target = false, keeps_link = false;
-    for (int i = 0; i < LONGEST_STUB; i++, address += INSTRUCTION_SIZE) {
-        uint32_t word = word_at(module, address, 0);
-        if (opcode_field(word) == OP_PREFIX && is_relative_target(module, address)) {
-            address += INSTRUCTION_SIZE;
-            has_target = true;
+    bool has_target = false, knows_own_address = false, keeps_link = false;
+    for (uint64_t at = start; at < start + (uint64_t)LONGEST_STUB * INSTRUCTION_SIZE; at += INSTRUCTION_SIZE) {
+        uint32_t word = word_at(module, at, 0);
+        knows_own_address |= word == MFSPR(R11, SPR_LR);
+        if (opcode_field(word) == OP_PREFIX && is_relative_target(module, at)) {
+            at += INSTRUCTION_SIZE;
+            has_target = knows_own_address = true;
         } else if (computes_target(word)) {
             has_target = true;
         } else if (word == D_FORM(OP_STD, R0, R1, 8) || word == D_FORM(OP_STD, R11, R1, 8)) {
             keeps_link = true;
+        } else if (is_plain_jump(word)) {
+            return (has_target && knows_own_address) || module_is_between_symbols(module, start);
         } else if (!is_stub_filler(word)) {
             return has_target && word == (BCTR | keeps_link);
         }
@@ -215,21 +220,11 @@ static bool is_call_stub(const struct module *module, uint64_t address)
     return false;
 }
 
-// One that only lengthens a call's reach, or changes the TOC. A function may be no more than that too.
-static bool is_branch_stub(const struct module *module, uint64_t address)
-{
-    int i = word_at(module, address, 0) == SAVE_TOC;
-    while (is_like(word_at(module, address, i), OP_ADDIS, R2, R2) ||
-           is_like(word_at(module, address, i), OP_ADDI, R2, R2))
-        i++;
-    return is_plain_jump(word_at(module, address, i)) && module_is_between_symbols(module, address);
-}
-
 bool arch_is_stub(const struct module *module, uint64_t address)
 {
     uint32_t word = word_at(module, address, 0);
     uint64_t leads_to = is_plain_jump(word) ? address + ((int32_t)(word << 6) >> 6) : address;
-    return is_resolver_stub(module, leads_to) || is_call_stub(module, address) || is_branch_stub(module, address);
+    return is_resolver_stub(module, leads_to) || is_call_stub(module, address);
 }
 
 // ---- Other stacks

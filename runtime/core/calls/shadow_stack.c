@@ -338,11 +338,31 @@ static void on_jump(struct thread *thread, struct frame frame, const uint64_t *a
     push(thread, frame, true, arguments);
 }
 
+// Where a call leaves the stack pointer alone, a return instruction is a return only if its target says so. Otherwise
+// it is a jump through the link register: within the running function, or to the entry of another.
+static bool is_only_a_jump(struct thread *thread, uint64_t target, uint64_t stack_pointer)
+{
+    const struct frame *top = top_of(thread), *called = top;
+    while (called->flags & FRAME_TAIL)
+        called--;
+    if (top->stack_pointer != stack_pointer || called->site == target || !called->site)
+        return false;
+    uint64_t function = function_around(target);
+    // An exception or a longjmp lands elsewhere in the caller, which may be the same function.
+    if (!function ||
+        (function != target && (function != top->function || function == function_around(called->site - 1))))
+        return false;
+    on_jump(thread, (struct frame){.stack_pointer = stack_pointer, .site = called->site, .function = function}, NULL);
+    return true;
+}
+
 static void on_return(struct thread *thread, uint64_t target, uint64_t stack_pointer, uint64_t arrival)
 {
     unwind(thread, stack_pointer);
     if (is_empty(thread))
         rejoin(thread, (struct search){BY_ENTRY, stack_pointer, 0});
+    if (!ARCH_CALL_PUSH && !arrival && is_only_a_jump(thread, target, stack_pointer))
+        return;
     uint64_t expected = 0;
     if (top_of(thread)->stack_pointer == stack_pointer) {
         while (top_of(thread)->flags & FRAME_TAIL)
