@@ -79,10 +79,13 @@ static inline uint64_t thread_stack_pointer(const struct thread *thread)
     return thread->registers.gpr[ARCH_STACK_POINTER];
 }
 
-// Whether the address is on the stack that the thread started on and is using, below all that a function may use.
+// Whether the address is on the stack that the thread started on and is using, below all that a function may read
+// without having written it. A red zone deeper than the smallest is marked afresh by each function, and so counts only
+// for stores.
 static inline bool thread_is_below_stack_pointer(const struct thread *thread, uint64_t address)
 {
+    enum { SMALLEST_RED_ZONE = 128 };
     uint64_t stack_pointer = thread_stack_pointer(thread);
-    return address >= thread->stack_low && address + ARCH_RED_ZONE < stack_pointer &&
+    return address >= thread->stack_low && address + SMALLEST_RED_ZONE < stack_pointer &&
            stack_pointer <= thread->stack_high;
 }

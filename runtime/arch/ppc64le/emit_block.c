@@ -113,7 +113,7 @@ static void emit_taken(struct emitter *emitter)
         emit_set(emitter, 8, &emitter->engine->jump_site, source_end(source));
 
     if (entry == ENTRY_RETURN) {
-        emit_frame_release(emitter);
+        emit_red_zone_release(emitter);
         emit_return(emitter);
     } else if (entry == ENTRY_PLT_JUMP && enters_resolver(last->address)) {
         emit_resolver_entry(emitter);
@@ -219,7 +219,7 @@ static void emit_instruction(struct emitter *emitter, unsigned index)
     emitter->instruction = &emitter->source->instructions[index];
     emitter->pc = emitter->instruction->address;
     // A new frame is undefined before its back chain is stored.
-    emit_frame_mark(emitter);
+    emit_frame_before(emitter);
     if (emitter->precise)
         emitter->block->entry_offsets[index] = emitter->code->at - emitter->start;
     emit_checks(emitter);
@@ -228,6 +228,7 @@ static void emit_instruction(struct emitter *emitter, unsigned index)
     emit_access_trace(emitter);
     if (emitter->instruction->flow == FLOW_NEXT && !emit_reserved_access(emitter))
         emit_copy(emitter);
+    emit_frame_after(emitter);
 }
 
 void arch_emit_block(struct engine *engine, const struct block_source *source, struct block *block, bool precise)

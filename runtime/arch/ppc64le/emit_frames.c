@@ -1,12 +1,12 @@
 // Makes new stack frames undefined, and marks those that a pointer may outlive when their function returns.
 //
 // A prologue saves registers below the stack pointer before it moves that, and an epilogue loads them after it has
-// moved it back. So the top of a frame is marked at the function's entry, as its red zone, and only the rest when the
-// pointer moves; and a frame is released at the return itself.
+// moved it back. So the top of a frame, the red zone, is marked at the function's entry and released at its return, and
+// only the rest when the pointer moves.
 #include "runtime/arch/ppc64le/emitter.h"
 #include "runtime/core/space.h"
 
-enum { LARGEST_INLINE_FRAME = ARCH_RED_ZONE, FRAME_HEADER = 32 };
+enum { LARGEST_INLINE_FRAME = ARCH_RED_ZONE, FRAME_HEADER = 32, RESOLVER_STACK_USE = 2048 };
 
 // `size` bytes from `offset` bytes above the stack pointer, in whole doublewords.
 static void emit_fill(struct emitter *emitter, int32_t offset, int32_t size, uint8_t flags)
@@ -45,34 +45,63 @@ static bool is_alloca(const struct emitter *emitter)
     return false;
 }
 
-void emit_frame_mark(struct emitter *emitter)
+static void emit_released(struct emitter *emitter, int32_t offset, int32_t size)
+{
+    if (size > LARGEST_INLINE_FRAME || size % 8)
+        emit_service_call(emitter, (struct service){.function = service_release_frame, .numbers = {offset, size, R1}});
+    else
+        emit_fill(emitter, offset, size, SHADOW_UNDEFINED | SHADOW_RELEASED);
+}
+
+// The end of an array of variable length, or of a function that has one.
+static bool may_abandon(const struct emitter *emitter)
+{
+    return emitter->source->frame.allocates && emitter->instruction->stack_effect >= STACK_COMPUTED;
+}
+
+void emit_frame_before(struct emitter *emitter)
 {
     const struct instruction *instruction = emitter->instruction;
     uint32_t word = instruction->arch.word;
+    int32_t change = instruction->stack_change;
     if (emitter->source->check < CHECK_LOADER || instruction->stack_effect == STACK_UNCHANGED)
         return;
     // An alloca moves the frame's header down, and gives the old one away.
     int32_t top = writes_memory(instruction) && is_alloca(emitter) ? FRAME_HEADER : -ARCH_RED_ZONE;
     if (is_x_form(word, XO_STDUX))
         emit_service_call(emitter, (struct service){.function = service_grow_stack, .numbers = {rb_field(word), top}});
-    else if (instruction->stack_change < 0 && instruction->stack_change < top)
-        emit_mark(emitter, instruction->stack_change, top - instruction->stack_change);
+    else if (change < 0 && change < top)
+        emit_mark(emitter, change, top - change);
+    else if (change > ARCH_RED_ZONE && emitter->source->frame.escapes)
+        emit_released(emitter, 0, change - ARCH_RED_ZONE);
+    if (may_abandon(emitter))
+        emit_std(emitter->code, R1, variable(emitter, &emitter->engine->arch.previous));
+}
+
+// ld.so pops a frame and jumps on when it has bound a function. Its own calls have wiped out the marks of dead frames,
+// one of which may be about to be passed to that function.
+static bool leaves_resolver(const struct emitter *emitter)
+{
+    return emitter->source->check == CHECK_LOADER && emitter->instruction->stack_change > 0 &&
+           source_last(emitter->source)->flow == FLOW_INDIRECT_JUMP;
+}
+
+void emit_frame_after(struct emitter *emitter)
+{
+    if (leaves_resolver(emitter)) {
+        int bottom = emitter_scratch(emitter, ADDRESS);
+        emit_addi(emitter->code, bottom, R1, -RESOLVER_STACK_USE);
+        emit_std(emitter->code, bottom, variable(emitter, &emitter->engine->arch.previous));
+    }
+    if (may_abandon(emitter) || leaves_resolver(emitter))
+        emit_service_call(emitter, (struct service){.function = service_abandon_stack});
 }
 
 // A function that takes no address can leave no pointer to its frame behind.
-void emit_frame_release(struct emitter *emitter)
+void emit_red_zone_release(struct emitter *emitter)
 {
-    const struct block_source *source = emitter->source;
-    int32_t size = 0;
-    for (unsigned i = 0; i < source->count && source->frame.escapes; i++) {
-        uint32_t word = source->instructions[i].arch.word;
-        if (opcode_field(word) == OP_ADDI && rt_field(word) == R1 && !source->instructions[i].arch.prefix)
-            size = (int16_t)word;
-    }
-    if (size > LARGEST_INLINE_FRAME)
-        emit_service_call(emitter, (struct service){.function = service_release_frame, .numbers = {-size, size, R1}});
-    else if (size > 0 && size % 8 == 0)
-        emit_fill(emitter, -size, size, SHADOW_UNDEFINED | SHADOW_RELEASED);
+    if (emitter->source->frame.escapes)
+        emit_released(emitter, -ARCH_RED_ZONE, ARCH_RED_ZONE);
 }
 
 static bool takes_an_address(uint32_t word)
@@ -85,18 +114,21 @@ static bool takes_an_address(uint32_t word)
 struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
 {
     struct frame_facts facts = {.uses_red_zone = true};
-    for (uint64_t at = start; at + INSTRUCTION_SIZE <= end && !facts.escapes; at += INSTRUCTION_SIZE)
-        facts.escapes = takes_an_address(*(const uint32_t *)at);
+    for (uint64_t at = start; at + INSTRUCTION_SIZE <= end; at += INSTRUCTION_SIZE) {
+        uint32_t word = *(const uint32_t *)at;
+        facts.escapes |= takes_an_address(word);
+        facts.allocates |= is_x_form(word, XO_STDUX) && ra_field(word) == R1;
+    }
     return facts;
 }
 
 // The stack pointer comes first in a jmp_buf, and glibc hides it with a secret from the thread's control block.
 uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
 {
-    enum { THREAD_POINTER = 13, SECRET_BELOW = 0x7018 };
+    enum { SECRET_BELOW = 0x7018 };
     uint64_t hidden, secret;
     if (!guest_read(&hidden, buffer, sizeof hidden) ||
-        !guest_read(&secret, thread->registers.gpr[THREAD_POINTER] - SECRET_BELOW, sizeof secret))
+        !guest_read(&secret, thread->registers.thread_pointer - SECRET_BELOW, sizeof secret))
         return 0;
     return hidden ^ secret;
 }

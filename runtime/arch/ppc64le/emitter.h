@@ -100,10 +100,12 @@ void emit_checks(struct emitter *emitter);
 
 // ---- emit_frames.c
 
-// At a function's entry; ahead of an instruction that may grow the stack; and on the way out through a return.
+// At a function's entry, and on the way out through its return.
 void emit_red_zone_mark(struct emitter *emitter);
-void emit_frame_mark(struct emitter *emitter);
-void emit_frame_release(struct emitter *emitter);
+void emit_red_zone_release(struct emitter *emitter);
+// Around an instruction that may move the stack pointer.
+void emit_frame_before(struct emitter *emitter);
+void emit_frame_after(struct emitter *emitter);
 
 // ---- emit_profile.c
 
@@ -121,6 +123,8 @@ enum { LOOKUP_KEY_STRIDE = 127 * INSTRUCTION_SIZE };
 // Ahead of a stdux that moves the stack pointer by the register numbers[0]: marks from the new one up to numbers[1]
 // bytes above the old.
 void service_grow_stack(struct thread *thread, const struct service *service);
+// After the stack pointer has moved from arch.previous: what it rose over is gone, but for the red zone.
+void service_abandon_stack(struct thread *thread, const struct service *service);
 // As service_step, with the guest's own values in the registers that the block has borrowed, since the step of a
 // branch looks at the code beyond it. numbers[0] has a bit for each enum scratch, and [1] a register's number for each.
 void service_exact_step(struct thread *thread, const struct service *service);

@@ -67,6 +67,12 @@ void service_grow_stack(struct thread *thread, const struct service *service)
     service_mark_frame(thread, &mark);
 }
 
+void service_abandon_stack(struct thread *thread, const struct service *service)
+{
+    (void)service;
+    probes.memory->stack_abandoned(thread, thread->engine->arch.previous, thread_stack_pointer(thread) - ARCH_RED_ZONE);
+}
+
 static void swap_scratch(struct thread *thread, const struct service *service)
 {
     for (enum scratch which = 0; which < SCRATCH_COUNT; which++) {

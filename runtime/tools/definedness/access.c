@@ -121,7 +121,9 @@ void checked_define(struct thread *thread, const struct plan *plan, uint64_t add
 {
     if (size <= 8 && !definedness_tracks_origins && store_word(address, size, 0))
         return;
-    uint8_t forbidding = SHADOW_NO_WRITE | (thread_is_below_stack_pointer(thread, address) ? SHADOW_RELEASED : 0);
+    bool is_out_of_bounds =
+        thread_is_below_stack_pointer(thread, address) && address + ARCH_RED_ZONE < thread_stack_pointer(thread);
+    uint8_t forbidding = SHADOW_NO_WRITE | (is_out_of_bounds ? SHADOW_RELEASED : 0);
     if (plan_checks(plan) && UNLIKELY(shadow_find(address, size, forbidding) < size))
         report_access(thread, address, size, true);
     shadow_define(address, size);

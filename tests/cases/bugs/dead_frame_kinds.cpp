@@ -24,14 +24,14 @@ APART int with_alloca()
     return sink;
 }
 
-APART int after_array()
+APART void after_array()
 {
     {
         int values[count];
         keep(values, count);
     }
     nothing();
-    return kept[1]; // BUG: InvalidRead
+    sink = kept[1]; // BUG: InvalidRead
 }
 
 APART void jumping()
@@ -72,10 +72,10 @@ APART int aligned(int a, int b)
     return a + b;
 }
 
-APART int stray(int index)
+APART void stray(int index)
 {
     volatile int values[4] = {};
-    return values[index]; // BUG: InvalidRead
+    sink = values[index]; // BUG: InvalidRead
 }
 
 int main()
