@@ -258,7 +258,7 @@ enum source_result source_read(struct engine *engine, struct destination destina
     source->pauses = debugging && source->check >= CHECK_LOADER;
     source->counts = is_counted && probes.counts;
     source->traces_accesses = source->counts && probes.accesses;
-    source->traces_calls = is_counted && probes.calls;
+    source->traces_calls = is_counted && probes.calls && !probes.calls_paused;
     source->in_plt = module && module_in_plt(module, destination.pc);
     enum source_result result = decode_block(engine, source, destination.entry == ENTRY_CHECKED ? 1 : limit);
     if (result != SOURCE_OK)

@@ -21,6 +21,10 @@ uint64_t call_stack_function(struct thread *thread, unsigned level);
 // An address inside the call or jump that entered that function; 0 past the last.
 uint64_t call_stack_site(struct thread *thread, unsigned level);
 
+// With probes.calls_paused, each question above is answered by unwinding. Before that is cleared, with the world
+// stopped, this finds every thread's whole stack for the trace to go on from.
+void call_stack_resume(void);
+
 // The thread runs a signal handler at `handler` next, with this stack pointer; and it has returned from the handler
 // that was entered with that stack pointer.
 void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer);

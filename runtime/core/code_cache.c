@@ -108,7 +108,7 @@ struct thread *engine_acquire(void)
         .trace_limit = engine->trace + TRACE_BUFFER_SIZE / sizeof *engine->trace,
     };
     engine->modes = (struct mode_state){.exit_stack_pointer = UINT64_MAX};
-    engine->awaited_count = 0;
+    engine->awaited_count = engine->mpi_call.pc = 0;
     engine->pending.info.si_signo = engine->fault.info.si_signo = 0;
     engine->held_signals = engine->clear_tid = engine->robust_list = 0;
     engine->guest_signal_stack = (stack_t){.ss_flags = SS_DISABLE};

@@ -157,6 +157,11 @@ struct mode_state {
     uint32_t depth;
 };
 
+// What a walk of the guest's stack starts from.
+struct stack_position {
+    uint64_t pc, stack_pointer, frame_pointer, return_address;
+};
+
 struct caught_signal {
     siginfo_t info; // si_signo is 0 when there is none
     struct arch_fault fault;
@@ -182,6 +187,7 @@ struct engine {
         uint64_t exit_stack_pointer;
         uint32_t mode;
     } mode_stack[MODE_STACK_DEPTH];
+    struct stack_position mpi_call; // where the program last entered MPI
     struct awaited_return {
         uint64_t address, stack_pointer;
         void (*returned)(struct thread *thread, void *data);

@@ -52,6 +52,7 @@ struct memory_probes {
 struct probes {
     const struct memory_probes *memory; // NULL without memory checking
     bool calls;                         // call events in the trace
+    bool calls_paused;                  // ...but none for now: see call_stack_resume()
     bool call_arguments;                // ...with their arguments
     bool counts;                        // thread->instructions and each block's executions
     bool accesses;                      // block events in the trace

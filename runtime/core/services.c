@@ -139,6 +139,10 @@ void mode_leave(struct thread *thread)
 void service_enter_mode(struct thread *thread, const struct service *service)
 {
     thread->mode = service->mode;
+    if (thread->mode == MODE_PROGRAM)
+        thread->engine->mpi_call =
+            (struct stack_position){service->pc, thread_stack_pointer(thread),
+                                    thread->registers.gpr[ARCH_FRAME_POINTER], arch_return_address(thread)};
     push_mode(thread, service->numbers[0], thread_stack_pointer(thread));
 }
 

@@ -137,7 +137,7 @@ static struct prefix plan_prefix(struct engine *engine, struct destination desti
     struct prefix prefix = {.destination = destination, .event = TRACE_RETURN, .function = destination.pc};
     bool is_hidden = (place->module && place->module->role == ROLE_MPI_WRAPPERS) ||
                      (place->hook && place->hook->is_new_address && !place->hook->target);
-    bool is_traced = probes.calls && mode_is_counted(destination.mode);
+    bool is_traced = probes.calls && !probes.calls_paused && mode_is_counted(destination.mode);
     if (destination.entry == ENTRY_RETURN) {
         prefix.has_event = is_traced;
         return prefix;
@@ -199,7 +199,8 @@ struct fragment *translate(struct thread *thread, struct destination destination
     if (!body && has_source(&place))
         result = source_read(engine, place.body, BLOCK_MAX_INSTRUCTIONS);
     if (result != SOURCE_OK) {
-        if (entry_is_call(destination.entry) && probes.calls && mode_is_counted(destination.mode))
+        if (entry_is_call(destination.entry) && probes.calls && !probes.calls_paused &&
+            mode_is_counted(destination.mode))
             trace_failed_call(thread);
         refuse(thread, result);
         return NULL;

@@ -1,6 +1,7 @@
 // The stand-in for the core and for translated code.
 #include "tests/profile/fake_guest.h"
 
+#include "runtime/core/calls/unwind.h"
 #include "runtime/core/probes.h"
 
 struct process process;
@@ -31,6 +32,16 @@ bool module_function_at(const struct module *module, uint64_t address, struct fu
 struct thread *world_threads(void)
 {
     return &guest;
+}
+
+// The fake guest goes on tracing its calls.
+void unwind_shadow_stack(struct thread *thread, size_t limit)
+{
+    (void)thread, (void)limit;
+}
+
+void unwind_forget_tables(void)
+{
 }
 
 void guest_start(void)

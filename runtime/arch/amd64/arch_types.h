@@ -15,6 +15,9 @@ enum gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R
 enum {
     ARCH_GPR_COUNT = 16,
     ARCH_STACK_POINTER = RSP,
+    ARCH_FRAME_POINTER = RBP,
+    ARCH_DWARF_STACK_POINTER = 7, // their numbers in unwind tables
+    ARCH_DWARF_FRAME_POINTER = 6,
     ARCH_RESULT_REGISTER = RAX,
     ARCH_RED_ZONE = 128,
     ARCH_FLOAT_TAKES_ARGUMENT_REGISTER = 0, // whether a floating-point argument also uses up a general register

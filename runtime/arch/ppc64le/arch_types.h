@@ -16,6 +16,9 @@ enum gpr { R0, R1, R2, R3, R4, R5, R6, R7, R8, R9, R10, R11, R12, R13, R14, R15,
 enum {
     ARCH_GPR_COUNT = 32,
     ARCH_STACK_POINTER = R1,
+    ARCH_FRAME_POINTER = 31,
+    ARCH_DWARF_STACK_POINTER = 1, // their numbers in unwind tables
+    ARCH_DWARF_FRAME_POINTER = 31,
     ARCH_RESULT_REGISTER = R3,
     ARCH_RED_ZONE = 288,
     ARCH_FLOAT_TAKES_ARGUMENT_REGISTER = 1, // whether a floating-point argument also uses up a general register

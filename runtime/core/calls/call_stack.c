@@ -2,26 +2,34 @@
 #include "runtime/core/call_stack.h"
 
 #include "runtime/core/calls/shadow_stack.h"
+#include "runtime/core/calls/unwind.h"
 #include "runtime/core/probes.h"
 
-static void catch_up(struct thread *thread)
+// Brings at least the top `depth` frames up to date.
+static void catch_up(struct thread *thread, size_t depth)
 {
     if (thread->trace_next != thread->trace_start)
         trace_drain(thread);
+    if (UNLIKELY(probes.calls_paused))
+        unwind_shadow_stack(thread, depth);
 }
 
-// The visible frame `level` calls out, or else the floor of the stack, whose function and site are 0.
+// The one `level` calls out, or else the floor of the stack, whose function and site are 0.
+static const struct frame *visible_frame(const struct shadow_stack *stack, unsigned level)
+{
+    const struct frame *frame = stack->top;
+    while (frame > stack->frames && (!frame->function || level--))
+        frame--;
+    return frame;
+}
+
 static const struct frame *frame_at(struct thread *thread, unsigned level)
 {
     static const struct frame none;
     if (!thread->call_stacks)
         return &none;
-    catch_up(thread);
-    const struct shadow_stack *stack = thread->call_stacks->current;
-    const struct frame *frame = stack->top;
-    while (frame > stack->frames && (!frame->function || level--))
-        frame--;
-    return frame;
+    catch_up(thread, level + 1);
+    return visible_frame(thread->call_stacks->current, level);
 }
 
 uint64_t call_stack_function(struct thread *thread, unsigned level)
@@ -51,9 +59,9 @@ stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped
 {
     if (!thread->call_stacks)
         return 0;
-    catch_up(thread);
+    catch_up(thread, skipped + process.options.num_callers);
     const struct shadow_stack *stack = thread->call_stacks->current;
-    const struct frame *frame = skipped ? frame_at(thread, skipped) : stack->top, *floor = stack->frames;
+    const struct frame *frame = skipped ? visible_frame(stack, skipped) : stack->top, *floor = stack->frames;
 
     size_t limit = max_u64(process.options.num_callers, 1);
     struct recent_stacks *recent = &thread->call_stacks->captured;
@@ -81,7 +89,7 @@ stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped
 
 void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer)
 {
-    if (!thread->call_stacks)
+    if (!thread->call_stacks || probes.calls_paused)
         return;
     trace_drain(thread);
     // A site is shown less 1, and the interrupted instruction is shown as it is.
@@ -90,10 +98,17 @@ void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t 
 
 void call_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
 {
-    if (!thread->call_stacks)
+    if (!thread->call_stacks || probes.calls_paused)
         return;
     trace_drain(thread);
     shadow_stack_leave_handler(thread, stack_pointer);
+}
+
+void call_stack_resume(void)
+{
+    for (struct thread *thread = world_threads(); thread && probes.calls_paused; thread = thread->next)
+        if (thread->call_stacks)
+            catch_up(thread, SIZE_MAX);
 }
 
 static void start(void)
@@ -114,6 +129,7 @@ static void module_unloaded(struct module *module)
 {
     (void)module;
     stack_table_era++;
+    unwind_forget_tables();
     for (struct thread *thread = world_threads(); thread; thread = thread->next)
         if (thread->call_stacks)
             stack_table_forget(&thread->call_stacks->captured);

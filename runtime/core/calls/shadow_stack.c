@@ -460,15 +460,33 @@ void shadow_stack_start(struct thread *thread)
                                         .function = function ? function : thread->registers.pc};
 }
 
-void shadow_stack_end(struct thread *thread)
+static void discard_others(struct call_stacks *stacks)
 {
-    struct call_stacks *stacks = thread->call_stacks;
     if (stacks->current != &stacks->own)
         discard(stacks, stacks->current);
     for (size_t i = 0; i < stacks->others.count; i++) {
         free(stacks->others.items[i]->frames);
         free(stacks->others.items[i]);
     }
+    stacks->others.count = stacks->arrival = 0;
+    stacks->current = &stacks->own;
+    stacks->previous = NULL;
+}
+
+void shadow_stack_replace(struct thread *thread, const struct frame *frames, size_t count)
+{
+    struct shadow_stack *own = &thread->call_stacks->own;
+    discard_others(thread->call_stacks);
+    own->top = own->frames;
+    own->base = 0;
+    while (count)
+        push(thread, frames[--count], false, NULL);
+}
+
+void shadow_stack_end(struct thread *thread)
+{
+    struct call_stacks *stacks = thread->call_stacks;
+    discard_others(stacks);
     free(stacks->others.items);
     free(stacks->own.frames);
     stack_table_forget(&stacks->captured);

@@ -117,6 +117,9 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
 // Gives the thread its first frame, for the function around thread->registers.pc. The observer is not told.
 void shadow_stack_start(struct thread *thread);
 
+// Leaves the thread one stack, with these frames, innermost first. There must be no observer.
+void shadow_stack_replace(struct thread *thread, const struct frame *frames, size_t count);
+
 // Frees all the thread's stacks.
 void shadow_stack_end(struct thread *thread);
 

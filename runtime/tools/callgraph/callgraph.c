@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "runtime/core/call_stack.h"
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
@@ -37,6 +38,8 @@ static void set_probes(bool on)
     probes.branches = on && options->branch_sim;
     probes.accesses = on && (options_simulate_cache(options) || options->branch_sim || triggers_change_counting() ||
                              switch_count > SWITCHES_BY_HARVEST);
+    // Memory checking asks for stacks too often to unwind.
+    probes.calls_paused = !on && !options_check_memory(options);
     call_observer = on ? &callgraph_observer : NULL;
 }
 
@@ -189,6 +192,7 @@ void callgraph_set_instrumentation(bool on)
 {
     stop_and_drain();
     if (on != probes.counts) {
+        call_stack_resume();
         for (struct callgraph_thread *profile = profiles; profile; profile = profile->next) {
             if (profile->thread && on) {
                 observer_attach(profile->thread, false);
