@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch_code.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
 #include "runtime/syscalls/io_uring.h"
@@ -125,7 +126,8 @@ bool visit_scalar(struct visit *visit)
     if (visit->arguments_at)
         return visit_reads(visit, "", visit->arguments_at + (visit->position - 1) * sizeof(uint64_t), width);
     origin_id origin = 0;
-    uint64_t undefined = definedness_of_gpr(visit->thread, registers[visit->position - 1], &origin);
+    unsigned place = arch_syscall_argument_place(visit->thread, visit->position - 1);
+    uint64_t undefined = definedness_of_gpr(visit->thread, registers[place], &origin);
     if (!(undefined << (64 - 8 * width)))
         return true;
     report(visit, "", UNDEFINED_VALUE, 0, origin);

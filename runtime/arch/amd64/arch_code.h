@@ -7,6 +7,7 @@
 
 struct module;
 struct symbol;
+struct thread;
 
 // Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
 static inline bool arch_is_stub(const struct module *module, uint64_t address)
@@ -35,4 +36,11 @@ static inline void arch_visit_ifunc_choices(const struct module *module, const s
                                             void (*visit)(uint64_t routine, void *context), void *context)
 {
     (void)module, (void)resolver, (void)visit, (void)context;
+}
+
+// The index among ARCH_SYSCALL_REGISTERS of the one that held an argument of the thread's system call.
+static inline unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index)
+{
+    (void)thread;
+    return index;
 }

@@ -6,6 +6,7 @@
 
 struct module;
 struct symbol;
+struct thread;
 
 // Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
 bool arch_is_stub(const struct module *module, uint64_t address);
@@ -16,3 +17,6 @@ uint64_t arch_second_entry(const struct module *module, uint64_t start);
 // Visits the routines that an IFUNC resolver chooses from, where its library also calls them directly.
 void arch_visit_ifunc_choices(const struct module *module, const struct symbol *resolver,
                               void (*visit)(uint64_t routine, void *context), void *context);
+
+// The index among ARCH_SYSCALL_REGISTERS of the one that held an argument of the thread's system call.
+unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
+#include "arch_code.h"
 #include "runtime/arch/arch.h"
 #include "runtime/arch/ppc64le/emit.h"
 #include "runtime/core/guest_mappings.h"
@@ -70,6 +71,16 @@ void arch_read_syscall(const struct thread *thread, struct syscall *call)
     *call = call_as_made(thread);
     if (call->number == SYS_ipc)
         *call = unpack_ipc(*call);
+}
+
+unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index)
+{
+    uint16_t which = thread->registers.gpr[R3];
+    bool is_unpacked = call_as_made(thread).number == SYS_ipc && which < COUNT_OF(ipc_calls) && ipc_calls[which].number;
+    if (!is_unpacked)
+        return index;
+    // One that has no register of its own counts as that of the call's number.
+    return index < COUNT_OF(ipc_calls->arguments) ? ipc_calls[which].arguments[index] : NONE;
 }
 
 uint32_t arch_finish_syscall(struct thread *thread, long result)

@@ -268,7 +268,7 @@ const void *definedness_plan(struct arena *arena, const struct instruction *inst
     power->word = instruction->arch.word;
     power->plan.level = level;
     power->plan.trusts_loads = level == CHECK_LOADER && may_be_string_load(instruction);
-    power->plan.may_overrun = level == CHECK_ALL && loads_string(instruction);
+    power->plan.may_overrun = plan_checks(&power->plan) && loads_string(instruction);
     if (power->operation != OP_NO_EFFECT) {
         lower_operands(&lowering);
         apply_idioms(&lowering);

@@ -50,7 +50,7 @@ step_function step_integer;
 struct word scalar_input(const struct thread *thread, const struct plan *plan, unsigned input);
 // The origin of an undefined input or flag.
 origin_id origin_of_inputs(const struct thread *thread, const struct plan *plan);
-// The bytes of a field's cell.
+// The cell of a field of the condition register, from its truths.
 struct word field_of(struct word less, struct word greater, struct word equal, struct word summary);
 
 // ---- Branches, traps and the whole condition register (control.c).
