@@ -1,7 +1,7 @@
-// Generates seeded random ppc64le code from the decoder's table, runs it on partly undefined data, and prints a digest
-// of the registers and memory that it leaves, and one of their definedness.
+// Generates seeded random ppc64le code from the decoder's table, with partly undefined data for it. Or runs those, and
+// prints a digest of the registers and memory that each round leaves, and one of their definedness.
 //
-// usage: random_code SEED ROUNDS
+// usage: random_code SEED ROUNDS >FILE, then random_code <FILE
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +16,20 @@ enum { PIECES = 100, DATA_SIZE = 1024, MAPPING_SIZE = 65536, LINE_WORDS = 16, NO
 // Within reach of the code's PC-relative operands.
 #define DATA_ADDRESS 0x31000000ULL
 
+struct contents {
+    struct machine machine;
+    uint64_t data[DATA_SIZE / 8];
+};
+enum { CONTENT_WORDS = sizeof(struct contents) / 8 };
+
+static struct {
+    uint32_t code[MOST_WORDS];
+    unsigned length;
+    struct contents values, undefined;
+} this_round;
+
 static uint64_t seed, code_address;
-static uint32_t code[MOST_WORDS];
+static uint32_t *const code = this_round.code;
 static unsigned length;
 static VECTOR(const struct opcode *) rows[OPCODE_TABLE_COUNT];
 
@@ -124,58 +136,64 @@ static bool is_usable(const struct opcode *opcode)
            (opcode->operation != OP_NO_EFFECT || instruction.arch.vsrs_written || !instruction.gprs_used);
 }
 
-static uint64_t digest_of(const void *bytes, size_t size, uint64_t digest)
+static void generate_round(unsigned number)
 {
-    for (size_t i = 0; i < size; i++)
-        digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-    return digest;
-}
-
-static void fill(uint64_t *words, size_t size, bool has_undefined)
-{
-    for (size_t i = 0; i < size / sizeof *words; i++) {
-        words[i] = random_value(&seed, 0x4008000040400000);
-        if (below(16) == 0 && has_undefined)
-            VALGRIND_MAKE_MEM_UNDEFINED((char *)&words[i] + below(2) * 4, 4);
-    }
-}
-
-static void run_round(unsigned round)
-{
-    static struct machine machine;
-    static uint8_t undefined[sizeof machine + DATA_SIZE];
-    uint64_t *data = (uint64_t *)DATA_ADDRESS;
     length = 0;
     for (unsigned piece = 0; piece < PIECES && length < MOST_WORDS - 40; piece++)
         (below(12) ? append_instruction : append_branch)();
-    machine_set_code(code, length);
-    fill((uint64_t *)&machine, sizeof machine, round % 4 > 1);
-    fill(data, DATA_SIZE, round % 2);
-    machine.xer = 0;
-    int raised = machine_run(&machine);
-    (void)VALGRIND_GET_VBITS(&machine, undefined, sizeof machine);
-    (void)VALGRIND_GET_VBITS(data, undefined + sizeof machine, DATA_SIZE);
-    VALGRIND_MAKE_MEM_DEFINED(&machine, sizeof machine);
-    VALGRIND_MAKE_MEM_DEFINED(data, DATA_SIZE);
-    printf("%u %d %lx %lx\n", round, raised, digest_of(data, DATA_SIZE, digest_of(&machine, sizeof machine, 0)),
-           digest_of(undefined, sizeof undefined, 0));
+    this_round.length = length;
+    for (size_t i = 0; i < CONTENT_WORDS; i++) {
+        // Undefined bits start in the data, in the registers, in both or in neither.
+        bool may_be_undefined = number >> (i * 8 < sizeof(struct machine)) & 1;
+        ((uint64_t *)&this_round.values)[i] = random_value(&seed, 0x4008000040400000);
+        ((uint64_t *)&this_round.undefined)[i] =
+            below(16) == 0 && may_be_undefined ? (uint64_t)UINT32_MAX << below(33) : 0;
+    }
+    this_round.values.machine.xer = 0;
+    fwrite(&this_round, sizeof this_round, 1, stdout);
+}
+
+static uint64_t digest_of(const struct contents *contents)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < CONTENT_WORDS; i++) {
+        digest ^= ((const uint64_t *)contents)[i];
+        digest = test_random(&digest);
+    }
+    return digest;
+}
+
+static void run_round(void)
+{
+    struct contents *values = &this_round.values, *undefined = &this_round.undefined;
+    machine_set_code(code, this_round.length);
+    (void)VALGRIND_SET_VBITS(values, undefined, sizeof *values);
+    memcpy((void *)DATA_ADDRESS, values->data, DATA_SIZE);
+    int raised = machine_run(&values->machine);
+    memcpy(values->data, (const void *)DATA_ADDRESS, DATA_SIZE);
+    (void)VALGRIND_GET_VBITS(values, undefined, sizeof *values);
+    VALGRIND_MAKE_MEM_DEFINED(values, sizeof *values);
+    printf("%d %lx %lx\n", raised, digest_of(values), digest_of(undefined));
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        fatal("usage: random_code SEED ROUNDS");
-    seed = strtoull(argv[1], NULL, 0);
     machine_start();
     code_address = machine_set_code(code, 0);
-    if (mmap((void *)DATA_ADDRESS, MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
-        (void *)DATA_ADDRESS)
-        fatal("no room for the test's data");
+    if (argc < 3) {
+        if (mmap((void *)DATA_ADDRESS, MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+            (void *)DATA_ADDRESS)
+            fatal("no room for the test's data");
+        while (fread(&this_round, sizeof this_round, 1, stdin) == 1)
+            run_round();
+        return 0;
+    }
+    seed = strtoull(argv[1], NULL, 0);
     for (unsigned table = 0; table < OPCODE_TABLE_COUNT; table++)
         for (const struct opcode *opcode = opcode_tables[table]; opcode->name; opcode++)
             if (is_plain(opcode) && is_usable(opcode))
                 *VECTOR_PUSH(&rows[table]) = opcode;
-    for (unsigned round = 0; round < strtoul(argv[2], NULL, 0); round++)
-        run_round(round);
+    for (unsigned number = 0; number < strtoul(argv[2], NULL, 0); number++)
+        generate_round(number);
     return 0;
 }

@@ -11,7 +11,6 @@ PROGRAM, *EMULATOR = sys.argv[1:]
 RUNTIME = os.path.join(os.environ["MPIGRIND_BUILD"], "lib/mpigrind/runtime")
 ROUNDS = 40
 TOOLS = (
-    ["--tool=none"],
     ["--tool=cachegrind", "--branch-sim=yes"],
     ["--tool=memcheck"],
     ["--tool=memcheck", "--cache-sim=yes", "--track-origins=yes"],
@@ -19,19 +18,23 @@ TOOLS = (
 )
 
 
-def run(*prefix):
-    """The signal, the digest of the values and that of their definedness, for each round."""
-    command = [*EMULATOR, *prefix, PROGRAM, os.environ.get("MPIGRIND_TEST_SEED", "1"), str(ROUNDS)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300,
+def execute(*command, given=None):
+    result = subprocess.run([*EMULATOR, *command], input=given, capture_output=True, timeout=300,
                             env={"QEMU_CPU": "power10", **os.environ})
     assert result.returncode == 0, (command, result.stderr[-1000:])
-    return list(zip(*(line.split()[1:] for line in result.stdout.splitlines())))
+    return result.stdout
+
+
+def run(*prefix):
+    """The signal, the digest of the values and that of their definedness, for each round."""
+    return list(zip(*(line.split() for line in execute(*prefix, PROGRAM, given=rounds).decode().splitlines())))
 
 
 def differing(first, second):
     return [index for index, pair in enumerate(zip(first, second, strict=True)) if pair[0] != pair[1]]
 
 
+rounds = execute(PROGRAM, os.environ.get("MPIGRIND_TEST_SEED", "1"), str(ROUNDS))
 signals, values, _ = run()
 assert len(set(values)) == ROUNDS
 if signals.count("0") < ROUNDS // 2:

@@ -465,8 +465,10 @@ START_TEST(rules_agree_with_the_processor)
         for (unsigned tries = 0; is_plain(opcode) && counted < wanted && tries < (counted + 16) * 16; tries++)
             counted += run_trial(&trial, opcode, counted % 2);
         rows += counted != 0;
-        if (is_plain(opcode) && !counted && ++rows_not_run)
-            printf("SKIPPED: this processor has no %s\n", opcode->name);
+        if (counted || !is_plain(opcode))
+            continue;
+        printf("SKIPPED: this processor has no %s\n", opcode->name);
+        rows_not_run += opcode->operation != OP_NO_EFFECT; // an emulator may lack a hint
     }
     printf("%u trials, %u of them exact, of %u rows\n", tally.trials, tally.exact_trials, rows);
     fflush(stdout);

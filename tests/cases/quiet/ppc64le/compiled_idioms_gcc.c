@@ -1,0 +1,3 @@
+// build: gcc -O2 -g
+// The same from GCC.
+#include "compiled_idioms.c"
