@@ -4,11 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch_instruction.h"
-
 enum {
     ARCH_THUNK_SIZE = 64,
-    ARCH_ALL_FLAGS = FLAGS_CR | FLAGS_XER,
+    ARCH_ALL_FLAGS = 0,         // probes put the flags back at once, so the core need not look for where they are dead
     ARCH_JUMP_REACH = 32 << 20, // of a direct jump
     ARCH_TRAP_PASSES = 0,       // whether the pc is past an instruction that raised SIGTRAP
 };

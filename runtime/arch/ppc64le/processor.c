@@ -1,4 +1,5 @@
 // What the guest is told of the processor, and the state that its threads start with.
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@
 
 static void keep_from_guest(uint64_t start, uint64_t end)
 {
-    if (start < GUEST_WINDOW_END)
+    if (start < FOREIGN_ZONE_END)
         space_insert((struct region){align_down(start, process.page_size), align_up(end, process.page_size),
                                      .kind = REGION_RUNTIME});
 }
@@ -25,12 +26,15 @@ static void keep_from_guest(uint64_t start, uint64_t end)
 void arch_start(void)
 {
     extern const char __ehdr_start[], _end[]; // NOLINT(bugprone-reserved-identifier): the linker's names
-    const uint64_t room_for_break = 16ULL << 30;
+    const uint64_t room_for_break = 16ULL << 30, room_for_libraries = 256ULL << 30, library = (uint64_t)stdin;
     if (!(getauxval(AT_HWCAP2) & PPC_FEATURE2_HAS_TAR) || !(getauxval(AT_HWCAP) & PPC_FEATURE_HAS_VSX))
         fatal("this processor lacks VSX or the target address register, which the runtime needs");
     // The kernel loads the runtime at 4 GiB, and may put its break at 1 TiB: both inside the guest's window.
     keep_from_guest((uint64_t)__ehdr_start, (uint64_t)_end);
     keep_from_guest((uint64_t)sbrk(0), (uint64_t)sbrk(0) + room_for_break);
+    // With 4 KiB pages the address space ends at 64 TiB, so the libraries are lower than elsewhere.
+    if (library > SHADOW_PLANES_END + room_for_libraries)
+        keep_from_guest(library - room_for_libraries, library + room_for_libraries);
 }
 
 uint64_t arch_auxiliary_value(uint64_t type, uint64_t value)

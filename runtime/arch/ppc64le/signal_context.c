@@ -4,6 +4,8 @@
 #include "runtime/arch/ppc64le/emitter.h"
 #include "runtime/arch/ppc64le/signal_frame.h"
 
+enum { MSR_FLOATING_POINT_TRAPS = 0x900 };
+
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
 
 uint8_t *arch_context_pc(const ucontext_t *context)
@@ -72,7 +74,8 @@ uint64_t arch_context_leave_block(struct engine *engine, const struct block *blo
 
     uint64_t fpscr = 0;
     memcpy(&fpscr, &context->uc_mcontext.fp_regs[SLOT_FPSCR], sizeof fpscr);
-    *fault = (struct arch_fault){registers[SLOT_TRAP], registers[SLOT_DSISR], trapping_status(fpscr)};
+    bool may_trap = registers[SLOT_MSR] & MSR_FLOATING_POINT_TRAPS;
+    *fault = (struct arch_fault){registers[SLOT_TRAP], registers[SLOT_DSISR], may_trap ? trapping_status(fpscr) : 0};
     fpscr &= ~fault->fpscr;
     memcpy(&context->uc_mcontext.fp_regs[SLOT_FPSCR], &fpscr, sizeof fpscr);
     return block->destination.pc + site->guest_offset;
