@@ -12,6 +12,7 @@
 
 #include "runtime/control/internal.h"
 #include "runtime/findings/output.h"
+#include "runtime/tools/memcheck/memcheck.h"
 
 enum {
     SERVICE_STACK_SIZE = 2 << 20,
@@ -88,6 +89,8 @@ static void *serve(void *nothing)
         }
         if (has_rung)
             requests_serve();
+        if (options_check_memory(options))
+            memcheck_sweep_shadow(DOORBELL_POLL_MS / 2);
         state = SERVICE_IDLE;
     }
     return nothing;

@@ -1,6 +1,7 @@
 // The allocator: blocks never meet, their shadow is exact, and freed ones wait their turn.
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/tools/memcheck/heap.h"
 #include "runtime/tools/memcheck/shadow.h"
@@ -97,8 +98,12 @@ START_TEST(a_freed_block_waits_for_the_volume)
     struct block block;
     ck_assert(heap_find_near(first + 5, &block) && block.is_freed && block.freed == 2 && block.allocated == 1);
     ck_assert(is_all(shadow_of(first), size, SHADOW_NO_ACCESS));
-    for (uint64_t start; (start = allocate(arena, size)) != first && rounds < 100; rounds++)
-        heap_free(start, 2);
+    for (; heap_find_near(first + 5, &block) && block.start == first && block.freed == 2 && rounds < 100; rounds++) {
+        uint64_t start = allocate(arena, size);
+        ck_assert(start != first && shadow_find_unaddressable(first, size) == 0);
+        shadow_define(start, size);
+        heap_free(start, 3);
+    }
     ck_assert_uint_eq(rounds, 30);
 }
 
@@ -125,6 +130,30 @@ START_TEST(untouched_blocks_take_no_memory)
     ck_assert_uint_lt(resident_bytes() - before, 24ULL * MEBIBYTE);
 }
 
+START_TEST(many_blocks_that_are_barely_touched_take_little_memory)
+{
+    enum { BLOCKS = 22000 };
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t before = resident_bytes();
+    for (int i = 0; i < BLOCKS; i++)
+        shadow_define(allocate(arena, 300000), 8);
+    ck_assert_uint_lt(resident_bytes() - before, 3ULL * BLOCKS * PAGE);
+}
+
+START_TEST(large_blocks_in_quarantine_take_no_memory)
+{
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t before = resident_bytes(), size = 500000;
+    for (int i = 0; i < 100; i++) {
+        uint64_t start = allocate(arena, size);
+        memset((void *)start, 1, size);
+        shadow_define(start, size);
+        heap_free(start, 2);
+    }
+    if (access("/dev/infiniband", F_OK) != 0)
+        ck_assert_uint_lt(resident_bytes() - before, 8ULL * MEBIBYTE);
+}
+
 START_TEST(kept_memory_gives_way_when_space_is_short)
 {
     struct heap_arena *arena = heap_arena_join();
@@ -145,6 +174,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_freed_block_waits_for_the_volume, 0, 2);
     tcase_add_test(tests, empty_slabs_serve_other_sizes);
     tcase_add_test(tests, untouched_blocks_take_no_memory);
+    tcase_add_test(tests, many_blocks_that_are_barely_touched_take_little_memory);
+    tcase_add_test(tests, large_blocks_in_quarantine_take_no_memory);
     tcase_add_test(tests, kept_memory_gives_way_when_space_is_short);
     suite_add_tcase(suite, tests);
     return suite;

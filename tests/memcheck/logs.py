@@ -150,6 +150,11 @@ class Limits(CheckerCase):
         self.play("hit_guard", status=None)
         self.assertRegex(self.log(), r"Invalid write of size 1\n.*hit_guard(.*\n)+ Address \w+ is in a --- anonymous")
 
+    def test_the_shadow_of_a_filled_array_is_given_back(self):
+        self.play("fill_array")
+        self.assertEqual([finding["stack"][0]["line"] for finding in self.report("run")["findings"]],
+                         [line_of(SCENES, "still undefined")])
+
     def test_red_zones_can_be_widened(self):
         self.play("overrun_far", "--redzone-size=256")
         self.assertIn("is 192 bytes after a block of size 8 alloc'd", self.log())

@@ -1,6 +1,6 @@
 // Blocks in slots, by size class. A freed block waits in its arena's quarantine, oldest out first, so that its
-// address is not used again soon. Large blocks have an arena and a quarantine of their own, or one of them would
-// push out all the small ones.
+// address is not used again soon. The largest have an arena and a quarantine of their own, or a few of them would
+// push out all the others.
 #include "runtime/tools/memcheck/heap.h"
 
 #include <pthread.h>
@@ -19,7 +19,8 @@ enum {
     EXTRA_RED_ZONE = 32,        // after all but the smallest blocks
     LARGE_EXTRA_RED_ZONE = 256, // on both sides of large ones
     VOLUME_STEP = 64 << 10,     // arenas tell each other of their quarantines in steps of this
-    SMALLEST_REMAPPED = 1 << 20,
+    SMALLEST_REMAPPED = 256 << 10,
+    SMALLEST_KEPT_APART = 1000000,
     MOVES_BEFORE_STAYING = 16,
 };
 #define LARGEST_BLOCK GUEST_WINDOW_END
@@ -274,22 +275,26 @@ static void set_large_shadow(uint64_t start, uint64_t size, uint8_t value, bool 
         memset(shadow_of(start), value, size);
 }
 
-static bool allocate_large(struct block *block, uint64_t alignment, bool zeroed, uint8_t shadow)
+static bool allocate_large(struct heap_arena *arena, struct block *block, uint64_t alignment, bool zeroed,
+                           uint8_t shadow)
 {
-    uint64_t room = room_needed(block->size, alignment, true);
-    size_class(&room);
-    quick_lock(&large_arena.lock);
-    trim_quarantine(&large_arena, 0);
+    uint64_t needed = room_needed(block->size, alignment, true), room = needed;
+    if (block->may_grow)
+        size_class(&room);
+    if (block->size >= SMALLEST_KEPT_APART)
+        arena = &large_arena;
+    quick_lock(&arena->lock);
+    trim_quarantine(arena, 0);
     struct span *span = span_take_large(room, shadow);
     // The kernel may refuse the size of the class and still grant what was asked for.
-    if (!span)
-        span = span_take_large(room_needed(block->size, alignment, true), shadow);
+    if (!span && room > needed)
+        span = span_take_large(needed, shadow);
     if (span) {
-        span->arena = &large_arena;
+        span->arena = arena;
         occupy((struct slot_place){span, span->slots}, block, alignment);
         span->slots_carved = 1;
     }
-    quick_unlock(&large_arena.lock);
+    quick_unlock(&arena->lock);
     if (!span)
         return false;
     uint64_t end = block->start + block->size;
@@ -312,7 +317,7 @@ bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t align
     uint8_t shadow = zeroed || block->is_library ? 0 : SHADOW_UNDEFINED;
     uint64_t room = room_needed(block->size, alignment, false);
     if (UNLIKELY(room > LARGEST_SLAB_SLOT))
-        return allocate_large(block, alignment, zeroed, shadow);
+        return allocate_large(arena, block, alignment, zeroed, shadow);
     quick_lock(&arena->lock);
     struct slot_place place = take_slot(arena, room);
     if (place.slot)
@@ -334,7 +339,7 @@ static void retire_large(struct span *span, uint64_t start, uint64_t size)
     unsigned written = 0;
     for (uint64_t i = 0; i < SAMPLES && size >= SMALLEST_REMAPPED; i++)
         written += *shadow_of(start + size / SAMPLES * i) != SHADOW_UNDEFINED;
-    span->was_mostly_unused = written <= SAMPLES / 16;
+    span->was_mostly_unused = size >= SMALLEST_REMAPPED && written <= SAMPLES / 16;
     set_large_shadow(start, size, SHADOW_NO_ACCESS, span->was_mostly_unused);
     if (span->size > LARGEST_KEPT_SPAN)
         madvise((void *)span->start, span->size, MADV_DONTNEED);
@@ -352,6 +357,8 @@ static bool free_at(struct slot_place place, uint64_t start, stack_id stack)
     if (is_live) {
         place.slot->state = SLOT_QUARANTINED;
         place.slot->freed = stack;
+        if (UNLIKELY(place.span->is_large) && !place.span->was_mostly_unused && place.span->size <= LARGEST_KEPT_SPAN)
+            span_offer_pages(place.span);
         count_free(arena, place.slot);
         quarantine(arena, place);
     }

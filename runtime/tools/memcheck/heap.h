@@ -12,6 +12,7 @@ struct block {
     stack_id allocated, freed;
     uint8_t family; // enum family
     bool is_freed;
+    bool may_grow;   // for heap_allocate(): it is the result of resizing
     bool is_library; // made inside MPI: born defined, and a root for the leak check
 };
 

@@ -17,7 +17,7 @@ struct call {
     struct thread *thread;
     stack_id stack;
     enum family family;
-    bool is_checked, is_library;
+    bool is_checked, is_library, is_resizing;
 };
 
 // Every one of the first `argument_count` arguments decides what happens.
@@ -73,8 +73,11 @@ static inline void tell_cache(const struct call *call, uint64_t start, uint64_t 
 
 static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t alignment, bool zeroed)
 {
-    struct block block = {
-        .size = size, .allocated = call->stack, .family = call->family, .is_library = call->is_library};
+    struct block block = {.size = size,
+                          .allocated = call->stack,
+                          .family = call->family,
+                          .may_grow = call->is_resizing,
+                          .is_library = call->is_library};
     if (!heap_allocate(call->thread->memcheck->arena, &block, alignment, zeroed))
         return 0;
     if (UNLIKELY(process.options.track_origins != ORIGINS_NO))
@@ -191,6 +194,7 @@ static enum hook_action on_realloc(struct thread *thread, void *data)
 {
     uint64_t old_start = hook_argument(thread, 0), size = hook_argument(thread, 1);
     struct call call = begin(thread, 2);
+    call.is_resizing = old_start;
     struct block old;
     check_size(&call, data, "size", size);
     if (old_start && !find_to_release(&call, old_start, &old))

@@ -29,6 +29,10 @@ void shadow_release_frame(uint64_t start, uint64_t size);
 void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
 void shadow_clear_pending(uint64_t start, uint64_t size);
 
+// For a thread that runs no guest code, to call this often: may stop the world, to give back shadow that is all
+// defined.
+void memcheck_sweep_shadow(unsigned period_ms);
+
 // ---- Single accesses, for the precise step. Lean. `undefined` has a set bit for each undefined bit.
 
 // Returns the union of the bytes' shadow flags. Bytes that may not be read come back as wholly undefined.

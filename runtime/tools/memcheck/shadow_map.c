@@ -4,6 +4,7 @@
 // Inside the window all shadow addresses are ours. Beyond it ("far") they may be the runtime's or the guest's, so a
 // page there is replaced or unmapped only if far_pages says that it is ours.
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,11 +21,12 @@ enum {
     PRIVATE = MAP_PRIVATE | MAP_NORESERVE,
     SMALLEST_PATTERN = 1 << 20,
     LARGEST_PATTERN = 64 << 20,
-    PATTERN_REPEATS = 256, // a pattern grows rather than be mapped more often than this for one range
-    SHORTEST_PATTERN_RANGE = 256 << 10,
+    PATTERN_REPEATS = 2048, // a pattern grows rather than be mapped more often than this for one range
+    SHORTEST_PATTERN_RANGE = 64 << 10,
     ON_DEMAND_STEP = 1 << 20,
-    // The kernel allows a process 65,530 mappings, and most of them should be the guest's.
-    PATTERN_MAPPING_BUDGET = 20000,
+    // The kernel allows a process 65,530 mappings, and half of them are left for the guest.
+    MAPPING_BUDGET = 32000,
+    MAPPINGS_BETWEEN_COUNTS = 4000,
 };
 
 // A file that repeats one shadow byte. Mapping it privately fills a range without touching memory.
@@ -36,9 +38,8 @@ struct pattern {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pattern undefined_pattern = {.value = SHADOW_UNDEFINED}, no_access_pattern = {.value = SHADOW_NO_ACCESS};
-static struct sparse far_pages;      // 1 for each far shadow page that is ours
-static struct sparse pattern_starts; // 1 for each shadow page where the mapping of a pattern starts
-static uint64_t pattern_mappings;
+static struct sparse far_pages; // 1 for each far shadow page that is ours
+static uint64_t least_pattern = SMALLEST_PATTERN;
 
 static uint64_t page_slot(uint64_t shadow_address)
 {
@@ -50,10 +51,50 @@ static bool is_far(uint64_t shadow_end)
     return shadow_end > align_up(SHADOW_OFFSET + GUEST_WINDOW_END, process.page_size);
 }
 
-static bool is_marked_run(const struct sparse *marks, uint64_t start, uint64_t end, uint64_t *run_end)
+static bool is_our_run(uint64_t start, uint64_t end, uint64_t *run_end)
 {
-    *run_end = sparse_run_end(marks, page_slot(start), page_slot(end)) / sizeof(uint32_t) * process.page_size;
-    return sparse_word(marks, page_slot(start));
+    *run_end = sparse_run_end(&far_pages, page_slot(start), page_slot(end)) / sizeof(uint32_t) * process.page_size;
+    return sparse_word(&far_pages, page_slot(start));
+}
+
+// ---- The kernel's limit on mappings
+
+static long count_mappings(void)
+{
+    static char text[1 << 14];
+    int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return MAPPING_BUDGET;
+    long count = 0;
+    for (ssize_t size; (size = read(file, text, sizeof text)) > 0;)
+        while (size--)
+            count += text[size] == '\n';
+    close(file);
+    return count;
+}
+
+// Most new mappings merge with a neighbour or soon go again, so they are counted whenever they may have used up the
+// budget.
+static bool may_add_mappings(uint64_t count)
+{
+    static long room = MAPPING_BUDGET / 4;
+    if (room < -MAPPINGS_BETWEEN_COUNTS || (room > 0 && room <= (long)count)) {
+        room = MAPPING_BUDGET - count_mappings();
+        if (room < MAPPING_BUDGET / 2)
+            least_pattern = min_u64(4 * least_pattern, LARGEST_PATTERN);
+        if (room < MAPPINGS_BETWEEN_COUNTS)
+            room = 0;
+    }
+    room -= (long)count;
+    return room > 0;
+}
+
+bool shadow_may_add_mappings(unsigned count)
+{
+    pthread_mutex_lock(&lock);
+    bool may = may_add_mappings(count);
+    pthread_mutex_unlock(&lock);
+    return may;
 }
 
 // ---- Whole shadow pages
@@ -73,28 +114,18 @@ static bool claim_pages(uint64_t start, uint64_t end)
     if (!is_far(end))
         return true;
     for (uint64_t stop; start < end; start = stop) {
-        if (!is_marked_run(&far_pages, start, end, &stop) && !map_if_free(start, stop - start))
+        if (!is_our_run(start, end, &stop) && !map_if_free(start, stop - start))
             return false;
         sparse_fill(&far_pages, page_slot(start), page_slot(stop), 1);
     }
     return true;
 }
 
-static void forget_patterns(uint64_t start, uint64_t end)
-{
-    for (uint64_t stop; start < end; start = stop)
-        if (is_marked_run(&pattern_starts, start, end, &stop)) {
-            pattern_mappings -= (stop - start) / process.page_size;
-            sparse_fill(&pattern_starts, page_slot(start), page_slot(stop), 0);
-        }
-}
-
 static void release_pages(uint64_t start, uint64_t end)
 {
-    forget_patterns(start, end);
     bool far = is_far(end);
     for (uint64_t stop = end; start < end; start = stop) {
-        if (far && !is_marked_run(&far_pages, start, end, &stop))
+        if (far && !is_our_run(start, end, &stop))
             continue;
         munmap((void *)start, stop - start);
         if (far)
@@ -125,16 +156,26 @@ static bool map_pattern(uint64_t start, uint64_t end, struct pattern *pattern)
 {
     if (end - start < SHORTEST_PATTERN_RANGE)
         return false;
-    grow_pattern(pattern, min_u64(max_u64((end - start) / PATTERN_REPEATS, SMALLEST_PATTERN), LARGEST_PATTERN));
-    if (!pattern->size || pattern_mappings + (end - start) / pattern->size > PATTERN_MAPPING_BUDGET)
+    grow_pattern(pattern, min_u64(max_u64((end - start) / PATTERN_REPEATS, least_pattern), LARGEST_PATTERN));
+    if (!pattern->size || !may_add_mappings((end - start) / pattern->size + 2))
         return false;
-    for (; start < end; start += pattern->size) {
-        if (mmap((void *)start, min_u64(pattern->size, end - start), READ_WRITE, PRIVATE | MAP_FIXED,
-                 pattern->descriptor, 0) == MAP_FAILED)
+    // An offset that follows from the address lets the kernel merge neighbours.
+    for (uint64_t size; start < end; start += size) {
+        uint64_t offset = start % pattern->size;
+        size = min_u64(pattern->size - offset, end - start);
+        if (mmap((void *)start, size, READ_WRITE, PRIVATE | MAP_FIXED, pattern->descriptor, (off_t)offset) ==
+            MAP_FAILED)
             return false;
-        sparse_set_word(&pattern_starts, page_slot(start), 1);
-        pattern_mappings++;
     }
+    return true;
+}
+
+static bool map_filled(uint64_t start, uint64_t end, uint8_t value)
+{
+    if (mmap((void *)start, end - start, READ_WRITE, PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        return false;
+    if (value)
+        memset((void *)start, value, end - start);
     return true;
 }
 
@@ -144,14 +185,13 @@ static bool replace_pages(uint64_t start, uint64_t end, uint8_t value)
         return true;
     if (!claim_pages(start, end))
         return false;
-    forget_patterns(start, end);
-    if (value && map_pattern(start, end, value == SHADOW_UNDEFINED ? &undefined_pattern : &no_access_pattern))
-        return true;
-    if (mmap((void *)start, end - start, READ_WRITE, PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
-        return false;
-    if (value)
-        memset((void *)start, value, end - start);
-    return true;
+    return (value && map_pattern(start, end, value == SHADOW_UNDEFINED ? &undefined_pattern : &no_access_pattern)) ||
+           map_filled(start, end, value);
+}
+
+bool shadow_give_back(uint64_t shadow, uint64_t size)
+{
+    return shadow_may_add_mappings(2) && map_filled(shadow, shadow + size, 0);
 }
 
 // ---- Whole guest pages
@@ -241,6 +281,27 @@ void shadow_reset(uint64_t start, uint64_t size, uint8_t value)
     pthread_mutex_lock(&lock);
     mirror_or_die(first, last, value);
     pthread_mutex_unlock(&lock);
+}
+
+// Pages that lie in several mappings may not move. Their stand-in is one mapping, and will.
+bool shadow_relocate(uint64_t to, uint64_t from, uint64_t size)
+{
+    uint64_t first, last, inner = align_up(to + SHADOW_OFFSET, process.page_size),
+                          inner_size = size - process.page_size;
+    pthread_mutex_lock(&lock);
+    own_pages(to, to + size, &first, &last);
+    bool is_moved = (mremap((void *)(inner - to + from), inner_size, inner_size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                            inner) != MAP_FAILED ||
+                     map_filled(inner, inner + inner_size, SHADOW_NO_ACCESS)) &&
+                    replace_pages(first, inner, SHADOW_NO_ACCESS) &&
+                    replace_pages(inner + inner_size, last, SHADOW_NO_ACCESS);
+    if (is_moved)
+        page_state_set(to, to + size, PAGE_MIRRORED);
+    else
+        unmirror(to, to + size, PAGE_ABSENT);
+    unmirror(from, from + size, PAGE_ABSENT);
+    pthread_mutex_unlock(&lock);
+    return is_moved;
 }
 
 // ---- The guest's mappings

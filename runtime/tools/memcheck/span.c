@@ -2,8 +2,10 @@
 #include "runtime/tools/memcheck/span.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "runtime/tools/memcheck/shadow.h"
 
@@ -29,7 +31,9 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sparse ids_by_granule;
 static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_SPAN / PAGE_OF_IDS + 1];
 static uint32_t last_id;
-static VECTOR(struct span *) kept_large; // oldest first
+typedef VECTOR(struct span *) span_list; // oldest first
+static span_list kept_large, offering;
+static _Atomic bool has_been_huge;
 static uint64_t kept_large_bytes;
 static struct span *spare_records; // of large spans
 
@@ -68,16 +72,26 @@ static void place(struct span *span, uint64_t start, uint64_t size)
     sparse_fill(&ids_by_granule, granule_slot(start), granule_slot(start + size), span->id);
 }
 
-static void release_oldest_large(void)
+static struct span *take_out(span_list *list, size_t index)
 {
-    struct span *span = kept_large.items[0];
-    memmove(kept_large.items, kept_large.items + 1, --kept_large.count * sizeof(struct span *));
-    kept_large_bytes -= span->size;
+    struct span *span = list->items[index];
+    memmove(list->items + index, list->items + index + 1, (--list->count - index) * sizeof(struct span *));
+    return span;
+}
+
+static void release_large(struct span *span)
+{
     sparse_fill(&ids_by_granule, granule_slot(span->start), granule_slot(span->start + span->size), 0);
     shadow_memory_unmapped(span->start, span->size);
     space_release(span->start, span->size);
     span->next = spare_records;
     spare_records = span;
+}
+
+static void release_oldest_large(void)
+{
+    kept_large_bytes -= kept_large.items[0]->size;
+    release_large(take_out(&kept_large, 0));
 }
 
 static uint64_t map_memory(uint64_t size, uint8_t shadow)
@@ -134,33 +148,56 @@ struct span *span_take_slab(uint64_t slot_size)
     return span;
 }
 
-static struct span *take_kept_large(uint64_t size)
+// The newest that is little larger than needed.
+static struct span *take_fitting(span_list *list, uint64_t size)
 {
-    for (size_t i = kept_large.count; i--;) {
-        struct span *span = kept_large.items[i];
-        if (span->size == size) {
-            memmove(kept_large.items + i, kept_large.items + i + 1, (--kept_large.count - i) * sizeof(struct span *));
-            kept_large_bytes -= size;
-            span->is_fresh = false;
-            return span;
-        }
-    }
+    for (size_t i = list->count; i--;)
+        if (list->items[i]->size - size <= size / 8)
+            return take_out(list, i);
     return NULL;
 }
 
-static struct span *make_large(uint64_t size, uint8_t shadow)
+static struct span *new_large(uint64_t start, uint64_t size, bool is_fresh)
 {
-    uint64_t start = map_memory(size, shadow);
-    if (!start)
-        return NULL;
     struct span *span = spare_records;
     if (span)
         spare_records = span->next;
     else
         span = new_record(1);
-    *span = (struct span){.id = span->id, .slot_size = size, .slot_count = 1, .is_large = true, .is_fresh = true};
+    *span = (struct span){.id = span->id, .slot_size = size, .slot_count = 1, .is_large = true, .is_fresh = is_fresh};
     place(span, start, size);
     return span;
+}
+
+static struct span *take_kept_large(uint64_t size)
+{
+    struct span *span = take_fitting(&kept_large, size);
+    if (span) {
+        kept_large_bytes -= span->size;
+        span->is_fresh = false;
+    }
+    return span;
+}
+
+// The quarantine then costs no memory, and a program that keeps replacing its arrays stays in the cache.
+static struct span *take_offered_pages(uint64_t least_size)
+{
+    enum { NEW_MAPPINGS = 5 };
+    struct span *giver = take_fitting(&offering, least_size);
+    uint64_t start = giver && shadow_may_add_mappings(NEW_MAPPINGS) ? space_allocate(giver->size) : 0;
+    if (!start)
+        return NULL;
+    void *from = (void *)giver->start;
+    uint64_t size = giver->size;
+    giver->is_hollow = mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
+    // A program that reads the freed block goes on, after its finding.
+    if (giver->is_hollow &&
+        mmap(from, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != from)
+        fatal("cannot map %lu bytes of heap again: %m", size);
+    if (giver->is_hollow && shadow_relocate(start, giver->start, size))
+        return new_large(start, size, false);
+    space_release(start, size);
+    return NULL;
 }
 
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
@@ -169,20 +206,56 @@ struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
     pthread_mutex_lock(&lock);
     struct span *span = take_kept_large(size);
     if (!span)
-        span = make_large(size, fresh_shadow);
+        span = take_offered_pages(size);
+    uint64_t start = span ? 0 : map_memory(size, fresh_shadow);
+    if (start)
+        span = new_large(start, size, true);
     pthread_mutex_unlock(&lock);
+    if (size >= HUGE_SPAN)
+        has_been_huge = true;
     return span;
+}
+
+bool span_has_been_huge(void)
+{
+    return has_been_huge;
+}
+
+// MPI remembers which pages it has shown such a device at an address, until it sees libc unmap them.
+static bool may_move_pages(void)
+{
+    static const char *const devices[] = {"/dev/infiniband", "/dev/hfi1_0", "/dev/cxi0", "/dev/kgni0"};
+    static enum { UNKNOWN, NO, YES } answer;
+    if (answer == UNKNOWN) {
+        answer = YES;
+        for (size_t i = 0; i < COUNT_OF(devices); i++)
+            if (!access(devices[i], F_OK))
+                answer = NO;
+    }
+    return answer == YES;
+}
+
+void span_offer_pages(struct span *span)
+{
+    pthread_mutex_lock(&lock);
+    if (may_move_pages())
+        *VECTOR_PUSH(&offering) = span;
+    pthread_mutex_unlock(&lock);
 }
 
 static void keep_large(struct span *span)
 {
+    free(span->doubts);
+    span->doubts = NULL;
+    for (size_t i = 0; !span->is_hollow && i < offering.count; i++)
+        if (offering.items[i] == span)
+            take_out(&offering, i);
+    if (span->is_hollow || span->size > LARGEST_KEPT_SPAN) {
+        release_large(span);
+        return;
+    }
     *VECTOR_PUSH(&kept_large) = span;
     kept_large_bytes += span->size;
-    if (span->size > LARGEST_KEPT_SPAN) {
-        kept_large.items[kept_large.count - 1] = kept_large.items[0];
-        kept_large.items[0] = span;
-        release_oldest_large();
-    }
     while (kept_large_bytes > KEPT_BYTES)
         release_oldest_large();
 }

@@ -7,6 +7,7 @@
 enum {
     LARGEST_SLAB_SLOT = 128 << 10,
     LARGEST_KEPT_SPAN = 32 << 20, // beyond this a span goes back to the kernel as soon as it is unused
+    HUGE_SPAN = 2 << 20,          // from here on, shadow that has become zero is given back
     SMALLEST_SLOT = 48,
     RECIPROCAL_BITS = 40,
 };
@@ -30,6 +31,8 @@ struct span {
     uint16_t moves;           // of a large block, by realloc
     bool is_large, is_fresh;  // a fresh span holds zeros, and its shadow is as it was asked for
     bool was_mostly_unused;   // by the last large block in it
+    bool is_hollow;           // its freed block has given its pages to another span
+    uint32_t *doubts;         // see shadow_sweep.c; may be NULL
     struct heap_arena *arena; // whose lock guards it
     struct span *previous, *next;
     struct slot slots[];
@@ -38,9 +41,13 @@ struct span {
 // Both return NULL if there is no memory. All shadow in a span that is not fresh is SHADOW_NO_ACCESS.
 struct span *span_take_slab(uint64_t slot_size);
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow);
+// The block of a large span has been freed, and its shadow is all SHADOW_NO_ACCESS. Its addresses must stay unused,
+// but its pages may go to the next block of that size.
+void span_offer_pages(struct span *span);
 // No slot is in use.
 void span_give_back(struct span *span);
 
+bool span_has_been_huge(void);
 struct span *span_at(uint64_t address);
 // Ids count from 1. NULL past the last; a span that is not in use has no slots carved.
 struct span *span_by_id(uint32_t id);

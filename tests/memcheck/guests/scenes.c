@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -86,12 +87,37 @@ static void copy_undefined(void)
         seen = 1;
 }
 
+static long resident_bytes(void)
+{
+    long pages = 0;
+    FILE *file = fopen("/proc/self/statm", "r");
+    fscanf(file, "%*d %ld", &pages);
+    fclose(file);
+    return pages * getpagesize();
+}
+
+// Waits for the shadow to be given back, which must lose neither an undefined byte nor the chance of a new one.
+static void fill_array(void)
+{
+    enum { SIZE = 64 << 20,
+           HOLE = SIZE / 3 };
+    long before = resident_bytes();
+    char *array = malloc(SIZE);
+    memset(array, 1, HOLE), memset(array + HOLE + 1, 1, SIZE - HOLE - 1);
+    for (int tries = 0; resident_bytes() - before > SIZE / 2 * 3; tries++)
+        assert(tries < 6000), usleep(10000);
+    array[2 * HOLE] = array[HOLE];
+    if (array[2 * HOLE] == 7) // still undefined
+        seen = 1;
+    free(array);
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"leak", leak}, {"leak_twice", leak_twice}, {"hit_guard", hit_guard}, {"go_deep", go_deep}, {"fill_address_space", fill_address_space}, {"overrun_far", overrun_far}, {"overrun_in_thread", overrun_in_thread}, {"copy_undefined", copy_undefined}};
+    } scenes[] = {{"leak", leak}, {"leak_twice", leak_twice}, {"hit_guard", hit_guard}, {"go_deep", go_deep}, {"fill_address_space", fill_address_space}, {"overrun_far", overrun_far}, {"overrun_in_thread", overrun_in_thread}, {"copy_undefined", copy_undefined}, {"fill_array", fill_array}};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(words[1], scenes[i].name))
             return scenes[i].play(), 0;

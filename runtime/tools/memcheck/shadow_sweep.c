@@ -1,0 +1,85 @@
+// Gives back the shadow of large blocks as the program fills them. Shadow that is all zero can be the kernel's zero
+// page, which takes no memory and stays in the processor's cache.
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/tools/memcheck/span.h"
+
+enum {
+    PIECE = 1 << 20,
+    SMALLEST_PAGE = 4096,
+    PIECES_AT_ONCE = 64,
+    GROWTH_WORTH_A_SWEEP = 16 << 20,
+    REST_FACTOR = 8, // the program runs this many times as long as a sweep has stopped it
+};
+#define GIVEN_BACK UINT32_MAX
+
+// Tries first where the piece was last seen not to be zero, and leaves the next such place there.
+static bool is_all_zero(const uint8_t *shadow, uint32_t *doubt)
+{
+    static const uint8_t zeros[SMALLEST_PAGE];
+    for (uint32_t done = 0; done < PIECE; done += sizeof zeros, *doubt = (*doubt + sizeof zeros) % PIECE)
+        if (memcmp(shadow + *doubt, zeros, sizeof zeros) != 0)
+            return false;
+    return true;
+}
+
+// Reading the shadow of a piece that the program has not reached would only bring that into memory.
+static void sweep_pieces(uint64_t shadow, uint32_t *doubts, size_t count)
+{
+    static unsigned char is_resident[PIECES_AT_ONCE * (PIECE / SMALLEST_PAGE)];
+    size_t pages = PIECE / process.page_size, first = 0;
+    while (first < count && doubts[first] == GIVEN_BACK)
+        first++;
+    if (first == count ||
+        mincore((void *)align_down(shadow - SHADOW_OFFSET, process.page_size), count * PIECE, is_resident))
+        return;
+    for (size_t i = first; i < count; i++)
+        if (doubts[i] != GIVEN_BACK && is_resident[i * pages] & is_resident[(i + 1) * pages - 1] & 1 &&
+            is_all_zero((const uint8_t *)shadow + i * PIECE, &doubts[i]) && shadow_give_back(shadow + i * PIECE, PIECE))
+            doubts[i] = GIVEN_BACK;
+}
+
+static void sweep_span(struct span *span)
+{
+    uint64_t first = align_up(span->start + SHADOW_OFFSET, process.page_size) + process.page_size;
+    size_t count = (span->start + span->size + SHADOW_OFFSET - first) / PIECE;
+    if (!span->doubts)
+        span->doubts = xcalloc(count, sizeof *span->doubts);
+    for (size_t done = 0; done < count; done += PIECES_AT_ONCE)
+        sweep_pieces(first + done * PIECE, span->doubts + done, min_u64(count - done, PIECES_AT_ONCE));
+}
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+void memcheck_sweep_shadow(unsigned period_ms)
+{
+    static uint64_t faults_before, periods_of_rest;
+    struct rusage usage;
+    if (periods_of_rest) {
+        periods_of_rest--;
+        return;
+    }
+    if (!span_has_been_huge() || getrusage(RUSAGE_SELF, &usage) ||
+        (usage.ru_minflt - faults_before) * process.page_size < GROWTH_WORTH_A_SWEEP)
+        return;
+    faults_before = usage.ru_minflt;
+    uint64_t started = now_ns();
+    world_stop();
+    // A span that is used again would need its shadow back at once.
+    struct span *span;
+    for (uint32_t id = 1; (span = span_by_id(id)); id++)
+        if (span->is_fresh && span->size >= HUGE_SPAN && span->slots_carved && span->slots->state == SLOT_LIVE)
+            sweep_span(span);
+    world_resume();
+    periods_of_rest = (now_ns() - started) * REST_FACTOR / (period_ms * 1000000ULL);
+}
