@@ -15,8 +15,8 @@ enum child_role {
 struct child {
     pid_t pid; // 0 in the child itself
     enum child_role role;
-    int wait_status;   // as waitpid() gives it, once it has ended
-    int ending_signal; // the last signal that asked this process to end, or 0
+    int wait_status;    // as waitpid() gives it, once it has ended
+    int ending_signal;  // the last signal that asked this process to end, or 0
     bool wants_summary; // that is why child_wait() returned: see common/summary_marks.h
 };
 

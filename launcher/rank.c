@@ -38,7 +38,8 @@ static void add_cache_options(string_list *words, struct options options, long l
                                  caches[i].is.line_size));
 }
 
-void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory, pid_t supervisor)
+void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory,
+               pid_t supervisor)
 {
     const struct options *options = &line->options;
     string_list command = line->parts.items[0].command;

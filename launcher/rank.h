@@ -13,7 +13,8 @@
 
 // Replaces this process with the runtime; or with the program itself, for a rank that --ranks leaves out.
 // `supervisor` is the mpigrind that stays beside the rank under the site's launcher, or 0.
-_Noreturn void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory, pid_t supervisor);
+_Noreturn void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory,
+                         pid_t supervisor);
 
 // Runs the program as this process's rank, or as the only process, and returns the exit status. The last rank to
 // finish merges the job.

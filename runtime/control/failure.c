@@ -68,7 +68,8 @@ void failure_wait(void)
 {
     long expected = process.options.world_size - count_files("/" RECORD_FOLDER, UNCHECKED_SUFFIX);
     uint64_t deadline = control_now_ms() + FAILURE_WAIT_MS;
-    for (long safe; (safe = count_files(IN_RECORDS(FAILING_FOLDER), "")) >= 0 && safe < expected && control_now_ms() < deadline;)
+    for (long safe;
+         (safe = count_files(IN_RECORDS(FAILING_FOLDER), "")) >= 0 && safe < expected && control_now_ms() < deadline;)
         usleep(WAIT_STEP_MS * 1000);
 }
 

@@ -1,4 +1,4 @@
-foreach(test checkpoints/OneProcess checkpoints/Failures live/Live)
+foreach(test checkpoints/OneProcess checkpoints/Failures live/Live live/Server)
     cmake_path(GET test PARENT_PATH file)
     cmake_path(GET test FILENAME class)
     mpigrind_python_test(control/${class} ${file}.py ${class})

@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 from building import build, line_of
-from harness import MPIGRIND, Case, job_program, main, wait_until
+from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main, wait_until
 
 SOURCE = Path(__file__).resolve().parent / "guests/patient.c"
 GO = "shell printf x >go"
@@ -229,7 +229,7 @@ class Mishaps(GdbCase):
 class Ranks(GdbCase):
     def test_a_rank_inside_mpi_is_no_deadlock_until_gdb_leaves(self):
         self.job = self.start(MPIGRIND, "--out-dir=run", "--deadlock-timeout=1", "-np", 2, job_program("mpich"),
-                              "ready", "usr1", "deadlock")
+                              "ready", "usr1", "deadlock", **QUICK_MPI)
         pids = self.await_ranks(2)
         self.assertIn("choose one with --rank=R", self.mpigrind("gdb", "run", status=125).err)
         os.kill(pids[0], signal.SIGUSR1)
@@ -244,4 +244,4 @@ class Ranks(GdbCase):
         self.assertEqual(self.job.wait().status, 124)
 
 
-main()
+main(SideBySide)

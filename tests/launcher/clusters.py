@@ -1,6 +1,7 @@
 """Jobs on a real Slurm cluster and on two hosts, both made from this machine by the scripts in tests/testbeds."""
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -28,11 +29,27 @@ class ClusterCase(Case):
                          [(host, True) for host in hosts])
         self.assertEqual(self.findings(run), [("InvalidRead", [1])])
 
+    def check_live_control(self, run):
+        """Of two ranks that spin after a bug, from a machine that shares only the folder with them."""
+        self.assertRegex(self.mpigrind("status", run, "--timeout=120").out,
+                         r"^ranks 0-1: in the program, at spin \(job\.c:\d+\); 1 error")
+        self.assertIn("ranks 0-1: the counts so far", self.mpigrind("control", run, "--timeout=120", "dump").out)
+        said = self.mpigrind("gdb", run, "--rank=1", "--timeout=120", "-nx", "-batch", "-ex", "backtrace", "-ex",
+                             "print 'job.c'::rank", DEBUGINFOD_URLS=None).out
+        self.assertRegex(said, r"(?s) spin \(\) at .*\$1 = 1")
+
+    def assert_cut_short(self, run):
+        report = self.report(run / "run.h5")
+        self.assertEqual([(finding["kind"], finding["ranks"]) for finding in report["findings"]],
+                         [("InvalidRead", [0, 1])])
+        self.assertEqual([rank["complete"] for rank in report["ranks"]], [False, False])
+        self.assertIn([1, 1], [row["calls"] for row in report["functions"] if row["name"] == "read_past_block"])
+
 
 class Slurm(ClusterCase):
     @classmethod
     def setUpClass(cls):
-        require("slurmctld", "slurmd", "munged", "ip")
+        require("slurmctld", "slurmd", "munged", "ip", "gdb")
         state = tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp")
         cls.addClassCleanup(state.cleanup)
         cls.addClassCleanup(subprocess.run, [SLURM, "stop", state.name], check=True)
@@ -47,13 +64,13 @@ class Slurm(ClusterCase):
         job = self.run_command(*self.cluster, "sbatch", "--parsable", "--output=batch.%j.txt", *arguments)
         return job.out.strip()
 
-    def await_end(self, job_id):
-        wait_until(lambda: not self.run_command(*self.cluster, "squeue", "--noheader").out, "the job has ended")
-        return (self.folder / f"batch.{job_id}.txt").read_text()
+    def await_empty_queue(self):
+        wait_until(lambda: not self.run_command(*self.cluster, "squeue", "--noheader").out, "the jobs have ended", 0.5)
 
     def test_the_example_script(self):
         job_id = self.submit("--ntasks-per-node=2", SOURCE / "examples/batch-job.sh", job_program("openmpi"), "bug", 1)
-        self.assertIn("Invalid read of size 4", self.await_end(job_id))
+        self.await_empty_queue()
+        self.assertIn("Invalid read of size 4", (self.folder / f"batch.{job_id}.txt").read_text())
         report = self.report(self.folder / f"mpigrind.out.{job_id}/run.h5")
         self.assertEqual([(rank["host"], rank["complete"]) for rank in report["ranks"]],
                          [("n1", True), ("n1", True), ("n2", True), ("n2", True)])
@@ -73,29 +90,55 @@ class Slurm(ClusterCase):
     def test_steps_and_array_tasks_never_collide(self):
         step = "srun --overlap mpigrind --tool=none true"
         self.submit("--array=0-1", "-N2", "-n2", f"--wrap={step} & {step} & wait")
-        wait_until(lambda: not self.run_command(*self.cluster, "squeue", "--noheader").out, "the jobs have ended")
+        self.await_empty_queue()
         self.assertEqual(len(self.runs()), 4)
         for run in self.runs():
             self.assert_complete(run, 2)
 
-    def test_scancel_keeps_the_findings(self):
-        for launch in ("exec mpigrind", "srun --mpi=pmix mpigrind"):
-            job_id = self.submit("-N2", "-n2", f"--wrap={launch} {job_program('openmpi')} bug all ready spin")
-            ranks = self.await_ranks(2)
-            self.run_command(*self.cluster, "scancel", job_id)
-            self.await_end(job_id)
-            report = self.report(self.folder / f"mpigrind.out.{job_id}/run.h5")
-            self.assertEqual([(finding["kind"], finding["ranks"]) for finding in report["findings"]],
-                             [("InvalidRead", [0, 1])])
-            self.assertEqual([rank["complete"] for rank in report["ranks"]], [False, False])
-            self.assert_ended(ranks)
-            for file in self.folder.glob("ready.*"):
-                file.unlink()
+    def start_spinning_jobs(self):
+        """One for each way of launching and each MPI, all at once. Returns their ids, folders and ranks' pids."""
+        jobs = []
+        for launch, mpi in [("exec mpigrind", "openmpi"), ("srun --mpi=pmix mpigrind", "openmpi"),
+                            ("exec mpigrind", "mpich"), ("srun --mpi=pmi2 mpigrind", "mpich")]:
+            folder = self.folder / f"job{len(jobs)}"
+            folder.mkdir()
+            jobs.append((self.submit("-N2", "-n2", "--time=10", f"--chdir={folder}",
+                                     f"--wrap={launch} --out-dir=run {job_program(mpi)} bug all ready spin"), folder))
+        return [(job_id, folder, self.await_ranks(2, folder)) for job_id, folder in jobs]
+
+    def assert_all_cut_short(self, jobs, cause):
+        self.await_empty_queue()
+        for job_id, folder, ranks in jobs:
+            with self.subTest(folder.name):
+                self.assert_ended(ranks)
+                output = (folder / f"batch.{job_id}.txt").read_text()
+                self.assertIn(cause, output)
+                self.assertEqual(output.count("Invalid read of size 4"), 1, output)
+                self.assert_cut_short(folder / "run")
+
+    def test_scancel_keeps_findings_and_counts(self):
+        jobs = self.start_spinning_jobs()
+        self.run_command(*self.cluster, "scancel", *(job_id for job_id, _, _ in jobs))
+        self.assert_all_cut_short(jobs, "CANCELLED")
+
+    def test_live_control_and_the_time_limit(self):
+        jobs = self.start_spinning_jobs()
+        self.check_live_control(jobs[1][1] / "run")
+        for job_id, _, _ in jobs:
+            self.run_command(*self.cluster, "scontrol", "update", f"JobId={job_id}", "EndTime=now+1")
+        self.assert_all_cut_short(jobs, "DUE TO TIME LIMIT")
+
+    def test_abort_with_srun_first(self):
+        for mpi, interface in [("openmpi", "pmix"), ("mpich", "pmi2")]:
+            job = self.run_command(*self.cluster, "srun", f"--mpi={interface}", "-N2", "-n2", MPIGRIND,
+                                   f"--out-dir={mpi}", job_program(mpi), "bug", "all", "ready", "abort", 1, status=None)
+            self.assertIn("MPI_Abort with code 7", job.err)
+            self.assert_cut_short(self.folder / mpi)
 
 
 class TwoHosts(ClusterCase):
     def setUp(self):
-        require("ip")
+        require("ip", "gdb")
         super().setUp()
         # Each host has a /tmp of its own, which would hide a build tree there.
         for part in ("bin", "lib"):
@@ -124,6 +167,17 @@ class TwoHosts(ClusterCase):
         self.mpigrind("merge", "hosta/shm/run", "hostb/shm/run", "-o", "run.h5")
         self.assertEqual(self.findings("run.h5"), [("InvalidRead", [0, 1])])
         self.assert_complete(self.folder, 2)
+
+    def test_live_control_and_ctrl_c(self):
+        program = shutil.copy(job_program("mpich"), self.folder)
+        job = self.start(*self.hosts, "sh", "-c", 'echo $$ >pid; exec "$@"', "sh", self.command, "-np", 2, "-hosts",
+                         "hosta,hostb", program, "bug", "all", "ready", "spin")
+        ranks = self.await_ranks(2)
+        self.check_live_control(self.only_run())
+        os.kill(int((self.folder / "pid").read_text()), signal.SIGINT)
+        self.assertIn("Invalid read of size 4", job.wait().err)
+        self.assert_cut_short(self.only_run())
+        self.assert_ended(ranks)
 
     def test_open_mpis_mpiexec_first(self):
         self.check("openmpi", "mpiexec.openmpi", "--host", "hosta,hostb", self.command)

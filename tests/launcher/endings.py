@@ -4,12 +4,13 @@ import random
 import signal
 import time
 
-from harness import MPIGRIND, Case, job_program, main, wait_until
+from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main, wait_until
 
 
 class EitherMpi:
     def setUp(self):
         super().setUp()
+        self.environment.update(QUICK_MPI)
         self.job = job_program(self.mpi)
         self.under_mpiexec = [f"mpiexec.{self.mpi}", *(["--oversubscribe"] if self.mpi == "openmpi" else []), "-np", 2,
                               MPIGRIND]
@@ -122,4 +123,4 @@ def session_members(leader):
 
 
 if __name__ == "__main__":
-    main()
+    main(SideBySide)

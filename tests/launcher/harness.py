@@ -1,5 +1,7 @@
 """What the launcher's tests share: a scratch folder, jobs with a time limit, and their reports."""
+import io
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -14,6 +16,9 @@ BUILD = Path(os.environ["MPIGRIND_BUILD"])
 SOURCE = Path(__file__).resolve().parents[2]
 RING = BUILD / "examples/ring"
 LIMIT_SECONDS = 180
+# For tests that are not about MPI's transports: looking for networks and devices is most of a short job's time.
+QUICK_MPI = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader,tcp", "OMPI_MCA_osc": "sm", "UCX_TLS": "self,sm",
+             "HWLOC_PLUGINS_PATH": "/none"}
 
 
 def job_program(mpi):
@@ -24,11 +29,11 @@ def job_program(mpi):
     return path
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, pause=0.05):
     deadline = time.monotonic() + LIMIT_SECONDS
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def is_running(pid):
@@ -121,9 +126,9 @@ class Case(unittest.TestCase):
     def assert_complete(self, run, ranks):
         self.assertEqual([rank["complete"] for rank in self.report(run / "run.h5")["ranks"]], [True] * ranks)
 
-    def await_ranks(self, count):
+    def await_ranks(self, count, folder=None):
         """Waits for job.c's `ready`, and returns the ranks' pids."""
-        files = [self.folder / f"ready.{rank}" for rank in range(count)]
+        files = [(folder or self.folder) / f"ready.{rank}" for rank in range(count)]
         wait_until(lambda: all(file.exists() and file.read_text() for file in files), "the ranks are ready")
         return [int(file.read_text()) for file in files]
 
@@ -135,7 +140,32 @@ def hello_lines(size):
     return sorted(f"rank {rank} of {size}" for rank in range(size))
 
 
-def main():
+class SideBySide(unittest.TextTestRunner):
+    """Gives each test a process, for those that mostly wait."""
+    tests = []
+
+    @classmethod
+    def run_one(cls, index):
+        stream = io.StringIO()
+        result = unittest.TextTestRunner(stream, verbosity=2).run(cls.tests[index])
+        text, has_passed = stream.getvalue(), result.wasSuccessful()
+        return text.partition("\n")[0] if has_passed else text, has_passed, bool(result.skipped)
+
+    def run(self, suite):
+        def flatten(whole):
+            return [whole] if isinstance(whole, unittest.TestCase) else sum(map(flatten, whole), [])
+        SideBySide.tests = flatten(suite)
+        result = unittest.TestResult()
+        with multiprocessing.get_context("fork").Pool(3) as pool:
+            outcomes = pool.imap(self.run_one, range(len(self.tests)))
+            for test, (text, has_passed, is_skipped) in zip(self.tests, outcomes):
+                print(text, flush=True)
+                result.failures += [] if has_passed else [(test, text)]
+                result.skipped += [(test, text)] if is_skipped else []
+        return result
+
+
+def main(runner=None):
     """Runs the tests named on the command line. Exits 77, for CTest, if none failed but some were skipped."""
-    result = unittest.main(exit=False, verbosity=2).result
+    result = unittest.main(exit=False, verbosity=2, testRunner=runner).result
     sys.exit(1 if not result.wasSuccessful() else 77 if result.skipped else 0)

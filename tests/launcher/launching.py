@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 
-from harness import LIMIT_SECONDS, MPIGRIND, RING, BUILD, Case, hello_lines, job_program, main
+from harness import LIMIT_SECONDS, MPIGRIND, QUICK_MPI, RING, BUILD, Case, SideBySide, hello_lines, job_program, main
 
 
 class MainJob(Case):
@@ -83,6 +83,7 @@ class EitherMpi:
 
     def setUp(self):
         super().setUp()
+        self.environment.update(QUICK_MPI)
         self.job = job_program(self.mpi)
         self.mpiexec = [f"mpiexec.{self.mpi}", *(["--oversubscribe"] if self.mpi == "openmpi" else [])]
 
@@ -200,4 +201,4 @@ class Mpich(EitherMpi, Case):
 
 
 if __name__ == "__main__":
-    main()
+    main(SideBySide)
