@@ -20,7 +20,7 @@ struct run_outcome {
     size_t incomplete_ranks; // did not end by themselves, or left nothing
 };
 
-// Prints the end-of-job summary of a merged directory: findings, hottest functions and the path of run.h5. With
+// Prints the end-of-job summary of a directory: findings, hottest functions and the path of run.h5. With
 // `quiet` it prints findings alone. Fails as aggregate_merge_directory() does.
 bool aggregate_print_summary(const char *directory, FILE *stream, bool quiet, struct run_outcome *outcome,
                              char **error);

@@ -20,8 +20,12 @@ static int finish_main(int argc, char **argv)
         stream = stderr;
     struct run_outcome outcome = {0};
     char *error = NULL;
-    if (!aggregate_merge_directory(directory, number_in(argv[2]), is_quiet, &error) ||
-        !aggregate_print_summary(directory, stream, is_quiet, &outcome, &error))
+    if (!aggregate_merge_directory(directory, number_in(argv[2]), is_quiet, &error)) {
+        // The findings may still be readable, as on a full disk.
+        aggregate_print_summary(directory, stream, true, &outcome, &(char *){NULL});
+        refuse(EXIT_OWN_FAILURE, "%s", error);
+    }
+    if (!aggregate_print_summary(directory, stream, is_quiet, &outcome, &error))
         refuse(EXIT_OWN_FAILURE, "%s", error);
     fclose(stream);
     return outcome.deadlocks ? EXIT_DEADLOCK : outcome.errors ? FINISH_FOUND_ERRORS : EXIT_SUCCESS;

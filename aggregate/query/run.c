@@ -157,9 +157,15 @@ static bool open_inputs(struct run *run, struct inputs *inputs, const char *path
         return fail(error, "%s holds neither " RUN_FILE_NAME " nor any rank record", path);
     if (!inputs_have_ranks(inputs) || is_fresh(merged, inputs))
         return run_open(run, merged, error);
-    if (access(intern_format(&inputs->texts, "%s/.", path), W_OK) != 0)
-        return open_through_temporary(run, inputs, path, error);
-    return merge_inputs(inputs, 0, merged, true, error) && run_open(run, merged, error);
+    const char *folder = intern_format(&inputs->texts, "%s/.", path);
+    if (access(folder, W_OK) == 0) {
+        if (merge_inputs(inputs, 0, merged, true, error))
+            return run_open(run, merged, error);
+        // Its disk may be full.
+        free(*error);
+        *error = NULL;
+    }
+    return open_through_temporary(run, inputs, path, error);
 }
 
 bool run_open_or_merge(struct run *run, const char *path, char **error)

@@ -2,6 +2,7 @@
 #include "aggregate/report/report.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "aggregate/aggregate.h"
 
@@ -119,7 +120,7 @@ bool aggregate_print_summary(const char *directory, FILE *stream, bool quiet, st
 {
     struct run run;
     char *path = xasprintf("%s%s" RUN_FILE_NAME, directory, ends_with(directory, "/") ? "" : "/");
-    bool is_open = run_open(&run, path, error);
+    bool is_open = access(path, F_OK) ? run_open_or_merge(&run, directory, error) : run_open(&run, path, error);
     free(path);
     if (!is_open)
         return false;

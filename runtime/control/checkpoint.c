@@ -29,6 +29,6 @@ void checkpoint_write(void)
 
 void checkpoint_remove(void)
 {
-    if (written_by == getpid())
+    if (written_by == getpid() && !record_is_cut_short())
         unlink(written_path);
 }

@@ -9,7 +9,7 @@ uint64_t control_now_ms(void);
 
 // Replaces the checkpoint beside this process's record. A failure leaves the last one, and is noted.
 void checkpoint_write(void);
-// The record has ended, and needs it no more.
+// The record has ended, and needs it no more unless the disk was full.
 void checkpoint_remove(void);
 
 // ---- failure.c

@@ -37,6 +37,9 @@ void record_failure(stack_id stack, const char *line);
 // caller frees; or NULL if nothing was written. With the world stopped.
 char *record_write_checkpoint(void (*append_counts)(void));
 
+// Whether the rank's record lacks something that this process appended, as on a full disk.
+bool record_is_cut_short(void);
+
 // This process has called MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);
 

@@ -200,3 +200,11 @@ char *record_write_checkpoint(void (*append_counts)(void))
     output_unlock();
     return path;
 }
+
+bool record_is_cut_short(void)
+{
+    output_lock();
+    bool is_cut_short = channels_hold_rank() && !channel_whole_size(CHANNEL_RECORD);
+    output_unlock();
+    return is_cut_short;
+}

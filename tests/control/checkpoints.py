@@ -1,9 +1,10 @@
 """Counts survive the ways in which a job is killed."""
+import json
 import shutil
 from pathlib import Path
 
 from building import build
-from harness import Case, main
+from harness import MPIGRIND, Case, main
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 
@@ -30,6 +31,19 @@ class OneProcess(CountingCase):
         self.assertEqual(step["calls"], [2000])
         self.assertEqual([count % 2000 for count in step["self"]["Ir"] + step["self"]["Dw"]], [0, 0])
         self.assertEqual(list(self.folder.glob("run/records/*.checkpoint*")), [])
+
+    def test_a_full_disk_keeps_the_findings_and_the_last_checkpoint(self):
+        (self.folder / "run").mkdir()
+        mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=2m none run && exec "$@"', "sh"]
+        if self.start(*mounted, "true").wait().status:
+            self.skipTest("mounting a small disk needs root")
+        script = '"$0" "$@"; echo "status $?" >&2; "$0" report run --json'
+        job = self.run_command(*mounted, "sh", "-c", script, MPIGRIND, "--out-dir=run", "--checkpoint-interval=1",
+                               "--leak-check=no", build(GUESTS / "alone.c"), "fill")
+        self.assertRegex(job.err, r"(?s)Invalid read of size 1.*run\.h5: No space left on device\nstatus 125")
+        report = json.loads(job.out)
+        self.assertEqual([finding["kind"] for finding in report["findings"]], ["InvalidRead"])
+        self.assertEqual([row["calls"] for row in report["functions"] if row["name"] == "step"], [[1000]])
 
 
 class Failures(CountingCase):

@@ -59,13 +59,17 @@ class EitherMpi:
         self.assertEqual((job.wait().status, job.lines), (0, ["signals 1"]), job.err)
 
     def check_failure(self, launch, *failure, status=None):
-        job = self.run_command(*launch, self.job, "bug", "all", "ready", *failure, status=status)
+        (self.folder / "tmp").mkdir()
+        job = self.run_command(*launch, self.job, "bug", "all", "ready", *failure, status=status,
+                               TMPDIR=self.folder / "tmp")
+        self.assertEqual([*self.folder.glob("tmp/**/mpigrind*"), *self.only_run().glob("**/*.new")], [])
         self.assert_ended(self.await_ranks(2))
         self.assert_cut_short_with_finding(self.only_run() / "run.h5")
         return job
 
     def test_abort(self):
-        self.assertIn("Invalid read of size 4", self.check_failure([MPIGRIND, "-np", 2], "abort", 1, status=7).err)
+        job = self.check_failure([MPIGRIND, "-np", 2], "abort", 1, status=7)
+        self.assertRegex(job.err, r"(?si)rank 1 .*MPI_Abort with code 7.*job\.c:\d+.*Invalid read of size 4")
 
     def test_abort_under_mpiexec(self):
         job = self.check_failure(self.under_mpiexec, "abort", 1, status=7)

@@ -177,6 +177,15 @@ class OpenMpi(EitherMpi, Case):
         log = (self.only_run() / "records/rank-3.rec").read_bytes()
         self.assertRegex(log, rb"I1 4096,2,32.*D1 16384,8,64.*LL 262144,16,64")
 
+    def test_host_binding_and_topology_are_recorded(self):
+        import h5py
+        cpu = max(os.sched_getaffinity(0))
+        self.mpigrind("--tool=none", "-np", 1, "true", ":", "-np", 1, "taskset", "-c", cpu, "true")
+        with h5py.File(self.only_run() / "run.h5") as file:
+            self.assertEqual(file["ranks"]["binding"][1].decode(), str(cpu))
+            self.assertEqual([host.decode() for host in file["ranks"]["host"]], [os.uname().nodename] * 2)
+            self.assertIn(b'<object type="PU"', file["topology"][os.uname().nodename][:].tobytes())
+
     def test_progress_shows_on_a_terminal_and_ctrl_c_ends_the_job(self):
         pid, terminal = pty.fork()
         if not pid:
