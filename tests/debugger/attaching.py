@@ -101,13 +101,13 @@ class Debugging(GdbCase):
 
     def test_every_thread_reports_its_breakpoints(self):
         self.launch_and_wait("threads", "--tool=callgrind")
-        self.gdb("break scale if value == 2", "break execve", GO,
+        self.gdb("break scale if value == 2", "break execve", "break *scale", "ignore 3 99", GO,
                  ("continue", r"hit Breakpoint 1, scale \(value=2"),
                  ("print own", "= 2"),
                  ("thread apply 1 print own", "= 11"),
-                 "condition 1", "ignore 1 99",
+                 "delete 1",
                  ("continue", "exited normally"),
-                 ("info breakpoints", r"already hit [3-9] times"))
+                 ("info breakpoints", "already hit 9 times"))
         self.assert_job_ends("x 36\n")
 
     def test_signals_are_shown_and_can_be_dropped_or_sent(self):
