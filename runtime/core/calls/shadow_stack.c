@@ -40,6 +40,14 @@ static bool is_empty(const struct thread *thread)
     return top_of(thread)->flags & FRAME_BASE;
 }
 
+// The frame that a chain of tail calls began with.
+static const struct frame *called_frame(const struct frame *frame)
+{
+    while (frame->flags & FRAME_TAIL)
+        frame--;
+    return frame;
+}
+
 // 0 if unknown.
 static uint64_t function_around(uint64_t address)
 {
@@ -326,7 +334,9 @@ static void on_jump(struct thread *thread, struct frame frame, const uint64_t *a
         return;
     }
     const struct frame *top = top_of(thread);
-    if (top->stack_pointer != frame.stack_pointer || top->function == frame.function || top->flags & FRAME_RESOLVER)
+    // The outermost function has no caller to return to, so it need not pop its frame before a tail call.
+    bool is_tail_call = top->stack_pointer == frame.stack_pointer || (top->function && !called_frame(top)->site);
+    if (!is_tail_call || top->function == frame.function || top->flags & FRAME_RESOLVER)
         return;
     if (top->function) {
         frame.flags = FRAME_TAIL;
@@ -342,9 +352,7 @@ static void on_jump(struct thread *thread, struct frame frame, const uint64_t *a
 // it is a jump through the link register: within the running function, or to the entry of another.
 static bool is_only_a_jump(struct thread *thread, uint64_t target, uint64_t stack_pointer)
 {
-    const struct frame *top = top_of(thread), *called = top;
-    while (called->flags & FRAME_TAIL)
-        called--;
+    const struct frame *top = top_of(thread), *called = called_frame(top);
     if (top->stack_pointer != stack_pointer || called->site == target || !called->site)
         return false;
     uint64_t function = function_around(target);
