@@ -173,6 +173,17 @@ void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsi
     emit_bytes(code, &value, value == (int8_t)value ? 1 : 4);
 }
 
+void emit_compare(struct area *code, int left, int right)
+{
+    emit_align_jump(code, 3 + JUMP_IF_SIZE);
+    emit_with_register(code, 8, OP_CMP << 3 | 3, left, right);
+}
+
+void emit_prefetch(struct area *code, struct memory memory)
+{
+    emit_with_memory(code, 4, 0x0f18, 1, memory, 0);
+}
+
 void emit_test_al(struct area *code, uint8_t value)
 {
     emit_opcode(code, 0xa800 | value);

@@ -1,16 +1,10 @@
 // Compiles the cache simulator's routines for hot blocks: see runtime/tools/cache/routine.h.
-#include "runtime/arch/amd64/emit.h"
-#include "runtime/arch/amd64/processor.h"
-#include "runtime/tools/cache/routine.h"
+#include "runtime/arch/amd64/emit_routine.h"
 
-// These hold the state from one routine to the next, and calls keep them.
-enum { EVENT = RBX, PLAN = RBP, HINTS = R12, NOW = R13, REFERENCES = R14, CACHE = R15 };
+#include "runtime/arch/amd64/processor.h"
+
 static const int kept_registers[] = {EVENT, PLAN, HINTS, NOW, REFERENCES, CACHE};
 enum { FRAME_SIZE = 8 * COUNT_OF(kept_registers) + 8 };
-
-#define IN_CACHE(field) memory_at(CACHE, offsetof(struct cache_thread, field))
-#define IN_PLAN(field) memory_at(PLAN, offsetof(struct plan, field))
-#define IN_SLOT(field) memory_at(RCX, offsetof(struct slot, field))
 
 static struct area area_at(uint8_t *at)
 {
@@ -56,6 +50,8 @@ static void start(struct cache_thread *cache, uint8_t **at)
     emit_load(code, 8, NOW, IN_CACHE(now));
     emit_load(code, 8, REFERENCES, IN_CACHE(references));
     emit_jump_through(code, IN_PLAN(code));
+
+    cache->unsettled_access = emit_unsettled_access(code, cache);
     *at = code->at;
 }
 
@@ -79,23 +75,23 @@ static void emit_fetches(struct area *code, const struct cache_thread *cache, co
         emit_load(code, 8, RSI, IN_CACHE(i1.hints));
     for (unsigned i = 0; i < plan->line_count; i++) {
         uint64_t line = plan->first_line + i;
-        emit_load(code, 8, RCX, memory_at(RSI, (int64_t)(line % HINT_COUNT * sizeof(struct slot *))));
+        emit_load(code, 8, SLOT, memory_at(RSI, (int64_t)(line % HINT_COUNT * sizeof(struct slot *))));
         emit_move_constant(code, RAX, line << cache->i1.shape.line_bits);
         emit_compare_and_leave(code, IN_SLOT(base), cache->way_out);
         emit_stamp(code, i);
     }
 }
 
-static void emit_address(struct area *code, int reg, const struct planned_access *access)
+static void emit_address(struct area *code, const struct planned_access *access)
 {
     struct memory word = memory_at(EVENT, 8 * (int64_t)access->word);
     if (fits_32_bits((int64_t)access->offset)) {
-        emit_load(code, 8, reg, word);
+        emit_load(code, 8, RAX, word);
         if (access->offset)
-            emit_arithmetic_register(code, OP_ADD, 8, reg, (int32_t)access->offset);
+            emit_arithmetic_register(code, OP_ADD, 8, RAX, (int32_t)access->offset);
     } else {
-        emit_move_constant(code, reg, access->offset);
-        emit_arithmetic(code, OP_ADD, 8, reg, word);
+        emit_move_constant(code, RAX, access->offset);
+        emit_arithmetic(code, OP_ADD, 8, RAX, word);
     }
 }
 
@@ -107,16 +103,16 @@ struct probe {
 
 static bool repeats(const struct planned_access *access, const struct planned_access *first)
 {
-    return access->word == first->word && access->offset == first->offset && access->size <= first->size;
+    return access->word == first->word && access->offset == first->offset && access->size == first->size;
 }
 
 static void emit_probe(struct area *code, const struct cache_thread *cache, struct probe *probe)
 {
-    emit_address(code, RAX, probe->first);
-    emit_move(code, RCX, RAX);
-    emit_shift(code, OP_SHR, 8, RCX, cache->d1.shape.line_bits);
-    emit_and_constant(code, 4, RCX, HINT_COUNT - 1);
-    emit_load(code, 8, RCX, memory_indexed(HINTS, RCX, sizeof(struct slot *), 0));
+    emit_address(code, probe->first);
+    emit_move(code, SLOT, RAX);
+    emit_shift(code, OP_SHR, 8, SLOT, cache->d1.shape.line_bits);
+    emit_and_constant(code, 4, SLOT, HINT_COUNT - 1);
+    emit_load(code, 8, SLOT, memory_indexed(HINTS, SLOT, sizeof(struct slot *), 0));
     emit_arithmetic(code, OP_SUB, 8, RAX, IN_SLOT(base));
     emit_align_jump(code, 4 + JUMP_IF_SIZE);
     emit_arithmetic_register(code, OP_CMP, 8, RAX, (int32_t)probe->first->room);
@@ -131,25 +127,24 @@ static void emit_probe(struct area *code, const struct cache_thread *cache, stru
     probe->end = code->at;
 }
 
-static void emit_failure(struct area *code, const struct cache_thread *cache, const struct probe *probe)
+// Once the first of the accesses is settled, the rest are probed again.
+static void emit_failure(struct area *code, const struct cache_thread *cache, struct probe probe)
 {
-    int32_t distance = (int32_t)(code->at - probe->failure - sizeof distance);
-    memcpy(probe->failure, &distance, sizeof distance);
-    emit_store(code, 8, IN_CACHE(now), NOW);
-    for (const struct planned_access *access = probe->first; access <= probe->last; access++) {
-        if (!repeats(access, probe->first))
-            continue;
-        emit_move(code, RDI, CACHE);
-        emit_move_constant(code, RSI, (uint64_t)access);
-        emit_address(code, RDX, access);
-        emit_store(code, 8, IN_CACHE(running), PLAN);
-        emit_call_through(code, IN_CACHE(access));
-        emit_align_jump(code, 7 + JUMP_IF_SIZE);
-        emit_arithmetic(code, OP_CMP, 8, PLAN, IN_CACHE(running));
-        emit_jump_if(code, IF_NOT_EQUAL, cache->way_out);
+    for (const uint8_t *end = probe.end;;) {
+        int32_t distance = (int32_t)(code->at - probe.failure - sizeof distance);
+        memcpy(probe.failure, &distance, sizeof distance);
+        emit_arithmetic(code, OP_ADD, 8, RAX, IN_SLOT(base));
+        emit_move_constant(code, RSI, (uint64_t)probe.first);
+        emit_call(code, cache->unsettled_access);
+        if (probe.first == probe.last) {
+            emit_jump(code, end);
+            return;
+        }
+        while (!repeats(++probe.first, probe.last)) {
+        }
+        emit_probe(code, cache, &probe);
+        emit_jump(code, end);
     }
-    emit_align_jump(code, JUMP_SIZE);
-    emit_jump(code, probe->end);
 }
 
 static size_t plan_probes(const struct plan *plan, const struct binding_choice *bound, struct probe *probes)
@@ -193,7 +188,7 @@ static const uint8_t *compile(const struct cache_thread *cache, const struct pla
     emit_arithmetic_register(code, OP_ADD, 8, EVENT, 8 * plan->word_count);
     emit_dispatch(code, cache->way_out);
     for (size_t i = 0; i < count; i++)
-        emit_failure(code, cache, &probes[i]);
+        emit_failure(code, cache, probes[i]);
     *at = code->at;
     return entry;
 }

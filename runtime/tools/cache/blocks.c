@@ -12,7 +12,13 @@ static uint64_t head_of(const struct block_profile *block)
     return (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
 }
 
-static void plan_accesses(struct plan *plan, const struct block_profile *block, const struct level_shape *d1)
+static uint64_t *cost_at(const struct plan *plan, uint64_t offset)
+{
+    return plan->ref ? cost_table_row(plan->cache->instructions, plan->ref + offset) : plan->cache->ignored;
+}
+
+static void plan_accesses(struct plan *plan, const struct block_profile *block, uint64_t *const *costs,
+                          const struct level_shape *d1)
 {
     plan->access_count = block->access_count;
     for (unsigned i = 0; i < block->access_count; i++) {
@@ -23,7 +29,7 @@ static void plan_accesses(struct plan *plan, const struct block_profile *block, 
         uint16_t size = max_u64(access.size, 1);
         plan->accesses[i] = (struct planned_access){
             .offset = address.offset - (address.word ? 0 : head_of(block)),
-            .cost = plan->costs[access.instruction],
+            .cost = costs[access.instruction],
             .room = size > d1->line_size ? 0 : min_u64(d1->line_size - size + 1, INT32_MAX),
             .position = plan->duration,
             .size = size,
@@ -35,14 +41,15 @@ static void plan_accesses(struct plan *plan, const struct block_profile *block, 
     }
 }
 
-static void plan_fetches(struct plan *plan, const struct block_profile *block, const struct level_shape *i1)
+static void plan_fetches(struct plan *plan, const struct block_profile *block, uint64_t *const *costs,
+                         const struct level_shape *i1)
 {
     uint64_t address = block->address, base = 0;
     for (unsigned i = 0; i < block->instruction_count; address += block->lengths[i++]) {
         uint64_t reached = align_down(address + block->lengths[i] - 1, i1->line_size);
         if (reached != base)
             plan->fetches[plan->fetch_count++] =
-                (struct planned_fetch){.offset = address - block->address, .instruction = i};
+                (struct planned_fetch){.cost = costs[i], .offset = address - block->address};
         base = reached;
         // The instructions after the first are sure to hit, so only cache use needs their bytes.
         struct planned_fetch *fetch = &plan->fetches[plan->fetch_count - 1];
@@ -56,34 +63,36 @@ static void plan_fetches(struct plan *plan, const struct block_profile *block, c
 
 static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cache, struct block_profile *block)
 {
-    size_t count = max_u64(block->instruction_count, 1), words = 1 + block_address_words(block);
-    struct plan *plan =
-        xcalloc(1, sizeof *plan + words * sizeof *plan->expected + block->access_count * sizeof *plan->accesses +
-                       count * (sizeof *plan->costs + sizeof *plan->fetches));
+    size_t size = 0, words = 1 + block_address_words(block);
+    for (unsigned i = 0; i < block->instruction_count; i++)
+        size += block->lengths[i];
+    size_t accesses = cache->is_simulating ? block->access_count : 0;
+    size_t fetches = cache->is_simulating ? (size >> cache->i1.shape.line_bits) + 2 : 0;
+    struct plan *plan = xcalloc(1, sizeof *plan + words * sizeof *plan->expected + accesses * sizeof *plan->accesses +
+                                       fetches * sizeof *plan->fetches);
     plan->accesses = (struct planned_access *)(plan->expected + words);
-    plan->costs = (uint64_t **)(plan->accesses + block->access_count);
-    plan->fetches = (struct planned_fetch *)(plan->costs + count);
+    plan->fetches = (struct planned_fetch *)(plan->accesses + accesses);
+    plan->cache = cache;
+    plan->ref = code_info_line_ref(block->address);
 
-    code_ref ref = code_info_line_ref(block->address);
+    uint64_t *costs[UINT8_MAX];
     plan->address = plan->last_address = block->address;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < block->instruction_count; i++) {
         plan->last_address += i ? block->lengths[i - 1] : 0;
-        plan->last_cost = plan->costs[i] =
-            ref ? cost_table_row(cache->instructions, ref + plan->last_address - block->address) : cache->ignored;
+        plan->last_cost = costs[i] = cost_at(plan, plan->last_address - block->address);
     }
     if (events.branches && block->last_flow == FLOW_BRANCH)
         plan->branch = CONDITIONAL;
     if (events.branches && (block->last_flow == FLOW_INDIRECT_JUMP || block->last_flow == FLOW_INDIRECT_CALL))
         plan->branch = INDIRECT;
 
-    plan->cache = cache;
     plan->code = cache->way_out;
     plan->countdown = RUNS_BEFORE_COMPILING;
     plan->word_count = words + (plan->branch != NO_BRANCH);
     if (cache->is_simulating)
-        plan_accesses(plan, block, &cache->d1.shape);
+        plan_accesses(plan, block, costs, &cache->d1.shape);
     if (cache->is_simulating && !block->is_repetition)
-        plan_fetches(plan, block, &cache->i1.shape);
+        plan_fetches(plan, block, costs, &cache->i1.shape);
     return block->tool_data = plan;
 }
 
@@ -98,8 +107,9 @@ void cache_harvest(struct block_profile *block)
     struct plan *plan = block->tool_data;
     uint64_t executions = plan->executions + plan->runs;
     routine_free(plan->cache, plan);
-    for (unsigned i = 0; !block->is_repetition && i < block->instruction_count; i++)
-        plan->costs[i][EVENT_IR] += executions;
+    for (unsigned i = 0, offset = 0; !block->is_repetition && i < block->instruction_count;
+         offset += block->lengths[i++])
+        cost_at(plan, offset)[EVENT_IR] += executions;
     for (unsigned i = 0; i < plan->access_count; i++)
         plan->accesses[i].cost[EVENT_DR + plan->accesses[i].is_write] += executions;
     free(plan);
@@ -159,7 +169,7 @@ static ALWAYS_INLINE void finish_run(struct cache_thread *cache, struct plan *pl
             slot->used = cache->now + access->position;
             slot->accesses[access->is_write] += is_charging;
         } else {
-            (is_charging ? cache->access : hierarchy_access)(cache, access, address);
+            hierarchy_access(cache, access, address);
         }
     }
     plan->executions += is_charging;
@@ -170,6 +180,10 @@ static ALWAYS_INLINE void finish_run(struct cache_thread *cache, struct plan *pl
 static ALWAYS_INLINE void run(struct cache_thread *cache, struct plan *plan, const uint64_t *event, enum detail detail,
                               bool is_charging)
 {
+    // A plan that has no routine is seldom in the host's cache.
+    __builtin_prefetch(&plan->fetches);
+    __builtin_prefetch(plan->expected + 8);
+    __builtin_prefetch(plan->expected + 16);
     if (detail == DETAIL_FULL || !fetches_hit(cache, plan))
         for (unsigned i = 0; i < plan->fetch_count; i++)
             hierarchy_fetch(cache, plan, &plan->fetches[i]);

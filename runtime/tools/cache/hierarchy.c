@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "runtime/tools/cache/routine.h"
-#include "runtime/tools/cache/shortcuts.h"
 
 static size_t line_count(const struct level_shape *shape)
 {
@@ -25,6 +24,16 @@ static uint64_t *new_data_cost(struct cache_thread *cache, data_id id)
 static ALWAYS_INLINE uint64_t *data_cost(struct cache_thread *cache, data_id id)
 {
     return LIKELY(id < cache->data.count && cache->data.items[id]) ? cache->data.items[id] : new_data_cost(cache, id);
+}
+
+static ALWAYS_INLINE void count_shared(struct cache_thread *cache, size_t index, uint64_t address, bool is_write,
+                                       uint64_t count)
+{
+    const struct level_shape *shape = &cache->d1.shape;
+    struct shared_line *shared = &cache->shared_lines[index];
+    unsigned unit = (address & (shape->line_size - 1)) >> unit_bits(shape->line_bits);
+    shared->starts |= 1ULL << unit;
+    shared->accesses[unit][is_write] += count;
 }
 
 static void close_shared_line(struct cache_thread *cache, size_t index, uint64_t base)
@@ -58,9 +67,12 @@ static void open_slot(struct cache_thread *cache, size_t index, uint64_t base)
     data_id id;
     if (page->number != number || !data_stamp_holds(page->stamp)) {
         uint64_t set = level_set(&cache->ll.shape, number << DATA_PAGE_BITS >> cache->ll.shape.line_bits);
-        *page = (struct known_page){.number = number, .ll_lists = lower_level_list(&cache->ll, set)};
-        if (data_map_page(cache->memo, base, &page->stamp, &id) && cache->d1.shape.line_bits <= DATA_PAGE_BITS)
+        *page = (struct known_page){
+            .number = number, .whole_number = UINT64_MAX, .ll_lists = lower_level_list(&cache->ll, set)};
+        if (data_map_page(cache->memo, base, &page->stamp, &id) && cache->d1.shape.line_bits <= DATA_PAGE_BITS) {
             page->cost = data_cost(cache, id);
+            page->whole_number = number ? number : UINT64_MAX;
+        }
     }
     if (page->cost)
         cache->slot_data[index] = page->cost;
@@ -74,7 +86,7 @@ static void open_slot(struct cache_thread *cache, size_t index, uint64_t base)
 void hierarchy_forget_pages(struct cache_thread *cache)
 {
     for (size_t i = 0; i < KNOWN_PAGES; i++)
-        cache->pages[i].number = UINT64_MAX;
+        cache->pages[i] = (struct known_page){.number = UINT64_MAX, .whole_number = UINT64_MAX};
 }
 
 void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
@@ -84,7 +96,7 @@ void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access 
     const unsigned bits = d1->shape.line_bits;
     size_t index = first_level_find(d1, address >> bits);
     if (d1->slots[index].base & SLOT_SHARED)
-        count_shared(cache, index, (address & (d1->shape.line_size - 1)) >> unit_bits(bits), access->is_write, count);
+        count_shared(cache, index, address, access->is_write, count);
     else
         d1->slots[index].accesses[access->is_write] += count;
     for (uint64_t line = address >> bits; time && line <= (address + access->size - 1) >> bits; line++, time++) {
@@ -287,7 +299,8 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
         charge_event(&charge, EVENT_LL_MISSES + reference, 1);
 }
 
-void hierarchy_access(struct cache_thread *cache, const struct planned_access *access, uint64_t address)
+static __attribute__((noinline)) void access_in_full(struct cache_thread *cache, const struct planned_access *access,
+                                                     uint64_t address)
 {
     struct charge charge = {cache->cost, instruction_cost(cache, access->cost), cache->ignored};
     enum reference reference = REFERENCE_READ + access->is_write;
@@ -302,9 +315,29 @@ void hierarchy_access(struct cache_thread *cache, const struct planned_access *a
     }
 }
 
+// Hits come here too: in a shared line, or over two lines.
+void hierarchy_access(struct cache_thread *cache, const struct planned_access *access, uint64_t address)
+{
+    struct first_level *d1 = &cache->d1;
+    uint64_t line = address >> d1->shape.line_bits, time = cache->now + access->position;
+    struct slot *slot = first_level_guess(d1, line), *next = first_level_guess(d1, line + 1);
+    if (cache->plain_size && address - (slot->base - SLOT_SHARED) < access->room) {
+        slot->used = time;
+        count_shared(cache, slot - d1->slots, address, access->is_write, cache->is_charging);
+    } else if (cache->plain_size && address - slot->base < d1->shape.line_size &&
+               next->base == slot->base + d1->shape.line_size &&
+               address + access->size - 1 - next->base < d1->shape.line_size) {
+        slot->used = time;
+        slot->accesses[access->is_write] += cache->is_charging;
+        next->used = time + 1;
+    } else {
+        access_in_full(cache, access, address);
+    }
+}
+
 void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan, const struct planned_fetch *fetch)
 {
-    struct charge charge = {cache->cost, instruction_cost(cache, plan->costs[fetch->instruction]), cache->ignored};
+    struct charge charge = {cache->cost, instruction_cost(cache, fetch->cost), cache->ignored};
     uint64_t address = plan->address + fetch->offset;
     uint64_t time = cache->now + (address >> cache->i1.shape.line_bits) - plan->first_line;
     if (is_plain(cache, address, fetch->size))
@@ -347,9 +380,16 @@ void hierarchy_init(struct cache_thread *cache)
     cache->slot_data = xmalloc(line_count(&cache->d1.shape) * sizeof *cache->slot_data);
     for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
         cache->slot_data[i] = cache->ignored;
+    cache->pages = (struct known_page *)align_up((uint64_t)xmalloc((KNOWN_PAGES + 1) * sizeof *cache->pages),
+                                                 sizeof *cache->pages);
     hierarchy_forget_pages(cache);
     clear_all_uses(cache);
-    cache->access = shortcuts_choose(cache);
+    const struct level_shape *d1 = &cache->d1.shape, *ll = &cache->ll.shape;
+    cache->has_usual_model = cache->plain_size && d1->line_bits == USUAL_LINE_BITS &&
+                             ll->line_bits == USUAL_LINE_BITS && d1->sets > 1 && !(d1->sets & (d1->sets - 1)) &&
+                             ll->sets % PAGE_LINES == 0;
+    for (size_t line = 0; cache->has_usual_model && line < PAGE_LINES; line++)
+        cache->ll_offsets[line] = (lower_level_list(&cache->ll, line) - cache->ll.lines) * sizeof *cache->ll.lines;
 }
 
 void hierarchy_settle(struct cache_thread *cache)

@@ -34,13 +34,12 @@ struct shared_line {
 
 // What is known of a page, as long as the map's entry for it stays the same.
 struct known_page {
-    uint64_t number;
+    _Alignas(64) uint64_t number;
+    uint64_t whole_number; // the same if it has a cost and is not the first, and otherwise that of no page
     struct data_stamp stamp;
     uint64_t *cost;     // NULL if the page is divided
     uint64_t *ll_lists; // that of its first line
 };
-
-typedef void access_function(struct cache_thread *cache, const struct planned_access *access, uint64_t address);
 
 // The memory for a simulator's routines. It is used afresh once they are all gone.
 struct routine_store {
@@ -57,7 +56,14 @@ static inline unsigned unit_bits(unsigned line_bits)
     return line_bits > 6 ? line_bits - 6 : 0;
 }
 
-enum { FIRST_TIME = 1, KNOWN_PAGES = 1024, CONDITIONAL_COUNTERS = 16384, INDIRECT_TARGETS = 512 };
+enum {
+    FIRST_TIME = 1,
+    KNOWN_PAGES = 512,
+    USUAL_LINE_BITS = 6,
+    PAGE_LINES = 1 << (DATA_PAGE_BITS - USUAL_LINE_BITS),
+    CONDITIONAL_COUNTERS = 16384,
+    INDIRECT_TARGETS = 512
+};
 
 struct predictor {
     uint64_t history;
@@ -74,14 +80,13 @@ struct allocation {
 
 struct cache_thread {
     uint64_t now;
-    uint64_t references;        // as in a plan, and not yet in `cost`
-    uint64_t *cost;             // of the context that is being replayed
-    access_function *access;    // hierarchy_access(), or a shortcut that may only be used while charging
-    const struct plan *running; // its routine has called `access`...
+    uint64_t references;                         // as in a plan, and not yet in `cost`
+    uint64_t *cost;                              // of the context that is being replayed
+    const struct plan *running;                  // its routine has called hierarchy_access()...
     const struct planned_access *running_access; // ...for this, if a watch is being reviewed
     const struct planned_access *interrupted;    // the last that was done of a run which a routine had to give up
     routine_entry *enter;
-    const uint8_t *way_out; // of the routines
+    const uint8_t *way_out, *unsettled_access; // code that the routines share
     struct routine_store routines;
 
     struct first_level i1, d1, tlb;
@@ -90,14 +95,18 @@ struct cache_thread {
     uint64_t plain_size;     // the shortest line, or 0 if no reference is plain
     uint64_t lowest_address; // outside every level's line 0
     const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next);
+    // No option is on, lines are of the usual size, D1 has a power of two of sets and more than one, and a page's lines
+    // fall in neighbouring sets of LL.
+    bool has_usual_model;
     bool is_simulating, is_charging, l2_is_exclusive;
     uint64_t *late_cost;
 
     uint64_t **slot_data;                      // for each open slot of D1: the cost of its data structure
     struct line_use *i1_use, *d1_use, *ll_use; // in step with their lines; NULL without --cacheuse
 
-    struct shared_line *shared_lines;     // for each slot of D1
-    struct known_page pages[KNOWN_PAGES]; // by the low bits of their numbers
+    struct shared_line *shared_lines; // for each slot of D1
+    struct known_page *pages;         // by the low bits of their numbers
+    uint32_t ll_offsets[PAGE_LINES];  // in bytes, of each line's list from its page's, in a usual model
 
     struct cost_table *instructions;
     VECTOR(uint64_t *) data; // by data_id; NULL if not touched yet
@@ -135,13 +144,6 @@ void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access 
 static inline uint64_t *instruction_cost(struct cache_thread *cache, uint64_t *cost)
 {
     return cache->is_charging ? cost : cache->ignored;
-}
-
-static inline void count_shared(struct cache_thread *cache, size_t slot, unsigned unit, bool is_write, uint64_t count)
-{
-    struct shared_line *shared = &cache->shared_lines[slot];
-    shared->starts |= 1ULL << unit;
-    shared->accesses[unit][is_write] += count;
 }
 
 // Another module may come to the addresses of one that has gone.

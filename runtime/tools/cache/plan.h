@@ -4,6 +4,7 @@
 // its first line at now + position, its next one a tick later, and so on. I1 and D1 never compare their times.
 #pragma once
 
+#include "common/record.h"
 #include "runtime/core/trace.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -20,8 +21,9 @@ struct planned_access {
 
 // The instructions from one that reaches a new line up to the next that does.
 struct planned_fetch {
+    uint64_t *cost; // of the first
     uint16_t offset, size;
-    uint8_t instruction, count;
+    uint8_t count;
 };
 
 enum branch { NO_BRANCH, CONDITIONAL, INDIRECT };
@@ -44,7 +46,8 @@ struct plan {
     struct routine *routine;
     struct cache_thread *cache;
     struct planned_fetch *fetches;
-    uint64_t **costs, *last_cost; // of each instruction, and of the last
+    uint64_t *last_cost;
+    code_ref ref; // of its first instruction; 0 if that has no source line
     uint64_t address, last_address;
     uint64_t expected[]; // the words that the routine's bound groups have
 };

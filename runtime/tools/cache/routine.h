@@ -39,7 +39,8 @@ struct routine_compiler {
     // 1. Leaves with the event undone, unless each bound word is as expected and, if the fetches are not bound, I1's
     //    hints lead to all their lines. Those are given their times.
     // 2. Gives each other access to its slot, if D1's hint leads there and it fits the slot's room. Otherwise it sets
-    //    cache->running and cache->now, and calls cache->access. If that clears cache->running, it leaves at once.
+    //    cache->running and cache->now, and calls hierarchy_access() or does as that would. If the call clears
+    //    cache->running, it leaves at once.
     // 3. Updates ran_at, runs, cache->now and cache->references, and goes on to the code of the next event's plan. It
     //    leaves if that event is no block's, or has no plan.
     const uint8_t *(*compile)(const struct cache_thread *cache, const struct plan *plan,
