@@ -127,6 +127,7 @@ static int relay(const struct gdb_line *line)
         refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(errno));
     session_folder = folder;
     atexit(remove_session);
+    message_on_refusal(remove_session);
     int in = make_session_file(LIVE_TO_GDB, O_RDWR), out = make_session_file(LIVE_FROM_GDB, O_WRONLY | O_APPEND);
     ask(line, text_of(LIVE_ATTACH " %ld %s", line->timeout_seconds, path_base(folder)));
 

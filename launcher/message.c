@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 static unsigned refusal_delay;
+static void (*tidy_up)(void);
 
 static void say_list(const char *format, va_list arguments)
 {
@@ -34,7 +35,14 @@ void refuse(int status, const char *format, ...)
     va_start(arguments, format);
     say_list(format, arguments);
     va_end(arguments);
+    if (tidy_up)
+        tidy_up();
     _exit(status);
+}
+
+void message_on_refusal(void (*tidy)(void))
+{
+    tidy_up = tidy;
 }
 
 void message_defer_refusals(void)

@@ -36,11 +36,14 @@ static struct destination continue_hook(struct thread *thread, uint64_t pc)
     const struct hook *hook = hook_find(pc);
     if (engine->hook_action == HOOK_AGAIN_IN_HOST)
         hook_conclude(thread, hook->function(thread, hook->data));
-    if (engine->hook_action == HOOK_JUMP || (!hook->target && debugging_pass(thread) == HOLD_MOVED))
+    if (engine->hook_action == HOOK_JUMP || (!hook->is_new_address && debugging_pass(thread) == HOLD_MOVED))
         return where_thread_is(thread);
     if (engine->hook_action != HOOK_RETURN)
         return hook_continuation(hook, pc, thread->mode, engine->hook_action);
     arch_return(thread);
+    // A debugger knows nothing of an address that the runtime made up, so it gets the caller's.
+    if (hook->is_new_address && debugging_pass(thread) == HOLD_MOVED)
+        return where_thread_is(thread);
     return (struct destination){thread->registers.pc, thread->mode, ENTRY_RETURN};
 }
 

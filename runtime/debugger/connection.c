@@ -188,9 +188,6 @@ static void close_session(void)
 {
     descriptor_release(pipe_to_gdb.in);
     descriptor_release(pipe_to_gdb.out);
-    // The other end does this, unless it was killed.
-    if (pipe_to_gdb.state == FILE_PIPE_SILENT)
-        remove_session_files();
     free(session_folder);
     is_open = false;
 }
@@ -214,6 +211,9 @@ static void *serve(void *nothing)
     if (has_heart) {
         holding_connect();
         converse();
+        // The other end does this, unless it was killed.
+        if (pipe_to_gdb.state == FILE_PIPE_SILENT)
+            remove_session_files();
         world_stop();
         holding_disconnect(session.is_closing);
         world_resume();

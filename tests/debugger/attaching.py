@@ -199,12 +199,23 @@ class Mishaps(GdbCase):
         self.gdb(("print ((int (*)())8)()", "SIGSEGV"), GO)
         self.assert_job_ends("x 16\n")
 
-    def test_the_whole_of_gdbs_side_falls_silent(self):
+    def attach_with_little_patience(self):
         self.launch_and_wait("sums", "--tool=none")
-        relay = self.start("sh", "-c", 'sleep 1000 | "$0" gdb run --pipe --timeout=3', MPIGRIND)
+        os.mkfifo(self.folder / "silence")
+        relay = self.start("sh", "-c", 'exec "$0" gdb run --pipe --timeout=3 <>silence', MPIGRIND)
         wait_until(lambda: "stopped in GDB" in self.status(), "the rank has stopped")
+        return relay
+
+    def test_the_rank_is_killed(self):
+        relay = self.attach_with_little_patience()
+        os.kill(self.pid, signal.SIGKILL)
+        self.assertIn("no sign of rank 0 for 3 s", relay.wait().err)
+        self.assert_job_ends("", -signal.SIGKILL)
+
+    def test_the_whole_of_gdbs_side_falls_silent(self):
+        relay = self.attach_with_little_patience()
         self.assertIn("another GDB is attached", self.mpigrind("gdb", "run", "--timeout=120", status=1).err)
-        os.killpg(relay.process.pid, signal.SIGKILL)
+        relay.process.kill()
         (self.folder / "go").write_text("x")
         self.assert_job_ends("x 16\n")
 
@@ -242,6 +253,17 @@ class Ranks(GdbCase):
         self.assertRegex((self.folder / "status").read_text(),
                          "rank 0: in MPI_Recv from rank 1.*\nrank 1: stopped in GDB, in MPI_Recv from rank 0")
         self.assertEqual(self.job.wait().status, 124)
+
+    def test_it_waits_in_the_mpi_call_that_is_at_fault(self):
+        source = SOURCE.with_name("sender.c")
+        self.job = self.start(MPIGRIND, "--out-dir=run", "--vgdb-error=1", "-np", 2, build(source, compiler="mpicc"),
+                              **QUICK_MPI)
+        self.await_log("waiting for GDB: Send buffer")
+        self.gdb(("backtrace", rf"#0 .*MPI_Send .*\n#1 .* in main .*sender\.c:{line_of(source, '// sends')}\b"),
+                 ("print size_of_world()", "= 2"),
+                 ("continue", "exited normally"),
+                 options=["--rank=0", "--timeout=120"])
+        self.assert_job_ends("got 5\n", 1)
 
 
 main(SideBySide)
