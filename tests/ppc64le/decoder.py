@@ -30,19 +30,31 @@ SIZES = [(r"dcbz", 128), (r"xvpx?$", 32), (r"(ve|xvr|xsi)bx|ibzx", 1), (r"(ve|xv
 NO_ACCESS = {"lvsl", "lvsr", "lxvkq"}
 
 
-def disassemble(*arguments):
-    """Yields the address, the bytes, the mnemonic and the operands of each instruction, once for each encoding."""
-    text = subprocess.run([OBJDUMP, "-M", "power10,raw", "--insn-width=8", *arguments], check=True, text=True,
-                          capture_output=True).stdout
-    found = {}
-    for address, code, rest in re.findall(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(.*)$", text, re.M):
-        found.setdefault(code, (address, rest))
-    for code, (address, rest) in found.items():
-        name, operands = (rest.split() + [""])[:2]
-        if not name.startswith("."):
-            # Some versions give the matrix instructions the names of a later ISA.
+def objdump(*arguments):
+    return subprocess.run([OBJDUMP, *arguments], check=True, text=True, capture_output=True).stdout
+
+
+def code_of(path):
+    """Yields each word of a library's code."""
+    with open(path, "rb") as file:
+        for size, offset in re.findall(r"^ +\d+ \S+ +(\w+) +\w+ +\w+ +(\w+) .*\n.*CODE", objdump("-h", path), re.M):
+            file.seek(int(offset, 16))
+            yield from struct.unpack(f"<{int(size, 16) // 4}I", file.read(int(size, 16)))
+
+
+def disassemble(words):
+    """Yields an address, the bytes, the mnemonic and the operands of each distinct instruction among the words."""
+    distinct = dict.fromkeys(struct.pack("<II", word, next(words, 0)) if word >> 26 == 1 else struct.pack("<I", word)
+                             for word in words)
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(b"".join(distinct))
+        file.flush()
+        text = objdump("-Dz", "-bbinary", "-mpowerpc:common64", "-EL", "-Mpower10,raw", "--insn-width=8", file.name)
+    for address, code, name, operands in re.findall(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t([a-z]\S*) *(\S*)", text, re.M):
+        # Some versions give the matrix instructions the names of a later ISA.
+        if "dm" in name[:4]:
             name = re.sub(r"^(pm)?dm(?=x)", r"\1", name).replace("dmsetaccz", "xxsetaccz")
-            yield int(address, 16), bytes.fromhex(code), name, operands.split(",")
+        yield int(address, 16), bytes.fromhex(code), name, operands.split(",")
 
 
 @functools.cache
@@ -211,14 +223,11 @@ def main():
         paths = [path for folder in ("lib/*", "usr/lib/*", "usr/lib64", "usr/lib64/openmpi/lib")
                  for path in glob.glob(f"{SYSROOT}{folder}/{library}")]
         if paths:
-            failures += compare(library, list(disassemble("-d", paths[0])))[0]
+            failures += compare(library, list(disassemble(code_of(paths[0]))))[0]
         else:
             print(f"{library} is not installed")
             failures += 1
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(b"".join(struct.pack("<I", word) for word in sweep()))
-        file.flush()
-        wrong, agreed = compare("sweep", list(disassemble("-Dz", "-bbinary", "-mpowerpc:common64", "-EL", file.name)))
+    wrong, agreed = compare("sweep", list(disassemble(sweep())))
     names = subprocess.run([*DESCRIBE, "names"], check=True, capture_output=True, text=True).stdout.split()
     unseen = set(names) - agreed - {"mftb"}  # which objdump leaves to older processors
     print(f"{len(set(names))} names in the table; not confirmed:", *sorted(unseen) or ["none"])

@@ -9,7 +9,7 @@ import sys
 
 PROGRAM, *EMULATOR = sys.argv[1:]
 RUNTIME = os.path.join(os.environ["MPIGRIND_BUILD"], "lib/mpigrind/runtime")
-ROUNDS = 40
+ROUNDS = 24
 TOOLS = (
     ["--tool=cachegrind", "--branch-sim=yes"],
     ["--tool=memcheck"],

@@ -2,8 +2,8 @@
 #include "runtime/arch/ppc64le/rules/power_rules.h"
 
 // clang-format off
-#define RULE(function, ...) {.rule = function, __VA_ARGS__}
-#define STEP(function) {.rule = rule_any, .step = function}
+#define RULE(function, ...) {.rule = (function), __VA_ARGS__}
+#define STEP(function) {.rule = rule_any, .step = (function)}
 #define INTEGER(more) {.rule = rule_any, .traits = IS_INTEGER | (more)}
 #define BITWISE(operation, more) RULE(rule_bitwise, operation, IS_INTEGER | FORESEEN | (more))
 #define MOVE_BYTES(count_bits) RULE(rule_move, count_bits, MOVES_BYTES)
