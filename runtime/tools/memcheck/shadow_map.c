@@ -22,7 +22,7 @@ enum {
     SMALLEST_PATTERN = 1 << 20,
     LARGEST_PATTERN = 64 << 20,
     PATTERN_REPEATS = 2048, // a pattern grows rather than be mapped more often than this for one range
-    SHORTEST_PATTERN_RANGE = 64 << 10,
+    SHORTEST_PATTERN_RANGE = 32 << 10,
     ON_DEMAND_STEP = 1 << 20,
     // The kernel allows a process 65,530 mappings, and half of them are left for the guest.
     MAPPING_BUDGET = 32000,

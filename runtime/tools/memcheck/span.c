@@ -20,7 +20,7 @@ enum {
 static struct slab_pool {
     uint64_t slab_size, largest_slot, most_slots;
     uint64_t chunk_next, chunk_end;
-    struct span *empty;
+    struct span *empty, *hollow; // the second have no pages
     uint64_t empty_bytes;
 } pools[] = {
     {.slab_size = SMALLEST_SPAN, .largest_slot = 8 << 10, .most_slots = SMALLEST_SPAN / SMALLEST_SLOT},
@@ -94,8 +94,23 @@ static void release_oldest_large(void)
     release_large(take_out(&kept_large, 0));
 }
 
+static void hollow_out(struct slab_pool *pool)
+{
+    struct span *span = pool->empty;
+    pool->empty = span->next;
+    pool->empty_bytes -= span->size;
+    madvise((void *)span->start, span->size, MADV_DONTNEED);
+    shadow_reset(span->start, span->size, SHADOW_NO_ACCESS);
+    span->next = pool->hollow;
+    pool->hollow = span;
+}
+
 static uint64_t map_memory(uint64_t size, uint8_t shadow)
 {
+    // Slabs that are of no use to this request make way for it.
+    for (struct slab_pool *pool = pools; pool < pools + COUNT_OF(pools); pool++)
+        for (uint64_t freed = 0; freed < size && pool->empty_bytes > CHUNK_SIZE / 2; freed += pool->slab_size)
+            hollow_out(pool);
     for (;;) {
         uint64_t start = space_allocate(size);
         if (start && shadow_map(start, size, shadow))
@@ -120,6 +135,10 @@ static struct span *take_from_pool(struct slab_pool *pool)
     if (span) {
         pool->empty = span->next;
         pool->empty_bytes -= span->size;
+        return span;
+    }
+    if ((span = pool->hollow)) {
+        pool->hollow = span->next;
         return span;
     }
     if (pool->chunk_next == pool->chunk_end) {
@@ -267,7 +286,7 @@ static void keep_slab(struct span *span)
     pool->empty = span;
     pool->empty_bytes += span->size;
     if (pool->empty_bytes > KEPT_BYTES)
-        madvise((void *)span->start, span->size, MADV_DONTNEED);
+        hollow_out(pool);
 }
 
 void span_give_back(struct span *span)
