@@ -37,12 +37,13 @@ class Live(Case):
         self.check_commands("mpich")
 
     def check_commands(self, mpi):
-        self.launch(3, mpi=mpi)
+        descriptors = Path(f"/proc/{self.launch(3, mpi=mpi)[1]}/fd")
         sleeps, waits = (f"main (stuck.c:{line_of(SOURCE, mark)})" for mark in ("// sleeps", "// waits"))
         wanted = (f"rank 0: in the program, at {sleeps}; 1 error and 0 warnings so far\n"
                   f"ranks 1-2: in MPI_Recv from rank 0, tag 7, at {waits}; 1 error and 0 warnings so far\n")
         wait_until(lambda: self.ask("status").count("so far") == 2, "the ranks have settled")
         self.assertEqual(self.ask("status"), wanted)
+        held = len(os.listdir(descriptors))
         self.assertEqual(json.loads(self.ask("status", "--json", "--ranks=2")), {"ranks": [
             {"rank": 2, "state": "in MPI", "call": "MPI_Recv from rank 0, tag 7", "place": waits, "errors": 1,
              "warnings": 0}]})
@@ -52,6 +53,7 @@ class Live(Case):
         self.assertEqual(self.ask("control", "--ranks=1", "zero"), "rank 1: the counts are zero\n")
         self.ask("control", "--ranks=2", "instrumentation", "off")
         self.ask("control", "dump")
+        wait_until(lambda: len(os.listdir(descriptors)) <= held, "the rank holds no more files than before")
         self.assertEqual(self.calls_of_step_at_the_end(), [1010, 10, 1000])
         self.assertEqual(self.ask("status"), "ranks 0-2: ended with status 0\n")
         self.ask("control", "dump", status=1)

@@ -215,6 +215,8 @@ class Mishaps(GdbCase):
     def test_the_whole_of_gdbs_side_falls_silent(self):
         relay = self.attach_with_little_patience()
         self.assertIn("another GDB is attached", self.mpigrind("gdb", "run", "--timeout=120", status=1).err)
+        for pid in (self.pid, relay.process.pid):
+            self.assertEqual([link for link in Path(f"/proc/{pid}/fd").iterdir() if link.is_socket()], [])
         relay.process.kill()
         (self.folder / "go").write_text("x")
         self.assert_job_ends("x 16\n")

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     await_checkpoint();
     if (argc > 1 && !strcmp(argv[1], "kill")) raise(SIGKILL);
     if (argc > 1) {
-        data[sizeof data - 1] = *(volatile char *)(malloc(1) + 1);
+        data[sizeof data - 1] = ((volatile char *)malloc(1))[1];
         for (int file = creat("run/filler", 0600); write(file, data, sizeof data) > 0;) continue;
     }
     for (int i = 0; i < 1000; i++) step(i);
