@@ -59,11 +59,22 @@ static bool may_abandon(const struct emitter *emitter)
     return emitter->source->frame.allocates && emitter->instruction->stack_effect >= STACK_COMPUTED;
 }
 
+// Without an alloca, the frame pointer stays equal to the stack pointer.
+static int32_t stack_change_of(const struct emitter *emitter)
+{
+    const struct instruction *instruction = emitter->instruction;
+    uint32_t word = instruction->arch.word;
+    bool adds_to_frame_pointer = !instruction->arch.prefix && opcode_field(word) == OP_ADDI && ra_field(word) == R31;
+    if (adds_to_frame_pointer && !emitter->source->frame.allocates && (int16_t)word > 0)
+        return (int16_t)word;
+    return instruction->stack_change;
+}
+
 void emit_frame_before(struct emitter *emitter)
 {
     const struct instruction *instruction = emitter->instruction;
     uint32_t word = instruction->arch.word;
-    int32_t change = instruction->stack_change;
+    int32_t change = stack_change_of(emitter);
     if (emitter->source->check < CHECK_LOADER || instruction->stack_effect == STACK_UNCHANGED)
         return;
     // An alloca moves the frame's header down, and gives the old one away.
