@@ -49,18 +49,23 @@ static bool moves_stack_pointer(const uint8_t *first, const uint8_t *last)
     return false;
 }
 
+static int32_t short_offset(uint8_t byte)
+{
+    return byte > INT8_MAX ? byte - (UINT8_MAX + 1) : byte;
+}
+
 // How far below the stack pointer the addresses that it takes reach. The frame pointer, if it has one, is `size`
 // bytes above.
 static uint8_t exposed_red_zone(const uint8_t *first, const uint8_t *last, bool has_frame_pointer, int64_t size)
 {
     int64_t lowest = 0;
     for (const uint8_t *at = first; at + 3 < last && (at = memchr(at, LEA, last - at - 3)); at++) {
-        int32_t offset = (int8_t)at[2];
+        int32_t offset = short_offset(at[2]);
         if (at[1] >> 6 == 2 && at + 5 < last)
             memcpy(&offset, at + 2, sizeof offset);
         int64_t place = 0;
         if ((at[1] & MODRM_FORM) == SIB_AND_BYTE && at[2] == SIB_OF_RSP)
-            place = (int8_t)at[3];
+            place = short_offset(at[3]);
         else if (has_frame_pointer && (at[1] & 7) == RBP && at[1] >> 6)
             place = size + offset;
         if (place < lowest && place >= -ARCH_RED_ZONE)
