@@ -91,7 +91,7 @@ static bool load(struct walk *walk, uint64_t *value)
 {
     uint64_t address = *value;
     bool is_known = address >= walk->readable.start && address < walk->readable.end;
-    if (address % sizeof *value || (!is_known && !space_find(address, &walk->readable)) ||
+    if (!address || address % sizeof *value || (!is_known && !space_find(address, &walk->readable)) ||
         !(walk->readable.protection & PROT_READ))
         return false;
     *value = *(const uint64_t *)address;

@@ -37,10 +37,19 @@ struct routine {
     struct group *groups[];
 };
 
-#define FOR_ACCESSES_OF(group, access)                                                                                 \
-    for (const struct planned_access *access = (group)->plan->accesses;                                                \
-         !(group)->is_fetch && access < (group)->plan->accesses + (group)->plan->access_count; access++)               \
-        if (access->word == (group)->word)
+// The group's first access from that one on, or NULL.
+static const struct planned_access *next_of(const struct group *group, const struct planned_access *access)
+{
+    for (; !group->is_fetch && access < group->plan->accesses + group->plan->access_count; access++)
+        if (access->word == group->word)
+            return access;
+    return NULL;
+}
+
+static const struct planned_access *first_of(const struct group *group)
+{
+    return next_of(group, group->plan->accesses);
+}
 
 // ---- Binding
 
@@ -80,8 +89,7 @@ static bool watch_lines(struct cache_thread *cache, struct group *group)
     for (unsigned i = 0; group->is_fetch && i < plan->line_count; i++)
         if (!watch_line(group, &cache->i1, plan->first_line + i, i))
             return false;
-    FOR_ACCESSES_OF(group, access)
-    {
+    for (const struct planned_access *access = first_of(group); access; access = next_of(group, access + 1)) {
         uint64_t address = planned_address(access, plan->expected), first = address >> bits;
         uint64_t more = ((address + access->size - 1) >> bits) - first;
         if (address < cache->lowest_address || more > 1)
@@ -120,8 +128,7 @@ static void interrupt(struct cache_thread *cache)
         const struct group *group = plan->routine->groups[i];
         for (unsigned line = 0; group->is_fetch && line < group->watch_count; line++)
             group->watches[line].slot->used = cache->now + line;
-        FOR_ACCESSES_OF(group, access)
-        {
+        for (const struct planned_access *access = first_of(group); access; access = next_of(group, access + 1)) {
             if (access < cache->interrupted)
                 hierarchy_add_hits(cache, access, planned_address(access, plan->expected), 1,
                                    cache->now + access->position);
@@ -138,8 +145,7 @@ static void unbind(struct cache_thread *cache, struct group *group)
     for (const struct watch *watch = group->watches; watch < group->watches + group->watch_count; watch++)
         watch->slot->used = max_u64(watch->slot->used, last_use(watch));
     remove_watches(group);
-    FOR_ACCESSES_OF(group, access)
-    {
+    for (const struct planned_access *access = first_of(group); access; access = next_of(group, access + 1)) {
         hierarchy_add_hits(cache, access, planned_address(access, plan->expected), runs, 0);
     }
     group->credit += (int32_t)min_u64(runs, MOST_BREAKS * group->price - group->credit) - group->price;
