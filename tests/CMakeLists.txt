@@ -25,9 +25,10 @@ if(CMAKE_CROSSCOMPILING)
 endif()
 
 # For tests that start ranks. They run side by side, so no rank is bound to a core, and waiting ones yield.
+# Looking for OpenCL devices would load LLVM into every rank, and treble the time of a small job.
 set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_TESTED} PYTHONDONTWRITEBYTECODE=1
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 HWLOC_PLUGINS_BLACKLIST=hwloc_opencl)
 
 # Debian's python3-* packages are for the system's Python, which need not be the first on PATH.
 find_program(MPIGRIND_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -6,7 +6,7 @@
 // EXPECT: callees('main') == {'target': [30], 'by_branch': [30], 'by_counter': [40]}
 // EXPECT: callees('by_branch') == {'target': [30]} and callees('by_counter') == {'target': [40]}
 // EXPECT: own('by_counter', 'Ir') == [3 * 40] and inclusive('by_counter', 'Ir') == [7 * 40]
-#include "assembly.h"
+#include "asm_functions.h"
 
 long target(long n), by_branch(long n), by_counter(long n, long (*function)(long));
 FUNCTION_WITH_TOC(target, "addi 3,3,1; blr");

@@ -6,7 +6,7 @@
 // EXPECT: own('sum_odd', 'Ir') == inclusive('sum_odd', 'Ir') == [4538]
 #include <stdio.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 long sum_odd(long n);
 FUNCTION(sum_odd, "mr 4,3; li 3,0; 1: andi. 5,4,1; beq 2f; add 3,3,4; 2: addic. 4,4,-1; bne 1b; blr");

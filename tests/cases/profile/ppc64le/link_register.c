@@ -10,7 +10,7 @@
 // EXPECT: callees('outer') == {'middle': [200]} and callees('middle') == {'leaf': [200]}
 // EXPECT: inclusive('outer', 'Ir') == [100 * (5 + 2 * (4 + 1))]
 // EXPECT: callees('sometimes') == {'leaf': [50]}
-#include "assembly.h"
+#include "asm_functions.h"
 
 void early(long n), counted(void), where(void), inside(void), outer(void), sometimes(long n);
 FUNCTION(early, "andi. 3,3,1; bnelr; li 3,0; blr");

@@ -6,7 +6,7 @@
 // EXPECT: callees('conditional') == callees('plain') == callees('local') == {}
 // EXPECT: own('conditional', 'Ir') == inclusive('conditional', 'Ir') == own('local', 'Ir') == [2 * 1000 + 1]
 // EXPECT: own('plain', 'Ir') == inclusive('plain', 'Ir') == [3 * 999 + 2]
-#include "assembly.h"
+#include "asm_functions.h"
 
 void conditional(long n), plain(long n), local(long n);
 FUNCTION(conditional, "addic. 3,3,-1; bne conditional; blr");

@@ -8,7 +8,7 @@
 // EXPECT: own('prefixed', 'Ir') == [50 * 3]
 #include <stdlib.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 long with_toc(long n), prefixed(long n);
 FUNCTION_WITH_TOC(with_toc, "addi 3,3,1; blr");

@@ -6,7 +6,7 @@
 // EXPECT: calls('repeat') == [1]
 #include <valgrind/callgrind.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 void kernel(void);
 FUNCTION(kernel, "li 3,10; mtctr 3; 1: bdnz 1b; blr");

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 #define SAVED ".irp r,2,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
 #define FILLED ".irp r,0,2,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 static long totals[20000];
 static __thread double scale = 1.25;

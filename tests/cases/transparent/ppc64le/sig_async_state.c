@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <sys/time.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 #define GENERAL ".irp r,0,6,7,8,9,10,11,12\n"
 #define VECTORS ".irp r,0,1,2,3,4,5,6,7,8,9,10,11,12,13,34,35,36,37,38,39,40,41,42,43,44,45,46,47,48,49,50,51\n"

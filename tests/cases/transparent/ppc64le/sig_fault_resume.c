@@ -12,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "assembly.h"
+#include "asm_functions.h"
 
 long do_store(char *), do_update(char *), do_reserve(char *), do_unaligned(char *), do_illegal(void), do_trap(void);
 extern char at_store[], at_update[], at_reserve[], at_unaligned[], at_illegal[], at_trap[];
