@@ -1,7 +1,7 @@
-"""usage: same_numbers.py WORKLOAD
+"""usage: same_numbers.py WORKLOAD [PPC64LE_BUILD]
 
 A shortened run on 2 ranks prints the same numbers under every tool as natively. Its findings, if it has any, are
-those in the workload's true-findings.txt.
+those in the workload's true-findings.txt. Given a cross build, it runs the sysroot's program under emulation.
 """
 import json
 import os
@@ -17,7 +17,7 @@ SKIPPED = 77
 
 
 def run(command, folder):
-    result = subprocess.run(["timeout", "-k", "10", "240", *command], cwd=folder, stdin=subprocess.DEVNULL,
+    result = subprocess.run(["timeout", "-k", "10", "900", *command], cwd=folder, stdin=subprocess.DEVNULL,
                             capture_output=True, text=True, errors="replace")
     if result.returncode:
         sys.exit(f"{' '.join(command)} exits {result.returncode}:\n{result.stderr[-3000:]}")
@@ -41,12 +41,16 @@ def describe(finding):
     return f"{finding['kind']} in {' < '.join(functions_in(finding))}"
 
 
-def check(workload, folder):
+def check(workload, folder, testbed):
     command = workload.stage(folder, short=True)
-    native = workload.take_numbers(folder, run(["mpiexec.openmpi", "--oversubscribe", "-np", "2", *command], folder))
+    emulator, options = [], ["--error-exitcode=0", "-np", "2"]
+    if testbed:
+        command[0] = str(testbed.sysroot / "usr/bin" / command[0])
+        emulator, options = testbed.emulator, testbed.options(has_ranks=True) + options
+    output = run(["mpiexec.openmpi", "--oversubscribe", "-np", "2", *emulator, *command], folder)
+    native = workload.take_numbers(folder, output)
     for tool in ["none", "callgrind", "cachegrind", "memcheck"]:
-        output = run([MPIGRIND, f"--tool={tool}", f"--out-dir={tool}", "--error-exitcode=0", "-np", "2", *command],
-                     folder)
+        output = run([MPIGRIND, f"--tool={tool}", f"--out-dir={tool}", *options, *command], folder)
         numbers = workload.take_numbers(folder, output)
         assert numbers == native, f"--tool={tool} prints {numbers}, not {native}"
         report = json.loads(run([MPIGRIND, "report", tool, "--json"], folder))
@@ -57,11 +61,16 @@ def check(workload, folder):
 
 def main():
     workload = WORKLOADS[sys.argv[1]]
-    if not workload.is_installed():
+    testbed = None
+    if sys.argv[2:]:
+        import ppc64le
+        testbed = ppc64le.UserMode(sys.argv[2])
+        os.environ.update(ppc64le.ENVIRONMENT)
+    elif not workload.is_installed():
         print(f"skipped: {workload.name} is not installed; scripts/test --all installs it")
         return SKIPPED
     with tempfile.TemporaryDirectory() as folder:
-        check(workload, Path(folder))
+        check(workload, Path(folder), testbed)
     return 0
 
 

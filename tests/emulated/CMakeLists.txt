@@ -1,0 +1,16 @@
+# Whole jobs of a cross build, under emulation.
+if(NOT CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
+function(emulated_test name)
+    mpigrind_python_test(emulated/${name} ${ARGN})
+    set_tests_properties(emulated/${name} PROPERTIES LABELS "" TIMEOUT 1800 COST 100)
+    set_property(TEST emulated/${name} APPEND PROPERTY ENVIRONMENT
+        PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings:${PROJECT_SOURCE_DIR}/tests/testbeds)
+endfunction()
+
+foreach(class Launching Live CallGraph RealKernel)
+    emulated_test(${class} jobs.py ${class})
+endforeach()
+emulated_test(lammps-lj ../workloads/same_numbers.py lammps-lj ${PROJECT_BINARY_DIR})
