@@ -20,6 +20,7 @@ from pathlib import Path
 
 # Open MPI would load a hundred more libraries to look for networks, which is slow here. QEMU has no process_vm_readv.
 OPEN_MPI_SETTINGS = {"pml": "ob1", "btl": "self,vader", "osc": "sm,pt2pt", "btl_vader_single_copy_mechanism": "none",
+                     "coll": "basic,inter,libnbc,self,tuned", "shmem": "mmap", "reachable": "weighted",
                      "mpi_yield_when_idle": "1", "hwloc_base_binding_policy": "none", "rmaps_base_oversubscribe": "1"}
 ENVIRONMENT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "HWLOC_PLUGINS_PATH": "/none",
                **{f"OMPI_MCA_{name}": value for name, value in OPEN_MPI_SETTINGS.items()}}
@@ -43,7 +44,7 @@ class CrossBuild:
 class UserMode(CrossBuild):
     def __init__(self, build, cpu="power10"):
         super().__init__(build, cpu)
-        self.emulator = [str(self.tools / "bin/qemu-ppc64le"), "-cpu", cpu, "-L", str(self.sysroot)]
+        self.emulator = [str(self.tools / "bin/qemu-ppc64le"), "-cpu", cpu, "-tb-size", "1024", "-L", str(self.sysroot)]
 
     def options(self, has_ranks):
         """What this machine's mpigrind needs in order to run the cross build's runtime."""
