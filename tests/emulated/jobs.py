@@ -91,22 +91,32 @@ class CallGraph(Emulated):
         source, options = CASES / "profile/cout.cpp", ["--tool=callgrind"]
         self.mpigrind(*options, "--out-dir=here", build(source, compiler="g++"))
         self.emulate(*options, "--out-dir=there", cross_build(source, compiler="g++"))
-        here, there = (edges_below(self.report(run), "main", 3) for run in ("here", "there"))
+        # The C++ library for POWER keeps whatever depends on the format of long double in a namespace of its own.
+        reports = (self.mpigrind("report", run, "--json").out.replace("__gnu_cxx_ldbl128::", "")
+                   for run in ("here", "there"))
+        here, there = (edges_below(json.loads(report), "main", 3) for report in reports)
         self.assertIn(("main", "foo()", 1), here)
         self.assertEqual(here, there)
 
 
 class RealKernel(Case):
-    def test_a_job_that_is_ppc64le_throughout_is_merged_and_reported_here(self):
-        source = CASES / "mpi-bugs/overrun_recv.c"
-        shutil.copy(cross_build(source, compiler="mpicc"), self.folder / "program")
+    """Runs that are ppc64le throughout, on POWER8, are merged and reported here as they are there."""
+
+    def test_one_process(self):
+        self.check(CASES / "bugs/use_after_free.c", "gcc")
+
+    def test_mpi_job(self):
+        self.check(CASES / "mpi-bugs/overrun_recv.c", "mpicc", "-np", 2)
+
+    def check(self, source, compiler, *options):
+        shutil.copy(cross_build(source, compiler=compiler), self.folder / "program")
         with ppc64le.System(BUILD, self.folder, "power8") as system:
             def mpigrind_there(*words):
                 status, out, err = system.execute([BUILD / "bin/mpigrind", *words], self.folder, 1200)
                 self.assertEqual(status, 0, out + err)
                 return out
 
-            mpigrind_there("--out-dir=run", "--error-exitcode=0", "-np", 2, "./program")
+            mpigrind_there("--out-dir=run", "--error-exitcode=0", *options, "./program")
             there = json.loads(mpigrind_there("report", "run", "--json"))
         [finding] = there["findings"]
         self.assertIn(line_of(source, "BUG:"), [frame.get("line") for frame in finding["stack"]])

@@ -29,3 +29,6 @@ fuzz_target(symbolizer symbolizer.c symbolizer)
 set(loading loader.c module_headers.c module_symbols.c program_file.c)
 list(TRANSFORM loading PREPEND ${PROJECT_SOURCE_DIR}/runtime/core/)
 fuzz_target(loader "loader.c;${loading}" launcher runtime_settings)
+# What loading never calls may need the rest of the runtime.
+target_compile_options(fuzz_loader PRIVATE -ffunction-sections)
+target_link_options(fuzz_loader PRIVATE LINKER:--gc-sections)

@@ -122,11 +122,12 @@ class System(CrossBuild):
             console += more
 
     def execute(self, command, folder, seconds):
-        """Returns the exit status, which is 137 for a command that took too long, its output and its errors."""
+        """Returns the exit status, which is 137 for a command that took too long, its output and its errors.
+        Whatever the command leaves running in the emulated machine is ended."""
         words = ["env", *(f"{name}={value}" for name, value in ENVIRONMENT.items()), *map(str, command)]
         (self.scratch / "command").write_text(
             f"cd {shlex.quote(str(folder))}; timeout -s KILL {seconds} {shlex.join(words)} </dev/null >/out 2>/err\n"
-            f"echo $? >/status; cp /out /err /status {self.scratch}\n")
+            f"echo $? >/status; kill -KILL -1; cp /out /err /status {self.scratch}\n")
         self.qemu.stdin.write(b"\n")
         self.await_ready(seconds + 60)
         status, out, err = ((self.scratch / name).read_text(errors="replace") for name in ("status", "out", "err"))

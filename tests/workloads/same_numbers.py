@@ -1,7 +1,8 @@
-"""usage: same_numbers.py WORKLOAD [PPC64LE_BUILD]
+"""usage: same_numbers.py WORKLOAD [PPC64LE_BUILD TOOL...]
 
 A shortened run on 2 ranks prints the same numbers under every tool as natively. Its findings, if it has any, are
-those in the workload's true-findings.txt. Given a cross build, it runs the sysroot's program under emulation.
+those in the workload's true-findings.txt. Given a cross build, it runs the sysroot's program under emulation, with
+those tools.
 """
 import json
 import os
@@ -41,7 +42,7 @@ def describe(finding):
     return f"{finding['kind']} in {' < '.join(functions_in(finding))}"
 
 
-def check(workload, folder, testbed):
+def check(workload, folder, testbed, tools):
     command = workload.stage(folder, short=True)
     emulator, options = [], ["--error-exitcode=0", "-np", "2"]
     if testbed:
@@ -49,7 +50,7 @@ def check(workload, folder, testbed):
         emulator, options = testbed.emulator, testbed.options(has_ranks=True) + options
     output = run(["mpiexec.openmpi", "--oversubscribe", "-np", "2", *emulator, *command], folder)
     native = workload.take_numbers(folder, output)
-    for tool in ["none", "callgrind", "cachegrind", "memcheck"]:
+    for tool in tools:
         output = run([MPIGRIND, f"--tool={tool}", f"--out-dir={tool}", *options, *command], folder)
         numbers = workload.take_numbers(folder, output)
         assert numbers == native, f"--tool={tool} prints {numbers}, not {native}"
@@ -70,7 +71,7 @@ def main():
         print(f"skipped: {workload.name} is not installed; scripts/test --all installs it")
         return SKIPPED
     with tempfile.TemporaryDirectory() as folder:
-        check(workload, Path(folder), testbed)
+        check(workload, Path(folder), testbed, sys.argv[3:] or ["none", "callgrind", "cachegrind", "memcheck"])
     return 0
 
 
