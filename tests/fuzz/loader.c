@@ -20,6 +20,12 @@ struct process process;
 static uint64_t room;
 static struct guest_range span;
 
+bool guest_read(void *to, uint64_t from, size_t size)
+{
+    (void)to, (void)from, (void)size;
+    return false;
+}
+
 void space_lock(void)
 {
 }
