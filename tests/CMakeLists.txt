@@ -15,6 +15,9 @@ function(mpigrind_unit_test name)
     target_link_libraries(test_${name} PRIVATE unit_main ${unit_LIBRARIES} common)
     add_test(NAME unit/${name} COMMAND test_${name})
     set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120)
+    if(CMAKE_CROSSCOMPILING)
+        set_tests_properties(unit/${name} PROPERTIES TIMEOUT 900 ENVIRONMENT CK_TIMEOUT_MULTIPLIER=20)
+    endif()
 endfunction()
 
 # A cross build's runtime is started by the mpigrind that was built for this machine.
