@@ -41,6 +41,12 @@ uint64_t vdso_copy(void)
     return module ? copy : 0;
 }
 
+uint64_t vdso_find_code(const void *code, size_t code_size)
+{
+    uint64_t found = copy ? (uint64_t)memmem((const void *)original, size, code, code_size) : 0;
+    return found ? found - original + copy : 0;
+}
+
 uint64_t vdso_data_address(uint64_t address)
 {
     return address - copy < size ? address : address - copy + original;

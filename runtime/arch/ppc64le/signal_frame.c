@@ -7,6 +7,7 @@
 #include "runtime/core/hook.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
+#include "runtime/core/vdso.h"
 
 #define OUR_FRAME 0x646e69726769706dULL
 // 64-bit, with vectors, VSX and floating point, in user mode with translation on, and little-endian.
@@ -32,6 +33,7 @@ struct kernel_frame {
     uint8_t system_zone[512 - ARCH_RED_ZONE]; // the ABI protects more than programs may use
 };
 
+enum { RESTORER_CODE_SIZE = 12 };
 extern const uint8_t signal_restorer_end[];
 static uint64_t guest_restorer;
 
@@ -43,6 +45,13 @@ void signal_frames_start(void)
         return;
     guest_restorer = hook_new_address(0);
     memcpy((void *)guest_restorer, code, signal_restorer_end - code);
+}
+
+// The vDSO's has an unwind table, without which GCC 12's unwinder aborts at a signal frame.
+static uint64_t choose_restorer(void)
+{
+    uint64_t in_vdso = vdso_find_code((const void *)(uintptr_t)arch_signal_restorer, RESTORER_CODE_SIZE);
+    return in_vdso ? in_vdso : guest_restorer;
 }
 
 uint64_t trapping_status(uint64_t fpscr)
@@ -125,7 +134,7 @@ bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const str
     registers->gpr[R4] = wants_info ? built.info_address : (uint64_t)&placed->context.uc_mcontext;
     registers->gpr[R5] = registers->gpr[R6] = built.context_address;
     registers->pc = registers->ctr = registers->gpr[R12] = handler;
-    registers->lr = guest_restorer;
+    registers->lr = choose_restorer();
     engine->arch.extended.fpscr = 0;
     engine->arch.reservation.address = 0;
     // The handler is entered by no call, which is where a red zone is marked.
