@@ -44,8 +44,15 @@ static bool has_build_id(Elf *elf, const void *wanted, size_t wanted_size)
 // The vDSO has no file, but this process has the same one if the kernel is the same.
 static Elf *map_own_vdso(void)
 {
-    Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    return header ? elf_memory((char *)header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize) : NULL;
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    // libelf changes section headers in place, and the kernel's image is read-only. The copy is never freed.
+    static char *copy;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    if (!copy)
+        copy = memcpy(xmalloc(size), header, size);
+    return elf_memory(copy, size);
 }
 
 static bool is_same_file(Elf *elf, const struct stat *status, const struct object_identity *identity)
