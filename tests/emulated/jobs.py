@@ -2,6 +2,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import harness
 import ppc64le
@@ -109,6 +110,7 @@ class RealKernel(Case):
         self.check(CASES / "mpi-bugs/overrun_recv.c", "mpicc", "-np", 2)
 
     def check(self, source, compiler, *options):
+        source = Path(shutil.copy(source, self.folder))  # where both machines see it
         shutil.copy(cross_build(source, compiler=compiler), self.folder / "program")
         with ppc64le.System(BUILD, self.folder, "power8") as system:
             def mpigrind_there(*words):
