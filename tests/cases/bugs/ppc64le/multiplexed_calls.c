@@ -31,7 +31,7 @@ int main(void)
     if (!limit->rlim_cur)
         abort();
     // The flags are the fourth argument of ipc(). With no size, it creates nothing.
-    shmget(IPC_PRIVATE, 0, *(volatile int *)unwritten & 0700); // BUG: SyscallParam
+    (void)shmget(IPC_PRIVATE, 0, *(volatile int *)unwritten & 0700); // BUG: SyscallParam
     free(pair), free(unwritten), free(message), free(received), free(limit);
     return 0;
 }

@@ -15,7 +15,11 @@ int main(void)
     const char *platform = (const char *)getauxval(AT_PLATFORM);
     printf("%s: %#lx %#lx\n", platform ? platform : "no platform", getauxval(AT_HWCAP), getauxval(AT_HWCAP2) & kept);
     printf("lines of %lu and %lu bytes\n", getauxval(AT_DCACHEBSIZE), getauxval(AT_ICACHEBSIZE));
-    printf("vsx %d, 3.0 %d\n", !!__builtin_cpu_supports("vsx"), !!__builtin_cpu_supports("arch_3_00"));
+    char *thread_pointer;
+    __asm__("mr %0,13"
+            : "=r"(thread_pointer));
+    const unsigned *in_control_block = (const unsigned *)(thread_pointer - 0x7068); // as GCC reads it
+    printf("%#x %#lx\n", in_control_block[1], in_control_block[0] & kept);
 
     uint64_t start = __ppc_get_timebase();
     cpu_set_t allowed, one;
