@@ -1,5 +1,6 @@
 // The allocator: blocks never meet, their shadow is exact, and freed ones wait their turn.
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -146,6 +147,8 @@ START_TEST(large_blocks_in_quarantine_take_no_memory)
     uint64_t before = resident_bytes(), size = 500000;
     for (int i = 0; i < 100; i++) {
         uint64_t start = allocate(arena, size);
+        if (!start)
+            abort();
         memset((void *)start, 1, size);
         shadow_define(start, size);
         heap_free(start, 2);

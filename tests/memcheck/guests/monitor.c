@@ -28,8 +28,8 @@ static void set_up(void)
 {
     bytes = named("@bytes", memcpy(malloc(4), "\1\2\3\4", 4));
     VALGRIND_SET_VBITS(bytes, "\0\xf0\xff\0", 4);
-    elements = (long *)calloc(5, sizeof(long)) + 1;
-    elements[-1] = 4;
+    elements = calloc(5, sizeof(long));
+    *elements++ = 4;
     void **root = node("@root");
     for (int i = 0; i < 3; i++) {
         void **child = node((const char *[]){"@left", "@right", "@leaf"}[i]);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/io_uring.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <linux/futex.h>
 #include <netinet/in.h>
 #include <poll.h>

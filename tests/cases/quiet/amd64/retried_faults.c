@@ -16,7 +16,7 @@ static void open_page(int number)
 int main(void)
 {
     page = valloc(getpagesize());
-    signal(SIGSEGV, open_page);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_page}, NULL);
     mprotect(page, 1, PROT_READ);
     page[1] = 5;
 
