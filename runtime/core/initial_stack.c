@@ -37,10 +37,18 @@ static struct guest_range put_words(uint64_t **slot, char **text, char *const *w
     return (struct guest_range){start, (uint64_t)*text - start};
 }
 
+// A tool's setenv() moves `environ` away from there.
+static char **first_environment;
+
+__attribute__((constructor)) static void note_first_environment(void)
+{
+    first_environment = environ;
+}
+
 // It follows the environment that the runtime itself was started with.
 static const Elf64_auxv_t *own_auxiliary_vector(size_t *count)
 {
-    char **end = environ;
+    char **end = first_environment;
     while (*end)
         end++;
     const Elf64_auxv_t *vector = (const Elf64_auxv_t *)(end + 1);

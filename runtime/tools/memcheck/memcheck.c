@@ -7,6 +7,7 @@
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/definedness.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/rdma.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
 #include "runtime/tools/memcheck/unwinding.h"
 #include "runtime/tools/memcheck/value_origins.h"
@@ -26,6 +27,7 @@ static void start(void)
         memory.steps_everywhere = true;
     }
     probes.memory = &memory;
+    rdma_turn_caches_off();
 }
 
 // The ranks of a job that is being ended have little time, and their blocks are in the middle of being used.

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
+#include "runtime/tools/memcheck/rdma.h"
 #include "runtime/tools/memcheck/shadow.h"
 
 enum {
@@ -240,24 +240,10 @@ bool span_has_been_huge(void)
     return has_been_huge;
 }
 
-// MPI remembers which pages it has shown such a device at an address, until it sees libc unmap them.
-static bool may_move_pages(void)
-{
-    static const char *const devices[] = {"/dev/infiniband", "/dev/hfi1_0", "/dev/cxi0", "/dev/kgni0"};
-    static enum { UNKNOWN, NO, YES } answer;
-    if (answer == UNKNOWN) {
-        answer = YES;
-        for (size_t i = 0; i < COUNT_OF(devices); i++)
-            if (!access(devices[i], F_OK))
-                answer = NO;
-    }
-    return answer == YES;
-}
-
 void span_offer_pages(struct span *span)
 {
     pthread_mutex_lock(&lock);
-    if (may_move_pages())
+    if (!rdma_is_present())
         *VECTOR_PUSH(&offering) = span;
     pthread_mutex_unlock(&lock);
 }
