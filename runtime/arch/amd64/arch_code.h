@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/core/instruction.h"
+
 struct module;
 struct symbol;
 struct thread;
@@ -43,4 +45,25 @@ static inline unsigned arch_syscall_argument_place(const struct thread *thread, 
 {
     (void)thread;
     return index;
+}
+
+// Whether a branch, call or return may go on to the next instruction instead.
+static inline bool arch_is_conditional(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_BRANCH;
+}
+
+// Whether string routines may use it to test bytes, other than by moving a vector to a general register.
+static inline bool arch_may_test_bytes(const struct instruction *instruction)
+{
+    (void)instruction;
+    return false;
+}
+
+// The start of the routine that may hold `pc`, if it is a string routine in assembly with no IFUNC in a static link;
+// or 0.
+static inline uint64_t arch_lone_string_routine_at(const struct module *module, uint64_t pc)
+{
+    (void)module, (void)pc;
+    return 0;
 }

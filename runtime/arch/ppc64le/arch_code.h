@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct instruction;
 struct module;
 struct symbol;
 struct thread;
@@ -20,3 +21,11 @@ void arch_visit_ifunc_choices(const struct module *module, const struct symbol *
 
 // The index among ARCH_SYSCALL_REGISTERS of the one that held an argument of the thread's system call.
 unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index);
+
+// Whether a branch, call or return may go on to the next instruction instead.
+bool arch_is_conditional(const struct instruction *instruction);
+// Whether string routines may use it to test bytes, other than by moving a vector to a general register.
+bool arch_may_test_bytes(const struct instruction *instruction);
+// The start of the routine that may hold `pc`, if it is a string routine in assembly with no IFUNC in a static link;
+// or 0.
+uint64_t arch_lone_string_routine_at(const struct module *module, uint64_t pc);

@@ -84,6 +84,16 @@ void arch_visit_ifunc_choices(const struct module *module, const struct symbol *
     }
 }
 
+// That is strchr, which begins by fetching its string and spreading its character over a register.
+uint64_t arch_lone_string_routine_at(const struct module *module, uint64_t pc)
+{
+    enum { DCBT_R3 = 0x7c001a2c, RLDIMI_R4_8_48 = 0x7884442c, LONGEST = 64 };
+    for (int back = 0; back < LONGEST; back++, pc -= INSTRUCTION_SIZE)
+        if (word_at(module, pc, 0) == DCBT_R3 && word_at(module, pc, 1) == RLDIMI_R4_8_48)
+            return pc;
+    return 0;
+}
+
 // ---- Register save and restore helpers
 
 // Whether it moves a register to or from its own slot at the top of a save area.

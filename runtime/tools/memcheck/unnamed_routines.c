@@ -1,11 +1,13 @@
 // In a stripped static executable, libc's string functions cannot be hooked. They compare whole vectors, undefined
 // bytes beyond their data included, and sort the result out afterwards. So in the code that an IFUNC has chosen, what
-// passes from a vector or mask to a general register or the flags counts as defined. Copies stay exact.
+// passes from a vector or mask to a general register or the flags counts as defined, as does whatever else the
+// architecture tests bytes with. Copies stay exact.
 #include "runtime/tools/memcheck/unnamed_routines.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "arch_code.h"
 #include "common/map.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/step.h"
@@ -43,7 +45,7 @@ static void add_routine(uint64_t entry)
             table_jump = min_u64(table_jump, pc);
         if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH)
             *VECTOR_PUSH(&unread) = instruction.target;
-        if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_BRANCH)
+        if (instruction.flow == FLOW_NEXT || arch_is_conditional(&instruction))
             *VECTOR_PUSH(&unread) = pc + instruction.length;
     }
     free(unread.items);
@@ -64,6 +66,9 @@ static bool is_chosen_code(uint64_t pc)
         if (guest_read(&entry, executable->bias + relocations[i].r_offset, sizeof entry))
             add_routine(entry);
     }
+    uint64_t lone_routine = arch_lone_string_routine_at(executable, pc);
+    if (lone_routine)
+        add_routine(lone_routine);
     bool is_chosen = map_get(&chosen_code, pc);
     pthread_mutex_unlock(&lock);
     return is_chosen;
@@ -83,7 +88,8 @@ static bool sums_up_vectors(const struct plan *plan)
 const void *unnamed_routines_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
 {
     struct plan *plan = (struct plan *)definedness_plan(arena, instruction, level);
-    if (executable && sums_up_vectors(plan) && is_chosen_code(instruction->address)) {
+    if (executable && (sums_up_vectors(plan) || arch_may_test_bytes(instruction)) &&
+        is_chosen_code(instruction->address)) {
         plan->step = step_define;
         plan->shortcut = SHORTCUT_NONE;
     }

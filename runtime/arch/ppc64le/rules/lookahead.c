@@ -1,5 +1,6 @@
 // Decodes the code after an instruction, to find what a load is for, and the detours of a conditional branch (see
 // runtime/tools/definedness/branch.h).
+#include "arch_code.h"
 #include "runtime/arch/ppc64le/decode.h"
 #include "runtime/arch/ppc64le/rules/power_rules.h"
 #include "runtime/core/space.h"
@@ -25,6 +26,17 @@ static bool compares_bytes(const struct opcode *opcode)
 {
     return opcode->operation == OP_EQUAL_BYTES ||
            (opcode->operation >= OP_LANES_EQUAL && opcode->operation <= OP_LANES_UNEQUAL_OR_ZERO && opcode->size == 1);
+}
+
+bool arch_may_test_bytes(const struct instruction *instruction)
+{
+    return compares_bytes(instruction->arch.opcode) ||
+           (instruction->flags_written & FLAGS_CR && !instruction->access_count);
+}
+
+bool arch_is_conditional(const struct instruction *instruction)
+{
+    return is_conditional(instruction);
 }
 
 bool loads_string(const struct instruction *load)
