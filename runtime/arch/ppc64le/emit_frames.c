@@ -34,15 +34,18 @@ void emit_red_zone_mark(struct emitter *emitter)
 }
 
 // A prologue stores the stack pointer as the back chain. An alloca fetches the one that its function already has.
+// It may have done so in an earlier block, so a stdux counts as an alloca unless it is seen to store the pointer.
 static bool is_alloca(const struct emitter *emitter)
 {
+    bool is_variable = is_x_form(emitter->instruction->arch.word, XO_STDUX);
     int chain = rt_field(emitter->instruction->arch.word);
     for (const struct instruction *earlier = emitter->instruction; earlier-- > emitter->source->instructions;) {
         uint32_t word = earlier->arch.word;
         if (chain != R1 && earlier->gprs_written >> chain & 1)
-            return is_ld(word) || (opcode_field(word) == OP_ADDI && ra_field(word) == R31);
+            return is_variable ? !(is_x_form(word, XO_OR) && rt_field(word) == R1)
+                               : is_ld(word) || (opcode_field(word) == OP_ADDI && ra_field(word) == R31);
     }
-    return false;
+    return is_variable && chain != R1;
 }
 
 static void emit_released(struct emitter *emitter, int32_t offset, int32_t size)

@@ -7,7 +7,8 @@ extern const struct tool callgraph_tool;
 
 // These act on every thread. Host context, holding no lock, with any tool but `none`.
 
-// With instrumentation off, nothing is counted, and only memory checking has calls traced. The simulated caches are empty when it comes on.
+// With instrumentation off, nothing is counted, and only memory checking has calls traced. The simulated caches are
+// empty when it comes on.
 void callgraph_set_instrumentation(bool on);
 // Writes the counts so far as a phase with this name, and starts the next from zero.
 void callgraph_dump(const char *name);
