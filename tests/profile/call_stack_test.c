@@ -184,7 +184,7 @@ START_TEST(siglongjmp_ends_the_handler)
         guest_call(2, 3, AT(200));
         call_stack_enter_handler(&guest, entry_of(7), site_in(3), top);
         guest_call(7, 8, top - 16);
-        guest_mark(TRACE_SWITCH, INSIDE(AT(200)));
+        guest_long_jump(2, INSIDE(AT(200)));
         ASSERT_STACK("2 1");
     }
 }

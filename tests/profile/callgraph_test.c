@@ -118,7 +118,7 @@ static void unwind_to_caller_of(struct model_frame *frame)
 {
     if (frame->how != CALLED)
         return;
-    guest_mark(TRACE_SWITCH, frame->stack_pointer + ARCH_CALL_PUSH);
+    guest_long_jump(frame[-1].function, frame->stack_pointer + ARCH_CALL_PUSH);
     stack->top = frame - 1;
 }
 

@@ -82,6 +82,14 @@ void guest_return(uint64_t target, uint64_t stack_pointer)
     append(TRACE_RETURN, target, stack_pointer, 0);
 }
 
+void guest_long_jump(unsigned to, uint64_t stack_pointer)
+{
+    guest_mark(TRACE_SWITCH, stack_pointer);
+    // Where a call pushes nothing, longjmp ends with a return.
+    if (!ARCH_CALL_PUSH)
+        guest_return(site_in(to), stack_pointer);
+}
+
 void guest_mark(enum trace_event event, uint64_t stack_pointer)
 {
     append(event, 0, stack_pointer, 0);

@@ -32,4 +32,5 @@ void guest_start(void);
 void guest_call(unsigned caller, unsigned callee, uint64_t stack_pointer);
 void guest_jump(unsigned from, unsigned to, uint64_t stack_pointer);
 void guest_return(uint64_t target, uint64_t stack_pointer);
+void guest_long_jump(unsigned to, uint64_t stack_pointer);
 void guest_mark(enum trace_event event, uint64_t stack_pointer);

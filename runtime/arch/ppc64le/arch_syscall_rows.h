@@ -57,6 +57,9 @@ static const struct syscall_row arch_rows[] = {
     CALL(pciconfig_read, LONG(bus), LONG(dfn), LONG(off), LONG(len), OUT_ARRAY(buf, char, 4)),
     CALL(pciconfig_write, LONG(bus), LONG(dfn), LONG(off), LONG(len), IN_ARRAY(buf, char, 4)),
     CALL(pciconfig_iobase, LONG(which), LONG(bus), LONG(devfn)),
+    CALL(rtas, LONG(uargs)),
+    CALL(spu_create, STRING(name), INT(flags), INT(mode), INT(neighbor_fd)),
+    CALL(spu_run, INT(fd), IN_OUT(npc, uint32_t), OUT(event, uint32_t, OPTIONAL)),
     // arch_read_syscall() turns this into the call that it stands for, if there is one.
     CALL(ipc, INT(call)),
     // These have nothing behind them in a 64-bit process, or the runtime refuses them.
@@ -64,6 +67,7 @@ static const struct syscall_row arch_rows[] = {
     CALL(lock), CALL(mpx), CALL(ulimit), CALL(oldolduname), CALL(olduname), CALL(profil), CALL(idle), CALL(vm86),
     CALL(bdflush), CALL(multiplexer), CALL(readdir), CALL(signal), CALL(sigaction), CALL(sigsuspend), CALL(sigpending),
     CALL(sigprocmask), CALL(sigreturn), CALL(swapcontext), CALL(switch_endian), CALL(sys_debug_setcontext),
+    CALL(ioperm), CALL(iopl), CALL(modify_ldt),
     {0},
 };
 // clang-format on
