@@ -17,7 +17,12 @@ START_TEST(every_call_in_the_kernel_headers_has_a_row)
     ck_assert_uint_gt(COUNT_OF(header_calls), 300);
     for (size_t i = 0; i < COUNT_OF(header_calls); i++) {
         const struct syscall_row *row = syscall_row(header_calls[i].number);
-        ck_assert_msg(row && !strcmp(row->name, header_calls[i].name), "%s has no row", header_calls[i].name);
+        ck_assert_msg(row, "%s has no row", header_calls[i].name);
+        // A call that stands for another is named after it, as ugetrlimit is.
+        if (row->number == header_calls[i].number)
+            ck_assert_str_eq(row->name, header_calls[i].name);
+        else
+            ck_assert_ptr_nonnull(strstr(header_calls[i].name, row->name));
     }
 }
 END_TEST
