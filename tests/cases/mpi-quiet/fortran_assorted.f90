@@ -60,7 +60,7 @@ program assorted
   if (any(theirs /= 2)) error stop 2
   call MPI_Alltoallv(mine, [1, 1], [0, 1], MPI_INTEGER, theirs, [1, 1], [2, 0], MPI_INTEGER, MPI_COMM_WORLD)
 
-  call MPI_Type_create_f90_real(15, 300, precise)
+  call MPI_Type_create_f90_real(15, 200, precise)
   if (rank == 0) reals = 1.5d0
   call MPI_Ibcast(reals, 2, precise, 0, MPI_COMM_WORLD, requests(1))
   call MPI_Wait(requests(1), MPI_STATUS_IGNORE)
