@@ -69,10 +69,15 @@ static uint64_t on_request_completed(struct thread *thread, uint64_t index)
            requests_complete(thread->mpi->frame, (int64_t)index, (int64_t)hook_argument(thread, 1));
 }
 
+// A handle is registered only when its call ends, so until then the call's claim tells other threads.
 static uint64_t on_request_is_taken(struct thread *thread, uint64_t value)
 {
-    (void)thread;
-    return handle_find(HANDLE_REQUEST, (int64_t)value) != NULL;
+    bool is_taken = handle_find(HANDLE_REQUEST, (int64_t)value);
+    for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
+        is_taken |= other != thread->mpi && other->frame && other->frame->claimed_request == (int64_t)value;
+    if (!is_taken && thread->mpi->frame)
+        thread->mpi->frame->claimed_request = (int64_t)value;
+    return is_taken;
 }
 
 static uint64_t on_handle_made(struct thread *thread, uint64_t kind)

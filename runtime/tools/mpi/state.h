@@ -28,6 +28,7 @@ struct frame {
     struct record_mpi_call *traffic; // NULL for a helper call that a language binding made
     struct operation *operation;     // NULL if it neither moves data nor waits for a peer
     VECTOR(int64_t) handles;         // of the requests that it was given, or the one that it frees
+    int64_t claimed_request;         // the handle that it is about to register, or 0
     int64_t position;                // in the packed buffer, before the call
     uint64_t scratch, scratch_size;  // guest memory that holds replaced arguments
     bool is_in_callback, has_lifted_marks;
