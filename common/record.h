@@ -15,7 +15,7 @@
 // What lies in RECORD_FOLDER. Any other name there is ignored.
 #define RECORD_SUFFIX ".rec"
 #define CHECKPOINT_SUFFIX ".checkpoint" // beside a record, with the same stem: see record_checkpoint
-#define UNCHECKED_SUFFIX ".unchecked"   // rank-<R>.unchecked is empty: the rank ran natively
+#define UNCHECKED_SUFFIX ".unchecked"   // the rank ran natively, so its record tells only how it ended
 #define TOPOLOGY_PREFIX "topology-"     // topology-<host>.xml is hwloc's description of a host
 
 // `size` bytes of payload follow, then zeros up to a multiple of 8.
@@ -185,6 +185,8 @@ struct record_end {
 struct record_failure {
     uint64_t time_ns; // since the epoch
 };
+
+#define ABORT_FAILURE_FORMAT "MPI_Abort with code %d"
 
 // A checkpoint file is replaced whole, by renaming. It holds RECORD_MAGIC, this chunk, and then the chunks that the
 // process would have appended had it ended then, less RECORD_END. It is read only if the record's last segment has

@@ -10,3 +10,6 @@
 #define MARK_SUMMARY_DONE "summary-done"
 
 enum { SUMMARY_SIGNAL = SIGURG, SUMMARY_SECONDS = 120 };
+
+// How long a failing rank waits for the others to save their counts.
+enum { FAILURE_WAIT_MS = 5000 };

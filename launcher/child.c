@@ -109,8 +109,11 @@ bool child_wait(struct child *child, int seconds)
         child->wants_summary = number == SUMMARY_SIGNAL;
         if (child->wants_summary || (number < 0 && errno == EAGAIN))
             return false;
+        bool was_ending = child->ending_signal;
         if (number > 0)
             pass_on(child, &signal);
+        if (child->ending_signal && !was_ending)
+            return false;
     }
     return true;
 }

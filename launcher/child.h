@@ -24,7 +24,8 @@ struct child {
 // child has the signal mask that this process had, and does not outlive it.
 struct child child_fork(enum child_role role);
 
-// Returns true once the child has ended, or false after about `seconds` or when it wants a summary.
+// Returns true once the child has ended, or false: after about `seconds`, when it wants a summary, or at the first
+// signal that asks it to end.
 bool child_wait(struct child *child, int seconds);
 
 // The status that a shell would give for the child.

@@ -13,6 +13,7 @@
 #include "common/live.h"
 #include "launcher/files.h"
 #include "launcher/message.h"
+#include "launcher/record_ends.h"
 #include "launcher/run_directory.h"
 
 enum { STEP_MS = 50 };
@@ -29,21 +30,6 @@ static uint64_t clock_ms(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-}
-
-// Reads the first chunk of a record, or with `is_last` its last one, if that has the given type.
-static bool read_chunk(const char *path, bool is_last, enum record_type type, void *payload, size_t size)
-{
-    struct record_chunk head;
-    FILE *file = fopen(path, "re");
-    bool is_read =
-        file &&
-        !(is_last ? fseek(file, -(long)(sizeof head + size), SEEK_END) : fseek(file, strlen(RECORD_MAGIC), SEEK_SET)) &&
-        fread(&head, sizeof head, 1, file) == 1 && head.type == type && head.size == size &&
-        fread(payload, size, 1, file) == 1;
-    if (file)
-        fclose(file);
-    return is_read;
 }
 
 long live_timeout_in(const char *word)
@@ -77,7 +63,7 @@ long live_rank_count(const char *directory)
     if (highest < 0)
         refuse(EXIT_OWN_FAILURE, "no rank has started in %s", directory);
     struct record_process head = {0};
-    read_chunk(text_of("%srank-%ld" RECORD_SUFFIX, path, highest), false, RECORD_PROCESS, &head, sizeof head);
+    record_read_process(text_of("%srank-%ld" RECORD_SUFFIX, path, highest), &head);
     return head.world_size > highest ? head.world_size : highest + 1;
 }
 
@@ -87,7 +73,7 @@ static struct rank_reply look_at_rank(const char *directory, long rank, long tim
     const char *stem = run_directory_file(directory, text_of("rank-%ld", rank));
     const char *record = text_of("%s" RECORD_SUFFIX, stem);
     struct record_end end;
-    if (read_chunk(record, true, RECORD_END, &end, sizeof end))
+    if (record_read_end(record, &end))
         return (struct rank_reply){rank, RANK_ENDED,
                                    end.signal ? text_of("ended by signal %d", end.signal)
                                               : text_of("ended with status %d", end.exit_status)};
@@ -121,10 +107,8 @@ static const char *post_request(const char *directory, const char *command, cons
     if (!make_folders(requests) || !mkdtemp(draft))
         refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(errno));
     const char *folder = text_of("%s/%s", requests, path_base(draft) + 1);
-    int doorbell = open(text_of("%s" LIVE_DOORBELL, directory), O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW, 0600);
-    if (doorbell < 0 ||
-        !create_once(text_of("%s/" LIVE_COMMAND, draft), text_of("%s\n%s\n", command, ranks ? ranks : "")) ||
-        rename(draft, folder) != 0 || write(doorbell, "", 1) != 1 || close(doorbell) != 0) {
+    if (!create_once(text_of("%s/" LIVE_COMMAND, draft), text_of("%s\n%s\n", command, ranks ? ranks : "")) ||
+        rename(draft, folder) != 0 || !run_directory_ring(directory)) {
         int error = errno;
         remove_request(draft);
         remove_request(folder);

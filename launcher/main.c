@@ -78,7 +78,7 @@ int main(int argc, char **argv)
         struct placement placement = placement_find();
         if (equal(first, AS_SPAWNED_OPTION))
             number_after_parents(&placement, &line.options);
-        rank_exec(&line, &placement, line.options.out_dir, 0);
+        return rank_run(&line, &placement);
     }
     refuse_mistyped_command(first);
     return run(argv + 1);

@@ -77,8 +77,9 @@ bool progress_wait(struct child *child, const char *directory, bool is_shown)
 {
     time_t start = time(NULL);
     int gap = FIRST_LINE_SECONDS;
+    bool was_ending = child->ending_signal;
     while (!child_wait(child, gap)) {
-        if (child->wants_summary)
+        if (child->wants_summary || (child->ending_signal && !was_ending))
             return false;
         if (is_shown && !child->ending_signal && has_plain_terminal())
             print_line(directory, time(NULL) - start);

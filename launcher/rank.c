@@ -19,12 +19,14 @@
 #include "launcher/program.h"
 #include "launcher/progress.h"
 #include "launcher/run_directory.h"
+#include "launcher/survivor.h"
 #include "launcher/topology.h"
+#include "launcher/unchecked.h"
 
 // In the records folder.
 #define MARK_ALL_ENDED "all-ended"
 
-enum { STRAGGLER_SECONDS = 3 };
+enum { STRAGGLER_SECONDS = 3, SURVIVOR_SECONDS = 1 };
 
 static void add_cache_options(string_list *words, struct options options, long local_ranks)
 {
@@ -38,8 +40,10 @@ static void add_cache_options(string_list *words, struct options options, long l
                                  caches[i].is.line_size));
 }
 
-void rank_exec(const struct command_line *line, const struct placement *placement, const char *directory,
-               pid_t supervisor)
+// Replaces this process with the runtime; or with the program itself, for a rank that --ranks leaves out.
+// `supervisor` is the mpigrind that stays beside the rank under the site's launcher, or 0.
+static _Noreturn void rank_exec(const struct command_line *line, const struct placement *placement,
+                                const char *directory, pid_t supervisor)
 {
     const struct options *options = &line->options;
     string_list command = line->parts.items[0].command;
@@ -52,8 +56,8 @@ void rank_exec(const struct command_line *line, const struct placement *placemen
     // On a host that does not share the launcher's file system, the folder is not there yet.
     if (!make_folders(run_directory_file(directory, "")))
         say("cannot make %s for rank %ld: %s", directory, placement->rank, strerror(errno));
-    if (options->ranks && !rank_set_contains(options->ranks, placement->rank)) {
-        run_directory_mark_unchecked(directory, placement->rank);
+    if (is_unchecked(options, placement->rank)) {
+        unchecked_prepare((struct unchecked_rank){options, placement, directory}, getppid());
         words_add_all(&words, &command);
         char *const *unchecked = words_argv(&words);
         execvp(unchecked[0], unchecked);
@@ -76,6 +80,29 @@ void rank_exec(const struct command_line *line, const struct placement *placemen
     char *const *arguments = words_argv(&words);
     execve(arguments[0], arguments, environment_hide(environ));
     refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", arguments[0], strerror(errno));
+}
+
+static int end_as(const struct child *child, int status)
+{
+    if (WIFSIGNALED(child->wait_status) && status != EXIT_DEADLOCK)
+        die_by_signal(WTERMSIG(child->wait_status));
+    return status;
+}
+
+int rank_run(const struct command_line *line, const struct placement *placement)
+{
+    struct unchecked_rank rank = {&line->options, placement, line->options.out_dir};
+    struct child child = is_unchecked(rank.options, placement->rank) ? child_fork(CHILD_RANK) : (struct child){0};
+    if (!child.pid)
+        rank_exec(line, placement, rank.directory, 0);
+    while (!progress_wait(&child, rank.directory, false)) {
+        if (child.wants_summary) {
+            unchecked_warn_others(rank);
+            unchecked_release(rank);
+        }
+    }
+    unchecked_ended(rank, &child);
+    return end_as(&child, child_exit_status(&child));
 }
 
 static bool await_mark(const char *directory, const char *name, int seconds)
@@ -102,7 +129,7 @@ static int leave_job(const struct options *options, const struct placement *plac
                           .world_size = placement->size,
                           .status = child_exit_status(child),
                           .awaits_sigkill = placement->is_rank && child->ending_signal};
-    if (placement->size == 1) {
+    if (placement->size == 1 && !end.awaits_sigkill) {
         end.is_summarised = file_exists(run_directory_file(directory, MARK_SUMMARY_DONE));
         return finish_job(options, end);
     }
@@ -113,11 +140,13 @@ static int leave_job(const struct options *options, const struct placement *plac
     const char *begun = run_directory_file(directory, MARK_SUMMARY_BEGUN);
     if (run_directory_arrive(directory, placement->rank, placement->size)) {
         create_once(run_directory_file(directory, MARK_ALL_ENDED), "");
+        if (end.awaits_sigkill)
+            await_mark(directory, MARK_SUMMARY_BEGUN, SURVIVOR_SECONDS);
         if (create_once(begun, "") || errno != EEXIST)
             return summarise(options, end);
         await_mark(directory, MARK_SUMMARY_DONE, SUMMARY_SECONDS);
         end.is_summarised = true;
-        return end.awaits_sigkill ? end.status : finish_job(options, end);
+        return end.awaits_sigkill && end.status ? end.status : finish_job(options, end);
     }
     if (end.status == 0)
         return 0;
@@ -141,6 +170,27 @@ static void say_goodbye_to_launcher(void)
         recv(connection.fd, answer, sizeof answer, 0);
 }
 
+static void summarise_unless_begun(const struct options *options, const struct placement *placement,
+                                   const char *directory)
+{
+    if (create_once(run_directory_file(directory, MARK_SUMMARY_BEGUN), ""))
+        summarise(options, (struct job_end){directory, placement->size, .awaits_sigkill = true});
+}
+
+static void attend_to_abort(const struct options *options, const struct placement *placement, const char *directory)
+{
+    struct unchecked_rank rank = {options, placement, directory};
+    if (is_unchecked(options, placement->rank))
+        unchecked_warn_others(rank);
+    if (placement->is_rank && file_exists(run_directory_file(directory, FAILING_FOLDER)))
+        summarise_unless_begun(options, placement, directory);
+    if (!is_unchecked(options, placement->rank))
+        return;
+    if (file_exists(run_directory_file(directory, MARK_SUMMARY_BEGUN)))
+        await_mark(directory, MARK_SUMMARY_DONE, SUMMARY_SECONDS);
+    unchecked_release(rank);
+}
+
 int rank_supervise(const struct command_line *line, const struct placement *placement)
 {
     const struct options *options = &line->options;
@@ -153,14 +203,20 @@ int rank_supervise(const struct command_line *line, const struct placement *plac
     struct child child = child_fork(placement->is_rank ? CHILD_RANK : CHILD_PROCESS);
     if (!child.pid)
         rank_exec(line, placement, directory.path, placement->is_rank ? getppid() : 0);
-    while (!progress_wait(&child, directory.path, !placement->is_rank && !options->quiet))
-        if (placement->is_rank && file_exists(run_directory_file(directory.path, FAILING_FOLDER)) &&
-            create_once(run_directory_file(directory.path, MARK_SUMMARY_BEGUN), ""))
-            summarise(options, (struct job_end){directory.path, placement->size, .awaits_sigkill = true});
+    while (!progress_wait(&child, directory.path, !placement->is_rank && !options->quiet)) {
+        if (child.wants_summary) {
+            attend_to_abort(options, placement, directory.path);
+        } else if (placement->is_rank && placement->rank == 0 && placement->size &&
+                   survivor_fork(run_directory_file(directory.path, MARK_ALL_ENDED))) {
+            summarise_unless_begun(options, placement, directory.path);
+            _exit(EXIT_SUCCESS);
+        }
+    }
+    if (is_unchecked(options, placement->rank))
+        unchecked_ended((struct unchecked_rank){options, placement, directory.path}, &child);
     int status = leave_job(options, placement, directory.path, &child);
+    survivor_dismiss();
     if (status == EXIT_DEADLOCK && file_exists(run_directory_file(directory.path, MARK_ALL_ENDED)))
         say_goodbye_to_launcher();
-    if (WIFSIGNALED(child.wait_status) && status != EXIT_DEADLOCK)
-        die_by_signal(WTERMSIG(child.wait_status));
-    return status;
+    return end_as(&child, status);
 }

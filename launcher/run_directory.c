@@ -3,12 +3,13 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "aggregate/aggregate.h"
-#include "common/record.h"
+#include "common/live.h"
 #include "launcher/files.h"
 #include "launcher/message.h"
 
@@ -20,14 +21,19 @@ const char *run_directory_file(const char *directory, const char *name)
     return text_of("%s/" RECORD_FOLDER "/%s", directory, name);
 }
 
-static const char *unchecked_mark(const char *directory, long rank)
+const char *run_directory_unchecked_record(const char *directory, long rank)
 {
-    return run_directory_file(directory, text_of("rank-%ld.unchecked", rank));
+    return run_directory_file(directory, text_of("rank-%ld" UNCHECKED_SUFFIX, rank));
 }
 
-void run_directory_mark_unchecked(const char *directory, long rank)
+bool run_directory_ring(const char *directory)
 {
-    create_once(unchecked_mark(directory, rank), "");
+    int doorbell =
+        open(text_of("%s" LIVE_DOORBELL, directory), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (doorbell < 0)
+        return false;
+    bool has_rung = write(doorbell, "", 1) == 1;
+    return close(doorbell) == 0 && has_rung;
 }
 
 static bool has_entry(const char *folder, const char *prefix)
@@ -80,7 +86,7 @@ static bool claim(const char *directory, const char *token, long rank)
         refuse_to_write(directory);
     // A rank's script may run mpigrind more than once in the same launch.
     return token && equal(await_line(run_directory_file(directory, OWNER_FILE)), token) &&
-           !file_exists(unchecked_mark(directory, rank)) &&
+           !file_exists(run_directory_unchecked_record(directory, rank)) &&
            !file_exists(run_directory_file(directory, text_of("rank-%ld.rec", rank)));
 }
 

@@ -16,8 +16,11 @@ struct run_directory run_directory_open(const char *chosen, struct launch_identi
 // The path of a file in the records folder.
 const char *run_directory_file(const char *directory, const char *name);
 
-// Notes that a rank runs natively, so that it is not missed.
-void run_directory_mark_unchecked(const char *directory, long rank);
+// The path of the record of a rank that runs natively.
+const char *run_directory_unchecked_record(const char *directory, long rank);
+
+// Makes every rank look for requests and failures. On failure it returns false and sets errno.
+bool run_directory_ring(const char *directory);
 
 // Numbers a spawned group of `size` processes after the job's ranks and earlier groups, and returns its first number.
 // `first_free` is the end of a group that is known to exist. `token` is NULL for a group of one.

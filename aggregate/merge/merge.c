@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -43,6 +44,15 @@ static void store_topologies(struct merger *merger, const struct input *input, c
     interner_clear(&hosts);
 }
 
+// A full disk may have left the record empty.
+static void read_unchecked(struct merger *merger, struct places *places, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size)
+        read_record(merger, places, path, true);
+    merger->rank->state = RANK_UNCHECKED;
+}
+
 void read_input(struct merger *merger, struct places *places, const struct input *input)
 {
     if (input->kind == INPUT_CALLGRIND)
@@ -52,7 +62,7 @@ void read_input(struct merger *merger, struct places *places, const struct input
     else if (input->kind != INPUT_UNCHECKED)
         read_record(merger, places, input->path, input->kind == INPUT_RECORD);
     else if (equal(merger->rank->state, RANK_MISSING))
-        merger->rank->state = RANK_UNCHECKED;
+        read_unchecked(merger, places, input->path);
 }
 
 bool merge_inputs(struct inputs *inputs, size_t world_size, const char *path, bool show_progress, char **error)

@@ -93,12 +93,17 @@ static bool was_ended_from_outside(const struct rank_row *rank)
     return rank->signal == SIGTERM || rank->signal == SIGINT || rank->signal == SIGKILL || rank->signal == SIGHUP;
 }
 
+static bool has_exited(const struct rank_row *rank)
+{
+    return rank->complete || (equal(rank->state, RANK_UNCHECKED) && rank->end_ns);
+}
+
 // When the rank failed by its own doing, or 0.
 static uint64_t failure_time(const struct rank_row *rank)
 {
     if (rank->failure[0])
         return max_u64(rank->failure_ns, 1);
-    bool has_failed = rank->signal ? !was_ended_from_outside(rank) : rank->complete && rank->exit_status;
+    bool has_failed = rank->signal ? !was_ended_from_outside(rank) : has_exited(rank) && rank->exit_status;
     return has_failed ? rank->end_ns : 0;
 }
 
@@ -109,7 +114,7 @@ static const char *ending(struct report *report, const struct rank_row *rank)
         return rank->failure;
     if (rank->signal)
         return intern_format(texts, "ended by signal %ld (%s)", rank->signal, strsignal(rank->signal));
-    if (rank->complete)
+    if (has_exited(rank))
         return intern_format(texts, "exit status %ld", rank->exit_status);
     if (equal(rank->state, RANK_MISSING))
         return "nothing was recorded";

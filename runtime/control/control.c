@@ -27,7 +27,7 @@ static _Atomic enum service_state state;
 static pthread_t service;
 static pid_t own_pid, service_tid;
 static sem_t wake;
-static atomic_bool is_in_job;
+static atomic_bool is_in_job, wants_checkpoint;
 static bool was_in_job, has_saved_for_failure;
 static uint64_t born_ms, last_checkpoint_ms, rings_heard;
 static bool has_listened, shares_doorbell;
@@ -77,7 +77,7 @@ static void *serve(void *nothing)
         rings_heard = max_u64(rings_heard, rings);
         bool is_failing = has_rung && is_in_job && !has_saved_for_failure && failure_is_announced();
         uint64_t started_ms = control_now_ms();
-        if (is_failing || started_ms >= next_checkpoint_ms()) {
+        if (atomic_exchange(&wants_checkpoint, false) || is_failing || started_ms >= next_checkpoint_ms()) {
             save_counts();
             // A checkpoint that takes as long as the interval must still leave the program time to run.
             uint64_t now_ms = control_now_ms();
@@ -189,6 +189,12 @@ void control_before_abort(void)
     failure_await_summary();
 }
 
+static void asked_to_end(void)
+{
+    wants_checkpoint = options_count_calls(options);
+    sem_post(&wake);
+}
+
 static void start(void)
 {
     own_pid = getpid();
@@ -228,6 +234,7 @@ const struct tool control_tool = {
     .start = start,
     .finish = finish,
     .forked = forked,
+    .asked_to_end = asked_to_end,
     .thread_started = thread_started,
     .syscall_before = syscall_before,
     .syscall_after = syscall_after,

@@ -25,8 +25,6 @@ void failure_wait(void);
 // Has the mpigrind beside this rank, if there is one, print the summary, and waits a bounded time for that.
 void failure_await_summary(void);
 
-enum { FAILURE_WAIT_MS = 5000 };
-
 // ---- doorbell.c
 
 enum { DOORBELL_POLL_MS = 250 };

@@ -49,6 +49,8 @@ static void enter_handler(struct thread *thread, const struct caught_signal *sig
         end_by_signal(thread, &(siginfo_t){.si_signo = SIGSEGV, .si_addr = (void *)frame.address}, true);
     TOOLS_CALL(memory_written, frame.address, frame.size);
     TOOLS_CALL(signal_entered, thread, frame.address);
+    if (signal_can_end_job(number))
+        TOOLS_CALL(asked_to_end);
     if (probes.calls && !engine->is_vfork_child)
         call_stack_enter_handler(thread, handler.action.handler,
                                  mode_is_counted(thread->mode) ? interrupted_pc : UINT64_MAX, frame.address);

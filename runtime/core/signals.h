@@ -19,6 +19,11 @@ struct guest_action {
     enum mode mode; // a handler runs in the mode that installed it
 };
 
+static inline bool signal_can_end_job(int number)
+{
+    return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+}
+
 static inline uint64_t signal_bit(int number)
 {
     return 1ULL << (number - 1);

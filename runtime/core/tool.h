@@ -58,6 +58,8 @@ struct tool {
     // handler that leaves by longjmp never gets the second.
     void (*signal_entered)(struct thread *thread, uint64_t frame);
     void (*signal_returned)(struct thread *thread, uint64_t frame);
+    // That handler is for a signal such as SIGTERM, which a launcher follows with SIGKILL.
+    void (*asked_to_end)(void);
     // The thread is about to fault because thread->registers.pc is not executable.
     void (*jumped_to_nowhere)(struct thread *thread);
 

@@ -41,14 +41,9 @@ static bool is_to_wait(const struct debugged_thread *self)
     return holds_all || self->orders.stays;
 }
 
-static bool can_end_job(int number)
-{
-    return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
-}
-
 static bool is_job_end(const siginfo_t *info)
 {
-    return can_end_job(info->si_signo) && info->si_pid != getpid();
+    return signal_can_end_job(info->si_signo) && info->si_pid != getpid();
 }
 
 // Behind one signal that waits for delivery, the others wait in the kernel.
@@ -58,7 +53,8 @@ static bool job_is_ending(const struct engine *engine)
     sigpending(&queued);
     bool is_ending = is_job_end(&engine->pending.info);
     for (int number = 1; number <= SIGTERM; number++)
-        is_ending |= can_end_job(number) && sigismember(&queued, number) && !(engine->signal_mask & signal_bit(number));
+        is_ending |=
+            signal_can_end_job(number) && sigismember(&queued, number) && !(engine->signal_mask & signal_bit(number));
     return is_ending;
 }
 

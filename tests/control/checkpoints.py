@@ -1,10 +1,11 @@
 """Counts survive the ways in which a job is killed."""
 import json
 import shutil
+import signal
 from pathlib import Path
 
 from building import build
-from harness import MPIGRIND, Case, main
+from harness import MPIGRIND, QUICK_MPI, Case, main, wait_until
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 
@@ -47,12 +48,16 @@ class OneProcess(CountingCase):
 
 
 class Failures(CountingCase):
-    def check(self, mpi, ending):
+    def launch(self, mpi, mpiexec_first, *options):
         if not shutil.which(f"mpicc.{mpi}"):
             self.skipTest(f"{mpi} is not installed")
-        program = build(GUESTS / "worker.c", compiler=f"mpicc.{mpi}")
-        self.mpigrind("--out-dir=run", "--tool=callgrind", "--checkpoint-interval=0", "-np", 2, program, ending,
-                      status=None)
+        self.environment.update(QUICK_MPI)
+        ours = [MPIGRIND, "--out-dir=run", "--tool=callgrind", "--checkpoint-interval=0", *options]
+        return [*([f"mpiexec.{mpi}", "-np", 2, *ours] if mpiexec_first else [*ours, "-np", 2]),
+                build(GUESTS / "worker.c", compiler=f"mpicc.{mpi}")]
+
+    def check(self, mpi, ending):
+        self.run_command(*self.launch(mpi, False), ending, status=None)
         self.assertEqual(self.step()["calls"], [1000, 1000])
         self.assertEqual([row["count"] for row in self.report("run")["messages"]], [1, 1])
 
@@ -67,6 +72,37 @@ class Failures(CountingCase):
 
     def test_abort_under_open_mpi(self):
         self.check("openmpi", "abort")
+
+    def check_unchecked(self, mpi, mpiexec_first, ending, summary, status=None):
+        job = self.run_command(*self.launch(mpi, mpiexec_first, "--ranks=0"), ending, status=status)
+        self.assertRegex(job.err, "Rank 1 failed first: " + summary)
+        self.assertEqual(self.step()["calls"][0], 1000)
+
+    def test_abort_of_an_unchecked_rank_under_mpich(self):
+        self.check_unchecked("mpich", False, "abort", r"MPI_Abort with code 3.*\n.*main.*worker\.c:\d+", status=3)
+
+    def test_abort_of_an_unchecked_rank_with_mpiexec_first(self):
+        self.check_unchecked("openmpi", True, "abort", r"MPI_Abort with code 3.*\n.*main.*worker\.c:\d+", status=3)
+
+    def test_crash_of_an_unchecked_rank_under_mpich(self):
+        self.check_unchecked("mpich", False, "crash", "ended by signal 11")
+
+    def test_exit_of_an_unchecked_rank_with_mpiexec_first(self):
+        self.check_unchecked("mpich", True, "exit", "exit status 5")
+
+    def check_ctrl_c(self, ending):
+        job = self.start(*self.launch("openmpi", True), ending)
+        wait_until((self.folder / "ready").exists, "the ranks have done their work")
+        job.process.send_signal(signal.SIGINT)
+        wait_until(lambda: "Incomplete on ranks 0" in job.wait().err, "the summary is printed")
+        self.assertEqual(job.err.count("Incomplete on"), 1, job.err)
+        self.assertEqual(self.step()["calls"], [1000, 1000])
+
+    def test_ctrl_c_with_open_mpis_mpiexec_first(self):
+        self.check_ctrl_c("wait")
+
+    def test_ctrl_c_when_the_ranks_handle_sigterm_and_are_killed(self):
+        self.check_ctrl_c("persist")
 
 
 main()

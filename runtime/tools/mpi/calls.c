@@ -65,7 +65,7 @@ void calls_report_late_leaks(struct thread *thread)
 static void abort_begin(struct frame *frame)
 {
     char line[100];
-    snprintf(line, sizeof line, "MPI_Abort with code %d", (int)call_argument(frame->call, ARG_CODE));
+    snprintf(line, sizeof line, ABORT_FAILURE_FORMAT, (int)call_argument(frame->call, ARG_CODE));
     record_failure(call_stack_capture(frame->thread, 0, 0), line);
     frame->thread->mpi->is_aborting = true;
 }
