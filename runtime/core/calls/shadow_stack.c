@@ -22,7 +22,7 @@ enum {
 };
 
 const struct call_observer *call_observer;
-size_t trace_transfer_words = sizeof(struct trace_transfer) / sizeof(uint64_t);
+size_t trace_transfer_words = TRACE_TRANSFER_WORDS;
 
 #define NOTIFY(callback, ...)                                                                                          \
     do {                                                                                                               \

@@ -41,8 +41,8 @@ struct call_stacks {
 // Follows the frames of every thread. Only the innermost segment of the current stack is running; the others are
 // suspended. Every change is made between `changing` and `changed`.
 struct call_observer {
-    // Replays the events itself. `entered` and `leaving` are then not called for what its own fast paths do.
-    void (*replay)(struct thread *thread, const uint64_t *next, const uint64_t *end);
+    // Replays the events up to TRACE_END itself. `entered` and `leaving` are not called for what its fast paths do.
+    void (*replay)(struct thread *thread, const uint64_t *next);
     void (*changing)(struct thread *thread);
     void (*changed)(struct thread *thread);
     // The top frame is new. It is no call if the function was found already running. `arguments` may be NULL.
@@ -58,7 +58,10 @@ extern const struct call_observer *call_observer;
 
 // The length of a TRACE_CALL or TRACE_JUMP.
 extern size_t trace_transfer_words;
-enum { TRACE_MARK_WORDS = sizeof(struct trace_mark) / sizeof(uint64_t) };
+enum {
+    TRACE_MARK_WORDS = sizeof(struct trace_mark) / sizeof(uint64_t),
+    TRACE_TRANSFER_WORDS = sizeof(struct trace_transfer) / sizeof(uint64_t), // without arguments
+};
 
 static inline enum trace_event trace_kind(uint64_t head)
 {

@@ -1,7 +1,7 @@
 // Replays a thread's trace: here when only the call stack is kept, and otherwise in its observer.
 #include "runtime/core/calls/shadow_stack.h"
 
-static void replay_calls(struct thread *thread, const uint64_t *next, const uint64_t *end)
+static __attribute__((noinline)) void replay_calls(struct thread *thread, const uint64_t *next, const uint64_t *end)
 {
     const size_t transfer_words = trace_transfer_words;
     struct shadow_stack *stack = thread->call_stacks->current;
@@ -41,7 +41,7 @@ void trace_drain(struct thread *thread)
     uint64_t unfinished = *end;
     *end = TRACE_END;
     if (call_observer)
-        call_observer->replay(thread, thread->trace_start, end);
+        call_observer->replay(thread, thread->trace_start);
     else
         replay_calls(thread, thread->trace_start, end);
     *end = unfinished;

@@ -7,7 +7,7 @@
 #define KEY_SLOW (1ULL << 56)
 #define KEY_AGAIN (1ULL << 57)
 
-enum { FIRST_BUCKET_BITS = 9, FIRST_REFUSALS = 64 };
+enum { FIRST_BUCKETS = 512, FIRST_REFUSALS = 64 };
 
 static struct node *new_node(struct context_tree *tree, enum node_kind kind, struct function *function)
 {
@@ -19,16 +19,16 @@ static struct node *new_node(struct context_tree *tree, enum node_kind kind, str
 
 static void put_in_bucket(struct context_tree *tree, struct node *node)
 {
-    struct node **bucket = &tree->buckets[tree_bucket(tree->bucket_shift, node->caller, node->key)];
+    struct node **bucket = &tree->buckets[tree_bucket(tree, node->caller, node->key)];
     node->same_bucket = *bucket;
     *bucket = node;
 }
 
-static void rehash(struct context_tree *tree, unsigned bits)
+static void rehash(struct context_tree *tree, size_t count)
 {
     free(tree->buckets);
-    tree->buckets = xcalloc((size_t)1 << bits, sizeof(struct node *));
-    tree->bucket_shift = 64 - bits;
+    tree->buckets = xcalloc(count, sizeof(struct node *));
+    tree->bucket_mask = count - 1;
     for (size_t i = 0; i < tree->nodes.count; i++)
         if (tree->nodes.items[i]->key)
             put_in_bucket(tree, tree->nodes.items[i]);
@@ -37,9 +37,8 @@ static void rehash(struct context_tree *tree, unsigned bits)
 static struct node *new_call(struct context_tree *tree, enum node_kind kind, struct node *caller,
                              struct function *function, uint64_t key)
 {
-    unsigned bits = 64 - tree->bucket_shift;
-    if (tree->nodes.count * 2 >= (size_t)1 << bits)
-        rehash(tree, bits + 1);
+    if (tree->nodes.count * 2 > tree->bucket_mask)
+        rehash(tree, 2 * (tree->bucket_mask + 1));
     struct node *node = new_node(tree, kind, function);
     node->caller = caller;
     node->key = key;
@@ -50,7 +49,7 @@ static struct node *new_call(struct context_tree *tree, enum node_kind kind, str
 void tree_init(struct context_tree *tree, size_t cap)
 {
     *tree = (struct context_tree){.cap = cap, .reserve = cap / 4};
-    rehash(tree, FIRST_BUCKET_BITS);
+    rehash(tree, FIRST_BUCKETS);
     tree->marked = tree->root = new_node(tree, NODE_ROOT, NULL);
     tree->hidden = new_node(tree, NODE_HIDDEN, NULL);
     tree->cap += tree->nodes.count;

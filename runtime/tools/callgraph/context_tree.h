@@ -37,20 +37,21 @@ enum node_kind {
 
 // A call from one context. Most are also the context that the call leads to, and hold its self cost.
 struct node {
-    uint64_t key;
-    struct node *caller;
-    struct node *same_bucket;
-    struct node *context;
-    uint64_t calls;
     struct function *function;
     uint32_t index; // higher than its caller's
     uint32_t kind;  // enum node_kind
+    struct node *same_bucket;
+    // Replay touches only the rest.
+    uint64_t key;
+    struct node *caller;
+    struct node *context;
+    uint64_t calls;
     uint64_t cost[];
 };
 
 struct context_tree {
     struct node **buckets;
-    unsigned bucket_shift;
+    size_t bucket_mask;
     struct node *root, *hidden;
     struct node *marked; // the context whose path's functions are on_path
     size_t cap, reserve; // the reserve is the last part of the cap
@@ -65,15 +66,15 @@ struct context_tree {
 
 void tree_init(struct context_tree *tree, size_t cap);
 
-static inline size_t tree_bucket(unsigned shift, const struct node *caller, uint64_t key)
+static inline size_t tree_bucket(const struct context_tree *tree, const struct node *caller, uint64_t key)
 {
-    return ((uint64_t)caller + key * 8) * 0x9e3779b97f4a7c15 >> shift;
+    return ((uint64_t)caller + key * 8) * 0x9e3779b97f4a7c15 >> 32 & tree->bucket_mask;
 }
 
 // NULL if `caller` has made no such call yet.
 static inline struct node *tree_find(const struct context_tree *tree, const struct node *caller, uint64_t key)
 {
-    struct node *node = tree->buckets[tree_bucket(tree->bucket_shift, caller, key)];
+    struct node *node = tree->buckets[tree_bucket(tree, caller, key)];
     while (node && UNLIKELY(node->key != key || node->caller != caller))
         node = node->same_bucket;
     return node;

@@ -199,85 +199,154 @@ void observer_detach(struct callgraph_thread *profile)
     cost_clear(profile->holding->cost);
 }
 
-// The hot loop of every tool. It leaves `next` at `end`, or at an event that it cannot handle but has charged.
-static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct callgraph_thread *profile,
-                                                                         struct shadow_stack *stack,
-                                                                         const uint64_t *next, const uint64_t *end,
-                                                                         bool has_blocks)
-{
-    const size_t transfer_words = trace_transfer_words;
-    const struct context_tree *tree = &profile->tree;
-    struct frame *top = stack->top;
-    struct node *context = top->context;
-    uint64_t charged = profile->charged;
-    while (next < end) {
-        enum trace_event kind = trace_kind(*next);
-        if (has_blocks && kind == TRACE_BLOCK) {
-            next = cache_replay(profile->cache, next, context->cost);
-            continue;
-        }
-        const struct trace_transfer *event = (const struct trace_transfer *)next;
-        context->cost[EVENT_IR] += event->mark.instructions - charged;
-        charged = event->mark.instructions;
-        if (kind == TRACE_RETURN) {
-            struct frame *caller = frame_after_return(top, &event->mark);
-            if (UNLIKELY(!caller))
-                break;
-            top = caller;
-            context = top->context;
-            next += TRACE_MARK_WORDS;
-            continue;
-        }
+// ---- Replaying
 
-        uint64_t function = trace_payload(*next), stack_pointer = event->mark.stack_pointer;
-        struct node *call;
-        if (LIKELY(kind == TRACE_CALL && frame_can_call(top, stack->last, stack_pointer))) {
-            if (!function && LIKELY(context != profile->holding)) {
-                frame_fill(++top, event, 0);
-                top->context = context;
-                next += transfer_words;
-                continue;
-            }
-            if (UNLIKELY(!(call = tree_find(tree, context, function))))
-                break;
-            frame_fill(++top, event, 0);
-        } else if (kind == TRACE_JUMP && function && (call = tree_find(tree, context, function))) {
-            if (frame_awaits_function(top, stack_pointer))
-                top->function = function;
-            else if (frame_can_jump(top, stack->last, &event->mark))
-                frame_fill(++top, event, FRAME_TAIL);
-            else
-                break;
-        } else {
-            break;
-        }
-        call->calls++;
-        top->context = context = call->context;
-        next += transfer_words;
-    }
-    stack->top = top;
-    profile->charged = charged;
-    return next;
+// What the hot loop keeps in registers.
+struct cursor {
+    const uint64_t *next;
+    struct frame *top;
+    struct node *context; // the top frame's
+    uint64_t charged;
+};
+
+static inline void charge(struct cursor *at, uint64_t instructions)
+{
+    at->context->cost[EVENT_IR] += instructions - at->charged;
+    at->charged = instructions;
 }
 
-static void replay(struct thread *thread, const uint64_t *next, const uint64_t *end)
+// The three below return false, having changed nothing, if the event needs shadow_stack_apply().
+static inline bool replay_return(struct cursor *at)
+{
+    const struct trace_mark *mark = (const struct trace_mark *)at->next;
+    struct frame *caller = frame_after_return(at->top, mark);
+    if (UNLIKELY(!caller))
+        return false;
+    charge(at, mark->instructions);
+    at->top = caller;
+    at->context = caller->context;
+    at->next += TRACE_MARK_WORDS;
+    return true;
+}
+
+static inline bool replay_jump(struct cursor *at, const struct context_tree *tree, const struct frame *last,
+                               size_t words)
+{
+    const struct trace_transfer *jump = (const struct trace_transfer *)at->next;
+    uint64_t function = trace_payload(jump->mark.head);
+    struct node *call = function ? tree_find(tree, at->context, function) : NULL;
+    if (UNLIKELY(!call))
+        return false;
+    if (frame_can_jump(at->top, last, &jump->mark))
+        frame_fill(++at->top, jump, FRAME_TAIL);
+    else if (frame_awaits_function(at->top, jump->mark.stack_pointer))
+        at->top->function = function;
+    else
+        return false;
+    charge(at, jump->mark.instructions);
+    call->calls++;
+    at->top->context = at->context = call->context;
+    at->next += words;
+    return true;
+}
+
+// Two sequences are common enough to be taken whole: a call and the jump of its PLT stub, and a call and its return.
+static inline __attribute__((always_inline)) bool replay_call(struct cursor *at, const struct callgraph_thread *profile,
+                                                              const struct frame *last, size_t words)
+{
+    const struct trace_transfer *event = (const struct trace_transfer *)at->next;
+    const struct trace_mark *entry = &event->mark, *following = (const struct trace_mark *)(at->next + words);
+    uint64_t stack_pointer = entry->stack_pointer, function = trace_payload(entry->head);
+    if (UNLIKELY(!frame_can_call(at->top, last, stack_pointer)))
+        return false;
+    if (!function) {
+        if (trace_kind(following->head) != TRACE_JUMP || following->stack_pointer != stack_pointer ||
+            !trace_payload(following->head)) {
+            if (UNLIKELY(at->context == profile->holding))
+                return false;
+            frame_fill(++at->top, event, 0);
+            at->top->context = at->context;
+            at->next += words;
+            return true;
+        }
+        entry = following;
+        following = (const struct trace_mark *)(at->next + 2 * words);
+        function = trace_payload(entry->head);
+    }
+    struct node *call = tree_find(&profile->tree, at->context, function);
+    if (UNLIKELY(!call))
+        return false;
+    call->calls++;
+    if (following->head == (event->site << TRACE_EVENT_BITS | TRACE_RETURN) &&
+        LIKELY(following->stack_pointer == stack_pointer)) {
+        // The caller is charged later, for all but these.
+        uint64_t instructions = following->instructions - entry->instructions;
+        call->context->cost[EVENT_IR] += instructions;
+        at->charged += instructions;
+        at->next = (const uint64_t *)(following + 1);
+        return true;
+    }
+    charge(at, entry->instructions);
+    frame_fill(++at->top, event, 0);
+    at->top->function = function;
+    at->top->context = at->context = call->context;
+    at->next = (const uint64_t *)following;
+    return true;
+}
+
+// The hot loop of every tool. It charges all that came before the event that it returns: TRACE_END, or one that it
+// cannot handle. `words` is trace_transfer_words.
+static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct thread *thread, const uint64_t *next,
+                                                                         size_t words, bool has_blocks)
+{
+    struct callgraph_thread *profile = thread->callgraph;
+    struct shadow_stack *stack = thread->call_stacks->current;
+    struct cursor at = {next, stack->top, stack->top->context, profile->charged};
+    for (;;) {
+        enum trace_event kind = trace_kind(*at.next);
+        if (has_blocks && kind == TRACE_BLOCK) {
+            at.next = cache_replay(profile->cache, at.next, at.context->cost);
+            kind = trace_kind(*at.next);
+        }
+        if (kind == TRACE_CALL) {
+            if (!replay_call(&at, profile, stack->last, words))
+                break;
+        } else if (kind == TRACE_RETURN) {
+            if (!replay_return(&at))
+                break;
+        } else if (kind != TRACE_JUMP || !replay_jump(&at, &profile->tree, stack->last, words)) {
+            break;
+        }
+    }
+    charge(&at, *at.next == TRACE_END ? thread->instructions : ((const struct trace_mark *)at.next)->instructions);
+    stack->top = at.top;
+    profile->charged = at.charged;
+    return at.next;
+}
+
+static __attribute__((noinline)) const uint64_t *replay_plain(struct thread *thread, const uint64_t *next)
+{
+    return replay_fast(thread, next, TRACE_TRANSFER_WORDS, false);
+}
+
+static __attribute__((noinline)) const uint64_t *replay_any(struct thread *thread, const uint64_t *next)
+{
+    return replay_fast(thread, next, trace_transfer_words, true);
+}
+
+static void replay(struct thread *thread, const uint64_t *next)
 {
     struct callgraph_thread *profile = thread->callgraph;
     if (!profile)
         return;
     phases_catch_up(profile);
     for (;;) {
-        struct shadow_stack *stack = thread->call_stacks->current;
-        next = probes.accesses ? replay_fast(profile, stack, next, end, true)
-                               : replay_fast(profile, stack, next, end, false);
-        if (next >= end)
+        next = probes.accesses || probes.call_arguments ? replay_any(thread, next) : replay_plain(thread, next);
+        if (LIKELY(*next == TRACE_END))
             break;
         next = shadow_stack_apply(thread, next);
     }
-    struct node *context = top_of(thread)->context;
-    context->cost[EVENT_IR] += thread->instructions - profile->charged;
-    profile->charged = thread->instructions;
-    if (context == profile->holding)
+    if (UNLIKELY(top_of(thread)->context == profile->holding))
         pass_on_held_costs(thread);
 }
 
