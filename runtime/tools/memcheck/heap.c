@@ -68,7 +68,7 @@ void heap_arena_leave(struct heap_arena *arena)
 // ---- Geometry
 
 // Rounds *size up to that of its class.
-static unsigned size_class(uint64_t *size)
+static inline unsigned size_class(uint64_t *size)
 {
     if (*size <= (uint64_t)LINEAR_CLASSES * HEAP_ALIGNMENT) {
         *size = align_up(*size, HEAP_ALIGNMENT);
@@ -90,10 +90,15 @@ static uint64_t room_needed(uint64_t size, uint64_t alignment, bool is_large)
     return max_u64(SMALLEST_SLOT, max_u64(size, 1) + 2 * red_zone(is_large) + extra + alignment - HEAP_ALIGNMENT);
 }
 
-static inline uint64_t block_start(const struct span *span, const struct slot *slot)
+static inline uint64_t aligned_start(const struct span *span, const struct slot *slot, uint64_t alignment)
 {
     uint64_t slot_start = span->start + (slot - span->slots) * span->slot_size;
-    return align_up(slot_start + red_zone(span->is_large), 1ULL << slot->alignment_bits);
+    return align_up(slot_start + red_zone(span->is_large), alignment);
+}
+
+static inline uint64_t block_start(const struct span *span, const struct slot *slot)
+{
+    return aligned_start(span, slot, 1ULL << slot->alignment_bits);
 }
 
 static inline struct block block_in(const struct span *span, const struct slot *slot)
@@ -143,7 +148,7 @@ static void unlink_slab(struct heap_arena *arena, struct span *span)
         span->next->previous = span->previous;
 }
 
-static struct slot_place take_slot(struct heap_arena *arena, uint64_t room)
+static inline struct slot_place take_slot(struct heap_arena *arena, uint64_t room)
 {
     unsigned class = size_class(&room);
     struct span *span = arena->with_room[class];
@@ -163,14 +168,17 @@ static struct slot_place take_slot(struct heap_arena *arena, uint64_t room)
     return (struct slot_place){span, slot};
 }
 
-static void release_slot(struct heap_arena *arena, struct span *span, struct slot *slot)
+// A slot is read before any of its fields is set, here and below: a load from several earlier stores stalls.
+static inline void release_slot(struct heap_arena *arena, struct span *span, struct slot *slot)
 {
-    slot->state = SLOT_FREE;
-    if (span->is_large) {
+    if (UNLIKELY(span->is_large)) {
+        slot->state = SLOT_FREE;
         span_give_back(span);
         return;
     }
+    uint64_t start = block_start(span, slot);
     slot->size = span->first_free;
+    slot->state = SLOT_FREE;
     span->first_free = slot - span->slots + 1;
     if (span->slots_in_use-- == span->slot_count)
         link_slab(arena, span);
@@ -180,20 +188,19 @@ static void release_slot(struct heap_arena *arena, struct span *span, struct slo
         return;
     }
     // It is likely to be the next one handed out, and long out of the cache.
-    uint64_t start = block_start(span, slot);
     __builtin_prefetch((void *)start, 1);
     __builtin_prefetch(shadow_of(start), 1);
 }
 
 // ---- The quarantine. The arena is locked.
 
-static int64_t volume_of(const struct slot *slot)
+static int64_t volume_of(uint64_t size)
 {
-    return (int64_t)max_u64(slot->size, HEAP_ALIGNMENT);
+    return (int64_t)max_u64(size, HEAP_ALIGNMENT);
 }
 
 // An arena may always hold its share of the volume, and more while the others leave theirs unused.
-static bool is_overfull(const struct heap_arena *arena)
+static inline bool is_overfull(const struct heap_arena *arena)
 {
     int64_t limit = process.options.freelist_volume;
     if (arena == &large_arena)
@@ -202,13 +209,13 @@ static bool is_overfull(const struct heap_arena *arena)
     return arena->volume + others > limit && arena->volume * __atomic_load_n(&arena_count, __ATOMIC_RELAXED) > limit;
 }
 
-static void trim_quarantine(struct heap_arena *arena, uint64_t blocks_kept)
+static inline __attribute__((always_inline)) void trim_quarantine(struct heap_arena *arena, uint64_t blocks_kept)
 {
     uint64_t mask = arena->queue_capacity - 1;
     while (arena->queue_tail - arena->queue_head > blocks_kept && is_overfull(arena)) {
         struct slot_place oldest = arena->queue[arena->queue_head++ & mask];
         __builtin_prefetch(arena->queue[(arena->queue_head + 4) & mask].slot, 1);
-        arena->volume -= volume_of(oldest.slot);
+        arena->volume -= volume_of(oldest.slot->size);
         release_slot(arena, oldest.span, oldest.slot);
     }
     if (UNLIKELY(llabs(arena->volume - arena->published_volume) >= VOLUME_STEP) && arena != &large_arena) {
@@ -217,7 +224,7 @@ static void trim_quarantine(struct heap_arena *arena, uint64_t blocks_kept)
     }
 }
 
-static void grow_queue(struct heap_arena *arena)
+static __attribute__((noinline)) void grow_queue(struct heap_arena *arena)
 {
     uint64_t count = arena->queue_capacity;
     struct slot_place *queue = xcalloc(max_u64(2 * count, 64), sizeof *queue);
@@ -230,12 +237,14 @@ static void grow_queue(struct heap_arena *arena)
     arena->queue_tail = count;
 }
 
-static void quarantine(struct heap_arena *arena, struct slot_place place)
+static inline void quarantine(struct heap_arena *arena, struct span *span, struct slot *slot, stack_id stack)
 {
+    arena->volume += volume_of(slot->size);
+    slot->state = SLOT_QUARANTINED;
+    slot->freed = stack;
     if (UNLIKELY(arena->queue_tail - arena->queue_head == arena->queue_capacity))
         grow_queue(arena);
-    arena->queue[arena->queue_tail++ & (arena->queue_capacity - 1)] = place;
-    arena->volume += volume_of(place.slot);
+    arena->queue[arena->queue_tail++ & (arena->queue_capacity - 1)] = (struct slot_place){span, slot};
     // A block beyond the whole volume still stays until the next one comes or goes.
     trim_quarantine(arena, process.options.freelist_volume != 0);
 }
@@ -256,14 +265,30 @@ static void count_free(struct heap_arena *arena, const struct slot *slot)
 
 static inline void occupy(struct slot_place place, struct block *block, uint64_t alignment)
 {
-    *place.slot = (struct slot){.size = block->size,
-                                .alignment_bits = __builtin_ctzll(alignment),
-                                .state = SLOT_LIVE,
-                                .family = block->family,
-                                .is_library = block->is_library,
-                                .allocated = block->allocated};
-    block->start = block_start(place.span, place.slot);
-    count_allocation(place.span->arena, place.slot);
+    struct slot slot = {.size = block->size,
+                        .alignment_bits = __builtin_ctzll(alignment),
+                        .state = SLOT_LIVE,
+                        .family = block->family,
+                        .is_library = block->is_library,
+                        .allocated = block->allocated};
+    block->start = aligned_start(place.span, place.slot, alignment);
+    count_allocation(place.span->arena, &slot);
+    *place.slot = slot;
+}
+
+// Most blocks are so small that a call of memset() would cost more than the stores.
+static inline void set_small_shadow(uint64_t start, uint64_t size, uint8_t value)
+{
+    uint8_t *shadow = shadow_of(start);
+    if (size >= 16 && size <= 32) {
+        memset(shadow, value, 16);
+        memset(shadow + size - 16, value, 16);
+    } else if (size > 32 && size <= 64) {
+        memset(shadow, value, 32);
+        memset(shadow + size - 32, value, 32);
+    } else {
+        memset(shadow, value, size);
+    }
 }
 
 // Mapping is quicker than filling, but then each page that is used costs a fault.
@@ -275,8 +300,8 @@ static void set_large_shadow(uint64_t start, uint64_t size, uint8_t value, bool 
         memset(shadow_of(start), value, size);
 }
 
-static bool allocate_large(struct heap_arena *arena, struct block *block, uint64_t alignment, bool zeroed,
-                           uint8_t shadow)
+static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, struct block *block, uint64_t alignment,
+                                                     bool zeroed, uint8_t shadow)
 {
     uint64_t needed = room_needed(block->size, alignment, true), room = needed;
     if (block->may_grow)
@@ -325,7 +350,7 @@ bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t align
     quick_unlock(&arena->lock);
     if (!place.slot)
         return false;
-    memset(shadow_of(block->start), shadow, block->size);
+    set_small_shadow(block->start, block->size, shadow);
     if (zeroed)
         memset((void *)block->start, 0, block->size);
     return true;
@@ -333,7 +358,7 @@ bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t align
 
 // ---- Freeing and changing
 
-static void retire_large(struct span *span, uint64_t start, uint64_t size)
+static __attribute__((noinline)) void retire_large(struct span *span, uint64_t start, uint64_t size)
 {
     enum { SAMPLES = 32 };
     unsigned written = 0;
@@ -345,22 +370,20 @@ static void retire_large(struct span *span, uint64_t start, uint64_t size)
         madvise((void *)span->start, span->size, MADV_DONTNEED);
 }
 
-static bool free_at(struct slot_place place, uint64_t start, stack_id stack)
+static bool free_at(struct span *span, struct slot *slot, uint64_t start, stack_id stack)
 {
-    if (UNLIKELY(place.span->is_large))
-        retire_large(place.span, start, place.slot->size);
-    else
-        memset(shadow_of(start), SHADOW_NO_ACCESS, place.slot->size);
-    struct heap_arena *arena = place.span->arena;
+    if (UNLIKELY(span->is_large))
+        retire_large(span, start, slot->size);
+    struct heap_arena *arena = span->arena;
     quick_lock(&arena->lock);
-    bool is_live = place.slot->state == SLOT_LIVE; // another thread may be freeing it too
+    bool is_live = slot->state == SLOT_LIVE; // another thread may be freeing it too
     if (is_live) {
-        place.slot->state = SLOT_QUARANTINED;
-        place.slot->freed = stack;
-        if (UNLIKELY(place.span->is_large) && !place.span->was_mostly_unused && place.span->size <= LARGEST_KEPT_SPAN)
-            span_offer_pages(place.span);
-        count_free(arena, place.slot);
-        quarantine(arena, place);
+        if (LIKELY(!span->is_large))
+            set_small_shadow(start, slot->size, SHADOW_NO_ACCESS);
+        else if (!span->was_mostly_unused && span->size <= LARGEST_KEPT_SPAN)
+            span_offer_pages(span);
+        count_free(arena, slot);
+        quarantine(arena, span, slot, stack);
     }
     quick_unlock(&arena->lock);
     return is_live;
@@ -369,13 +392,13 @@ static bool free_at(struct slot_place place, uint64_t start, stack_id stack)
 bool heap_free(uint64_t start, stack_id stack)
 {
     struct slot_place place;
-    return find_live(start, &place) && free_at(place, start, stack);
+    return find_live(start, &place) && free_at(place.span, place.slot, start, stack);
 }
 
 bool heap_free_if_family(uint64_t start, stack_id stack, enum family family)
 {
     struct slot_place place;
-    return find_live(start, &place) && place.slot->family == family && free_at(place, start, stack);
+    return find_live(start, &place) && place.slot->family == family && free_at(place.span, place.slot, start, stack);
 }
 
 static void rewrite(struct slot_place place, const struct block *block)
