@@ -13,6 +13,14 @@ typedef uint32_t stack_id;
 // which inside MPI is the MPI call. `skipped` leaves out that many innermost calls first, and needs a `pc` of 0.
 stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped);
 
+// The stack from the outermost of the wrappers that led straight to the innermost function, and that wrapper's kind.
+// `wrapper_kind` gives 0 for a function that is none.
+struct wrapped_call {
+    stack_id stack;
+    unsigned kind;
+};
+struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (*wrapper_kind)(uint64_t function));
+
 // Innermost first, as struct record_stack has them.
 const code_ref *call_stack_frames(stack_id stack, size_t *depth);
 

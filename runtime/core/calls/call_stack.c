@@ -6,7 +6,7 @@
 #include "runtime/core/probes.h"
 
 // Brings at least the top `depth` frames up to date.
-static void catch_up(struct thread *thread, size_t depth)
+static inline void catch_up(struct thread *thread, size_t depth)
 {
     if (thread->trace_next != thread->trace_start)
         trace_drain(thread);
@@ -14,12 +14,25 @@ static void catch_up(struct thread *thread, size_t depth)
         unwind_shadow_stack(thread, depth);
 }
 
-// The one `level` calls out, or else the floor of the stack, whose function and site are 0.
+// From `frame` down, the first that is visible; or else the floor of the stack, whose function and site are 0.
+static inline const struct frame *first_visible(const struct shadow_stack *stack, const struct frame *frame)
+{
+    while (UNLIKELY(!frame->function) && frame > stack->frames)
+        frame--;
+    return frame;
+}
+
+static inline const struct frame *caller_of(const struct shadow_stack *stack, const struct frame *frame)
+{
+    return frame > stack->frames ? first_visible(stack, frame - 1) : frame;
+}
+
+// The one `level` calls out, or the floor.
 static const struct frame *visible_frame(const struct shadow_stack *stack, unsigned level)
 {
-    const struct frame *frame = stack->top;
-    while (frame > stack->frames && (!frame->function || level--))
-        frame--;
+    const struct frame *frame = first_visible(stack, stack->top);
+    for (; level && frame > stack->frames; level--)
+        frame = caller_of(stack, frame);
     return frame;
 }
 
@@ -44,15 +57,54 @@ uint64_t call_stack_site(struct thread *thread, unsigned level)
 }
 
 // It says no if any frame lacks a site.
-static bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct frame *frame,
-                          size_t depth)
+static inline bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct frame *frame,
+                                 size_t depth)
 {
     if (!guess || guess->depth != depth || guess->words[0] != innermost)
         return false;
-    uint64_t difference = 0;
-    for (size_t i = 1; i < depth; i++, frame--)
-        difference |= guess->words[i] ^ (frame->site - 1);
-    return !difference;
+    const uint64_t *word = guess->words + 1, *end = guess->words + depth;
+    for (; word + 4 <= end; word += 4, frame -= 4)
+        if (UNLIKELY(word[0] != frame[0].site - 1 || word[1] != frame[-1].site - 1 || word[2] != frame[-2].site - 1 ||
+                     word[3] != frame[-3].site - 1))
+            return false;
+    for (; word < end; word++, frame--)
+        if (UNLIKELY(*word != frame->site - 1))
+            return false;
+    return true;
+}
+
+static __attribute__((noinline)) stack_id look_up(struct call_stacks *stacks, uint64_t innermost,
+                                                  const struct frame *frame, size_t limit)
+{
+    uint64_t addresses[limit];
+    addresses[0] = innermost;
+    size_t depth = innermost != 0;
+    uint64_t hash = stack_hash_step(0, innermost);
+    for (const struct frame *floor = stacks->current->frames; frame > floor && depth < limit; frame--) {
+        if (LIKELY(frame->site)) {
+            addresses[depth++] = frame->site - 1;
+            hash = stack_hash_step(hash, frame->site - 1);
+        }
+    }
+    return stack_table_intern(&stacks->captured, addresses, depth, hash);
+}
+
+// `innermost`, and then the sites from `frame` down.
+static inline stack_id capture(struct call_stacks *stacks, uint64_t innermost, const struct frame *frame)
+{
+    const struct frame *floor = stacks->current->frames;
+    size_t limit = max_u64(process.options.num_callers, 1);
+    struct interned_stack *guess = stack_table_guess(&stacks->captured);
+    // The outermost frame was never called.
+    size_t callers = frame - floor - (frame > floor && !floor[1].site);
+    if (!is_this_stack(guess, innermost, frame, min_u64(limit, 1 + callers)))
+        return look_up(stacks, innermost, frame, limit);
+    stacks->captured.last = guess;
+    const char *successor = (const char *)guess->successor;
+    __builtin_prefetch(successor);
+    __builtin_prefetch(successor + 64);
+    __builtin_prefetch(successor + 127);
+    return guess->id;
 }
 
 stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped)
@@ -61,30 +113,24 @@ stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped
         return 0;
     catch_up(thread, skipped + process.options.num_callers);
     const struct shadow_stack *stack = thread->call_stacks->current;
-    const struct frame *frame = skipped ? visible_frame(stack, skipped) : stack->top, *floor = stack->frames;
+    const struct frame *frame = skipped ? visible_frame(stack, skipped) : stack->top;
+    return capture(thread->call_stacks, pc ? pc : frame->function, frame);
+}
 
-    size_t limit = max_u64(process.options.num_callers, 1);
-    struct recent_stacks *recent = &thread->call_stacks->captured;
-    struct interned_stack *guess = stack_table_guess(recent);
-    // The outermost frame was never called.
-    size_t callers = frame - floor - (frame > floor && !floor[1].site);
-    if (is_this_stack(guess, pc ? pc : frame->function, frame, min_u64(limit, 1 + callers))) {
-        recent->last = guess;
-        __builtin_prefetch(guess->successor);
-        __builtin_prefetch((const char *)guess->successor + 64);
-        return guess->id;
+struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (*wrapper_kind)(uint64_t function))
+{
+    if (!thread->call_stacks)
+        return (struct wrapped_call){0};
+    catch_up(thread, SIZE_MAX);
+    const struct shadow_stack *stack = thread->call_stacks->current;
+    const struct frame *frame = stack->top, *caller = caller_of(stack, first_visible(stack, frame));
+    unsigned kind = 0;
+    for (unsigned outer; caller->function && (outer = wrapper_kind(caller->function));) {
+        kind = outer;
+        frame = caller;
+        caller = caller_of(stack, caller);
     }
-    uint64_t addresses[limit];
-    addresses[0] = pc ? pc : frame->function;
-    size_t depth = addresses[0] != 0;
-    uint64_t hash = stack_hash_step(0, addresses[0]);
-    for (; frame > floor && depth < limit; frame--) {
-        if (LIKELY(frame->site)) {
-            addresses[depth++] = frame->site - 1;
-            hash = stack_hash_step(hash, frame->site - 1);
-        }
-    }
-    return stack_table_intern(recent, addresses, depth, hash);
+    return (struct wrapped_call){capture(thread->call_stacks, frame->function, frame), kind};
 }
 
 void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer)

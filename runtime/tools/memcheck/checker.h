@@ -66,8 +66,8 @@ void malloc_report_free(struct thread *thread, enum finding_kind kind, stack_id 
 
 void operators_module_loaded(const struct module *module);
 void operators_module_unloaded(const struct module *module);
-// Inside malloc or free: the family of the call, and how many calls lie between it and the program's own.
-enum family operators_family(struct thread *thread, unsigned *levels);
+// The enum family of the operator at that address, or FAMILY_MALLOC if there is none.
+unsigned operators_family(uint64_t function);
 // Whether a call of that family, at that stack, is certain to be the wrong way to release the block.
 bool operators_mismatch(const struct block *block, enum family released, stack_id stack);
 

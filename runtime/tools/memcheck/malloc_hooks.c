@@ -25,10 +25,14 @@ static inline struct call begin(struct thread *thread, unsigned argument_count)
 {
     struct call call = {
         .thread = thread, .is_checked = thread->mode == MODE_PROGRAM, .is_library = mode_is_mpi(thread->mode)};
-    unsigned levels = 0;
-    if (!call.is_library)
-        call.family = operators_family(thread, &levels);
-    call.stack = call_stack_capture(thread, 0, levels);
+    if (call.is_library) {
+        call.stack = call_stack_capture(thread, 0, 0);
+    } else {
+        // One operator may call another, and the outermost is the one that the program used.
+        struct wrapped_call outermost = call_stack_capture_wrapped(thread, operators_family);
+        call.stack = outermost.stack;
+        call.family = outermost.kind;
+    }
     if (UNLIKELY(thread_is_tainted(thread)) && call.is_checked)
         for (unsigned i = 0; i < argument_count; i++)
             report_undefined_argument(thread, 0, i, UINT64_MAX, false);
@@ -48,21 +52,26 @@ static enum hook_action refuse(const struct call *call, unsigned size_argument)
     return call->is_checked ? HOOK_RUN_UNCHECKED : HOOK_RUN;
 }
 
-static void check_size(const struct call *call, const char *function, const char *argument, uint64_t size)
+static __attribute__((cold)) void report_size(struct call call, const char *function, const char *argument,
+                                              uint64_t size)
 {
     static const char *const operators[] = {[FAMILY_NEW] = "__builtin_new", [FAMILY_NEW_ARRAY] = "__builtin_vec_new"};
-    if (LIKELY((int64_t)size >= 0) || !call->is_checked)
-        return;
-    if (call->family != FAMILY_MALLOC)
-        function = operators[call->family];
+    if (call.family != FAMILY_MALLOC)
+        function = operators[call.family];
     char headline[160], parameter[64];
     snprintf(parameter, sizeof parameter, "%s(%s)", function, argument);
     snprintf(headline, sizeof headline, "Argument '%s' of function %s has a fishy (possibly negative) value: %ld",
              argument, function, (int64_t)size);
     struct finding finding = {
-        .kind = FINDING_FISHY_VALUE, .stack = call->stack, .headline = headline, .parameter = parameter};
-    if (!finding_count_repeat(call->thread, &finding))
-        finding_report(call->thread, &finding);
+        .kind = FINDING_FISHY_VALUE, .stack = call.stack, .headline = headline, .parameter = parameter};
+    if (!finding_count_repeat(call.thread, &finding))
+        finding_report(call.thread, &finding);
+}
+
+static inline void check_size(const struct call *call, const char *function, const char *argument, uint64_t size)
+{
+    if (UNLIKELY((int64_t)size < 0) && call->is_checked)
+        report_size(*call, function, argument, size);
 }
 
 static inline void tell_cache(const struct call *call, uint64_t start, uint64_t size)

@@ -108,17 +108,10 @@ void operators_module_unloaded(const struct module *module)
             entry->family = FAMILY_MALLOC;
 }
 
-// One operator may call another, and the outermost is the one that the program used.
-enum family operators_family(struct thread *thread, unsigned *levels)
+unsigned operators_family(uint64_t function)
 {
-    enum family family = FAMILY_MALLOC;
-    for (*levels = 0; entry_count; ++*levels) {
-        enum family outer = entry_for(call_stack_function(thread, *levels + 1))->family;
-        if (outer == FAMILY_MALLOC)
-            break;
-        family = outer;
-    }
-    return family;
+    _Static_assert(FAMILY_MALLOC == 0, "it stands for no operator");
+    return entry_for(function)->family;
 }
 
 // The names of the C++ library's own types are constants only where it is linked in.
