@@ -6,6 +6,7 @@
 
 #include "runtime/tools/memcheck/heap.h"
 #include "runtime/tools/memcheck/shadow.h"
+#include "runtime/tools/memcheck/span.h"
 #include "tests/memcheck/stand_ins.h"
 #include "tests/unit/unit.h"
 
@@ -15,6 +16,21 @@ static uint64_t allocate(struct heap_arena *arena, uint64_t size)
 {
     struct block block = {.size = size, .allocated = 1};
     return heap_allocate(arena, &block, HEAP_ALIGNMENT, false) ? block.start : 0;
+}
+
+static uint64_t allocate_filled(struct heap_arena *arena, uint64_t size)
+{
+    uint64_t start = allocate(arena, size);
+    if (!start)
+        abort();
+    memset((void *)start, 1, size);
+    shadow_define(start, size);
+    return start;
+}
+
+static bool may_move_pages(void)
+{
+    return access("/dev/infiniband", F_OK) != 0;
 }
 
 static bool is_all(const void *bytes, uint64_t size, uint8_t value)
@@ -145,16 +161,53 @@ START_TEST(large_blocks_in_quarantine_take_no_memory)
 {
     struct heap_arena *arena = heap_arena_join();
     uint64_t before = resident_bytes(), size = 500000;
-    for (int i = 0; i < 100; i++) {
-        uint64_t start = allocate(arena, size);
-        if (!start)
-            abort();
-        memset((void *)start, 1, size);
-        shadow_define(start, size);
-        heap_free(start, 2);
-    }
-    if (access("/dev/infiniband", F_OK) != 0)
+    for (int i = 0; i < 100; i++)
+        heap_free(allocate_filled(arena, size), 2);
+    if (may_move_pages())
         ck_assert_uint_lt(resident_bytes() - before, 8ULL * MEBIBYTE);
+}
+
+START_TEST(the_old_copies_of_a_growing_array_take_no_memory)
+{
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t before = resident_bytes(), old = 0, size = 200000;
+    for (; size < 5ULL * MEBIBYTE; size += size / 6) {
+        uint64_t start = allocate_filled(arena, size);
+        heap_free(old, 2);
+        old = start;
+    }
+    if (may_move_pages())
+        ck_assert_uint_lt(resident_bytes() - before, 5 * size);
+}
+
+START_TEST(idle_pages_go_back_and_their_block_is_still_known)
+{
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t before = resident_bytes(), size = 10ULL * MEBIBYTE, start = allocate_filled(arena, size);
+    heap_free(start, 2);
+    memcheck_tidy_heap();
+    ck_assert_uint_gt(resident_bytes() - before, size);
+    memcheck_tidy_heap();
+    if (may_move_pages())
+        ck_assert_uint_lt(resident_bytes() - before, size / 2);
+    struct block block;
+    ck_assert(heap_find_near(start + size / 2, &block) && block.start == start && block.is_freed);
+    ck_assert_uint_eq(shadow_find(start + size / 2, size / 2, SHADOW_NO_READ), 0);
+}
+
+START_TEST(arrays_of_several_sizes_in_turn_come_to_keep_their_pages)
+{
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t fresh_spans = 0;
+    for (int round = 0; round < 10; round++) {
+        fresh_spans = 0;
+        for (uint64_t size = MEBIBYTE; size <= 4ULL * MEBIBYTE; size += MEBIBYTE) {
+            uint64_t start = allocate_filled(arena, size);
+            fresh_spans += span_at(start)->is_fresh;
+            heap_free(start, 2);
+        }
+    }
+    ck_assert_uint_eq(fresh_spans, 0);
 }
 
 START_TEST(kept_memory_gives_way_when_space_is_short)
@@ -179,6 +232,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, untouched_blocks_take_no_memory);
     tcase_add_test(tests, many_blocks_that_are_barely_touched_take_little_memory);
     tcase_add_test(tests, large_blocks_in_quarantine_take_no_memory);
+    tcase_add_test(tests, the_old_copies_of_a_growing_array_take_no_memory);
+    tcase_add_test(tests, idle_pages_go_back_and_their_block_is_still_known);
+    tcase_add_test(tests, arrays_of_several_sizes_in_turn_come_to_keep_their_pages);
     tcase_add_test(tests, kept_memory_gives_way_when_space_is_short);
     suite_add_tcase(suite, tests);
     return suite;

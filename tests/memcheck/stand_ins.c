@@ -24,6 +24,14 @@ void log_line(const char *format, ...)
     warnings += strstr(format, "Warning") != NULL;
 }
 
+void world_stop(void)
+{
+}
+
+void world_resume(void)
+{
+}
+
 uint64_t space_allocate(uint64_t size)
 {
     static uint64_t next = 1ULL << 36;

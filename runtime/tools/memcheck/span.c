@@ -15,6 +15,8 @@ enum {
     SMALLEST_SPAN = 64 << 10,
     PAGE_OF_IDS = 1 << 14,
     KEPT_BYTES = 64 << 20,
+    FIRST_IDLE_ALLOWANCE = 2 << 20,
+    REMEMBERED_SIZES = 256,
 };
 
 static struct slab_pool {
@@ -31,11 +33,18 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sparse ids_by_granule;
 static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_SPAN / PAGE_OF_IDS + 1];
 static uint32_t last_id;
-typedef VECTOR(struct span *) span_list; // oldest first
-static span_list kept_large, offering;
 static _Atomic bool has_been_huge;
-static uint64_t kept_large_bytes;
 static struct span *spare_records; // of large spans
+
+// Large spans whose pages are idle: those that are unused, and those whose block is in quarantine.
+static struct span_list {
+    VECTOR(struct span *) spans; // oldest first
+    _Atomic uint64_t bytes;
+} kept_large, offering;
+
+// Idle pages beyond the allowance go back to the kernel. It grows whenever such pages would have been of use.
+static _Atomic uint64_t idle_allowance = FIRST_IDLE_ALLOWANCE;
+static uint64_t shed_sizes[REMEMBERED_SIZES], shed_count;
 
 static uint64_t granule_slot(uint64_t address)
 {
@@ -72,10 +81,17 @@ static void place(struct span *span, uint64_t start, uint64_t size)
     sparse_fill(&ids_by_granule, granule_slot(start), granule_slot(start + size), span->id);
 }
 
-static struct span *take_out(span_list *list, size_t index)
+static void put_in(struct span_list *list, struct span *span)
 {
-    struct span *span = list->items[index];
-    memmove(list->items + index, list->items + index + 1, (--list->count - index) * sizeof(struct span *));
+    *VECTOR_PUSH(&list->spans) = span;
+    list->bytes += span->size;
+}
+
+static struct span *take_out(struct span_list *list, size_t index)
+{
+    struct span **place = list->spans.items + index, *span = *place;
+    memmove(place, place + 1, (--list->spans.count - index) * sizeof(struct span *));
+    list->bytes -= span->size;
     return span;
 }
 
@@ -90,8 +106,61 @@ static void release_large(struct span *span)
 
 static void release_oldest_large(void)
 {
-    kept_large_bytes -= kept_large.items[0]->size;
     release_large(take_out(&kept_large, 0));
+}
+
+static bool has_too_much_idle(void)
+{
+    return kept_large.bytes + offering.bytes > idle_allowance;
+}
+
+static void shed_idle_pages(void)
+{
+    if (has_too_much_idle() && rdma_is_present())
+        idle_allowance = GUEST_WINDOW_END;
+    while (has_too_much_idle()) {
+        bool is_unused = kept_large.spans.count;
+        struct span *span = take_out(is_unused ? &kept_large : &offering, 0);
+        shed_sizes[shed_count++ % REMEMBERED_SIZES] = span->size;
+        if (is_unused) {
+            release_large(span);
+        } else {
+            madvise((void *)span->start, span->size, MADV_DONTNEED);
+            shadow_memory_unmapped(span->start, span->size);
+            span->is_hollow = true;
+        }
+    }
+}
+
+// Whether it is little larger than needed.
+static bool fits(uint64_t span_size, uint64_t size)
+{
+    return span_size - size <= size / 8;
+}
+
+static void learn_from_miss(uint64_t size)
+{
+    for (uint64_t *shed = shed_sizes; shed < shed_sizes + REMEMBERED_SIZES; shed++) {
+        if (fits(*shed, size)) {
+            idle_allowance += *shed / 2;
+            *shed = 0;
+            return;
+        }
+    }
+}
+
+// A program also grows by touching what it allocated earlier, when nothing else would shed.
+void memcheck_tidy_heap(void)
+{
+    static bool had_too_much;
+    if (had_too_much && has_too_much_idle()) {
+        world_stop();
+        pthread_mutex_lock(&lock);
+        shed_idle_pages();
+        pthread_mutex_unlock(&lock);
+        world_resume();
+    }
+    had_too_much = has_too_much_idle();
 }
 
 static void hollow_out(struct slab_pool *pool)
@@ -107,7 +176,8 @@ static void hollow_out(struct slab_pool *pool)
 
 static uint64_t map_memory(uint64_t size, uint8_t shadow)
 {
-    // Slabs that are of no use to this request make way for it.
+    // Spans that are of no use to this request make way for it.
+    shed_idle_pages();
     for (struct slab_pool *pool = pools; pool < pools + COUNT_OF(pools); pool++)
         for (uint64_t freed = 0; freed < size && pool->empty_bytes > CHUNK_SIZE / 2; freed += pool->slab_size)
             hollow_out(pool);
@@ -117,9 +187,9 @@ static uint64_t map_memory(uint64_t size, uint8_t shadow)
             return start;
         if (start)
             space_release(start, size);
-        if (!kept_large.count)
+        if (!kept_large.spans.count)
             return 0;
-        while (kept_large.count)
+        while (kept_large.spans.count)
             release_oldest_large();
     }
 }
@@ -167,11 +237,11 @@ struct span *span_take_slab(uint64_t slot_size)
     return span;
 }
 
-// The newest that is little larger than needed.
-static struct span *take_fitting(span_list *list, uint64_t size)
+// The newest that fits.
+static struct span *take_fitting(struct span_list *list, uint64_t size)
 {
-    for (size_t i = list->count; i--;)
-        if (list->items[i]->size - size <= size / 8)
+    for (size_t i = list->spans.count; i--;)
+        if (fits(list->spans.items[i]->size, size))
             return take_out(list, i);
     return NULL;
 }
@@ -191,10 +261,8 @@ static struct span *new_large(uint64_t start, uint64_t size, bool is_fresh)
 static struct span *take_kept_large(uint64_t size)
 {
     struct span *span = take_fitting(&kept_large, size);
-    if (span) {
-        kept_large_bytes -= span->size;
+    if (span)
         span->is_fresh = false;
-    }
     return span;
 }
 
@@ -226,6 +294,8 @@ struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
     struct span *span = take_kept_large(size);
     if (!span)
         span = take_offered_pages(size);
+    if (!span)
+        learn_from_miss(size);
     uint64_t start = span ? 0 : map_memory(size, fresh_shadow);
     if (start)
         span = new_large(start, size, true);
@@ -244,7 +314,7 @@ void span_offer_pages(struct span *span)
 {
     pthread_mutex_lock(&lock);
     if (!rdma_is_present())
-        *VECTOR_PUSH(&offering) = span;
+        put_in(&offering, span);
     pthread_mutex_unlock(&lock);
 }
 
@@ -252,16 +322,15 @@ static void keep_large(struct span *span)
 {
     free(span->doubts);
     span->doubts = NULL;
-    for (size_t i = 0; !span->is_hollow && i < offering.count; i++)
-        if (offering.items[i] == span)
+    for (size_t i = 0; !span->is_hollow && i < offering.spans.count; i++)
+        if (offering.spans.items[i] == span)
             take_out(&offering, i);
     if (span->is_hollow || span->size > LARGEST_KEPT_SPAN) {
         release_large(span);
         return;
     }
-    *VECTOR_PUSH(&kept_large) = span;
-    kept_large_bytes += span->size;
-    while (kept_large_bytes > KEPT_BYTES)
+    put_in(&kept_large, span);
+    while (kept_large.bytes > KEPT_BYTES)
         release_oldest_large();
 }
 

@@ -31,7 +31,7 @@ struct span {
     uint16_t moves;           // of a large block, by realloc
     bool is_large, is_fresh;  // a fresh span holds zeros, and its shadow is as it was asked for
     bool was_mostly_unused;   // by the last large block in it
-    bool is_hollow;           // its freed block has given its pages to another span
+    bool is_hollow;           // its freed block has given its pages to another span, or to the kernel
     uint32_t *doubts;         // see shadow_sweep.c; may be NULL
     struct heap_arena *arena; // whose lock guards it
     struct span *previous, *next;
