@@ -6,6 +6,8 @@
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/compression/compression.h"
 #include "common/map.h"
@@ -45,6 +47,14 @@ static void hide_unused_sections(Elf *elf)
     }
 }
 
+static void drop_pages(const void *bytes, size_t size)
+{
+    uint64_t page = sysconf(_SC_PAGESIZE);
+    uint64_t first = align_up((uintptr_t)bytes, page), last = align_down((uintptr_t)bytes + size, page);
+    if (first < last)
+        madvise((void *)first, last - first, MADV_DONTNEED);
+}
+
 // Most of the time that a distribution's debug file costs goes on inflating it, and libelf's way is the slow one.
 // Whatever is not done here is left to libelf.
 static void inflate_section(struct debug_info *info, Elf *elf, Elf_Scn *section)
@@ -65,6 +75,7 @@ static void inflate_section(struct debug_info *info, Elf *elf, Elf_Scn *section)
         return;
     }
     *VECTOR_PUSH(&info->inflated) = bytes;
+    drop_pages(raw->d_buf, raw->d_size);
     *raw = *converted = (Elf_Data){
         .d_buf = bytes, .d_type = ELF_T_BYTE, .d_version = EV_CURRENT, .d_size = contents.ch_size, .d_align = 1};
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
@@ -181,6 +192,11 @@ void debug_info_close(struct debug_info *info)
         free(info->inflated.items[i]);
     free(info->inflated.items);
     free(info);
+}
+
+bool debug_info_is_inflated(const struct debug_info *info)
+{
+    return info && info->inflated.count;
 }
 
 static struct unit *unit_at(struct debug_info *info, uint64_t address)

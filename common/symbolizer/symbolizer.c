@@ -99,6 +99,11 @@ bool symbolizer_has_lines(struct symbolizer *symbolizer)
     return symbolizer_state(symbolizer) == OBJECT_FOUND && elf_file_section(file_with_dwarf(symbolizer), ".debug_line");
 }
 
+bool symbolizer_is_bulky(const struct symbolizer *symbolizer)
+{
+    return symbolizer && debug_info_is_inflated(symbolizer->debug_info);
+}
+
 static struct debug_info *debug_info(struct symbolizer *symbolizer)
 {
     if (!symbolizer->tried_debug_info && symbolizer_has_lines(symbolizer))

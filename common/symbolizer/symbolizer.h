@@ -46,6 +46,8 @@ void symbolizer_set_sysroot(struct symbolizer *symbolizer, const char *sysroot);
 enum object_state symbolizer_state(struct symbolizer *symbolizer);
 // Whether the file, or a separate debug file for it, has line information. It reads section headers only.
 bool symbolizer_has_lines(struct symbolizer *symbolizer);
+// Whether it holds whole sections in memory, because they were compressed. It may be NULL.
+bool symbolizer_is_bulky(const struct symbolizer *symbolizer);
 
 // The frames at an instruction, innermost first: the inlined ones, then the function that holds them. Always gives
 // at least one, whose fields may all be empty. `capacity` is at least 1. The very start of an IFUNC stands for

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runtime/control/internal.h"
+#include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 
@@ -58,6 +59,16 @@ static uint64_t next_checkpoint_ms(void)
     return has_any ? last_checkpoint_ms + options->checkpoint_interval * 1000ULL : UINT64_MAX;
 }
 
+static void give_back_memory(void)
+{
+    caches_tidy();
+    output_tidy();
+    if (options_check_memory(options)) {
+        memcheck_tidy_heap();
+        memcheck_sweep_shadow(DOORBELL_POLL_MS / 2);
+    }
+}
+
 static void nap(void)
 {
     uint64_t until = control_now_ms() + DOORBELL_POLL_MS / 2;
@@ -89,8 +100,7 @@ static void *serve(void *nothing)
         }
         if (has_rung)
             requests_serve();
-        if (options_check_memory(options))
-            memcheck_sweep_shadow(DOORBELL_POLL_MS / 2);
+        give_back_memory();
         state = SERVICE_IDLE;
     }
     return nothing;

@@ -2,6 +2,7 @@
 //
 // Code is never freed piece by piece. A dropped fragment is diverted to the dispatcher, so links to it need no list,
 // and a full cache is emptied whole.
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,13 @@
 
 #include "runtime/arch/arch.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/module_list.h"
 #include "runtime/core/process.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
-enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21 };
+enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
+// A thread has settled when it has run this many instructions with this few new blocks.
+enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };
 _Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
 
 struct probes probes;
@@ -96,7 +100,7 @@ struct thread *engine_acquire(void)
         engine->is_idle = false;
     } else if ((engine = new_engine())) {
         engine->next = engines;
-        engines = engine;
+        __atomic_store_n(&engines, engine, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&lock);
     if (!engine)
@@ -155,7 +159,9 @@ bool cache_should_empty(struct engine *engine)
 {
     if (!cache_has_room(engine))
         return true;
-    if (LIKELY(engine->blocks.count < engine->block_budget))
+    size_t budget = engine->has_settled ? engine->block_budget / SETTLED_BUDGET_DIVISOR : engine->block_budget;
+    engine->has_settled = false;
+    if (LIKELY(engine->blocks.count < budget))
         return false;
     if (!engine->once_dropped)
         engine->once_dropped = xcalloc(1 << DROPPED_HASH_BITS >> 6, sizeof *engine->once_dropped);
@@ -276,20 +282,78 @@ void cache_invalidate(uint64_t start, uint64_t end)
         invalidate(engine, start, end);
 }
 
-void cache_flush(struct engine *engine)
+static void empty_area(struct area *area, bool gives_back)
 {
-    drain(engine);
-    probes_harvest(engine->thread);
+    uint64_t first = align_up((uint64_t)area->start, process.page_size);
+    if (gives_back)
+        madvise((void *)first, (uint64_t)area->end - first, MADV_DONTNEED);
+    area->at = area->start;
+}
+
+// Returns whether it held enough for its memory to be worth giving back.
+static bool empty(struct engine *engine)
+{
+    bool gives_back = engine->blocks.count >= FEWEST_BLOCKS_GIVEN_BACK;
     map_clear(&engine->fragments);
     map_clear(&engine->pages);
     map_clear(&engine->frames);
     arena_clear(&engine->arena);
     engine->blocks.count = 0;
-    engine->hot.at = engine->hot.start;
-    engine->cold.at = engine->cold.start;
-    engine->data.at = engine->data.start;
+    empty_area(&engine->hot, gives_back);
+    empty_area(&engine->cold, gives_back);
+    empty_area(&engine->data, gives_back);
+    return gives_back;
+}
+
+static void give_back_tables(void)
+{
+    modules_drop_pages();
+    malloc_trim(0);
+}
+
+void cache_flush(struct engine *engine)
+{
+    drain(engine);
+    probes_harvest(engine->thread);
+    if (empty(engine))
+        give_back_tables();
     engine->wants_flush = false;
     clear_lookup_table(engine);
+}
+
+void caches_discard(void)
+{
+    bool were_large = false;
+    for (struct engine *engine = engines; engine; engine = engine->next)
+        were_large |= empty(engine);
+    if (were_large)
+        give_back_tables();
+}
+
+// It reads the counts of a running thread, and a stale one only moves the answer to the next call.
+static bool has_just_settled(struct engine *engine)
+{
+    size_t blocks = __atomic_load_n(&engine->blocks.count, __ATOMIC_RELAXED);
+    uint64_t instructions = __atomic_load_n(&engine->thread->instructions, __ATOMIC_RELAXED);
+    struct settling *since = &engine->settling;
+    if (blocks - since->blocks > SETTLING_BLOCKS || instructions < since->instructions)
+        *since = (struct settling){.blocks = blocks, .instructions = instructions};
+    if (since->is_over || instructions - since->instructions < SETTLING_INSTRUCTIONS)
+        return false;
+    since->is_over = true;
+    return blocks >= FEWEST_BLOCKS_GIVEN_BACK;
+}
+
+void caches_tidy(void)
+{
+    for (struct engine *engine = __atomic_load_n(&engines, __ATOMIC_ACQUIRE); engine; engine = engine->next) {
+        if (has_just_settled(engine)) {
+            world_stop();
+            engine->has_settled = true;
+            modules_drop_pages();
+            world_resume();
+        }
+    }
 }
 
 void probes_changed(void)

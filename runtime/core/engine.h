@@ -208,6 +208,12 @@ struct engine {
     struct arena arena;
     size_t block_budget;    // see cache_should_empty()
     uint64_t *once_dropped; // a bit for each hash of a block that was dropped for that reason; NULL before the first
+    struct settling {
+        size_t blocks;
+        uint64_t instructions;
+        bool is_over;
+    } settling;       // see caches_tidy()
+    bool has_settled; // since cache_should_empty() last asked
     struct block_source *source;
     bool wants_flush;
     bool is_idle; // kept, with its translations, for a later thread
@@ -252,9 +258,12 @@ void *cache_data(struct engine *engine, size_t size);
 // Whether there is room for any one translation and the precise versions that may follow before the next poll.
 bool cache_has_room(const struct engine *engine);
 // Most blocks belong to start-up and never run again, so a cache that has reached its budget is emptied. If they turn
-// out to be the ones that were dropped before, the budget doubles instead. After a yes, call cache_flush().
+// out to be the ones that were dropped before, the budget doubles instead. A thread that has just settled has a smaller
+// budget, since the program's data is about to need the room. After a yes, call cache_flush().
 bool cache_should_empty(struct engine *engine);
 void cache_flush(struct engine *engine);
+// With the world stopped for good and every cache harvested: frees them all, to make room for the tools' last work.
+void caches_discard(void);
 // With the world stopped: drops every thread's translations of those guest bytes.
 void cache_invalidate(uint64_t start, uint64_t end);
 // The block whose code holds the address, or NULL. Safe in a signal handler that interrupted translated code.

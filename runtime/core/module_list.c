@@ -70,6 +70,20 @@ code_ref module_code_ref(uint64_t address)
     return module ? code_ref_make(module->id, address - module->bias) : code_ref_make(0, address);
 }
 
+static void drop_pages(const struct module *module)
+{
+    if (module->modified_ns)
+        madvise((void *)module->tables->file, module->file_size, MADV_DONTNEED);
+}
+
+void modules_drop_pages(void)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < loaded.count; i++)
+        drop_pages(loaded.items[i]);
+    pthread_mutex_unlock(&lock);
+}
+
 static bool add_module(struct module *module, uint64_t bias)
 {
     module->bias = bias;
@@ -93,8 +107,7 @@ static bool add_module(struct module *module, uint64_t bias)
     hooks_name_ifuncs(module);
     TOOLS_CALL(module_loaded, module);
     // The tools have searched its symbols, and most modules are never looked at again.
-    if (module->modified_ns)
-        madvise((void *)module->tables->file, module->file_size, MADV_DONTNEED);
+    drop_pages(module);
     return true;
 }
 

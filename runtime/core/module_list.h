@@ -7,6 +7,8 @@
 void modules_mapped(uint64_t address, int descriptor, uint64_t offset);
 // With the world stopped: unloads the modules whose code began in the range.
 void modules_unmapped(uint64_t start, uint64_t end);
+// Lets go of the pages of the modules' files that the runtime has read. They come back when they are read again.
+void modules_drop_pages(void);
 
 // What the modules mapped from now on are, until the next call. The loader sets it.
 void modules_expect(enum module_role role, bool is_executable);

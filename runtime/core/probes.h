@@ -68,5 +68,7 @@ extern struct probes probes;
 
 // Host context, after changing `probes`: every thread translates afresh.
 void probes_changed(void);
+// For the service thread, several times a second: a thread that has left its start-up behind drops that code.
+void caches_tidy(void);
 // With the world stopped: calls probes.harvest_block on each of the thread's blocks.
 void probes_harvest(struct thread *owner);

@@ -12,6 +12,8 @@ void process_finish_tools(struct thread *thread, const struct ending *ending)
         trace_drain(each);
         probes_harvest(each);
     }
+    if (ending->kind != ENDING_EXEC)
+        caches_discard();
     TOOLS_CALL(finish, thread, ending);
 }
 

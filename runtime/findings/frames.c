@@ -1,5 +1,7 @@
 // Gives stacks their names and lines. A module's files are first read when one of its addresses is shown.
+// Names are copied, so that bulky debug information can be closed between findings.
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +15,7 @@
 struct known_module {
     const struct module *module;
     struct symbolizer *symbolizer;
-    bool lacked_lines;
+    bool has_lines, lacked_lines;
 };
 
 struct named_place {
@@ -23,6 +25,9 @@ struct named_place {
 
 static VECTOR(struct known_module) modules; // by id
 static struct map named_places;             // by code_ref
+static struct map texts;                    // by their hash
+static _Atomic unsigned tidyings_to_wait;   // 0 while nothing bulky is open
+static unsigned patience = 2;
 
 void frames_add_module(const struct module *module)
 {
@@ -35,6 +40,19 @@ static struct known_module *module_of(code_ref place)
 {
     uint32_t id = code_ref_module(place);
     return id < modules.count && modules.items[id].module ? &modules.items[id] : NULL;
+}
+
+static const char *keep_text(const char *text)
+{
+    if (!text)
+        return NULL;
+    uint64_t hash = hash_bytes(text, strlen(text));
+    const char *kept = map_get_pointer(&texts, hash);
+    if (!kept || strcmp(kept, text) != 0) {
+        kept = xstrdup(text);
+        map_put(&texts, hash, (uint64_t)kept);
+    }
+    return kept;
 }
 
 static const struct named_place *name_place(code_ref place)
@@ -51,12 +69,39 @@ static const struct named_place *name_place(code_ref place)
             known->symbolizer = symbolizer_open(&(struct object_identity){
                 module->path, module->build_id, module->build_id_size, module->file_size, module->modified_ns});
         count = symbolizer_frames(known->symbolizer, code_ref_offset(place), frames, COUNT_OF(frames));
+        known->has_lines = symbolizer_has_lines(known->symbolizer);
+        if (symbolizer_is_bulky(known->symbolizer))
+            tidyings_to_wait = patience;
+    }
+    for (struct source_frame *frame = frames; frame < frames + count; frame++) {
+        frame->function = keep_text(frame->function);
+        frame->symbol = keep_text(frame->symbol);
+        frame->file = keep_text(frame->file);
     }
     named = xmalloc(sizeof *named + count * sizeof *frames);
     named->count = count;
     memcpy(named->frames, frames, count * sizeof *frames);
     map_put(&named_places, place, (uint64_t)named);
     return named;
+}
+
+void output_tidy(void)
+{
+    enum { PATIENCE_FACTOR = 4 }; // opening it again is slow, so that must stay rare
+    if (!tidyings_to_wait || --tidyings_to_wait)
+        return;
+    world_stop();
+    output_lock();
+    for (struct known_module *known = modules.items; known < modules.items + modules.count; known++) {
+        if (symbolizer_is_bulky(known->symbolizer)) {
+            symbolizer_close(known->symbolizer);
+            known->symbolizer = NULL;
+        }
+    }
+    malloc_trim(0);
+    patience *= PATIENCE_FACTOR;
+    output_unlock();
+    world_resume();
 }
 
 static bool calls_main(const char *symbol)
@@ -139,7 +184,7 @@ static void log_frame(const struct frames *frames, size_t index)
     char *text = describe_frame(frames, index);
     log_line("   %s 0x%" PRIX64 ": %s", index ? "by" : "at", frames_address(frames, index), text);
     free(text);
-    if (known && !frame->file && known->module->role != ROLE_VDSO && !symbolizer_has_lines(known->symbolizer))
+    if (known && !frame->file && known->module->role != ROLE_VDSO && !known->has_lines)
         known->lacked_lines = true;
 }
 

@@ -49,6 +49,9 @@ bool output_holds_rank(void);
 // In a tool's finish callback: nobody will see this process's output, so work for it can be left out.
 bool output_is_discarded(void);
 
+// For the service thread, several times a second: may stop the world, to close debug information that is not in use.
+void output_tidy(void);
+
 // A file named in an option, made absolute from where the rank started. The caller frees it.
 char *output_option_path(const char *path);
 

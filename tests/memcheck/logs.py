@@ -7,6 +7,7 @@ from harness import BUILD, MPIGRIND, Case, main
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 SCENES = GUESTS / "scenes.c"
+SETTLING = GUESTS / "settling.c"
 
 
 class CheckerCase(Case):
@@ -154,6 +155,16 @@ class Limits(CheckerCase):
         self.play("fill_array")
         self.assertEqual([finding["stack"][0]["line"] for finding in self.report("run")["findings"]],
                          [line_of(SCENES, "still undefined")])
+
+    def test_start_up_code_is_given_back_and_still_counted(self):
+        self.mpigrind("--out-dir=run", build(SETTLING, "-DHAS_MUCH_CODE"), "code")
+        calls = {function["name"]: function["calls"] for function in self.report("run")["functions"]}
+        self.assertEqual((calls["start_up"], calls["do_nothing"]), ([2], [2 * 8 ** 5]))
+
+    def test_compressed_debug_information_is_closed_between_findings(self):
+        self.mpigrind("--out-dir=run", build(SETTLING, "-gz"), "findings", status=1)
+        self.assertEqual(re.findall(r"(?:at|by) \w+: pause_between_findings \(settling.c:(\d+)\)", self.log()),
+                         [str(line_of(SETTLING, text)) for text in ["before the", "malloc", "after the", "malloc"]])
 
     def test_red_zones_can_be_widened(self):
         self.play("overrun_far", "--redzone-size=256")

@@ -7,21 +7,27 @@
 #include "common/map.h"
 
 struct module_info {
-    struct symbolizer *symbolizer;
+    struct symbolizer *symbolizer; // with no file open until a name is asked for
     bool has_lines;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map by_module, parameters_by_function;
 
+static struct symbolizer *new_symbolizer(const struct module *module)
+{
+    return symbolizer_open(&(struct object_identity){module->path, module->build_id, module->build_id_size,
+                                                     module->file_size, module->modified_ns});
+}
+
 static const struct module_info *info_of(const struct module *module)
 {
     struct module_info *info = map_get_pointer(&by_module, module->id);
     if (!info) {
         info = xmalloc(sizeof *info);
-        info->symbolizer = symbolizer_open(&(struct object_identity){
-            module->path, module->build_id, module->build_id_size, module->file_size, module->modified_ns});
-        info->has_lines = symbolizer_has_lines(info->symbolizer);
+        struct symbolizer *glance = new_symbolizer(module);
+        *info = (struct module_info){new_symbolizer(module), symbolizer_has_lines(glance)};
+        symbolizer_close(glance);
         map_put(&by_module, module->id, (uint64_t)info);
     }
     return info;
