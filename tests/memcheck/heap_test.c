@@ -150,11 +150,25 @@ START_TEST(untouched_blocks_take_no_memory)
 START_TEST(many_blocks_that_are_barely_touched_take_little_memory)
 {
     enum { BLOCKS = 22000 };
+    static const uint64_t sizes[] = {300000, 100000, 40000};
     struct heap_arena *arena = heap_arena_join();
-    uint64_t before = resident_bytes();
+    uint64_t before = resident_bytes(), size = sizes[_i], start = 0;
     for (int i = 0; i < BLOCKS; i++)
-        shadow_define(allocate(arena, 300000), 8);
-    ck_assert_uint_lt(resident_bytes() - before, 3ULL * BLOCKS * PAGE);
+        shadow_define(start = allocate(arena, size), 8);
+    ck_assert_uint_lt(resident_bytes() - before, BLOCKS * PAGE + 24ULL * MEBIBYTE);
+    ck_assert(has_red_zones(&(struct block){.start = start, .size = size}));
+    ck_assert(is_all(shadow_of(start + 8), size - 8, SHADOW_UNDEFINED));
+}
+
+START_TEST(middling_blocks_that_come_and_go_return_to_slabs)
+{
+    struct heap_arena *arena = heap_arena_join();
+    uint64_t size = 60000, start;
+    do
+        start = allocate_filled(arena, size);
+    while (!span_at(start)->is_large && space_in_use < 100ULL * MEBIBYTE);
+    ck_assert(span_at(start)->is_large && heap_free(start, 2));
+    ck_assert(!span_at(allocate(arena, size))->is_large);
 }
 
 START_TEST(large_blocks_in_quarantine_take_no_memory)
@@ -230,7 +244,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_freed_block_waits_for_the_volume, 0, 2);
     tcase_add_test(tests, empty_slabs_serve_other_sizes);
     tcase_add_test(tests, untouched_blocks_take_no_memory);
-    tcase_add_test(tests, many_blocks_that_are_barely_touched_take_little_memory);
+    tcase_add_loop_test(tests, many_blocks_that_are_barely_touched_take_little_memory, 0, 3);
+    tcase_add_test(tests, middling_blocks_that_come_and_go_return_to_slabs);
     tcase_add_test(tests, large_blocks_in_quarantine_take_no_memory);
     tcase_add_test(tests, the_old_copies_of_a_growing_array_take_no_memory);
     tcase_add_test(tests, idle_pages_go_back_and_their_block_is_still_known);

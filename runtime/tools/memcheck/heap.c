@@ -93,7 +93,7 @@ static uint64_t room_needed(uint64_t size, uint64_t alignment, bool is_large)
 static inline uint64_t aligned_start(const struct span *span, const struct slot *slot, uint64_t alignment)
 {
     uint64_t slot_start = span->start + (slot - span->slots) * span->slot_size;
-    return align_up(slot_start + red_zone(span->is_large), alignment);
+    return align_up(slot_start + red_zone(span->is_large) + span->shift, alignment);
 }
 
 static inline uint64_t block_start(const struct span *span, const struct slot *slot)
@@ -300,6 +300,17 @@ static void set_large_shadow(uint64_t start, uint64_t size, uint8_t value, bool 
         memset(shadow_of(start), value, size);
 }
 
+// The shadow at both ends of a block must be written, and neighbouring spans share a page of shadow. Returns how far
+// to move a block up, by whole cache lines, so that both ends lie in those pages; or 0.
+static uint64_t shift_for_shared_shadow(const struct span *span, uint64_t size)
+{
+    enum { CACHE_LINE = 64 };
+    uint64_t shared_tail = SHADOW_OFFSET % process.page_size, head = red_zone(true), tail = span->size - head - size;
+    uint64_t shift = align_up(tail - min_u64(tail, shared_tail), CACHE_LINE);
+    bool keeps_red_zone = tail - shift >= head + EXTRA_RED_ZONE;
+    return keeps_red_zone && head + shift < process.page_size - shared_tail ? shift : 0;
+}
+
 static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, struct block *block, uint64_t alignment,
                                                      bool zeroed, uint8_t shadow)
 {
@@ -316,6 +327,7 @@ static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, s
         span = span_take_large(needed, shadow);
     if (span) {
         span->arena = arena;
+        span->shift = alignment == HEAP_ALIGNMENT ? shift_for_shared_shadow(span, block->size) : 0;
         occupy((struct slot_place){span, span->slots}, block, alignment);
         span->slots_carved = 1;
     }
@@ -348,8 +360,8 @@ bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t align
     if (place.slot)
         occupy(place, block, alignment);
     quick_unlock(&arena->lock);
-    if (!place.slot)
-        return false;
+    if (UNLIKELY(!place.slot))
+        return room > SMALLEST_LONE_SLOT && allocate_large(arena, block, alignment, zeroed, shadow);
     set_small_shadow(block->start, block->size, shadow);
     if (zeroed)
         memset((void *)block->start, 0, block->size);
@@ -362,10 +374,14 @@ static __attribute__((noinline)) void retire_large(struct span *span, uint64_t s
 {
     enum { SAMPLES = 32 };
     unsigned written = 0;
-    for (uint64_t i = 0; i < SAMPLES && size >= SMALLEST_REMAPPED; i++)
+    bool may_remap = size >= (span->is_fresh ? SMALLEST_LONE_SLOT : SMALLEST_REMAPPED);
+    for (uint64_t i = 0; i < SAMPLES && may_remap; i++)
         written += *shadow_of(start + size / SAMPLES * i) != SHADOW_UNDEFINED;
-    span->was_mostly_unused = size >= SMALLEST_REMAPPED && written <= SAMPLES / 16;
-    set_large_shadow(start, size, SHADOW_NO_ACCESS, span->was_mostly_unused);
+    span->was_mostly_unused = may_remap && written <= SAMPLES / 16;
+    if (span->was_mostly_unused)
+        shadow_reset(start, size, SHADOW_NO_ACCESS);
+    else
+        set_large_shadow(start, size, SHADOW_NO_ACCESS, false);
     if (span->size > LARGEST_KEPT_SPAN)
         madvise((void *)span->start, span->size, MADV_DONTNEED);
 }

@@ -12,11 +12,13 @@
 enum {
     GRANULE = 4096,
     CHUNK_SIZE = 4 << 20, // slabs are cut from these
-    SMALLEST_SPAN = 64 << 10,
+    RECORD_CHUNK_SIZE = 1 << 20,
+    SMALLEST_SLAB = 64 << 10,
     PAGE_OF_IDS = 1 << 14,
     KEPT_BYTES = 64 << 20,
     FIRST_IDLE_ALLOWANCE = 2 << 20,
     REMEMBERED_SIZES = 256,
+    HOARD_BYTES = 12 << 20,
 };
 
 static struct slab_pool {
@@ -25,15 +27,17 @@ static struct slab_pool {
     struct span *empty, *hollow; // the second have no pages
     uint64_t empty_bytes;
 } pools[] = {
-    {.slab_size = SMALLEST_SPAN, .largest_slot = 8 << 10, .most_slots = SMALLEST_SPAN / SMALLEST_SLOT},
+    {.slab_size = SMALLEST_SLAB, .largest_slot = 8 << 10, .most_slots = SMALLEST_SLAB / SMALLEST_SLOT},
     {.slab_size = 1 << 20, .largest_slot = LARGEST_SLAB_SLOT, .most_slots = (1 << 20) / (8 << 10)},
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sparse ids_by_granule;
-static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_SPAN / PAGE_OF_IDS + 1];
+static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_LONE_SLOT / PAGE_OF_IDS + 1];
 static uint32_t last_id;
 static _Atomic bool has_been_huge;
+static uint64_t hoard_bytes; // in slabs whose blocks could have spans of their own
+static bool reuses_lone_slots;
 static struct span *spare_records; // of large spans
 
 // Large spans whose pages are idle: those that are unused, and those whose block is in quarantine.
@@ -62,9 +66,23 @@ struct span *span_at(uint64_t address)
     return span_by_id(address < SPARSE_SIZE ? sparse_word(&ids_by_granule, granule_slot(address)) : 0);
 }
 
+// A slab's record has room for the smallest slots. In pages that nothing has used before, the rest costs no memory.
+static void *take_untouched(uint64_t size)
+{
+    static uint64_t next, end;
+    if (size > end - next) {
+        next = (uint64_t)mmap(NULL, RECORD_CHUNK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if ((void *)next == MAP_FAILED)
+            fatal("out of memory");
+        end = next + RECORD_CHUNK_SIZE;
+    }
+    next += size;
+    return (void *)(next - size);
+}
+
 static struct span *new_record(uint64_t slot_count)
 {
-    struct span *span = xmalloc(sizeof *span + slot_count * sizeof *span->slots);
+    struct span *span = take_untouched(sizeof *span + slot_count * sizeof *span->slots);
     *span = (struct span){.id = last_id + 1};
     struct span ***page = &spans_by_id[span->id / PAGE_OF_IDS];
     if (!*page)
@@ -227,7 +245,12 @@ static struct span *take_from_pool(struct slab_pool *pool)
 struct span *span_take_slab(uint64_t slot_size)
 {
     pthread_mutex_lock(&lock);
-    struct span *span = take_from_pool(pool_for(slot_size));
+    struct slab_pool *pool = pool_for(slot_size);
+    bool could_be_lone = slot_size > SMALLEST_LONE_SLOT;
+    bool is_refused = could_be_lone && hoard_bytes >= HOARD_BYTES && !pool->empty && !reuses_lone_slots;
+    struct span *span = is_refused ? NULL : take_from_pool(pool);
+    if (span && could_be_lone)
+        hoard_bytes += span->size;
     pthread_mutex_unlock(&lock);
     if (span) {
         span->slot_size = slot_size;
@@ -313,6 +336,7 @@ bool span_has_been_huge(void)
 void span_offer_pages(struct span *span)
 {
     pthread_mutex_lock(&lock);
+    reuses_lone_slots |= span->size <= LARGEST_SLAB_SLOT;
     if (!rdma_is_present())
         put_in(&offering, span);
     pthread_mutex_unlock(&lock);
@@ -337,6 +361,8 @@ static void keep_large(struct span *span)
 static void keep_slab(struct span *span)
 {
     struct slab_pool *pool = pool_for(span->slot_size);
+    if (span->slot_size > SMALLEST_LONE_SLOT)
+        hoard_bytes -= span->size;
     span->next = pool->empty;
     pool->empty = span;
     pool->empty_bytes += span->size;

@@ -6,8 +6,9 @@
 
 enum {
     LARGEST_SLAB_SLOT = 128 << 10,
-    LARGEST_KEPT_SPAN = 32 << 20, // beyond this a span goes back to the kernel as soon as it is unused
-    HUGE_SPAN = 2 << 20,          // from here on, shadow that has become zero is given back
+    SMALLEST_LONE_SLOT = 32 << 10, // a larger one may have a span to itself: see span_take_slab()
+    LARGEST_KEPT_SPAN = 32 << 20,  // beyond this a span goes back to the kernel as soon as it is unused
+    HUGE_SPAN = 2 << 20,           // from here on, shadow that has become zero is given back
     SMALLEST_SLOT = 48,
     RECIPROCAL_BITS = 40,
 };
@@ -29,6 +30,7 @@ struct span {
     uint32_t first_free; // 1 + its index, or 0
     uint16_t size_class;
     uint16_t moves;           // of a large block, by realloc
+    uint16_t shift;           // of a large block, beyond its red zone
     bool is_large, is_fresh;  // a fresh span holds zeros, and its shadow is as it was asked for
     bool was_mostly_unused;   // by the last large block in it
     bool is_hollow;           // its freed block has given its pages to another span, or to the kernel
@@ -39,6 +41,8 @@ struct span {
 };
 
 // Both return NULL if there is no memory. All shadow in a span that is not fresh is SHADOW_NO_ACCESS.
+// A slab's blocks cost all their shadow even if they are barely used. So a program that hoards blocks over
+// SMALLEST_LONE_SLOT is refused more slabs for them, until it frees one that it has used.
 struct span *span_take_slab(uint64_t slot_size);
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow);
 // The block of a large span has been freed, and its shadow is all SHADOW_NO_ACCESS. Its addresses must stay unused,
