@@ -37,6 +37,11 @@ static size_t cache_size(void)
     return (engines ? 64 : 192) * mebibyte;
 }
 
+static size_t trace_size(void)
+{
+    return options_simulate_cache(&process.options) ? LONG_TRACE_SIZE : SHORT_TRACE_SIZE;
+}
+
 static void *take(uint8_t **cursor, size_t size)
 {
     uint8_t *start = *cursor;
@@ -70,7 +75,7 @@ static struct engine *new_engine(void)
     engine->size = size;
     engine->signal_stack = take(&cursor, SIGNAL_STACK_SIZE);
     engine->pause_page = take(&cursor, process.page_size);
-    engine->trace = take(&cursor, TRACE_BUFFER_SIZE + TRACE_SLACK);
+    engine->trace = take(&cursor, trace_size() + TRACE_SLACK);
     engine->lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->lookup_table);
     engine->data = take_area(&cursor, size / 8);
     engine->hot = take_area(&cursor, min_u64(size / 2, ARCH_JUMP_REACH));
@@ -109,7 +114,7 @@ struct thread *engine_acquire(void)
         .engine = engine,
         .trace_next = engine->trace,
         .trace_start = engine->trace,
-        .trace_limit = engine->trace + TRACE_BUFFER_SIZE / sizeof *engine->trace,
+        .trace_limit = engine->trace + trace_size() / sizeof *engine->trace,
     };
     engine->modes = (struct mode_state){.exit_stack_pointer = UINT64_MAX};
     engine->awaited_count = engine->mpi_call.pc = 0;

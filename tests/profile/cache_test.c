@@ -157,7 +157,7 @@ static struct random_block {
     struct block_access accesses[MAX_PARTS];
     struct access_address addresses[MAX_PARTS];
     uint64_t words[1 + MAX_PARTS];
-    unsigned lifetimes[1 + MAX_PARTS], word_count;
+    unsigned lifetimes[1 + MAX_PARTS], word_count; // a lifetime of 0 is for ever
 } random_blocks[MAX_BLOCKS];
 
 static uint64_t random_address(uint64_t *seed)
@@ -222,7 +222,7 @@ static void run_block(size_t index, unsigned function, uint64_t *seed)
         refer(at, block->lengths[i], REFERENCE_FETCH, (struct owner){function, at, no_data});
     }
     for (unsigned i = 1; i <= parts->word_count; i++)
-        if (test_random(seed) % parts->lifetimes[i] == 0)
+        if (parts->lifetimes[i] && test_random(seed) % parts->lifetimes[i] == 0)
             parts->words[i] = block->addresses || test_random(seed) % 100 ? random_address(seed) : 0;
     for (unsigned i = 0; i < block->access_count; i++) {
         struct block_access access = block->accesses[i];
@@ -243,9 +243,54 @@ static void allocate(unsigned function, uint64_t offset, uint64_t size)
     memset(allocator_of + offset, (int)function, size);
 }
 
+// Runs a new block as a loop over arrays, some of which overlap, share sets, go backwards or stand still.
+static void run_loop(size_t index, unsigned function, uint64_t *seed)
+{
+    static const int strides[] = {1, 4, 8, 8, 12, 16, 24, 32, 32, 64, 64, 128, 200, -8, -32, -64, -128};
+    static const uint16_t sizes[] = {1, 4, 8, 8, 16, 32, 32, 64};
+    struct random_block *parts = &random_blocks[index];
+    struct block_profile *block = &guest_blocks[index];
+    if (!block->lengths) {
+        parts->word_count = 1 + test_random(seed) % 4;
+        uint8_t count = parts->word_count + test_random(seed) % 2 * test_random(seed) % 5;
+        *block = (struct block_profile){.address = entry_of(1) + test_random(seed) % (12 * FUNCTION_SIZE),
+                                        .instruction_count = count,
+                                        .access_count = count,
+                                        .lengths = parts->lengths,
+                                        .accesses = parts->accesses,
+                                        .addresses = parts->addresses};
+        for (uint8_t i = 0; i < count; i++) {
+            uint16_t size = sizes[test_random(seed) % COUNT_OF(sizes)];
+            parts->lengths[i] = 1 + test_random(seed) % 15;
+            parts->accesses[i] = (struct block_access){size, 1 + test_random(seed) % 2, i};
+            parts->addresses[i] = (struct access_address){test_random(seed) % 3 * size, 1 + i % parts->word_count};
+        }
+    }
+    int64_t moves[1 + MAX_PARTS] = {0, strides[test_random(seed) % COUNT_OF(strides)]};
+    uint64_t iterations = 1 + test_random(seed) % (test_random(seed) % 2 ? 100 : 900);
+    for (unsigned i = 1; i <= parts->word_count; i++) {
+        uint64_t choice = test_random(seed) % 16, offset = test_random(seed) % (HEAP_SIZE / 2);
+        moves[i] = choice == 0 ? 0 : choice == 1 ? strides[offset % COUNT_OF(strides)] : moves[1];
+        if (choice == 2 && i > 1)
+            parts->words[i] = parts->words[i - 1] + offset % 3 * (offset % 700);
+        else if (choice < 6 && labs(moves[i]) * iterations < HEAP_SIZE / 4 - MAX_LINE)
+            parts->words[i] = HEAP + HEAP_SIZE / 4 + offset;
+        else
+            parts->words[i] = ELSEWHERE + ((uint64_t)i << 20) + (choice % 2 ? offset % 4 * 64 : offset % 4000);
+        if (parts->words[i] < ELSEWHERE && (choice == 2 || choice == 0))
+            moves[i] = 0;
+    }
+    while (iterations--) {
+        run_block(index, function, seed);
+        for (unsigned i = 1; i <= parts->word_count; i++)
+            parts->words[i] += moves[i];
+    }
+}
+
 static const char *const models[] = {
-    "--I1=1024,2,64 --D1=2048,8,64 --LL=16384,4,64",
-    "--I1=2048,4,64 --D1=3072,12,64 --LL=24576,2,64",
+    "--I1=1024,8,64 --D1=2048,8,64 --LL=32768,1,64",
+    "--I1=2048,4,64 --D1=3072,12,64 --LL=73728,2,64",
+    "--I1=4096,4,64 --D1=1024,2,64 --LL=98304,3,64",
     "--I1=4096,4,64 --D1=1024,2,64 --LL=12288,3,64",
     "--I1=960,3,64 --D1=2304,12,64 --LL=9152,11,64",
     "--I1=256,1,16 --D1=512,16,32 --LL=7680,4,128",
@@ -265,15 +310,38 @@ static void assert_costs(const char *what, size_t index, const uint64_t *got, co
             ck_abort_msg("%s %zu has %lu of event %u, not %lu", what, index, got[event], event, wanted[event]);
 }
 
-START_TEST(random_traces_match_the_model)
+static void start_model(const char *geometry)
 {
     char options[256];
-    snprintf(options, sizeof options, "--tool=cachegrind %s", models[_i]);
+    snprintf(options, sizeof options, "--tool=cachegrind %s", geometry);
     profiler_start(options);
     struct cache_model model = cache_model();
     i1 = make_level(model.i1, events.l1_use), d1 = make_level(model.d1, events.l1_use);
     l2 = make_level(model.l2, 0), tlb = make_level(model.tlb, 0), ll = make_level(model.ll, events.ll_use);
+}
 
+static void assert_same_as_model(void)
+{
+    profiler_finish();
+    retire_all(&i1), retire_all(&d1), retire_all(&ll);
+
+    uint64_t total[MAX_EVENTS] = {0};
+    for (size_t i = 0; i < MAX_FUNCTIONS; i++) {
+        assert_costs("function", i, recorded[0].self[i], expected.self[i]);
+        cost_add(total, expected.self[i]);
+        for (size_t kind = 0; kind <= DATA_OTHER; kind++)
+            assert_costs("data", kind * 100 + i, recorded[0].data[kind][i], expected.data[kind][i]);
+    }
+    assert_costs("the root", 1, recorded[0].inclusive[1], total);
+    for (size_t i = 0; i < COUNT_OF(expected.instructions); i++)
+        assert_costs("instruction", i, recorded[0].instructions[i], expected.instructions[i]);
+    for (unsigned event = 0; event < events.count; event++)
+        ck_assert_uint_gt(total[event], 0);
+}
+
+START_TEST(random_traces_match_the_model)
+{
+    start_model(models[_i]);
     uint64_t seed = _i;
     for (size_t i = 0; i < MAX_BLOCKS; i++)
         make_block(i, &seed);
@@ -293,21 +361,39 @@ START_TEST(random_traces_match_the_model)
             probes_harvest(&guest);
         }
     }
-    profiler_finish();
-    retire_all(&i1), retire_all(&d1), retire_all(&ll);
+    assert_same_as_model();
+}
+END_TEST
 
-    uint64_t total[MAX_EVENTS] = {0};
-    for (size_t i = 0; i < MAX_FUNCTIONS; i++) {
-        assert_costs("function", i, recorded[0].self[i], expected.self[i]);
-        cost_add(total, expected.self[i]);
-        for (size_t kind = 0; kind <= DATA_OTHER; kind++)
-            assert_costs("data", kind * 100 + i, recorded[0].data[kind][i], expected.data[kind][i]);
+static const char *const loop_models[] = {
+    "--I1=1024,2,64 --D1=2048,8,64 --LL=65536,2,64",  "--I1=2048,4,64 --D1=6144,12,64 --LL=102400,1,64",
+    "--I1=128,1,64 --D1=4096,4,64 --LL=110592,3,64",  "--I1=4096,8,64 --D1=8192,8,64 --LL=540672,11,64",
+    "--I1=1024,2,64 --D1=2048,2,64 --LL=417792,2,64", "--I1=1024,2,64 --D1=32768,8,64 --LL=262144,8,64",
+};
+
+START_TEST(loops_over_arrays_match_the_model)
+{
+    enum { OTHER_BLOCKS = 8 };
+    start_model(loop_models[_i % COUNT_OF(loop_models)]);
+    uint64_t seed = _i;
+    for (size_t i = 0; i < OTHER_BLOCKS; i++)
+        make_block(i, &seed);
+    allocate(1, 0, HEAP_SIZE);
+    for (int call = 0; call < 1000; call++) {
+        unsigned function = 2 + test_random(&seed) % FUNCTIONS;
+        guest_call(1, function, STACK_TOP - 64);
+        run_loop(OTHER_BLOCKS + test_random(&seed) % (MAX_BLOCKS - OTHER_BLOCKS), function, &seed);
+        for (uint64_t count = test_random(&seed) % 30; count > 0; count--)
+            run_block(test_random(&seed) % OTHER_BLOCKS, function, &seed);
+        if (call % 50 == 0)
+            allocate(function, test_random(&seed) % 1024 * 16, 16 << test_random(&seed) % 10);
+        guest_return(site_in(1), STACK_TOP - 64);
+        if (call % 100 == 99) {
+            trace_drain(&guest);
+            probes_harvest(&guest);
+        }
     }
-    assert_costs("the root", 1, recorded[0].inclusive[1], total);
-    for (size_t i = 0; i < COUNT_OF(expected.instructions); i++)
-        assert_costs("instruction", i, recorded[0].instructions[i], expected.instructions[i]);
-    for (unsigned event = 0; event < events.count; event++)
-        ck_assert_uint_gt(total[event], 0);
+    assert_same_as_model();
 }
 END_TEST
 
@@ -350,6 +436,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("cache");
     tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, random_traces_match_the_model, 0, COUNT_OF(models));
+    tcase_add_loop_test(tests, loops_over_arrays_match_the_model, 0, COUNT_OF(loop_models));
     tcase_add_test(tests, predictors_learn_patterns_and_not_noise);
     tcase_add_test(tests, set_numbers_are_remainders);
     Suite *suite = suite_create("cache");

@@ -245,11 +245,10 @@ void emit_hash_16(struct area *code, int reg, int data)
     emit_with_register(code, 4, 0x0fb7, reg, reg);    // movzx
 }
 
-void emit_third_byte_of_ecx(struct area *code)
+void emit_top_byte_of_ecx(struct area *code)
 {
-    const int ch = 5;
-    emit_opcode(code, 0x0fc8 | RCX);              // bswap
-    emit_with_register(code, 4, 0x0fb6, RCX, ch); // movzx
+    emit_opcode(code, 0x0fc8 | RCX);               // bswap
+    emit_with_register(code, 4, 0x0fb6, RCX, RCX); // movzx
 }
 
 void emit_flags_to_ax(struct area *code)

@@ -105,8 +105,8 @@ void emit_load_if(struct area *code, enum condition condition, int reg, struct m
 
 // `reg` = the low 16 bits of the CRC of the 32 bits in `data`, continued from `reg`. Leaves the flags alone.
 void emit_hash_16(struct area *code, int reg, int data);
-// %ecx = bits 16 to 23 of %ecx. Leaves the flags alone.
-void emit_third_byte_of_ecx(struct area *code);
+// %ecx = bits 24 to 31 of %ecx. Leaves the flags alone.
+void emit_top_byte_of_ecx(struct area *code);
 
 // %ax = the arithmetic flags, and back.
 void emit_flags_to_ax(struct area *code);

@@ -3,7 +3,7 @@
 #include "runtime/arch/amd64/emit_routine.h"
 
 enum { LINE = RAX, ADDRESS = RDX, ACCESS = RSI, INDEX = R8, PAGE = R11 }; // INDEX is a slot's number times 8
-enum { LINE_SIZE = 1 << USUAL_LINE_BITS, WORD = sizeof(uint64_t), MOST_WAYS = 32 };
+enum { WORD = sizeof(uint64_t), MOST_WAYS = 32 };
 
 #define IN_ACCESS(field) memory_at(ACCESS, offsetof(struct planned_access, field))
 #define IN_PAGE(field) memory_at(PAGE, offsetof(struct known_page, field))
@@ -14,16 +14,31 @@ struct miss_emitter {
     const uint8_t *in_c, *way_offsets;
 };
 
-static void emit_call_to_c(struct area *code, const struct cache_thread *cache)
+// Its first argument is the simulator, and the rest are in place.
+static void emit_call_in_run(struct area *code, uint64_t function)
 {
     emit_store(code, 8, IN_CACHE(now), NOW);
     emit_store(code, 8, IN_CACHE(running), PLAN);
     emit_move(code, RDI, CACHE);
     emit_lea(code, 8, RSP, memory_at(RSP, -WORD));
-    emit_move_constant(code, RAX, (uint64_t)hierarchy_access);
+    emit_move_constant(code, RAX, function);
     emit_store(code, 8, memory_at(RSP, 0), RAX);
     emit_call_through(code, memory_at(RSP, 0));
     emit_lea(code, 8, RSP, memory_at(RSP, WORD));
+}
+
+const uint8_t *emit_unsettled_fetch(struct area *code)
+{
+    const uint8_t *entry = code->at;
+    emit_move(code, RSI, PLAN);
+    emit_call_in_run(code, (uint64_t)hierarchy_fetch);
+    emit_ret(code);
+    return entry;
+}
+
+static void emit_call_to_c(struct area *code, const struct cache_thread *cache)
+{
+    emit_call_in_run(code, (uint64_t)hierarchy_access);
     emit_arithmetic(code, OP_CMP, 8, PLAN, IN_CACHE(running));
     uint8_t *is_interrupted = emit_skip_if(code, IF_NOT_EQUAL);
     emit_ret(code);
@@ -55,8 +70,8 @@ static void emit_time(struct area *code, int reg, bool is_second_line)
 static void emit_list(struct area *code, int to, int line)
 {
     emit_low_bits(code, to, line, PAGE_LINES);
-    emit_load(code, 4, to, memory_indexed(CACHE, to, sizeof(uint32_t), offsetof(struct cache_thread, ll_offsets)));
-    emit_arithmetic(code, OP_ADD, 8, to, IN_PAGE(ll_lists));
+    emit_shift(code, OP_SHL, 4, to, 2);
+    emit_arithmetic(code, OP_ADD, 8, to, IN_PAGE(in_ll.lists));
 }
 
 // Leaves INDEX at the line's set.
@@ -150,20 +165,18 @@ static void emit_charge(struct area *code, int64_t misses)
         emit_arithmetic_constant(code, OP_ADD, 8, memory_indexed(costs[i], R9, WORD, offset), 1);
 }
 
-// As lower_level_touch(), and then returns.
+// As paged_level_use(), and then returns.
 static void emit_ll(const struct miss_emitter *emitter)
 {
     struct area *code = emitter->code;
-    const int64_t ways = (int64_t)emitter->cache->ll.shape.ways, step = (int64_t)INTERLEAVED_SETS * WORD;
-    const int list = R8, carriers[] = {RDI, RCX};
+    const int64_t ways = (int64_t)emitter->cache->ll.shape.ways, step = PAGE_LINES * sizeof(uint32_t);
+    const int list = R8, tag = RAX, carriers[] = {RDI, RCX};
     emit_list(code, list, LINE);
-    // A stream soon comes to the lists after these.
-    emit_prefetch(code, memory_at(list, 4 * ways * step));
-    emit_prefetch(code, memory_at(list, 4 * ways * step + 2 * step));
+    emit_load(code, 4, tag, IN_PAGE(in_ll.tag));
     for (int64_t way = 0; way < ways; way++) {
-        emit_load(code, 8, carriers[way % 2], memory_at(list, way * step));
-        emit_store(code, 8, memory_at(list, way * step), way ? carriers[(way + 1) % 2] : LINE);
-        emit_compare(code, carriers[way % 2], LINE);
+        emit_load(code, 4, carriers[way % 2], memory_at(list, way * step));
+        emit_store(code, 4, memory_at(list, way * step), way ? carriers[(way + 1) % 2] : tag);
+        emit_compare(code, carriers[way % 2], tag);
         uint8_t *goes_on = emit_skip_if(code, IF_NOT_EQUAL);
         emit_ret(code);
         emit_land(code, goes_on);
@@ -180,7 +193,9 @@ static void emit_miss(const struct miss_emitter *emitter, bool is_second_line)
         // LL sees the first line too, which changes nothing if that is at the front of its list.
         emit_lea(emitter->code, 8, R9, memory_at(LINE, -1));
         emit_list(emitter->code, RDI, R9);
-        emit_give_up_if(emitter, R9, IF_NOT_EQUAL, memory_at(RDI, 0));
+        emit_load(emitter->code, 4, R9, IN_PAGE(in_ll.tag));
+        emit_arithmetic(emitter->code, OP_CMP, 4, R9, memory_at(RDI, 0));
+        emit_jump_if(emitter->code, IF_NOT_EQUAL, emitter->in_c);
     }
     emit_victim(emitter);
     emit_replacement(emitter->code, is_second_line);

@@ -2,6 +2,7 @@
 #include "runtime/arch/amd64/emit_routine.h"
 
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/tools/cache/sweep.h"
 
 static const int kept_registers[] = {EVENT, PLAN, HINTS, NOW, REFERENCES, CACHE};
 enum { FRAME_SIZE = 8 * COUNT_OF(kept_registers) + 8 };
@@ -51,6 +52,7 @@ static void start(struct cache_thread *cache, uint8_t **at)
     emit_load(code, 8, REFERENCES, IN_CACHE(references));
     emit_jump_through(code, IN_PLAN(code));
 
+    cache->unsettled_fetch = emit_unsettled_fetch(code);
     cache->unsettled_access = emit_unsettled_access(code, cache);
     *at = code->at;
 }
@@ -69,15 +71,24 @@ static void emit_compare_and_leave(struct area *code, struct memory operand, con
     emit_jump_if(code, IF_NOT_EQUAL, way_out);
 }
 
-static void emit_fetches(struct area *code, const struct cache_thread *cache, const struct plan *plan)
+static void aim_here(const struct area *code, uint8_t *displacement)
 {
-    if (plan->line_count)
-        emit_load(code, 8, RSI, IN_CACHE(i1.hints));
+    int32_t distance = (int32_t)(code->at - displacement - sizeof distance);
+    memcpy(displacement, &distance, sizeof distance);
+}
+
+// `failures` gets a jump for each line.
+static void emit_fetches(struct area *code, const struct cache_thread *cache, const struct plan *plan,
+                         uint8_t **failures)
+{
+    emit_load(code, 8, RSI, IN_CACHE(i1.hints));
     for (unsigned i = 0; i < plan->line_count; i++) {
         uint64_t line = plan->first_line + i;
         emit_load(code, 8, SLOT, memory_at(RSI, (int64_t)(line % HINT_COUNT * sizeof(struct slot *))));
         emit_move_constant(code, RAX, line << cache->i1.shape.line_bits);
-        emit_compare_and_leave(code, IN_SLOT(base), cache->way_out);
+        emit_align_jump(code, 3 + JUMP_IF_SIZE);
+        emit_arithmetic(code, OP_CMP, 8, RAX, IN_SLOT(base));
+        failures[i] = emit_jump_if(code, IF_NOT_EQUAL, NULL);
         emit_stamp(code, i);
     }
 }
@@ -131,8 +142,7 @@ static void emit_probe(struct area *code, const struct cache_thread *cache, stru
 static void emit_failure(struct area *code, const struct cache_thread *cache, struct probe probe)
 {
     for (const uint8_t *end = probe.end;;) {
-        int32_t distance = (int32_t)(code->at - probe.failure - sizeof distance);
-        memcpy(probe.failure, &distance, sizeof distance);
+        aim_here(code, probe.failure);
         emit_arithmetic(code, OP_ADD, 8, RAX, IN_SLOT(base));
         emit_move_constant(code, RSI, (uint64_t)probe.first);
         emit_call(code, cache->unsettled_access);
@@ -161,19 +171,34 @@ static size_t plan_probes(const struct plan *plan, const struct binding_choice *
     return count;
 }
 
+static void emit_sweep_test(struct area *code, const struct cache_thread *cache, const struct plan *plan)
+{
+    emit_arithmetic(code, OP_CMP, 8, NOW, IN_PLAN(sweep_after));
+    uint8_t *is_early = emit_skip_if(code, IF_BELOW);
+    emit_load(code, 8, RAX, memory_at(EVENT, 0));
+    emit_arithmetic(code, OP_CMP, 8, RAX, memory_at(EVENT, 8L * SWEEP_LOOKAHEAD * plan->word_count));
+    emit_jump_if(code, IF_EQUAL, cache->way_out);
+    emit_land(code, is_early);
+}
+
 static const uint8_t *compile(const struct cache_thread *cache, const struct plan *plan,
                               const struct binding_choice *bound, uint8_t **at)
 {
     struct area area = area_at((uint8_t *)align_up((uint64_t)*at, 32)), *code = &area;
     const uint8_t *entry = code->at;
+    if (plan->loops)
+        emit_sweep_test(code, cache, plan);
     for (int64_t word = 1; word < plan->word_count; word++) {
         if (bound->words[word]) {
             emit_load(code, 8, RAX, memory_at(EVENT, 8 * word));
             emit_compare_and_leave(code, memory_plus(IN_PLAN(expected), 8 * word), cache->way_out);
         }
     }
-    if (!bound->fetches)
-        emit_fetches(code, cache, plan);
+    uint8_t *fetch_failures[UINT8_MAX];
+    const unsigned probed_lines = bound->fetches ? 0 : plan->line_count;
+    if (probed_lines)
+        emit_fetches(code, cache, plan, fetch_failures);
+    const uint8_t *fetched = code->at;
 
     struct probe probes[UINT8_MAX];
     size_t count = plan_probes(plan, bound, probes);
@@ -187,6 +212,12 @@ static const uint8_t *compile(const struct cache_thread *cache, const struct pla
         emit_arithmetic(code, OP_ADD, 8, REFERENCES, IN_PLAN(references));
     emit_arithmetic_register(code, OP_ADD, 8, EVENT, 8 * plan->word_count);
     emit_dispatch(code, cache->way_out);
+    for (unsigned i = 0; i < probed_lines; i++)
+        aim_here(code, fetch_failures[i]);
+    if (probed_lines) {
+        emit_call(code, cache->unsettled_fetch);
+        emit_jump(code, fetched);
+    }
     for (size_t i = 0; i < count; i++)
         emit_failure(code, cache, probes[i]);
     *at = code->at;

@@ -16,3 +16,6 @@ enum { SLOT = RCX };
 // Emits what a routine calls for an access that has failed its probe, and returns its entry. It takes the address in
 // %rax, the slot that was tried, and the struct planned_access in %rsi.
 const uint8_t *emit_unsettled_access(struct area *code, const struct cache_thread *cache);
+
+// Likewise for a block whose code is not all where the hints say.
+const uint8_t *emit_unsettled_fetch(struct area *code);

@@ -11,9 +11,13 @@ enum { REPETITION_PIECE = 64 };
 
 void arch_save_extended(struct thread *thread)
 {
+    enum { COMPONENT_AVX = 1 << 2 };
     static const uint32_t default_control = DEFAULT_MXCSR;
     __asm__ volatile("xsave64 %0" : "+m"(thread->engine->arch.extended) : "a"(processor.components), "d"(0));
     __asm__ volatile("ldmxcsr %0" : : "m"(default_control));
+    // SSE instructions are slow while the upper parts of the registers are in use.
+    if (processor.components & COMPONENT_AVX)
+        __asm__ volatile("vzeroupper");
 }
 
 void arch_restore_extended(struct thread *thread)

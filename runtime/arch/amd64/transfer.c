@@ -183,12 +183,12 @@ static void emit_event_start(struct engine *engine, enum trace_event event, uint
     emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, instructions)), RCX);
 }
 
-// %ecx = 0 if %r11 is at `from` or less than 64 KiB above it, and not 0 just outside that. Leaves the flags alone.
+// %ecx = 0 if %r11 is at `from` or less than 16 MiB above it, and not 0 just outside that. Leaves the flags alone.
 static void emit_zero_if_past(struct area *code, uint64_t from)
 {
-    _Static_assert(TRACE_BUFFER_SIZE <= 1 << 16, "the third byte of the difference must tell the two apart");
+    _Static_assert(LONG_TRACE_SIZE <= 1 << 24, "the top byte of the difference must tell the two apart");
     emit_lea(code, 4, RCX, memory_at(R11, (int32_t)(0 - from)));
-    emit_third_byte_of_ecx(code);
+    emit_top_byte_of_ecx(code);
 }
 
 // `way_to_cold` is a jump to the cold code that comes next, or NULL.
@@ -206,7 +206,7 @@ static void emit_event_end(struct engine *engine, size_t size, bool needs_flags,
         emit_zero_if_past(code, (uint64_t)thread->trace_limit);
         emit_land_at(emit_skip_if_rcx_zero(code), way_to_cold);
     } else {
-        emit_zero_if_past(code, (uint64_t)thread->trace_limit - (1 << 16));
+        emit_zero_if_past(code, (uint64_t)thread->trace_limit - (1 << 24));
         uint8_t *has_room = emit_skip_if_rcx_zero(code);
         emit_jump(code, engine->cold.at);
         emit_land(code, has_room);

@@ -5,6 +5,7 @@
 #include "runtime/core/calls/shadow_stack.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/routine.h"
+#include "runtime/tools/cache/sweep.h"
 #include "runtime/tools/costs/code_info.h"
 
 static uint64_t head_of(const struct block_profile *block)
@@ -87,6 +88,7 @@ static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cac
         plan->branch = INDIRECT;
 
     plan->code = cache->way_out;
+    plan->sweep_after = UINT64_MAX;
     plan->countdown = RUNS_BEFORE_COMPILING;
     plan->word_count = words + (plan->branch != NO_BRANCH);
     if (cache->is_simulating)
@@ -185,8 +187,7 @@ static ALWAYS_INLINE void run(struct cache_thread *cache, struct plan *plan, con
     __builtin_prefetch(plan->expected + 8);
     __builtin_prefetch(plan->expected + 16);
     if (detail == DETAIL_FULL || !fetches_hit(cache, plan))
-        for (unsigned i = 0; i < plan->fetch_count; i++)
-            hierarchy_fetch(cache, plan, &plan->fetches[i]);
+        hierarchy_fetch(cache, plan);
     finish_run(cache, plan, event, plan->accesses, detail, is_charging);
 }
 
@@ -212,6 +213,15 @@ static const uint64_t *replay_in_full(struct cache_thread *cache, const uint64_t
     return replay(cache, next, DETAIL_FULL);
 }
 
+static bool run_for_sweep(struct cache_thread *cache, struct plan *plan, const uint64_t *event)
+{
+    run(cache, plan, event, DETAIL_HITS, true);
+    for (uint64_t line = plan->first_line; line < plan->first_line + plan->line_count; line++)
+        if (cache->i1.lines[first_level_find(&cache->i1, line)] != line)
+            return false;
+    return true;
+}
+
 // Only while charging, and with no branches.
 static const uint64_t *replay_by_routines(struct cache_thread *cache, const uint64_t *next)
 {
@@ -227,8 +237,15 @@ static const uint64_t *replay_by_routines(struct cache_thread *cache, const uint
         if (UNLIKELY(cache->interrupted)) {
             finish_run(cache, plan, next, cache->interrupted + 1, DETAIL_HITS, true);
             cache->interrupted = NULL;
+        } else if (UNLIKELY(cache->now >= plan->sweep_after)) {
+            next = sweep(cache, plan, next, run_for_sweep);
+            continue;
         } else {
             run(cache, plan, next, DETAIL_HITS, true);
+        }
+        if (UNLIKELY(next[plan->word_count] == *next) && !plan->loops && sweep_may_suit(cache, plan)) {
+            plan->loops = true;
+            plan->sweep_after = cache->now;
         }
         if (!--plan->countdown)
             routine_prepare(cache, plan, next);

@@ -6,6 +6,7 @@
 
 #include "runtime/findings/output.h"
 #include "runtime/tools/cache/allocations.h"
+#include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/routine.h"
 
 static struct cache_geometry given_or(struct cache_geometry given, struct cache_geometry fallback)
@@ -119,7 +120,7 @@ void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data
         return;
     if (thread && thread->cache) {
         trace_drain(thread);
-        hierarchy_close_lines(thread->cache, start, size);
+        data_lines_close(thread->cache, start, size);
     }
     data_map_set(start, size, id);
 }
@@ -144,7 +145,7 @@ static void module_unloaded(struct module *module)
     data_map_module_unloaded(module);
     for (const struct thread *thread = world_threads(); thread; thread = thread->next)
         if (thread->cache)
-            hierarchy_forget_pages(thread->cache);
+            data_lines_forget_pages(thread->cache);
 }
 
 static void memory_unmapped(uint64_t start, uint64_t size)

@@ -5,118 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/routine.h"
 
 static size_t line_count(const struct level_shape *shape)
 {
     return shape->sets * shape->ways;
-}
-
-// ---- Data structures
-
-static uint64_t *new_data_cost(struct cache_thread *cache, data_id id)
-{
-    while (cache->data.count <= id)
-        *VECTOR_PUSH(&cache->data) = NULL;
-    return cache->data.items[id] = arena_alloc(&cache->arena, events.count * sizeof(uint64_t));
-}
-
-static ALWAYS_INLINE uint64_t *data_cost(struct cache_thread *cache, data_id id)
-{
-    return LIKELY(id < cache->data.count && cache->data.items[id]) ? cache->data.items[id] : new_data_cost(cache, id);
-}
-
-static ALWAYS_INLINE void count_shared(struct cache_thread *cache, size_t index, uint64_t address, bool is_write,
-                                       uint64_t count)
-{
-    const struct level_shape *shape = &cache->d1.shape;
-    struct shared_line *shared = &cache->shared_lines[index];
-    unsigned unit = (address & (shape->line_size - 1)) >> unit_bits(shape->line_bits);
-    shared->starts |= 1ULL << unit;
-    shared->accesses[unit][is_write] += count;
-}
-
-static void close_shared_line(struct cache_thread *cache, size_t index, uint64_t base)
-{
-    struct shared_line *shared = &cache->shared_lines[index];
-    for (; shared->starts; shared->starts &= shared->starts - 1) {
-        unsigned unit = __builtin_ctzl(shared->starts);
-        uint64_t address = base + (unit << unit_bits(cache->d1.shape.line_bits));
-        uint64_t *cost = data_cost(cache, data_map_at(cache->memo, address)), *accesses = shared->accesses[unit];
-        cost[EVENT_DR] += accesses[0];
-        cost[EVENT_DW] += accesses[1];
-        accesses[0] = accesses[1] = 0;
-    }
-}
-
-static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
-{
-    struct slot *slot = &cache->d1.slots[index];
-    if (UNLIKELY(slot->base & SLOT_SHARED))
-        close_shared_line(cache, index, slot->base - SLOT_SHARED);
-    cache->slot_data[index][EVENT_DR] += slot->accesses[0];
-    cache->slot_data[index][EVENT_DW] += slot->accesses[1];
-    slot->accesses[0] = slot->accesses[1] = 0;
-    slot->base = SLOT_CLOSED;
-}
-
-static void open_slot(struct cache_thread *cache, size_t index, uint64_t base)
-{
-    uint64_t number = base >> DATA_PAGE_BITS;
-    struct known_page *page = &cache->pages[number % KNOWN_PAGES];
-    data_id id;
-    if (page->number != number || !data_stamp_holds(page->stamp)) {
-        uint64_t set = level_set(&cache->ll.shape, number << DATA_PAGE_BITS >> cache->ll.shape.line_bits);
-        *page = (struct known_page){
-            .number = number, .whole_number = UINT64_MAX, .ll_lists = lower_level_list(&cache->ll, set)};
-        if (data_map_page(cache->memo, base, &page->stamp, &id) && cache->d1.shape.line_bits <= DATA_PAGE_BITS) {
-            page->cost = data_cost(cache, id);
-            page->whole_number = number ? number : UINT64_MAX;
-        }
-    }
-    if (page->cost)
-        cache->slot_data[index] = page->cost;
-    else if (data_map_line(cache->memo, page->stamp, base, cache->d1.shape.line_size, &id))
-        cache->slot_data[index] = data_cost(cache, id);
-    else
-        base |= SLOT_SHARED;
-    cache->d1.slots[index].base = base;
-}
-
-void hierarchy_forget_pages(struct cache_thread *cache)
-{
-    for (size_t i = 0; i < KNOWN_PAGES; i++)
-        cache->pages[i] = (struct known_page){.number = UINT64_MAX, .whole_number = UINT64_MAX};
-}
-
-void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
-                        uint64_t count, uint64_t time)
-{
-    struct first_level *d1 = &cache->d1;
-    const unsigned bits = d1->shape.line_bits;
-    size_t index = first_level_find(d1, address >> bits);
-    if (d1->slots[index].base & SLOT_SHARED)
-        count_shared(cache, index, address, access->is_write, count);
-    else
-        d1->slots[index].accesses[access->is_write] += count;
-    for (uint64_t line = address >> bits; time && line <= (address + access->size - 1) >> bits; line++, time++) {
-        struct slot *slot = &d1->slots[first_level_find(d1, line)];
-        slot->used = max_u64(slot->used, time);
-    }
-}
-
-void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t size)
-{
-    struct first_level *d1 = &cache->d1;
-    uint64_t first = start >> d1->shape.line_bits, last = (start + size - 1) >> d1->shape.line_bits;
-    bool is_small = last - first < d1->shape.sets;
-    for (size_t i = 0; i < (is_small ? last - first + 1 : line_count(&d1->shape)); i++) {
-        size_t index = is_small ? first_level_find(d1, first + i) : i;
-        if (d1->lines[index] >= first && d1->lines[index] <= last) {
-            routine_drop_watches(cache, d1, index);
-            close_slot(cache, index);
-        }
-    }
 }
 
 // ---- Cache use. LL hears of a line's use when the line leaves either level.
@@ -204,6 +98,15 @@ static ALWAYS_INLINE bool touch_lower(struct cache_thread *cache, struct lower_l
     return missed;
 }
 
+static ALWAYS_INLINE bool touch_paged_ll(struct cache_thread *cache, uint64_t first, uint64_t last)
+{
+    bool missed = false;
+    do
+        missed |= !paged_level_use(&cache->paged_ll, first);
+    while (UNLIKELY(first++ < last));
+    return missed;
+}
+
 // An exclusive L2 gives up the line that the first level wants, and takes the one that it evicts.
 static bool swap_with_l2(struct cache_thread *cache, uint64_t wanted, uint64_t evicted)
 {
@@ -227,17 +130,6 @@ static bool touch_tlb(struct cache_thread *cache, uint64_t address, uint64_t siz
     return missed;
 }
 
-// `index` is the slot that seems to be the oldest of its set. Returns the one that is.
-static __attribute__((noinline)) size_t true_victim(struct cache_thread *cache, struct first_level *level, size_t index)
-{
-    size_t first = index - index % level->shape.ways;
-    while (level->watches[index]) {
-        routine_review_watches(cache, level, index);
-        index = first_level_oldest(level, first, level->shape.ways);
-    }
-    return index;
-}
-
 // Most references are plain: within one line of every level, and with no L2, TLB or cache use.
 static ALWAYS_INLINE bool is_plain(const struct cache_thread *cache, uint64_t address, uint64_t size)
 {
@@ -256,7 +148,7 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
     do {
         size_t index = first_level_find(level, line);
         if (level->lines[index] != line && level->watches[index])
-            index = true_victim(cache, level, index);
+            index = routine_true_victim(cache, level, index);
         uint64_t held = level->lines[index];
         first_level_place(level, index, line, time++);
         if (!is_data)
@@ -295,7 +187,8 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
             return;
         charge_event(&charge, events.l2_misses + reference, 1);
     }
-    if (touch_lower(cache, &cache->ll, plain ? NULL : cache->ll_use, address, size, &charge))
+    if (cache->has_usual_model ? touch_paged_ll(cache, first, last)
+                               : touch_lower(cache, &cache->ll, plain ? NULL : cache->ll_use, address, size, &charge))
         charge_event(&charge, EVENT_LL_MISSES + reference, 1);
 }
 
@@ -335,15 +228,60 @@ void hierarchy_access(struct cache_thread *cache, const struct planned_access *a
     }
 }
 
-void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan, const struct planned_fetch *fetch)
+static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, const struct plan *plan,
+                                                    const struct planned_fetch *fetch)
 {
     struct charge charge = {cache->cost, instruction_cost(cache, fetch->cost), cache->ignored};
     uint64_t address = plan->address + fetch->offset;
     uint64_t time = cache->now + (address >> cache->i1.shape.line_bits) - plan->first_line;
-    if (is_plain(cache, address, fetch->size))
-        refer(cache, address, fetch->size, REFERENCE_FETCH, fetch->count, time, charge, false, true);
+    refer(cache, address, fetch->size, REFERENCE_FETCH, fetch->count, time, charge, false, false);
+}
+
+// Returns whether it missed.
+static ALWAYS_INLINE bool fetch_line(struct cache_thread *cache, uint64_t line, uint64_t time, size_t ways)
+{
+    struct first_level *i1 = &cache->i1;
+    struct slot *guess = first_level_guess(i1, line);
+    if (guess->base == line * LINE_SIZE) {
+        guess->used = time;
+        return false;
+    }
+    size_t index = first_level_search(i1, line, ways);
+    bool missed = index == SIZE_MAX;
+    if (missed)
+        index = routine_victim(cache, i1, line, ways);
+    first_level_place(i1, index, line, time);
+    i1->slots[index].base = line * LINE_SIZE;
+    return missed;
+}
+
+// As refer() would, in a usual model.
+static ALWAYS_INLINE void fetch_usually(struct cache_thread *cache, const struct plan *plan, size_t ways)
+{
+    for (const struct planned_fetch *fetch = plan->fetches; fetch < plan->fetches + plan->fetch_count; fetch++) {
+        uint64_t address = plan->address + fetch->offset;
+        uint64_t first = address / LINE_SIZE, last = (address + fetch->size - 1) / LINE_SIZE;
+        bool missed = false;
+        for (uint64_t line = first; line <= last; line++)
+            missed |= fetch_line(cache, line, cache->now + line - plan->first_line, ways);
+        if (!missed)
+            continue;
+        struct charge charge = {cache->cost, instruction_cost(cache, fetch->cost), cache->ignored};
+        charge_event(&charge, EVENT_L1_MISSES + REFERENCE_FETCH, 1);
+        if (touch_paged_ll(cache, first, last))
+            charge_event(&charge, EVENT_LL_MISSES + REFERENCE_FETCH, 1);
+    }
+}
+
+void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan)
+{
+    if (cache->has_usual_model && cache->i1.shape.ways == 8)
+        fetch_usually(cache, plan, 8);
+    else if (cache->has_usual_model)
+        fetch_usually(cache, plan, cache->i1.shape.ways);
     else
-        refer(cache, address, fetch->size, REFERENCE_FETCH, fetch->count, time, charge, false, false);
+        for (unsigned i = 0; i < plan->fetch_count; i++)
+            fetch_in_full(cache, plan, &plan->fetches[i]);
 }
 
 // ---- The whole
@@ -361,12 +299,17 @@ static void clear_all_uses(struct cache_thread *cache)
     clear_uses(&cache->ll_use, &cache->ll.shape);
 }
 
+static bool is_usual(const struct level_shape *shape)
+{
+    return shape->line_size == LINE_SIZE && shape->sets > 1 && !(shape->sets & (shape->sets - 1));
+}
+
 void hierarchy_init(struct cache_thread *cache)
 {
     struct cache_model model = cache_model();
     first_level_init(&cache->i1, model.i1);
     first_level_init(&cache->d1, model.d1);
-    lower_level_init(&cache->ll, model.ll);
+    cache->ll.shape = level_shape_of(model.ll);
     if (events.l2_misses)
         lower_level_init(&cache->l2, model.l2);
     if (events.tlb_misses)
@@ -376,20 +319,22 @@ void hierarchy_init(struct cache_thread *cache)
     if (!events.l2_misses && !events.tlb_misses && !events.l1_use)
         cache->plain_size = min_u64(model.ll.line_size, min_u64(model.i1.line_size, model.d1.line_size));
     cache->shared_lines = xcalloc(line_count(&cache->d1.shape), sizeof *cache->shared_lines);
+    cache->ways_done = xmalloc(cache->d1.shape.sets * sizeof *cache->ways_done);
     cache->memo = xcalloc(1, sizeof *cache->memo);
     cache->slot_data = xmalloc(line_count(&cache->d1.shape) * sizeof *cache->slot_data);
     for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
         cache->slot_data[i] = cache->ignored;
     cache->pages = (struct known_page *)align_up((uint64_t)xmalloc((KNOWN_PAGES + 1) * sizeof *cache->pages),
                                                  sizeof *cache->pages);
-    hierarchy_forget_pages(cache);
+    data_lines_forget_pages(cache);
     clear_all_uses(cache);
-    const struct level_shape *d1 = &cache->d1.shape, *ll = &cache->ll.shape;
-    cache->has_usual_model = cache->plain_size && d1->line_bits == USUAL_LINE_BITS &&
-                             ll->line_bits == USUAL_LINE_BITS && d1->sets > 1 && !(d1->sets & (d1->sets - 1)) &&
-                             ll->sets % PAGE_LINES == 0;
-    for (size_t line = 0; cache->has_usual_model && line < PAGE_LINES; line++)
-        cache->ll_offsets[line] = (lower_level_list(&cache->ll, line) - cache->ll.lines) * sizeof *cache->ll.lines;
+    const struct level_shape *ll = &cache->ll.shape;
+    cache->has_usual_model = cache->plain_size && is_usual(&cache->i1.shape) && is_usual(&cache->d1.shape) &&
+                             ll->line_size == LINE_SIZE && ll->sets % PAGE_LINES == 0 && ll->sets >= FEWEST_PAGED_SETS;
+    if (cache->has_usual_model)
+        paged_level_init(&cache->paged_ll, model.ll);
+    else
+        lower_level_init(&cache->ll, model.ll);
 }
 
 void hierarchy_settle(struct cache_thread *cache)
@@ -416,6 +361,7 @@ void hierarchy_empty(struct cache_thread *cache)
     first_level_empty(&cache->tlb);
     lower_level_empty(&cache->l2);
     lower_level_empty(&cache->ll);
-    hierarchy_forget_pages(cache);
+    paged_level_empty(&cache->paged_ll);
+    data_lines_forget_pages(cache);
     clear_all_uses(cache);
 }

@@ -3,7 +3,7 @@
 
 #include "runtime/core/thread.h"
 #include "runtime/tools/cache/data_map.h"
-#include "runtime/tools/cache/levels.h"
+#include "runtime/tools/cache/paged_level.h"
 #include "runtime/tools/cache/plan.h"
 #include "runtime/tools/costs/cost_table.h"
 
@@ -37,8 +37,8 @@ struct known_page {
     _Alignas(64) uint64_t number;
     uint64_t whole_number; // the same if it has a cost and is not the first, and otherwise that of no page
     struct data_stamp stamp;
-    uint64_t *cost;     // NULL if the page is divided
-    uint64_t *ll_lists; // that of its first line
+    uint64_t *cost;          // NULL if the page is divided
+    struct page_place in_ll; // in a usual model
 };
 
 // The memory for a simulator's routines. It is used afresh once they are all gone.
@@ -56,14 +56,9 @@ static inline unsigned unit_bits(unsigned line_bits)
     return line_bits > 6 ? line_bits - 6 : 0;
 }
 
-enum {
-    FIRST_TIME = 1,
-    KNOWN_PAGES = 512,
-    USUAL_LINE_BITS = 6,
-    PAGE_LINES = 1 << (DATA_PAGE_BITS - USUAL_LINE_BITS),
-    CONDITIONAL_COUNTERS = 16384,
-    INDIRECT_TARGETS = 512
-};
+enum { FIRST_TIME = 1, KNOWN_PAGES = 512, CONDITIONAL_COUNTERS = 16384, INDIRECT_TARGETS = 512 };
+
+_Static_assert(PAGE_LINES << USUAL_LINE_BITS == 1 << DATA_PAGE_BITS, "a known page has one place in LL");
 
 struct predictor {
     uint64_t history;
@@ -86,17 +81,18 @@ struct cache_thread {
     const struct planned_access *running_access; // ...for this, if a watch is being reviewed
     const struct planned_access *interrupted;    // the last that was done of a run which a routine had to give up
     routine_entry *enter;
-    const uint8_t *way_out, *unsettled_access; // code that the routines share
+    const uint8_t *way_out, *unsettled_fetch, *unsettled_access; // code that the routines share
     struct routine_store routines;
 
     struct first_level i1, d1, tlb;
     struct lower_level l2, ll;
+    struct paged_level paged_ll; // in a usual model, and `ll` then has only its shape
     uint64_t tlb_time;
     uint64_t plain_size;     // the shortest line, or 0 if no reference is plain
     uint64_t lowest_address; // outside every level's line 0
     const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next);
-    // No option is on, lines are of the usual size, D1 has a power of two of sets and more than one, and a page's lines
-    // fall in neighbouring sets of LL.
+    // No option is on, lines are of the usual size, I1 and D1 have a power of two of sets and more than one, and LL can
+    // be a paged level.
     bool has_usual_model;
     bool is_simulating, is_charging, l2_is_exclusive;
     uint64_t *late_cost;
@@ -105,8 +101,8 @@ struct cache_thread {
     struct line_use *i1_use, *d1_use, *ll_use; // in step with their lines; NULL without --cacheuse
 
     struct shared_line *shared_lines; // for each slot of D1
+    uint32_t *ways_done;              // for each set of D1, while a sweep refills it
     struct known_page *pages;         // by the low bits of their numbers
-    uint32_t ll_offsets[PAGE_LINES];  // in bytes, of each line's list from its page's, in a usual model
 
     struct cost_table *instructions;
     VECTOR(uint64_t *) data; // by data_id; NULL if not touched yet
@@ -136,17 +132,9 @@ void hierarchy_empty(struct cache_thread *cache);
 // These count misses and cache use for cache->cost and the instruction, and an access for its data structure. The
 // caller counts the reference for its context and instruction, even if it did not happen.
 void hierarchy_access(struct cache_thread *cache, const struct planned_access *access, uint64_t address);
-void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan, const struct planned_fetch *fetch);
-// Counts hits of an access whose lines are in D1 and open, and raises their times to `time`.
-void hierarchy_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
-                        uint64_t count, uint64_t time);
+void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan);
 
 static inline uint64_t *instruction_cost(struct cache_thread *cache, uint64_t *cost)
 {
     return cache->is_charging ? cost : cache->ignored;
 }
-
-// Another module may come to the addresses of one that has gone.
-void hierarchy_forget_pages(struct cache_thread *cache);
-// These bytes are about to belong to another data structure.
-void hierarchy_close_lines(struct cache_thread *cache, uint64_t start, uint64_t size);

@@ -38,7 +38,23 @@ void first_level_empty(struct first_level *level)
     }
 }
 
-enum { HUGE_PAGE_SIZE = 2 << 20 };
+void *level_memory_map(size_t size)
+{
+    enum { HUGE_PAGE_SIZE = 2 << 20 };
+    void *memory = mmap(NULL, size + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        fatal("cannot map %zu bytes for a simulated cache: %m", size);
+    memory = (void *)align_up((uint64_t)memory, HUGE_PAGE_SIZE);
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+void level_memory_clear(void *memory, size_t size)
+{
+    // The program may have locked its memory.
+    if (memory && madvise(memory, size, MADV_DONTNEED))
+        memset(memory, 0, size);
+}
 
 static size_t lower_level_size(const struct lower_level *level)
 {
@@ -48,19 +64,12 @@ static size_t lower_level_size(const struct lower_level *level)
 void lower_level_init(struct lower_level *level, struct cache_geometry geometry)
 {
     *level = (struct lower_level){.shape = level_shape_of(geometry)};
-    size_t size = lower_level_size(level) + HUGE_PAGE_SIZE;
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        fatal("cannot map %zu bytes for a simulated cache: %m", size);
-    level->lines = (uint64_t *)align_up((uint64_t)memory, HUGE_PAGE_SIZE);
-    madvise(level->lines, lower_level_size(level), MADV_HUGEPAGE);
+    level->lines = level_memory_map(lower_level_size(level));
 }
 
 void lower_level_empty(struct lower_level *level)
 {
-    // The program may have locked its memory.
-    if (level->lines && madvise(level->lines, lower_level_size(level), MADV_DONTNEED))
-        memset(level->lines, 0, lower_level_size(level));
+    level_memory_clear(level->lines, lower_level_size(level));
 }
 
 ptrdiff_t lower_level_find(const struct lower_level *level, uint64_t line)

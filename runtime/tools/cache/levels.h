@@ -18,6 +18,10 @@ static inline uint64_t level_set(const struct level_shape *shape, uint64_t line)
     return rest >= shape->sets ? rest - shape->sets : rest;
 }
 
+// Zeroed memory for a large level, and its return to that state.
+void *level_memory_map(size_t size);
+void level_memory_clear(void *memory, size_t size);
+
 // Lines are numbered by their address over the line size. Line 0 stands for none: no program can map it.
 
 // ---- The first level. Lines stay in their slots and carry the time of their last use, and a table remembers where
@@ -77,6 +81,18 @@ static inline size_t first_level_find(const struct first_level *level, uint64_t 
         if (UNLIKELY(level->lines[slot] == line))
             return slot;
     return first_level_oldest(level, first, level->shape.ways);
+}
+
+// The slot that holds the line, or SIZE_MAX. For a power of two of sets; a constant number of ways makes it quick.
+static inline size_t first_level_search(const struct first_level *level, uint64_t line, size_t ways)
+{
+    size_t first = (line & (level->shape.sets - 1)) * ways;
+    const uint64_t *lines = level->lines + first;
+#pragma GCC unroll 16
+    for (size_t way = 0; way < ways; way++)
+        if (UNLIKELY(lines[way] == line))
+            return first + way;
+    return SIZE_MAX;
 }
 
 static inline void first_level_place(struct first_level *level, size_t slot, uint64_t line, uint64_t now)

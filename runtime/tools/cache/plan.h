@@ -29,11 +29,12 @@ struct planned_fetch {
 enum branch { NO_BRANCH, CONDITIONAL, INDIRECT };
 
 struct plan {
-    const uint8_t *code; // its routine, or else the simulator's way_out
-    uint64_t ran_at;     // when the routine's latest run started
-    uint64_t runs;       // by the routine
-    uint64_t references; // reads in the low half, and writes in the high
-    uint64_t executions; // by any other means, while charging
+    const uint8_t *code;  // its routine, or else the simulator's way_out
+    uint64_t ran_at;      // when the routine's latest run started
+    uint64_t runs;        // by the routine
+    uint64_t references;  // reads in the low half, and writes in the high
+    uint64_t executions;  // by any other means, while charging
+    uint64_t sweep_after; // the time from which a sweep may be tried; UINT64_MAX until it `loops`
     uint64_t first_line;
     struct planned_access *accesses;
     uint16_t countdown;  // of those executions, to routine_prepare()
@@ -41,8 +42,10 @@ struct plan {
     uint8_t access_count, line_count, fetch_count;
     uint8_t branch; // enum branch
 
-    uint32_t duration; // of a run
+    uint32_t duration;   // of a run
+    uint32_t sweep_wait; // what the last failure added to sweep_after
     bool has_expectations;
+    bool loops; // it has run twice in a row, and a sweep may suit it
     struct routine *routine;
     struct cache_thread *cache;
     struct planned_fetch *fetches;

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/tools/cache/data_lines.h"
+
 enum {
     CODE_SIZE = 8 << 20,
     // A group may break this often at first, and this often in a row after a long spell.
@@ -130,8 +132,8 @@ static void interrupt(struct cache_thread *cache)
             group->watches[line].slot->used = cache->now + line;
         for (const struct planned_access *access = first_of(group); access; access = next_of(group, access + 1)) {
             if (access < cache->interrupted)
-                hierarchy_add_hits(cache, access, planned_address(access, plan->expected), 1,
-                                   cache->now + access->position);
+                data_lines_add_hits(cache, access, planned_address(access, plan->expected), 1,
+                                    cache->now + access->position);
         }
     }
 }
@@ -146,14 +148,15 @@ static void unbind(struct cache_thread *cache, struct group *group)
         watch->slot->used = max_u64(watch->slot->used, last_use(watch));
     remove_watches(group);
     for (const struct planned_access *access = first_of(group); access; access = next_of(group, access + 1)) {
-        hierarchy_add_hits(cache, access, planned_address(access, plan->expected), runs, 0);
+        data_lines_add_hits(cache, access, planned_address(access, plan->expected), runs, 0);
     }
     group->credit += (int32_t)min_u64(runs, MOST_BREAKS * group->price - group->credit) - group->price;
     group->is_bound = false;
     plan->code = cache->way_out;
 }
 
-void routine_review_watches(struct cache_thread *cache, struct first_level *level, size_t slot)
+// Afterwards the slot has a later time, or no watch.
+static void review_watches(struct cache_thread *cache, struct first_level *level, size_t slot)
 {
     // A group that has not run in all the time that the line took to grow old is not worth visiting again.
     uint64_t known = level->slots[slot].used;
@@ -164,6 +167,16 @@ void routine_review_watches(struct cache_thread *cache, struct first_level *leve
         else
             unbind(cache, watch->group);
     }
+}
+
+size_t routine_true_victim(struct cache_thread *cache, struct first_level *level, size_t slot)
+{
+    size_t first = (uint32_t)slot / (uint32_t)level->shape.ways * level->shape.ways;
+    while (level->watches[slot]) {
+        review_watches(cache, level, slot);
+        slot = first_level_oldest(level, first, level->shape.ways);
+    }
+    return slot;
 }
 
 void routine_drop_watches(struct cache_thread *cache, struct first_level *level, size_t slot)
@@ -183,6 +196,7 @@ void routine_start(struct cache_thread *cache)
         &arch_routine_compiler ? mmap(NULL, CODE_SIZE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
     if (code == MAP_FAILED)
         return;
+    madvise(code, CODE_SIZE, MADV_HUGEPAGE);
     store->next = code;
     store->end = store->next + CODE_SIZE;
     arch_routine_compiler.start(cache, &store->next);

@@ -18,8 +18,16 @@ void routine_prepare(struct cache_thread *cache, struct plan *plan, const uint64
 // Gives the caches all that the plan's routine has done, and drops that.
 void routine_free(struct cache_thread *cache, struct plan *plan);
 
-// The slot seems to be the least recently used of its set. Afterwards it has a later time, or no watch.
-void routine_review_watches(struct cache_thread *cache, struct first_level *level, size_t slot);
+// The slot seems to be the least recently used of its set. Returns the one that is, which then has no watch.
+size_t routine_true_victim(struct cache_thread *cache, struct first_level *level, size_t slot);
+// The slot that a missing line takes, under the same terms as first_level_search().
+static ALWAYS_INLINE size_t routine_victim(struct cache_thread *cache, struct first_level *level, uint64_t line,
+                                           size_t ways)
+{
+    size_t slot = first_level_oldest(level, (line & (level->shape.sets - 1)) * ways, ways);
+    return UNLIKELY(level->watches[slot]) ? routine_true_victim(cache, level, slot) : slot;
+}
+
 // The slot's line is about to be closed.
 void routine_drop_watches(struct cache_thread *cache, struct first_level *level, size_t slot);
 
@@ -36,12 +44,14 @@ struct routine_compiler {
     // *code on, at most ROUTINE_ROOM bytes, and advance *code.
     void (*start)(struct cache_thread *cache, uint8_t **code);
     // Returns a routine, which does this for an event of the plan's block:
-    // 1. Leaves with the event undone, unless each bound word is as expected and, if the fetches are not bound, I1's
-    //    hints lead to all their lines. Those are given their times.
-    // 2. Gives each other access to its slot, if D1's hint leads there and it fits the slot's room. Otherwise it sets
+    // 1. Leaves with the event undone, unless each bound word is as expected. If the plan `loops`, it also leaves once
+    //    it is time for a sweep, provided that the event SWEEP_LOOKAHEAD further on seems to be of the same block.
+    // 2. If the fetches are not bound, gives their lines their times. Where I1's hints do not lead to them all, it sets
+    //    cache->running and cache->now, and calls hierarchy_fetch().
+    // 3. Gives each other access to its slot, if D1's hint leads there and it fits the slot's room. Otherwise it sets
     //    cache->running and cache->now, and calls hierarchy_access() or does as that would. If the call clears
     //    cache->running, it leaves at once.
-    // 3. Updates ran_at, runs, cache->now and cache->references, and goes on to the code of the next event's plan. It
+    // 4. Updates ran_at, runs, cache->now and cache->references, and goes on to the code of the next event's plan. It
     //    leaves if that event is no block's, or has no plan.
     const uint8_t *(*compile)(const struct cache_thread *cache, const struct plan *plan,
                               const struct binding_choice *bound, uint8_t **code);
