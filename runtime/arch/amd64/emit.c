@@ -31,7 +31,9 @@ static void emit_operand(struct area *code, int reg, struct memory memory, unsig
     bool has_base = memory.base != NO_REGISTER;
     bool has_index = memory.index != NO_REGISTER;
     int64_t relative = memory.displacement - (int64_t)(code->at + 5 + trailing);
-    if (!has_base && !has_index && !memory.is_32_bit && fits_32_bits(relative)) {
+    // Intel's processors split an instruction that has both an immediate and an address relative to itself.
+    bool prefers_absolute = trailing && fits_32_bits(memory.displacement);
+    if (!has_base && !has_index && !memory.is_32_bit && fits_32_bits(relative) && !prefers_absolute) {
         emit_modrm(code, 0, reg, RBP);
         emit_32(code, relative);
         return;
@@ -441,6 +443,8 @@ uint8_t *emit_skip_if_rcx_zero(struct area *code)
 
 void emit_land_at(uint8_t *skip, const uint8_t *target)
 {
+    if (target - skip != (int8_t)(target - skip))
+        fatal("internal error: a short jump is out of reach");
     skip[-1] = (uint8_t)(target - skip);
 }
 

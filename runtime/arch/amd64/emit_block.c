@@ -258,7 +258,7 @@ static void emit_self_check(struct emitter *emitter)
 static void emit_page_write(struct emitter *emitter, const uint8_t *page)
 {
     emitter_add_site(emitter, 0, 0);
-    emit_store_constant(emitter->code, 1, variable(page), 0);
+    emit_store(emitter->code, 4, variable(page), RSP);
 }
 
 static void emit_poll(struct emitter *emitter)

@@ -115,8 +115,8 @@ static struct memory emit_table_access(struct engine *engine, struct area *code)
 
 struct memory emit_lookup(struct engine *engine, struct area *code, unsigned key)
 {
-    emit_store_constant(code, 4, variable(&engine->lookup_key), (int32_t)key);
     emit_move_constant(code, R11, key);
+    emit_store(code, 4, variable(&engine->lookup_key), R11);
     return emit_table_access(engine, code);
 }
 
