@@ -95,12 +95,17 @@ void service_drain(struct thread *thread, const struct service *service)
     host_leave(thread);
 }
 
-void thread_drop_scratch_registers(struct thread *thread)
+static inline bool is_tainted(const struct thread *thread)
 {
     uint32_t tainted = 0;
     for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++)
         tainted |= thread->taint.words[word];
-    if (tainted)
+    return tainted;
+}
+
+void thread_drop_scratch_registers(struct thread *thread)
+{
+    if (is_tainted(thread))
         TOOLS_CALL(scratch_registers_dropped, thread);
 }
 
@@ -180,7 +185,10 @@ void service_hook(struct thread *thread, const struct service *service)
     arch_set_thread_pointer(thread->registers.thread_pointer);
     engine->in_hook = false;
     engine->host_depth = 0;
-    hook_conclude(thread, action);
+    if (LIKELY(action == HOOK_RETURN && !is_tainted(thread)))
+        engine->hook_action = action;
+    else
+        hook_conclude(thread, action);
     // Translated code can only go on in the mode that it was made for. A debugger may want the thread right here.
     engine->hook_route = thread->mode == service->mode && !engine->poll_armed ? action : HOOK_JUMP;
 }

@@ -56,26 +56,25 @@ uint64_t call_stack_site(struct thread *thread, unsigned level)
     return site ? site - 1 : 0;
 }
 
-// It says no if any frame lacks a site.
+// It says no if any frame lacks a site, but for the outermost, which was never called.
 static inline bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct frame *frame,
-                                 size_t depth)
+                                 const struct frame *floor)
 {
-    if (!guess || guess->depth != depth || guess->words[0] != innermost)
+    size_t callers = guess->depth - 1;
+    if (guess->words[0] != innermost + 1 || callers * sizeof *frame > (uintptr_t)frame - (uintptr_t)floor)
         return false;
-    const uint64_t *word = guess->words + 1, *end = guess->words + depth;
-    for (; word + 4 <= end; word += 4, frame -= 4)
-        if (UNLIKELY(word[0] != frame[0].site - 1 || word[1] != frame[-1].site - 1 || word[2] != frame[-2].site - 1 ||
-                     word[3] != frame[-3].site - 1))
+    const uint64_t *sites = guess->words + 1;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < callers; i++, frame--)
+        if (UNLIKELY(sites[i] != frame->site))
             return false;
-    for (; word < end; word++, frame--)
-        if (UNLIKELY(*word != frame->site - 1))
-            return false;
-    return true;
+    return guess->depth >= (size_t)process.options.num_callers || frame == floor || (frame == floor + 1 && !frame->site);
 }
 
 static __attribute__((noinline)) stack_id look_up(struct call_stacks *stacks, uint64_t innermost,
-                                                  const struct frame *frame, size_t limit)
+                                                  const struct frame *frame)
 {
+    size_t limit = max_u64(process.options.num_callers, 1);
     uint64_t addresses[limit];
     addresses[0] = innermost;
     size_t depth = innermost != 0;
@@ -92,13 +91,9 @@ static __attribute__((noinline)) stack_id look_up(struct call_stacks *stacks, ui
 // `innermost`, and then the sites from `frame` down.
 static inline stack_id capture(struct call_stacks *stacks, uint64_t innermost, const struct frame *frame)
 {
-    const struct frame *floor = stacks->current->frames;
-    size_t limit = max_u64(process.options.num_callers, 1);
     struct interned_stack *guess = stack_table_guess(&stacks->captured);
-    // The outermost frame was never called.
-    size_t callers = frame - floor - (frame > floor && !floor[1].site);
-    if (!is_this_stack(guess, innermost, frame, min_u64(limit, 1 + callers)))
-        return look_up(stacks, innermost, frame, limit);
+    if (UNLIKELY(!guess || !is_this_stack(guess, innermost, frame, stacks->current->frames)))
+        return look_up(stacks, innermost, frame);
     stacks->captured.last = guess;
     const char *successor = (const char *)guess->successor;
     __builtin_prefetch(successor);

@@ -27,7 +27,8 @@ static struct interned_stack *find_or_add(const uint64_t *addresses, size_t dept
     if (!stack) {
         struct interned_stack *added = arena_alloc(&arena, sizeof *added + 2 * sizeof frames);
         *added = (struct interned_stack){.same_hash = first, .id = by_id.count + 1, .depth = depth};
-        memcpy(added->words, addresses, sizeof frames);
+        for (size_t i = 0; i < depth; i++)
+            added->words[i] = addresses[i] + 1;
         memcpy(added->words + depth, frames, sizeof frames);
         map_put(&by_hash, hash, (uint64_t)added);
         *VECTOR_PUSH(&by_id) = stack = added;
@@ -38,7 +39,10 @@ static struct interned_stack *find_or_add(const uint64_t *addresses, size_t dept
 
 static bool has_addresses(const struct interned_stack *stack, const uint64_t *addresses, size_t depth)
 {
-    return stack->depth == depth && !memcmp(stack->words, addresses, depth * sizeof *addresses);
+    size_t same = 0;
+    while (stack->depth == depth && same < depth && stack->words[same] == addresses[same] + 1)
+        same++;
+    return same == depth;
 }
 
 stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash)

@@ -17,7 +17,7 @@ struct interned_stack {
     _Atomic uint32_t successor_era;
     stack_id id;
     uint64_t depth;
-    uint64_t words[]; // the run-time addresses, then their code_refs
+    uint64_t words[]; // the run-time addresses plus 1, as frames have their sites; then their code_refs
 };
 
 // A thread's own memory of earlier answers, which spares it the lock. Empty when zeroed.

@@ -324,30 +324,29 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
     return at.next;
 }
 
-static __attribute__((noinline)) const uint64_t *replay_plain(struct thread *thread, const uint64_t *next)
+static inline __attribute__((always_inline)) void replay_all(struct thread *thread, const uint64_t *next, size_t words,
+                                                             bool has_blocks)
 {
-    return replay_fast(thread, next, TRACE_TRANSFER_WORDS, false);
+    phases_catch_up(thread->callgraph);
+    while (next = replay_fast(thread, next, words, has_blocks), UNLIKELY(*next != TRACE_END))
+        next = shadow_stack_apply(thread, next);
+    if (UNLIKELY(top_of(thread)->context == thread->callgraph->holding))
+        pass_on_held_costs(thread);
 }
 
-static __attribute__((noinline)) const uint64_t *replay_any(struct thread *thread, const uint64_t *next)
+static __attribute__((noinline)) void replay_with_extras(struct thread *thread, const uint64_t *next)
 {
-    return replay_fast(thread, next, trace_transfer_words, true);
+    replay_all(thread, next, trace_transfer_words, true);
 }
 
 static void replay(struct thread *thread, const uint64_t *next)
 {
-    struct callgraph_thread *profile = thread->callgraph;
-    if (!profile)
+    if (UNLIKELY(!thread->callgraph))
         return;
-    phases_catch_up(profile);
-    for (;;) {
-        next = probes.accesses || probes.call_arguments ? replay_any(thread, next) : replay_plain(thread, next);
-        if (LIKELY(*next == TRACE_END))
-            break;
-        next = shadow_stack_apply(thread, next);
-    }
-    if (UNLIKELY(top_of(thread)->context == profile->holding))
-        pass_on_held_costs(thread);
+    if (probes.accesses || probes.call_arguments)
+        replay_with_extras(thread, next);
+    else
+        replay_all(thread, next, TRACE_TRANSFER_WORDS, false);
 }
 
 const struct call_observer callgraph_observer = {

@@ -1,7 +1,6 @@
 // Dumps and zeroing. A function's return can end a phase in the middle of a replay, where the world cannot be
 // stopped. So the end is only noted in a list, and each thread acts on its own profile when it next looks there.
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "runtime/core/probes.h"
 #include "runtime/tools/callgraph/profile.h"
@@ -11,16 +10,17 @@ struct dump {
     char *name;
 };
 
+atomic_size_t phases_cut_count;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_size_t cut_count;
 static VECTOR(struct dump) dumps; // by phase
 
 void phases_cut(const char *name)
 {
     pthread_mutex_lock(&lock);
     if (name)
-        *VECTOR_PUSH(&dumps) = (struct dump){cut_count, xstrdup(name)};
-    cut_count++;
+        *VECTOR_PUSH(&dumps) = (struct dump){phases_cut_count, xstrdup(name)};
+    phases_cut_count++;
     pthread_mutex_unlock(&lock);
 }
 
@@ -35,24 +35,22 @@ static void empty(struct callgraph_thread *profile, uint32_t phase, const char *
     tree_zero(&profile->tree);
     cost_table_zero(&profile->instructions);
     cache_zero(profile->cache);
-    profile->cuts_seen = cut_count;
+    profile->cuts_seen = phases_cut_count;
 }
 
 // All that a profile holds is from before the first cut that it has not seen. Returns NULL if that cut drops it.
 static const char *held_phase(const struct callgraph_thread *profile, uint32_t *phase)
 {
     *phase = dumps.count;
-    if (profile->cuts_seen == cut_count)
+    if (profile->cuts_seen == phases_cut_count)
         return "";
     while (*phase && dumps.items[*phase - 1].cut >= profile->cuts_seen)
         --*phase;
     return *phase < dumps.count && dumps.items[*phase].cut == profile->cuts_seen ? dumps.items[*phase].name : NULL;
 }
 
-void phases_catch_up(struct callgraph_thread *profile)
+void phases_apply_cuts(struct callgraph_thread *profile)
 {
-    if (LIKELY(profile->cuts_seen == atomic_load_explicit(&cut_count, memory_order_relaxed)))
-        return;
     pthread_mutex_lock(&lock);
     uint32_t phase = 0;
     const char *name = held_phase(profile, &phase);

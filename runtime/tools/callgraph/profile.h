@@ -2,6 +2,8 @@
 // hook or host context, or else with the world stopped.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "runtime/core/calls/shadow_stack.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/callgraph/context_tree.h"
@@ -63,7 +65,14 @@ void triggers_leave(struct callgraph_thread *profile, const struct function *fun
 // Ends the phase of every thread: with a dump of this name, or with NULL by dropping its counts. Each profile acts
 // on it at its next phases_catch_up(). Any thread.
 void phases_cut(const char *name);
-void phases_catch_up(struct callgraph_thread *profile);
+extern atomic_size_t phases_cut_count;
+void phases_apply_cuts(struct callgraph_thread *profile);
+static inline void phases_catch_up(struct callgraph_thread *profile)
+{
+    if (UNLIKELY(profile->cuts_seen != atomic_load_explicit(&phases_cut_count, memory_order_relaxed)))
+        phases_apply_cuts(profile);
+}
+
 // Writes the counts so far as part of the current phase, and zeroes them.
 void phases_flush(struct callgraph_thread *profile);
 // Writes them and keeps them.
