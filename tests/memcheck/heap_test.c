@@ -224,6 +224,30 @@ START_TEST(arrays_of_several_sizes_in_turn_come_to_keep_their_pages)
     ck_assert_uint_eq(fresh_spans, 0);
 }
 
+START_TEST(arrays_of_ever_new_sizes_stay_near_their_peak)
+{
+    struct heap_arena *arena = heap_arena_join();
+    struct block blocks[3] = {0};
+    uint64_t seed = 1, before = resident_bytes(), most = 0, largest = 4ULL * MEBIBYTE;
+    for (int round = 0; round < 300; round++) {
+        struct block *block = &blocks[round % COUNT_OF(blocks)];
+        ck_assert(!block->start || drop_block(block));
+        *block = (struct block){.size = largest / 20 + test_random(&seed) % largest, .allocated = 1};
+        bool zeroed = round % 2;
+        ck_assert(heap_allocate(arena, block, HEAP_ALIGNMENT, zeroed));
+        const struct span *span = span_at(block->start);
+        uint64_t end = block->start + block->size;
+        ck_assert(is_all(shadow_of(block->start), block->size, zeroed ? 0 : SHADOW_UNDEFINED));
+        ck_assert(is_all(shadow_of(end), span->start + span->size - end, SHADOW_NO_ACCESS));
+        ck_assert(!zeroed || is_all((void *)block->start, block->size, 0));
+        memset((void *)block->start, 1, block->size);
+        shadow_define(block->start, block->size);
+        most = max_u64(most, resident_bytes() - before);
+    }
+    if (may_move_pages())
+        ck_assert_uint_lt(most, 2 * COUNT_OF(blocks) * largest + 36ULL * MEBIBYTE);
+}
+
 START_TEST(kept_memory_gives_way_when_space_is_short)
 {
     struct heap_arena *arena = heap_arena_join();
@@ -250,6 +274,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_old_copies_of_a_growing_array_take_no_memory);
     tcase_add_test(tests, idle_pages_go_back_and_their_block_is_still_known);
     tcase_add_test(tests, arrays_of_several_sizes_in_turn_come_to_keep_their_pages);
+    tcase_add_test(tests, arrays_of_ever_new_sizes_stay_near_their_peak);
     tcase_add_test(tests, kept_memory_gives_way_when_space_is_short);
     suite_add_tcase(suite, tests);
     return suite;

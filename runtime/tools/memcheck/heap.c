@@ -378,6 +378,7 @@ static __attribute__((noinline)) void retire_large(struct span *span, uint64_t s
     for (uint64_t i = 0; i < SAMPLES && may_remap; i++)
         written += *shadow_of(start + size / SAMPLES * i) != SHADOW_UNDEFINED;
     span->was_mostly_unused = may_remap && written <= SAMPLES / 16;
+    span->has_anonymous_shadow &= !span->was_mostly_unused;
     if (span->was_mostly_unused)
         shadow_reset(start, size, SHADOW_NO_ACCESS);
     else

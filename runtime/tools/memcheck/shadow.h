@@ -53,8 +53,8 @@ void shadow_map_on_demand(uint64_t start, uint64_t size);
 // As shadow_fill() on mirrored bytes, but by mapping afresh: it touches little and gives memory back.
 void shadow_reset(uint64_t start, uint64_t size, uint8_t value);
 // Mirrors `to` with the shadow pages of `from`, which then has none. Both are whole pages, and none is addressable.
-// False if there is no room.
-bool shadow_relocate(uint64_t to, uint64_t from, uint64_t size);
+// *is_anonymous says whether that shadow is sure to map no file, before and after. False if there is no room.
+bool shadow_relocate(uint64_t to, uint64_t size, uint64_t from, uint64_t from_size, bool *is_anonymous);
 // Frees whole pages of shadow, at their own address, that hold only zeros and that no thread is writing.
 bool shadow_give_back(uint64_t shadow, uint64_t size);
 // Whether the process can afford that many more of the kernel's mappings, to save memory.

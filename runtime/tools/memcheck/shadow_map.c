@@ -283,23 +283,32 @@ void shadow_reset(uint64_t start, uint64_t size, uint8_t value)
     pthread_mutex_unlock(&lock);
 }
 
-// Pages that lie in several mappings may not move. Their stand-in is one mapping, and will.
-bool shadow_relocate(uint64_t to, uint64_t from, uint64_t size)
+// Pages that lie in several mappings may not move, and a pattern's may not grow. Their stand-in can do both.
+static bool move_pages(uint64_t to, uint64_t size, uint64_t from, uint64_t from_size, bool *is_anonymous)
+{
+    if ((size <= from_size || *is_anonymous) &&
+        mremap((void *)from, from_size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to) != MAP_FAILED) {
+        fill_between(to + from_size, to + size, SHADOW_NO_ACCESS);
+        return true;
+    }
+    *is_anonymous = true;
+    return map_filled(to, to + size, SHADOW_NO_ACCESS);
+}
+
+bool shadow_relocate(uint64_t to, uint64_t size, uint64_t from, uint64_t from_size, bool *is_anonymous)
 {
     uint64_t first, last, inner = align_up(to + SHADOW_OFFSET, process.page_size),
                           inner_size = size - process.page_size;
     pthread_mutex_lock(&lock);
     own_pages(to, to + size, &first, &last);
-    bool is_moved = (mremap((void *)(inner - to + from), inner_size, inner_size, MREMAP_MAYMOVE | MREMAP_FIXED,
-                            inner) != MAP_FAILED ||
-                     map_filled(inner, inner + inner_size, SHADOW_NO_ACCESS)) &&
+    bool is_moved = move_pages(inner, inner_size, inner - to + from, from_size - process.page_size, is_anonymous) &&
                     replace_pages(first, inner, SHADOW_NO_ACCESS) &&
                     replace_pages(inner + inner_size, last, SHADOW_NO_ACCESS);
     if (is_moved)
         page_state_set(to, to + size, PAGE_MIRRORED);
     else
         unmirror(to, to + size, PAGE_ABSENT);
-    unmirror(from, from + size, PAGE_ABSENT);
+    unmirror(from, from + from_size, PAGE_ABSENT);
     pthread_mutex_unlock(&lock);
     return is_moved;
 }

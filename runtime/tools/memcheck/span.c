@@ -17,6 +17,7 @@ enum {
     PAGE_OF_IDS = 1 << 14,
     KEPT_BYTES = 64 << 20,
     FIRST_IDLE_ALLOWANCE = 2 << 20,
+    IDLE_BEYOND_PEAK = 12 << 20,
     REMEMBERED_SIZES = 256,
     HOARD_BYTES = 12 << 20,
 };
@@ -46,7 +47,9 @@ static struct span_list {
     _Atomic uint64_t bytes;
 } kept_large, offering;
 
-// Idle pages beyond the allowance go back to the kernel. It grows whenever such pages would have been of use.
+// Idle pages beyond the allowance go back to the kernel. It grows whenever such pages would have been of use, but
+// idle and busy large spans together stay near the most that were ever busy.
+static _Atomic uint64_t busy_bytes, most_busy_bytes;
 static _Atomic uint64_t idle_allowance = FIRST_IDLE_ALLOWANCE;
 static uint64_t shed_sizes[REMEMBERED_SIZES], shed_count;
 
@@ -127,15 +130,18 @@ static void release_oldest_large(void)
     release_large(take_out(&kept_large, 0));
 }
 
+static uint64_t room_below_peak(void)
+{
+    return most_busy_bytes + most_busy_bytes / 32 + IDLE_BEYOND_PEAK - busy_bytes;
+}
+
 static bool has_too_much_idle(void)
 {
-    return kept_large.bytes + offering.bytes > idle_allowance;
+    return kept_large.bytes + offering.bytes > min_u64(idle_allowance, room_below_peak()) && !rdma_is_present();
 }
 
 static void shed_idle_pages(void)
 {
-    if (has_too_much_idle() && rdma_is_present())
-        idle_allowance = GUEST_WINDOW_END;
     while (has_too_much_idle()) {
         bool is_unused = kept_large.spans.count;
         struct span *span = take_out(is_unused ? &kept_large : &offering, 0);
@@ -289,43 +295,96 @@ static struct span *take_kept_large(uint64_t size)
     return span;
 }
 
-// The quarantine then costs no memory, and a program that keeps replacing its arrays stays in the cache.
-static struct span *take_offered_pages(uint64_t least_size)
+// A new span with the giver's pages, as far as they go.
+static struct span *move_pages(struct span *giver, uint64_t size)
 {
     enum { NEW_MAPPINGS = 5 };
-    struct span *giver = take_fitting(&offering, least_size);
-    uint64_t start = giver && shadow_may_add_mappings(NEW_MAPPINGS) ? space_allocate(giver->size) : 0;
+    uint64_t start = shadow_may_add_mappings(NEW_MAPPINGS) ? space_allocate(size) : 0;
     if (!start)
         return NULL;
     void *from = (void *)giver->start;
-    uint64_t size = giver->size;
-    giver->is_hollow = mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
+    giver->is_hollow = mremap(from, giver->size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
     // A program that reads the freed block goes on, after its finding.
     if (giver->is_hollow &&
-        mmap(from, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != from)
-        fatal("cannot map %lu bytes of heap again: %m", size);
-    if (giver->is_hollow && shadow_relocate(start, giver->start, size))
-        return new_large(start, size, false);
-    space_release(start, size);
-    return NULL;
+        mmap(from, giver->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != from)
+        fatal("cannot map %lu bytes of heap again: %m", giver->size);
+    bool is_anonymous = giver->has_anonymous_shadow;
+    if (!giver->is_hollow || !shadow_relocate(start, size, giver->start, giver->size, &is_anonymous)) {
+        space_release(start, size);
+        return NULL;
+    }
+    struct span *span = new_large(start, size, false);
+    span->has_anonymous_shadow = is_anonymous;
+    return span;
+}
+
+// The quarantine then costs no memory, and a program that keeps replacing its arrays stays in the cache.
+static struct span *take_offered_pages(uint64_t least_size)
+{
+    struct span *giver = take_fitting(&offering, least_size);
+    return giver ? move_pages(giver, giver->size) : NULL;
+}
+
+// For a program whose blocks have too many sizes to keep some of each: only the difference needs fresh pages.
+static struct span *take_nearest_pages(uint64_t size)
+{
+    if (idle_allowance < room_below_peak() || !has_too_much_idle() || size > LARGEST_KEPT_SPAN)
+        return NULL;
+    struct span_list *lists[] = {&kept_large, &offering}, *home = NULL;
+    uint64_t least_difference = UINT64_MAX, index = 0;
+    for (struct span_list **list = lists; list < lists + COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < (*list)->spans.count; i++) {
+            const struct span *span = (*list)->spans.items[i];
+            uint64_t difference = max_u64(span->size, size) - min_u64(span->size, size);
+            if (difference < least_difference && span->size >= size / 4 && !span->was_mostly_unused) {
+                least_difference = difference;
+                home = *list;
+                index = i;
+            }
+        }
+    }
+    if (!home)
+        return NULL;
+    struct span *giver = take_out(home, index), *span = move_pages(giver, size);
+    if (home == &kept_large)
+        release_large(giver);
+    shed_idle_pages();
+    return span;
 }
 
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
 {
     size = align_up(size, process.page_size);
     pthread_mutex_lock(&lock);
+    uint64_t most_before = most_busy_bytes;
+    most_busy_bytes = max_u64(most_before, busy_bytes + size);
+    busy_bytes += size;
     struct span *span = take_kept_large(size);
     if (!span)
         span = take_offered_pages(size);
-    if (!span)
+    if (!span) {
         learn_from_miss(size);
+        span = take_nearest_pages(size);
+    }
     uint64_t start = span ? 0 : map_memory(size, fresh_shadow);
     if (start)
         span = new_large(start, size, true);
+    if (span) {
+        span->busy_size = size;
+    } else {
+        busy_bytes -= size;
+        most_busy_bytes = most_before;
+    }
     pthread_mutex_unlock(&lock);
     if (size >= HUGE_SPAN)
         has_been_huge = true;
     return span;
+}
+
+static void count_as_idle(struct span *span)
+{
+    busy_bytes -= span->busy_size;
+    span->busy_size = 0;
 }
 
 bool span_has_been_huge(void)
@@ -336,6 +395,7 @@ bool span_has_been_huge(void)
 void span_offer_pages(struct span *span)
 {
     pthread_mutex_lock(&lock);
+    count_as_idle(span);
     reuses_lone_slots |= span->size <= LARGEST_SLAB_SLOT;
     if (!rdma_is_present())
         put_in(&offering, span);
@@ -344,6 +404,7 @@ void span_offer_pages(struct span *span)
 
 static void keep_large(struct span *span)
 {
+    count_as_idle(span);
     free(span->doubts);
     span->doubts = NULL;
     for (size_t i = 0; !span->is_hollow && i < offering.spans.count; i++)

@@ -29,13 +29,15 @@ struct span {
     uint32_t slot_count, slots_carved, slots_in_use;
     uint32_t first_free; // 1 + its index, or 0
     uint16_t size_class;
-    uint16_t moves;           // of a large block, by realloc
-    uint16_t shift;           // of a large block, beyond its red zone
-    bool is_large, is_fresh;  // a fresh span holds zeros, and its shadow is as it was asked for
-    bool was_mostly_unused;   // by the last large block in it
-    bool is_hollow;           // its freed block has given its pages to another span, or to the kernel
-    uint32_t *doubts;         // see shadow_sweep.c; may be NULL
-    struct heap_arena *arena; // whose lock guards it
+    uint16_t moves;            // of a large block, by realloc
+    uint16_t shift;            // of a large block, beyond its red zone
+    bool is_large, is_fresh;   // a fresh span holds zeros, and its shadow is as it was asked for
+    bool was_mostly_unused;    // by the last large block in it
+    bool is_hollow;            // its freed block has given its pages to another span, or to the kernel
+    bool has_anonymous_shadow; // surely so: see shadow_relocate()
+    uint64_t busy_size;        // of a large span, what it adds to the bytes that are not idle
+    uint32_t *doubts;          // see shadow_sweep.c; may be NULL
+    struct heap_arena *arena;  // whose lock guards it
     struct span *previous, *next;
     struct slot slots[];
 };
