@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "runtime/arch/amd64/condition.h"
 #include "runtime/core/engine.h"
 
 enum { NO_REGISTER = -1, JUMP_SIZE = 5, JUMP_IF_SIZE = 6, ADDRESS_32_PREFIX = 0x67 };
@@ -18,7 +19,6 @@ struct memory {
     bool is_32_bit;
 };
 
-enum condition { IF_OVERFLOW, IF_BELOW = 2, IF_NOT_BELOW, IF_EQUAL, IF_NOT_EQUAL, IF_NOT_ABOVE, IF_ABOVE };
 enum arithmetic { OP_ADD, OP_OR, OP_AND = 4, OP_SUB, OP_XOR, OP_CMP };
 enum shift_operation { OP_SHL = 4, OP_SHR, OP_SAR = 7 };
 

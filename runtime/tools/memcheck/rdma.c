@@ -22,9 +22,12 @@ bool rdma_is_present(void)
 void rdma_turn_caches_off(void)
 {
     static const char *const settings[][2] = {
-        {"OMPI_MCA_mpi_leave_pinned", "0"}, {"FI_MR_CACHE_MAX_COUNT", "0"},    {"UCX_RCACHE_ENABLE", "n"},
-        {"UCX_IB_REG_METHODS", "direct"},   {"UCX_WARN_UNUSED_ENV_VARS", "n"}, // some versions know only one of the two
-                                                                               // above
+        {"OMPI_MCA_mpi_leave_pinned", "0"},
+        {"FI_MR_CACHE_MAX_COUNT", "0"},
+        // Some versions of UCX know only one of the next two, and would warn of the other.
+        {"UCX_RCACHE_ENABLE", "n"},
+        {"UCX_IB_REG_METHODS", "direct"},
+        {"UCX_WARN_UNUSED_ENV_VARS", "n"},
     };
     for (size_t i = 0; rdma_is_present() && i < COUNT_OF(settings); i++)
         if (setenv(settings[i][0], settings[i][1], false))

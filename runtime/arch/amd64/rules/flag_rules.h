@@ -2,19 +2,8 @@
 // Lean context.
 #pragma once
 
+#include "runtime/arch/amd64/condition.h"
 #include "runtime/tools/definedness/rules.h"
-
-// Adding 1 negates a condition.
-enum condition {
-    IF_OVERFLOW = 0,
-    IF_BELOW = 2,
-    IF_EQUAL = 4,
-    IF_BELOW_OR_EQUAL = 6,
-    IF_SIGN = 8,
-    IF_PARITY = 10,
-    IF_LESS = 12,
-    IF_LESS_OR_EQUAL = 14,
-};
 
 // The undefined flags and the SETTLED_* bits after a - b.
 uint64_t flags_of_comparison(struct word a, struct word b, unsigned bits);
