@@ -9,6 +9,9 @@ struct register_shadow {
     uint64_t cells[ARCH_CELL_COUNT];
     origin_id origins[ARCH_CELL_COUNT]; // meaningful for cells that are not zero
     struct interrupted_shadow *interrupted;
+    struct {
+        uint64_t address, parts;
+    } tainted_image; // the last memory that many registers were saved to at once, and its parts with undefined bits
 };
 
 extern bool definedness_tracks_origins;

@@ -312,6 +312,23 @@ void rule_bit_field(struct evaluation *evaluation)
         set_result(evaluation, word_masked(a, ones(low_byte)));
 }
 
+void rule_vector_field(struct evaluation *evaluation)
+{
+    const struct plan *plan = evaluation->plan;
+    bool inserts = plan->variant;
+    struct word control = input_word(evaluation, plan->input_count - 1);
+    if (inserts && plan->input_count == 2)
+        control = lane_of(&evaluation->inputs[1], 1, 64);
+    unsigned length = control.value & 63 ? control.value & 63 : 64, place = control.value >> 8 & 63;
+    uint64_t a = evaluation->inputs[0].undefined[0], field = ones(length);
+    if (control.undefined & 0x3f3f || length + place > 64)
+        rule_any(evaluation);
+    else if (inserts)
+        evaluation->outputs[0][0] = (a & ~(field << place)) | (evaluation->inputs[1].undefined[0] & field) << place;
+    else
+        evaluation->outputs[0][0] = a >> place & field;
+}
+
 void rule_lowest_one(struct evaluation *evaluation)
 {
     struct word a = input_word(evaluation, 0);

@@ -52,6 +52,10 @@ rule_function rule_bits_to_flags;
 
 // ---- Vectors.
 
+// Extracts a field from the low word of a; or, if `variant` is set, inserts the low bits of b there. The last input has
+// the field's length and place in its first two bytes, or in those of its high word if it is b too.
+rule_function rule_vector_field;
+
 rule_function rule_order_floats; // compares two scalars, to the flags
 
 // Sets the zero and carry flags: if a & b is zero and if ~a & b is; or if a | b is zero and if it is all ones.

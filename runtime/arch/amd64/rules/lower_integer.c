@@ -82,6 +82,18 @@ static void fit_bit_test(struct plan *plan)
     plan->lane_bits = 8;
 }
 
+// The decoder does not say that the destination is read in every form, and the two immediates are one control.
+static void fit_vector_field(struct lowering *lowering)
+{
+    struct plan *plan = lowering->plan;
+    const ZydisDecodedInstructionRaw *raw = &lowering->decoded->raw;
+    plan->input_count = 0;
+    for (unsigned i = 0; i < 2 && lowering->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER; i++)
+        add_input(plan, register_operand(lowering->operands[i].reg.value));
+    if (raw->imm[0].size)
+        add_input(plan, constant_operand(plan, (raw->imm[0].value.u & 0xff) | (raw->imm[1].value.u & 0xff) << 8, 2));
+}
+
 static void fit_to_rule(struct lowering *lowering)
 {
     struct plan *plan = lowering->plan;
@@ -91,6 +103,8 @@ static void fit_to_rule(struct lowering *lowering)
         fit_shift(lowering);
     } else if (plan->rule == rule_lowest_one) {
         plan->flags_computed |= FLAG_CARRY; // the decoder says that blsi clears it
+    } else if (plan->rule == rule_vector_field) {
+        fit_vector_field(lowering);
     } else if (plan->rule == rule_test_bit) {
         fit_bit_test(plan);
     } else if (plan->rule == rule_count_bits && plan->variant >= FIND_LOWEST_ONE) {

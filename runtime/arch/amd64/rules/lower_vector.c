@@ -115,6 +115,8 @@ static void add_destination(struct lowering *lowering, const struct data_operand
     if (lowering->row->form == FORM_VECTOR && lowering->row->traits & CONVERTS && vector_of(destination) >= 0)
         operand.span = data->decoded[0]->size / 8;
     add_output(lowering, operand);
+    if (lowering->row->traits & WRITES_MASK_PAIR)
+        add_output(lowering, register_operand(ZYDIS_REGISTER_K0 + ((destination - ZYDIS_REGISTER_K0) ^ 1)));
     if (lowering->row->form == FORM_SCALAR && vector_of(destination) >= 0)
         keep_other_lanes(lowering, destination);
 }
@@ -200,15 +202,28 @@ static bool suppresses_faults(const ZydisDecodedInstruction *decoded)
     }
 }
 
+// Whether a lane depends on other lanes of memory, whatever the exception class says.
+static bool mixes_lanes(ZydisMnemonic mnemonic)
+{
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_VPCONFLICTD:
+    case ZYDIS_MNEMONIC_VPCONFLICTQ:
+    case ZYDIS_MNEMONIC_VDBPSADBW:
+    case ZYDIS_MNEMONIC_VGF2P8AFFINEQB:
+    case ZYDIS_MNEMONIC_VGF2P8AFFINEINVQB:
+    case ZYDIS_MNEMONIC_VCVTNE2PS2BF16:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static unsigned lanes_in_memory(const struct lowering *lowering, struct operand operand)
 {
     const struct plan *plan = lowering->plan;
-    ZydisMnemonic mnemonic = lowering->decoded->mnemonic;
     if (operand.kind != OPERAND_MEMORY || !suppresses_faults(lowering->decoded))
         return 0;
-    // A lane of these depends on others, whatever their exception class says.
-    if (mnemonic == ZYDIS_MNEMONIC_VPCONFLICTD || mnemonic == ZYDIS_MNEMONIC_VPCONFLICTQ ||
-        mnemonic == ZYDIS_MNEMONIC_VDBPSADBW || plan->rule == rule_permute ||
+    if (mixes_lanes(lowering->decoded->mnemonic) || plan->rule == rule_permute ||
         (plan->rule == rule_lanes && plan->variant & LANE_ONE_COUNT && plan->inputs[1].kind == OPERAND_MEMORY))
         return 0;
     if (lowering->row->pick == pick_first)

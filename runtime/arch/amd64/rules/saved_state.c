@@ -67,15 +67,20 @@ static struct operand register_in_run(const struct register_run *run, unsigned i
     return (struct operand){.kind = OPERAND_REGISTER, .place = cell * 8, .size = run->size, .span = run->size};
 }
 
-static void save_registers(struct thread *thread, const struct plan *plan, const struct register_run *run,
+// Returns whether any has undefined bits.
+static bool save_registers(struct thread *thread, const struct plan *plan, const struct register_run *run,
                            uint64_t address, uint64_t size)
 {
+    bool is_tainted = false;
     checked_define(thread, plan, address, size);
     for (uint64_t i = 0; i < run->count && plan_checks(plan); i++) {
         struct input contents;
-        if (register_read(thread, register_in_run(run, i), contents.undefined, contents.origins))
+        if (register_read(thread, register_in_run(run, i), contents.undefined, contents.origins)) {
             checked_store(thread, address + i * run->stride, run->size, contents.undefined, contents.origins, false);
+            is_tainted = true;
+        }
     }
+    return is_tainted;
 }
 
 // An address of 0 gives the registers their initial values.
@@ -134,11 +139,16 @@ static void save_components(struct thread *thread, const struct plan *plan, uint
         checked_define(thread, plan, image + MXCSR_OFFSET, X87_OFFSET - MXCSR_OFFSET);
     if (plan->variant != STATE_LEGACY)
         checked_define(thread, plan, image + HEADER_OFFSET, format ? 16 : 8);
+    uint64_t tainted = 0;
     for (; parts; parts &= parts - 1) {
         unsigned part = __builtin_ctz(parts);
         const struct register_run *run = &register_runs[part];
         uint64_t size = run->count ? (uint64_t)run->count * run->stride : layout.components[part].size;
-        save_registers(thread, plan, run, image + offset_of(part, format), size);
+        tainted |= (uint64_t)save_registers(thread, plan, run, image + offset_of(part, format), size) << part;
+    }
+    if (tainted) {
+        thread->register_shadow->tainted_image.address = image;
+        thread->register_shadow->tainted_image.parts = tainted;
     }
 }
 
@@ -148,6 +158,11 @@ static void restore_components(struct thread *thread, const struct plan *plan, u
     if (plan->variant != (STATE_LEGACY | STATE_RESTORES) &&
         !guest_values(thread, header, image + HEADER_OFFSET, sizeof header))
         return;
+    // A processor may call a component absent because its undefined bits happen to be zeros.
+    if (thread->register_shadow->tainted_image.address == image) {
+        header[0] |= thread->register_shadow->tainted_image.parts;
+        thread->register_shadow->tainted_image.address = 0;
+    }
     if (parts & 1U << PART_X87)
         cells_define(thread, X87_STATUS_CELL, 1);
     for (; parts; parts &= parts - 1) {

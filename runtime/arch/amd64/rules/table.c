@@ -249,6 +249,8 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     BWDQ(AVX, POPCNT, LANES(1, LANE_COUNT_ONES)), DQ(AVX, PLZCNT, LANES(1, LANE_LEADING_ZEROS)),
     BOTH(AESENC, 16, ANY(2)), BOTH(AESENCLAST, 16, ANY(2)), BOTH(AESDEC, 16, ANY(2)), BOTH(AESDECLAST, 16, ANY(2)),
     BOTH(GF2P8MULB, 1, ANY(2)), BOTH(GF2P8AFFINEQB, 8, ANY(2)), BOTH(GF2P8AFFINEINVQB, 8, ANY(2)),
+    ROW(EXTRQ, PLAIN(rule_vector_field, .traits = READS_ALL)),
+    ROW(INSERTQ, PLAIN(rule_vector_field, .variant = true, .traits = READS_ALL)),
     BOTH(PCLMULQDQ, 16, PACKED(2, rule_carryless_multiply, .traits = IMMEDIATE_IS_VARIANT)),
 
     // ---- Comparisons.
@@ -263,7 +265,7 @@ const struct row rule_table[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
     AVX(CMPSH, 2, SCALAR(2, rule_compare, BY_PREDICATE(COMPARE_FLOATS))),
     SS_SD(BOTH, COMI, SCALAR(2, rule_order_floats)), SS_SD(BOTH, UCOMI, SCALAR(2, rule_order_floats)),
     AVX(COMISH, 2, SCALAR(2, rule_order_floats)), AVX(UCOMISH, 2, SCALAR(2, rule_order_floats)),
-    ALL_FLOATS(AVX, FPCLASS, 1),
+    ALL_FLOATS(AVX, FPCLASS, 1), DQ(AVX, P2INTERSECT, PACKED(2, rule_any, .traits = WRITES_MASK_PAIR)),
     BOTH(PCMPISTRI, 0, PLAIN(rule_string_compare)), BOTH(PCMPISTRM, 0, PLAIN(rule_string_compare)),
     BOTH(PCMPESTRI, 0, PLAIN(rule_string_compare)), BOTH(PCMPESTRM, 0, PLAIN(rule_string_compare)),
 

@@ -37,7 +37,8 @@ enum trait {
     X87_PUSHES = 0x200,
     X87_POPS = 0x400,
     X87_POPS_TWICE = 0x800,
-    X87_STATUS = 0x1000, // it sets or reads the condition codes
+    X87_STATUS = 0x1000,       // it sets or reads the condition codes
+    WRITES_MASK_PAIR = 0x2000, // of which the decoder shows one
 };
 
 enum saved_state {

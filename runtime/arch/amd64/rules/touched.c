@@ -78,6 +78,8 @@ struct taint_mask definedness_touched(const struct instruction *instruction)
     if (row->form == FORM_ZERO_VECTORS)
         for (unsigned vector = 0; vector < 16; vector++)
             touch_vector(&mask, vector, row->variant ? LOW_PART | HIGH_PART | UPPER_PART : UPPER_PART);
+    if (row->traits & WRITES_MASK_PAIR)
+        touch(&mask, TAINT_MASKS + ((arch->operands[0].reg.value - ZYDIS_REGISTER_K0) ^ 1));
     for (unsigned i = 0; i < arch->decoded.operand_count; i++)
         touch_operand(&mask, arch, row, &arch->operands[i]);
     return mask;
