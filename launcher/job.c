@@ -1,16 +1,20 @@
 // Builds the mpiexec command that starts mpigrind in each rank, and sees the job through.
 #include "launcher/job.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/summary_marks.h"
 #include "launcher/files.h"
 #include "launcher/finish.h"
 #include "launcher/message.h"
 #include "launcher/mpiexec.h"
 #include "launcher/progress.h"
 #include "launcher/rank.h"
+#include "launcher/record_ends.h"
 #include "launcher/run_directory.h"
 #include "launcher/topology.h"
 
@@ -105,6 +109,25 @@ static bool is_refused_as_root(const struct command_line *line, struct mpi_file 
            !(getenv("OMPI_ALLOW_RUN_AS_ROOT") && getenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"));
 }
 
+// A batch system signals mpiexec as well as us, and at a second signal Open MPI's exits while the ranks are still
+// saving their counts.
+static void await_records(const char *directory)
+{
+    enum { STEP_MS = 50 };
+    DIR *records = opendir(run_directory_file(directory, ""));
+    if (!records)
+        return;
+    long waited_ms = 0;
+    for (const struct dirent *entry; waited_ms < FAILURE_WAIT_MS && (entry = readdir(records));) {
+        if (!ends_with(entry->d_name, RECORD_SUFFIX))
+            continue;
+        const char *record = run_directory_file(directory, entry->d_name);
+        for (; waited_ms < FAILURE_WAIT_MS && !record_read_end(record, &(struct record_end){0}); waited_ms += STEP_MS)
+            usleep(STEP_MS * 1000);
+    }
+    closedir(records);
+}
+
 int job_run(const struct command_line *line)
 {
     const struct options *options = &line->options;
@@ -123,6 +146,8 @@ int job_run(const struct command_line *line)
     free(command.items);
     while (!progress_wait(&child, directory.path, !options->quiet))
         continue;
+    if (child.ending_signal || WIFSIGNALED(child.wait_status))
+        await_records(directory.path);
 
     // MPICH's mpiexec exits 0 after some interruptions.
     int status = child_exit_status(&child);

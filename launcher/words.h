@@ -3,17 +3,8 @@
 
 #include <string.h>
 
+#include "common/compare.h"
 #include "common/options.h"
-
-static inline bool equal(const char *a, const char *b)
-{
-    return strcmp(a, b) == 0;
-}
-
-static inline bool has_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 // Zeroed room for a string of `length` characters.
 char *text_room(size_t length) __attribute__((returns_nonnull));

@@ -6,24 +6,9 @@
 #include <string.h>
 
 #include "common/base.h"
+#include "common/compare.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static inline bool equal(const char *a, const char *b)
-{
-    return strcmp(a, b) == 0;
-}
-
-// What follows the prefix, or NULL if the text does not start with it.
-static inline const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
-static inline bool ends_with(const char *text, const char *suffix)
-{
-    return strlen(text) >= strlen(suffix) && equal(text + strlen(text) - strlen(suffix), suffix);
-}
 
 static inline const char *base_name(const char *path)
 {

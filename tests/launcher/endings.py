@@ -3,6 +3,7 @@ import os
 import random
 import signal
 import time
+from pathlib import Path
 
 from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main, wait_until
 
@@ -91,6 +92,18 @@ class EitherMpi:
 
 class OpenMpi(EitherMpi, Case):
     mpi = "openmpi"
+
+    def test_the_merge_waits_for_ranks_that_outlive_mpiexec(self):
+        job = self.start(MPIGRIND, "-np", 2, self.job, "bug", "all", "ready", "spin", TMPDIR=self.folder)
+        ranks = self.await_ranks(2)
+        [mpiexec] = Path(f"/proc/{job.process.pid}/task/{job.process.pid}/children").read_text().split()
+        os.kill(int(mpiexec), signal.SIGKILL)
+        time.sleep(0.3)
+        for rank in ranks:
+            os.kill(rank, signal.SIGTERM)
+        job.wait()
+        functions = self.report(self.only_run() / "run.h5")["functions"]
+        self.assertIn([1, 1], [row["calls"] for row in functions if row["name"] == "read_past_block"])
 
     def test_sigkill_at_random_moments_leaves_a_readable_result(self):
         moments = random.Random(20261)
