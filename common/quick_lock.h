@@ -11,11 +11,16 @@ struct quick_lock {
     atomic_bool is_held;
 };
 
+static inline bool quick_try_lock(struct quick_lock *lock)
+{
+    return !atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire);
+}
+
 static inline void quick_lock(struct quick_lock *lock)
 {
     enum { SPINS = 200, YIELDS = 20 };
     unsigned waits = 0;
-    while (UNLIKELY(atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire))) {
+    while (UNLIKELY(!quick_try_lock(lock))) {
         // Sleeping lets a holder of lower priority run.
         while (atomic_load_explicit(&lock->is_held, memory_order_relaxed)) {
             if (++waits > SPINS + YIELDS)

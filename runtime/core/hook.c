@@ -79,7 +79,8 @@ void hook_add(uint64_t address, unsigned modes, hook_function function, void *da
     struct hook *hook = hook_at(address);
     hook->function = function;
     hook->data = data;
-    hook->modes = modes;
+    hook->modes = modes & HOOK_IN_ALL_MODES;
+    hook->spares_libc = modes & HOOK_SPARES_LIBC;
 }
 
 void hook_redirect(uint64_t from, uint64_t to)

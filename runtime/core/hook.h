@@ -17,9 +17,16 @@ enum hook_action {
 // then. It may change general registers and call mode_enter() or mode_leave().
 typedef enum hook_action (*hook_function)(struct thread *thread, void *data);
 
-enum { HOOK_IN_PROGRAM = 1 << MODE_PROGRAM, HOOK_IN_ALL_MODES = (1 << MODE_COUNT) - 1 };
+enum {
+    HOOK_IN_PROGRAM = 1 << MODE_PROGRAM,
+    HOOK_IN_ALL_MODES = (1 << MODE_COUNT) - 1,
+    // Switching the thread pointer there and back can cost as much as a malloc. So this hook starts with the guest's,
+    // and calls thread_need_libc() before it uses a thread-local variable or any of libc but the plain string
+    // functions. Lean code, trace_drain() and the capture of stacks see to that themselves.
+    HOOK_SPARES_LIBC = 1 << MODE_COUNT,
+};
 
-// `modes` has a bit for each mode in which the hook runs.
+// `modes` has a bit for each mode in which the hook runs, and may have HOOK_SPARES_LIBC.
 void hook_add(uint64_t address, unsigned modes, hook_function function, void *data);
 
 // A new guest address that stands for the function at `target`: a hook on it catches only the callers that were

@@ -12,7 +12,7 @@ struct hook {
     unsigned modes;
     uint64_t redirect;
     uint64_t alias;
-    bool is_new_address;
+    bool spares_libc, is_new_address;
     uint64_t target; // of a new address
 };
 

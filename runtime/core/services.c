@@ -6,10 +6,18 @@
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
 
+void thread_switch_libc(struct thread *thread)
+{
+    arch_set_thread_pointer(thread->engine->host_thread_pointer);
+    thread->lacks_libc = false;
+}
+
 void host_enter(struct thread *thread)
 {
-    if (thread->engine->host_depth++)
+    if (thread->engine->host_depth++) {
+        thread_need_libc(thread);
         return;
+    }
     arch_save_extended(thread);
     arch_set_thread_pointer(thread->engine->host_thread_pointer);
 }
@@ -180,9 +188,13 @@ void service_hook(struct thread *thread, const struct service *service)
     thread->mode = service->mode;
     engine->host_depth = 1;
     engine->in_hook = true;
-    arch_set_thread_pointer(engine->host_thread_pointer);
+    thread->lacks_libc = true;
+    if (!hook->spares_libc)
+        thread_switch_libc(thread);
     enum hook_action action = hook->function(thread, hook->data);
-    arch_set_thread_pointer(thread->registers.thread_pointer);
+    if (!thread->lacks_libc)
+        arch_set_thread_pointer(thread->registers.thread_pointer);
+    thread->lacks_libc = false;
     engine->in_hook = false;
     engine->host_depth = 0;
     if (LIKELY(action == HOOK_RETURN && !is_tainted(thread)))

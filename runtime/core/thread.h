@@ -4,7 +4,8 @@
 //   lean  Called from translated code, with only the general registers and flags saved in thread->registers. The
 //         vector registers and the thread pointer are still the guest's, so the code is built without vector
 //         instructions (see lean.h) and reaches libc only between host_enter() and host_leave().
-//   hook  At the entry of a guest function, where the ABI lets it clobber the vector registers. Ordinary C.
+//   hook  At the entry of a guest function, where the ABI lets it clobber the vector registers. Ordinary C, but
+//         for HOOK_SPARES_LIBC.
 //   host  In the dispatcher, with everything saved. Ordinary C.
 #pragma once
 
@@ -31,6 +32,7 @@ struct thread {
 
     uint32_t number; // 1 for the first thread, then counting up, as findings show it
     int tid;
+    bool lacks_libc;                // in a hook that still has the guest's thread pointer
     uint64_t stack_low, stack_high; // the stack that it started on, as far as the mappings tell
 
     // Each part's own state, which its thread_started callback makes.
@@ -88,4 +90,12 @@ static inline bool thread_is_below_stack_pointer(const struct thread *thread, ui
     uint64_t stack_pointer = thread_stack_pointer(thread);
     return address >= thread->stack_low && address + SMALLEST_RED_ZONE < stack_pointer &&
            stack_pointer <= thread->stack_high;
+}
+
+void thread_switch_libc(struct thread *thread);
+// See HOOK_SPARES_LIBC. Anywhere else it does nothing.
+static inline void thread_need_libc(struct thread *thread)
+{
+    if (thread->lacks_libc)
+        thread_switch_libc(thread);
 }

@@ -63,6 +63,12 @@ foreach(source ${sources})
     endif()
 endforeach()
 
+# Each of these options has slow paths of its own.
+if(MPIGRIND_ARCH STREQUAL amd64)
+    add_case(cases/bugs/amd64/no_thread_pointer/options --with=--cache-sim=yes --with=--track-origins=yes
+        --with=--instr-atstart=no --with=--max-contexts=5 ${CMAKE_CURRENT_SOURCE_DIR}/bugs/amd64/no_thread_pointer.c)
+endif()
+
 # These share one boot.
 if(CMAKE_CROSSCOMPILING)
     add_case(cases/real-kernel --kernel --cpu=power9 ${kernel_cases})

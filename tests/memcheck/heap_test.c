@@ -50,7 +50,7 @@ static bool make_block(struct heap_arena *arena, uint64_t *seed, struct block *b
     unsigned size_bits = test_random(seed) % (test_random(seed) % 16 ? 12 : 22);
     bool zeroed = test_random(seed) % 4 == 0;
     *block = (struct block){.size = test_random(seed) % (1 << size_bits), .allocated = test_random(seed)};
-    if (!heap_allocate(arena, block, alignment, zeroed))
+    if (!(alignment == 1 && heap_try_allocate(arena, block, zeroed)) && !heap_allocate(arena, block, alignment, zeroed))
         return false;
     bool is_right = block->start % max_u64(alignment, HEAP_ALIGNMENT) == 0 && has_red_zones(block) &&
                     is_all(shadow_of(block->start), block->size, zeroed ? 0 : SHADOW_UNDEFINED) &&
@@ -65,7 +65,8 @@ static bool drop_block(const struct block *block)
     return is_all((void *)block->start, block->size, block->allocated) && has_red_zones(block) &&
            heap_find(block->start, &found) && found.size == block->size && found.allocated == block->allocated &&
            heap_find_near(block->start + block->size, &near) && near.start == block->start &&
-           !heap_free(block->start + 1, 2) && heap_free(block->start, 2);
+           !heap_free(block->start + 1, 2) && !heap_try_free(block->start, 2, FAMILY_NEW) &&
+           (heap_try_free(block->start, 2, FAMILY_MALLOC) || heap_free(block->start, 2));
 }
 
 // Returns NULL if all went well.

@@ -94,3 +94,8 @@ void guest_mark(enum trace_event event, uint64_t stack_pointer)
 {
     append(event, 0, stack_pointer, 0);
 }
+
+void thread_switch_libc(struct thread *thread)
+{
+    thread->lacks_libc = false;
+}

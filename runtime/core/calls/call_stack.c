@@ -10,8 +10,10 @@ static inline void catch_up(struct thread *thread, size_t depth)
 {
     if (thread->trace_next != thread->trace_start)
         trace_drain(thread);
-    if (UNLIKELY(probes.calls_paused))
+    if (UNLIKELY(probes.calls_paused)) {
+        thread_need_libc(thread);
         unwind_shadow_stack(thread, depth);
+    }
 }
 
 // From `frame` down, the first that is visible; or else the floor of the stack, whose function and site are 0.
@@ -68,12 +70,13 @@ static inline bool is_this_stack(const struct interned_stack *guess, uint64_t in
     for (size_t i = 0; i < callers; i++, frame--)
         if (UNLIKELY(sites[i] != frame->site))
             return false;
-    return guess->depth >= (size_t)process.options.num_callers || frame == floor || (frame == floor + 1 && !frame->site);
+    return guess->depth >= (size_t)process.options.num_callers || frame == floor ||
+           (frame == floor + 1 && !frame->site);
 }
 
-static __attribute__((noinline)) stack_id look_up(struct call_stacks *stacks, uint64_t innermost,
-                                                  const struct frame *frame)
+static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_t innermost, const struct frame *frame)
 {
+    struct call_stacks *stacks = thread->call_stacks;
     size_t limit = max_u64(process.options.num_callers, 1);
     uint64_t addresses[limit];
     addresses[0] = innermost;
@@ -85,15 +88,20 @@ static __attribute__((noinline)) stack_id look_up(struct call_stacks *stacks, ui
             hash = stack_hash_step(hash, frame->site - 1);
         }
     }
+    stack_id id = stack_table_recall(&stacks->captured, addresses, depth, hash);
+    if (LIKELY(id))
+        return id;
+    thread_need_libc(thread);
     return stack_table_intern(&stacks->captured, addresses, depth, hash);
 }
 
 // `innermost`, and then the sites from `frame` down.
-static inline stack_id capture(struct call_stacks *stacks, uint64_t innermost, const struct frame *frame)
+static inline stack_id capture(struct thread *thread, uint64_t innermost, const struct frame *frame)
 {
+    struct call_stacks *stacks = thread->call_stacks;
     struct interned_stack *guess = stack_table_guess(&stacks->captured);
     if (UNLIKELY(!guess || !is_this_stack(guess, innermost, frame, stacks->current->frames)))
-        return look_up(stacks, innermost, frame);
+        return look_up(thread, innermost, frame);
     stacks->captured.last = guess;
     const char *successor = (const char *)guess->successor;
     __builtin_prefetch(successor);
@@ -109,7 +117,7 @@ stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped
     catch_up(thread, skipped + process.options.num_callers);
     const struct shadow_stack *stack = thread->call_stacks->current;
     const struct frame *frame = skipped ? visible_frame(stack, skipped) : stack->top;
-    return capture(thread->call_stacks, pc ? pc : frame->function, frame);
+    return capture(thread, pc ? pc : frame->function, frame);
 }
 
 struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (*wrapper_kind)(uint64_t function))
@@ -125,7 +133,7 @@ struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (
         frame = caller;
         caller = caller_of(stack, caller);
     }
-    return (struct wrapped_call){capture(thread->call_stacks, frame->function, frame), kind};
+    return (struct wrapped_call){capture(thread, frame->function, frame), kind};
 }
 
 void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer)

@@ -407,6 +407,7 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
     thread->call_stacks->arrival = 0;
     size_t words = TRACE_MARK_WORDS;
 
+    thread_need_libc(thread);
     NOTIFY(changing, thread);
     if (kind == TRACE_CALL || kind == TRACE_JUMP) {
         struct frame frame = {0};

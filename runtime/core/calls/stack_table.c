@@ -45,20 +45,27 @@ static bool has_addresses(const struct interned_stack *stack, const uint64_t *ad
     return same == depth;
 }
 
-stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash)
+stack_id stack_table_recall(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash)
 {
-    if (!depth)
+    struct interned_stack *stack = depth ? map_get_pointer(&recent->by_hash, hash) : NULL;
+    if (UNLIKELY(!stack || !has_addresses(stack, addresses, depth)))
         return 0;
-    struct interned_stack *stack = map_get_pointer(&recent->by_hash, hash);
-    if (UNLIKELY(!stack || !has_addresses(stack, addresses, depth))) {
-        stack = find_or_add(addresses, depth, hash);
-        map_put(&recent->by_hash, hash, (uint64_t)stack);
-    } else if (recent->last) {
+    if (recent->last) {
         atomic_store_explicit(&recent->last->successor, stack, memory_order_release);
         atomic_store_explicit(&recent->last->successor_era, stack_table_era, memory_order_release);
     }
     recent->last = stack;
     return stack->id;
+}
+
+stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash)
+{
+    stack_id id = stack_table_recall(recent, addresses, depth, hash);
+    if (id || !depth)
+        return id;
+    recent->last = find_or_add(addresses, depth, hash);
+    map_put(&recent->by_hash, hash, (uint64_t)recent->last);
+    return recent->last->id;
 }
 
 void stack_table_forget(struct recent_stacks *recent)

@@ -38,4 +38,6 @@ static inline struct interned_stack *stack_table_guess(const struct recent_stack
 // `addresses` are run-time ones, and `hash` is their stack_hash_step() from 0. `recent` must be forgotten when a
 // module is unloaded.
 stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash);
+// The same if the thread has met the stack before, and otherwise 0. It uses no libc.
+stack_id stack_table_recall(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash);
 void stack_table_forget(struct recent_stacks *recent);

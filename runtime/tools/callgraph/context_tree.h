@@ -66,9 +66,10 @@ struct context_tree {
 
 void tree_init(struct context_tree *tree, size_t cap);
 
+// Nodes lie side by side, so they need no mixing, and a chain of nested calls does not wait for the multiplication.
 static inline size_t tree_bucket(const struct context_tree *tree, const struct node *caller, uint64_t key)
 {
-    return ((uint64_t)caller + key * 8) * 0x9e3779b97f4a7c15 >> 32 & tree->bucket_mask;
+    return ((uint64_t)caller / 64 + (key * 0x9e3779b97f4a7c15 >> 32)) & tree->bucket_mask;
 }
 
 // NULL if `caller` has made no such call yet.

@@ -327,15 +327,18 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
 static inline __attribute__((always_inline)) void replay_all(struct thread *thread, const uint64_t *next, size_t words,
                                                              bool has_blocks)
 {
-    phases_catch_up(thread->callgraph);
     while (next = replay_fast(thread, next, words, has_blocks), UNLIKELY(*next != TRACE_END))
         next = shadow_stack_apply(thread, next);
-    if (UNLIKELY(top_of(thread)->context == thread->callgraph->holding))
+    if (UNLIKELY(top_of(thread)->context == thread->callgraph->holding)) {
+        thread_need_libc(thread);
         pass_on_held_costs(thread);
+    }
 }
 
 static __attribute__((noinline)) void replay_with_extras(struct thread *thread, const uint64_t *next)
 {
+    thread_need_libc(thread);
+    phases_catch_up(thread->callgraph);
     replay_all(thread, next, trace_transfer_words, true);
 }
 
@@ -343,7 +346,7 @@ static void replay(struct thread *thread, const uint64_t *next)
 {
     if (UNLIKELY(!thread->callgraph))
         return;
-    if (probes.accesses || probes.call_arguments)
+    if (probes.accesses || probes.call_arguments || phases_are_behind(thread->callgraph))
         replay_with_extras(thread, next);
     else
         replay_all(thread, next, TRACE_TRANSFER_WORDS, false);

@@ -49,8 +49,10 @@ static const char *held_phase(const struct callgraph_thread *profile, uint32_t *
     return *phase < dumps.count && dumps.items[*phase].cut == profile->cuts_seen ? dumps.items[*phase].name : NULL;
 }
 
-void phases_apply_cuts(struct callgraph_thread *profile)
+void phases_catch_up(struct callgraph_thread *profile)
 {
+    if (!phases_are_behind(profile))
+        return;
     pthread_mutex_lock(&lock);
     uint32_t phase = 0;
     const char *name = held_phase(profile, &phase);

@@ -65,12 +65,11 @@ void triggers_leave(struct callgraph_thread *profile, const struct function *fun
 // Ends the phase of every thread: with a dump of this name, or with NULL by dropping its counts. Each profile acts
 // on it at its next phases_catch_up(). Any thread.
 void phases_cut(const char *name);
+void phases_catch_up(struct callgraph_thread *profile);
 extern atomic_size_t phases_cut_count;
-void phases_apply_cuts(struct callgraph_thread *profile);
-static inline void phases_catch_up(struct callgraph_thread *profile)
+static inline bool phases_are_behind(const struct callgraph_thread *profile)
 {
-    if (UNLIKELY(profile->cuts_seen != atomic_load_explicit(&phases_cut_count, memory_order_relaxed)))
-        phases_apply_cuts(profile);
+    return profile->cuts_seen != atomic_load_explicit(&phases_cut_count, memory_order_relaxed);
 }
 
 // Writes the counts so far as part of the current phase, and zeroes them.

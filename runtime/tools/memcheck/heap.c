@@ -148,24 +148,32 @@ static void unlink_slab(struct heap_arena *arena, struct span *span)
         span->next->previous = span->previous;
 }
 
-static inline struct slot_place take_slot(struct heap_arena *arena, uint64_t room)
+static struct span *slab_with_room(struct heap_arena *arena, uint64_t room)
 {
     unsigned class = size_class(&room);
     struct span *span = arena->with_room[class];
-    if (UNLIKELY(!span)) {
-        span = span_take_slab(room);
-        if (!span)
-            return (struct slot_place){0};
+    if (!span && (span = span_take_slab(room))) {
         span->arena = arena;
         span->size_class = class;
         link_slab(arena, span);
     }
+    return span;
+}
+
+static inline struct slot_place take_slot(struct heap_arena *arena, struct span *span)
+{
     struct slot *slot = &span->slots[span->first_free ? span->first_free - 1 : span->slots_carved++];
     if (span->first_free)
         span->first_free = slot->size;
     if (++span->slots_in_use == span->slot_count)
         unlink_slab(arena, span);
     return (struct slot_place){span, slot};
+}
+
+// Whether the release of one of its slots gives the span back.
+static inline bool is_last_in_use(const struct span *span)
+{
+    return span->is_large || span->slots_in_use == 1;
 }
 
 // A slot is read before any of its fields is set, here and below: a load from several earlier stores stalls.
@@ -209,11 +217,16 @@ static inline bool is_overfull(const struct heap_arena *arena)
     return arena->volume + others > limit && arena->volume * __atomic_load_n(&arena_count, __ATOMIC_RELAXED) > limit;
 }
 
-static inline __attribute__((always_inline)) void trim_quarantine(struct heap_arena *arena, uint64_t blocks_kept)
+// Without libc it stops before a block whose span might have to be given back.
+static inline __attribute__((always_inline)) void trim_quarantine(struct heap_arena *arena, uint64_t blocks_kept,
+                                                                  bool has_libc)
 {
     uint64_t mask = arena->queue_capacity - 1;
     while (arena->queue_tail - arena->queue_head > blocks_kept && is_overfull(arena)) {
-        struct slot_place oldest = arena->queue[arena->queue_head++ & mask];
+        struct slot_place oldest = arena->queue[arena->queue_head & mask];
+        if (!has_libc && UNLIKELY(is_last_in_use(oldest.span)))
+            break;
+        arena->queue_head++;
         __builtin_prefetch(arena->queue[(arena->queue_head + 4) & mask].slot, 1);
         arena->volume -= volume_of(oldest.slot->size);
         release_slot(arena, oldest.span, oldest.slot);
@@ -237,16 +250,21 @@ static __attribute__((noinline)) void grow_queue(struct heap_arena *arena)
     arena->queue_tail = count;
 }
 
-static inline void quarantine(struct heap_arena *arena, struct span *span, struct slot *slot, stack_id stack)
+static inline bool is_queue_full(const struct heap_arena *arena)
 {
-    arena->volume += volume_of(slot->size);
-    slot->state = SLOT_QUARANTINED;
-    slot->freed = stack;
-    if (UNLIKELY(arena->queue_tail - arena->queue_head == arena->queue_capacity))
-        grow_queue(arena);
-    arena->queue[arena->queue_tail++ & (arena->queue_capacity - 1)] = (struct slot_place){span, slot};
+    return arena->queue_tail - arena->queue_head == arena->queue_capacity;
+}
+
+// The queue must have room.
+static inline __attribute__((always_inline)) void quarantine(struct heap_arena *arena, struct slot_place place,
+                                                             stack_id stack, bool has_libc)
+{
+    arena->volume += volume_of(place.slot->size);
+    place.slot->state = SLOT_QUARANTINED;
+    place.slot->freed = stack;
+    arena->queue[arena->queue_tail++ & (arena->queue_capacity - 1)] = place;
     // A block beyond the whole volume still stays until the next one comes or goes.
-    trim_quarantine(arena, process.options.freelist_volume != 0);
+    trim_quarantine(arena, process.options.freelist_volume != 0, has_libc);
 }
 
 // ---- Allocating
@@ -291,6 +309,26 @@ static inline void set_small_shadow(uint64_t start, uint64_t size, uint8_t value
     }
 }
 
+static inline uint8_t first_shadow(const struct block *block, bool zeroed)
+{
+    return zeroed || block->is_library ? 0 : SHADOW_UNDEFINED;
+}
+
+// Unlocks the arena. Returns false if there is no slab.
+static inline __attribute__((always_inline)) bool allocate_small(struct heap_arena *arena, struct span *slab,
+                                                                 struct block *block, uint64_t alignment, bool zeroed)
+{
+    if (LIKELY(slab))
+        occupy(take_slot(arena, slab), block, alignment);
+    quick_unlock(&arena->lock);
+    if (UNLIKELY(!slab))
+        return false;
+    set_small_shadow(block->start, block->size, first_shadow(block, zeroed));
+    if (zeroed)
+        memset((void *)block->start, 0, block->size);
+    return true;
+}
+
 // Mapping is quicker than filling, but then each page that is used costs a fault.
 static void set_large_shadow(uint64_t start, uint64_t size, uint8_t value, bool little_used)
 {
@@ -312,15 +350,16 @@ static uint64_t shift_for_shared_shadow(const struct span *span, uint64_t size)
 }
 
 static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, struct block *block, uint64_t alignment,
-                                                     bool zeroed, uint8_t shadow)
+                                                     bool zeroed)
 {
+    uint8_t shadow = first_shadow(block, zeroed);
     uint64_t needed = room_needed(block->size, alignment, true), room = needed;
     if (block->may_grow)
         size_class(&room);
     if (block->size >= SMALLEST_KEPT_APART)
         arena = &large_arena;
     quick_lock(&arena->lock);
-    trim_quarantine(arena, 0);
+    trim_quarantine(arena, 0, true);
     struct span *span = span_take_large(room, shadow);
     // The kernel may refuse the size of the class and still grant what was asked for.
     if (!span && room > needed)
@@ -351,21 +390,20 @@ bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t align
     if (UNLIKELY(block->size >= LARGEST_BLOCK || alignment >= LARGEST_BLOCK))
         return false;
     alignment = max_u64(alignment, HEAP_ALIGNMENT);
-    uint8_t shadow = zeroed || block->is_library ? 0 : SHADOW_UNDEFINED;
     uint64_t room = room_needed(block->size, alignment, false);
-    if (UNLIKELY(room > LARGEST_SLAB_SLOT))
-        return allocate_large(arena, block, alignment, zeroed, shadow);
-    quick_lock(&arena->lock);
-    struct slot_place place = take_slot(arena, room);
-    if (place.slot)
-        occupy(place, block, alignment);
-    quick_unlock(&arena->lock);
-    if (UNLIKELY(!place.slot))
-        return room > SMALLEST_LONE_SLOT && allocate_large(arena, block, alignment, zeroed, shadow);
-    set_small_shadow(block->start, block->size, shadow);
-    if (zeroed)
-        memset((void *)block->start, 0, block->size);
-    return true;
+    if (room <= LARGEST_SLAB_SLOT) {
+        quick_lock(&arena->lock);
+        if (allocate_small(arena, slab_with_room(arena, room), block, alignment, zeroed))
+            return true;
+    }
+    return room > SMALLEST_LONE_SLOT && allocate_large(arena, block, alignment, zeroed);
+}
+
+bool heap_try_allocate(struct heap_arena *arena, struct block *block, bool zeroed)
+{
+    uint64_t room = room_needed(min_u64(block->size, LARGEST_SLAB_SLOT), HEAP_ALIGNMENT, false);
+    return LIKELY(room <= LARGEST_SLAB_SLOT && quick_try_lock(&arena->lock)) &&
+           allocate_small(arena, arena->with_room[size_class(&room)], block, HEAP_ALIGNMENT, zeroed);
 }
 
 // ---- Freeing and changing
@@ -387,8 +425,13 @@ static __attribute__((noinline)) void retire_large(struct span *span, uint64_t s
         madvise((void *)span->start, span->size, MADV_DONTNEED);
 }
 
-static bool free_at(struct span *span, struct slot *slot, uint64_t start, stack_id stack)
+bool heap_free(uint64_t start, stack_id stack)
 {
+    struct slot_place place;
+    if (!find_live(start, &place))
+        return false;
+    struct span *span = place.span;
+    const struct slot *slot = place.slot;
     if (UNLIKELY(span->is_large))
         retire_large(span, start, slot->size);
     struct heap_arena *arena = span->arena;
@@ -400,22 +443,31 @@ static bool free_at(struct span *span, struct slot *slot, uint64_t start, stack_
         else if (!span->was_mostly_unused && span->size <= LARGEST_KEPT_SPAN)
             span_offer_pages(span);
         count_free(arena, slot);
-        quarantine(arena, span, slot, stack);
+        if (is_queue_full(arena))
+            grow_queue(arena);
+        quarantine(arena, place, stack, true);
     }
     quick_unlock(&arena->lock);
     return is_live;
 }
 
-bool heap_free(uint64_t start, stack_id stack)
+bool heap_try_free(uint64_t start, stack_id stack, enum family family)
 {
     struct slot_place place;
-    return find_live(start, &place) && free_at(place.span, place.slot, start, stack);
-}
-
-bool heap_free_if_family(uint64_t start, stack_id stack, enum family family)
-{
-    struct slot_place place;
-    return find_live(start, &place) && place.slot->family == family && free_at(place.span, place.slot, start, stack);
+    if (UNLIKELY(!find_live(start, &place) || place.span->is_large || place.slot->family != family))
+        return false;
+    struct heap_arena *arena = place.span->arena;
+    if (UNLIKELY(!quick_try_lock(&arena->lock)))
+        return false;
+    // An arena that is overfull now has been left for heap_free() to trim.
+    bool is_usual = place.slot->state == SLOT_LIVE && !is_queue_full(arena) && !is_overfull(arena);
+    if (LIKELY(is_usual)) {
+        set_small_shadow(start, place.slot->size, SHADOW_NO_ACCESS);
+        count_free(arena, place.slot);
+        quarantine(arena, place, stack, false);
+    }
+    quick_unlock(&arena->lock);
+    return is_usual;
 }
 
 static void rewrite(struct slot_place place, const struct block *block)

@@ -28,8 +28,12 @@ enum { HEAP_ALIGNMENT = 16 };
 bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t alignment, bool zeroed);
 // Puts the live block at `start` in quarantine. False if there is none.
 bool heap_free(uint64_t start, stack_id stack);
-// The same for a block of that family only, which spares a correct program a heap_find().
-bool heap_free_if_family(uint64_t start, stack_id stack, enum family family);
+
+// The usual cases of those two, without libc: small blocks, of HEAP_ALIGNMENT or of that family. They may return false
+// for any block, having done nothing.
+bool heap_try_allocate(struct heap_arena *arena, struct block *block, bool zeroed);
+bool heap_try_free(uint64_t start, stack_id stack, enum family family);
+
 // Resizing moves a block, so that stale pointers to it are caught. Only a large one that has moved many times
 // already may stay where it is, or growing it in small steps would take quadratic time. Returns whether the block at
 // block->start now has that size and allocation stack; the shadow of new bytes is left to the caller.

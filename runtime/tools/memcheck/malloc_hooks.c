@@ -56,6 +56,7 @@ static __attribute__((cold)) void report_size(struct call call, const char *func
                                               uint64_t size)
 {
     static const char *const operators[] = {[FAMILY_NEW] = "__builtin_new", [FAMILY_NEW_ARRAY] = "__builtin_vec_new"};
+    thread_need_libc(call.thread);
     if (call.family != FAMILY_MALLOC)
         function = operators[call.family];
     char headline[160], parameter[64];
@@ -87,7 +88,12 @@ static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t
                           .family = call->family,
                           .may_grow = call->is_resizing,
                           .is_library = call->is_library};
-    if (!heap_allocate(call->thread->memcheck->arena, &block, alignment, zeroed))
+    struct heap_arena *arena = call->thread->memcheck->arena;
+    bool is_made = alignment == HEAP_ALIGNMENT && heap_try_allocate(arena, &block, zeroed);
+    if (LIKELY(is_made && process.options.track_origins == ORIGINS_NO && !options_simulate_cache(&process.options)))
+        return block.start;
+    thread_need_libc(call->thread);
+    if (!is_made && !heap_allocate(arena, &block, alignment, zeroed))
         return 0;
     if (UNLIKELY(process.options.track_origins != ORIGINS_NO))
         shadow_set_origin(block.start, size, origin_make(ORIGIN_HEAP, call->stack));
@@ -143,8 +149,9 @@ static enum hook_action on_free(struct thread *thread, void *data)
     if (!start && !thread_is_tainted(thread))
         return HOOK_RETURN;
     struct call call = begin(thread, 1);
-    if (LIKELY(!shadow_has_pending && heap_free_if_family(start, call.stack, call.family)))
+    if (LIKELY(!shadow_has_pending && heap_try_free(start, call.stack, call.family)))
         return HOOK_RETURN;
+    thread_need_libc(thread);
     struct block block;
     if (start && find_to_release(&call, start, &block))
         release(&call, start);
@@ -330,19 +337,20 @@ static enum hook_action on_mallinfo2(struct thread *thread, void *data)
 static const struct {
     const char *name;
     hook_function function;
+    unsigned traits;
 } hooks[] = {
-    {"malloc", on_malloc},
-    {"free", on_free},
-    {"calloc", on_calloc},
-    {"realloc", on_realloc},
-    {"memalign", on_memalign},
-    {"aligned_alloc", on_aligned_alloc},
-    {"posix_memalign", on_posix_memalign},
-    {"valloc", on_valloc},
-    {"pvalloc", on_pvalloc},
-    {"malloc_usable_size", on_usable_size},
-    {"mallinfo", on_mallinfo},
-    {"mallinfo2", on_mallinfo2},
+    {"malloc", on_malloc, HOOK_SPARES_LIBC},
+    {"free", on_free, HOOK_SPARES_LIBC},
+    {"calloc", on_calloc, HOOK_SPARES_LIBC},
+    {"realloc", on_realloc, 0},
+    {"memalign", on_memalign, 0},
+    {"aligned_alloc", on_aligned_alloc, 0},
+    {"posix_memalign", on_posix_memalign, 0},
+    {"valloc", on_valloc, 0},
+    {"pvalloc", on_pvalloc, 0},
+    {"malloc_usable_size", on_usable_size, 0},
+    {"mallinfo", on_mallinfo, 0},
+    {"mallinfo2", on_mallinfo2, 0},
 };
 
 void malloc_hook_libc(const struct module *libc)
@@ -357,7 +365,7 @@ void malloc_hook_libc(const struct module *libc)
             is_alias |= addresses[earlier] == symbol.address;
         addresses[i] = symbol.address;
         if (!is_alias)
-            hook_add(symbol.address, HOOK_IN_ALL_MODES, hooks[i].function, (void *)hooks[i].name);
+            hook_add(symbol.address, HOOK_IN_ALL_MODES | hooks[i].traits, hooks[i].function, (void *)hooks[i].name);
     }
 }
 

@@ -138,8 +138,10 @@ uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, or
 void report_undefined_argument(struct thread *thread, uint64_t pc, unsigned index, uint64_t mask, bool is_address)
 {
     origin_id origin;
-    if (argument_undefined_bits(thread, index, &origin) & mask)
+    if (argument_undefined_bits(thread, index, &origin) & mask) {
+        thread_need_libc(thread);
         report_undefined(thread, pc, is_address ? sizeof(uint64_t) : 0, origin);
+    }
 }
 
 void report_invalid_jump(struct thread *thread)

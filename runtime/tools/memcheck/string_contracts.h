@@ -38,6 +38,7 @@ typedef void string_contract(struct string_call *call);
 enum string_traits {
     TRAIT_WIDE = 1,
     TRAIT_NO_OVERLAP = 2,
+    TRAIT_NEEDS_LIBC = 4, // its contract calls a function that may use the locale or a stack canary
 };
 
 struct string_function {

@@ -48,6 +48,7 @@ static bool is_decided(const struct string_read *read, uint64_t address, unsigne
 
 static void check_read(struct thread *thread, uint64_t pc, const struct string_read *read, unsigned width)
 {
+    thread_need_libc(thread);
     uint64_t readable =
         is_in_released_frame(thread, read->start) ? 0 : shadow_find(read->start, read->size, SHADOW_NO_READ);
     for (uint64_t at = 0; read->use != READ_COPIED; at += width) {
@@ -105,6 +106,7 @@ static void apply_write(struct thread *thread, const struct checked_call *checke
 {
     const struct string_effects *effects = &checked->call.effects;
     unsigned width = checked->call.width;
+    thread_need_libc(thread);
     if (checked->function->traits & TRAIT_NO_OVERLAP)
         check_overlap(thread, checked);
     uint64_t writable =
@@ -158,6 +160,7 @@ static enum hook_action on_any(struct thread *thread, void *data)
     checked.call.effects.read_count = checked.call.effects.written = checked.call.effects.reads[0].size = 0;
     const struct string_effects *effects = &checked.call.effects;
     if (UNLIKELY(!guest_try(thread, measure, &checked))) {
+        thread_need_libc(thread);
         report_fault(thread, checked.pc, &checked.call);
         return HOOK_RUN_UNCHECKED;
     }
@@ -221,6 +224,11 @@ static hook_function hook_for(const struct string_function *function)
     return function->contract == contract_memset ? on_memset : on_any;
 }
 
+static unsigned modes_for(const struct string_function *function)
+{
+    return HOOK_IN_PROGRAM | (function->traits & (TRAIT_WIDE | TRAIT_NEEDS_LIBC) ? 0 : HOOK_SPARES_LIBC);
+}
+
 struct ifunc_choices {
     struct map *hooked;
     struct hooked_function data;
@@ -236,7 +244,7 @@ static void hook_choice(uint64_t routine, void *context)
     struct hooked_function *data = xmalloc(sizeof *data);
     *data = choices->data;
     data->function.traits &= ~TRAIT_NO_OVERLAP;
-    hook_add(routine, HOOK_IN_PROGRAM, hook_for(&data->function), data);
+    hook_add(routine, modes_for(&data->function), hook_for(&data->function), data);
 }
 
 static void hook_symbol(struct map *hooked, const struct symbol *symbol, const struct string_function *function)
@@ -247,10 +255,10 @@ static void hook_symbol(struct map *hooked, const struct symbol *symbol, const s
     struct hooked_function *data = xmalloc(sizeof *data);
     *data = (struct hooked_function){*function, symbol->address};
     if (symbol->type != STT_GNU_IFUNC) {
-        hook_add(symbol->address, HOOK_IN_PROGRAM, hook_for(function), data);
+        hook_add(symbol->address, modes_for(function), hook_for(function), data);
         return;
     }
-    hook_add_ifunc(symbol->address, function->name, HOOK_IN_PROGRAM, hook_for(function), data);
+    hook_add_ifunc(symbol->address, function->name, modes_for(function), hook_for(function), data);
     arch_visit_ifunc_choices(module_at(symbol->address), symbol, hook_choice, &(struct ifunc_choices){hooked, *data});
 }
 
