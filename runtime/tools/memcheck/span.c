@@ -14,6 +14,7 @@ enum {
     CHUNK_SIZE = 4 << 20, // slabs are cut from these
     RECORD_CHUNK_SIZE = 1 << 20,
     SMALLEST_SLAB = 64 << 10,
+    SLABS_BEFORE_PREFAULTING = 256, // until then, the unused parts of the last slabs would be much of the heap
     PAGE_OF_IDS = 1 << 14,
     KEPT_BYTES = 64 << 20,
     FIRST_IDLE_ALLOWANCE = 2 << 20,
@@ -24,7 +25,7 @@ enum {
 
 static struct slab_pool {
     uint64_t slab_size, largest_slot, most_slots;
-    uint64_t chunk_next, chunk_end;
+    uint64_t chunk_next, chunk_end, slab_count;
     struct span *empty, *hollow; // the second have no pages
     uint64_t empty_bytes;
 } pools[] = {
@@ -223,6 +224,14 @@ static struct slab_pool *pool_for(uint64_t slot_size)
     return &pools[slot_size > pools[0].largest_slot];
 }
 
+// Small blocks come to touch every page, and one call is quicker than a fault for each. An older kernel refuses.
+static void prefault(const struct span *slab)
+{
+    enum { POPULATE_WRITE = 23 }; // MADV_POPULATE_WRITE, which older headers lack
+    madvise((void *)slab->start, slab->size, POPULATE_WRITE);
+    madvise((void *)align_down((uint64_t)shadow_of(slab->start), process.page_size), slab->size, POPULATE_WRITE);
+}
+
 static struct span *take_from_pool(struct slab_pool *pool)
 {
     struct span *span = pool->empty;
@@ -245,6 +254,8 @@ static struct span *take_from_pool(struct slab_pool *pool)
     span = new_record(pool->most_slots);
     place(span, pool->chunk_next, pool->slab_size);
     pool->chunk_next += pool->slab_size;
+    if (pool == pools && ++pool->slab_count > SLABS_BEFORE_PREFAULTING)
+        prefault(span);
     return span;
 }
 
