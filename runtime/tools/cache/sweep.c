@@ -20,12 +20,12 @@ static ALWAYS_INLINE uint64_t count_events(const uint64_t *event, size_t words)
         strides[i] = expected[i] - event[i];
     }
     for (const uint64_t *next = event + 2 * words;; next += words) {
-        bool goes_on = *next == *event;
-#pragma GCC unroll 4
-        for (size_t i = 1; goes_on && i < words; i++)
-            goes_on = next[i] == (expected[i] += strides[i]);
-        if (!goes_on)
+        if (*next != *event)
             return (next - event) / words;
+#pragma GCC unroll 4
+        for (size_t i = 1; i < words; i++)
+            if (next[i] != (expected[i] += strides[i]))
+                return (next - event) / words;
     }
 }
 

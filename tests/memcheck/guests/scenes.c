@@ -9,6 +9,8 @@
 #include <unistd.h>
 #include <valgrind/memcheck.h>
 
+#include "resident.h"
+
 static void *kept;
 static volatile char seen;
 
@@ -85,15 +87,6 @@ static void copy_undefined(void)
     memcpy(to, from, sizeof to - seen);
     if (to[50] == 7)
         seen = 1;
-}
-
-static long resident_bytes(void)
-{
-    long pages = 0;
-    FILE *file = fopen("/proc/self/statm", "r");
-    fscanf(file, "%*d %ld", &pages);
-    fclose(file);
-    return pages * getpagesize();
 }
 
 // Waits for the shadow to be given back, which must lose neither an undefined byte nor the chance of a new one.

@@ -5,19 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "resident.h"
+
 #define TIMES_2(code) code code
 #define TIMES_8(code) TIMES_2(TIMES_2(TIMES_2(code)))
 
 static volatile int seen;
-
-static long resident_bytes(void)
-{
-    long pages = 0;
-    FILE *file = fopen("/proc/self/statm", "r");
-    fscanf(file, "%*d %ld", &pages);
-    fclose(file);
-    return pages * getpagesize();
-}
 
 static int mappings_of_this_program(void)
 {
