@@ -1,7 +1,7 @@
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
 
 add_library(launcher STATIC child.c command_line.c files.c finish.c help.c job.c message.c mpiexec.c mpiexec_options.c
-    placement.c preflight.c program.c progress.c rank.c record_ends.c run_directory.c survivor.c topology.c
+    orted.c placement.c preflight.c program.c progress.c rank.c record_ends.c run_directory.c survivor.c topology.c
     unchecked.c words.c)
 target_compile_definitions(launcher PRIVATE MPIGRIND_PARTS_SUBDIR="${MPIGRIND_PARTS_SUBDIR}")
 target_link_libraries(launcher PUBLIC common suppressions PkgConfig::HWLOC)

@@ -12,6 +12,7 @@
 #include "launcher/finish.h"
 #include "launcher/message.h"
 #include "launcher/mpiexec.h"
+#include "launcher/orted.h"
 #include "launcher/progress.h"
 #include "launcher/rank.h"
 #include "launcher/record_ends.h"
@@ -135,6 +136,7 @@ int job_run(const struct command_line *line)
     struct launch_identity identity = placement_identity(&(struct placement){.size = 1});
     struct run_directory directory = run_directory_open(options->out_dir, identity, 0);
     string_list command = mpiexec_command(line, mpiexec, directory.path);
+    orted_interpose(mpiexec);
     if (options->verbose)
         say_command(&command);
 

@@ -9,6 +9,7 @@
 #include "launcher/job.h"
 #include "launcher/live.h"
 #include "launcher/message.h"
+#include "launcher/orted.h"
 #include "launcher/preflight.h"
 #include "launcher/program.h"
 #include "launcher/rank.h"
@@ -73,6 +74,8 @@ int main(int argc, char **argv)
         return gdb_main(argv + 2);
     if (equal(first, "doctor"))
         return doctor_main(argv + 2);
+    if (equal(first, AS_ORTED_OPTION))
+        orted_exec(argv + 2);
     if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION)) {
         struct command_line line = command_line_parse_for_rank(argv + 2);
         struct placement placement = placement_find();

@@ -1,5 +1,6 @@
 """Jobs on a real Slurm cluster and on two hosts, both made from this machine by the scripts in tests/testbeds."""
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -74,6 +75,16 @@ class Slurm(ClusterCase):
         report = self.report(self.folder / f"mpigrind.out.{job_id}/run.h5")
         self.assertEqual([(rank["host"], rank["complete"]) for rank in report["ranks"]],
                          [("n1", True), ("n1", True), ("n2", True), ("n2", True)])
+
+    def test_only_a_default_daemon_has_sigcont_blocked_and_its_ranks_never_do(self):
+        script = self.write("masks", "#!/bin/bash\n[ $OMPI_COMM_WORLD_RANK = 0 ] || exec grep -h SigBlk "
+                                     "/proc/$PPID/status /proc/self/status\n", 0o755)
+        jobs = {self.submit("-N2", "-n2", f"--wrap={agent} mpigrind --mpiexec=mpiexec.openmpi --tool=none {script}"):
+                blocked for agent, blocked in [("", [1, 0]), ("OMPI_MCA_orte_launch_agent='env orted'", [0, 0])]}
+        self.await_empty_queue()
+        for job_id, blocked in jobs.items():
+            masks = re.findall(r"SigBlk:\s*(\w+)", (self.folder / f"batch.{job_id}.txt").read_text())
+            self.assertEqual([int(mask, 16) >> signal.SIGCONT - 1 & 1 for mask in masks], blocked)
 
     def test_srun_first_with_either_mpi(self):
         for mpi, interface in [("openmpi", "pmix"), ("mpich", "pmi2")]:
