@@ -14,6 +14,7 @@ enum { LINES_AT_ONCE = 4 * PAGE_LINES };
 struct run {
     uint64_t low; // line of period 0
     int64_t step;
+    uint32_t width;                    // its lines in one period
     uint64_t margin;                   // lines on either side that its accesses may touch meanwhile
     struct visit *visits[MOST_VISITS]; // by line
 };
@@ -26,6 +27,14 @@ static void miss_in_order(const struct paged_level *ll, struct stretch stretch)
                 count_miss(ll, visit, line_of(visit, period));
 }
 
+static struct visit *visit_of_line(struct stretch stretch, size_t stream, uint64_t line)
+{
+    for (struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
+        if (visit->stream == stream && visit->line == line)
+            return visit;
+    return NULL;
+}
+
 // Returns how many there are, or 0 unless every moving stream is one.
 static size_t find_runs(struct run *runs, const struct pattern *pattern, struct stretch stretch)
 {
@@ -35,22 +44,22 @@ static size_t find_runs(struct run *runs, const struct pattern *pattern, struct 
         if (!stream->stride)
             continue;
         struct run *run = &runs[count++];
-        uint64_t visits = 0;
+        run->width = 0;
         run->low = UINT64_MAX;
         run->step = stream->stride * (int64_t)pattern->period / LINE_SIZE;
         run->margin = (stream->end - stream->start + 2 * pattern->lifetime * labs(stream->stride)) / LINE_SIZE + 2;
         for (const struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++) {
             if (visit->stream == number) {
                 run->low = min_u64(run->low, visit->line);
-                visits++;
+                run->width++;
             }
         }
-        for (struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++) {
-            if (visit->stream != number)
-                continue;
-            if (visit->has_pair || visits != (uint64_t)labs(run->step) || visit->line - run->low >= visits)
+        if (!run->width || run->width != labs(run->step))
+            return 0;
+        for (uint32_t i = 0; i < run->width; i++) {
+            run->visits[i] = visit_of_line(stretch, number, run->low + i);
+            if (!run->visits[i] || run->visits[i]->has_pair)
                 return 0;
-            run->visits[visit->line - run->low] = visit;
         }
     }
     return count;
@@ -59,7 +68,7 @@ static size_t find_runs(struct run *runs, const struct pattern *pattern, struct 
 static struct line_range run_lines(const struct run *run, struct stretch stretch)
 {
     uint64_t low = run->low + run->step * (run->step > 0 ? stretch.first : stretch.end - 1);
-    return (struct line_range){low, low + labs(run->step) * (stretch.end - stretch.first) - 1};
+    return (struct line_range){low, low + run->width * (stretch.end - stretch.first) - 1};
 }
 
 // Whether no set of LL gets two lines, so that their order does not matter.
@@ -85,17 +94,17 @@ static bool runs_are_apart(const struct level_shape *ll, const struct run *runs,
 static void miss_by_pages(const struct paged_level *ll, const struct run *run, struct stretch stretch)
 {
     struct line_range lines = run_lines(run, stretch);
-    const uint32_t step = labs(run->step);
+    const uint32_t width = run->width;
     for (uint64_t line = lines.low; line <= lines.high;) {
         unsigned count = min_u64(lines.high + 1 - line, PAGE_LINES - line % PAGE_LINES);
         uint64_t misses = paged_level_use_run(ll, line, count);
-        if (step == 1)
+        if (width == 1)
             run->visits[0]->ll_misses += __builtin_popcountl(misses);
-        for (; step > 1 && misses; misses &= misses - 1)
-            run->visits[(uint32_t)(line - lines.low + __builtin_ctzl(misses)) % step]->ll_misses++;
+        for (; width > 1 && misses; misses &= misses - 1)
+            run->visits[(uint32_t)(line - lines.low + __builtin_ctzl(misses)) % width]->ll_misses++;
         line += count;
     }
-    for (size_t i = 0; i < step; i++)
+    for (uint32_t i = 0; i < width; i++)
         run->visits[i]->misses += stretch.end - stretch.first;
 }
 
@@ -109,7 +118,7 @@ static void miss_each(struct cache_thread *cache, const struct pattern *pattern,
     miss_in_order(&cache->paged_ll, piece);
     while (piece.end < stretch.end) {
         piece.first = piece.end;
-        piece.end = min_u64(piece.first + LINES_AT_ONCE / labs(runs[0].step), stretch.end);
+        piece.end = min_u64(piece.first + LINES_AT_ONCE / runs[0].width, stretch.end);
         if (!runs_are_apart(&cache->ll.shape, runs, count, piece))
             miss_in_order(&cache->paged_ll, piece);
         else

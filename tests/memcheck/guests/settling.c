@@ -47,7 +47,7 @@ static void outgrow_code(void)
 
 static void pause_between_findings(void)
 {
-    char *block = malloc(8);
+    unsigned char *block = malloc(8);
     int before = mappings_of_this_program();
     seen = block[8]; // before the pause
     for (int tries = 0; mappings_of_this_program() > before; tries++)
