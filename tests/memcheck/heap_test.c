@@ -210,6 +210,26 @@ START_TEST(idle_pages_go_back_and_their_block_is_still_known)
     ck_assert_uint_eq(shadow_find(start + size / 2, size / 2, SHADOW_NO_READ), 0);
 }
 
+START_TEST(a_slow_quarantine_gives_back_shadow_but_keeps_contents)
+{
+    enum { SIZE = 1500, COUNT = 8000, SURVIVOR = COUNT / 2, REOPENED = COUNT / 4 };
+    static uint64_t starts[COUNT];
+    struct heap_arena *arena = heap_arena_join();
+    for (size_t i = 0; i < COUNT; i++)
+        starts[i] = allocate_filled(arena, SIZE);
+    for (size_t i = 0; i < COUNT; i++)
+        ck_assert(i == SURVIVOR || heap_free(starts[i], 2));
+    shadow_fill(starts[REOPENED], SIZE, 0);
+    uint64_t before = resident_bytes();
+    memcheck_tidy_heap();
+    ck_assert_uint_gt(resident_bytes(), before - MEBIBYTE);
+    memcheck_tidy_heap();
+    ck_assert_uint_lt(resident_bytes(), before - SIZE * COUNT * 3 / 4);
+    for (size_t i = 0; i < COUNT; i++)
+        ck_assert(is_all((void *)starts[i], SIZE, 1) &&
+                  is_all(shadow_of(starts[i]), SIZE, i == SURVIVOR || i == REOPENED ? 0 : SHADOW_NO_ACCESS));
+}
+
 START_TEST(arrays_of_several_sizes_in_turn_come_to_keep_their_pages)
 {
     struct heap_arena *arena = heap_arena_join();
@@ -274,6 +294,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, large_blocks_in_quarantine_take_no_memory);
     tcase_add_test(tests, the_old_copies_of_a_growing_array_take_no_memory);
     tcase_add_test(tests, idle_pages_go_back_and_their_block_is_still_known);
+    tcase_add_test(tests, a_slow_quarantine_gives_back_shadow_but_keeps_contents);
     tcase_add_test(tests, arrays_of_several_sizes_in_turn_come_to_keep_their_pages);
     tcase_add_test(tests, arrays_of_ever_new_sizes_stay_near_their_peak);
     tcase_add_test(tests, kept_memory_gives_way_when_space_is_short);

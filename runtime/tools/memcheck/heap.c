@@ -36,6 +36,8 @@ struct heap_arena {
     struct span *with_room[CLASS_COUNT];
     struct slot_place *queue; // a ring
     uint64_t queue_capacity, queue_head, queue_tail;
+    uint64_t tidied_to, earlier_tail; // places in the queue
+    uint64_t freed_when_tidied;
     int64_t volume, published_volume;
     struct heap_totals totals;
 } __attribute__((aligned(64)));
@@ -246,7 +248,7 @@ static __attribute__((noinline)) void grow_queue(struct heap_arena *arena)
     free(arena->queue);
     arena->queue = queue;
     arena->queue_capacity = max_u64(2 * count, 64);
-    arena->queue_head = 0;
+    arena->queue_head = arena->tidied_to = 0;
     arena->queue_tail = count;
 }
 
@@ -265,6 +267,61 @@ static inline __attribute__((always_inline)) void quarantine(struct heap_arena *
     arena->queue[arena->queue_tail++ & (arena->queue_capacity - 1)] = place;
     // A block beyond the whole volume still stays until the next one comes or goes.
     trim_quarantine(arena, process.options.freelist_volume != 0, has_libc);
+}
+
+static bool is_all_in_quarantine(const struct span *span)
+{
+    uint32_t count = 0;
+    while (count < span->slots_carved && span->slots[count].state == SLOT_QUARANTINED)
+        count++;
+    return !span->is_large && count == span->slot_count;
+}
+
+// A client request may have opened a freed block.
+static bool is_all_unaddressable(const struct span *span)
+{
+    const uint8_t *shadow = shadow_of(span->start);
+    return *shadow == SHADOW_NO_ACCESS && !memcmp(shadow, shadow + 1, span->size - 1);
+}
+
+// Each page of shadow that is given back will have to be faulted in again, so the queue must be moving slowly. These
+// reads take no lock, which a fork could leave held.
+static bool is_worth_tidying(struct heap_arena *arena)
+{
+    enum { ROUNDS_A_TURNOVER = 16, LEAST_VOLUME = 1 << 20 };
+    uint64_t head = __atomic_load_n(&arena->queue_head, __ATOMIC_RELAXED);
+    uint64_t tail = __atomic_load_n(&arena->queue_tail, __ATOMIC_RELAXED);
+    uint64_t freed = __atomic_load_n(&arena->totals.bytes_freed, __ATOMIC_RELAXED);
+    bool is_slow = (tail - arena->earlier_tail) * ROUNDS_A_TURNOVER <= tail - head;
+    arena->earlier_tail = tail;
+    return is_slow && freed - arena->freed_when_tidied >= LEAST_VOLUME;
+}
+
+// With the world stopped. The blocks keep their contents, which a program may still read after its finding.
+static void give_back_quarantined_shadow(struct heap_arena *arena)
+{
+    static uint64_t round;
+    round++;
+    for (uint64_t at = max_u64(arena->tidied_to, arena->queue_head); at < arena->queue_tail; at++) {
+        struct span *span = arena->queue[at & (arena->queue_capacity - 1)].span;
+        if (span->looked_at != round && is_all_in_quarantine(span) && is_all_unaddressable(span))
+            shadow_reset(span->start, span->size, SHADOW_NO_ACCESS);
+        span->looked_at = round;
+    }
+    arena->tidied_to = arena->queue_tail;
+    arena->freed_when_tidied = arena->totals.bytes_freed;
+}
+
+void memcheck_tidy_heap(void)
+{
+    for (unsigned i = 0; i < __atomic_load_n(&arena_count, __ATOMIC_RELAXED); i++) {
+        if (is_worth_tidying(&arenas[i])) {
+            world_stop();
+            give_back_quarantined_shadow(&arenas[i]);
+            world_resume();
+        }
+    }
+    span_tidy();
 }
 
 // ---- Allocating

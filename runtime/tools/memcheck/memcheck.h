@@ -32,7 +32,7 @@ void shadow_clear_pending(uint64_t start, uint64_t size);
 // For a thread that runs no guest code, to call this often: may stop the world, to give back shadow that is all
 // defined.
 void memcheck_sweep_shadow(unsigned period_ms);
-// Likewise, to give back the pages of freed blocks that no new block has wanted.
+// Likewise, to give back the pages of freed blocks that no new block has wanted, and the shadow of long-freed ones.
 void memcheck_tidy_heap(void);
 
 // ---- Single accesses, for the precise step. Lean. `undefined` has a set bit for each undefined bit.

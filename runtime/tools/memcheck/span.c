@@ -175,7 +175,7 @@ static void learn_from_miss(uint64_t size)
 }
 
 // A program also grows by touching what it allocated earlier, when nothing else would shed.
-void memcheck_tidy_heap(void)
+void span_tidy(void)
 {
     static bool had_too_much;
     if (had_too_much && has_too_much_idle()) {

@@ -36,6 +36,7 @@ struct span {
     bool is_hollow;            // its freed block has given its pages to another span, or to the kernel
     bool has_anonymous_shadow; // surely so: see shadow_relocate()
     uint64_t busy_size;        // of a large span, what it adds to the bytes that are not idle
+    uint64_t looked_at;        // the last round of tidying that did so
     uint32_t *doubts;          // see shadow_sweep.c; may be NULL
     struct heap_arena *arena;  // whose lock guards it
     struct span *previous, *next;
@@ -52,6 +53,9 @@ struct span *span_take_large(uint64_t size, uint8_t fresh_shadow);
 void span_offer_pages(struct span *span);
 // No slot is in use.
 void span_give_back(struct span *span);
+
+// From the service thread, now and then.
+void span_tidy(void);
 
 bool span_has_been_huge(void);
 struct span *span_at(uint64_t address);
