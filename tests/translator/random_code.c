@@ -92,12 +92,12 @@ static int gpr_of(ZydisRegister reg)
 // Instructions whose results depend only on the registers and memory that are compared.
 static bool is_repeatable(const ZydisDecodedInstruction *decoded)
 {
-    static const char *const categories[] = {
-        "BINARY",   "BITBYTE",   "LOGICAL",   "SHIFT", "ROTATE",     "DATAXFER", "CMOV",    "SETCC",
-        "CONVERT",  "SEMAPHORE", "BMI1",      "BMI2",  "SSE",        "AVX",      "AVX2",    "AVX512",
-        "VFMA",     "BROADCAST", "BLEND",     "KMASK", "LOGICAL_FP", "WIDENOP",  "STTNI",   "STRINGOP",
-        "COMPRESS", "EXPAND",    "ADOX_ADCX", "LZCNT", "AVX2GATHER", "GATHER",   "SCATTER",
-    };
+    // VEX is AVX-VNNI. What the processor lacks must raise the same SIGILL.
+    static const char categories[] =
+        " BINARY BITBYTE LOGICAL SHIFT ROTATE DATAXFER CMOV SETCC CONVERT SEMAPHORE BMI1 BMI2 ADOX_ADCX LZCNT STRINGOP"
+        " WIDENOP SSE STTNI AVX AVX2 AVX512 VFMA BROADCAST BLEND KMASK LOGICAL_FP COMPRESS EXPAND AVX2GATHER GATHER"
+        " SCATTER CONFLICT AES VAES PCLMULQDQ VPCLMULQDQ SHA GFNI IFMA AVX512_VBMI VBMI2 AVX512_BITALG VEX FP16"
+        " AVX512_VP2INTERSECT ";
     if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA)
         return true;
     if (decoded->attributes &
@@ -105,10 +105,9 @@ static bool is_repeatable(const ZydisDecodedInstruction *decoded)
         decoded->address_width != 64 || decoded->mnemonic == ZYDIS_MNEMONIC_LDMXCSR ||
         decoded->mnemonic == ZYDIS_MNEMONIC_VLDMXCSR)
         return false;
-    for (size_t i = 0; i < sizeof categories / sizeof *categories; i++)
-        if (!strcmp(ZydisCategoryGetString(decoded->meta.category), categories[i]))
-            return true;
-    return false;
+    char word[32];
+    snprintf(word, sizeof word, " %s ", ZydisCategoryGetString(decoded->meta.category));
+    return strstr(categories, word) != NULL;
 }
 
 static bool is_safe(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand)
