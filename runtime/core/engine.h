@@ -149,7 +149,7 @@ struct area {
 
 enum { MODE_STACK_DEPTH = 64, LOOKUP_TABLE_SIZE = 1 << 16, SIGNAL_STACK_SIZE = 1 << 16 };
 // A trace of calls stays in the first-level cache. One of accesses is longer, since each replay has much to reload.
-enum { SHORT_TRACE_SIZE = 1 << 15, LONG_TRACE_SIZE = 1 << 18 };
+enum { SHORT_TRACE_SIZE = 1 << 13, LONG_TRACE_SIZE = 1 << 18 };
 
 // What a signal handler's return restores.
 struct mode_state {
