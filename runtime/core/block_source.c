@@ -114,6 +114,8 @@ static enum source_result decode_block(const struct engine *engine, struct block
         if (!source->in_plt && debugging_stops_at(engine, start + size))
             break;
     }
+    if (!source->count && result == DECODE_ABSENT)
+        return SOURCE_ABSENT;
     if (!source->count)
         return result == DECODE_INVALID ? SOURCE_UNDECODABLE : SOURCE_NOT_EXECUTABLE;
     if (!source->may_change)

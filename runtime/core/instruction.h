@@ -66,7 +66,12 @@ static inline bool writes_memory(const struct instruction *instruction)
     return instruction->access_count && instruction->accesses[instruction->access_count - 1].kind & ACCESS_WRITE;
 }
 
-enum decode_result { DECODE_OK, DECODE_TRUNCATED, DECODE_INVALID };
+enum decode_result {
+    DECODE_OK,
+    DECODE_TRUNCATED,
+    DECODE_INVALID,
+    DECODE_ABSENT, // it uses registers that this processor lacks, so its probes must not read them
+};
 // `bytes` holds the `available` bytes that the guest has at `address`.
 enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
                                       struct instruction *instruction);

@@ -55,7 +55,7 @@ struct prefix {
     bool marks_red_zone;
 };
 
-enum source_result { SOURCE_OK, SOURCE_NOT_EXECUTABLE, SOURCE_UNDECODABLE };
+enum source_result { SOURCE_OK, SOURCE_NOT_EXECUTABLE, SOURCE_UNDECODABLE, SOURCE_ABSENT };
 
 // Decodes the block at `destination` into engine->source. It has at most `limit` instructions.
 enum source_result source_read(struct engine *engine, struct destination destination, unsigned limit);

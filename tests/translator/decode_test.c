@@ -1,7 +1,8 @@
 // The facts of instructions that a plain reading of the decoder's tables gets wrong. They need no such processor.
 #include <string.h>
 
-#include "runtime/core/instruction.h"
+#include "runtime/arch/amd64/decode.h"
+#include "runtime/arch/amd64/processor.h"
 #include "tests/unit/unit.h"
 
 #define BYTES(text) text, sizeof(text) - 1
@@ -72,6 +73,31 @@ START_TEST(cut_bytes_differ_from_invalid_ones)
 }
 END_TEST
 
+static const struct {
+    const char *bytes;
+    size_t size;
+    uint32_t component;
+} needs[] = {
+    {BYTES("\x0f\x58\xc1"), 0},                           // addps xmm0, xmm1
+    {BYTES("\xc4\xe2\x70\xf2\xc2"), 0},                   // andn eax, ecx, edx
+    {BYTES("\xc5\xf0\x58\xc2"), COMPONENT_AVX},           // vaddps xmm0, xmm1, xmm2
+    {BYTES("\xc5\xfc\x10\x00"), COMPONENT_AVX},           // vmovups ymm0, [rax]
+    {BYTES("\xc5\xf8\x93\xc1"), COMPONENT_MASKS},         // kmovw eax, k1
+    {BYTES("\x62\xf1\x7c\x48\x10\x00"), COMPONENT_MASKS}, // vmovups zmm0, [rax]
+};
+
+START_TEST(an_instruction_is_absent_only_without_its_registers)
+{
+    struct instruction instruction;
+    decode_limit_to(needs[_i].component == COMPONENT_MASKS ? COMPONENT_AVX : 0);
+    enum decode_result without = decode_instruction(0, (const uint8_t *)needs[_i].bytes, needs[_i].size, &instruction);
+    ck_assert_int_eq(without, needs[_i].component ? DECODE_ABSENT : DECODE_OK);
+    decode_limit_to(needs[_i].component | COMPONENT_AVX);
+    decode(needs[_i].bytes, needs[_i].size);
+    decode_limit_to(UINT32_MAX);
+}
+END_TEST
+
 // Bytes that end with the instruction are always decoded afresh.
 START_TEST(a_remembered_form_decodes_as_a_fresh_one)
 {
@@ -107,6 +133,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, only_flags_that_are_always_replaced_count_as_written);
     tcase_add_test(cases, changes_of_the_stack_pointer_are_told_apart);
     tcase_add_test(cases, cut_bytes_differ_from_invalid_ones);
+    tcase_add_loop_test(cases, an_instruction_is_absent_only_without_its_registers, 0, COUNT_OF(needs));
     tcase_add_loop_test(cases, a_remembered_form_decodes_as_a_fresh_one, 0, 28);
     suite_add_tcase(suite, cases);
     return suite;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/decode_memo.h"
+#include "runtime/arch/amd64/processor.h"
 
 enum {
     ARITHMETIC_FLAGS =
@@ -16,6 +17,7 @@ static const uint8_t client_request[] = {0x48, 0xc1, 0xc7, 0x03, 0x48, 0xc1, 0xc
                                          0xc7, 0x3d, 0x48, 0xc1, 0xc7, 0x33, 0x48, 0x87, 0xdb};
 
 static ZydisDecoder decoder;
+static uint32_t absent_components;
 // Processors differ in which of the flags that the manual leaves undefined they keep.
 static uint32_t kept_by_shift, kept_by_multiplication;
 
@@ -35,6 +37,28 @@ __attribute__((constructor)) static void make_decoder(void)
     ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
     kept_by_shift = FLAGS_KEPT_BY("shl $2, %%edx") | FLAGS_KEPT_BY("shr $2, %%edx") | FLAGS_KEPT_BY("sar $2, %%edx");
     kept_by_multiplication = FLAGS_KEPT_BY("imul %%edx, %%edx") | FLAGS_KEPT_BY("imul $5, %%edx, %%edx");
+}
+
+void decode_limit_to(uint32_t components)
+{
+    absent_components = ~components;
+}
+
+static uint32_t components_needed(const struct arch_instruction *arch)
+{
+    if (arch->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+        return 0;
+    uint32_t needed = arch->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? COMPONENT_MASKS : 0;
+    for (unsigned i = 0; i < arch->decoded.operand_count; i++) {
+        if (arch->operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER)
+            continue;
+        ZydisRegisterClass class = ZydisRegisterGetClass(arch->operands[i].reg.value);
+        if (class == ZYDIS_REGCLASS_MASK)
+            needed |= COMPONENT_MASKS;
+        else if (class == ZYDIS_REGCLASS_XMM || class == ZYDIS_REGCLASS_YMM)
+            needed |= COMPONENT_AVX;
+    }
+    return needed;
 }
 
 static bool touches_no_memory(const ZydisDecodedInstruction *decoded)
@@ -273,6 +297,8 @@ static enum decode_result decode_form(const uint8_t *bytes, size_t available, st
         return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
     if (arch->decoded.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
         return DECODE_INVALID;
+    if (components_needed(arch) & absent_components)
+        return DECODE_ABSENT;
     instruction->length = arch->decoded.length;
     note_operands(instruction);
     if (uses_memo)

@@ -3,6 +3,9 @@
 
 #include "runtime/core/instruction.h"
 
+// Makes instructions DECODE_ABSENT if their registers are in none of these xsave components. Call it before decoding.
+void decode_limit_to(uint32_t components);
+
 // The general register that holds `reg`, or -1.
 static inline int gpr_of(ZydisRegister reg)
 {

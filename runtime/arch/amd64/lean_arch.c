@@ -11,7 +11,6 @@ enum { REPETITION_PIECE = 64 };
 
 void arch_save_extended(struct thread *thread)
 {
-    enum { COMPONENT_AVX = 1 << 2 };
     static const uint32_t default_control = DEFAULT_MXCSR;
     __asm__ volatile("xsave64 %0" : "+m"(thread->engine->arch.extended) : "a"(processor.components), "d"(0));
     __asm__ volatile("ldmxcsr %0" : : "m"(default_control));

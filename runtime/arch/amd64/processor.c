@@ -45,6 +45,7 @@ void arch_start(void)
     processor.needs_aligned_jumps = has_jump_erratum(eax);
     __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
     processor.components = eax & EXTENDED_COMPONENTS;
+    decode_limit_to(processor.components);
     processor.extended_size = EXTENDED_HEADER + 64;
     unsigned last_component = 31 - __builtin_clz(processor.components);
     if (last_component >= 2) {
