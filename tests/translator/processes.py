@@ -123,9 +123,13 @@ class Processes(unittest.TestCase):
         result = self.assert_as_native([program], -signal.SIGILL)
         self.assertRegex(result.stderr, r"Cannot decode the instruction at 0x\w+: 06 07(.*\n){2}.*main \(<stdin>:1\)")
 
+    def test_a_fault_behind_an_idle_segment_prefix_is_the_programs(self):
+        program = self.build('int main(void) { __asm__("xor %ecx, %ecx; .byte 0x65; div %ecx"); }')
+        self.assert_as_native([program], -signal.SIGFPE)
+
     def test_an_instruction_of_a_newer_processor_is_named(self):
-        if os.uname().machine != "x86_64" or "avx512f" in Path("/proc/cpuinfo").read_text():
-            self.skipTest("it needs an amd64 processor without AVX-512")
+        if "avx512f" in Path("/proc/cpuinfo").read_text():
+            self.skipTest("this processor has AVX-512")
         program = self.build('int main(void) { __asm__("mov $64, %eax; vmovups (%rax), %zmm0{%k1}"); }')
         result = self.assert_as_native([program], -signal.SIGILL)
         self.assertRegex(result.stderr, r"This processor lacks the instruction at .*\n.*\n.*main \(<stdin>:1\)")

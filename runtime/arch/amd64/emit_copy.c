@@ -2,6 +2,19 @@
 #include "runtime/arch/amd64/decode.h"
 #include "runtime/arch/amd64/emitter.h"
 
+enum { IGNORED_SEGMENT = 0x3e };
+
+// A fault at a %gs prefix is taken for a probe's, so the copy loses one that has no effect.
+static uint8_t *emit_guest_bytes(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    uint8_t *copy = emitter->code->at;
+    emit_bytes(emitter->code, guest_bytes(emitter), instruction->length);
+    if (*copy == SEGMENT_GS && !(instruction->arch.decoded.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS))
+        *copy = IGNORED_SEGMENT;
+    return copy;
+}
+
 static int relative_operand(const struct instruction *instruction)
 {
     const ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
@@ -49,8 +62,7 @@ static void emit_far_copy(struct emitter *emitter, uint64_t address)
     emit_store(code, 8, variable(&emitter->engine->arch.borrowed), base);
     emit_move_constant(code, base, address);
     emitter_add_site(emitter, SITE_BORROWED, base);
-    uint8_t *copy = code->at;
-    emit_bytes(code, guest_bytes(emitter), instruction->length);
+    uint8_t *copy = emit_guest_bytes(emitter);
     rebase_operand(&instruction->arch.decoded, copy, base);
     emit_load(code, 8, base, variable(&emitter->engine->arch.borrowed));
 }
@@ -61,7 +73,6 @@ static void emit_copy_without_gs(struct emitter *emitter)
     const struct instruction *instruction = current_instruction(emitter);
     const ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
     const uint8_t *bytes = guest_bytes(emitter);
-    const uint8_t ignored_segment = 0x3e;
     struct area *code = emitter->code;
     int scratch = emitter_scratch(emitter, TEMPORARY);
     int base = borrowable_register(instruction);
@@ -79,7 +90,7 @@ static void emit_copy_without_gs(struct emitter *emitter)
     emit_bytes(code, bytes + operand_end, instruction->length - operand_end);
     for (unsigned i = 0; i < decoded->raw.prefix_count; i++)
         if (copy[i] == SEGMENT_GS || copy[i] == ADDRESS_32_PREFIX)
-            copy[i] = ignored_segment;
+            copy[i] = IGNORED_SEGMENT;
     rebase_operand(decoded, copy, base);
     emit_load(code, 8, base, variable(&emitter->engine->arch.borrowed));
 }
@@ -106,8 +117,7 @@ void emit_copy(struct emitter *emitter)
         return;
     }
     emitter_add_site(emitter, SITE_VERBATIM, 0);
-    uint8_t *copy = code->at;
-    emit_bytes(code, guest_bytes(emitter), instruction->length);
+    uint8_t *copy = emit_guest_bytes(emitter);
     if (operand >= 0) {
         int32_t displacement = (int32_t)(address - (uint64_t)code->at);
         memcpy(copy + instruction->arch.decoded.raw.disp.offset, &displacement, sizeof displacement);
