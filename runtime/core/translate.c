@@ -182,11 +182,14 @@ static void refuse(struct thread *thread, enum source_result result)
         snprintf(text + 3 * i, sizeof text - 3 * i, " %02x", byte);
     char key[32];
     snprintf(key, sizeof key, "undecodable %lx", pc);
-    bool is_absent = result == SOURCE_ABSENT;
-    log_note_once(key, probes.calls ? call_stack_capture(thread, pc, 0) : 0,
-                  "%s the instruction at 0x%lX:%s\nThe program gets SIGILL%s rebuild it for an older processor.",
-                  is_absent ? "This processor lacks" : "Cannot decode", pc, text,
-                  is_absent ? ", as it does natively. To run it here," : ". If it runs natively,");
+    log_note_once(
+        key, probes.calls ? call_stack_capture(thread, pc, 0) : 0,
+        result == SOURCE_ABSENT
+            ? "This processor lacks the instruction at 0x%lX:%s\n"
+              "The program gets SIGILL, as it does natively. To run it here, rebuild it for an older processor."
+            : "Cannot decode the instruction at 0x%lX:%s\n"
+              "The program gets SIGILL. If it runs natively, rebuild it for an older processor.",
+        pc, text);
     signal_raise_fault(thread, SIGILL, pc);
 }
 

@@ -78,21 +78,21 @@ static const struct {
     size_t size;
     uint32_t component;
 } needs[] = {
-    {BYTES("\x0f\x58\xc1"), 0},                           // addps xmm0, xmm1
-    {BYTES("\xc4\xe2\x70\xf2\xc2"), 0},                   // andn eax, ecx, edx
-    {BYTES("\xc5\xf0\x58\xc2"), COMPONENT_AVX},           // vaddps xmm0, xmm1, xmm2
-    {BYTES("\xc5\xfc\x10\x00"), COMPONENT_AVX},           // vmovups ymm0, [rax]
-    {BYTES("\xc5\xf8\x93\xc1"), COMPONENT_MASKS},         // kmovw eax, k1
-    {BYTES("\x62\xf1\x7c\x48\x10\x00"), COMPONENT_MASKS}, // vmovups zmm0, [rax]
+    {BYTES("\x0f\x58\xc1"), 0},                        // addps xmm0, xmm1
+    {BYTES("\xc4\xe2\x70\xf2\xc2"), 0},                // andn eax, ecx, edx
+    {BYTES("\xc5\xf0\x58\xc2"), 1U << AVX},            // vaddps xmm0, xmm1, xmm2
+    {BYTES("\xc5\xfc\x10\x00"), 1U << AVX},            // vmovups ymm0, [rax]
+    {BYTES("\xc5\xf8\x93\xc1"), 1U << OPMASK},         // kmovw eax, k1
+    {BYTES("\x62\xf1\x7c\x48\x10\x00"), 1U << OPMASK}, // vmovups zmm0, [rax]
 };
 
 START_TEST(an_instruction_is_absent_only_without_its_registers)
 {
     struct instruction instruction;
-    decode_limit_to(needs[_i].component == COMPONENT_MASKS ? COMPONENT_AVX : 0);
+    decode_limit_to(needs[_i].component == 1U << OPMASK ? 1U << AVX : 0);
     enum decode_result without = decode_instruction(0, (const uint8_t *)needs[_i].bytes, needs[_i].size, &instruction);
     ck_assert_int_eq(without, needs[_i].component ? DECODE_ABSENT : DECODE_OK);
-    decode_limit_to(needs[_i].component | COMPONENT_AVX);
+    decode_limit_to(needs[_i].component | 1U << AVX);
     decode(needs[_i].bytes, needs[_i].size);
     decode_limit_to(UINT32_MAX);
 }

@@ -6,8 +6,6 @@
 
 #include "runtime/arch/amd64/processor.h"
 
-enum component { X87, SSE, AVX, OPMASK = 5, ZMM_HIGH_HALVES, ZMM_UPPER_16 };
-
 #define FLAG(name, bit) "<field name='" name "' start='" #bit "' end='" #bit "'/>"
 
 // clang-format off

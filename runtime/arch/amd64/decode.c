@@ -48,15 +48,15 @@ static uint32_t components_needed(const struct arch_instruction *arch)
 {
     if (arch->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
         return 0;
-    uint32_t needed = arch->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? COMPONENT_MASKS : 0;
+    uint32_t needed = arch->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? 1U << OPMASK : 0;
     for (unsigned i = 0; i < arch->decoded.operand_count; i++) {
         if (arch->operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
         ZydisRegisterClass class = ZydisRegisterGetClass(arch->operands[i].reg.value);
         if (class == ZYDIS_REGCLASS_MASK)
-            needed |= COMPONENT_MASKS;
+            needed |= 1U << OPMASK;
         else if (class == ZYDIS_REGCLASS_XMM || class == ZYDIS_REGCLASS_YMM)
-            needed |= COMPONENT_AVX;
+            needed |= 1U << AVX;
     }
     return needed;
 }

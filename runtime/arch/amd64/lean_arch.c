@@ -15,7 +15,7 @@ void arch_save_extended(struct thread *thread)
     __asm__ volatile("xsave64 %0" : "+m"(thread->engine->arch.extended) : "a"(processor.components), "d"(0));
     __asm__ volatile("ldmxcsr %0" : : "m"(default_control));
     // SSE instructions are slow while the upper parts of the registers are in use.
-    if (processor.components & COMPONENT_AVX)
+    if (processor.components & 1U << AVX)
         __asm__ volatile("vzeroupper");
 }
 

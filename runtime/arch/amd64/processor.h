@@ -5,8 +5,8 @@
 
 enum { DEFAULT_MXCSR = 0x1f80 };
 
-// Parts of the state that xsave stores.
-enum { COMPONENT_AVX = 1 << 2, COMPONENT_MASKS = 1 << 5 };
+// Parts of the state that xsave stores, by their bit in a set of components.
+enum component { X87, SSE, AVX, OPMASK = 5, ZMM_HIGH_HALVES, ZMM_UPPER_16 };
 
 // The layout of xsave's standard form.
 enum { EXTENDED_MXCSR = 24, EXTENDED_MXCSR_MASK = 28, EXTENDED_SOFTWARE = 464, EXTENDED_HEADER = 512 };
