@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 
 enum frame_kind { FRAME_DATA = 1, FRAME_BEAT, FRAME_HANG_UP };
 enum { SHORTEST_NAP_US = 50, LONGEST_NAP_US = 50000, IDLE_TIME_IN_NAPS = 8, DISCARD_STEP = 1 << 20 };

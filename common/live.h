@@ -5,7 +5,7 @@
 // rank adds its answer to the folder, as a file named by its number, and the asker removes the folder.
 #pragma once
 
-#include "common/record.h"
+#include "common/formats/record.h"
 
 #define LIVE_DOORBELL "/" RECORD_FOLDER "/doorbell"
 #define LIVE_REQUESTS "/" RECORD_FOLDER "/requests"

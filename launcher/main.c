@@ -3,18 +3,18 @@
 #include <unistd.h>
 
 #include "common/suggestion.h"
-#include "launcher/doctor.h"
-#include "launcher/files.h"
-#include "launcher/gdb.h"
-#include "launcher/job.h"
-#include "launcher/live.h"
-#include "launcher/message.h"
-#include "launcher/orted.h"
-#include "launcher/preflight.h"
-#include "launcher/program.h"
-#include "launcher/rank.h"
-#include "launcher/results.h"
-#include "launcher/run_directory.h"
+#include "launcher/command_line/preflight.h"
+#include "launcher/commands/doctor.h"
+#include "launcher/commands/gdb.h"
+#include "launcher/commands/live.h"
+#include "launcher/job/job.h"
+#include "launcher/job/orted.h"
+#include "launcher/job/run_directory.h"
+#include "launcher/rank/rank.h"
+#include "launcher/results/results.h"
+#include "launcher/site/program.h"
+#include "launcher/support/files.h"
+#include "launcher/support/message.h"
 
 static bool is_results_command(const char *word)
 {

@@ -2,7 +2,7 @@
 # users can build more for their own MPI.
 set(generator ${CMAKE_CURRENT_SOURCE_DIR}/build-wrappers)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.c *.h functions.txt build-wrappers)
-list(APPEND sources common/requests.h)
+list(APPEND sources common/formats/requests.h)
 
 set(copies "")
 foreach(source ${sources})

@@ -10,7 +10,7 @@
 #endif
 #include <stddef.h>
 
-#include "common/requests.h"
+#include "common/formats/requests.h"
 
 #define HANDLE_VALUE(handle) ((int64_t)(intptr_t)(handle))
 #define HANDLE_FROM(type, value) ((type)(intptr_t)(value))

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/line_reader.h"
+#include "common/formats/line_reader.h"
 #include "suppressions/types.h"
 
 static bool starts_with(const char *text, const char *prefix)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "common/base.h"
-#include "common/finding_kind.h"
+#include "common/formats/finding_kind.h"
 
 enum location_kind { LOCATION_FUNCTION, LOCATION_OBJECT, LOCATION_SOURCE, LOCATION_ANY_FRAMES };
 

@@ -3,7 +3,7 @@
 
 #include "aggregate/export/formats.h"
 #include "aggregate/report/report.h"
-#include "common/finding_kind.h"
+#include "common/formats/finding_kind.h"
 
 #define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 

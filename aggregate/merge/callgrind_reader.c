@@ -6,7 +6,7 @@
 
 #include "aggregate/merge/readers.h"
 #include "aggregate/support/files.h"
-#include "common/line_reader.h"
+#include "common/formats/line_reader.h"
 
 enum { MAX_POSITIONS = 4, MAX_LINE_SIZE = 1 << 20 };
 enum name_space { NAMES_OF_OBJECTS, NAMES_OF_FILES, NAMES_OF_FUNCTIONS, NAME_SPACES };

@@ -11,7 +11,7 @@
 #include "aggregate/store/schema.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
-#include "common/record.h"
+#include "common/formats/record.h"
 
 enum { HEAD_SIZE = 1 << 16 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregate/merge/function_arrays.h"
-#include "common/finding_kind.h"
+#include "common/formats/finding_kind.h"
 
 typedef VECTOR(struct frame_row) frame_list;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aggregate/merge/merger.h"
-#include "common/record.h"
+#include "common/formats/record.h"
 
 // Like a code_ref, but with the job's number for the object, so it means the same in every record.
 typedef uint64_t place;

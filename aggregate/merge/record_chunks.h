@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base.h"
-#include "common/record.h"
+#include "common/formats/record.h"
 
 struct chunk {
     uint32_t type;

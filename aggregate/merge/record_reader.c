@@ -1,4 +1,4 @@
-// Reads a rank record (common/record.h). Nothing in it is trusted: every size and number is checked before use.
+// Reads a rank record (common/formats/record.h). Nothing in it is trusted: every size and number is checked before use.
 #include <stdlib.h>
 
 #include "aggregate/merge/readers.h"

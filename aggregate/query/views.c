@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "aggregate/support/text.h"
-#include "common/finding_kind.h"
+#include "common/formats/finding_kind.h"
 
 static void count_ranks(const struct rank_values *rank, void *context)
 {

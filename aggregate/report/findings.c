@@ -1,6 +1,6 @@
 // Each finding once, with its ranks, its stacks and the source line to look at.
 #include "aggregate/report/report.h"
-#include "common/finding_kind.h"
+#include "common/formats/finding_kind.h"
 
 static void print_excerpt(struct report *report, const struct finding_view *finding)
 {

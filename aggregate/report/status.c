@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "aggregate/report/report.h"
-#include "common/record.h"
+#include "common/formats/record.h"
 
 enum { MAX_GROUPS = 8 };
 

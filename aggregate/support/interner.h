@@ -1,8 +1,8 @@
 // Numbers byte strings from 0 in the order in which they first appear, and keeps one copy of each. Empty when zeroed.
 #pragma once
 
-#include "common/arena.h"
-#include "common/map.h"
+#include "common/containers/arena.h"
+#include "common/containers/map.h"
 
 struct interned {
     const void *bytes; // followed by a NUL; valid until interner_clear()

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/compression/compression.h"
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "common/symbolizer/elf_file.h"
 #include "common/symbolizer/range_index.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/arena.h"
-#include "common/map.h"
+#include "common/containers/arena.h"
+#include "common/containers/map.h"
 #include "common/symbolizer/debug_info.h"
 #include "common/symbolizer/elf_file.h"
 #include "common/symbolizer/symbol_table.h"

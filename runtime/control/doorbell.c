@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/containers/map.h"
 #include "common/live.h"
-#include "common/map.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/process.h"
 #include "runtime/findings/sink.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/record.h"
+#include "common/formats/record.h"
 #include "common/summary_marks.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/process.h"

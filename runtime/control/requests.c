@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/line_reader.h"
+#include "common/containers/map.h"
+#include "common/formats/line_reader.h"
 #include "common/live.h"
-#include "common/map.h"
 #include "runtime/control/internal.h"
 #include "runtime/findings/output.h"
 

@@ -10,8 +10,8 @@
 #include <stdatomic.h>
 
 #include "arch_engine.h"
-#include "common/arena.h"
-#include "common/map.h"
+#include "common/containers/arena.h"
+#include "common/containers/map.h"
 #include "runtime/core/probes.h"
 
 // The ways into the code at a guest address. All but the first two are a short prefix that leads to the block.

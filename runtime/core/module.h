@@ -5,7 +5,7 @@
 #include <elf.h>
 
 #include "common/base.h"
-#include "common/record.h"
+#include "common/formats/record.h"
 
 enum module_role {
     ROLE_PROGRAM,

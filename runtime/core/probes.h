@@ -2,7 +2,7 @@
 // start callback.
 #pragma once
 
-#include "common/arena.h"
+#include "common/containers/arena.h"
 #include "runtime/core/thread.h"
 #include "runtime/core/trace.h"
 

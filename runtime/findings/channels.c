@@ -14,9 +14,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/log_pattern.h"
-#include "common/map.h"
-#include "common/record.h"
+#include "common/containers/map.h"
+#include "common/formats/log_pattern.h"
+#include "common/formats/record.h"
 #include "common/text.h"
 #include "runtime/core/process.h"
 #include "runtime/findings/sink.h"

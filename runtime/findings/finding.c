@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "common/text.h"
 #include "runtime/core/debugging.h"
 #include "runtime/findings/internal.h"

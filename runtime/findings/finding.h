@@ -1,7 +1,7 @@
 // Reporting a finding: once in the log and the record, and as a count after that. Hook and host context.
 #pragma once
 
-#include "common/finding_kind.h"
+#include "common/formats/finding_kind.h"
 #include "runtime/core/call_stack.h"
 
 struct related_stack {

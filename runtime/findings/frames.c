@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "common/symbolizer/symbolizer.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"

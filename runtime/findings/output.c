@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "common/text.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"

@@ -2,7 +2,7 @@
 // memory. Hook and host context, any thread.
 #pragma once
 
-#include "common/record.h"
+#include "common/formats/record.h"
 #include "runtime/core/call_stack.h"
 
 // First in the list of tools: opens the log and the record, and records modules.

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "common/ioctl_file.h"
+#include "common/formats/ioctl_file.h"
 #include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
 #include "runtime/syscalls/shapes.h"

@@ -1,4 +1,4 @@
-"""Writes rank records (common/record.h), so that tests know exactly what a merge must give."""
+"""Writes rank records (common/formats/record.h), so that tests know exactly what a merge must give."""
 import re
 import struct
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 (PROCESS, PROPERTY, MODULE, NAME, FINDING, FINDING_COUNT, PROFILE, FUNCTIONS, EDGES, CONTEXTS, INSTRUCTIONS, DATA,
  MPI_CALLS, MPI_MESSAGES, MPI_SIZES, END, FAILURE, CHECKPOINT) = range(1, 19)
 MAGIC = b"MPIGREC1"
-KINDS = re.findall(r'KIND\(\w+, "(\w+)"\)', (Path(__file__).parents[2] / "common/finding_kind.h").read_text())
+KINDS = re.findall(r'KIND\(\w+, "(\w+)"\)', (Path(__file__).parents[2] / "common/formats/finding_kind.h").read_text())
 ROLES = ["allocated", "freed", "origin", "posted"]
 START_NS = 4_000_000_000 * 10**9
 

@@ -1,7 +1,7 @@
 // Enumerates and encodes instruction forms. See forms.h.
 #include "tests/definedness/forms.h"
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "tests/unit/unit.h"
 
 enum { MODRM_REGISTERS = 0xc0, RM_RBX = 3, RM_SIB = 4, FIRST_X87_OPCODE = 0xd8 };

@@ -1,7 +1,7 @@
 // The patterns that name logs.
 #include <stdlib.h>
 
-#include "common/log_pattern.h"
+#include "common/formats/log_pattern.h"
 #include "tests/unit/unit.h"
 
 START_TEST(every_field_expands)

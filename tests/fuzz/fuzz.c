@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/arena.h"
+#include "common/containers/arena.h"
 
 void fuzz_fail(const char *condition)
 {

@@ -1,5 +1,5 @@
 // Descriptions of ioctl requests.
-#include "common/ioctl_file.h"
+#include "common/formats/ioctl_file.h"
 
 #include <string.h>
 

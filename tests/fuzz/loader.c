@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "launcher/program.h"
+#include "launcher/site/program.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/module_list.h"

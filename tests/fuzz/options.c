@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "aggregate/support/rank_set.h"
-#include "common/log_pattern.h"
-#include "launcher/command_line.h"
-#include "launcher/help.h"
-#include "launcher/message.h"
+#include "common/formats/log_pattern.h"
+#include "launcher/command_line/command_line.h"
+#include "launcher/command_line/help.h"
+#include "launcher/support/message.h"
 #include "tests/fuzz/fuzz.h"
 
 static jmp_buf refused;

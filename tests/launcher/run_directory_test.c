@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "launcher/files.h"
-#include "launcher/run_directory.h"
+#include "launcher/job/run_directory.h"
+#include "launcher/support/files.h"
 #include "tests/unit/unit.h"
 
 static char scratch[] = "run_directory.XXXXXX";

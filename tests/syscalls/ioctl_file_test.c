@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/ioctl_file.h"
+#include "common/formats/ioctl_file.h"
 #include "tests/unit/scratch_file.h"
 
 static struct ioctl_descriptions set;

@@ -1,8 +1,8 @@
 // The shared hash table and arena.
 #include <string.h>
 
-#include "common/arena.h"
-#include "common/map.h"
+#include "common/containers/arena.h"
+#include "common/containers/map.h"
 #include "tests/unit/unit.h"
 
 START_TEST(map_agrees_with_an_array_through_puts_and_removals)

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "common/arena.h"
+#include "common/containers/arena.h"
 
 uint32_t stack_table_era;
 

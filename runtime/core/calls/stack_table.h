@@ -1,7 +1,7 @@
 // Interns captured stacks. Any thread, in hook or host context.
 #pragma once
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/core/call_stack.h"
 
 static inline uint64_t stack_hash_step(uint64_t hash, uint64_t address)

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 
 enum {
     GRANULE_BITS = 4,

@@ -4,7 +4,7 @@
 // its first line at now + position, its next one a tick later, and so on. I1 and D1 never compare their times.
 #pragma once
 
-#include "common/record.h"
+#include "common/formats/record.h"
 #include "runtime/core/trace.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))

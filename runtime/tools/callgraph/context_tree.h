@@ -8,9 +8,9 @@
 // That is slow, so the last contexts are given out sparingly, which leaves them to the busiest paths.
 #pragma once
 
-#include "common/arena.h"
-#include "common/map.h"
-#include "common/record.h"
+#include "common/containers/arena.h"
+#include "common/containers/map.h"
+#include "common/formats/record.h"
 #include "runtime/tools/costs/events.h"
 
 struct function {

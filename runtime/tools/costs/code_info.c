@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 
 struct module_info {
     struct symbolizer *symbolizer; // with no file open until a name is asked for

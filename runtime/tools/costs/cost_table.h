@@ -1,8 +1,8 @@
 // A cost for each 64-bit key, empty when zeroed. It takes no lock.
 #pragma once
 
-#include "common/arena.h"
-#include "common/map.h"
+#include "common/containers/arena.h"
+#include "common/containers/map.h"
 #include "runtime/tools/costs/events.h"
 
 struct cost_table {

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/tools/memcheck/checker.h"
 
 enum { REMEMBERED_FREES = 1 << 14 };

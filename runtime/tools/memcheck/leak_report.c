@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/grouped.h"

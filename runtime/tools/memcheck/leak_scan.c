@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/leaks.h"
 #include "runtime/tools/memcheck/shadow.h"

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/tools/memcheck/checker.h"
 
 enum { TABLE_SIZE = 512 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/value_origins.h"

@@ -5,7 +5,7 @@
 #include <wchar.h>
 
 #include "arch_code.h"
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/string_contracts.h"
 #include "runtime/tools/memcheck/value_origins.h"

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "arch_code.h"
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/step.h"
 

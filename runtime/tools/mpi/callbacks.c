@@ -1,6 +1,6 @@
 // Returns to program mode for the functions that the program gives the library to call. The library gets a new
 // address for each, whose hook notes which function is meant and goes on to the wrappers' one trampoline.
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/core/hook.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/calls.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/findings/finding.h"
 #include "runtime/tools/mpi/operation.h"
 #include "runtime/tools/mpi/windows.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base.h"
-#include "common/requests.h"
+#include "common/formats/requests.h"
 
 // `count` copies, `stride` apart, of another layout or of a run of `length` bytes.
 struct layout_part {

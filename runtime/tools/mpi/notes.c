@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 
 enum { BOX_SLOTS = 16384 };
 enum slot_state { SLOT_EMPTY, SLOT_FULL, SLOT_READ };

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "common/requests.h"
+#include "common/formats/requests.h"
 #include "runtime/core/call_stack.h"
 
 struct mpi_state {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/findings/output.h"
 
 struct site {

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/notes.h"

@@ -1,7 +1,7 @@
 // Links the wrappers that suit an MPI library into the guest, and answers their requests. Host context.
 #pragma once
 
-#include "common/map.h"
+#include "common/containers/map.h"
 #include "runtime/tools/mpi/state.h"
 
 struct mpi_library {
@@ -21,5 +21,5 @@ void wrappers_import_from(const struct module *module);
 
 // ---- mpi_tool.c
 
-// A new guest address that stands for a request in common/requests.h, or 0.
+// A new guest address that stands for a request in common/formats/requests.h, or 0.
 uint64_t request_address(const char *name);

@@ -1,0 +1,40 @@
+// Bump allocation from a list of chunks.
+#include "common/containers/arena.h"
+
+#include <stdlib.h>
+
+enum { FIRST_CHUNK_SIZE = 4 << 10, LARGEST_CHUNK_SIZE = 256 << 10 };
+
+struct arena_chunk {
+    struct arena_chunk *next;
+    size_t size;
+    char bytes[];
+};
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    size = align_up(size, 8);
+    if (!arena->next || size > arena->left) {
+        size_t usual = arena->chunks ? min_u64(2 * arena->chunks->size, LARGEST_CHUNK_SIZE) : FIRST_CHUNK_SIZE;
+        arena->left = max_u64(size, usual);
+        struct arena_chunk *chunk = xcalloc(1, sizeof *chunk + arena->left);
+        chunk->next = arena->chunks;
+        chunk->size = arena->left;
+        arena->chunks = chunk;
+        arena->next = chunk->bytes;
+    }
+    void *object = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return object;
+}
+
+void arena_clear(struct arena *arena)
+{
+    while (arena->chunks) {
+        struct arena_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->next;
+        free(chunk);
+    }
+    *arena = (struct arena){0};
+}

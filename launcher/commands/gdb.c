@@ -1,0 +1,194 @@
+// Starts GDB with a second mpigrind as its remote target. That one relays between GDB's pipe and the rank's files.
+#include "launcher/commands/gdb.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/file_pipe.h"
+#include "common/live.h"
+#include "launcher/commands/live_request.h"
+#include "launcher/support/files.h"
+#include "launcher/support/message.h"
+
+static const char help[] = "Usage: mpigrind gdb DIR --rank=R [options] [GDB's options]\n\n"
+                           "Attaches GDB to one rank of a live job. DIR is the job's run directory.\n\n"
+                           "  --rank=R            which; it may be left out if there is only one\n"
+                           "  --gdb=PROGRAM       the GDB to start [gdb]\n"
+                           "  --timeout=SECONDS   how long either side waits for a sign of the other [10]\n"
+                           "  --pipe              start no GDB, and be the command for its `target remote | COMMAND`\n";
+
+struct gdb_line {
+    const char *directory, *program;
+    long rank, timeout_seconds;
+    bool is_pipe;
+    string_list passed;
+};
+
+static struct gdb_line parse_line(char *const *words)
+{
+    struct gdb_line line = {.program = "gdb", .rank = -1, .timeout_seconds = LIVE_DEFAULT_TIMEOUT_SECONDS};
+    for (const char *word; (word = *words); words++) {
+        if (equal(word, "--help") || equal(word, "-h")) {
+            exit(fputs(help, stdout) < 0);
+        } else if (equal(word, "--")) {
+            while (words[1])
+                words_add(&line.passed, *++words);
+        } else if (has_prefix(word, "--rank")) {
+            if (!has_prefix(word, "--rank=") || (line.rank = number_in(strchr(word, '=') + 1)) < 0)
+                refuse(EXIT_OWN_FAILURE, "%s: expected one rank, such as --rank=3", word);
+        } else if (has_prefix(word, "--timeout=")) {
+            line.timeout_seconds = live_timeout_in(word);
+        } else if (has_prefix(word, "--gdb=")) {
+            line.program = strchr(word, '=') + 1;
+        } else if (equal(word, "--pipe")) {
+            line.is_pipe = true;
+        } else if (line.directory) {
+            words_add(&line.passed, word);
+        } else if (*word == '-') {
+            refuse(EXIT_OWN_FAILURE, "GDB's own options, such as %s, go after the run directory", word);
+        } else {
+            line.directory = word;
+        }
+    }
+    if (!line.directory)
+        refuse(EXIT_OWN_FAILURE, "gdb takes a run directory; see mpigrind gdb --help");
+    long size = live_rank_count(line.directory);
+    if (line.rank < 0 && size > 1)
+        refuse(EXIT_OWN_FAILURE, "the job has %ld ranks; choose one with --rank=R", size);
+    if (line.rank >= size)
+        refuse(EXIT_OWN_FAILURE, "there is no rank %ld: the job has %ld rank%s", line.rank, size, size > 1 ? "s" : "");
+    line.rank = line.rank < 0 ? 0 : line.rank;
+    return line;
+}
+
+// Returns the first line of the answer.
+static const char *ask(const struct gdb_line *line, const char *command)
+{
+    rank_replies replies = live_request(line->directory, command, text_of("%ld", line->rank), line->timeout_seconds);
+    struct rank_reply reply = *replies.items;
+    free(replies.items);
+    const char *text = text_of("%.*s", (int)strcspn(reply.text, "\n"), reply.text);
+    if (reply.state != RANK_ANSWERED)
+        refuse(EXIT_FAILURE, "cannot attach to rank %ld: %s", line->rank, text);
+    return text;
+}
+
+// ---- The relay
+
+static const char *session_folder;
+static volatile sig_atomic_t is_interrupted;
+
+static void note_interruption(int number)
+{
+    is_interrupted = number;
+}
+
+static void remove_session(void)
+{
+    unlink(text_of("%s/" LIVE_FROM_GDB, session_folder));
+    unlink(text_of("%s/" LIVE_TO_GDB, session_folder));
+    rmdir(session_folder);
+}
+
+static int make_session_file(const char *name, int flags)
+{
+    int descriptor = open(text_of("%s/%s", session_folder, name), flags | O_CREAT | O_EXCL, 0600);
+    if (descriptor < 0)
+        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", session_folder, strerror(errno));
+    return descriptor;
+}
+
+// Returns false once GDB has gone.
+static bool relay_once(struct file_pipe *pipe)
+{
+    static char bytes[FILE_PIPE_LARGEST_FRAME];
+    file_pipe_beat(pipe);
+    size_t size = file_pipe_receive(pipe, bytes);
+    if (size && (fwrite(bytes, 1, size, stdout) != size || fflush(stdout) != 0))
+        return false;
+    struct pollfd from_gdb = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (ppoll(&from_gdb, 1, &(struct timespec){.tv_nsec = size ? 0 : 1000 * file_pipe_nap_us(pipe)}, NULL) <= 0)
+        return true;
+    ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (got > 0)
+        file_pipe_send(pipe, bytes, got);
+    return got > 0;
+}
+
+static int relay(const struct gdb_line *line)
+{
+    const char *requests = text_of("%s" LIVE_REQUESTS, line->directory);
+    char *folder = (char *)text_of("%s/" LIVE_SESSION_PREFIX "XXXXXX", requests);
+    if (!make_folders(requests) || !mkdtemp(folder))
+        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(errno));
+    session_folder = folder;
+    atexit(remove_session);
+    message_on_refusal(remove_session);
+    int in = make_session_file(LIVE_TO_GDB, O_RDWR), out = make_session_file(LIVE_FROM_GDB, O_WRONLY | O_APPEND);
+    ask(line, text_of(LIVE_ATTACH " %ld %s", line->timeout_seconds, path_base(folder)));
+
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        signal(endings[i], note_interruption);
+    struct file_pipe pipe;
+    file_pipe_start(&pipe, in, out, line->timeout_seconds);
+    while (pipe.state == FILE_PIPE_OPEN && !is_interrupted && relay_once(&pipe))
+        continue;
+    file_pipe_hang_up(&pipe);
+    close(in);
+    close(out);
+    if (pipe.state == FILE_PIPE_SILENT)
+        refuse(EXIT_FAILURE, "no sign of rank %ld for %ld s: it was killed or stopped, or its disk is full", line->rank,
+               line->timeout_seconds);
+    if (pipe.state == FILE_PIPE_BROKEN)
+        refuse(EXIT_FAILURE, "lost rank %ld: %s: %s", line->rank, folder, strerror(pipe.error));
+    return 0;
+}
+
+// ---- Starting GDB
+
+static const char *quoted_for_shell(const char *word)
+{
+    const char *quoted = "'";
+    for (size_t length = 0; *word; word += length + (word[length] != 0)) {
+        length = strcspn(word, "'");
+        quoted = text_of("%s%.*s%s", quoted, (int)length, word, word[length] ? "'\\''" : "");
+    }
+    return text_of("%s'", quoted);
+}
+
+static void add_command(string_list *words, const char *command)
+{
+    words_add(words, "-ex");
+    words_add(words, command);
+}
+
+int gdb_main(char *const *words)
+{
+    struct gdb_line line = parse_line(words);
+    if (line.is_pipe)
+        return relay(&line);
+    const char *executable = ask(&line, LIVE_PROGRAM);
+
+    string_list command = {0};
+    words_add(&command, line.program);
+    words_add(&command, "-q");
+    // Otherwise GDB fetches the binaries from the rank, which is slower.
+    if (!access(executable, R_OK))
+        add_command(&command, "set sysroot /");
+    add_command(&command, "set remotetimeout 600");
+    // While GDB has a pipe from the relay's stderr, it looks there after every byte that it reads.
+    int errors = dup(STDERR_FILENO);
+    const char *redirection = errors > STDERR_FILENO && errors <= 9 ? text_of(" 2>&%d", errors) : "";
+    add_command(&command, text_of("target remote | exec %s gdb --pipe --rank=%ld --timeout=%ld %s%s",
+                                  quoted_for_shell(own_command()), line.rank, line.timeout_seconds,
+                                  quoted_for_shell(path_absolute(line.directory)), redirection));
+    words_add_all(&command, &line.passed);
+    execvp(line.program, words_argv(&command));
+    refuse(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s; install GDB, or name one with --gdb",
+           line.program, strerror(errno));
+}

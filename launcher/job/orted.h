@@ -1,0 +1,15 @@
+// At a time limit Slurm sends SIGCONT and SIGTERM twice. Open MPI 4's daemon pauses twice before it kills its ranks,
+// but each signal cuts a pause short, so they would have milliseconds to save their counts. With SIGCONT blocked, the
+// second pause lasts its whole second.
+#pragma once
+
+#include "launcher/site/mpiexec.h"
+
+#define AS_ORTED_OPTION "--as-orted"
+
+// In a Slurm job on several nodes, has that mpiexec start its daemons through mpigrind, unless the site or the user has
+// another way to start them.
+void orted_interpose(struct mpi_file mpiexec);
+
+// Replaces this process with the daemon.
+_Noreturn void orted_exec(char *const *command);

@@ -1,0 +1,131 @@
+// Paths, PATH searches and small files.
+#include "launcher/support/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "launcher/support/message.h"
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool is_executable_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : text_of("%.*s", (int)(slash - path), path);
+}
+
+const char *path_absolute(const char *path)
+{
+    if (path[0] == '/')
+        return path;
+    char folder[PATH_MAX];
+    if (!getcwd(folder, sizeof folder))
+        refuse(EXIT_OWN_FAILURE, "cannot find the working directory: %s", strerror(errno));
+    return text_of("%s/%s", equal(folder, "/") ? "" : folder, has_prefix(path, "./") ? path + 2 : path);
+}
+
+const char *path_real(const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) ? text_of("%s", real) : path;
+}
+
+const char *path_search(const char *name, bool (*accept)(const char *path))
+{
+    const char *folders = getenv("PATH");
+    if (!folders)
+        folders = "/bin:/usr/bin";
+    do {
+        int length = (int)strcspn(folders, ":");
+        const char *path = length ? text_of("%.*s/%s", length, folders, name) : text_of("./%s", name);
+        if (accept(path))
+            return path;
+        folders += length;
+    } while (*folders++);
+    return NULL;
+}
+
+bool make_folders(const char *path)
+{
+    if (mkdir(path, 0777) == 0 || errno == EEXIST)
+        return true;
+    const char *parent = path_folder(path);
+    return errno == ENOENT && !equal(parent, path) && make_folders(parent) &&
+           (mkdir(path, 0777) == 0 || errno == EEXIST);
+}
+
+bool create_once(const char *path, const char *text)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return false;
+    bool is_written = dprintf(file, "%s", text) >= 0;
+    if (close(file) == 0 && is_written)
+        return true;
+    int cause = errno;
+    unlink(path);
+    errno = cause;
+    return false;
+}
+
+const char *read_descriptor(int descriptor, size_t *size)
+{
+    enum { LIMIT = 1 << 20 };
+    char *bytes = xmalloc(LIMIT + 1);
+    size_t used = 0;
+    ssize_t count = 0;
+    while (used <= LIMIT && (count = read(descriptor, bytes + used, LIMIT + 1 - used)) > 0)
+        used += count;
+    char *copy = NULL;
+    if (used > LIMIT) {
+        errno = EFBIG;
+    } else if (count == 0) {
+        copy = text_room(used);
+        memcpy(copy, bytes, used);
+    }
+    free(bytes);
+    if (size)
+        *size = used;
+    return copy;
+}
+
+const char *read_file(const char *path, size_t *size)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    const char *bytes = read_descriptor(file, size);
+    close(file);
+    return bytes;
+}
+
+const char *own_command(void)
+{
+    return path_real("/proc/self/exe");
+}
+
+const char *own_part(const char *name)
+{
+    return text_of("%s/" MPIGRIND_PARTS_SUBDIR "/%s", path_folder(path_folder(own_command())), name);
+}

@@ -1,0 +1,31 @@
+// Paths, PATH searches and small files. The strings returned last as long as the process.
+#pragma once
+
+#include "launcher/support/words.h"
+
+bool file_exists(const char *path);
+bool is_executable_file(const char *path);
+
+const char *path_base(const char *path);
+const char *path_folder(const char *path);
+const char *path_absolute(const char *path);
+// With symbolic links resolved, or as it is if that fails.
+const char *path_real(const char *path);
+
+// The first file called `name` in the folders of PATH that `accept` agrees to, or NULL.
+const char *path_search(const char *name, bool (*accept)(const char *path));
+
+// Like mkdir -p. On failure it returns false and sets errno.
+bool make_folders(const char *path);
+
+// Makes a file that holds `text`. Of all who try, on any host, exactly one succeeds; the others get EEXIST.
+bool create_once(const char *path, const char *text);
+
+// All that a descriptor or file holds, with a NUL after it, and its size if `size` is not NULL. They return NULL
+// and set errno on failure, or past 1 MiB.
+const char *read_descriptor(int descriptor, size_t *size);
+const char *read_file(const char *path, size_t *size);
+
+// The running mpigrind command, and a file of the same installation's lib/mpigrind.
+const char *own_command(void);
+const char *own_part(const char *name);
