@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/containers/map.h"
 
 enum frame_kind { FRAME_DATA = 1, FRAME_BEAT, FRAME_HANG_UP };
@@ -20,9 +20,7 @@ struct frame_head {
 
 static uint64_t now_us(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+    return monotonic_ns() / NS_PER_US;
 }
 
 void file_pipe_start(struct file_pipe *pipe, int in, int out, long patience_seconds)

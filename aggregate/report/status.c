@@ -162,7 +162,8 @@ static void print_properties(struct report *report)
         // The merge has just named the damage itself.
         if (equal(row->key, PROPERTY_OUTPUT_ERROR) || (equal(row->key, PROPERTY_DAMAGE) && !report->is_summary))
             join_group(&problems, row->value, row->value, row->rank);
-        else if (after_prefix(row->key, PROPERTY_NOTE_PREFIX))
+        else if (after_prefix(row->key, PROPERTY_NOTE_PREFIX) || after_prefix(row->key, PROPERTY_OFF_PREFIX) ||
+                 after_prefix(row->key, PROPERTY_LOSS_PREFIX))
             join_group(&notes, row->key, row->value, row->rank);
         else if (equal(row->key, PROPERTY_CONTEXT_CAP))
             join_group(&notes, row->key,

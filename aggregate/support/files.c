@@ -1,4 +1,4 @@
-// Whole-file input and atomic output.
+// Source files and atomic output.
 #include "aggregate/support/files.h"
 
 #include <errno.h>
@@ -11,38 +11,6 @@
 #include "aggregate/support/text.h"
 
 enum { MAX_SOURCE_SIZE = 64 << 20 };
-
-static char *read_descriptor(int descriptor, size_t limit, size_t *size)
-{
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
-        return NULL;
-    if (!S_ISREG(status.st_mode)) {
-        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-        return NULL;
-    }
-    size_t wanted = min_u64(status.st_size, limit);
-    char *bytes = xmalloc(wanted + 1);
-    ssize_t count = 0;
-    for (*size = 0; *size < wanted && (count = read(descriptor, bytes + *size, wanted - *size)) > 0;)
-        *size += count;
-    if (count < 0) {
-        free(bytes);
-        return NULL;
-    }
-    bytes[*size] = '\0';
-    return bytes;
-}
-
-char *read_file(const char *path, size_t limit, size_t *size)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return NULL;
-    char *bytes = read_descriptor(descriptor, limit, size);
-    close(descriptor);
-    return bytes;
-}
 
 bool source_file_read(struct source_file *source, const char *path)
 {

@@ -1,13 +1,9 @@
-// Reading whole files and source lines, and writing files that appear complete or not at all.
+// Reading source lines, and writing files that appear complete or not at all.
 #pragma once
 
 #include <stdio.h>
 
-#include "common/base.h"
-
-// Reads up to `limit` bytes of a regular file, and puts a NUL after them. The caller frees the result. On failure
-// it returns NULL with errno set.
-char *read_file(const char *path, size_t limit, size_t *size);
+#include "common/files.h"
 
 // The lines of a text file, without their endings or a byte-order mark. Line N is lines.items[N - 1].
 struct source_file {

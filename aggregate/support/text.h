@@ -7,14 +7,9 @@
 
 #include "common/base.h"
 #include "common/compare.h"
+#include "common/files.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static inline const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 static inline const char *plural(uint64_t count)
 {

@@ -57,7 +57,11 @@ enum record_type {
 #define PROPERTY_MPI_LIBRARY "mpi_library"
 #define PROPERTY_OUTPUT_ERROR "output_error"           // one line: something could not be written
 #define PROPERTY_SUPPRESSIONS_USED "suppressions_used" // lines of "COUNT\tNAME\tFILE:LINE"
-#define PROPERTY_NOTE_PREFIX "note." // one line for people, shown once for all the ranks that have the same key
+
+// Keys that start with these hold one line for people, shown once for all the ranks that have the same key.
+#define PROPERTY_NOTE_PREFIX "note."
+#define PROPERTY_OFF_PREFIX "off."   // one kind of check was not made
+#define PROPERTY_LOSS_PREFIX "lost." // a part of the run was not checked
 
 // A place in the program that means the same in every rank: a module id above an address as the module's ELF
 // file gives it. Module 0 stands for code in no file, with its run-time address. The whole value 0 is "nowhere".

@@ -4,20 +4,13 @@
 
 #include <string.h>
 #include <sys/uio.h>
-#include <time.h>
 
 #include "common/base.h"
+#include "common/clock.h"
 #include "common/formats/record.h"
 
 #define ABORT_WATCH_LIBRARY "abort-watch.so"
 #define ABORT_WATCH_VARIABLE "MPIGRIND_ABORT_WATCH" // "PID:RECORD": whom to signal, and the record's path
-
-static inline uint64_t epoch_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 // The payload is `head`, and then `text` with its NUL unless it is empty.
 static inline bool append_chunk(int record, enum record_type type, const void *head, size_t size, const char *text)

@@ -46,7 +46,7 @@ const struct mpiexec_option *mpiexec_option_find(const char *word, bool for_srun
 
 bool is_srun_name(const char *program)
 {
-    return equal(path_base(program), "srun");
+    return equal(base_name(program), "srun");
 }
 
 bool is_launcher_name(const char *program)
@@ -55,7 +55,7 @@ bool is_launcher_name(const char *program)
                                         "prterun",       "mpiexec.openmpi", "mpirun.openmpi",
                                         "mpiexec.mpich", "mpirun.mpich",    "mpiexec.hydra"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (equal(path_base(program), names[i]))
+        if (equal(base_name(program), names[i]))
             return true;
     return is_srun_name(program);
 }

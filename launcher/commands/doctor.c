@@ -80,7 +80,7 @@ static void check_limits(void)
             are_fine = false;
         }
     }
-    const char *overcommit = read_file("/proc/sys/vm/overcommit_memory", NULL);
+    const char *overcommit = file_text("/proc/sys/vm/overcommit_memory", NULL);
     if (overcommit && overcommit[0] == '2')
         tell(NOTE, "vm.overcommit_memory is 2, so untouched shadow memory counts against the host's commit limit");
     else if (are_fine)
@@ -92,7 +92,7 @@ static void check_limits(void)
 // Wrappers serve one library, or every library of a family.
 static bool has_wrappers(const char *library, enum mpi_family family)
 {
-    if (library && file_exists(own_part(text_of("wrappers-%s.so", path_base(path_real(library))))))
+    if (library && file_exists(own_part(text_of("wrappers-%s.so", base_name(path_real(library))))))
         return true;
     return family && file_exists(own_part(family == MPI_OPEN_MPI ? "wrappers-openmpi.so" : "wrappers-mpich.so"));
 }

@@ -129,7 +129,7 @@ static int relay(const struct gdb_line *line)
     atexit(remove_session);
     message_on_refusal(remove_session);
     int in = make_session_file(LIVE_TO_GDB, O_RDWR), out = make_session_file(LIVE_FROM_GDB, O_WRONLY | O_APPEND);
-    ask(line, text_of(LIVE_ATTACH " %ld %s", line->timeout_seconds, path_base(folder)));
+    ask(line, text_of(LIVE_ATTACH " %ld %s", line->timeout_seconds, base_name(folder)));
 
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
     for (size_t i = 0; i < COUNT_OF(endings); i++)

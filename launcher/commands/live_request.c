@@ -7,9 +7,9 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/formats/record_ends.h"
 #include "common/live.h"
 #include "launcher/job/run_directory.h"
@@ -23,13 +23,6 @@ static volatile sig_atomic_t interruption;
 static void note_interruption(int number)
 {
     interruption = number;
-}
-
-static uint64_t clock_ms(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
 }
 
 long live_timeout_in(const char *word)
@@ -88,7 +81,7 @@ static struct rank_reply look_at_rank(const char *directory, long rank, long tim
 static void remove_request(const char *folder)
 {
     // Under another name, no rank can add a late answer.
-    const char *hidden = text_of("%s/.%s", path_folder(folder), path_base(folder));
+    const char *hidden = text_of("%s/.%s", path_folder(folder), base_name(folder));
     if (!rename(folder, hidden))
         folder = hidden;
     DIR *files = opendir(folder);
@@ -103,10 +96,10 @@ static void remove_request(const char *folder)
 static const char *post_request(const char *directory, const char *command, const char *ranks)
 {
     const char *requests = text_of("%s" LIVE_REQUESTS, directory);
-    char *draft = (char *)text_of("%s/.%016llx-XXXXXX", requests, (unsigned long long)clock_ms(CLOCK_REALTIME));
+    char *draft = (char *)text_of("%s/.%016llx-XXXXXX", requests, (unsigned long long)epoch_ns());
     if (!make_folders(requests) || !mkdtemp(draft))
         refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(errno));
-    const char *folder = text_of("%s/%s", requests, path_base(draft) + 1);
+    const char *folder = text_of("%s/%s", requests, base_name(draft) + 1);
     if (!create_once(text_of("%s/" LIVE_COMMAND, draft), text_of("%s\n%s\n", command, ranks ? ranks : "")) ||
         rename(draft, folder) != 0 || !run_directory_ring(directory)) {
         int error = errno;
@@ -125,7 +118,7 @@ static size_t collect(const char *folder, struct rank_reply **by_rank, long size
     for (const struct dirent *entry; files && (entry = readdir(files));) {
         long rank = number_in(entry->d_name);
         struct rank_reply *reply = rank >= 0 && rank < size ? by_rank[rank] : NULL;
-        const char *answer = reply ? read_file(text_of("%s/%ld", folder, rank), NULL) : NULL;
+        const char *answer = reply ? file_text(text_of("%s/%ld", folder, rank), NULL) : NULL;
         if (answer && *answer) {
             *reply = (struct rank_reply){rank, *answer == LIVE_DONE ? RANK_ANSWERED : RANK_REFUSED, answer + 1};
             by_rank[rank] = NULL;
@@ -147,8 +140,8 @@ static void await_answers(const char *folder, rank_replies *replies, long size, 
             left++;
         }
     }
-    uint64_t deadline = clock_ms(CLOCK_MONOTONIC) + timeout_seconds * 1000ULL;
-    while ((left -= collect(folder, awaited, size)) && !interruption && clock_ms(CLOCK_MONOTONIC) < deadline)
+    uint64_t deadline = monotonic_ms() + timeout_seconds * 1000ULL;
+    while ((left -= collect(folder, awaited, size)) && !interruption && monotonic_ms() < deadline)
         usleep(STEP_MS * 1000);
     free((void *)awaited);
 }

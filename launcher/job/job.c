@@ -83,7 +83,7 @@ static string_list mpiexec_command(const struct command_line *line, struct mpi_f
 {
     string_list command = {0};
     // Open MPI takes an absolute path as a request to set PATH and LD_LIBRARY_PATH in the ranks.
-    const char *name = path_base(mpiexec.path), *on_path = path_search(name, is_executable_file);
+    const char *name = base_name(mpiexec.path), *on_path = path_search(name, is_executable_file);
     words_add(&command, on_path && equal(on_path, mpiexec.path) ? name : mpiexec.path);
     for (size_t i = 1; i < line->mpiexec.count; i++)
         words_add(&command, line->mpiexec.items[i]);

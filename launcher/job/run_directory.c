@@ -51,7 +51,7 @@ static bool has_entry(const char *folder, const char *prefix)
 static const char *await_line(const char *path)
 {
     for (int attempt = 0; attempt < 1000; attempt++) {
-        const char *line = read_file(path, NULL);
+        const char *line = file_text(path, NULL);
         if (line && strchr(line, '\n'))
             return line;
         usleep(10000);

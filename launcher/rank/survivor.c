@@ -15,7 +15,7 @@ static int lifeline = -1;
 
 static long parent_of(long pid)
 {
-    const char *status = read_file(text_of("/proc/%ld/status", pid), NULL);
+    const char *status = file_text(text_of("/proc/%ld/status", pid), NULL);
     const char *line = status ? strstr(status, "\nPPid:") : NULL;
     return line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
 }
@@ -25,7 +25,7 @@ static long find_mpiexec(void)
 {
     long pid = getppid();
     for (int step = 0; step <= MOST_WRAPPERS && pid > 1; step++, pid = parent_of(pid)) {
-        const char *name = path_base(path_real(text_of("/proc/%ld/exe", pid)));
+        const char *name = base_name(path_real(text_of("/proc/%ld/exe", pid)));
         if (equal(name, "orterun") || equal(name, "prte") || equal(name, "prterun"))
             return pid;
     }

@@ -55,7 +55,7 @@ struct mpi_file mpi_library_of(const struct job_part *part)
 
 static enum mpi_family family_of_launcher(const char *path)
 {
-    const char *real = path_real(path), *name = path_base(real), *folder = path_folder(real);
+    const char *real = path_real(path), *name = base_name(real), *folder = path_folder(real);
     if (equal(name, "orterun") || equal(name, "prte") || equal(name, "prterun"))
         return MPI_OPEN_MPI;
     if (equal(name, "mpiexec.hydra"))

@@ -56,7 +56,7 @@ struct placement placement_find(void)
 
 static pid_t parent_of(pid_t pid)
 {
-    const char *status = read_file(text_of("/proc/%d/status", pid), NULL);
+    const char *status = file_text(text_of("/proc/%d/status", pid), NULL);
     const char *field = status ? strstr(status, "\nPPid:") : NULL;
     return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
 }
@@ -73,7 +73,7 @@ static const char *hydra_launch_id(void)
 {
     for (pid_t pid = getppid(); pid > 1; pid = parent_of(pid)) {
         size_t size = 0;
-        const char *words = read_file(text_of("/proc/%d/cmdline", pid), &size);
+        const char *words = file_text(text_of("/proc/%d/cmdline", pid), &size);
         const char *port = word_after(words, size, "--control-port"), *group = word_after(words, size, "--pgid");
         if (port)
             return text_of("%s %s", group ? group : "", port);

@@ -182,7 +182,7 @@ const char *program_libraries(const struct program *program)
         return "";
     // The real path is what $ORIGIN stands for. With --list, glibc's loader stops at a missing library; asked by the
     // variable alone, another loader would run the program.
-    const char *name = path_base(program->loader), *binary = path_real(program->binary);
+    const char *name = base_name(program->loader), *binary = path_real(program->binary);
     const char *for_glibc[] = {program->loader, binary, NULL},
                *for_others[] = {program->loader, "--list", binary, NULL};
     bool is_glibc = has_prefix(name, "ld-linux") || has_prefix(name, "ld64.so");

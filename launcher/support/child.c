@@ -161,7 +161,7 @@ const char *child_output(char *const *command, const char *variable)
         _exit(EXIT_NOT_FOUND);
     }
     close(ends[1]);
-    const char *output = read_descriptor(ends[0], NULL);
+    const char *output = text_keep(read_descriptor(ends[0], LONGEST_TEXT, NULL));
     close(ends[0]);
     waitpid(pid, NULL, 0);
     return output ? output : "";

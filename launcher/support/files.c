@@ -21,12 +21,6 @@ bool is_executable_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-const char *path_base(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 const char *path_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -89,35 +83,9 @@ bool create_once(const char *path, const char *text)
     return false;
 }
 
-const char *read_descriptor(int descriptor, size_t *size)
+const char *file_text(const char *path, size_t *size)
 {
-    enum { LIMIT = 1 << 20 };
-    char *bytes = xmalloc(LIMIT + 1);
-    size_t used = 0;
-    ssize_t count = 0;
-    while (used <= LIMIT && (count = read(descriptor, bytes + used, LIMIT + 1 - used)) > 0)
-        used += count;
-    char *copy = NULL;
-    if (used > LIMIT) {
-        errno = EFBIG;
-    } else if (count == 0) {
-        copy = text_room(used);
-        memcpy(copy, bytes, used);
-    }
-    free(bytes);
-    if (size)
-        *size = used;
-    return copy;
-}
-
-const char *read_file(const char *path, size_t *size)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return NULL;
-    const char *bytes = read_descriptor(file, size);
-    close(file);
-    return bytes;
+    return text_keep(read_file(path, LONGEST_TEXT, size));
 }
 
 const char *own_command(void)

@@ -1,12 +1,12 @@
 // Paths, PATH searches and small files. The strings returned last as long as the process.
 #pragma once
 
+#include "common/files.h"
 #include "launcher/support/words.h"
 
 bool file_exists(const char *path);
 bool is_executable_file(const char *path);
 
-const char *path_base(const char *path);
 const char *path_folder(const char *path);
 const char *path_absolute(const char *path);
 // With symbolic links resolved, or as it is if that fails.
@@ -21,10 +21,10 @@ bool make_folders(const char *path);
 // Makes a file that holds `text`. Of all who try, on any host, exactly one succeeds; the others get EEXIST.
 bool create_once(const char *path, const char *text);
 
-// All that a descriptor or file holds, with a NUL after it, and its size if `size` is not NULL. They return NULL
-// and set errno on failure, or past 1 MiB.
-const char *read_descriptor(int descriptor, size_t *size);
-const char *read_file(const char *path, size_t *size);
+enum { LONGEST_TEXT = 1 << 20 };
+
+// Like read_file(), for the first LONGEST_TEXT bytes of a small file such as those under /proc.
+const char *file_text(const char *path, size_t *size);
 
 // The running mpigrind command, and a file of the same installation's lib/mpigrind.
 const char *own_command(void);

@@ -27,6 +27,12 @@ const char *text_of(const char *format, ...)
     return text;
 }
 
+const char *text_keep(char *text)
+{
+    static VECTOR(char *) kept;
+    return *VECTOR_PUSH(&kept) = text;
+}
+
 long number_in(const char *text)
 {
     if (!text || !isdigit((unsigned char)*text))

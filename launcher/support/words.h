@@ -12,6 +12,9 @@ char *text_room(size_t length) __attribute__((returns_nonnull));
 // Like xasprintf(), for a string that lasts as long as the process.
 const char *text_of(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
+// Takes over a string from malloc(), or NULL, and returns it to last as long as the process.
+const char *text_keep(char *text);
+
 // The value of a decimal number from 0 to INT_MAX. -1 for anything else, NULL included.
 long number_in(const char *text);
 

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "runtime/control/internal.h"
@@ -33,13 +32,6 @@ static bool was_in_job, has_saved_for_failure;
 static uint64_t born_ms, last_checkpoint_ms, rings_heard;
 static bool has_listened, shares_doorbell;
 static __thread bool has_paused_service;
-
-uint64_t control_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-}
 
 static bool change_state(enum service_state from, enum service_state to)
 {
@@ -71,15 +63,15 @@ static void give_back_memory(void)
 
 static void nap(void)
 {
-    uint64_t until = control_now_ms() + DOORBELL_POLL_MS / 2;
-    sem_clockwait(&wake, CLOCK_MONOTONIC, &(struct timespec){(time_t)(until / 1000), (long)(until % 1000 * 1000000)});
+    struct timespec until = timespec_of_ns(monotonic_ns() + DOORBELL_POLL_MS / 2ULL * NS_PER_MS);
+    sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
 }
 
 static void *serve(void *nothing)
 {
     service_tid = gettid();
     for (nap(); change_state(SERVICE_IDLE, SERVICE_BUSY); nap()) {
-        if (options->world_size > 1 && !shares_doorbell && control_now_ms() - born_ms >= SETTLING_MS) {
+        if (options->world_size > 1 && !shares_doorbell && monotonic_ms() - born_ms >= SETTLING_MS) {
             doorbell_share();
             shares_doorbell = true;
         }
@@ -87,11 +79,11 @@ static void *serve(void *nothing)
         bool has_rung = rings > rings_heard;
         rings_heard = max_u64(rings_heard, rings);
         bool is_failing = has_rung && is_in_job && !has_saved_for_failure && failure_is_announced();
-        uint64_t started_ms = control_now_ms();
+        uint64_t started_ms = monotonic_ms();
         if (atomic_exchange(&wants_checkpoint, false) || is_failing || started_ms >= next_checkpoint_ms()) {
             save_counts();
             // A checkpoint that takes as long as the interval must still leave the program time to run.
-            uint64_t now_ms = control_now_ms();
+            uint64_t now_ms = monotonic_ms();
             last_checkpoint_ms = now_ms - started_ms > options->checkpoint_interval * 500ULL ? now_ms : started_ms;
         }
         if (is_failing) {
@@ -121,7 +113,7 @@ static void start_service(void)
     pthread_attr_setsigmask_np(&attributes, &all);
     if (pthread_create(&service, &attributes, serve, NULL) != 0) {
         state = SERVICE_ABSENT;
-        log_note_once("checkpoints", 0,
+        log_note_once(NOTE_REMARK, "checkpoints", 0,
                       "no service thread could be started, so there are no checkpoints or live control");
     }
     pthread_attr_destroy(&attributes);
@@ -209,7 +201,7 @@ static void start(void)
 {
     own_pid = getpid();
     sem_init(&wake, 0, 0);
-    born_ms = last_checkpoint_ms = control_now_ms();
+    born_ms = last_checkpoint_ms = monotonic_ms();
 }
 
 static void thread_started(struct thread *thread, struct thread *parent)

@@ -104,7 +104,7 @@ uint64_t doorbell_start(void)
 uint64_t doorbell_rings(void)
 {
     struct watch *own = watch;
-    uint64_t now = control_now_ms();
+    uint64_t now = monotonic_ms();
     uint64_t polled = own->polled_ms;
     if (now >= polled + DOORBELL_POLL_MS && atomic_compare_exchange_strong(&own->polled_ms, &polled, now))
         own->rings = count_rings();

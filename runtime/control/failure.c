@@ -67,9 +67,9 @@ static long count_files(const char *name, const char *suffix)
 void failure_wait(void)
 {
     long expected = process.options.world_size - count_files("/" RECORD_FOLDER, UNCHECKED_SUFFIX);
-    uint64_t deadline = control_now_ms() + FAILURE_WAIT_MS;
+    uint64_t deadline = monotonic_ms() + FAILURE_WAIT_MS;
     for (long safe;
-         (safe = count_files(IN_RECORDS(FAILING_FOLDER), "")) >= 0 && safe < expected && control_now_ms() < deadline;)
+         (safe = count_files(IN_RECORDS(FAILING_FOLDER), "")) >= 0 && safe < expected && monotonic_ms() < deadline;)
         usleep(WAIT_STEP_MS * 1000);
 }
 
@@ -79,9 +79,9 @@ void failure_await_summary(void)
     pid_t supervisor = (pid_t)process.options.supervisor;
     if (!supervisor || !failure_is_announced() || kill(supervisor, SUMMARY_SIGNAL) != 0)
         return;
-    for (uint64_t start = control_now_ms(); !exists(IN_RECORDS(MARK_SUMMARY_DONE)); usleep(4 * WAIT_STEP_MS * 1000)) {
+    for (uint64_t start = monotonic_ms(); !exists(IN_RECORDS(MARK_SUMMARY_DONE)); usleep(4 * WAIT_STEP_MS * 1000)) {
         uint64_t limit = exists(IN_RECORDS(MARK_SUMMARY_BEGUN)) ? SUMMARY_SECONDS * 1000ULL : FAILURE_WAIT_MS;
-        if (control_now_ms() - start > limit)
+        if (monotonic_ms() - start > limit)
             return;
     }
 }

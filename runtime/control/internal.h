@@ -1,9 +1,8 @@
 // What the files of this folder share.
 #pragma once
 
+#include "common/clock.h"
 #include "runtime/control/control.h"
-
-uint64_t control_now_ms(void);
 
 // ---- checkpoint.c. With the world stopped.
 

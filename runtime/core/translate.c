@@ -183,7 +183,7 @@ static void refuse(struct thread *thread, enum source_result result)
     char key[32];
     snprintf(key, sizeof key, "undecodable %lx", pc);
     log_note_once(
-        key, probes.calls ? call_stack_capture(thread, pc, 0) : 0,
+        NOTE_REMARK, key, probes.calls ? call_stack_capture(thread, pc, 0) : 0,
         result == SOURCE_ABSENT
             ? "This processor lacks the instruction at 0x%lX:%s\n"
               "The program gets SIGILL, as it does natively. To run it here, rebuild it for an older processor."

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/world.h"
 #include "runtime/debugger/internal.h"
@@ -81,10 +82,7 @@ static void wait_until_released(struct thread *thread)
             if (!is_connected)
                 holds_all = awaits_gdb = false;
         }
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        uint64_t ns = until.tv_nsec + SIGNAL_CHECK_MS * 1000000ULL;
-        until = (struct timespec){until.tv_sec + (time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+        struct timespec until = timespec_of_ns(monotonic_ns() + (uint64_t)SIGNAL_CHECK_MS * NS_PER_MS);
         pthread_cond_clockwait(&released, &lock, CLOCK_MONOTONIC, &until);
     }
     self->is_parked = false;

@@ -72,7 +72,7 @@ static void read_suppressions(void)
                 (*known)->suppression = suppressions.entries.items +
                                         ((uint64_t)(*known)->suppression - before) / sizeof(struct suppression);
         if (error)
-            log_note_once(path, 0, "%s", error);
+            log_note_once(NOTE_REMARK, path, 0, "%s", error);
         free(error);
         free(path);
     }

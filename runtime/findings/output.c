@@ -143,8 +143,11 @@ bool log_has_noted(const char *key)
     return is_noted;
 }
 
-bool log_note_once(const char *key, stack_id stack, const char *format, ...)
+bool log_note_once(enum note_kind kind, const char *key, stack_id stack, const char *format, ...)
 {
+    static const char *const prefixes[] = {[NOTE_REMARK] = PROPERTY_NOTE_PREFIX,
+                                           [NOTE_CHECK_OFF] = PROPERTY_OFF_PREFIX,
+                                           [NOTE_LOSS] = PROPERTY_LOSS_PREFIX};
     output_lock();
     uint64_t hash = hash_bytes(key, strlen(key));
     bool is_new = !map_get(&notes_made, hash);
@@ -155,13 +158,13 @@ bool log_note_once(const char *key, stack_id stack, const char *format, ...)
         char *note = format_text(format, arguments);
         va_end(arguments);
         struct frames frames = frames_of_stack(stack);
-        if (!process.options.quiet) {
+        if (kind != NOTE_REMARK || !process.options.quiet) {
             log_line("Note: %s", note);
             frames_log(&frames);
             log_blank_line();
         }
         char *caller = frames_describe_caller(&frames);
-        char *property = xasprintf(PROPERTY_NOTE_PREFIX "%s", key);
+        char *property = xasprintf("%s%s", prefixes[kind], key);
         char *value =
             xasprintf("%.*s%s%s", (int)strcspn(note, "\n"), note, caller ? ", from " : "", caller ? caller : "");
         record_property(property, value);

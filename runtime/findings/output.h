@@ -10,6 +10,12 @@ extern const struct tool output_open_tool;
 // Last in the list: writes the counts of findings, the summary and RECORD_END.
 extern const struct tool output_close_tool;
 
+enum note_kind {
+    NOTE_REMARK,    // -q hides it
+    NOTE_CHECK_OFF, // one kind of check is not made; -q does not hide it
+    NOTE_LOSS,      // a whole part of what was asked for is not checked, so the run cannot pass
+};
+
 // One line, or several between newlines; each gets the ==PID== prefix.
 void log_line(const char *format, ...) PRINTF_LIKE(1);
 void log_blank_line(void);
@@ -24,7 +30,7 @@ void stack_print(FILE *stream, stack_id stack);
 char *stack_describe_caller(stack_id stack);
 // Tells the user something that is not a finding, once for each key, in the log and in the job's summary, which
 // shows its first line. `stack` may be 0. Returns false if the key was noted before.
-bool log_note_once(const char *key, stack_id stack, const char *format, ...) PRINTF_LIKE(3);
+bool log_note_once(enum note_kind kind, const char *key, stack_id stack, const char *format, ...) PRINTF_LIKE(4);
 bool log_has_noted(const char *key);
 
 void record_append(enum record_type type, const void *payload, size_t size);

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
@@ -16,13 +16,6 @@
 static VECTOR(char) inherited;
 static uint64_t segment_start_ns;
 static struct sink *checkpoint; // while one is being written
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 static void append_chunk(enum record_type type, const void *payload, size_t size, bool is_inherited)
 {
@@ -86,7 +79,8 @@ void record_start_segment(bool starts_file)
     if (starts_file)
         channel_append(CHANNEL_RECORD, RECORD_MAGIC, strlen(RECORD_MAGIC));
     const struct options *options = &process.options;
-    struct record_process head = {(int32_t)options->rank, (int32_t)options->world_size, getpid(), getppid(), now_ns()};
+    struct record_process head = {(int32_t)options->rank, (int32_t)options->world_size, getpid(), getppid(),
+                                  epoch_ns()};
     segment_start_ns = head.start_ns;
     record_append(RECORD_PROCESS, &head, sizeof head);
     if (inherited.count)
@@ -112,7 +106,7 @@ void record_failure_at(const struct frames *stack, const char *line)
 {
     struct text payload;
     text_open(&payload);
-    fwrite(&(struct record_failure){now_ns()}, sizeof(struct record_failure), 1, payload.stream);
+    fwrite(&(struct record_failure){epoch_ns()}, sizeof(struct record_failure), 1, payload.stream);
     write_stack(payload.stream, 0, stack);
     fprintf(payload.stream, "%s%c", line, 0);
     append_text(RECORD_FAILURE, &payload);
@@ -150,7 +144,7 @@ void record_end(const struct ending *ending)
         .exit_status = is_signal || ending->kind == ENDING_EXEC ? 0 : ending->code,
         .signal = is_signal ? ending->code : 0,
         .complete = ending->kind == ENDING_EXIT || ending->kind == ENDING_EXEC,
-        .end_ns = now_ns(),
+        .end_ns = epoch_ns(),
     };
     record_append(RECORD_END, &end, sizeof end);
 }
@@ -192,7 +186,7 @@ char *record_write_checkpoint(void (*append_counts)(void))
         path = xasprintf("%.*s" CHECKPOINT_SUFFIX, (int)(strlen(record) - strlen(RECORD_SUFFIX)), record);
         int error = write_checkpoint(path, record_size, append_counts);
         if (error) {
-            log_note_once("checkpoint", 0, "cannot write the checkpoint %s: %s", path, strerror(error));
+            log_note_once(NOTE_REMARK, "checkpoint", 0, "cannot write the checkpoint %s: %s", path, strerror(error));
             free(path);
             path = NULL;
         }

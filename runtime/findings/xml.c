@@ -3,9 +3,9 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
@@ -16,7 +16,7 @@ struct writer {
     int depth;
 };
 
-static struct timespec started;
+static uint64_t started_ms;
 
 // The length of the well-formed UTF-8 character that XML allows at `text`, or 0.
 static int character_length(const unsigned char *text)
@@ -97,9 +97,7 @@ static void send(struct writer *writer)
 
 static void write_status(struct writer *writer, const char *state)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    long ms = (now.tv_sec - started.tv_sec) * 1000 + (now.tv_nsec - started.tv_nsec) / 1000000;
+    long ms = (long)(monotonic_ms() - started_ms);
     open_tag(writer, "status");
     text_element(writer, "state", state);
     element(writer, "time", "%02ld:%02ld:%02ld:%02ld.%03ld ", ms / 86400000, ms / 3600000 % 24, ms / 60000 % 60,
@@ -118,7 +116,7 @@ static void write_command(struct writer *writer, const char *tag, const char *pr
 
 void xml_start(bool starts_file)
 {
-    clock_gettime(CLOCK_MONOTONIC, &started);
+    started_ms = monotonic_ms();
     struct writer writer;
     if (!starts_file || !begin(&writer))
         return;

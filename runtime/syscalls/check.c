@@ -237,7 +237,7 @@ static void syscall_after(struct thread *thread, const struct syscall *call, lon
     } else if (result != -ENOSYS && is_checked(thread)) {
         char key[32];
         snprintf(key, sizeof key, "syscall %ld", call->number);
-        log_note_once(key, call_stack_capture(thread, thread->registers.pc, 0),
+        log_note_once(NOTE_REMARK, key, call_stack_capture(thread, thread->registers.pc, 0),
                       "system call %ld is not known to mpigrind, so what it writes may be called uninitialised",
                       call->number);
     }

@@ -108,7 +108,7 @@ SHAPE(shape_ring_parameters)
     *VECTOR_PUSH(&rings) = ring;
     pthread_mutex_unlock(&lock);
     if (ring.parameters.flags & IORING_SETUP_SQPOLL && !mode_is_mpi(visit->thread->mode))
-        log_note_once("io_uring", call_stack_capture(visit->thread, visit->thread->registers.pc, 0),
+        log_note_once(NOTE_REMARK, "io_uring", call_stack_capture(visit->thread, visit->thread->registers.pc, 0),
                       "what a polling io_uring reads with no call of io_uring_enter may be called uninitialised\n"
                       "  Mark each completed buffer with VALGRIND_MAKE_MEM_DEFINED.");
 }

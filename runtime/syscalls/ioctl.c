@@ -21,7 +21,7 @@ static void read_descriptions(void)
         char *path = output_option_path(process.options.ioctl_files.items[i]);
         char *error = ioctl_file_load(&descriptions, path);
         if (error)
-            log_note_once(path, 0, "%s", error);
+            log_note_once(NOTE_REMARK, path, 0, "%s", error);
         free(error);
         free(path);
     }
@@ -122,7 +122,7 @@ static void note_unknown(const struct visit *visit, uint32_t request)
         return;
     char device[PATH_MAX];
     find_device(visit, device);
-    log_note_once(key, call_stack_capture(visit->thread, visit->thread->registers.pc, 0),
+    log_note_once(NOTE_REMARK, key, call_stack_capture(visit->thread, visit->thread->registers.pc, 0),
                   "unknown ioctl 0x%x (type 0x%x, number %u, no size or direction) on %s\n"
                   "  This is not an error, but what the driver writes may be called uninitialised.\n"
                   "  To describe it, give --ioctl-file a line such as: 0x%x reads=8 writes=8:4",

@@ -150,7 +150,7 @@ const struct parameters *code_info_parameters(uint64_t function) { return NULL; 
 void world_stop(void) {}
 void world_resume(void) {}
 void log_line(const char *format, ...) {}
-bool log_note_once(const char *key, stack_id stack, const char *format, ...) { return true; }
+bool log_note_once(enum note_kind kind, const char *key, stack_id stack, const char *format, ...) { return true; }
 void module_visit_symbols(const struct module *module, void (*visit)(const struct symbol *, void *), void *context) {}
 // clang-format on
 // NOLINTEND(misc-unused-parameters)

@@ -109,7 +109,8 @@ static void note_if_unmatched(const struct pattern *pattern, void *context)
     if (map_get(&matched, (uint64_t)pattern->text))
         return;
     char *option = xasprintf("%s=%s", pattern->option, pattern->text);
-    log_note_once(option, 0, "%s names no function that was called with instrumentation on. Was it inlined?", option);
+    log_note_once(NOTE_REMARK, option, 0,
+                  "%s names no function that was called with instrumentation on. Was it inlined?", option);
     free(option);
 }
 

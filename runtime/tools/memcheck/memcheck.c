@@ -86,9 +86,10 @@ static void static_executable_loaded(const struct module *module)
     if (defines(module, "_int_malloc") || defines(module, "__malloc_fork_lock_parent"))
         malloc_hook_libc(module);
     else if (defines(module, "malloc"))
-        log_note_once("own-malloc", 0, "%s has its own malloc, so its heap blocks are not checked", module->path);
+        log_note_once(NOTE_CHECK_OFF, "own-malloc", 0, "%s has its own malloc, so its heap blocks are not checked",
+                      module->path);
     else if (is_stripped)
-        log_note_once("stripped-static", 0,
+        log_note_once(NOTE_CHECK_OFF, "stripped-static", 0,
                       "%s is static and stripped, so its malloc cannot be found and heap blocks are not checked\n"
                       "  Check the program before it is stripped, or link it dynamically.",
                       module->path);
@@ -108,7 +109,7 @@ static void module_loaded(struct module *module)
         static_executable_loaded(module);
     } else if (!has_libc && module->role != ROLE_LOADER && defines(module, "malloc")) {
         // Libraries are loaded in the order in which they are searched.
-        log_note_once("own-malloc", 0,
+        log_note_once(NOTE_CHECK_OFF, "own-malloc", 0,
                       "%s has its own malloc, and blocks that it does not get from libc are not checked%s",
                       module->path, module->is_executable ? "" : "; LD_PRELOAD=libc.so.6 puts libc's in its place");
     }

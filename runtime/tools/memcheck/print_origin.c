@@ -44,7 +44,7 @@ static void note(const char *subject, const char *part, struct verdict verdict)
     const code_ref *frames = verdict.stack ? call_stack_frames(verdict.stack, &depth) : NULL;
     snprintf(key, sizeof key, "origin-%lx-%lx", hash_bytes(line, strlen(line)),
              hash_bytes(frames, depth * sizeof *frames));
-    log_note_once(key, verdict.stack, "%s", line);
+    log_note_once(NOTE_REMARK, key, verdict.stack, "%s", line);
     free(line);
 }
 

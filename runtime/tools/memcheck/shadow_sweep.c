@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <time.h>
 
+#include "common/clock.h"
 #include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/span.h"
 
@@ -54,13 +54,6 @@ static void sweep_span(struct span *span)
         sweep_pieces(first + done * PIECE, span->doubts + done, min_u64(count - done, PIECES_AT_ONCE));
 }
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
 void memcheck_sweep_shadow(unsigned period_ms)
 {
     static uint64_t faults_before, periods_of_rest;
@@ -73,7 +66,7 @@ void memcheck_sweep_shadow(unsigned period_ms)
         (usage.ru_minflt - faults_before) * process.page_size < GROWTH_WORTH_A_SWEEP)
         return;
     faults_before = usage.ru_minflt;
-    uint64_t started = now_ns();
+    uint64_t started = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     world_stop();
     // A span that is used again would need its shadow back at once.
     struct span *span;
@@ -81,5 +74,5 @@ void memcheck_sweep_shadow(unsigned period_ms)
         if (span->is_fresh && span->size >= HUGE_SPAN && span->slots_carved && span->slots->state == SLOT_LIVE)
             sweep_span(span);
     world_resume();
-    periods_of_rest = (now_ns() - started) * REST_FACTOR / (period_ms * 1000000ULL);
+    periods_of_rest = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - started) * REST_FACTOR / (period_ms * 1000000ULL);
 }

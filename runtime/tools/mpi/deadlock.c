@@ -271,7 +271,8 @@ void deadlock_watch(void)
     if (pthread_create(&watchdog, NULL, watch, NULL) == 0)
         watched_process = getpid();
     else
-        log_note_once("deadlock", 0, "Deadlocks will not be found, because another thread could not be started");
+        log_note_once(NOTE_CHECK_OFF, "deadlock", 0,
+                      "Deadlocks will not be found, because another thread could not be started");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

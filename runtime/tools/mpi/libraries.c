@@ -177,7 +177,7 @@ static enum hook_action explain_unwrapped(struct thread *thread, void *message)
 {
     (void)thread;
     output_claim_rank();
-    log_note_once("wrappers", 0, "%s", (const char *)message);
+    log_note_once(NOTE_LOSS, "wrappers", 0, "%s", (const char *)message);
     return HOOK_RUN;
 }
 
@@ -205,7 +205,7 @@ static void run_unwrapped(const char *problem)
 static enum hook_action explain_newer_function(struct thread *thread, void *function)
 {
     if (call_stack_function(thread, 0) == (uint64_t)function && !log_has_noted("wrappers"))
-        log_note_once("wrappers", call_stack_capture(thread, 0, 0),
+        log_note_once(NOTE_CHECK_OFF, "wrappers", call_stack_capture(thread, 0, 0),
                       "The program calls MPI functions that the wrappers lack, and those are not checked. Run "
                       "%s/source/mpi-wrappers/build-wrappers MPICC",
                       process.parts_folder);

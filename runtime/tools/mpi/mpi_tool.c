@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "runtime/control/control.h"
 #include "runtime/core/hook.h"
@@ -21,13 +20,6 @@
 
 struct mpi_state mpi = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 static bool is_forked_copy;
-
-uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
 
 char *run_file(const char *name, int rank)
 {

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "common/clock.h"
 #include "common/formats/requests.h"
 #include "runtime/core/call_stack.h"
 
@@ -44,7 +45,5 @@ struct mpi_thread {
     struct mpi_thread *next;
 };
 
-// Any context, with or without the lock.
-uint64_t monotonic_ns(void);
 // The path of a hidden file in the run directory, which the caller frees.
 char *run_file(const char *name, int rank);
