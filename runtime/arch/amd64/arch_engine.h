@@ -37,6 +37,7 @@ struct arch_engine {
     uint64_t undefined_flags, unusual_flags; // in each byte, SHADOW_UNDEFINED and all the others
     uint64_t zero;
     uint64_t guest_gs_base;
+    bool has_lent_gs; // see service_lend_gs()
 
     // Trampolines.
     uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;

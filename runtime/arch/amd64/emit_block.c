@@ -32,7 +32,7 @@ bool arch_block_must_end(const struct instruction *instruction)
     return instruction->flow != FLOW_NEXT || instruction->stack_effect == STACK_LOADED ||
            (instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED) ||
            instruction->arch.decoded.meta.category == ZYDIS_CATEGORY_INTERRUPT || mnemonic == ZYDIS_MNEMONIC_UD2 ||
-           mnemonic == ZYDIS_MNEMONIC_HLT;
+           mnemonic == ZYDIS_MNEMONIC_HLT || loads_gs_selector(instruction);
 }
 
 // Registers that calls may clobber come first: their values are the least likely to be needed soon.

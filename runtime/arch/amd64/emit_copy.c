@@ -1,17 +1,17 @@
 // Copies one guest instruction, mending an operand that depends on where the instruction lies or on %gs.
+//
+// With memory checking, %gs holds the shadow's offset. An ordinary operand with a %gs prefix is rewritten to use the
+// guest's base. Any other instruction with that prefix runs as it is, with the guest's base in %gs for that long.
 #include "runtime/arch/amd64/decode.h"
 #include "runtime/arch/amd64/emitter.h"
 
-enum { IGNORED_SEGMENT = 0x3e };
+enum { IGNORED_SEGMENT = 0x3e, REGISTER_OPERAND = 3 };
 
-// A fault at a %gs prefix is taken for a probe's, so the copy loses one that has no effect.
 static uint8_t *emit_guest_bytes(struct emitter *emitter)
 {
     const struct instruction *instruction = current_instruction(emitter);
     uint8_t *copy = emitter->code->at;
     emit_bytes(emitter->code, guest_bytes(emitter), instruction->length);
-    if (*copy == SEGMENT_GS && !(instruction->arch.decoded.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS))
-        *copy = IGNORED_SEGMENT;
     return copy;
 }
 
@@ -67,7 +67,7 @@ static void emit_far_copy(struct emitter *emitter, uint64_t address)
     emit_load(code, 8, base, variable(&emitter->engine->arch.borrowed));
 }
 
-// Shadow memory has %gs, so the guest's operand is computed from its own base, and the copy loses the prefix.
+// The operand is computed from the guest's own base, and the copy loses the prefix.
 static void emit_copy_without_gs(struct emitter *emitter)
 {
     const struct instruction *instruction = current_instruction(emitter);
@@ -77,8 +77,6 @@ static void emit_copy_without_gs(struct emitter *emitter)
     int scratch = emitter_scratch(emitter, TEMPORARY);
     int base = borrowable_register(instruction);
     unsigned operand = instruction->accesses[0].operand;
-    if (instruction->arch.operands[operand].visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
-        operand = instruction->accesses[1].operand;
     emit_lea(code, 8, scratch, emitter_reachable(emitter, operand_memory(emitter, instruction, operand), scratch));
     emit_store(code, 8, variable(&emitter->engine->arch.borrowed), base);
     emit_move(code, base, scratch);
@@ -89,27 +87,35 @@ static void emit_copy_without_gs(struct emitter *emitter)
     emit_32(code, 0);
     emit_bytes(code, bytes + operand_end, instruction->length - operand_end);
     for (unsigned i = 0; i < decoded->raw.prefix_count; i++)
-        if (copy[i] == SEGMENT_GS || copy[i] == ADDRESS_32_PREFIX)
+        if (copy[i] == SEGMENT_GS || copy[i] == SEGMENT_FS || copy[i] == ADDRESS_32_PREFIX)
             copy[i] = IGNORED_SEGMENT;
     rebase_operand(decoded, copy, base);
     emit_load(code, 8, base, variable(&emitter->engine->arch.borrowed));
 }
 
-static bool competes_for_gs(const struct instruction *instruction)
+static bool has_gs_prefix(const ZydisDecodedInstruction *decoded)
 {
-    ZydisInstructionAttributes attributes = instruction->arch.decoded.attributes;
-    return probes.memory && (attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) && (attributes & ZYDIS_ATTRIB_HAS_MODRM) &&
-           instruction->access_count && instruction->accesses[0].shape != SHAPE_GATHER;
+    for (unsigned i = 0; i < decoded->raw.prefix_count; i++)
+        if (decoded->raw.prefixes[i].value == SEGMENT_GS)
+            return true;
+    return false;
 }
 
-void emit_copy(struct emitter *emitter)
+// Whether its one access is through %gs, at an address that the ModRM byte describes in full.
+static bool has_ordinary_gs_operand(const struct instruction *instruction)
+{
+    const ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
+    const struct access *access = instruction->accesses;
+    return instruction->access_count == 1 && access->shape == SHAPE_PLAIN &&
+           decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM && decoded->raw.modrm.mod != REGISTER_OPERAND &&
+           instruction->arch.operands[access->operand].mem.segment == ZYDIS_REGISTER_GS &&
+           instruction->length + sizeof(int32_t) <= ARCH_MAX_INSTRUCTION_LENGTH;
+}
+
+static void emit_relocated_copy(struct emitter *emitter)
 {
     const struct instruction *instruction = current_instruction(emitter);
     struct area *code = emitter->code;
-    if (competes_for_gs(instruction)) {
-        emit_copy_without_gs(emitter);
-        return;
-    }
     int operand = relative_operand(instruction);
     uint64_t address = operand < 0 ? 0 : operand_memory(emitter, instruction, operand).displacement;
     if (operand >= 0 && !is_near(code->at, address)) {
@@ -122,4 +128,28 @@ void emit_copy(struct emitter *emitter)
         int32_t displacement = (int32_t)(address - (uint64_t)code->at);
         memcpy(copy + instruction->arch.decoded.raw.disp.offset, &displacement, sizeof displacement);
     }
+}
+
+void emit_copy(struct emitter *emitter)
+{
+    const struct instruction *instruction = current_instruction(emitter);
+    bool competes_for_gs = probes.memory && has_gs_prefix(&instruction->arch.decoded);
+    if (LIKELY(!competes_for_gs && !loads_gs_selector(instruction))) {
+        emit_relocated_copy(emitter);
+    } else if (has_ordinary_gs_operand(instruction) && !loads_gs_selector(instruction)) {
+        emit_copy_without_gs(emitter);
+    } else {
+        emitter_call(emitter, emitter->code, (struct service){.function = service_lend_gs});
+        emit_relocated_copy(emitter);
+        emitter_call(emitter, emitter->code, (struct service){.function = service_reclaim_gs});
+    }
+}
+
+bool loads_gs_selector(const struct instruction *instruction)
+{
+    const ZydisDecodedOperand *destination = &instruction->arch.operands[0];
+    ZydisMnemonic mnemonic = instruction->arch.decoded.mnemonic;
+    return mnemonic == ZYDIS_MNEMONIC_LGS ||
+           ((mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_POP) &&
+            destination->type == ZYDIS_OPERAND_TYPE_REGISTER && destination->reg.value == ZYDIS_REGISTER_GS);
 }

@@ -301,8 +301,10 @@ void emit_repetition_trace(struct emitter *emitter)
         return;
     struct service service = {.function = service_repetition, .data = emitter->block->repetition};
     service.numbers[0] = instruction->accesses[0].size;
-    for (unsigned i = 0; i < instruction->access_count; i++)
-        service.numbers[1] |= (uint8_t)gpr_of(instruction->arch.operands[instruction->accesses[i].operand].mem.base)
-                              << 8 * i;
+    for (unsigned i = 0; i < instruction->access_count; i++) {
+        struct memory memory = operand_memory(emitter, instruction, instruction->accesses[i].operand);
+        service.numbers[1] |= (uint8_t)memory.base << 8 * i;
+        service.numbers[2] |= memory.segment << 8 * i;
+    }
     emitter_call(emitter, emitter->code, service);
 }

@@ -63,6 +63,8 @@ static inline const uint8_t *guest_bytes(const struct emitter *emitter)
 // ---- emit_copy.c
 
 void emit_copy(struct emitter *emitter);
+// Such an instruction changes the base of %gs too, so it ends its block.
+bool loads_gs_selector(const struct instruction *instruction);
 
 // ---- emitter.c
 
@@ -145,5 +147,9 @@ uint8_t *emit_counting_branch(struct emitter *emitter);
 // ---- lean_arch.c
 
 // Appends the data of the string instruction that has just run to the trace. data: its profile. numbers[0]: the size
-// of an element; [1]: the pointer register of each access, a byte each.
+// of an element; [1]: the pointer register of each access, a byte each; [2]: likewise its enum segment.
 void service_repetition(struct thread *thread, const struct service *service);
+// Around one guest instruction: %gs gets the guest's base, and then the runtime's again. `service` may be NULL. The
+// second is safe in a signal handler.
+void service_lend_gs(struct thread *thread, const struct service *service);
+void service_reclaim_gs(struct thread *thread, const struct service *service);

@@ -5,6 +5,7 @@
 #include "runtime/arch/amd64/emitter.h"
 #include "runtime/arch/amd64/processor.h"
 #include "runtime/core/services.h"
+#include "runtime/core/space.h"
 
 // One access a cache line.
 enum { REPETITION_PIECE = 64 };
@@ -40,6 +41,35 @@ uint64_t arch_thread_pointer(void)
     else
         raw_syscall(SYS_arch_prctl, ARCH_GET_FS, (long)&pointer, 0, 0, 0, 0);
     return pointer;
+}
+
+static void write_gs_base(uint64_t base)
+{
+    if (LIKELY(processor.has_base_instructions))
+        __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
+    else
+        raw_syscall(SYS_arch_prctl, ARCH_SET_GS, (long)base, 0, 0, 0, 0);
+}
+
+void service_lend_gs(struct thread *thread, const struct service *service)
+{
+    (void)service;
+    thread->engine->arch.has_lent_gs = true;
+    write_gs_base(thread->engine->arch.guest_gs_base);
+}
+
+// The instruction may have loaded a selector, and a base with it.
+void service_reclaim_gs(struct thread *thread, const struct service *service)
+{
+    (void)service;
+    struct arch_engine *arch = &thread->engine->arch;
+    if (LIKELY(processor.has_base_instructions))
+        __asm__ volatile("rdgsbase %0" : "=r"(arch->guest_gs_base));
+    else
+        raw_syscall(SYS_arch_prctl, ARCH_GET_GS, (long)&arch->guest_gs_base, 0, 0, 0, 0);
+    if (probes.memory)
+        write_gs_base(SHADOW_OFFSET);
+    arch->has_lent_gs = false;
 }
 
 void arch_patch_jump(uint8_t *patch, const uint8_t *code)
@@ -79,6 +109,13 @@ void arch_resume(struct thread *thread)
     __builtin_unreachable();
 }
 
+static uint64_t base_of(const struct thread *thread, enum segment segment)
+{
+    if (segment == SEGMENT_NONE)
+        return 0;
+    return segment == SEGMENT_FS ? thread->registers.thread_pointer : thread->engine->arch.guest_gs_base;
+}
+
 void service_repetition(struct thread *thread, const struct service *service)
 {
     const struct block_profile *profile = service->data;
@@ -90,7 +127,8 @@ void service_repetition(struct thread *thread, const struct service *service)
             service_drain(thread, service);
         *thread->trace_next++ = (uint64_t)profile << TRACE_EVENT_BITS | TRACE_BLOCK;
         for (unsigned i = 0; i < profile->access_count; i++) {
-            uint64_t end = gpr[(uint8_t)(service->numbers[1] >> 8 * i)];
+            uint64_t end =
+                gpr[(uint8_t)(service->numbers[1] >> 8 * i)] + base_of(thread, (uint8_t)(service->numbers[2] >> 8 * i));
             *thread->trace_next++ = backward ? end + size - done : end - size + done;
         }
     }

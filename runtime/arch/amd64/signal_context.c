@@ -1,5 +1,5 @@
 // Reads and changes the context that the kernel gives the runtime's own signal handler.
-#include "runtime/arch/amd64/emit.h"
+#include "runtime/arch/amd64/emitter.h"
 #include "runtime/arch/amd64/signal_frame.h"
 #include "runtime/arch/arch.h"
 
@@ -26,11 +26,10 @@ void arch_context_cancel_syscall(ucontext_t *context)
         context->uc_mcontext.gregs[REG_RIP] = (greg_t)syscall_cancelled;
 }
 
-// The guest's own uses of %gs are rewritten whenever there are probes.
+// With probes, a guest instruction keeps a %gs prefix only while the register is lent to it.
 bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context)
 {
-    (void)engine;
-    return probes.memory && *arch_context_pc(context) == SEGMENT_GS;
+    return probes.memory && !engine->arch.has_lent_gs && *arch_context_pc(context) == SEGMENT_GS;
 }
 
 // A write to shadow is left out. A read is part of a test, which goes on at its jump with the result of a failure.
@@ -85,6 +84,8 @@ uint64_t arch_context_leave_block(struct engine *engine, const struct block *blo
     if (block->looped)
         *block->looped += uncounted;
     restore_guest_registers(&engine->arch, block, site, registers);
+    if (engine->arch.has_lent_gs)
+        service_reclaim_gs(engine->thread, NULL);
     *fault = (struct arch_fault){registers[REG_ERR], registers[REG_TRAPNO], registers[REG_CR2]};
     registers[REG_RIP] =
         (greg_t)(site->spare_size ? engine->arch.interrupt_with_vector[site->spare_size / 32][site->spare_vector]
