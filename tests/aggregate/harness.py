@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import unittest
 from pathlib import Path
@@ -64,6 +65,13 @@ class Case(unittest.TestCase):
     def save_sample(self, ranks=3, name="run", **options):
         for rank in range(ranks):
             sample_record(rank, ranks, **options).end().save(self.folder / name)
+
+    def unpack_version_1(self):
+        """Makes srv/run, a run directory of format version 1: see version_1.py."""
+        with tarfile.open(HERE / "version-1-run.tar.xz") as archive:
+            for member in archive:
+                member.uid, member.gid = os.geteuid(), os.getegid()
+                archive.extract(member, self.folder, numeric_owner=True)
 
     def attempt(self, *words, environment=None, **options):
         usual = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "NO_COLOR", "MPIGRIND_OPTS")}
