@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c containers/*.c formats/*.c run_directory/*.c)
 add_library(common STATIC ${sources})
+target_link_libraries(common PRIVATE ZLIB::ZLIB)
 add_subdirectory(compression)
 add_subdirectory(symbolizer)

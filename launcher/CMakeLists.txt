@@ -16,6 +16,9 @@ set_target_properties(results PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPIGRIND_PAR
 add_dependencies(mpigrind results)
 
 add_library(abort-watch MODULE abort_watch/abort_watch.c)
+target_sources(abort-watch PRIVATE ../common/formats/record_file.c)
 target_link_libraries(abort-watch PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(abort-watch PRIVATE ${ZLIB_INCLUDE_DIRS})
+set_target_properties(abort-watch PROPERTIES C_VISIBILITY_PRESET hidden)
 set_target_properties(abort-watch PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${MPIGRIND_PARTS_DIR})
 add_dependencies(mpigrind abort-watch)

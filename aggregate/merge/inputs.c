@@ -11,7 +11,7 @@
 #include "aggregate/store/schema.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
-#include "common/formats/record.h"
+#include "common/formats/record_file.h"
 
 enum { HEAD_SIZE = 1 << 16 };
 
@@ -33,24 +33,6 @@ static bool classify_by_name(struct input *input)
     return input->rank < MAX_RANKS && (input->kind == INPUT_UNCHECKED || ends_with(rest, RECORD_SUFFIX));
 }
 
-// False unless the file starts as a record does.
-static bool read_first_process(const char *path, struct record_process *process)
-{
-    struct {
-        char magic[8];
-        struct record_chunk chunk;
-        struct record_process process;
-    } * start;
-    size_t size = 0;
-    start = (void *)read_file(path, sizeof *start, &size);
-    bool is_record = start && size == sizeof *start && memcmp(start->magic, RECORD_MAGIC, sizeof start->magic) == 0 &&
-                     start->chunk.type == RECORD_PROCESS;
-    if (is_record)
-        *process = start->process;
-    free(start);
-    return is_record;
-}
-
 // What follows `key` on the first line that starts with it, or NULL.
 static const char *after_line_start(const char *head, const char *key)
 {
@@ -64,7 +46,7 @@ static const char *after_line_start(const char *head, const char *key)
 static bool classify_by_content(struct input *input)
 {
     struct record_process process;
-    if (read_first_process(input->path, &process)) {
+    if (record_read_process(input->path, &process)) {
         input->kind = INPUT_RECORD;
         input->rank = process.rank;
         return input->rank < MAX_RANKS;
@@ -224,8 +206,9 @@ static size_t agreed_world_size(const struct inputs *inputs)
     size_t agreed = 0;
     for (size_t i = 0; i < inputs->files.count; i++) {
         struct record_process process;
-        if (inputs->files.items[i].kind != INPUT_RECORD || !read_first_process(inputs->files.items[i].path, &process) ||
-            process.world_size < 1 || process.world_size > MAX_RANKS)
+        if (inputs->files.items[i].kind != INPUT_RECORD ||
+            !record_read_process(inputs->files.items[i].path, &process) || process.world_size < 1 ||
+            process.world_size > MAX_RANKS)
             continue;
         size_t size = process.world_size;
         map_put(&votes, size, map_get(&votes, size) + 1);

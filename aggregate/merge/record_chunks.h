@@ -1,17 +1,10 @@
 // Splits a rank record into its chunks, with those of its checkpoint in place of what they stand for.
 #pragma once
 
-#include "common/base.h"
-#include "common/formats/record.h"
-
-struct chunk {
-    uint32_t type;
-    size_t size, offset; // of the payload, and of the chunk in its file
-    const char *payload; // 8-byte aligned
-};
+#include "common/formats/record_file.h"
 
 struct record_chunks {
-    VECTOR(struct chunk) chunks; // the first is a whole RECORD_PROCESS, and so is every other of that type
+    VECTOR(struct chunk) chunks; // each segment starts with a RECORD_PROCESS, which is all zeros if it was lost
     char *record, *checkpoint;
     char problem[120]; // such as "is cut short at byte 80"; empty if all is well
 };

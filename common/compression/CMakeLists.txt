@@ -1,5 +1,4 @@
 # libdeflate is about three times as fast as zlib, which serves where it is missing.
-find_package(ZLIB REQUIRED)
 pkg_check_modules(LIBDEFLATE IMPORTED_TARGET libdeflate)
 
 add_library(compression STATIC compression.c)

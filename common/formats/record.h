@@ -1,7 +1,7 @@
 // The rank record: what a rank leaves in its run directory for the aggregator, as records/rank-<R>.rec
 // (rank-<R>.<pid>.rec for the other processes that --trace-children=yes keeps).
 //
-// A record is RECORD_MAGIC and then chunks, appended as things happen, so it may end anywhere. Numbers are
+// A record is a series of chunks (see record_file.h), appended as things happen, so it may end anywhere. Numbers are
 // little-endian. Readers skip chunk types that they do not know. Each exec starts a new segment with a
 // RECORD_PROCESS chunk: ids are local to a segment, and the segments' counts add up. A segment has ended
 // only if it holds a RECORD_END.
@@ -9,7 +9,6 @@
 
 #include <stdint.h>
 
-#define RECORD_MAGIC "MPIGREC1"
 #define RECORD_FOLDER "records"
 
 // What lies in RECORD_FOLDER. Any other name there is ignored.
@@ -17,11 +16,6 @@
 #define CHECKPOINT_SUFFIX ".checkpoint" // beside a record, with the same stem: see record_checkpoint
 #define UNCHECKED_SUFFIX ".unchecked"   // the rank ran natively, so its record tells only how it ended
 #define TOPOLOGY_PREFIX "topology-"     // topology-<host>.xml is hwloc's description of a host
-
-// `size` bytes of payload follow, then zeros up to a multiple of 8.
-struct record_chunk {
-    uint32_t type, size;
-};
 
 enum record_type {
     RECORD_PROCESS = 1,   // record_process
@@ -192,9 +186,10 @@ struct record_failure {
 
 #define ABORT_FAILURE_FORMAT "MPI_Abort with code %d"
 
-// A checkpoint file is replaced whole, by renaming. It holds RECORD_MAGIC, this chunk, and then the chunks that the
-// process would have appended had it ended then, less RECORD_END. It is read only if the record's last segment has
-// not ended, and it then stands for all the costs that lie past the record's first `record_size` bytes.
+// A checkpoint file is replaced whole, by renaming. It holds this chunk, the chunks that the process would have
+// appended had it ended then, and (since version 2) this chunk again in place of RECORD_END. It is read only if the
+// record's last segment has not ended, and it then stands for all the costs that lie past the record's first
+// `record_size` bytes.
 struct record_checkpoint {
     uint64_t start_ns; // as in that segment's record_process
     uint64_t record_size;

@@ -11,14 +11,25 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include "common/clock.h"
+#include "common/formats/record_file.h"
 #include "common/summary_marks.h"
 
 enum { MOST_FRAMES = 32, POLLS_A_SECOND = 20 };
 
 // A communicator is an int or a pointer, and either comes in one register.
 typedef int abort_function(uintptr_t communicator, int code);
-abort_function MPI_Abort, PMPI_Abort;
+__attribute__((visibility("default"))) abort_function MPI_Abort, PMPI_Abort;
+
+// zlib is opened only now. As a dependency of a preloaded library, it would displace the copy that the program brings.
+uLong crc32(uLong crc, const Bytef *buf, uInt len)
+{
+    void *zlib = dlopen("libz.so.1", RTLD_LAZY);
+    __typeof__(crc32) *real = zlib ? dlsym(zlib, "crc32") : NULL;
+    return real ? real(crc, buf, len) : 0;
+}
 
 // Records the file that holds `address` as module `id`.
 static code_ref locate(int record, char *address, uint32_t id)
@@ -33,7 +44,7 @@ static code_ref locate(int record, char *address, uint32_t id)
     struct record_module module = {.id = id,
                                    .file_size = status.st_size,
                                    .modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec};
-    append_chunk(record, RECORD_MODULE, &module, sizeof module, path);
+    record_append_to(record, RECORD_MODULE, &module, sizeof module, path);
     return code_ref_make(id, (uintptr_t)address - object->l_addr);
 }
 
@@ -52,7 +63,7 @@ static bool record_abort(int record, int code, const void *caller)
         head.frames[head.depth++] = locate(record, (char *)frames[i] - 1, i + 1);
     char line[64];
     snprintf(line, sizeof line, ABORT_FAILURE_FORMAT, code);
-    return append_chunk(record, RECORD_FAILURE, &head, (char *)&head.frames[head.depth] - (char *)&head, line);
+    return record_append_to(record, RECORD_FAILURE, &head, (char *)&head.frames[head.depth] - (char *)&head, line);
 }
 
 static void announce(int code, const void *caller)
@@ -63,7 +74,7 @@ static void announce(int code, const void *caller)
     pid_t supervisor = variable ? (pid_t)strtol(variable, &rest, 10) : 0;
     if (supervisor <= 0 || *rest != ':' || atomic_flag_test_and_set(&is_announced))
         return;
-    int record = open(rest + 1, O_WRONLY | O_APPEND | O_CLOEXEC);
+    int record = open(rest + 1, O_RDWR | O_APPEND | O_CLOEXEC);
     if (record < 0)
         return;
     // On a full disk the record cannot grow, so the others get only the time that they need to save.

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/formats/record_ends.h"
+#include "common/formats/record_file.h"
 #include "common/live.h"
 #include "launcher/job/run_directory.h"
 #include "launcher/support/files.h"

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/formats/record_ends.h"
+#include "common/formats/record_file.h"
 #include "common/summary_marks.h"
 #include "launcher/job/finish.h"
 #include "launcher/job/orted.h"

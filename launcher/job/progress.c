@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/formats/record.h"
+#include "common/formats/record_file.h"
 #include "launcher/job/run_directory.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
@@ -23,8 +23,7 @@ static void add_record(struct tally *tally, int record)
     long findings = 0;
     bool has_ended = false;
     struct record_chunk chunk;
-    for (off_t at = strlen(RECORD_MAGIC); pread(record, &chunk, sizeof chunk, at) == sizeof chunk;
-         at += (off_t)(sizeof chunk + align_up(chunk.size, 8))) {
+    for (uint64_t offset = 0; record_skim(record, &offset, &chunk);) {
         findings += chunk.type == RECORD_FINDING;
         has_ended = chunk.type == RECORD_END;
     }

@@ -8,7 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/formats/record_ends.h"
+#include "common/clock.h"
+#include "common/formats/record_file.h"
 #include "common/live.h"
 #include "common/summary_marks.h"
 #include "launcher/abort_watch/abort_watch.h"
@@ -27,10 +28,10 @@ static const char *record_path(struct unchecked_rank rank)
 
 static void append(struct unchecked_rank rank, enum record_type type, const void *payload, size_t size)
 {
-    int record = open(record_path(rank), O_WRONLY | O_APPEND | O_CLOEXEC);
+    int record = open(record_path(rank), O_RDWR | O_APPEND | O_CLOEXEC);
     if (record < 0)
         return;
-    append_chunk(record, type, payload, size, "");
+    record_append_to(record, type, payload, size, NULL);
     close(record);
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/formats/record_file.h"
 #include "common/text.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
@@ -13,32 +14,33 @@
 #include "runtime/findings/sink.h"
 
 // The chunks that hold for the child of a fork too.
-static VECTOR(char) inherited;
-static uint64_t segment_start_ns;
+static VECTOR(struct chunk) inherited;
+static struct record_tail record_tail, checkpoint_tail;
 static struct sink *checkpoint; // while one is being written
+
+// A chunk holds its position, so the caller holds the output lock.
+static void write_chunk(bool is_for_checkpoint, enum record_type type, const void *payload, size_t size)
+{
+    size_t total = record_chunk_size(size);
+    void *chunk = xmalloc(total);
+    record_chunk_make(chunk, is_for_checkpoint ? &checkpoint_tail : &record_tail, type, payload, size);
+    if (is_for_checkpoint)
+        sink_append(checkpoint, chunk, total);
+    else
+        channel_append(CHANNEL_RECORD, chunk, total);
+    free(chunk);
+}
 
 static void append_chunk(enum record_type type, const void *payload, size_t size, bool is_inherited)
 {
     if (!process.options.out_dir)
         return;
-    size_t total = sizeof(struct record_chunk) + align_up(size, 8);
-    struct record_chunk *chunk = xcalloc(1, total);
-    *chunk = (struct record_chunk){type, size};
-    if (size)
-        memcpy(chunk + 1, payload, size);
     output_lock();
     // What a child inherits is not a count, and belongs in the record itself.
-    if (checkpoint && !is_inherited)
-        sink_append(checkpoint, chunk, total);
-    else
-        channel_append(CHANNEL_RECORD, chunk, total);
-    if (is_inherited) {
-        inherited.items = vector_reserve(inherited.items, inherited.count + total, &inherited.capacity, 1);
-        memcpy(inherited.items + inherited.count, chunk, total);
-        inherited.count += total;
-    }
+    write_chunk(checkpoint && !is_inherited, type, payload, size);
+    if (is_inherited)
+        *VECTOR_PUSH(&inherited) = (struct chunk){type, size, .payload = memcpy(xmalloc(size), payload, size)};
     output_unlock();
-    free(chunk);
 }
 
 void record_append(enum record_type type, const void *payload, size_t size)
@@ -76,15 +78,17 @@ void record_module(const struct module *module)
 
 void record_start_segment(bool starts_file)
 {
+    output_lock();
     if (starts_file)
-        channel_append(CHANNEL_RECORD, RECORD_MAGIC, strlen(RECORD_MAGIC));
+        channel_append(CHANNEL_RECORD, RECORD_MAGIC, RECORD_MAGIC_SIZE);
+    record_tail.position = starts_file ? RECORD_MAGIC_SIZE : channel_whole_size(CHANNEL_RECORD);
     const struct options *options = &process.options;
     struct record_process head = {(int32_t)options->rank, (int32_t)options->world_size, getpid(), getppid(),
                                   epoch_ns()};
-    segment_start_ns = head.start_ns;
     record_append(RECORD_PROCESS, &head, sizeof head);
-    if (inherited.count)
-        channel_append(CHANNEL_RECORD, inherited.items, inherited.count);
+    for (const struct chunk *chunk = inherited.items; chunk < inherited.items + inherited.count; chunk++)
+        write_chunk(false, chunk->type, chunk->payload, chunk->size);
+    output_unlock();
 }
 
 static void write_stack(FILE *stream, uint32_t role, const struct frames *frames)
@@ -158,11 +162,13 @@ static int write_checkpoint(const char *path, uint64_t record_size, void (*appen
     if (!error) {
         struct sink sink = {0};
         sink_attach(&sink, descriptor);
-        sink_append(&sink, RECORD_MAGIC, strlen(RECORD_MAGIC));
+        sink_append(&sink, RECORD_MAGIC, RECORD_MAGIC_SIZE);
         checkpoint = &sink;
-        struct record_checkpoint head = {segment_start_ns, record_size};
+        checkpoint_tail = (struct record_tail){RECORD_MAGIC_SIZE, record_tail.segment_start_ns};
+        struct record_checkpoint head = {record_tail.segment_start_ns, record_size};
         record_append(RECORD_CHECKPOINT, &head, sizeof head);
         append_counts();
+        record_append(RECORD_CHECKPOINT, &head, sizeof head);
         checkpoint = NULL;
         error = sink.is_abandoned ? ENOSPC : sink.error;
         sink_clear(&sink);

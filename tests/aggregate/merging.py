@@ -137,10 +137,11 @@ class Damage(harness.Case):
         self.assertEqual((calls[0], calls[-2], calls[-1]), (None, 3 * len(cuts), 3 * len(cuts) + 3))
         self.assertLessEqual({count and count / (rank + 1) for rank, count in enumerate(calls)}, {None, 0, 3})
 
-    def test_random_damage_leaves_the_other_ranks_exact(self):
+    def test_random_damage_with_no_checksums_leaves_the_other_ranks_exact(self):
         seeded, ranks = random.Random(1), 400
         for rank in range(ranks):
             record = sample_record(rank, ranks).end()
+            record.bytes = records.as_version_1(record.bytes)
             for _ in range(3 if rank % 4 else 0):
                 record.bytes[seeded.randrange(len(record.bytes))] = seeded.randrange(256)
             record.save(self.run_folder)
@@ -153,8 +154,7 @@ class Damage(harness.Case):
         for rank in range(3):
             record = Record(rank, 3)
             record.rows(records.FUNCTIONS, (0x10, 1, 1, 1))
-            checkpoint = record.checkpoint(start_ns=records.START_NS + (rank == 2))
-            checkpoint.rows(records.FUNCTIONS, (0x10, 20, 1, 1))
+            checkpoint = record.checkpoint((0x10, 20, 1, 1), start_ns=records.START_NS + (rank == 2))
             checkpoint.save(self.run_folder, ".checkpoint")
             record.rows(records.FUNCTIONS, (0x10, 300, 1, 1))
             (record.end() if rank == 1 else record).save(self.run_folder)
@@ -177,7 +177,7 @@ class Damage(harness.Case):
 
     def test_binaries_and_debug_files_from_another_machine_are_found_under_a_sysroot(self):
         record = sample_record(0, 1, binary=SAMPLE)
-        record.bytes = record.bytes.replace(b"/sample\0", b"/absent\0")
+        record.bytes = records.resealed(record.bytes.replace(b"/sample\0", b"/absent\0"))
         record.end().save(self.run_folder)
         copy = self.folder / f"root/{SAMPLE.path.parent}/absent"
         debug = self.folder / f"root/usr/lib/debug/.build-id/{SAMPLE.build_id[:1].hex()}"

@@ -2,11 +2,13 @@
 import re
 import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 (PROCESS, PROPERTY, MODULE, NAME, FINDING, FINDING_COUNT, PROFILE, FUNCTIONS, EDGES, CONTEXTS, INSTRUCTIONS, DATA,
  MPI_CALLS, MPI_MESSAGES, MPI_SIZES, END, FAILURE, CHECKPOINT) = range(1, 19)
-MAGIC = b"MPIGREC1"
+MAGIC = b"MPIGREC2"
+HEAD_SIZE = 32
 KINDS = re.findall(r'KIND\(\w+, "(\w+)"\)', (Path(__file__).parents[2] / "common/formats/finding_kind.h").read_text())
 ROLES = ["allocated", "freed", "origin", "posted"]
 START_NS = 4_000_000_000 * 10**9
@@ -42,19 +44,49 @@ def stack(frames, role=0):
     return struct.pack(f"<II{len(frames)}Q", role, len(frames), *frames)
 
 
+def frame(kind, payload, position, start_ns):
+    """A chunk's bytes, as common/formats/record_file.h describes them."""
+    padded = bytes(payload) + bytes(-len(payload) % 8)
+    head = struct.pack("<IIQQI", kind, len(payload), position, start_ns, zlib.crc32(padded))
+    return head + struct.pack("<I", zlib.crc32(head)) + padded
+
+
+def chunks(data):
+    """Each one's type, and the offset and size of its payload."""
+    offset = len(MAGIC)
+    while offset < len(data):
+        kind, size = struct.unpack_from("<II", data, offset)
+        yield kind, offset + HEAD_SIZE, size
+        offset += HEAD_SIZE + size + -size % 8
+
+
+def resealed(data):
+    """A record whose payloads were edited, with checksums that fit again."""
+    return bytearray(MAGIC + b"".join(
+        frame(kind, data[start:start + size], *struct.unpack_from("<QQ", data, start - HEAD_SIZE + 8))
+        for kind, start, size in chunks(data)))
+
+
+def as_version_1(data):
+    """The same chunks with no checksums, so that any change to them reaches the readers of their payloads."""
+    return bytearray(b"MPIGREC1" + b"".join(struct.pack("<II", kind, size) + data[start:start + size + -size % 8]
+                                            for kind, start, size in chunks(data)))
+
+
 class Record:
     def __init__(self, rank, world_size, events="Ir", tool="memcheck"):
         self.rank, self.world_size, self.bytes = rank, world_size, bytearray(MAGIC)
         self.start_segment(events, tool)
 
     def chunk(self, kind, payload):
-        self.bytes += struct.pack("<II", kind, len(payload)) + payload + bytes(-len(payload) % 8)
+        self.bytes += frame(kind, payload, len(self.bytes), self.start_ns)
 
     def rows(self, kind, *rows):
         self.chunk(kind, b"".join(struct.pack(f"<{len(row)}Q", *row) for row in rows))
 
-    def start_segment(self, events="Ir", tool="memcheck"):
-        self.chunk(PROCESS, struct.pack("<iiiiQ", self.rank, self.world_size, 1000 + self.rank, 1, START_NS))
+    def start_segment(self, events="Ir", tool="memcheck", start_ns=START_NS):
+        self.start_ns = start_ns
+        self.chunk(PROCESS, struct.pack("<iiiiQ", self.rank, self.world_size, 1000 + self.rank, 1, start_ns))
         self.properties(host=f"node{self.rank // 2}", command="./sample", tool=tool, events=events)
 
     def properties(self, **values):
@@ -85,10 +117,13 @@ class Record:
         self.chunk(END, struct.pack("<iiIIQ", status, signal, complete and not signal, 0, START_NS + after_ns))
         return self
 
-    def checkpoint(self, start_ns=START_NS):
-        """An empty checkpoint of this record as it is now."""
+    def checkpoint(self, *functions, start_ns=START_NS):
+        """A checkpoint of this record as it is now, with those rows of FUNCTIONS."""
         checkpoint = Record(self.rank, self.world_size)
-        checkpoint.bytes = bytearray(MAGIC)
+        checkpoint.bytes, checkpoint.start_ns = bytearray(MAGIC), start_ns
+        checkpoint.rows(CHECKPOINT, (start_ns, len(self.bytes)))
+        checkpoint.profile()
+        checkpoint.rows(FUNCTIONS, *functions)
         checkpoint.rows(CHECKPOINT, (start_ns, len(self.bytes)))
         return checkpoint
 

@@ -32,6 +32,8 @@ def make_seeds(folder):
     record.properties(context_cap="9", suppressions_used="3\tname\tfile:2")
     record.failure(5, [0x1234], "SIGSEGV at address 0x0")
     seeds["record"].append(record.end().save(folder))
+    record.bytes = harness.records.as_version_1(record.bytes)
+    seeds["record"].append(record.save(folder, ".1.rec"))
     seeds["reports"] += seeds["record"] + seeds["callgrind"] + seeds["memcheck_xml"]
     for path in make_elf_files(folder):
         seeds["loader"].append(path)
