@@ -10,6 +10,7 @@
 
 #include "runtime/arch/arch.h"
 #include "runtime/control/control.h"
+#include "runtime/core/code_writers.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/layout.h"
@@ -154,6 +155,7 @@ int main(int count, char **words)
     world_join(thread);
     TOOLS_CALL(start);
     hooks_start();
+    code_writers_start();
     arch_thread_start(thread);
     space_remove(fixed.start, fixed.start + fixed.size);
 

@@ -4,6 +4,7 @@
 
 #include "arch_code.h"
 #include "runtime/arch/arch.h"
+#include "runtime/core/code_changes.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/process.h"
@@ -64,13 +65,8 @@ static bool is_guest_code(const struct region *region)
     return region->protection & PROT_EXEC && region->kind != REGION_RUNTIME;
 }
 
-static bool may_change(const struct region *region)
-{
-    return region->protection & PROT_WRITE || region->shared;
-}
-
 // How many bytes of code there are from `pc` on, as far as one block could reach.
-static size_t code_available(uint64_t pc, bool *changes)
+static size_t code_available(const struct module *module, uint64_t pc, bool *changes)
 {
     struct region region;
     uint64_t end = pc;
@@ -78,7 +74,7 @@ static size_t code_available(uint64_t pc, bool *changes)
     // The next region counts only for an instruction that may straddle the two.
     while (end - pc < ARCH_MAX_INSTRUCTION_LENGTH && space_find(end, &region) && is_guest_code(&region)) {
         end = end == pc ? region.end : min_u64(region.end, pc + ARCH_MAX_INSTRUCTION_LENGTH);
-        *changes |= may_change(&region);
+        *changes |= code_may_change(module, &region);
     }
     return min_u64(end - pc, BLOCK_MAX_BYTES);
 }
@@ -86,7 +82,7 @@ static size_t code_available(uint64_t pc, bool *changes)
 static enum source_result decode_block(const struct engine *engine, struct block_source *source, unsigned limit)
 {
     uint64_t start = source->destination.pc;
-    size_t available = code_available(start, &source->may_change);
+    size_t available = code_available(source->module, start, &source->may_change);
     const uint8_t *bytes = (const uint8_t *)start;
     // Code that may change is decoded from the very copy that it is later compared with.
     if (source->may_change && !guest_read(source->bytes, start, available))
@@ -108,7 +104,7 @@ static enum source_result decode_block(const struct engine *engine, struct block
         }
         size += instruction->length;
         // A store could change the instructions that follow it.
-        if (arch_block_must_end(instruction) || (source->may_change && writes_memory(instruction)))
+        if (arch_block_must_end(instruction) || (source->may_change && !source->in_plt && writes_memory(instruction)))
             break;
         // A stub stays whole, since it is recognised by its shape.
         if (!source->in_plt && debugging_stops_at(engine, start + size))
@@ -131,7 +127,8 @@ static uint32_t flags_needed_at(const struct engine *engine, const struct block_
     if (known)
         return known->needs_flags ? ARCH_ALL_FLAGS : 0;
     struct region region;
-    if (!source->module || !space_find(pc, &region) || !is_guest_code(&region) || may_change(&region))
+    if (!source->module || !space_find(pc, &region) || !is_guest_code(&region) ||
+        code_may_change(source->module, &region))
         return ARCH_ALL_FLAGS;
     uint32_t needed = 0, undecided = ARCH_ALL_FLAGS;
     struct instruction instruction;

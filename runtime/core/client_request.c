@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/code_changes.h"
 #include "runtime/core/space.h"
 #include "runtime/core/system_calls.h"
 
@@ -42,8 +43,10 @@ static void answer(struct thread *thread, const uint64_t request[6], uint64_t *r
         *result = !mode_is_mpi(thread->mode) && !is_system_library(module_at(thread->registers.pc));
         return;
     }
-    if (request[0] == DISCARD_TRANSLATIONS) // code that can change checks itself
+    if (request[0] == DISCARD_TRANSLATIONS) {
+        code_discard(request[1], request[2]);
         return;
+    }
     if (request[0] >= FIRST_NATIVE_CALL && request[0] <= LAST_NATIVE_CALL) {
         *result = call_natively(thread, request);
         return;

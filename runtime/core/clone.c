@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/code_writers.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
@@ -292,6 +293,8 @@ long guest_clone(struct thread *thread, const struct syscall *call)
     long result = read_request(call, &request);
     if (result)
         return result;
+    if (!(request.flags & CLONE_THREAD))
+        code_writers_escape();
     signals_block_all();
     if (thread->engine->pending.info.si_signo)
         return SYSCALL_RESTART;

@@ -249,15 +249,18 @@ void fragment_kill(struct engine *engine, struct fragment *fragment)
     }
 }
 
-static void invalidate_page(struct engine *engine, uint64_t page, uint64_t start, uint64_t end)
+static bool invalidate_page(struct engine *engine, uint64_t page, uint64_t start, uint64_t end)
 {
     struct fragment *first = map_get_pointer(&engine->pages, page);
     if (!first)
-        return;
+        return false;
+    bool has_dropped = false;
     for (struct fragment **link = &first; *link;) {
         struct fragment *fragment = *link;
-        if (!fragment->is_dead && fragment_start(fragment) < end && fragment_end(fragment) > start)
+        if (!fragment->is_dead && fragment_start(fragment) < end && fragment_end(fragment) > start) {
             fragment_kill(engine, fragment);
+            has_dropped = true;
+        }
         if (fragment->is_dead)
             *link = fragment->next_on_page;
         else
@@ -267,24 +270,29 @@ static void invalidate_page(struct engine *engine, uint64_t page, uint64_t start
         map_put(&engine->pages, page, (uint64_t)first);
     else
         map_remove(&engine->pages, page);
+    return has_dropped;
 }
 
-static void invalidate(struct engine *engine, uint64_t start, uint64_t end)
+static bool invalidate(struct engine *engine, uint64_t start, uint64_t end)
 {
     const uint64_t most_pages_worth_visiting = 1 << 18;
     uint64_t first = max_u64(start >> INDEX_PAGE_BITS, 1) - 1, last = (end - 1) >> INDEX_PAGE_BITS;
     if (last - first > most_pages_worth_visiting) {
         engine->wants_flush = true;
-        return;
+        return true;
     }
+    bool has_dropped = false;
     for (uint64_t page = first; page <= last; page++)
-        invalidate_page(engine, page, start, end);
+        has_dropped |= invalidate_page(engine, page, start, end);
+    return has_dropped;
 }
 
-void cache_invalidate(uint64_t start, uint64_t end)
+bool cache_invalidate(uint64_t start, uint64_t end)
 {
+    bool has_dropped = false;
     for (struct engine *engine = engines; engine; engine = engine->next)
-        invalidate(engine, start, end);
+        has_dropped |= invalidate(engine, start, end);
+    return has_dropped;
 }
 
 static void empty_area(struct area *area, bool gives_back)

@@ -266,8 +266,8 @@ bool cache_should_empty(struct engine *engine);
 void cache_flush(struct engine *engine);
 // With the world stopped for good and every cache harvested: frees them all, to make room for the tools' last work.
 void caches_discard(void);
-// With the world stopped: drops every thread's translations of those guest bytes.
-void cache_invalidate(uint64_t start, uint64_t end);
+// With the world stopped: drops every thread's translations of those guest bytes. Returns false if there were none.
+bool cache_invalidate(uint64_t start, uint64_t end);
 // The block whose code holds the address, or NULL. Safe in a signal handler that interrupted translated code.
 struct block *cache_block_at(const struct engine *engine, const uint8_t *address);
 

@@ -342,16 +342,17 @@ long guest_mremap(uint64_t address, uint64_t old_size, uint64_t new_size, int fl
 long guest_brk(uint64_t wanted)
 {
     const int read_write = PROT_READ | PROT_WRITE;
-    space_lock();
+    bool has_stopped = begin_change(max_u64(whole_pages(wanted), BREAK_START), whole_pages(current_break));
     uint64_t old_end = whole_pages(current_break), new_end = whole_pages(wanted);
     if (wanted < BREAK_START || wanted >= MAPPING_ZONE_START)
-        return end_change(false, (long)current_break);
+        return end_change(has_stopped, (long)current_break);
     if (new_end > old_end) {
         if (!space_is_free(old_end, new_end) || mmap((void *)old_end, new_end - old_end, read_write,
                                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
-            return end_change(false, (long)current_break);
+            return end_change(has_stopped, (long)current_break);
         space_insert((struct region){old_end, new_end, read_write, REGION_ANONYMOUS, false});
     } else if (new_end < old_end) {
+        drop_code(new_end, old_end);
         munmap((void *)new_end, old_end - new_end);
         space_remove(new_end, old_end);
     }
@@ -360,7 +361,7 @@ long guest_brk(uint64_t wanted)
     else if (wanted < current_break)
         TOOLS_CALL(memory_unmapped, wanted, current_break - wanted);
     current_break = wanted;
-    return end_change(false, (long)wanted);
+    return end_change(has_stopped, (long)wanted);
 }
 
 long guest_shmat(int id, uint64_t address, int flags)

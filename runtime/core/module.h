@@ -25,7 +25,9 @@ struct module {
     uint64_t file_size, modified_ns;
     uint8_t build_id[32];
     uint32_t build_id_size;
+    uint64_t file_key; // tells its file from others: see code_writers.c
     bool is_executable, is_static, is_loaded;
+    bool may_change;       // the process can write to its file
     enum module_role role; // a module_loaded callback may set it
     struct module_tables *tables;
 };

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/core/code_writers.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/loader.h"
 #include "runtime/core/tool.h"
@@ -148,6 +149,7 @@ void modules_mapped(uint64_t address, int descriptor, uint64_t offset)
     struct module *module = new_module(path, file, status.st_size);
     module->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
     module->tables->code_start = address;
+    code_writers_add_module(module, &status);
     const Elf64_Phdr *segment = module_read_headers(module) ? code_segment_at(module, offset) : NULL;
     if (!segment || !add_module(module, address - align_down(segment->p_vaddr, process.page_size))) {
         munmap(file, status.st_size);

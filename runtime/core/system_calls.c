@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 
 #include "runtime/arch/arch.h"
+#include "runtime/core/code_changes.h"
+#include "runtime/core/code_writers.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/layout.h"
@@ -147,6 +149,21 @@ static long carry_out(struct thread *thread, const struct syscall *call)
     case SYS_prlimit64:
         return change_limit(thread, call, argument[2] ? argument[1] : UINT64_MAX);
 
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+    case SYS_sendfile:
+        return guest_write_call(thread, call);
+    case SYS_io_submit:
+    case SYS_io_uring_enter:
+        code_writers_escape();
+        return syscall_pass_on(thread, call);
+    case SYS_madvise:
+    case SYS_process_madvise:
+        return guest_advise(thread, call);
+
     case SYS_close:
     case SYS_dup:
     case SYS_fcntl:
@@ -194,6 +211,8 @@ void system_call(struct thread *thread, unsigned length)
     long result = carry_out(thread, &call);
     if (result == SYSCALL_RESTART)
         return;
+    if (!is_error(result))
+        code_writers_follow(&call, result);
     TOOLS_CALL(syscall_after, thread, &call, result);
     if (debugging_pass(thread) == HOLD_MOVED)
         return;
