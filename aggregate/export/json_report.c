@@ -211,7 +211,7 @@ void write_json_report(struct run *run, size_t event, FILE *stream)
     struct json json = {.stream = stream};
     (void)event;
     json_open(&json, NULL, '{');
-    json_count(&json, "format_version", FORMAT_VERSION);
+    json_count(&json, "format_version", 1); // of this report, whose layout is not that of run.h5
     json_text(&json, "tool", run->tool);
     write_descriptions(&json, run);
     json_findings(&json, run, 0);

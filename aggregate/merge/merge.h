@@ -4,9 +4,6 @@
 #include "aggregate/merge/inputs.h"
 #include "aggregate/merge/places.h"
 
-// The root attribute that holds inputs.digest, by which a stale file is noticed.
-#define DIGEST_ATTRIBUTE "inputs_digest"
-
 // The inputs must have ranks. The file appears atomically. `world_size` may be 0.
 bool merge_inputs(struct inputs *inputs, size_t world_size, const char *path, bool show_progress, char **error);
 // One step of that: adds a file to the merger's present rank.

@@ -100,14 +100,16 @@ bool run_open(struct run *run, const char *path, char **error)
     *run = (struct run){0};
     if (access(path, R_OK) != 0)
         return fail(error, "cannot read %s: %s", path, strerror(errno));
-    if (!store_open(&run->store, path))
-        return fail(error, "%s is not an HDF5 file, or is cut short; merge the run directory again", path);
-    int64_t version = store_read_number(&run->store, "format_version");
-    if (version != FORMAT_VERSION) {
+    if (!is_hdf5_file(path))
+        return fail(error, "%s is not an HDF5 file, or is damaged; merge the run directory again", path);
+    if (!store_is_sound(path) || !store_open(&run->store, path))
+        return fail(error, "%s is damaged or cut short; merge the run directory again", path);
+    int64_t version = store_read_number(&run->store, VERSION_ATTRIBUTE);
+    if (version < 1 || version > FORMAT_VERSION) {
         store_close(&run->store);
         if (version < 1)
             return fail(error, "%s is an HDF5 file, but not one that mpigrind wrote", path);
-        return fail(error, "%s has format_version %ld, and this mpigrind reads only %d; use a newer mpigrind", path,
+        return fail(error, "%s has format_version %ld, and this mpigrind reads up to %d; use a newer mpigrind", path,
                     version, FORMAT_VERSION);
     }
     run->path = intern_text(&run->texts, path);
@@ -127,6 +129,8 @@ bool run_close(struct run *run, char **error)
 static bool is_fresh(const char *path, const struct inputs *inputs)
 {
     struct store store;
+    if (!store_is_sound(path))
+        return false;
     bool fresh = store_open(&store, path) && (store_read_number(&store, "format_version") > FORMAT_VERSION ||
                                               (uint64_t)store_read_number(&store, DIGEST_ATTRIBUTE) == inputs->digest);
     store_close(&store);

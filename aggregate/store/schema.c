@@ -1,6 +1,8 @@
 // The names and types under which rows are stored.
 #include "aggregate/store/schema.h"
 
+#include "common/compare.h"
+
 // clang-format off
 #define FIELD(member) {#member, offsetof(struct ROW, member), \
     _Generic(((struct ROW *)0)->member, int64_t: FIELD_INTEGER, uint64_t: FIELD_UNSIGNED, const char *: FIELD_TEXT)}
@@ -18,6 +20,10 @@ const struct table_layout property_table = TABLE("properties", FIELD(rank), FIEL
 #undef ROW
 #define ROW object_row
 const struct table_layout object_table = TABLE("objects", FIELD(path), FIELD(build_id), FIELD(state));
+#undef ROW
+#define ROW input_row
+const struct table_layout input_table = TABLE("inputs",
+    FIELD(path), FIELD(rank), FIELD(size), FIELD(start_ns), FIELD(checkpoint));
 #undef ROW
 #define ROW function_row
 const struct table_layout function_table = TABLE("functions",
@@ -70,3 +76,16 @@ const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
 #undef ROW
 };
 // clang-format on
+
+const struct table_layout *table_layout_at(const char *path)
+{
+    static const struct table_layout *const tables[] = {&rank_table,  &property_table, &object_table, &function_table,
+                                                        &frame_table, &related_table,  &input_table};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (equal(tables[i]->path, path))
+            return tables[i];
+    for (enum ledger_id id = LEDGER_FUNCTIONS + 1; id < LEDGER_COUNT; id++)
+        if (equal(ledger_layouts[id].rows.path, path))
+            return &ledger_layouts[id].rows;
+    return NULL;
+}

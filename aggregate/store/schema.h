@@ -4,7 +4,11 @@
 
 #include "common/base.h"
 
-enum { FORMAT_VERSION = 1, MAX_EVENTS = 64, MAX_RANKS = 1 << 20, NO_ROW = -1 };
+enum { FORMAT_VERSION = 2, MAX_EVENTS = 64, MAX_RANKS = 1 << 20, NO_ROW = -1 };
+
+#define VERSION_ATTRIBUTE "format_version"
+#define DIGEST_ATTRIBUTE "inputs_digest" // holds inputs.digest, by which a stale file is noticed
+#define TOPOLOGY_GROUP "topology"
 
 #define RANK_COMPLETE "complete"
 #define RANK_INCOMPLETE "incomplete"
@@ -37,6 +41,15 @@ struct property_row {
 
 struct object_row {
     const char *path, *build_id, *state;
+};
+
+// One file that was merged. Version 1 has no such table.
+struct input_row {
+    const char *path; // relative to the run directory, if it lies there
+    int64_t rank;
+    uint64_t size;
+    uint64_t start_ns;   // of a record's first process, or 0
+    uint64_t checkpoint; // a hash of the checkpoint that counted with the record, or 0
 };
 
 struct function_row {
@@ -123,7 +136,11 @@ struct table_layout {
     const struct field *fields; // ends with a NULL name
 };
 
-extern const struct table_layout rank_table, property_table, object_table, function_table, frame_table, related_table;
+extern const struct table_layout rank_table, property_table, object_table, function_table, frame_table, related_table,
+    input_table;
+
+// The layout of any table, a ledger's rows included; or NULL.
+const struct table_layout *table_layout_at(const char *path);
 
 // A ledger is a group that holds numbers by row, column and rank. That of the functions keeps its rows in
 // /functions, and its ranks in /calls, /self and /inclusive.

@@ -1,17 +1,17 @@
-// The only file that calls HDF5. It uses no filter but shuffle and deflate, which every reader has.
+// Writes and reads run.h5. It uses no filter but shuffle, deflate and Fletcher-32, which every reader has.
 #include "aggregate/store/store.h"
 
 #include <errno.h>
-#include <hdf5.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "aggregate/store/internal.h"
 #include "common/compression/compression.h"
 
-enum { DEFLATE_LEVEL = 1, TABLE_CHUNK_ROWS = 1024, MAX_TABLE_ROWS = 1 << 28 };
-enum { SKIPS_DEFLATE = 1 << 1 }; // in a chunk's mask of filters, of which shuffle is the first
+enum { DEFLATE_LEVEL = 1, TABLE_CHUNK_ROWS = 1024, MAX_DEFLATE_RATIO = 1100 };
 
-static hid_t checked(struct store *store, hid_t result)
+hid_t store_checked(struct store *store, hid_t result)
 {
     if (result < 0 && !store->failed) {
         store->failed = true;
@@ -40,9 +40,17 @@ static bool open_file(struct store *store, const char *path, bool create)
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     // Parallel file systems often refuse locks, and a file is renamed into place only when it is whole.
     H5Pset_file_locking(access, false, true);
+    // In the format of HDF5 1.10, all metadata but the global heap has checksums, the indexes of chunks included.
+    if (create)
+        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_obj_track_times(creation, false);
+    struct stat status;
+    store->file_size = !create && stat(path, &status) == 0 ? status.st_size : 0;
     errno = 0;
-    store->file = checked(store, create ? H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access)
-                                        : H5Fopen(path, H5F_ACC_RDONLY, access));
+    store->file = store_checked(store, create ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
+                                              : H5Fopen(path, H5F_ACC_RDONLY, access));
+    H5Pclose(creation);
     H5Pclose(access);
     store->is_open = !store->failed;
     return store->is_open;
@@ -62,9 +70,9 @@ bool store_close(struct store *store)
 {
     for (size_t i = 0; i < store->arrays.count; i++)
         if (store->arrays.items[i].dataset > 0)
-            checked(store, H5Dclose(store->arrays.items[i].dataset));
+            store_checked(store, H5Dclose(store->arrays.items[i].dataset));
     if (store->is_open)
-        checked(store, H5Fclose(store->file));
+        store_checked(store, H5Fclose(store->file));
     free(store->arrays.items);
     interner_clear(&store->paths);
     arena_clear(&store->arena);
@@ -98,11 +106,11 @@ static hid_t row_type(const struct table_layout *layout)
     return type;
 }
 
-static void write_attribute(struct store *store, const char *name, hid_t type, const void *value)
+static void write_attribute(struct store *store, hid_t owner, const char *name, hid_t type, const void *value)
 {
     hid_t space = H5Screate(H5S_SCALAR);
-    hid_t attribute = H5Acreate2(store->file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    checked(store, H5Awrite(attribute, type, value));
+    hid_t attribute = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    store_checked(store, H5Awrite(attribute, type, value));
     H5Aclose(attribute);
     H5Sclose(space);
 }
@@ -111,21 +119,39 @@ static void read_attribute(struct store *store, const char *name, hid_t type, vo
 {
     hid_t attribute = H5Aopen(store->file, name, H5P_DEFAULT);
     hid_t space = H5Aget_space(attribute);
-    checked(store, H5Sget_simple_extent_npoints(space) == 1 ? H5Aread(attribute, type, value) : -1);
+    store_checked(store, H5Sget_simple_extent_npoints(space) == 1 ? H5Aread(attribute, type, value) : -1);
     H5Sclose(space);
     H5Aclose(attribute);
 }
 
 void store_write_number(struct store *store, const char *name, int64_t value)
 {
-    write_attribute(store, name, H5T_NATIVE_INT64, &value);
+    write_attribute(store, store->file, name, H5T_NATIVE_INT64, &value);
+}
+
+static const char *checksum_name(struct store *store, const char *name)
+{
+    return intern_format(&store->paths, "%s" CHECKSUM_SUFFIX, name);
 }
 
 void store_write_text(struct store *store, const char *name, const char *text)
 {
     hid_t type = text_type();
-    write_attribute(store, name, type, &text);
+    write_attribute(store, store->file, name, type, &text);
+    int64_t checksum = 0;
+    text_checksum(type, (const void *)&text, 1, &checksum);
+    store_write_number(store, checksum_name(store, name), checksum);
     H5Tclose(type);
+}
+
+bool store_has_attribute(struct store *store, const char *name)
+{
+    return store_checked(store, H5Aexists(store->file, name)) > 0;
+}
+
+bool store_has(struct store *store, const char *path)
+{
+    return H5Lexists(store->file, path, H5P_DEFAULT) > 0;
 }
 
 int64_t store_read_number(struct store *store, const char *name)
@@ -140,6 +166,10 @@ const char *store_read_text(struct store *store, const char *name)
     char *text = NULL;
     hid_t type = text_type();
     read_attribute(store, name, type, &text);
+    int64_t checksum = 0;
+    text_checksum(type, (const void *)&text, 1, &checksum);
+    if (store_has_attribute(store, checksum_name(store, name)))
+        store->failed |= store_read_number(store, checksum_name(store, name)) != checksum;
     H5Tclose(type);
     const char *kept = intern_text(&store->paths, text);
     H5free_memory(text);
@@ -159,23 +189,28 @@ static hid_t create_dataset(struct store *store, const char *path, hid_t type, i
         H5Pset_chunk(creation, axes, chunk);
         H5Pset_shuffle(creation);
         H5Pset_deflate(creation, DEFLATE_LEVEL);
+        H5Pset_fletcher32(creation);
     }
-    hid_t dataset = checked(store, H5Dcreate2(store->file, path, type, space, links, creation, H5P_DEFAULT));
+    hid_t dataset = store_checked(store, H5Dcreate2(store->file, path, type, space, links, creation, H5P_DEFAULT));
     H5Pclose(creation);
     H5Pclose(links);
     H5Sclose(space);
     return dataset;
 }
 
-// Takes `type`. A list shorter than a chunk is not worth compressing.
+// Takes `type`. HDF5 refuses to filter a list of bare texts, whose own checksum covers all that it holds.
 static void write_list(struct store *store, const char *path, hid_t type, const void *items, hsize_t count,
                        hsize_t chunk)
 {
     if (!store->failed) {
-        hid_t dataset = create_dataset(store, path, type, 1, &count, NULL, count >= chunk ? &chunk : NULL);
+        chunk = H5Tget_class(type) == H5T_STRING ? 0 : min_u64(chunk, count);
+        hid_t dataset = create_dataset(store, path, type, 1, &count, NULL, chunk ? &chunk : NULL);
+        int64_t checksum = 0;
+        if (text_checksum(type, items, count, &checksum))
+            write_attribute(store, dataset, TEXT_CHECKSUM, H5T_NATIVE_INT64, &checksum);
         if (count)
-            checked(store, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, items));
-        checked(store, H5Dclose(dataset));
+            store_checked(store, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, items));
+        store_checked(store, H5Dclose(dataset));
     }
     H5Tclose(type);
 }
@@ -192,14 +227,14 @@ void store_write_texts(struct store *store, const char *path, const char *const 
 
 void store_write_bytes(struct store *store, const char *path, const void *bytes, size_t size)
 {
-    write_list(store, path, H5Tcopy(H5T_NATIVE_UINT8), bytes, size, max_u64(size, 1));
+    write_list(store, path, H5Tcopy(H5T_NATIVE_UINT8), bytes, size, size);
 }
 
-static int read_shape(struct store *store, hid_t dataset, hsize_t shape[MAX_AXES])
+int store_read_shape(struct store *store, hid_t dataset, hsize_t shape[MAX_AXES])
 {
     hid_t space = H5Dget_space(dataset);
     int axes = H5Sget_simple_extent_ndims(space);
-    checked(store, axes >= 1 && axes <= MAX_AXES ? H5Sget_simple_extent_dims(space, shape, NULL) : -1);
+    store_checked(store, axes >= 1 && axes <= MAX_AXES ? H5Sget_simple_extent_dims(space, shape, NULL) : -1);
     H5Sclose(space);
     return axes;
 }
@@ -215,17 +250,18 @@ static void keep_text(void *text, void *arena)
     (void)arena;
 }
 
-// Takes `type`.
-static void *read_list(struct store *store, const char *path, hid_t type, size_t *count)
+void *store_read_list(struct store *store, const char *path, hid_t type, size_t *count)
 {
     hsize_t shape[MAX_AXES] = {0};
     hid_t dataset = H5Dopen2(store->file, path, H5P_DEFAULT);
-    checked(store, read_shape(store, dataset, shape) == 1 && shape[0] <= MAX_TABLE_ROWS ? 0 : -1);
+    // A damaged length must not exhaust the memory. No item takes less than 8 bytes before it is compressed.
+    uint64_t most_items = min_u64(H5Dget_storage_size(dataset), store->file_size) * MAX_DEFLATE_RATIO / 8;
+    store_checked(store, store_read_shape(store, dataset, shape) == 1 && shape[0] <= most_items ? 0 : -1);
     void *items = arena_alloc(&store->arena, (store->failed ? 1 : shape[0] + 1) * H5Tget_size(type));
     hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
     H5Pset_vlen_mem_manager(transfer, allocate_text, &store->arena, keep_text, NULL);
     if (!store->failed && shape[0])
-        checked(store, H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, items));
+        store_checked(store, H5Dread(dataset, type, H5S_ALL, H5S_ALL, transfer, items));
     H5Pclose(transfer);
     H5Dclose(dataset);
     H5Tclose(type);
@@ -243,7 +279,7 @@ static void fill_texts(char *first, size_t stride, size_t count)
 
 void *store_read_table(struct store *store, const struct table_layout *layout, size_t *count)
 {
-    char *rows = read_list(store, layout->path, row_type(layout), count);
+    char *rows = store_read_list(store, layout->path, row_type(layout), count);
     for (const struct field *field = layout->fields; field->name; field++)
         if (field->type == FIELD_TEXT)
             fill_texts(rows + field->offset, layout->row_size, *count);
@@ -252,7 +288,7 @@ void *store_read_table(struct store *store, const struct table_layout *layout, s
 
 const char **store_read_texts(struct store *store, const char *path, size_t *count)
 {
-    const char **texts = read_list(store, path, text_type(), count);
+    const char **texts = store_read_list(store, path, text_type(), count);
     fill_texts((char *)texts, sizeof *texts, *count);
     return texts;
 }
@@ -270,7 +306,7 @@ static hid_t open_array(struct store *store, const char *path)
 {
     struct array *array = array_at(store, path);
     if (!array->dataset)
-        array->dataset = checked(store, H5Dopen2(store->file, path, H5P_DEFAULT));
+        array->dataset = store_checked(store, H5Dopen2(store->file, path, H5P_DEFAULT));
     return array->dataset;
 }
 
@@ -302,8 +338,8 @@ static uint64_t gather_chunk(const size_t *chunk, const size_t *corner, const si
     return bits;
 }
 
-// Does the work of the two filters, several times faster than HDF5 would.
-static void write_chunk(struct store *store, hid_t dataset, const hsize_t *offset, uint64_t *values, size_t count,
+// Does the work of the three filters, several times faster than HDF5 would.
+static void write_chunk(struct store *store, hid_t dataset, const hsize_t *offset, const uint64_t *values, size_t count,
                         uint64_t bits)
 {
     size_t size = count * sizeof *values;
@@ -311,9 +347,16 @@ static void write_chunk(struct store *store, hid_t dataset, const hsize_t *offse
     for (size_t byte = 0; byte < sizeof *values && bits >> 8 * byte; byte++)
         for (size_t i = 0; i < count; i++)
             shuffled[byte * count + i] = values[i] >> 8 * byte;
-    size_t packed_size = deflate_quickly(shuffled, size, values, size);
-    checked(store, packed_size ? H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, offset, packed_size, values)
-                               : H5Dwrite_chunk(dataset, H5P_DEFAULT, SKIPS_DEFLATE, offset, size, shuffled));
+    // There is room for values that deflate makes longer.
+    size_t capacity = size + size / 8 + 128;
+    uint8_t *packed = xmalloc(capacity + sizeof(uint32_t));
+    size_t packed_size = deflate_quickly(shuffled, size, packed, capacity);
+    uint32_t checksum = fletcher32(packed, packed_size);
+    memcpy(packed + packed_size, &checksum, sizeof checksum);
+    store_checked(store, packed_size
+                             ? H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, offset, packed_size + sizeof checksum, packed)
+                             : -1);
+    free(packed);
     free(shuffled);
 }
 
@@ -350,7 +393,7 @@ static void read_block(struct store *store, hid_t dataset, int axes, const struc
     hid_t memory = H5Screate_simple(axes, size, NULL);
     hid_t space = H5Dget_space(dataset);
     H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, size, NULL);
-    checked(store, H5Dread(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, values));
+    store_checked(store, H5Dread(dataset, H5T_NATIVE_UINT64, memory, space, H5P_DEFAULT, values));
     H5Sclose(space);
     H5Sclose(memory);
 }
@@ -359,7 +402,7 @@ void store_write_block(struct store *store, const char *path, struct block block
 {
     hsize_t shape[MAX_AXES] = {0};
     hid_t dataset = open_array(store, path);
-    int axes = read_shape(store, dataset, shape);
+    int axes = store_read_shape(store, dataset, shape);
     if (store->failed)
         return;
     bool grows = false;
@@ -368,7 +411,7 @@ void store_write_block(struct store *store, const char *path, struct block block
         shape[axis] = max_u64(shape[axis], block.start[axis] + block.size[axis]);
     }
     if (grows)
-        checked(store, H5Dset_extent(dataset, shape));
+        store_checked(store, H5Dset_extent(dataset, shape));
     for (int axis = axes; axis < MAX_AXES; axis++)
         block.size[axis] = 1;
     if (values)
@@ -379,7 +422,7 @@ void store_read_block(struct store *store, const char *path, struct block block,
 {
     hsize_t shape[MAX_AXES];
     hid_t dataset = open_array(store, path);
-    int axes = read_shape(store, dataset, shape);
+    int axes = store_read_shape(store, dataset, shape);
     if (!store->failed)
         read_block(store, dataset, axes, &block, values);
     if (store->failed)
@@ -389,6 +432,45 @@ void store_read_block(struct store *store, const char *path, struct block block,
 size_t store_length(struct store *store, const char *path)
 {
     hsize_t shape[MAX_AXES] = {0};
-    read_shape(store, open_array(store, path), shape);
+    store_read_shape(store, open_array(store, path), shape);
     return store->failed ? 0 : shape[0];
+}
+
+size_t store_group_size(struct store *store, const char *group)
+{
+    H5G_info_t info = {0};
+    if (store_has(store, group))
+        store_checked(store, H5Gget_info_by_name(store->file, group, &info, H5P_DEFAULT));
+    return info.nlinks;
+}
+
+struct copying {
+    struct store *to, *from;
+    const char *group;
+};
+
+static herr_t copy_bytes(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    struct copying *copying = context;
+    const char *path = store_path(copying->to, copying->group, name);
+    if (link->type != H5L_TYPE_HARD || store_has(copying->to, path))
+        return 0;
+    hsize_t shape[MAX_AXES] = {0};
+    hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    if (store_read_shape(copying->from, dataset, shape) == 1 &&
+        shape[0] <= copying->from->file_size * MAX_DEFLATE_RATIO) {
+        void *bytes = xmalloc(shape[0] + 1);
+        if (store_checked(copying->from, H5Dread(dataset, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes)) >= 0)
+            store_write_bytes(copying->to, path, bytes, shape[0]);
+        free(bytes);
+    }
+    H5Dclose(dataset);
+    return 0;
+}
+
+void store_copy_missing_bytes(struct store *to, struct store *from, const char *group)
+{
+    if (store_has(from, group))
+        H5Literate_by_name(from->file, group, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_bytes,
+                           &(struct copying){to, from, group}, H5P_DEFAULT);
 }

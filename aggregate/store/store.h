@@ -14,6 +14,7 @@ struct array {
 
 struct store {
     int64_t file;
+    uint64_t file_size; // if it is being read
     bool is_open, failed;
     int error_number;            // errno at the first failure
     struct interner paths;       // of the arrays that are open
@@ -28,6 +29,10 @@ struct block {
 
 bool is_hdf5_file(const char *path);
 bool store_create(struct store *store, const char *path);
+// Whether a file can be read with no hang or crash, and all its checksums are right. It reads the whole file. One of an
+// unknown format version is sound if that version can be read.
+bool store_is_sound(const char *path);
+// For a file that is sound, or that this process has just written.
 bool store_open(struct store *store, const char *path);
 // Returns false if anything has failed.
 bool store_close(struct store *store);
@@ -35,6 +40,7 @@ bool store_close(struct store *store);
 // Attributes of the root.
 void store_write_number(struct store *store, const char *name, int64_t value);
 void store_write_text(struct store *store, const char *name, const char *text);
+bool store_has_attribute(struct store *store, const char *name);
 int64_t store_read_number(struct store *store, const char *name);
 const char *store_read_text(struct store *store, const char *name);
 
@@ -42,8 +48,14 @@ const char *store_read_text(struct store *store, const char *name);
 void store_write_table(struct store *store, const struct table_layout *layout, const void *rows, size_t count);
 void store_write_texts(struct store *store, const char *path, const char *const *texts, size_t count);
 void store_write_bytes(struct store *store, const char *path, const void *bytes, size_t size);
+// A field that the file lacks, as one of an older version may, reads as 0 or "".
 void *store_read_table(struct store *store, const struct table_layout *layout, size_t *count);
 const char **store_read_texts(struct store *store, const char *path, size_t *count);
+bool store_has(struct store *store, const char *path);
+// How many members a group has; 0 if there is no such group.
+size_t store_group_size(struct store *store, const char *group);
+// For a group whose members store_write_bytes() wrote: copies those that `to` lacks.
+void store_copy_missing_bytes(struct store *to, struct store *from, const char *group);
 
 // Makes an empty, compressed array with chunks of that shape, unless it exists.
 void store_make_array(struct store *store, const char *path, int axes, const size_t *chunk);

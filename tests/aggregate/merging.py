@@ -251,8 +251,8 @@ class File(harness.Case):
             run["edges/rows"][0] = (999, 0)
         self.assertIn("is damaged", self.refusal("report", "run", "--callers=solve"))
         with h5py.File(path, "r+") as run:
-            run.attrs["format_version"] = 2
-        self.assertIn("format_version 2", self.refusal("report", "run"))
+            run.attrs["format_version"] = 3
+        self.assertIn("format_version 3", self.refusal("report", "run"))
         h5py.File(self.folder / "other.h5", "w").close()
         self.assertIn("not one that mpigrind wrote", self.refusal("report", "other.h5"))
         self.assertIn("No such file", self.refusal("report", "nowhere"))

@@ -21,7 +21,7 @@ class MainJob(Case):
         self.assertEqual({log.name for log in run.glob("*.log")}, {f"rank-{rank}.log" for rank in range(16)})
         self.assertEqual(self.findings(run), [])
         with h5py.File(run / "run.h5") as file:
-            self.assertEqual(file.attrs["format_version"], 1)
+            self.assertEqual(file.attrs["format_version"], 2)
             names = [name.decode() for name in file["functions"]["name"]]
             self.assertEqual(list(file["calls"][names.index("MPI_Send")]), [1] * 16)
             self.assertEqual(file["self"].shape, (len(names), 16, len(file["events"])))
