@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "aggregate/support/files.h"
+#include "aggregate/support/new_file.h"
 #include "common/suggestion.h"
 
 static void print_help(const struct command *command)

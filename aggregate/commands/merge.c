@@ -1,16 +1,18 @@
 // `mpigrind merge`: run directories, rank records or Valgrind's files into one HDF5 file.
-#include "aggregate/merge/merge.h"
+#include "aggregate/commands/command.h"
 
 #include <sys/stat.h>
 
-#include "aggregate/commands/command.h"
+#include "aggregate/merge/update.h"
+#include "aggregate/store/store.h"
 
 static bool merge_operands(struct inputs *inputs, int count, char **paths, const char *output, bool quiet, char **error)
 {
     struct stat status;
     if (inputs->sysroot && (stat(inputs->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
         return fail(error, "--sysroot: %s is not a folder", inputs->sysroot);
-    if (!output && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode))
+    bool is_in_place = !output && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode);
+    if (is_in_place)
         output = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, paths[0], ends_with(paths[0], "/") ? "" : "/");
     for (int i = 0; i < count; i++)
         if (!inputs_add(inputs, paths[i], error))
@@ -23,9 +25,11 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
     if (!ends_with(output, ".h5") && stat(output, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
         !is_hdf5_file(output))
         return fail(error, "%s exists and is not an HDF5 file, so it was left alone", output);
-    if (!merge_inputs(inputs, 0, output, !quiet, error))
+    bool is_written = false;
+    if (!(is_in_place ? update_run_file(inputs, 0, paths[0], !quiet, &is_written, error)
+                      : merge_to_named_file(inputs, paths[0], output, !quiet, &is_written, error)))
         return false;
-    if (!quiet)
+    if (is_written && !quiet)
         complain("merged %zu rank%s into %s", inputs->rank_count, plural(inputs->rank_count), output);
     return true;
 }

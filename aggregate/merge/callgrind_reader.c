@@ -322,7 +322,7 @@ void read_callgrind_file(struct merger *merger, const char *path)
         note_file_end(merger, !problem);
         merger->rank->has_counts |= !problem;
         merger->rank->cache_model = reader.cache_model;
-        merger->tool = "valgrind";
+        merger->tool = VALGRIND_TOOL;
     } else {
         merger_note_damage(merger, path, text ? "is empty" : "cannot be read");
     }

@@ -80,9 +80,27 @@ static int64_t own_frame(const struct frame_row *frames, size_t count)
     return with_line;
 }
 
+static uint64_t excerpt_key(struct merger *merger, const struct frame_row *frame)
+{
+    uint64_t facts[] = {(uintptr_t)merger_text(merger, frame->object), (uintptr_t)merger_text(merger, frame->file),
+                        frame->line};
+    return hash_bytes(facts, sizeof facts);
+}
+
+void merger_lend_excerpt(struct merger *merger, const struct frame_row *frame, const struct finding_row *row)
+{
+    map_put(&merger->lent_excerpts, excerpt_key(merger, frame), (uintptr_t)row);
+}
+
 // The lines are stored now, because the source may have changed or be elsewhere when the report is read.
 static void take_excerpt(struct merger *merger, const struct frame_row *frame, struct finding_row *row)
 {
+    const struct finding_row *lent = map_get_pointer(&merger->lent_excerpts, excerpt_key(merger, frame));
+    if (lent) {
+        row->excerpt = merger_text(merger, lent->excerpt);
+        row->excerpt_line = lent->excerpt_line;
+        return;
+    }
     struct source_file source;
     uint64_t built_ns = map_get(&merger->object_times, (uintptr_t)frame->object);
     if (frame->file[0] != '/' || !source_file_read(&source, frame->file))
@@ -117,7 +135,7 @@ static void add_row(struct merger *merger, const struct finding_report *report, 
     }
 }
 
-void merger_add_finding(struct merger *merger, const struct finding_report *report)
+size_t merger_add_finding(struct merger *merger, const struct finding_report *report)
 {
     struct ledger *ledger = &merger->ledgers[LEDGER_FINDINGS];
     size_t number = finding_number(merger, report);
@@ -131,6 +149,7 @@ void merger_add_finding(struct merger *merger, const struct finding_report *repo
     if (equal(report->kind, finding_kind_name(FINDING_MPI_DEADLOCK)))
         merger_add_property(merger, PROPERTY_BLOCKED,
                             intern_format(&merger->texts, "%.*s", (int)strcspn(report->detail, "\n"), report->detail));
+    return number;
 }
 
 void finding_report_free(struct finding_report *report)

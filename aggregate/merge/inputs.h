@@ -18,6 +18,11 @@ struct input {
     size_t rank;
 };
 
+static inline bool is_valgrinds(const struct input *input)
+{
+    return input->kind == INPUT_CALLGRIND || input->kind == INPUT_MEMCHECK_XML;
+}
+
 struct inputs {
     VECTOR(struct input) files;
     size_t rank_count;

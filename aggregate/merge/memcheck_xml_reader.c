@@ -232,7 +232,7 @@ void read_memcheck_xml(struct merger *merger, const char *path)
     if (reader.problem)
         merger_note_damage(merger, path, reader.problem);
     note_file_end(merger, !reader.problem && !merger->rank->signal);
-    merger->tool = "valgrind";
+    merger->tool = VALGRIND_TOOL;
     XML_ParserFree(reader.parser);
     finding_report_free(&reader.finding);
     map_clear(&reader.by_unique);

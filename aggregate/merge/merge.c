@@ -1,13 +1,12 @@
 // Takes the ranks through their readers in order, holding one input in memory at a time.
 #include "aggregate/merge/merge.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "aggregate/aggregate.h"
+#include "aggregate/merge/carry_over.h"
 #include "aggregate/merge/readers.h"
 #include "aggregate/support/files.h"
 
@@ -38,7 +37,8 @@ static void store_topologies(struct merger *merger, const struct input *input, c
         char *xml = read_file(input->path, MAX_TOPOLOGY_SIZE, &size);
         size_t known = hosts.entries.count;
         if (xml && length > 0 && host[0] != '.' && intern(&hosts, host, length) == known)
-            store_write_bytes(&merger->store, intern_format(&merger->texts, "topology/%.*s", length, host), xml, size);
+            store_write_bytes(&merger->store, intern_format(&merger->texts, TOPOLOGY_GROUP "/%.*s", length, host), xml,
+                              size);
         free(xml);
     }
     interner_clear(&hosts);
@@ -65,46 +65,55 @@ void read_input(struct merger *merger, struct places *places, const struct input
         read_unchecked(merger, places, input->path);
 }
 
-bool merge_inputs(struct inputs *inputs, size_t world_size, const char *path, bool show_progress, char **error)
+// Returns the first input of the next rank.
+static size_t add_rank(const struct merge_plan *plan, struct carry_over *carry, struct places *places, size_t next)
 {
-    struct new_file file;
-    if (!inputs_assign_ranks(inputs, world_size, error) || !new_file_reserve(&file, path, error))
-        return false;
-    struct merger *merger = merger_start(file.temporary_path, inputs->rank_count);
-    struct places *places = places_new(merger, inputs->sysroot);
-    struct progress progress = {.due = time(NULL) + SECONDS_BEFORE_PROGRESS};
-    const struct input *input = inputs->files.items;
-    const struct input *end = input + inputs->files.count;
-    for (size_t rank = 0; rank < inputs->rank_count && !merger->store.failed; rank++) {
-        for (; input < end && input->rank == rank; input++)
-            read_input(merger, places, input);
-        merger_end_rank(merger);
-        if (show_progress)
-            show(&progress, rank + 1, inputs->rank_count);
+    struct merger *merger = carry->merger;
+    int64_t rank = merger->rank->rank;
+    enum rank_source source = plan->sources ? plan->sources[rank] : FROM_INPUTS;
+    for (; next < plan->rows->count && plan->rows->items[next].rank == rank; next++) {
+        if (source != FROM_EARLIER) {
+            read_input(merger, places, &plan->inputs->files.items[next]);
+            *VECTOR_PUSH(&merger->inputs) = plan->rows->items[next];
+        }
     }
-    if (!merger->store.failed)
-        store_topologies(merger, input, end);
-    store_write_number(&merger->store, DIGEST_ATTRIBUTE, inputs->digest);
-    places_finish(places);
-    bool is_written = merger_finish(merger);
-    if (!is_written)
-        fail(error, "cannot write %s: %s", path, strerror(errno));
-    if (progress.is_on_screen)
-        fputs("\033[K", stderr);
-    if (is_written)
-        return new_file_commit(&file, error);
-    new_file_discard(&file);
-    return false;
+    if (source == FROM_EARLIER)
+        carry_over_rank(carry);
+    if (source == FROM_BOTH)
+        carry_over_findings(carry);
+    merger_end_rank(merger);
+    return next;
 }
 
-bool aggregate_merge_directory(const char *directory, long world_size, bool quiet, char **error)
+bool merge_write(const struct merge_plan *plan, const char *path)
 {
-    struct inputs inputs = {0};
-    char *path = xasprintf("%s/" RUN_FILE_NAME, directory);
-    bool is_merged = inputs_add(&inputs, directory, error) &&
-                     (inputs_have_ranks(&inputs) || fail(error, "no rank left a record in %s", directory)) &&
-                     merge_inputs(&inputs, world_size > 0 ? world_size : 0, path, !quiet, error);
-    free(path);
-    inputs_free(&inputs);
-    return is_merged;
+    const struct inputs *inputs = plan->inputs;
+    struct merger *merger = merger_start(path, inputs->rank_count);
+    struct places *places = places_new(merger, inputs->sysroot);
+    struct carry_over carry = {.merger = merger, .earlier = plan->earlier};
+    for (size_t i = 0; i < plan->rows->count; i++)
+        places_look_beside(places, inputs->files.items[i].path);
+    merger->joins_functions = plan->sources;
+    if (plan->earlier) {
+        places_borrow_names(places, plan->earlier);
+        carry_over_excerpts(&carry);
+    }
+    struct progress progress = {.due = time(NULL) + SECONDS_BEFORE_PROGRESS};
+    for (size_t rank = 0, next = 0; rank < inputs->rank_count && !merger->store.failed; rank++) {
+        next = add_rank(plan, &carry, places, next);
+        if (plan->show_progress)
+            show(&progress, rank + 1, inputs->rank_count);
+    }
+    if (progress.is_on_screen)
+        fputs("\033[K", stderr);
+    if (!merger->store.failed)
+        store_topologies(merger, inputs->files.items + plan->rows->count, inputs->files.items + inputs->files.count);
+    store_write_number(&merger->store, DIGEST_ATTRIBUTE, inputs->digest);
+    places_finish(places);
+    if (plan->sources) {
+        carry_over_rest(&carry);
+        merger->store.failed |= plan->earlier->store.failed;
+    }
+    carry_over_free(&carry);
+    return merger_finish(merger);
 }

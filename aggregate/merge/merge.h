@@ -1,10 +1,24 @@
-// Merging inputs into one HDF5 file.
+// Merging inputs into one HDF5 file. update.h decides where that file goes.
 #pragma once
 
-#include "aggregate/merge/inputs.h"
+#include "aggregate/merge/changes.h"
 #include "aggregate/merge/places.h"
 
-// The inputs must have ranks. The file appears atomically. `world_size` may be 0.
-bool merge_inputs(struct inputs *inputs, size_t world_size, const char *path, bool show_progress, char **error);
+enum rank_source {
+    FROM_INPUTS,
+    FROM_EARLIER, // the inputs are not read
+    FROM_BOTH,    // the inputs, and any findings that only the earlier run has
+};
+
+struct merge_plan {
+    const struct inputs *inputs;     // with their ranks assigned
+    const input_row_list *rows;      // which describe them
+    struct run *earlier;             // an earlier result of the same run, which lends names and excerpts; or NULL
+    const enum rank_source *sources; // by rank; NULL if nothing else is to come from `earlier`
+    bool show_progress;
+};
+
+// Overwrites the file at `path`. On failure it returns false with errno set.
+bool merge_write(const struct merge_plan *plan, const char *path);
 // One step of that: adds a file to the merger's present rank.
 void read_input(struct merger *merger, struct places *places, const struct input *input);

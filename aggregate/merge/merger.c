@@ -41,13 +41,14 @@ void merger_end_rank(struct merger *merger)
 static void write_tables(struct merger *merger)
 {
     struct store *store = &merger->store;
-    store_write_number(store, "format_version", FORMAT_VERSION);
+    store_write_number(store, VERSION_ATTRIBUTE, FORMAT_VERSION);
     store_write_text(store, "mpigrind_version", MPIGRIND_VERSION);
     store_write_text(store, "tool", merger->tool);
     store_write_texts(store, "events", merger->events, merger->event_count);
     store_write_table(store, &rank_table, merger->ranks, merger->rank_count);
     store_write_table(store, &property_table, merger->properties.items, merger->properties.count);
     store_write_table(store, &object_table, merger->objects.items, merger->objects.count);
+    store_write_table(store, &input_table, merger->inputs.items, merger->inputs.count);
     store_write_table(store, &function_table, merger->functions.items, merger->functions.count);
     store_write_table(store, &frame_table, merger->frames.items, merger->frames.count);
     store_write_table(store, &related_table, merger->related.items, merger->related.count);
@@ -70,6 +71,9 @@ bool merger_finish(struct merger *merger)
     interner_clear(&merger->finding_keys);
     map_clear(&merger->object_times);
     map_clear(&merger->named_functions);
+    map_clear(&merger->lent_excerpts);
+    interner_clear(&merger->function_keys);
+    free(merger->inputs.items);
     free(merger->ranks);
     free(merger->properties.items);
     free(merger->objects.items);
@@ -142,8 +146,11 @@ size_t merger_add_function(struct merger *merger, struct function_row function)
     function.name = merger_text(merger, function.name);
     function.file = merger_text(merger, function.file);
     function.object = merger_text(merger, function.object);
-    *VECTOR_PUSH(&merger->functions) = function;
-    return merger->functions.count - 1;
+    size_t row =
+        merger->joins_functions ? intern(&merger->function_keys, &function, sizeof function) : merger->functions.count;
+    if (row == merger->functions.count)
+        *VECTOR_PUSH(&merger->functions) = function;
+    return row;
 }
 
 void merger_add_property(struct merger *merger, const char *key, const char *value)

@@ -21,12 +21,16 @@ struct merger {
     VECTOR(struct object_row) objects;
     VECTOR(struct function_row) functions;
     VECTOR(struct related_row) related;
+    VECTOR(struct input_row) inputs;
     frame_list frames;
     struct ledger ledgers[LEDGER_COUNT];
     struct function_arrays function_arrays;
     struct interner finding_keys;
     struct map object_times;    // modification times, by interned path
     struct map named_functions; // for readers that know functions by name alone
+    struct map lent_excerpts;   // finding_row, by the hash of its own frame
+    bool joins_functions;       // equal rows are one function, since some come from an earlier result
+    struct interner function_keys;
 };
 
 // `rank_count` is at least 1. Whatever happens, merger_finish() must follow.
@@ -77,7 +81,10 @@ struct finding_report {
     } related[MAX_RELATED];
 };
 
-void merger_add_finding(struct merger *merger, const struct finding_report *report);
+// Returns its row.
+size_t merger_add_finding(struct merger *merger, const struct finding_report *report);
+// A finding whose own frame is `frame` takes the excerpt of `row`, which must outlast the merger.
+void merger_lend_excerpt(struct merger *merger, const struct frame_row *frame, const struct finding_row *row);
 void finding_report_free(struct finding_report *report);
 // Copies a stack into /frames, as far out as main.
 void merger_keep_stack(struct merger *merger, const frame_list *stack, uint64_t *first_frame, uint64_t *frame_count);

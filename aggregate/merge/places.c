@@ -3,9 +3,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "aggregate/query/run.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
+#include "common/run_directory/binaries.h"
 #include "common/symbolizer/symbolizer.h"
 
 // A place in an object has the top bit set, then the object's number, then the offset.
@@ -23,6 +26,12 @@ struct frames_at {
     struct frame_row frames[];
 };
 
+// What the runtime or an earlier merge found at a place.
+struct remembered_frames {
+    size_t count;
+    struct source_frame frames[];
+};
+
 struct places {
     struct merger *merger;
     const char *sysroot;
@@ -31,6 +40,9 @@ struct places {
     struct map own_names, fallback_names;
     struct map functions, lines, frames; // by place; rows are stored plus 2
     struct map functions_by_own_name, functions_by_symbol;
+    struct interner record_folders;
+    const struct run *earlier;
+    struct map remembered_frames, remembered_functions; // by place
     struct arena arena;
 };
 
@@ -40,6 +52,18 @@ struct places *places_new(struct merger *merger, const char *sysroot)
     places->merger = merger;
     places->sysroot = sysroot;
     return places;
+}
+
+void places_look_beside(struct places *places, const char *record_path)
+{
+    char *folder = folder_of(record_path);
+    intern_text(&places->record_folders, folder);
+    free(folder);
+}
+
+void places_borrow_names(struct places *places, const struct run *earlier)
+{
+    places->earlier = earlier;
 }
 
 static const char *object_state_name(struct symbolizer *symbolizer)
@@ -58,15 +82,33 @@ void places_finish(struct places *places)
                 (struct object_row){object->path, object->build_id, object_state_name(object->symbolizer)};
         symbolizer_close(object->symbolizer);
     }
-    struct map *maps[] = {
-        &places->own_names, &places->fallback_names,        &places->functions,          &places->lines,
-        &places->frames,    &places->functions_by_own_name, &places->functions_by_symbol};
+    struct map *maps[] = {&places->own_names,
+                          &places->fallback_names,
+                          &places->functions,
+                          &places->lines,
+                          &places->frames,
+                          &places->functions_by_own_name,
+                          &places->functions_by_symbol,
+                          &places->remembered_frames,
+                          &places->remembered_functions};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_clear(maps[i]);
     interner_clear(&places->object_keys);
+    interner_clear(&places->record_folders);
     arena_clear(&places->arena);
     free(places->objects.items);
     free(places);
+}
+
+static const char *find_copy(struct places *places, const struct record_module *module)
+{
+    for (size_t i = 0; i < places->record_folders.entries.count; i++) {
+        struct run_path folder = run_path(interned_text(&places->record_folders, i), ".");
+        struct run_path copy = binary_copy_path(folder, module, module->path);
+        if (access(copy.text, R_OK) == 0)
+            return merger_text(places->merger, copy.text);
+    }
+    return NULL;
 }
 
 uint32_t places_object(struct places *places, const struct record_module *module)
@@ -82,8 +124,8 @@ uint32_t places_object(struct places *places, const struct record_module *module
         char digits[2 * sizeof module->build_id + 1] = "";
         for (size_t i = 0; i < id_size; i++)
             snprintf(digits + 2 * i, 3, "%02x", module->build_id[i]);
-        struct object_identity identity = {module->path, module->build_id, id_size, module->file_size,
-                                           module->modified_ns};
+        struct object_identity identity = {module->path,      module->build_id,    id_size,
+                                           module->file_size, module->modified_ns, find_copy(places, module)};
         *VECTOR_PUSH(&places->objects) = (struct object){.path = merger_text(merger, module->path),
                                                          .build_id = merger_text(merger, digits),
                                                          .symbolizer = symbolizer_open(&identity)};
@@ -105,6 +147,83 @@ void places_name(struct places *places, place function, const char *name, bool o
             (uintptr_t)merger_text(places->merger, name));
 }
 
+// Frames with no name at all are not worth keeping.
+static void remember_frames(struct places *places, place instruction, const struct source_frame *frames, size_t count)
+{
+    if ((!frames[count - 1].function && !frames[0].file) || map_get(&places->remembered_frames, instruction))
+        return;
+    struct remembered_frames *kept = arena_alloc(&places->arena, sizeof *kept + count * sizeof *frames);
+    kept->count = count;
+    memcpy(kept->frames, frames, count * sizeof *frames);
+    map_put(&places->remembered_frames, instruction, (uintptr_t)kept);
+    // An earlier rank may have asked about the place already.
+    map_remove(&places->frames, instruction);
+}
+
+// Takes a string from a payload. An empty one gives NULL.
+static bool take_name(struct places *places, const char **next, const char *end, const char **name)
+{
+    const char *nul = memchr(*next, '\0', end - *next);
+    if (!nul)
+        return false;
+    *name = **next ? merger_text(places->merger, *next) : NULL;
+    *next = nul + 1;
+    return true;
+}
+
+bool places_recorded_frames(struct places *places, place instruction, const struct record_frames *recorded, size_t size)
+{
+    size_t count = recorded->count;
+    if (!count || count > SYMBOLIZER_MAX_FRAMES || sizeof *recorded + count * sizeof *recorded->lines > size)
+        return false;
+    struct source_frame frames[SYMBOLIZER_MAX_FRAMES];
+    const char *next = (const char *)&recorded->lines[count];
+    const char *end = (const char *)recorded + size;
+    for (size_t i = 0; i < count; i++) {
+        frames[i] = (struct source_frame){.line = recorded->lines[i], .inlined = i + 1 < count};
+        if (!take_name(places, &next, end, &frames[i].function) || !take_name(places, &next, end, &frames[i].file))
+            return false;
+    }
+    remember_frames(places, instruction, frames, count);
+    return true;
+}
+
+static void borrow_frames(struct places *places, const char *path, place base)
+{
+    const struct run *earlier = places->earlier;
+    struct source_frame frames[SYMBOLIZER_MAX_FRAMES];
+    size_t count = 0;
+    for (const struct frame_row *row = earlier->frames; row < earlier->frames + earlier->frame_count; row++) {
+        if (!equal(row->object, path))
+            continue;
+        frames[count++] = (struct source_frame){.function = row->function,
+                                                .file = *row->file ? row->file : NULL,
+                                                .line = row->line,
+                                                .inlined = row->inlined};
+        if (!row->inlined || count == COUNT_OF(frames)) {
+            remember_frames(places, base + row->offset, frames, count);
+            count = 0;
+        }
+    }
+}
+
+// Rows name their object by its path, so nothing is borrowed if two objects had the same one.
+static void borrow_names(struct places *places, const struct object *object, place base)
+{
+    const struct run *earlier = places->earlier;
+    const struct object_row *known = run_find_object(earlier, object->path, object->build_id);
+    if (!known || object_detail(known->state) <= object_detail(object_state_name(object->symbolizer)))
+        return;
+    for (size_t i = 0; i < earlier->object_count; i++)
+        if (&earlier->objects[i] != known && equal(earlier->objects[i].path, known->path))
+            return;
+    borrow_frames(places, known->path, base);
+    for (size_t i = 0; i < earlier->function_count; i++)
+        if (equal(earlier->functions[i].object, known->path))
+            map_put(&places->remembered_functions, base + earlier->functions[i].offset,
+                    (uintptr_t)&earlier->functions[i]);
+}
+
 struct resolved {
     struct symbolizer *symbolizer; // NULL for code in no file
     const char *object;
@@ -117,8 +236,10 @@ static struct resolved resolve(struct places *places, place where)
     if (!(where & IN_OBJECT))
         return (struct resolved){.object = merger_text(places->merger, ""), .offset = where};
     struct object *object = &places->objects.items[((where & ~IN_OBJECT) >> OFFSET_BITS) - 1];
-    object->is_used = true;
     uint64_t offset = where & ((1ULL << OFFSET_BITS) - 1);
+    if (!object->is_used && places->earlier)
+        borrow_names(places, object, where - offset);
+    object->is_used = true;
     return (struct resolved){object->symbolizer, object->path, offset, where - offset};
 }
 
@@ -144,6 +265,9 @@ static int64_t remember(struct map *rows, uint64_t key, int64_t row)
 static size_t add_function(struct places *places, place entry, const char *own_name)
 {
     struct resolved at = resolve(places, entry);
+    const struct function_row *remembered = map_get_pointer(&places->remembered_functions, entry);
+    if (remembered && !own_name)
+        return merger_add_function(places->merger, *remembered);
     struct function_row function = {.name = own_name, .object = at.object, .offset = at.offset};
     struct symbol_match match = {0};
     bool has_symbol = !own_name && at.symbolizer && symbolizer_function(at.symbolizer, at.offset, &match);
@@ -213,6 +337,11 @@ static const struct frames_at *frames_at(struct places *places, place instructio
     struct resolved at = resolve(places, instruction);
     struct source_frame found[SYMBOLIZER_MAX_FRAMES] = {0};
     size_t count = at.symbolizer ? symbolizer_frames(at.symbolizer, at.offset, found, COUNT_OF(found)) : 1;
+    const struct remembered_frames *remembered = map_get_pointer(&places->remembered_frames, instruction);
+    if (remembered && !found[0].file && (remembered->frames[0].file || !found[count - 1].function)) {
+        count = remembered->count;
+        memcpy(found, remembered->frames, count * sizeof *found);
+    }
     struct symbol_match match;
     bool has_symbol = at.symbolizer && symbolizer_function(at.symbolizer, at.offset, &match);
     place entry = has_symbol ? at.base + match.start : instruction;

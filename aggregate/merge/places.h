@@ -9,6 +9,11 @@ typedef uint64_t place;
 
 // `sysroot` is as for symbolizer_set_sysroot().
 struct places *places_new(struct merger *merger, const char *sysroot);
+// Before any object: a record in whose folder there may be copies of replaced binaries.
+void places_look_beside(struct places *places, const char *record_path);
+// Before any object: an earlier result of the same run, for the names of binaries that have changed since.
+struct run;
+void places_borrow_names(struct places *places, const struct run *earlier);
 // Adds the objects that were used to the run, and frees the rest.
 void places_finish(struct places *places);
 
@@ -17,6 +22,9 @@ uint32_t places_object(struct places *places, const struct record_module *module
 // Object 0 stands for code in no file.
 place place_make(uint32_t object, uint64_t offset);
 void places_name(struct places *places, place function, const char *name, bool overrides_symbol);
+// Takes the payload of a RECORD_FRAMES, which serves if the object has no lines here. Returns false if it is damaged.
+bool places_recorded_frames(struct places *places, place instruction, const struct record_frames *recorded,
+                            size_t size);
 
 // These give numbers of rows: in /functions, and in the ledgers of lines, data and MPI calls.
 size_t places_function(struct places *places, place entry);

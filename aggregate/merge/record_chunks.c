@@ -84,12 +84,17 @@ static bool use_checkpoint(struct record_chunks *file, const struct chunk *proce
            (walk.version == 1 || file->chunks.items[file->chunks.count - 1].type == RECORD_CHECKPOINT);
 }
 
+char *checkpoint_path(const char *record_path)
+{
+    return xasprintf("%.*s" CHECKPOINT_SUFFIX, (int)(strlen(record_path) - strlen(RECORD_SUFFIX)), record_path);
+}
+
 static void apply_checkpoint(struct record_chunks *file, const char *record_path)
 {
     const struct chunk *process = unfinished_segment(file);
     if (!process || !ends_with(record_path, RECORD_SUFFIX))
         return;
-    char *path = xasprintf("%.*s" CHECKPOINT_SUFFIX, (int)(strlen(record_path) - strlen(RECORD_SUFFIX)), record_path);
+    char *path = checkpoint_path(record_path);
     size_t size = 0;
     file->checkpoint = read_file(path, SIZE_MAX, &size);
     bool is_harmless = file->checkpoint ? use_checkpoint(file, process, size) : errno == ENOENT;

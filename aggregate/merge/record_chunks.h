@@ -11,6 +11,8 @@ struct record_chunks {
 
 void record_chunks_read(struct record_chunks *file, const char *path);
 void record_chunks_free(struct record_chunks *file);
+// For a path that ends in RECORD_SUFFIX. The caller frees the result.
+char *checkpoint_path(const char *record_path);
 // Keeps the first problem only.
 void record_chunks_note_damage(struct record_chunks *file, size_t offset);
 

@@ -174,6 +174,12 @@ static bool read_name(struct segment *segment, const void *head)
     return true;
 }
 
+static bool read_frames(struct segment *segment, const void *head)
+{
+    const struct record_frames *frames = head;
+    return places_recorded_frames(segment->places, to_place(segment, frames->place), frames, segment->chunk->size);
+}
+
 static bool index_finding(struct segment *segment, const void *head)
 {
     map_put(&segment->findings, ((const struct record_finding *)head)->id, (uintptr_t)head);
@@ -343,6 +349,7 @@ static const struct chunk_reader {
     {PASS_DEFINITIONS, RECORD_FINDING, SINGLE, sizeof(struct record_finding), index_finding},
     {PASS_DEFINITIONS, RECORD_FINDING_COUNT, ROWS, sizeof(struct record_finding_count), index_count},
     {PASS_NAMES, RECORD_NAME, SINGLE, sizeof(struct record_name), read_name},
+    {PASS_NAMES, RECORD_FRAMES, SINGLE, sizeof(struct record_frames), read_frames},
     {PASS_RESULTS, RECORD_FINDING, SINGLE, sizeof(struct record_finding), read_finding},
     {PASS_RESULTS, RECORD_FAILURE, SINGLE, sizeof(struct record_failure), read_failure},
     {PASS_RESULTS, RECORD_PROFILE, SINGLE, sizeof(struct record_profile), read_profile},

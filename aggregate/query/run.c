@@ -3,11 +3,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "aggregate/aggregate.h"
-#include "aggregate/merge/merge.h"
 #include "aggregate/support/text.h"
 
 void *run_allocate(struct run *run, size_t count, size_t size)
@@ -82,6 +79,8 @@ static void read_tables(struct run *run)
     run->functions = store_read_table(store, &function_table, &run->function_count);
     run->frames = store_read_table(store, &frame_table, &run->frame_count);
     run->related = store_read_table(store, &related_table, &run->related_count);
+    if (store_has(store, input_table.path))
+        run->inputs = store_read_table(store, &input_table, &run->input_count);
     run->sheets[LEDGER_FUNCTIONS] =
         (struct sheet){.has_rows = true, .rows = run->functions, .row_count = run->function_count};
     store->failed |= !run->rank_count || run->event_count > MAX_EVENTS;
@@ -91,30 +90,58 @@ static void read_tables(struct run *run)
         store->failed |= !is_stack(run, run->related[i].first_frame, run->related[i].frame_count);
     for (size_t i = 0; i < run->property_count; i++)
         store->failed |= (uint64_t)run->properties[i].rank >= run->rank_count;
-    run->is_chosen = memset(run_allocate(run, run->rank_count, sizeof(bool)), true, run->rank_count);
-    list_chosen(run);
+    for (size_t i = 0; i < run->input_count; i++)
+        store->failed |= (uint64_t)run->inputs[i].rank >= run->rank_count;
+    run->is_chosen = run_allocate(run, run->rank_count, sizeof(bool));
+    run_choose_all_ranks(run);
 }
 
-bool run_open(struct run *run, const char *path, char **error)
+static enum run_opening open_file(struct run *run, const char *path, char **error)
 {
-    *run = (struct run){0};
-    if (access(path, R_OK) != 0)
-        return fail(error, "cannot read %s: %s", path, strerror(errno));
-    if (!is_hdf5_file(path))
-        return fail(error, "%s is not an HDF5 file, or is damaged; merge the run directory again", path);
-    if (!store_is_sound(path) || !store_open(&run->store, path))
-        return fail(error, "%s is damaged or cut short; merge the run directory again", path);
+    if (!store_open(&run->store, path)) {
+        fail(error, "%s is damaged or cut short; merge the run directory again", path);
+        return RUN_DAMAGED;
+    }
     int64_t version = store_read_number(&run->store, VERSION_ATTRIBUTE);
     if (version < 1 || version > FORMAT_VERSION) {
         store_close(&run->store);
         if (version < 1)
-            return fail(error, "%s is an HDF5 file, but not one that mpigrind wrote", path);
-        return fail(error, "%s has format_version %ld, and this mpigrind reads up to %d; use a newer mpigrind", path,
-                    version, FORMAT_VERSION);
+            fail(error, "%s is an HDF5 file, but not one that mpigrind wrote", path);
+        else
+            fail(error, "%s has format_version %ld, and this mpigrind reads up to %d; use a newer mpigrind", path,
+                 version, FORMAT_VERSION);
+        return version < 1 ? RUN_DAMAGED : RUN_REFUSED;
     }
     run->path = intern_text(&run->texts, path);
     read_tables(run);
-    return !run->store.failed || run_close(run, error);
+    return !run->store.failed || run_close(run, error) ? RUN_OPENED : RUN_DAMAGED;
+}
+
+enum run_opening run_try_open(struct run *run, const char *path, char **error)
+{
+    *run = (struct run){0};
+    if (access(path, R_OK) != 0) {
+        fail(error, "cannot read %s: %s", path, strerror(errno));
+        return RUN_REFUSED;
+    }
+    if (!is_hdf5_file(path))
+        fail(error, "%s is not an HDF5 file, or is damaged; merge the run directory again", path);
+    else if (!store_is_sound(path))
+        fail(error, "%s is damaged or cut short; merge the run directory again", path);
+    else
+        return open_file(run, path, error);
+    return RUN_DAMAGED;
+}
+
+bool run_open(struct run *run, const char *path, char **error)
+{
+    return run_try_open(run, path, error) == RUN_OPENED;
+}
+
+bool run_open_unchecked(struct run *run, const char *path, char **error)
+{
+    *run = (struct run){0};
+    return open_file(run, path, error) == RUN_OPENED;
 }
 
 bool run_close(struct run *run, char **error)
@@ -125,62 +152,28 @@ bool run_close(struct run *run, char **error)
     return is_sound;
 }
 
-// A file from a newer mpigrind counts as fresh, so that it is refused rather than replaced.
-static bool is_fresh(const char *path, const struct inputs *inputs)
+const struct object_row *run_find_object(const struct run *run, const char *path, const char *build_id)
 {
-    struct store store;
-    if (!store_is_sound(path))
-        return false;
-    bool fresh = store_open(&store, path) && (store_read_number(&store, "format_version") > FORMAT_VERSION ||
-                                              (uint64_t)store_read_number(&store, DIGEST_ATTRIBUTE) == inputs->digest);
-    store_close(&store);
-    return fresh;
+    for (size_t i = 0; i < run->object_count; i++)
+        if (is_object(&run->objects[i], path, build_id))
+            return &run->objects[i];
+    return NULL;
 }
 
-static bool open_through_temporary(struct run *run, struct inputs *inputs, const char *name, char **error)
+void run_choose_all_ranks(struct run *run)
 {
-    const char *parent = getenv("TMPDIR");
-    char *path = xasprintf("%s/mpigrind.XXXXXX", parent && *parent ? parent : "/tmp");
-    int descriptor = mkstemp(path);
-    bool is_open = (descriptor >= 0 || fail(error, "cannot write %s: %s", path, strerror(errno))) &&
-                   merge_inputs(inputs, 0, path, true, error) && run_open(run, path, error);
-    if (descriptor >= 0) {
-        unlink(path);
-        close(descriptor);
-    }
-    free(path);
-    if (is_open)
-        run->path = intern_text(&run->texts, name);
-    return is_open;
+    memset(run->is_chosen, true, run->rank_count);
+    list_chosen(run);
 }
 
-static bool open_inputs(struct run *run, struct inputs *inputs, const char *path, char **error)
+void run_choose_one_rank(struct run *run, size_t rank)
 {
-    const char *merged = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, path, ends_with(path, "/") ? "" : "/");
-    if (!inputs_have_ranks(inputs) && access(merged, F_OK) != 0)
-        return fail(error, "%s holds neither " RUN_FILE_NAME " nor any rank record", path);
-    if (!inputs_have_ranks(inputs) || is_fresh(merged, inputs))
-        return run_open(run, merged, error);
-    const char *folder = intern_format(&inputs->texts, "%s/.", path);
-    if (access(folder, W_OK) == 0) {
-        if (merge_inputs(inputs, 0, merged, true, error))
-            return run_open(run, merged, error);
-        // Its disk may be full.
-        free(*error);
-        *error = NULL;
-    }
-    return open_through_temporary(run, inputs, path, error);
-}
-
-bool run_open_or_merge(struct run *run, const char *path, char **error)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (ends_with(path, ".h5") || is_hdf5_file(path)))
-        return run_open(run, path, error);
-    struct inputs inputs = {0};
-    bool is_open = inputs_add(&inputs, path, error) && open_inputs(run, &inputs, path, error);
-    inputs_free(&inputs);
-    return is_open;
+    for (size_t i = 0; i < run->chosen.count; i++)
+        run->is_chosen[run->chosen.items[i]] = false;
+    run->is_chosen[rank] = true;
+    run->chosen.count = 0;
+    *VECTOR_PUSH(&run->chosen) = rank;
+    run->counted = run->ranks[rank].has_counts != 0;
 }
 
 bool run_choose_ranks(struct run *run, const char *set, char **error)

@@ -30,6 +30,8 @@ struct run {
     const struct frame_row *frames;
     const struct related_row *related;
     size_t event_count, rank_count, property_count, object_count, function_count, frame_count, related_count;
+    const struct input_row *inputs; // NULL in version 1
+    size_t input_count;
 
     // Every number is over the chosen ranks, which at first are all. Choose before asking for any.
     bool *is_chosen;
@@ -41,16 +43,26 @@ struct run {
 
 // Opens an HDF5 file. On failure nothing is left to close.
 bool run_open(struct run *run, const char *path, char **error);
-// Also takes a run directory or any input of a merge, and merges it if run.h5 is missing or stale.
+// The same, but it tells a file that is of no use from one that this process may not or cannot read.
+enum run_opening { RUN_OPENED, RUN_DAMAGED, RUN_REFUSED };
+enum run_opening run_try_open(struct run *run, const char *path, char **error);
+// For a file that this process has just written or tested.
+bool run_open_unchecked(struct run *run, const char *path, char **error);
+// Also takes a run directory or any input of a merge, and brings run.h5 up to date first: see merge/update.h.
 bool run_open_or_merge(struct run *run, const char *path, char **error);
 bool run_close(struct run *run, char **error);
 
 bool run_choose_ranks(struct run *run, const char *set, char **error);
+// Totals and spreads are cached, so after these only run_visit() follows the choice.
+void run_choose_all_ranks(struct run *run);
+void run_choose_one_rank(struct run *run, size_t rank);
 // A phase by its name or number, and a thread by its number. Either may be NULL.
 bool run_choose_parts(struct run *run, const char *phase, const char *thread, char **error);
 
 // Zeroed memory that lasts until run_close().
 void *run_allocate(struct run *run, size_t count, size_t size) __attribute__((returns_nonnull));
+// NULL if the run has no such object.
+const struct object_row *run_find_object(const struct run *run, const char *path, const char *build_id);
 // NO_ROW if the run did not count it.
 int64_t run_event(const struct run *run, const char *name);
 

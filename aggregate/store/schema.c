@@ -89,3 +89,13 @@ const struct table_layout *table_layout_at(const char *path)
             return &ledger_layouts[id].rows;
     return NULL;
 }
+
+bool is_object(const struct object_row *row, const char *path, const char *build_id)
+{
+    return equal(row->build_id, build_id) && (*build_id || equal(row->path, path));
+}
+
+int object_detail(const char *state)
+{
+    return equal(state, OBJECT_WITH_LINES) ? 2 : equal(state, OBJECT_WITHOUT_LINES);
+}

@@ -10,6 +10,8 @@ enum { FORMAT_VERSION = 2, MAX_EVENTS = 64, MAX_RANKS = 1 << 20, NO_ROW = -1 };
 #define DIGEST_ATTRIBUTE "inputs_digest" // holds inputs.digest, by which a stale file is noticed
 #define TOPOLOGY_GROUP "topology"
 
+#define VALGRIND_TOOL "valgrind" // the `tool` of merged Valgrind files
+
 #define RANK_COMPLETE "complete"
 #define RANK_INCOMPLETE "incomplete"
 #define RANK_MISSING "missing"
@@ -42,6 +44,10 @@ struct property_row {
 struct object_row {
     const char *path, *build_id, *state;
 };
+
+bool is_object(const struct object_row *row, const char *path, const char *build_id);
+// How much an object in that state gave: 0 for nothing, 1 for names, and 2 for lines too.
+int object_detail(const char *state);
 
 // One file that was merged. Version 1 has no such table.
 struct input_row {

@@ -1,7 +1,5 @@
-// Reading source lines, and writing files that appear complete or not at all.
+// Reading source lines, and joining and splitting paths.
 #pragma once
-
-#include <stdio.h>
 
 #include "common/files.h"
 
@@ -17,16 +15,6 @@ void source_file_free(struct source_file *source);
 // Whether a source path is the system's rather than the user's.
 bool is_system_source(const char *path);
 
-// Written under a temporary name, which a fatal signal removes. Only one may be open at a time.
-struct new_file {
-    char *path, *temporary_path;
-    FILE *stream;
-};
-
-// Makes the empty temporary file, for the caller to open.
-bool new_file_reserve(struct new_file *file, const char *path, char **error);
-// Opens file->stream. NULL or "-" means stdout; that, a device or a pipe is written directly.
-bool new_file_open(struct new_file *file, const char *path, char **error);
-// Either one closes the stream and frees the rest.
-bool new_file_commit(struct new_file *file, char **error);
-void new_file_discard(struct new_file *file);
+// The caller frees these. The folder of a bare name is ".".
+char *path_in(const char *folder, const char *name) __attribute__((returns_nonnull));
+char *folder_of(const char *path) __attribute__((returns_nonnull));

@@ -36,6 +36,7 @@ enum record_type {
     RECORD_END,           // record_end; a record without it is incomplete
     RECORD_FAILURE,       // record_failure
     RECORD_CHECKPOINT,    // record_checkpoint
+    RECORD_FRAMES,        // record_frames
 };
 
 // Keys of RECORD_PROPERTY.
@@ -101,6 +102,14 @@ struct record_stack {
     uint32_t role; // enum related_role; unused in a finding's own stack
     uint32_t depth;
     code_ref frames[]; // innermost first
+};
+
+// The names of one place in a stack, for a merge that no longer finds the binary. The frames go innermost first, and
+// all but the last are inlined. After the lines come each frame's function and file, which end in NUL and may be empty.
+struct record_frames {
+    code_ref place;
+    uint64_t count;
+    uint32_t lines[];
 };
 
 // After it come 1 + related_count record_stack (its own stack first), then two strings that end in NUL: the

@@ -170,6 +170,13 @@ int run_file_open(struct run_path path, int flags)
     return folder < 0 ? -1 : closing(folder, open_in(folder, name, flags));
 }
 
+int run_file_open_private(struct run_path path, int flags)
+{
+    const char *name = NULL;
+    int folder = open_parent(&path, &name);
+    return folder < 0 ? -1 : closing(folder, openat(folder, name, flags | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
+}
+
 // Closes the file, which may be the result of a failed open.
 static bool write_and_close(int file, const char *bytes, size_t size)
 {

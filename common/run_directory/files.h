@@ -35,6 +35,8 @@ bool run_directory_is_ours(const char *directory);
 
 // Like open(). It adds O_NOFOLLOW and O_CLOEXEC.
 int run_file_open(struct run_path path, int flags);
+// The same, but a file that it creates can be read only by this user.
+int run_file_open_private(struct run_path path, int flags);
 // Of all who try, on any host, exactly one succeeds; the others get EEXIST.
 bool run_file_create(struct run_path path, const char *text);
 // Readers see the old contents or the new, never a part. A file has one writer.

@@ -65,9 +65,25 @@ static bool is_same_file(Elf *elf, const struct stat *status, const struct objec
            identity->modified_ns == status->st_mtim.tv_sec * 1000000000ULL + status->st_mtim.tv_nsec;
 }
 
+// A copy has a time of its own.
+static Elf *map_copy(const struct object_identity *identity)
+{
+    struct stat status;
+    Elf *elf = identity->copy_path ? map_file(identity->copy_path, &status) : NULL;
+    if (elf && (identity->build_id_size ? has_build_id(elf, identity->build_id, identity->build_id_size)
+                                        : identity->file_size == (uint64_t)status.st_size))
+        return elf;
+    elf_end(elf);
+    return NULL;
+}
+
 Elf *elf_file_open(const struct object_identity *identity, enum object_state *state)
 {
     elf_version(EV_CURRENT);
+    Elf *copy = map_copy(identity);
+    *state = OBJECT_FOUND;
+    if (copy)
+        return copy;
     struct stat status = {0};
     bool is_vdso = !strchr(identity->path, '/') && strstr(identity->path, "vdso");
     Elf *elf = is_vdso ? map_own_vdso() : map_file(identity->path, &status);

@@ -39,6 +39,8 @@ struct symbolizer *symbolizer_open(const struct object_identity *identity)
     symbolizer->identity = *identity;
     symbolizer->identity.path = keep(symbolizer, identity->path, strlen(identity->path));
     symbolizer->identity.build_id = (uint8_t *)keep(symbolizer, identity->build_id, identity->build_id_size);
+    if (identity->copy_path)
+        symbolizer->identity.copy_path = keep(symbolizer, identity->copy_path, strlen(identity->copy_path));
     return symbolizer;
 }
 

@@ -15,6 +15,7 @@ struct object_identity {
     const uint8_t *build_id;
     size_t build_id_size;
     uint64_t file_size, modified_ns;
+    const char *copy_path; // where a copy of the file may be, which is tried first; or NULL
 };
 
 // Unless it is OBJECT_FOUND, every lookup finds nothing: a rebuilt file never gives wrong lines.

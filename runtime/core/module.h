@@ -23,11 +23,13 @@ struct module {
     uint64_t start, end; // of all its segments
     uint64_t bias;       // run-time address less the file's
     uint64_t file_size, modified_ns;
+    uint64_t inode; // 0 if it has no file
     uint8_t build_id[32];
     uint32_t build_id_size;
     uint64_t file_key; // tells its file from others: see code_writers.c
     bool is_executable, is_static, is_loaded;
     bool may_change;       // the process can write to its file
+    bool is_file_kept;     // a module_unloaded callback may set it, and then owns the mapping of module_file()
     enum module_role role; // a module_loaded callback may set it
     struct module_tables *tables;
 };

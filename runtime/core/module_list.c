@@ -148,6 +148,7 @@ void modules_mapped(uint64_t address, int descriptor, uint64_t offset)
         return;
     struct module *module = new_module(path, file, status.st_size);
     module->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
+    module->inode = status.st_ino;
     module->tables->code_start = address;
     code_writers_add_module(module, &status);
     const Elf64_Phdr *segment = module_read_headers(module) ? code_segment_at(module, offset) : NULL;
@@ -181,7 +182,8 @@ static void unload(struct module *module)
     module->is_loaded = false;
     pthread_mutex_unlock(&lock);
 
-    munmap((void *)module->tables->file, module->file_size);
+    if (!module->is_file_kept)
+        munmap((void *)module->tables->file, module->file_size);
     free(module->tables->functions.items);
     *module->tables = (struct module_tables){0};
 }

@@ -1,3 +1,3 @@
 runtime_part(findings
-    SOURCES channels.c finding.c frames.c output.c record_writer.c requests.c sink.c summary.c xml.c
+    SOURCES binaries.c channels.c finding.c frames.c output.c record_writer.c requests.c sink.c summary.c xml.c
     LIBRARIES suppressions symbolizer)

@@ -7,6 +7,7 @@
 
 #include "common/containers/map.h"
 #include "common/symbolizer/symbolizer.h"
+#include "runtime/findings/binaries.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
 
@@ -64,10 +65,8 @@ static const struct named_place *name_place(code_ref place)
     size_t count = 1;
     struct known_module *known = module_of(place);
     if (known) {
-        const struct module *module = known->module;
         if (!known->symbolizer)
-            known->symbolizer = symbolizer_open(&(struct object_identity){
-                module->path, module->build_id, module->build_id_size, module->file_size, module->modified_ns});
+            known->symbolizer = binaries_open_symbolizer(known->module);
         count = symbolizer_frames(known->symbolizer, code_ref_offset(place), frames, COUNT_OF(frames));
         known->has_lines = symbolizer_has_lines(known->symbolizer);
         if (symbolizer_is_bulky(known->symbolizer))
@@ -83,6 +82,16 @@ static const struct named_place *name_place(code_ref place)
     memcpy(named->frames, frames, count * sizeof *frames);
     map_put(&named_places, place, (uint64_t)named);
     return named;
+}
+
+void frames_describe_place(FILE *payload, code_ref place)
+{
+    const struct named_place *named = name_place(place);
+    fwrite(&(struct record_frames){place, named->count}, sizeof(struct record_frames), 1, payload);
+    for (const struct source_frame *frame = named->frames; frame < named->frames + named->count; frame++)
+        fwrite(&(uint32_t){frame->line}, sizeof(uint32_t), 1, payload);
+    for (const struct source_frame *frame = named->frames; frame < named->frames + named->count; frame++)
+        fprintf(payload, "%s%c%s%c", frame->function ? frame->function : "", 0, frame->file ? frame->file : "", 0);
 }
 
 void output_tidy(void)

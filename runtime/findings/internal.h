@@ -29,6 +29,8 @@ struct frames {
 void frames_add_module(const struct module *module);
 struct frames frames_of(const code_ref *real, size_t count);
 struct frames frames_of_stack(stack_id stack);
+// Writes the payload of a RECORD_FRAMES.
+void frames_describe_place(FILE *payload, code_ref place);
 void frames_free(struct frames *frames);
 uint64_t frames_address(const struct frames *frames, size_t index);
 void frames_log(const struct frames *frames);

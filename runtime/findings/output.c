@@ -10,6 +10,7 @@
 
 #include "common/containers/map.h"
 #include "common/text.h"
+#include "runtime/findings/binaries.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
 
@@ -315,6 +316,7 @@ const struct tool output_open_tool = {
     .finish = begin_finish,
     .forked = forked,
     .module_loaded = module_loaded,
+    .module_unloaded = binaries_unloading,
     .client_request = findings_client_request,
 };
 

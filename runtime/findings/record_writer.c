@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/containers/map.h"
 #include "common/formats/record_file.h"
 #include "common/text.h"
+#include "runtime/findings/binaries.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
@@ -71,8 +73,7 @@ void record_function_name(uint64_t function, const char *name, bool overrides_sy
 
 void record_module(const struct module *module)
 {
-    struct record_module head = {module->id, module->build_id_size, module->file_size, module->modified_ns, {0}};
-    memcpy(head.build_id, module->build_id, sizeof head.build_id);
+    struct record_module head = binaries_describe(module);
     append_named(RECORD_MODULE, &head, sizeof head, module->path, true);
 }
 
@@ -91,8 +92,27 @@ void record_start_segment(bool starts_file)
     output_unlock();
 }
 
+// A child inherits the chunk, so each place is written once.
+static void record_names(code_ref place)
+{
+    static struct map named_places;
+    output_lock();
+    if (code_ref_module(place) && !map_get(&named_places, place)) {
+        map_put(&named_places, place, true);
+        struct text payload;
+        text_open(&payload);
+        frames_describe_place(payload.stream, place);
+        text_close(&payload);
+        append_chunk(RECORD_FRAMES, payload.bytes, payload.size, true);
+        free(payload.bytes);
+    }
+    output_unlock();
+}
+
 static void write_stack(FILE *stream, uint32_t role, const struct frames *frames)
 {
+    for (size_t i = 0; i < frames->real_count; i++)
+        record_names(frames->real[i]);
     struct record_stack stack = {role, frames->real_count};
     fwrite(&stack, sizeof stack, 1, stream);
     if (stack.depth)
@@ -143,6 +163,7 @@ void record_finding(uint32_t id, const struct finding *finding, uint32_t thread,
 
 void record_end(const struct ending *ending)
 {
+    binaries_save_replaced();
     bool is_signal = ending->kind == ENDING_SIGNAL;
     struct record_end end = {
         .exit_status = is_signal || ending->kind == ENDING_EXEC ? 0 : ending->code,
@@ -170,6 +191,7 @@ static int write_checkpoint(const char *path, uint64_t record_size, void (*appen
         append_counts();
         record_append(RECORD_CHECKPOINT, &head, sizeof head);
         checkpoint = NULL;
+        binaries_save_replaced();
         error = sink.is_abandoned ? ENOSPC : sink.error;
         sink_clear(&sink);
     }

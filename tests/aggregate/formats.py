@@ -80,6 +80,7 @@ class Export(harness.Case):
         self.assertEqual([(row["rank"], row["calls"], row["self_Ir"]) for row in rows if row["function"] == "smooth"],
                          [("0", "3", "1000"), ("1", "6", "2000"), ("2", "9", "3000")])
         self.assertEqual(rows[-1]["function"], HOSTILE.replace("\x1b", "\\x1b").replace("\n", "\\x0a"))
+        (self.run_folder / "run.h5").unlink()
         self.save_sample(sender="=1+1")
         self.assertIn(',"\'=1+1",', self.export("csv"))
 

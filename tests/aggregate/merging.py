@@ -169,6 +169,8 @@ class Damage(harness.Case):
             records.output_of("cc", "-g", "-O1", flag, HERE / "sample.c", "-o", program)
             self.function(self.report(), "smooth")
             self.mpigrind("merge", "run")
+            self.function(self.report(), "smooth")
+            (self.run_folder / "run.h5").unlink()
             frames = self.report()["findings"][0]["stack"]
             self.assertEqual([(f["function"], f["line"]) for f in frames],
                              [(f"{name}+{f['offset']:#x}", 0) for f in frames])

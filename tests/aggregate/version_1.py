@@ -35,7 +35,7 @@ class Version1(harness.Case):
 
     def test_its_result_opens_and_is_left_alone(self):
         before = (self.folder / "srv/run/run.h5").read_bytes()
-        for run in ("srv/run/run.h5",):
+        for run in ("srv/run/run.h5", "srv/run"):
             self.assertEqual(within(self.report(run=run), self.released), self.released)
         self.assertTrue((self.folder / "srv/run/run.h5").read_bytes() == before)
         self.assertIn("sum += grid[i];", self.mpigrind("report", "srv/run/run.h5"))

@@ -17,7 +17,7 @@ static struct map by_module, parameters_by_function;
 static struct symbolizer *new_symbolizer(const struct module *module)
 {
     return symbolizer_open(&(struct object_identity){module->path, module->build_id, module->build_id_size,
-                                                     module->file_size, module->modified_ns});
+                                                     module->file_size, module->modified_ns, NULL});
 }
 
 static const struct module_info *info_of(const struct module *module)
