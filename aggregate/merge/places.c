@@ -262,11 +262,21 @@ static int64_t remember(struct map *rows, uint64_t key, int64_t row)
     return row;
 }
 
+// The row of a function with several entries has the one that was read first, which differs from merge to merge.
+static const struct function_row *earlier_row_named(const struct run *earlier, const char *own_name)
+{
+    for (size_t i = 0; earlier && i < earlier->function_count; i++)
+        if (equal(earlier->functions[i].name, own_name) && !earlier->functions[i].file[0])
+            return &earlier->functions[i];
+    return NULL;
+}
+
 static size_t add_function(struct places *places, place entry, const char *own_name)
 {
     struct resolved at = resolve(places, entry);
-    const struct function_row *remembered = map_get_pointer(&places->remembered_functions, entry);
-    if (remembered && !own_name)
+    const struct function_row *remembered =
+        own_name ? earlier_row_named(places->earlier, own_name) : map_get_pointer(&places->remembered_functions, entry);
+    if (remembered)
         return merger_add_function(places->merger, *remembered);
     struct function_row function = {.name = own_name, .object = at.object, .offset = at.offset};
     struct symbol_match match = {0};
@@ -385,8 +395,8 @@ size_t places_data(struct places *places, enum data_kind kind, place where)
     static const char *const kinds[] = {"heap", "global", "stack", "other"};
     struct interner *texts = &places->merger->texts;
     struct resolved at = resolve(places, where);
-    struct data_row row = {kinds[kind], intern_format(texts, "(%s)", kinds[kind]), intern_text(texts, ""), 0,
-                           at.object};
+    struct data_row row = {intern_text(texts, kinds[kind]), intern_format(texts, "(%s)", kinds[kind]),
+                           intern_text(texts, ""), 0, at.object};
     struct symbol_match match;
     if (kind == DATA_HEAP && where) {
         const struct frame_row *frame = calling_frame(places, where);

@@ -235,7 +235,7 @@ static void print_objects(struct report *report)
         bool is_changed = equal(object->state, OBJECT_IS_CHANGED);
         if (is_changed || (equal(object->state, OBJECT_IS_MISSING) && strchr(object->path, '/')))
             print_text(&report->terminal, STYLE_WARNING, 0,
-                       "%s %s, so it shows offsets in place of names and lines. Put back the file that ran and use "
+                       "%s %s, so offsets stand in for some names and lines. Put back the file that ran and use "
                        "mpigrind merge, or give that a copy with --sysroot.",
                        object->path, is_changed ? "has changed since the run" : "could not be read");
         else if (equal(object->state, OBJECT_WITHOUT_LINES) && !strstr(object->path, "/lib/mpigrind/") &&
