@@ -11,6 +11,7 @@
 #define LOW_ZONE_END 0x80000000ULL
 #define BREAK_START (512ULL << 30)
 #define MAPPING_ZONE_START (1ULL << 40)
+#define APART_ZONE_START (2ULL << 40)
 #define HEAP_ZONE_START (3ULL << 40)
 #define STACK_TOP (GUEST_WINDOW_END - (4ULL << 30))
 #define STACK_RESERVATION (60ULL << 30)
@@ -19,7 +20,7 @@
 // The runtime's own program and libraries lie above this, and so would the shadow of anything up there.
 #define FOREIGN_ZONE_END (64ULL << 40)
 
-enum zone { ZONE_CODE, ZONE_CACHES, ZONE_LOW, ZONE_MAPPINGS, ZONE_HEAP, ZONE_FOREIGN };
+enum zone { ZONE_CODE, ZONE_CACHES, ZONE_LOW, ZONE_MAPPINGS, ZONE_HEAP, ZONE_APART, ZONE_FOREIGN };
 
 // Changes to the table, and to the kernel's mappings, are made with this held. It nests.
 void space_lock(void);
@@ -27,7 +28,6 @@ void space_unlock(void);
 
 // The lowest free place in the zone, or in the next best one; 0 if there is none.
 uint64_t space_place(enum zone zone, uint64_t size);
-bool space_is_free(uint64_t start, uint64_t end);
 // Replaces whatever the table had there.
 void space_insert(struct region region);
 void space_remove(uint64_t start, uint64_t end);

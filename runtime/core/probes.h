@@ -45,6 +45,8 @@ struct memory_probes {
     void (*frame_released)(uint64_t start, uint64_t size);
     // Lean context: the stack pointer rose over these bytes, perhaps on its way to another stack.
     void (*stack_abandoned)(struct thread *thread, uint64_t start, uint64_t end);
+    // Lean context: the thread is at the entry of a function of MPI, coming from outside the library.
+    void (*entering_mpi)(const struct thread *thread);
     // Checked code takes the precise step before every instruction.
     bool steps_everywhere;
 };

@@ -156,6 +156,8 @@ void service_enter_mode(struct thread *thread, const struct service *service)
         thread->engine->mpi_call =
             (struct stack_position){service->pc, thread_stack_pointer(thread),
                                     thread->registers.gpr[ARCH_FRAME_POINTER], arch_return_address(thread)};
+    if (probes.memory)
+        probes.memory->entering_mpi(thread);
     push_mode(thread, service->numbers[0], thread_stack_pointer(thread));
 }
 

@@ -73,15 +73,17 @@ uint64_t space_place(enum zone zone, uint64_t size)
     static const struct {
         uint64_t start, end;
     } zones[] = {
-        [ZONE_CODE] = {CODE_ZONE_START, CODE_ZONE_END}, [ZONE_CACHES] = {CODE_ZONE_END, CACHE_ZONE_END},
-        [ZONE_LOW] = {CODE_ZONE_START, LOW_ZONE_END},   [ZONE_MAPPINGS] = {MAPPING_ZONE_START, STACK_TOP},
-        [ZONE_HEAP] = {HEAP_ZONE_START, STACK_TOP},     [ZONE_FOREIGN] = {GUEST_WINDOW_END, FOREIGN_ZONE_END},
+        [ZONE_CODE] = {CODE_ZONE_START, CODE_ZONE_END},     [ZONE_CACHES] = {CODE_ZONE_END, CACHE_ZONE_END},
+        [ZONE_LOW] = {CODE_ZONE_START, LOW_ZONE_END},       [ZONE_MAPPINGS] = {MAPPING_ZONE_START, STACK_TOP},
+        [ZONE_HEAP] = {HEAP_ZONE_START, STACK_TOP},         [ZONE_FOREIGN] = {GUEST_WINDOW_END, FOREIGN_ZONE_END},
+        [ZONE_APART] = {APART_ZONE_START, HEAP_ZONE_START},
     };
     // The kernel aligns a mapping of whole huge pages, so that it can use them.
     const uint64_t huge_page = 2 << 20;
     if (size > FOREIGN_ZONE_END)
         return 0;
-    uint64_t start = first_fit(zones[zone].start, zones[zone].end, size, size % huge_page ? 1 : huge_page);
+    uint64_t start =
+        first_fit(zones[zone].start, zones[zone].end, size, size % huge_page || zone == ZONE_APART ? 1 : huge_page);
     if (!start && zone != ZONE_LOW)
         start = first_fit(MAPPING_ZONE_START, STACK_TOP, size, 1);
     return start;
@@ -144,18 +146,38 @@ void space_insert(struct region region)
         merge_with_next(index - 1);
 }
 
+static bool map_at(struct region region)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | (region.kind == REGION_RUNTIME ? MAP_NORESERVE : 0);
+    if (mmap((void *)region.start, region.end - region.start, region.protection, flags, -1, 0) == MAP_FAILED)
+        return false;
+    space_insert(region);
+    return true;
+}
+
 uint64_t space_map_new(enum zone zone, uint64_t size, int protection, enum region_kind kind)
 {
-    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | (kind == REGION_RUNTIME ? MAP_NORESERVE : 0);
     size = align_up(size, process.page_size);
     space_lock();
     uint64_t start = size ? space_place(zone, size) : 0;
-    if (start && mmap((void *)start, size, protection, flags, -1, 0) == MAP_FAILED)
+    if (start && !map_at((struct region){start, start + size, protection, kind, false}))
         start = 0;
-    if (start)
-        space_insert((struct region){start, start + size, protection, kind, false});
     space_unlock();
     return start;
+}
+
+uint64_t space_allocate_apart(uint64_t size)
+{
+    return space_map_new(ZONE_APART, size, PROT_READ | PROT_WRITE, REGION_HEAP);
+}
+
+bool space_allocate_at(uint64_t start, uint64_t size)
+{
+    space_lock();
+    bool is_mapped = start + size <= STACK_TOP && space_is_free(start, start + size) &&
+                     map_at((struct region){start, start + size, PROT_READ | PROT_WRITE, REGION_HEAP, false});
+    space_unlock();
+    return is_mapped;
 }
 
 uint64_t space_allocate(uint64_t size)

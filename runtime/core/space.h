@@ -27,10 +27,14 @@ struct region {
 bool space_find(uint64_t address, struct region *region);
 // The lowest region that ends above `address`; false after the last.
 bool space_next(uint64_t address, struct region *region);
+bool space_is_free(uint64_t start, uint64_t end);
 
 // Zeroed, writable guest memory in whole pages for a tool's own use. Tools get no memory_mapped or
 // memory_unmapped call for it. Returns 0 on failure.
 uint64_t space_allocate(uint64_t size);
+// The same away from all other memory, so that the addresses after it are likely to stay free; and at just that place.
+uint64_t space_allocate_apart(uint64_t size);
+bool space_allocate_at(uint64_t start, uint64_t size);
 void space_release(uint64_t start, uint64_t size);
 
 // Runs `work`, and returns false if it faulted on guest memory, in which case it was cut short and must have held

@@ -7,6 +7,10 @@ foreach(class Leaks Limits Requests ValueOrigins)
         PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings)
 endforeach()
 
+mpigrind_python_test(memcheck/Exposure exposure.py Exposure)
+set_property(TEST memcheck/Exposure APPEND PROPERTY ENVIRONMENT
+    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings)
+
 # The installed header must compile cleanly under the project's own warnings.
 add_library(header_user OBJECT guests/value_origins.c)
 target_include_directories(header_user PRIVATE ${PROJECT_BINARY_DIR}/include)

@@ -28,11 +28,6 @@ static uint64_t allocate_filled(struct heap_arena *arena, uint64_t size)
     return start;
 }
 
-static bool may_move_pages(void)
-{
-    return access("/dev/infiniband", F_OK) != 0;
-}
-
 static bool is_all(const void *bytes, uint64_t size, uint8_t value)
 {
     return !size || (*(const uint8_t *)bytes == value && !memcmp(bytes, (const char *)bytes + 1, size - 1));
@@ -178,8 +173,7 @@ START_TEST(large_blocks_in_quarantine_take_no_memory)
     uint64_t before = resident_bytes(), size = 500000;
     for (int i = 0; i < 100; i++)
         heap_free(allocate_filled(arena, size), 2);
-    if (may_move_pages())
-        ck_assert_uint_lt(resident_bytes() - before, 8ULL * MEBIBYTE);
+    ck_assert_uint_lt(resident_bytes() - before, 8ULL * MEBIBYTE);
 }
 
 START_TEST(the_old_copies_of_a_growing_array_take_no_memory)
@@ -191,8 +185,7 @@ START_TEST(the_old_copies_of_a_growing_array_take_no_memory)
         heap_free(old, 2);
         old = start;
     }
-    if (may_move_pages())
-        ck_assert_uint_lt(resident_bytes() - before, 5 * size);
+    ck_assert_uint_lt(resident_bytes() - before, 5 * size);
 }
 
 START_TEST(idle_pages_go_back_and_their_block_is_still_known)
@@ -203,8 +196,7 @@ START_TEST(idle_pages_go_back_and_their_block_is_still_known)
     memcheck_tidy_heap();
     ck_assert_uint_gt(resident_bytes() - before, size);
     memcheck_tidy_heap();
-    if (may_move_pages())
-        ck_assert_uint_lt(resident_bytes() - before, size / 2);
+    ck_assert_uint_lt(resident_bytes() - before, size / 2);
     struct block block;
     ck_assert(heap_find_near(start + size / 2, &block) && block.start == start && block.is_freed);
     ck_assert_uint_eq(shadow_find(start + size / 2, size / 2, SHADOW_NO_READ), 0);
@@ -265,8 +257,32 @@ START_TEST(arrays_of_ever_new_sizes_stay_near_their_peak)
         shadow_define(block->start, block->size);
         most = max_u64(most, resident_bytes() - before);
     }
-    if (may_move_pages())
-        ck_assert_uint_lt(most, 2 * COUNT_OF(blocks) * largest + 36ULL * MEBIBYTE);
+    ck_assert_uint_lt(most, 2 * COUNT_OF(blocks) * largest + 36ULL * MEBIBYTE);
+}
+
+// Every block is filled with ones, so a page that reads as zero, or faults, has been replaced.
+START_TEST(exposed_pages_stay_and_serve_later_blocks)
+{
+    enum { ROUNDS = 300, LARGEST = MEBIBYTE };
+    struct heap_arena *arena = heap_arena_join();
+    process.options.freelist_volume = LARGEST;
+    uint64_t seed = _i + 1, marked[ROUNDS], live[4] = {0}, most = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        // Sizes between these two ranges would each take a slab of 1 MiB, exposed or not.
+        uint64_t size = round % 3 ? LARGEST - test_random(&seed) % (LARGEST / 4 * 3) : 64 + test_random(&seed) % 4000;
+        uint64_t *block = &live[round % 4];
+        ck_assert(!*block || heap_free(*block, 2));
+        *block = allocate_filled(arena, size);
+        marked[round] = round % 2 ? *block + size / 2 : 0;
+        if (_i == 1)
+            memcheck_expose_heap();
+        else if (marked[round])
+            ck_assert(memcheck_expose(*block, size));
+        for (int earlier = 0; earlier <= round; earlier++)
+            ck_assert(!marked[earlier] || *(const uint8_t *)marked[earlier] == 1);
+        most = max_u64(most, space_in_use);
+    }
+    ck_assert_uint_lt(most, 30ULL * MEBIBYTE); // the blocks add up to 125 MiB
 }
 
 START_TEST(kept_memory_gives_way_when_space_is_short)
@@ -297,6 +313,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_slow_quarantine_gives_back_shadow_but_keeps_contents);
     tcase_add_test(tests, arrays_of_several_sizes_in_turn_come_to_keep_their_pages);
     tcase_add_test(tests, arrays_of_ever_new_sizes_stay_near_their_peak);
+    tcase_add_loop_test(tests, exposed_pages_stay_and_serve_later_blocks, 0, 2);
     tcase_add_test(tests, kept_memory_gives_way_when_space_is_short);
     suite_add_tcase(suite, tests);
     return suite;

@@ -32,18 +32,51 @@ void world_resume(void)
 {
 }
 
+static bool map_at(uint64_t start, uint64_t size, int protection)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    return mmap((void *)start, size, protection, flags, -1, 0) != MAP_FAILED;
+}
+
+bool space_is_free(uint64_t start, uint64_t end)
+{
+    return map_at(start, end - start, PROT_NONE) && !munmap((void *)start, end - start);
+}
+
+bool space_find(uint64_t address, struct region *region)
+{
+    (void)address, (void)region;
+    return false;
+}
+
+bool space_allocate_at(uint64_t start, uint64_t size)
+{
+    if (space_in_use + size > space_limit || !map_at(start, size, PROT_READ | PROT_WRITE))
+        return false;
+    space_in_use += size;
+    return true;
+}
+
+static uint64_t allocate_from(uint64_t *next, uint64_t size)
+{
+    if (space_in_use + size > space_limit)
+        return 0;
+    while (!space_allocate_at(*next, size))
+        *next += PAGE;
+    *next += size;
+    return *next - size;
+}
+
 uint64_t space_allocate(uint64_t size)
 {
     static uint64_t next = 1ULL << 36;
-    if (space_in_use + size > space_limit)
-        return 0;
-    void *start = mmap((void *)next, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
-    if (start == MAP_FAILED)
-        abort();
-    next += size;
-    space_in_use += size;
-    return (uint64_t)start;
+    return allocate_from(&next, size);
+}
+
+uint64_t space_allocate_apart(uint64_t size)
+{
+    static uint64_t next = 1ULL << 40;
+    return allocate_from(&next, size);
 }
 
 void space_release(uint64_t start, uint64_t size)

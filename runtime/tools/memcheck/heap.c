@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "common/quick_lock.h"
+#include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/span.h"
 
@@ -349,6 +350,8 @@ static inline void occupy(struct slot_place place, struct block *block, uint64_t
     block->start = aligned_start(place.span, place.slot, alignment);
     count_allocation(place.span->arena, &slot);
     *place.slot = slot;
+    if (UNLIKELY(slot.is_library))
+        place.span->is_exposed = true;
 }
 
 // Most blocks are so small that a call of memset() would cost more than the stores.
@@ -406,6 +409,14 @@ static uint64_t shift_for_shared_shadow(const struct span *span, uint64_t size)
     return keeps_red_zone && head + shift < process.page_size - shared_tail ? shift : 0;
 }
 
+// Reading a page that was never written takes no memory, and writing it would.
+static void zero_used_pages(uint64_t start, uint64_t size)
+{
+    for (uint8_t *page = (uint8_t *)start; page < (uint8_t *)start + size; page += process.page_size)
+        if (*page || memcmp(page, page + 1, process.page_size - 1) != 0)
+            memset(page, 0, process.page_size);
+}
+
 static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, struct block *block, uint64_t alignment,
                                                      bool zeroed)
 {
@@ -434,6 +445,8 @@ static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, s
     if (span->is_fresh) {
         set_large_shadow(span->start, block->start - span->start, SHADOW_NO_ACCESS, true);
         set_large_shadow(end, span->start + span->size - end, SHADOW_NO_ACCESS, true);
+        if (zeroed)
+            zero_used_pages(span->start, span->inherited_size);
     } else {
         set_large_shadow(block->start, block->size, shadow, span->was_mostly_unused);
         if (zeroed)
@@ -478,8 +491,9 @@ static __attribute__((noinline)) void retire_large(struct span *span, uint64_t s
         shadow_reset(start, size, SHADOW_NO_ACCESS);
     else
         set_large_shadow(start, size, SHADOW_NO_ACCESS, false);
+    uint64_t exposed_size = span_exposed_size(span);
     if (span->size > LARGEST_KEPT_SPAN)
-        madvise((void *)span->start, span->size, MADV_DONTNEED);
+        madvise((void *)(span->start + exposed_size), span->size - exposed_size, MADV_DONTNEED);
 }
 
 bool heap_free(uint64_t start, stack_id stack)
@@ -534,6 +548,8 @@ static void rewrite(struct slot_place place, const struct block *block)
     place.slot->size = block->size;
     place.slot->allocated = block->allocated;
     place.slot->is_library = block->is_library;
+    if (block->is_library)
+        place.span->is_exposed = true;
     count_allocation(place.span->arena, place.slot);
     quick_unlock(&place.span->arena->lock);
 }

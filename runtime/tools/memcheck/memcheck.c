@@ -6,8 +6,8 @@
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/definedness.h"
+#include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
-#include "runtime/tools/memcheck/rdma.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
 #include "runtime/tools/memcheck/unwinding.h"
 #include "runtime/tools/memcheck/value_origins.h"
@@ -19,7 +19,8 @@ static void start(void)
                                           .step = definedness_step,
                                           .stack_grew = origin_stack_grew,
                                           .frame_released = shadow_release_frame,
-                                          .stack_abandoned = unwinding_abandon};
+                                          .stack_abandoned = unwinding_abandon,
+                                          .entering_mpi = exposure_note_call};
     memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
     if (tracks_value_origins()) {
         memory.plan = value_flow_plan;
@@ -27,7 +28,6 @@ static void start(void)
         memory.steps_everywhere = true;
     }
     probes.memory = &memory;
-    rdma_turn_caches_off();
 }
 
 // The ranks of a job that is being ended have little time, and their blocks are in the middle of being used.
@@ -95,10 +95,29 @@ static void static_executable_loaded(const struct module *module)
                       module->path);
 }
 
+static enum hook_action on_network_opened(struct thread *thread, void *data)
+{
+    (void)data;
+    if (!mode_is_mpi(thread->mode))
+        memcheck_expose_heap();
+    return HOOK_RUN;
+}
+
+// A program that uses one of these libraries by itself can register any block, with no call into MPI.
+static void hook_network_library(const struct module *module)
+{
+    static const char *const openers[] = {"ibv_alloc_pd", "uct_md_open", "fi_fabric", "psm2_init"};
+    struct symbol symbol;
+    for (size_t i = 0; i < COUNT_OF(openers); i++)
+        if (module_find_symbol(module, openers[i], &symbol))
+            hook_add(symbol.address, HOOK_IN_PROGRAM, on_network_opened, NULL);
+}
+
 static void module_loaded(struct module *module)
 {
     static bool has_libc;
     operators_module_loaded(module);
+    hook_network_library(module);
     bool is_libc = !strncmp(module->soname, "libc.so", strlen("libc.so"));
     unwinding_module_loaded(module, is_libc || (module->is_static && module->is_executable));
     if (is_libc) {

@@ -63,5 +63,11 @@ void memcheck_describe_origin(struct finding *finding, origin_id origin);
 bool memcheck_own_block(struct thread *thread, uint64_t start);
 void memcheck_disown_block(uint64_t start);
 
+// MPI may register heap memory there with a device, so its pages must stay: see exposure.h. It covers the block at
+// `start`, and returns false if the range may reach others. The arguments of calls into MPI need no such notice.
+bool memcheck_expose(uint64_t start, uint64_t size);
+// The same for all blocks from now on, where it is not known which ones a library uses.
+void memcheck_expose_heap(void);
+
 // Set by the MPI layer: the stack of the call that posted the unfinished operation at `address`, or 0.
 extern stack_id (*memcheck_pending_owner)(uint64_t address);

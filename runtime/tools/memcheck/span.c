@@ -6,16 +6,15 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/tools/memcheck/rdma.h"
+#include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/shadow.h"
+#include "runtime/tools/memcheck/span_index.h"
 
 enum {
-    GRANULE = 4096,
     CHUNK_SIZE = 4 << 20, // slabs are cut from these
     RECORD_CHUNK_SIZE = 1 << 20,
     SMALLEST_SLAB = 64 << 10,
     SLABS_BEFORE_PREFAULTING = 256, // until then, the unused parts of the last slabs would be much of the heap
-    PAGE_OF_IDS = 1 << 14,
     KEPT_BYTES = 64 << 20,
     FIRST_IDLE_ALLOWANCE = 2 << 20,
     IDLE_BEYOND_PEAK = 12 << 20,
@@ -26,17 +25,14 @@ enum {
 static struct slab_pool {
     uint64_t slab_size, largest_slot, most_slots;
     uint64_t chunk_next, chunk_end, slab_count;
-    struct span *empty, *hollow; // the second have no pages
-    uint64_t empty_bytes;
+    struct span *empty, *hollow; // hollow slabs have no pages of shadow, and none of data unless exposed
+    uint64_t empty_bytes, chunk_exposed_size;
 } pools[] = {
     {.slab_size = SMALLEST_SLAB, .largest_slot = 8 << 10, .most_slots = SMALLEST_SLAB / SMALLEST_SLOT},
     {.slab_size = 1 << 20, .largest_slot = LARGEST_SLAB_SLOT, .most_slots = (1 << 20) / (8 << 10)},
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sparse ids_by_granule;
-static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_LONE_SLOT / PAGE_OF_IDS + 1];
-static uint32_t last_id;
 static _Atomic bool has_been_huge;
 static uint64_t hoard_bytes; // in slabs whose blocks could have spans of their own
 static bool reuses_lone_slots;
@@ -53,22 +49,6 @@ static struct span_list {
 static _Atomic uint64_t busy_bytes, most_busy_bytes;
 static _Atomic uint64_t idle_allowance = FIRST_IDLE_ALLOWANCE;
 static uint64_t shed_sizes[REMEMBERED_SIZES], shed_count;
-
-static uint64_t granule_slot(uint64_t address)
-{
-    return address / GRANULE * sizeof(uint32_t);
-}
-
-struct span *span_by_id(uint32_t id)
-{
-    return id <= __atomic_load_n(&last_id, __ATOMIC_ACQUIRE) && id ? spans_by_id[id / PAGE_OF_IDS][id % PAGE_OF_IDS]
-                                                                   : NULL;
-}
-
-struct span *span_at(uint64_t address)
-{
-    return span_by_id(address < SPARSE_SIZE ? sparse_word(&ids_by_granule, granule_slot(address)) : 0);
-}
 
 // A slab's record has room for the smallest slots. In pages that nothing has used before, the rest costs no memory.
 static void *take_untouched(uint64_t size)
@@ -87,12 +67,7 @@ static void *take_untouched(uint64_t size)
 static struct span *new_record(uint64_t slot_count)
 {
     struct span *span = take_untouched(sizeof *span + slot_count * sizeof *span->slots);
-    *span = (struct span){.id = last_id + 1};
-    struct span ***page = &spans_by_id[span->id / PAGE_OF_IDS];
-    if (!*page)
-        *page = xcalloc(PAGE_OF_IDS, sizeof(struct span *));
-    (*page)[span->id % PAGE_OF_IDS] = span;
-    __atomic_store_n(&last_id, span->id, __ATOMIC_RELEASE);
+    span_index_add(span);
     return span;
 }
 
@@ -100,7 +75,7 @@ static void place(struct span *span, uint64_t start, uint64_t size)
 {
     span->start = start;
     span->size = size;
-    sparse_fill(&ids_by_granule, granule_slot(start), granule_slot(start + size), span->id);
+    span_index_set(start, size, span->id);
 }
 
 static void put_in(struct span_list *list, struct span *span)
@@ -117,11 +92,19 @@ static struct span *take_out(struct span_list *list, size_t index)
     return span;
 }
 
+static void release_pages(uint64_t start, uint64_t size, uint64_t exposed_size)
+{
+    if (exposed_size)
+        exposed_pool_add(start, exposed_size);
+    if (exposed_size < size)
+        space_release(start + exposed_size, size - exposed_size);
+}
+
 static void release_large(struct span *span)
 {
-    sparse_fill(&ids_by_granule, granule_slot(span->start), granule_slot(span->start + span->size), 0);
+    span_index_set(span->start, span->size, 0);
     shadow_memory_unmapped(span->start, span->size);
-    space_release(span->start, span->size);
+    release_pages(span->start, span->size, span->is_hollow ? 0 : span_exposed_size(span));
     span->next = spare_records;
     spare_records = span;
 }
@@ -138,7 +121,7 @@ static uint64_t room_below_peak(void)
 
 static bool has_too_much_idle(void)
 {
-    return kept_large.bytes + offering.bytes > min_u64(idle_allowance, room_below_peak()) && !rdma_is_present();
+    return kept_large.bytes + offering.bytes > min_u64(idle_allowance, room_below_peak());
 }
 
 static void shed_idle_pages(void)
@@ -193,13 +176,24 @@ static void hollow_out(struct slab_pool *pool)
     struct span *span = pool->empty;
     pool->empty = span->next;
     pool->empty_bytes -= span->size;
-    madvise((void *)span->start, span->size, MADV_DONTNEED);
+    if (!span_exposed_size(span))
+        madvise((void *)span->start, span->size, MADV_DONTNEED);
     shadow_reset(span->start, span->size, SHADOW_NO_ACCESS);
     span->next = pool->hollow;
     pool->hollow = span;
 }
 
-static uint64_t map_memory(uint64_t size, uint8_t shadow)
+// Exposed pages cost memory whether they are used or not, so they come first. A chunk of slabs lasts for ever, and
+// would only be in the way of a run of them that has to grow.
+static uint64_t find_pages(uint64_t size, bool is_chunk, uint64_t *exposed_size)
+{
+    uint64_t start = is_chunk ? exposed_pool_take(size) : exposed_pool_take_extended(size, exposed_size);
+    if (is_chunk)
+        *exposed_size = start ? size : 0;
+    return start ? start : space_allocate(size);
+}
+
+static uint64_t map_memory(uint64_t size, uint8_t shadow, bool is_chunk, uint64_t *exposed_size)
 {
     // Spans that are of no use to this request make way for it.
     shed_idle_pages();
@@ -207,11 +201,11 @@ static uint64_t map_memory(uint64_t size, uint8_t shadow)
         for (uint64_t freed = 0; freed < size && pool->empty_bytes > CHUNK_SIZE / 2; freed += pool->slab_size)
             hollow_out(pool);
     for (;;) {
-        uint64_t start = space_allocate(size);
+        uint64_t start = find_pages(size, is_chunk, exposed_size);
         if (start && shadow_map(start, size, shadow))
             return start;
         if (start)
-            space_release(start, size);
+            release_pages(start, size, *exposed_size);
         if (!kept_large.spans.count)
             return 0;
         while (kept_large.spans.count)
@@ -245,7 +239,7 @@ static struct span *take_from_pool(struct slab_pool *pool)
         return span;
     }
     if (pool->chunk_next == pool->chunk_end) {
-        uint64_t chunk = map_memory(CHUNK_SIZE, SHADOW_NO_ACCESS);
+        uint64_t chunk = map_memory(CHUNK_SIZE, SHADOW_NO_ACCESS, true, &pool->chunk_exposed_size);
         if (!chunk)
             return NULL;
         pool->chunk_next = chunk;
@@ -253,6 +247,7 @@ static struct span *take_from_pool(struct slab_pool *pool)
     }
     span = new_record(pool->most_slots);
     place(span, pool->chunk_next, pool->slab_size);
+    span->is_exposed = pool->chunk_exposed_size;
     pool->chunk_next += pool->slab_size;
     if (pool == pools && ++pool->slab_count > SLABS_BEFORE_PREFAULTING)
         prefault(span);
@@ -347,7 +342,8 @@ static struct span *take_nearest_pages(uint64_t size)
         for (size_t i = 0; i < (*list)->spans.count; i++) {
             const struct span *span = (*list)->spans.items[i];
             uint64_t difference = max_u64(span->size, size) - min_u64(span->size, size);
-            if (difference < least_difference && span->size >= size / 4 && !span->was_mostly_unused) {
+            if (difference < least_difference && span->size >= size / 4 && !span->was_mostly_unused &&
+                !span_exposed_size(span)) {
                 least_difference = difference;
                 home = *list;
                 index = i;
@@ -377,9 +373,11 @@ struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
         learn_from_miss(size);
         span = take_nearest_pages(size);
     }
-    uint64_t start = span ? 0 : map_memory(size, fresh_shadow);
-    if (start)
+    uint64_t exposed_size = 0, start = span ? 0 : map_memory(size, fresh_shadow, false, &exposed_size);
+    if (start) {
         span = new_large(start, size, true);
+        span->inherited_size = exposed_size;
+    }
     if (span) {
         span->busy_size = size;
     } else {
@@ -408,7 +406,7 @@ void span_offer_pages(struct span *span)
     pthread_mutex_lock(&lock);
     count_as_idle(span);
     reuses_lone_slots |= span->size <= LARGEST_SLAB_SLOT;
-    if (!rdma_is_present())
+    if (!span_exposed_size(span))
         put_in(&offering, span);
     pthread_mutex_unlock(&lock);
 }

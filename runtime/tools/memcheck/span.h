@@ -31,10 +31,12 @@ struct span {
     uint16_t size_class;
     uint16_t moves;            // of a large block, by realloc
     uint16_t shift;            // of a large block, beyond its red zone
-    bool is_large, is_fresh;   // a fresh span holds zeros, and its shadow is as it was asked for
+    bool is_large, is_fresh;   // a fresh span has the shadow that was asked for, and zeros past `inherited_size`
     bool was_mostly_unused;    // by the last large block in it
     bool is_hollow;            // its freed block has given its pages to another span, or to the kernel
     bool has_anonymous_shadow; // surely so: see shadow_relocate()
+    bool is_exposed;           // see exposure.h
+    uint64_t inherited_size;   // of the exposed pages that a large span starts with, which earlier spans had
     uint64_t busy_size;        // of a large span, what it adds to the bytes that are not idle
     uint64_t looked_at;        // the last round of tidying that did so
     uint32_t *doubts;          // see shadow_sweep.c; may be NULL
@@ -49,7 +51,7 @@ struct span {
 struct span *span_take_slab(uint64_t slot_size);
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow);
 // The block of a large span has been freed, and its shadow is all SHADOW_NO_ACCESS. Its addresses must stay unused,
-// but its pages may go to the next block of that size.
+// but its pages may go to the next block of that size, unless they are exposed.
 void span_offer_pages(struct span *span);
 // No slot is in use.
 void span_give_back(struct span *span);
@@ -58,6 +60,7 @@ void span_give_back(struct span *span);
 void span_tidy(void);
 
 bool span_has_been_huge(void);
+// These two are lean.
 struct span *span_at(uint64_t address);
 // Ids count from 1. NULL past the last; a span that is not in use has no slots carved.
 struct span *span_by_id(uint32_t id);

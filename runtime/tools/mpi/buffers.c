@@ -171,6 +171,21 @@ static void set_own_sends_pending(struct operation *operation, bool is_pending)
             (is_pending ? pending_mark : pending_unmark)(operation, i, 1);
 }
 
+static bool expose_run(void *context, uint64_t start, uint64_t length, enum content content)
+{
+    (void)context, (void)content;
+    memcheck_expose(start, length);
+    return true;
+}
+
+// A datatype can reach blocks that no argument of the call points into.
+static void expose_piece(const struct piece *piece)
+{
+    struct span span = layout_span(piece->layout, piece->address, piece->count);
+    if (!memcheck_expose(span.start, span.end - span.start) && !piece->is_wild)
+        layout_walk(piece->layout, piece->address, piece->count, expose_run, NULL);
+}
+
 void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count)
 {
     enum mpi_action action = operation->function->action;
@@ -186,6 +201,8 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
     scan_pieces(&scan, first, count, true);
     if (may_overlap_itself)
         set_own_sends_pending(operation, false);
+    for (size_t i = first; i < first + count; i++)
+        expose_piece(&operation->pieces.items[i]);
 
     if (scan.first[FAULT_UNDEFINED].piece)
         scan.first[FAULT_UNDEFINED_BYTES].piece = NULL;

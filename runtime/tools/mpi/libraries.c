@@ -11,6 +11,7 @@
 #include "runtime/core/hook.h"
 #include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
+#include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/calls.h"
 #include "runtime/tools/mpi/wrappers.h"
 
@@ -177,6 +178,7 @@ static enum hook_action explain_unwrapped(struct thread *thread, void *message)
 {
     (void)thread;
     output_claim_rank();
+    memcheck_expose_heap();
     log_note_once(NOTE_LOSS, "wrappers", 0, "%s", (const char *)message);
     return HOOK_RUN;
 }
@@ -204,7 +206,10 @@ static void run_unwrapped(const char *problem)
 
 static enum hook_action explain_newer_function(struct thread *thread, void *function)
 {
-    if (call_stack_function(thread, 0) == (uint64_t)function && !log_has_noted("wrappers"))
+    if (call_stack_function(thread, 0) != (uint64_t)function)
+        return HOOK_RUN;
+    memcheck_expose_heap();
+    if (!log_has_noted("wrappers"))
         log_note_once(NOTE_CHECK_OFF, "wrappers", call_stack_capture(thread, 0, 0),
                       "The program calls MPI functions that the wrappers lack, and those are not checked. Run "
                       "%s/source/mpi-wrappers/build-wrappers MPICC",

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/core/space.h"
+#include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/blocked.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/traffic.h"
@@ -45,8 +46,10 @@ void operation_add(struct operation *operation, bool is_received, uint64_t addre
     if (count <= 0 || !layout || layout->size <= 0)
         return;
     *(is_received ? &operation->bytes_received : &operation->bytes_sent) += (uint64_t)count * layout->size;
-    if (!layout->parts.count)
+    if (!layout->parts.count) {
+        memcheck_expose_heap();
         return;
+    }
     *VECTOR_PUSH(&operation->pieces) =
         (struct piece){.address = address, .count = count, .layout = layout_retain(layout), .is_received = is_received};
     struct span span = layout_span(layout, address, count);

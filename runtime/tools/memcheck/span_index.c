@@ -1,0 +1,42 @@
+// Finds a span by its id or by an address, with no lock. Lookups are lean.
+#include "runtime/tools/memcheck/span_index.h"
+
+#include "runtime/core/space.h"
+#include "runtime/tools/memcheck/sparse.h"
+
+enum { GRANULE = 4096, PAGE_OF_IDS = 1 << 14 };
+
+static struct sparse ids_by_granule;
+static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_LONE_SLOT / PAGE_OF_IDS + 1];
+static uint32_t last_id;
+
+static uint64_t granule_slot(uint64_t address)
+{
+    return address / GRANULE * sizeof(uint32_t);
+}
+
+struct span *span_by_id(uint32_t id)
+{
+    return id <= __atomic_load_n(&last_id, __ATOMIC_ACQUIRE) && id ? spans_by_id[id / PAGE_OF_IDS][id % PAGE_OF_IDS]
+                                                                   : NULL;
+}
+
+struct span *span_at(uint64_t address)
+{
+    return span_by_id(address < SPARSE_SIZE ? sparse_word(&ids_by_granule, granule_slot(address)) : 0);
+}
+
+void span_index_add(struct span *span)
+{
+    span->id = last_id + 1;
+    struct span ***page = &spans_by_id[span->id / PAGE_OF_IDS];
+    if (!*page)
+        *page = xcalloc(PAGE_OF_IDS, sizeof(struct span *));
+    (*page)[span->id % PAGE_OF_IDS] = span;
+    __atomic_store_n(&last_id, span->id, __ATOMIC_RELEASE);
+}
+
+void span_index_set(uint64_t start, uint64_t size, uint32_t id)
+{
+    sparse_fill(&ids_by_granule, granule_slot(start), granule_slot(start + size), id);
+}
