@@ -3,6 +3,7 @@
 
 #include "runtime/core/hook.h"
 #include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/operators.h"
 #include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/thread_state.h"
 
@@ -58,18 +59,11 @@ bool describe_forget(uint64_t handle);
 // Logs where an address lies, with its stacks. `origin` may be 0.
 void describe_in_log(uint64_t address, origin_id origin);
 
-// ---- malloc_hooks.c, operators.c, string_hooks.c, requests.c
+// ---- malloc_hooks.c, string_hooks.c, requests.c
 
 void malloc_hook_libc(const struct module *libc);
 // Reports a bad release of the block at `start`.
 void malloc_report_free(struct thread *thread, enum finding_kind kind, stack_id stack, uint64_t start);
-
-void operators_module_loaded(const struct module *module);
-void operators_module_unloaded(const struct module *module);
-// The enum family of the operator at that address, or FAMILY_MALLOC if there is none.
-unsigned operators_family(uint64_t function);
-// Whether a call of that family, at that stack, is certain to be the wrong way to release the block.
-bool operators_mismatch(const struct block *block, enum family released, stack_id stack);
 
 void string_hook_libc(const struct module *libc);
 

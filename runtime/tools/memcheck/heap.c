@@ -525,7 +525,7 @@ bool heap_free(uint64_t start, stack_id stack)
 bool heap_try_free(uint64_t start, stack_id stack, enum family family)
 {
     struct slot_place place;
-    if (UNLIKELY(!find_live(start, &place) || place.span->is_large || place.slot->family != family))
+    if (UNLIKELY(!find_live(start, &place) || place.span->is_large || (place.slot->family ^ family) & FAMILY_KIND))
         return false;
     struct heap_arena *arena = place.span->arena;
     if (UNLIKELY(!quick_try_lock(&arena->lock)))

@@ -5,7 +5,13 @@
 #include "runtime/core/call_stack.h"
 
 // The functions that make and release a block must be of one family.
-enum family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
+enum family {
+    FAMILY_MALLOC,
+    FAMILY_NEW,
+    FAMILY_NEW_ARRAY,
+    FAMILY_KIND = FAMILY_NEW | FAMILY_NEW_ARRAY, // a mask; an operator that serves as both has both bits
+    FAMILY_REPLACED = 4,                         // a flag: by way of an operator that is not the shared C++ library's
+};
 
 struct block {
     uint64_t start, size;

@@ -20,8 +20,8 @@ struct call {
     bool is_checked, is_library, is_resizing;
 };
 
-// Every one of the first `argument_count` arguments decides what happens.
-static inline struct call begin(struct thread *thread, unsigned argument_count)
+// Every one of the first `argument_count` arguments decides what happens. `released` is the block of a free, or 0.
+static inline struct call begin_with(struct thread *thread, unsigned argument_count, uint64_t released)
 {
     struct call call = {
         .thread = thread, .is_checked = thread->mode == MODE_PROGRAM, .is_library = mode_is_mpi(thread->mode)};
@@ -32,11 +32,18 @@ static inline struct call begin(struct thread *thread, unsigned argument_count)
         struct wrapped_call outermost = call_stack_capture_wrapped(thread, operators_family);
         call.stack = outermost.stack;
         call.family = outermost.kind;
+        if (UNLIKELY(thread->memcheck->replacement.is_active))
+            call.family = replacements_settle(thread, call.family, released);
     }
     if (UNLIKELY(thread_is_tainted(thread)) && call.is_checked)
         for (unsigned i = 0; i < argument_count; i++)
             report_undefined_argument(thread, 0, i, UINT64_MAX, false);
     return call;
+}
+
+static inline struct call begin(struct thread *thread, unsigned argument_count)
+{
+    return begin_with(thread, argument_count, 0);
 }
 
 static enum hook_action answer(struct thread *thread, uint64_t result)
@@ -55,10 +62,9 @@ static enum hook_action refuse(const struct call *call, unsigned size_argument)
 static __attribute__((cold)) void report_size(struct call call, const char *function, const char *argument,
                                               uint64_t size)
 {
-    static const char *const operators[] = {[FAMILY_NEW] = "__builtin_new", [FAMILY_NEW_ARRAY] = "__builtin_vec_new"};
     thread_need_libc(call.thread);
     if (call.family != FAMILY_MALLOC)
-        function = operators[call.family];
+        function = call.family & FAMILY_NEW ? "__builtin_new" : "__builtin_vec_new";
     char headline[160], parameter[64];
     snprintf(parameter, sizeof parameter, "%s(%s)", function, argument);
     snprintf(headline, sizeof headline, "Argument '%s' of function %s has a fishy (possibly negative) value: %ld",
@@ -93,8 +99,10 @@ static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t
     if (LIKELY(is_made && process.options.track_origins == ORIGINS_NO && !options_simulate_cache(&process.options)))
         return block.start;
     thread_need_libc(call->thread);
-    if (!is_made && !heap_allocate(arena, &block, alignment, zeroed))
+    if (!is_made && !heap_allocate(arena, &block, alignment, zeroed)) {
+        call->thread->memcheck->replacement.is_active = false; // an operator now runs its handler, or throws
         return 0;
+    }
     if (UNLIKELY(process.options.track_origins != ORIGINS_NO))
         shadow_set_origin(block.start, size, origin_make(ORIGIN_HEAP, call->stack));
     if (tracks_value_origins())
@@ -148,7 +156,7 @@ static enum hook_action on_free(struct thread *thread, void *data)
     uint64_t start = hook_argument(thread, 0);
     if (!start && !thread_is_tainted(thread))
         return HOOK_RETURN;
-    struct call call = begin(thread, 1);
+    struct call call = begin_with(thread, 1, start);
     if (LIKELY(!shadow_has_pending && heap_try_free(start, call.stack, call.family)))
         return HOOK_RETURN;
     thread_need_libc(thread);

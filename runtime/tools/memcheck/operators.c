@@ -1,12 +1,15 @@
-// C++'s operator new and delete run as they are, because programs replace any subset of them. The call stack at
-// malloc and free tells which of them was called.
+// Finds C++'s operator new and delete in each module, and decides what is a MismatchedFree. See operators.h.
 #include <pthread.h>
 #include <string.h>
 
 #include "common/containers/map.h"
+#include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 
-enum { TABLE_SIZE = 512 };
+enum { TABLE_SIZE = 1 << 13 };
+// An inlined operator may call a helper. This many callers of the allocator are looked at for one.
+enum { DEEPEST_INLINED_CALLER = 4 };
+enum { BOTH_OPERATORS = 1 << FAMILY_NEW | 1 << FAMILY_NEW_ARRAY };
 
 static const struct operator_name {
     const char *symbol;
@@ -37,12 +40,13 @@ static const struct operator_name {
 // Open addressing. Threads read it with no lock, so entries never move: an unloaded one becomes FAMILY_MALLOC.
 static struct entry {
     uint64_t address;
-    enum family family;
+    unsigned family;
 } table[TABLE_SIZE];
 static unsigned entry_count;
+static bool is_table_full;
 
-// The compiler may inline a program's own operators, and then one side of a pair looks like plain malloc or free.
-static enum { MATCH_NOTHING, MATCH_OPERATORS, MATCH_ALL } matching = MATCH_ALL;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map defined_families; // by module: a bit for each family of which it has a replacement
 
 static struct entry *entry_for(uint64_t address)
 {
@@ -52,66 +56,26 @@ static struct entry *entry_for(uint64_t address)
     return &table[index % TABLE_SIZE];
 }
 
-static void add_operator(uint64_t address, enum family family)
+unsigned operators_family(uint64_t function)
 {
-    struct entry *entry = entry_for(address);
-    if (!entry->address && entry_count == TABLE_SIZE / 2) {
-        matching = MATCH_NOTHING;
-        return;
-    }
-    entry_count += !entry->address;
-    entry->family = family;
-    __atomic_store_n(&entry->address, address, __ATOMIC_RELEASE);
+    _Static_assert(FAMILY_MALLOC == 0, "it stands for no operator");
+    return entry_for(function)->family;
 }
 
-// An executable may have the C++ library linked into it. Its operators and the program's own then look alike.
-static void add_linked_in_operator(const struct symbol *symbol, void *context)
+unsigned operators_family_of_symbol(const char *name)
 {
-    (void)context;
-    const char *name = symbol->name;
     if (name[0] != '_' || name[1] != 'Z' || (name[2] != 'n' && name[2] != 'd'))
-        return;
+        return FAMILY_MALLOC;
     for (size_t i = 0; i < COUNT_OF(operator_names); i++)
-        if (!strcmp(name, operator_names[i].symbol)) {
-            matching = min_u64(matching, symbol->is_exported ? MATCH_NOTHING : MATCH_OPERATORS);
-            add_operator(symbol->address, operator_names[i].family);
-        }
+        if (!strcmp(name, operator_names[i].symbol))
+            return operator_names[i].family;
+    return FAMILY_MALLOC;
 }
 
 static bool is_standard(const struct module *module)
 {
     return !strncmp(module->soname, "libstdc++", strlen("libstdc++")) ||
            !strncmp(module->soname, "libc++", strlen("libc++"));
-}
-
-void operators_module_loaded(const struct module *module)
-{
-    if (module->is_executable) {
-        module_visit_symbols(module, add_linked_in_operator, NULL);
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
-        struct symbol symbol;
-        if (!module_find_symbol(module, operator_names[i].symbol, &symbol))
-            continue;
-        if (is_standard(module))
-            add_operator(symbol.address, operator_names[i].family);
-        else
-            matching = MATCH_NOTHING;
-    }
-}
-
-void operators_module_unloaded(const struct module *module)
-{
-    for (struct entry *entry = table; entry < table + TABLE_SIZE; entry++)
-        if (entry->address >= module->start && entry->address < module->end)
-            entry->family = FAMILY_MALLOC;
-}
-
-unsigned operators_family(uint64_t function)
-{
-    _Static_assert(FAMILY_MALLOC == 0, "it stands for no operator");
-    return entry_for(function)->family;
 }
 
 // The names of the C++ library's own types are constants only where it is linked in.
@@ -125,27 +89,158 @@ static bool holds_cxx_library(const struct module *module)
     return false;
 }
 
-// An object may have its own copy of the C++ library, with operators that no symbol names.
-static bool may_be_hidden_operator(stack_id stack)
+// ---- Where an operator cannot be seen on the stack. The lock is held.
+
+// A bit for each operator's family that may be inlined in the code at `address`, and that of FAMILY_MALLOC if a call
+// of malloc or free from there may be any operator's.
+static unsigned unseen_families(const struct module *module, uint64_t address)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct map answers; // 1 + each, by module
-    size_t depth = 0;
-    const code_ref *frames = stack ? call_stack_frames(stack, &depth) : NULL;
-    uint32_t caller = depth > 1 ? code_ref_module(frames[1]) : 0;
-    pthread_mutex_lock(&lock);
-    if (caller && !map_get(&answers, caller))
-        map_put(&answers, caller, 1 + holds_cxx_library(module_by_id(caller)));
-    bool is_hidden = map_get(&answers, caller) > 1;
-    pthread_mutex_unlock(&lock);
-    return is_hidden;
+    if (is_standard(module))
+        return 0;
+    unsigned defined = map_get(&defined_families, module->id), inlined = 0;
+    bool holds_library = holds_cxx_library(module);
+    bool is_known = inlined_operators_at(module, address, &inlined);
+    if (inlined)
+        return inlined | 1 << FAMILY_MALLOC;
+    // The operators of a linked-in C++ library are never inlined, but they may have no symbols.
+    if (holds_library)
+        return !is_known || !defined ? 1 << FAMILY_MALLOC : 0;
+    return is_known || !defined ? 0 : defined | 1 << FAMILY_MALLOC;
 }
 
-bool operators_mismatch(const struct block *block, enum family released, stack_id stack)
+static void note_unseen(const struct module *module)
 {
-    if (block->family == released)
+    char key[48];
+    snprintf(key, sizeof key, "unseen-operators %lx", hash_bytes(module->path, strlen(module->path)));
+    log_note_once(NOTE_CHECK_OFF, key, 0,
+                  "MismatchedFree is off for some calls in %s, where its own operator new or delete may be inlined or "
+                  "have no symbol\n  To check those, build it with -g, and the operators with -fno-inline.",
+                  module->path);
+}
+
+static bool is_in_main(const struct module *module, code_ref frame)
+{
+    struct symbol symbol;
+    return module->is_executable && module->is_loaded && module_find_symbol(module, "main", &symbol) &&
+           module->bias + code_ref_offset(frame) - symbol.address < symbol.size;
+}
+
+// Whether the program may have called something else than the stack shows. To a call of malloc or free, any unseen
+// operator matters. To a call of an operator, only one of the other family does.
+static bool may_mislead(stack_id stack, unsigned family)
+{
+    unsigned kind = family & FAMILY_KIND;
+    unsigned misleading = kind == FAMILY_MALLOC ? 1 << FAMILY_MALLOC : BOTH_OPERATORS & ~(1U << kind);
+    size_t depth = 0;
+    const code_ref *frames = stack ? call_stack_frames(stack, &depth) : NULL;
+    const struct module *innermost = depth ? module_by_id(code_ref_module(frames[0])) : NULL;
+    bool starts_at_operator = innermost && operators_family(innermost->bias + code_ref_offset(frames[0]));
+    for (size_t level = 1; level < depth && level <= (starts_at_operator ? 1 : DEEPEST_INLINED_CALLER); level++) {
+        const struct module *module = module_by_id(code_ref_module(frames[level]));
+        if (!module)
+            continue;
+        // No operator reaches its helper by way of libc or main, and the code beyond has no debug information.
+        if (level > 1 && !strncmp(module->soname, "libc.so", strlen("libc.so")))
+            break;
+        bool is_suspect = level == 1 || map_get(&defined_families, module->id);
+        if (is_suspect && unseen_families(module, code_ref_offset(frames[level])) & misleading) {
+            note_unseen(module);
+            return true;
+        }
+        if (is_in_main(module, frames[level]))
+            break;
+    }
+    return false;
+}
+
+static bool is_doubtful(stack_id stack, unsigned family)
+{
+    static struct map answers; // 1 + each
+    uint64_t key = (stack + 1ULL) << 8 | family;
+    pthread_mutex_lock(&lock);
+    if (!map_get(&answers, key))
+        map_put(&answers, key, 1 + may_mislead(stack, family));
+    bool answer = map_get(&answers, key) > 1;
+    pthread_mutex_unlock(&lock);
+    return answer;
+}
+
+bool operators_mismatch(const struct block *block, unsigned released, stack_id stack)
+{
+    unsigned made_as = block->family & FAMILY_KIND, released_as = released & FAMILY_KIND;
+    if (made_as == released_as || is_table_full)
         return false;
-    if (block->family != FAMILY_MALLOC && released != FAMILY_MALLOC)
-        return matching >= MATCH_OPERATORS;
-    return matching == MATCH_ALL && !may_be_hidden_operator(released == FAMILY_MALLOC ? stack : block->allocated);
+    if (made_as & released_as) {
+        log_note_once(NOTE_CHECK_OFF, "folded-operators", 0,
+                      "MismatchedFree cannot tell new from new[], because the linker has made one function of the "
+                      "operators for both");
+        return false;
+    }
+    if ((block->family | released) & FAMILY_REPLACED && !replacements_all_forward())
+        return false;
+    return !is_doubtful(block->allocated, block->family) && !is_doubtful(stack, released);
+}
+
+// ---- Modules
+
+static void add_operator(const struct symbol *symbol, void *context)
+{
+    const struct module *module = context;
+    unsigned family = operators_family_of_symbol(symbol->name);
+    struct entry *entry = family == FAMILY_MALLOC ? NULL : entry_for(symbol->address);
+    if (!entry)
+        return;
+    if (!entry->address && entry_count == TABLE_SIZE / 2) {
+        is_table_full = true;
+        log_note_once(NOTE_CHECK_OFF, "many-operators", 0,
+                      "MismatchedFree is off, because too many libraries define operator new and delete");
+        return;
+    }
+    entry_count += !entry->address;
+    entry->family |= family | (is_standard(module) ? 0 : FAMILY_REPLACED);
+    __atomic_store_n(&entry->address, symbol->address, __ATOMIC_RELEASE);
+    if (is_standard(module))
+        return;
+    replacements_watch(symbol->address, symbol->name[2] == 'd');
+    map_put(&defined_families, module->id, map_get(&defined_families, module->id) | 1U << family);
+}
+
+// Where both a new and its delete are inlined, no mismatch ever comes up to prompt the note.
+static void note_inlined_replacement(const struct module *executable)
+{
+    if (!map_get(&defined_families, executable->id))
+        return;
+    bool holds_library = holds_cxx_library(executable);
+    for (const struct entry *entry = table; entry < table + TABLE_SIZE; entry++) {
+        unsigned inlined = 0;
+        if (!entry->family || entry->address < executable->start || entry->address >= executable->end)
+            continue;
+        bool is_known = inlined_operators_at(executable, entry->address - executable->bias, &inlined);
+        if (inlined || (!is_known && !holds_library)) {
+            note_unseen(executable);
+            return;
+        }
+    }
+}
+
+void operators_module_loaded(const struct module *module)
+{
+    struct symbol symbol;
+    pthread_mutex_lock(&lock);
+    if (module_section(module, ".symtab"))
+        module_visit_symbols(module, add_operator, (void *)module);
+    else
+        for (size_t i = 0; i < COUNT_OF(operator_names); i++)
+            if (module_find_symbol(module, operator_names[i].symbol, &symbol))
+                add_operator(&symbol, (void *)module);
+    if (module->is_executable)
+        note_inlined_replacement(module);
+    pthread_mutex_unlock(&lock);
+}
+
+void operators_module_unloaded(const struct module *module)
+{
+    for (struct entry *entry = table; entry < table + TABLE_SIZE; entry++)
+        if (entry->address >= module->start && entry->address < module->end)
+            entry->family = FAMILY_MALLOC;
 }

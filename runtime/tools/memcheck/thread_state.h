@@ -11,8 +11,16 @@ struct guarded_access {
     bool is_write;
 };
 
+// The latest call of a replacement operator new or delete: see replacements.c.
+struct replacement_call {
+    uint64_t function, released;
+    bool is_active;     // it may still be running
+    bool has_forwarded; // it has called the allocator
+};
+
 struct memcheck_thread {
     struct heap_arena *arena;
+    struct replacement_call replacement;
     struct guarded_access guarded_access;
     struct frame_origins *frame_origins; // with --track-origins
     struct value_flow *value_flow;       // with --track-origins=all
