@@ -53,7 +53,7 @@ bool inlined_operators_at(const struct module *module, uint64_t address, unsigne
     struct symbolizer *symbolizer = map_get_pointer(&open_symbolizers, module->id);
     if (!symbolizer) {
         symbolizer = symbolizer_open(&(struct object_identity){module->path, module->build_id, module->build_id_size,
-                                                               module->file_size, module->modified_ns});
+                                                               module->file_size, module->modified_ns, NULL});
         map_put(&open_symbolizers, module->id, (uint64_t)symbolizer);
     }
     struct source_frame frames[SYMBOLIZER_MAX_FRAMES];
