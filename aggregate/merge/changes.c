@@ -166,6 +166,7 @@ enum figure { FIGURE_FINDINGS, FIGURE_PRESENCE, FIGURE_ENDED, FIGURE_FAILED, FIG
 
 struct rank_figures {
     uint64_t figures[FIGURE_COUNT], damaged_files;
+    bool has_holes; // some damage is not just a missing end
 };
 
 struct summing {
@@ -192,8 +193,12 @@ static struct rank_figures *measure_ranks(struct run *run, size_t count)
     run_visit(run, LEDGER_FINDINGS, COLUMN_COUNT, sum_values, &(struct summing){ranks, FIGURE_FINDINGS});
     if (run->event_count)
         run_visit(run, LEDGER_PARTS, self_column(0), sum_values, &(struct summing){ranks, FIGURE_COST});
-    for (size_t i = 0; i < run->property_count; i++)
-        ranks[run->properties[i].rank].damaged_files += equal(run->properties[i].key, PROPERTY_DAMAGE);
+    for (const struct property_row *row = run->properties; row < run->properties + run->property_count; row++) {
+        if (equal(row->key, PROPERTY_DAMAGE)) {
+            ranks[row->rank].damaged_files++;
+            ranks[row->rank].has_holes |= !strstr(row->value, PROBLEM_CUT_SHORT);
+        }
+    }
     return ranks;
 }
 
@@ -202,8 +207,10 @@ static struct change compare_figures(const struct rank_figures *earlier, const s
     struct change change = {0};
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
         add_change(&change, compare_numbers(earlier->figures[figure], present->figures[figure]));
-    // A rank that has gained may be in the middle of a write, which looks like a record that is cut short.
-    change.has_lost |= present->damaged_files > earlier->damaged_files && !change.has_gained;
+    // In these sums a gain can hide what a hole has cost. A missing end is then no loss: the rank is in mid-write.
+    bool had_results = earlier->figures[FIGURE_FINDINGS] || earlier->figures[FIGURE_COST];
+    change.has_lost |=
+        change.has_gained ? present->has_holes && had_results : present->damaged_files > earlier->damaged_files;
     return change;
 }
 

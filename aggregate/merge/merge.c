@@ -110,7 +110,7 @@ bool merge_write(const struct merge_plan *plan, const char *path)
         store_topologies(merger, inputs->files.items + plan->rows->count, inputs->files.items + inputs->files.count);
     store_write_number(&merger->store, DIGEST_ATTRIBUTE, inputs->digest);
     places_finish(places);
-    if (plan->sources) {
+    if (plan->earlier && plan->sources) {
         carry_over_rest(&carry);
         merger->store.failed |= plan->earlier->store.failed;
     }

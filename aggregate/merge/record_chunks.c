@@ -117,7 +117,7 @@ void record_chunks_read(struct record_chunks *file, const char *path)
     if (walk.fault == RECORD_FOREIGN && !file->chunks.count)
         snprintf(file->problem, sizeof file->problem, size ? "is not a rank record" : "is empty");
     else if (walk.fault == RECORD_CUT_SHORT || size == RECORD_MAGIC_SIZE)
-        snprintf(file->problem, sizeof file->problem, "is cut short after byte %zu",
+        snprintf(file->problem, sizeof file->problem, PROBLEM_CUT_SHORT " after byte %zu",
                  walk.fault ? walk.fault_offset : size);
     else if (walk.fault)
         record_chunks_note_damage(file, walk.fault_offset);

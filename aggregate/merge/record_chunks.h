@@ -3,6 +3,8 @@
 
 #include "common/formats/record_file.h"
 
+#define PROBLEM_CUT_SHORT "is cut short"
+
 struct record_chunks {
     VECTOR(struct chunk) chunks; // each segment starts with a RECORD_PROCESS, which is all zeros if it was lost
     char *record, *checkpoint;

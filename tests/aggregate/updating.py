@@ -106,7 +106,8 @@ class LossesAndGains(Updating):
         whole = [sample_record(rank, ranks).end() for rank in range(ranks)]
         # Each step adds something that a report shows: a finding on even ranks, costs, traffic and the end.
         steps = [[start - records.HEAD_SIZE for kind, start, _ in records.chunks(record.bytes)
-                  if kind in (records.PROFILE, records.MPI_CALLS, records.END)] + [len(record.bytes)] for record in whole]
+                  if kind in (records.PROFILE, records.MPI_CALLS, records.END)] + [len(record.bytes)]
+                 for record in whole]
         for turn in range(6):
             for rank, record in enumerate(whole):
                 action = seeded.choice(["grow", "grow", "purge", "damage", "rest"])
@@ -139,6 +140,26 @@ class LossesAndGains(Updating):
         self.assertCountEqual(self.findings(), [("InvalidFree", [0], 1), ("InvalidRead", [0], 3)])
         self.assertTrue(self.report()["ranks"][0]["complete"])
         self.assertTrue((self.run_folder / "run.h5.old").read_bytes() == before)
+
+    def test_a_finding_that_is_damaged_while_its_record_grows_is_kept(self):
+        record = Record(0, 1)
+        here = [record.module(1, SAMPLE)("solve")]
+        record.finding(1, "InvalidFree", here, "Invalid free()")
+        record.save(self.run_folder)
+        self.mpigrind("merge", "run")
+        record.bytes[-20] ^= 1
+        record.finding(2, "InvalidRead", here, "Invalid read of size 8")
+        record.end().save(self.run_folder)
+        self.assertCountEqual(self.findings(), [("InvalidFree", [0], 1), ("InvalidRead", [0], 1)])
+
+    def test_a_record_that_is_in_the_middle_of_a_write_has_lost_nothing(self):
+        record = sample_record(0, 1)
+        record.save(self.run_folder)
+        self.mpigrind("merge", "run")
+        record.finding(2, "InvalidFree", [0x10], "Invalid free()")
+        del record.end().bytes[-8:]
+        record.save(self.run_folder)
+        self.assertEqual((len(self.findings()), self.names()), (2, ["records", "run.h5"]))
 
     def test_a_mended_record_is_taken_up(self):
         self.save_sample()

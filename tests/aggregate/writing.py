@@ -36,7 +36,8 @@ class Links(Writing):
             for make_link in links:
                 make_link()
                 self.mpigrind(*command)
-                self.assertEqual((self.private.read_text(), sorted(os.listdir(self.folder))), ("precious", ["run", "thesis"]))
+                self.assertEqual(self.private.read_text(), "precious")
+                self.assertEqual(sorted(os.listdir(self.folder)), ["run", "thesis"])
                 self.assertFalse(self.result.is_symlink())
                 self.assertEqual(len(self.report(run=self.result)["ranks"]), 3)
                 self.result.unlink()
