@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 (PROCESS, PROPERTY, MODULE, NAME, FINDING, FINDING_COUNT, PROFILE, FUNCTIONS, EDGES, CONTEXTS, INSTRUCTIONS, DATA,
- MPI_CALLS, MPI_MESSAGES, MPI_SIZES, END, FAILURE, CHECKPOINT) = range(1, 19)
+ MPI_CALLS, MPI_MESSAGES, MPI_SIZES, END, FAILURE, CHECKPOINT, FRAMES) = range(1, 20)
 MAGIC = b"MPIGREC2"
 HEAD_SIZE = 32
 KINDS = re.findall(r'KIND\(\w+, "(\w+)"\)', (Path(__file__).parents[2] / "common/formats/finding_kind.h").read_text())
@@ -101,6 +101,11 @@ class Record:
 
     def name(self, function, name, overrides=True):
         self.chunk(NAME, struct.pack("<QII", function, overrides, 0) + text(name))
+
+    def frames(self, place, *frames):
+        """Each frame is a function, a file and a line."""
+        self.chunk(FRAMES, struct.pack(f"<QQ{len(frames)}I", place, len(frames), *(line for _, _, line in frames)) +
+                   b"".join(text(function) + text(file) for function, file, _ in frames))
 
     def finding(self, number, kind, frames, headline, detail="", warning=False, leaked=(0, 0), **related):
         self.chunk(FINDING, struct.pack("<IHHIIQQ", number, KINDS.index(kind), warning, 1, len(related), *leaked) +

@@ -30,6 +30,7 @@ def make_seeds(folder):
     seeds = {target: sorted((HERE / "seeds" / target).glob("*")) for target in TARGETS}
     record = harness.sample_record(0, 2)
     record.properties(context_cap="9", suppressions_used="3\tname\tfile:2")
+    record.frames(0x1234, ("inner", "/src/inner.h", 3), ("outer", "", 0))
     record.failure(5, [0x1234], "SIGSEGV at address 0x0")
     seeds["record"].append(record.end().save(folder))
     record.bytes = harness.records.as_version_1(record.bytes)
