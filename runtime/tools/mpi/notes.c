@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/containers/map.h"
+#include "common/formats/record.h"
+#include "common/run_directory/files.h"
 
 enum { BOX_SLOTS = 16384 };
 enum slot_state { SLOT_EMPTY, SLOT_FULL, SLOT_READ };
@@ -28,12 +28,11 @@ static struct box *own_box;
 static pid_t owner;
 static struct map boxes; // by world rank; MAP_FAILED for one that has none here
 
-static char *box_path(int rank)
+static struct run_path box_path(int rank)
 {
-    char host[HOST_NAME_MAX + 1] = "", name[sizeof host + 16];
+    char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    snprintf(name, sizeof name, "window-notes-%s", host);
-    return run_file(name, rank);
+    return run_path(process.options.out_dir, RECORD_FOLDER "/window-notes-%s-%d", host, rank);
 }
 
 static struct box *map_box(int descriptor)
@@ -53,27 +52,24 @@ void notes_open(void)
     if (owner || mpi.world.is_spawned || !process.options.out_dir)
         return;
     owner = getpid();
-    char *path = box_path(mpi.world.rank);
-    unlink(path);
-    int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    struct run_path path = box_path(mpi.world.rank);
+    run_file_remove(path);
+    int descriptor = run_file_open(path, O_RDWR | O_CREAT | O_EXCL);
     // With its blocks allocated, a full disk cannot fault a store.
     if (descriptor >= 0 && posix_fallocate(descriptor, 0, sizeof *own_box) != 0)
-        unlink(path);
+        run_file_remove(path);
     struct box *box = map_box(descriptor);
     if (box == MAP_FAILED)
-        unlink(path);
+        run_file_remove(path);
     else
         own_box = box;
-    free(path);
 }
 
 void notes_close(void)
 {
     if (!own_box || owner != getpid())
         return;
-    char *path = box_path(mpi.world.rank);
-    unlink(path);
-    free(path);
+    run_file_remove(box_path(mpi.world.rank));
 }
 
 static struct box *box_of(int rank)
@@ -82,9 +78,7 @@ static struct box *box_of(int rank)
         return NULL;
     struct box *box = map_get_pointer(&boxes, rank);
     if (!box) {
-        char *path = box_path(rank);
-        box = map_box(open(path, O_RDWR | O_CLOEXEC));
-        free(path);
+        box = map_box(run_file_open(box_path(rank), O_RDWR));
         map_put(&boxes, rank, (uint64_t)box);
     }
     return box == MAP_FAILED ? NULL : box;
