@@ -244,7 +244,7 @@ static const struct option_row rows[] = {
         .help = "check only these ranks, such as 0,4-7; the rest run natively"),
     SWITCH("--mpi-internals", mpi_internals, "no", "also check and count the MPI library's own code"),
     NUMBER("--deadlock-timeout", "SECONDS", deadlock_timeout, 0, INT_MAX, "30",
-           "look for a deadlock once all ranks have been blocked this long; 0 is off"),
+           "look for a deadlock once an MPI call has lasted this long; 0 is off"),
 
     HEADING("Memory checking"),
     ROW("--leak-check", "no|summary|full", parse_leak_check, leak_check, .initial = "full",

@@ -159,8 +159,11 @@ static void report_results(struct mpi_call *call)
     default:
         break;
     }
-    if (call_pointer(call, ARG_STATUS))
-        call->arrived = status_bytes(call_pointer(call, ARG_STATUS));
+    const int *has_status = call_pointer(call, ARG_FLAG);
+    if (call_pointer(call, ARG_STATUS) && (!has_status || *has_status))
+        call->arrival = status_arrival(call_pointer(call, ARG_STATUS));
+    if (call_has(call, ARG_GROUP))
+        group_describe(HANDLE_FROM(MPI_Group, call_argument(call, ARG_GROUP)));
     if (call_has(call, ARG_NEW)) {
         report_new_handle(call, ARG_NEW);
         report_new_handle(call, ARG_NEWTOO);
@@ -173,7 +176,7 @@ void call_end(struct scope *scope, int result)
 {
     struct mpi_call *call = &scope->call;
     call->succeeded = result == MPI_SUCCESS;
-    call->arrived = ARRIVED_UNKNOWN;
+    call->arrival = (struct arrival){ARRIVED_UNKNOWN, -1, -1, false};
     if (call->succeeded)
         report_results(call);
     runtime_call_end(call);

@@ -6,24 +6,46 @@ static MPI_Group world_group;
 static bool has_world_group;
 static int openings;
 
-static void find_world_ranks(MPI_Comm comm, bool is_inter, int count, int *world_ranks)
+// With MPI_GROUP_NULL, none of them is in the world.
+static void translate_group(MPI_Group group, int count, int *world_ranks)
 {
-    MPI_Group group;
     int *ranks = scratch_allocate(count, sizeof *ranks);
     for (int i = 0; i < count; i++) {
         ranks[i] = i;
-        world_ranks[i] = comm == MPI_COMM_WORLD ? i : -1;
+        world_ranks[i] = -1;
     }
-    if (comm != MPI_COMM_WORLD && has_world_group &&
-        (is_inter ? PMPI_Comm_remote_group(comm, &group) : PMPI_Comm_group(comm, &group)) == MPI_SUCCESS) {
+    if (group != MPI_GROUP_NULL && has_world_group && count)
         PMPI_Group_translate_ranks(group, count, ranks, world_group, world_ranks);
-        PMPI_Group_free(&group);
-    }
     scratch_free(ranks);
 }
 
-// Returns the block that holds the neighbours, or NULL. Only a Cartesian neighbour can be MPI_PROC_NULL, so the
-// others are left as 0.
+static void find_world_ranks(MPI_Comm comm, bool is_remote, int count, int *world_ranks)
+{
+    if (comm == MPI_COMM_WORLD) {
+        for (int i = 0; i < count; i++)
+            world_ranks[i] = i;
+        return;
+    }
+    MPI_Group group;
+    if ((is_remote ? PMPI_Comm_remote_group(comm, &group) : PMPI_Comm_group(comm, &group)) != MPI_SUCCESS)
+        group = MPI_GROUP_NULL;
+    translate_group(group, count, world_ranks);
+    if (group != MPI_GROUP_NULL)
+        PMPI_Group_free(&group);
+}
+
+void group_describe(MPI_Group group)
+{
+    int size = 0;
+    if (runtime_group_is_described(HANDLE_VALUE(group)) || PMPI_Group_size(group, &size) != MPI_SUCCESS)
+        return;
+    int *world_ranks = scratch_allocate(size, sizeof *world_ranks);
+    translate_group(group, size, world_ranks);
+    runtime_group_described(HANDLE_VALUE(group), world_ranks, size);
+    scratch_free(world_ranks);
+}
+
+// Returns the block that holds the neighbours, or NULL.
 static int *find_neighbours(MPI_Comm comm, struct comm_facts *facts)
 {
     int topology = MPI_UNDEFINED, dimensions = 0, is_weighted;
@@ -39,11 +61,19 @@ static int *find_neighbours(MPI_Comm comm, struct comm_facts *facts)
     } else {
         return NULL;
     }
-    int *neighbours = scratch_allocate((size_t)facts->source_count + facts->destination_count, sizeof *neighbours);
+    size_t count = (size_t)facts->source_count + facts->destination_count;
+    int *neighbours = scratch_allocate(2 * count, sizeof *neighbours), *weights = neighbours + count;
     int *pair = neighbours;
     for (int i = 0; i < dimensions; i++, pair += 2)
         PMPI_Cart_shift(comm, i, 1, &pair[0], &pair[1]);
     facts->sources = facts->destinations = neighbours;
+    if (topology == MPI_GRAPH) {
+        PMPI_Graph_neighbors(comm, facts->rank, facts->source_count, neighbours);
+    } else if (topology == MPI_DIST_GRAPH) {
+        facts->destinations = neighbours + facts->source_count;
+        PMPI_Dist_graph_neighbors(comm, facts->source_count, neighbours, weights, facts->destination_count,
+                                  neighbours + facts->source_count, weights + facts->source_count);
+    }
     return neighbours;
 }
 
@@ -60,8 +90,10 @@ void comm_describe(MPI_Comm comm)
     if (is_inter)
         PMPI_Comm_remote_size(comm, &facts.peer_count);
 
-    int *world_ranks = scratch_allocate(facts.peer_count, sizeof *world_ranks);
+    int *world_ranks = scratch_allocate((size_t)facts.peer_count + facts.size, sizeof *world_ranks);
     find_world_ranks(comm, is_inter, facts.peer_count, world_ranks);
+    if (is_inter)
+        find_world_ranks(comm, false, facts.size, world_ranks + facts.peer_count);
     facts.world_ranks = world_ranks;
     int *neighbours = is_inter ? NULL : find_neighbours(comm, &facts);
     runtime_comm_described(HANDLE_VALUE(comm), &facts);

@@ -1,21 +1,22 @@
 // Which requests a wait or test finished, and giving each operation a request handle of its own.
 #include "mpi-wrappers/wrappers.h"
 
-int64_t status_bytes(const MPI_Status *status)
+struct arrival status_arrival(const MPI_Status *status)
 {
     MPI_Count bytes = 0;
     PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
-    return bytes < 0 ? INT64_MAX : bytes;
+    return (struct arrival){bytes < 0 ? INT64_MAX : bytes, status->MPI_SOURCE, status->MPI_TAG, false};
 }
 
 static void report_completed(int index, const MPI_Status *status)
 {
     // The status of anything but a receive may be unwritten.
-    if (runtime_request_completed(index, ARRIVED_UNKNOWN))
+    if (runtime_request_completed(index, NULL))
         return;
     int is_cancelled = 0;
     PMPI_Test_cancelled(status, &is_cancelled);
-    runtime_request_completed(index, is_cancelled ? 0 : status_bytes(status));
+    struct arrival arrival = is_cancelled ? (struct arrival){.is_cancelled = true} : status_arrival(status);
+    runtime_request_completed(index, &arrival);
 }
 
 void requests_report_completed(const struct mpi_call *call)

@@ -39,8 +39,8 @@ static inline void *call_pointer(const struct mpi_call *call, enum mpi_role role
 void *scratch_allocate(size_t count, size_t size);
 void scratch_free(void *block);
 
-// The bytes that a finished receive brought.
-int64_t status_bytes(const MPI_Status *status);
+// What a finished receive brought, if it was not cancelled.
+struct arrival status_arrival(const MPI_Status *status);
 // After a successful wait or test: tells the runtime which requests it finished.
 void requests_report_completed(const struct mpi_call *call);
 // After a successful call with ARG_NEWREQUEST.
@@ -50,6 +50,7 @@ void world_join(void);
 void session_join(const void *session);
 void world_leave(void);
 void comm_describe(MPI_Comm comm);
+void group_describe(MPI_Group group);
 
 void types_describe_predefined(void);
 // For a type that is ready for use. With `is_new`, the program has just been given the handle.

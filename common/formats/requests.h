@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 1 };
+enum { WRAPPER_PROTOCOL = 2 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -34,6 +34,7 @@ enum mpi_action {
     ACTION_DUPLICATE,
     ACTION_CONNECT,
     ACTION_START,
+    ACTION_CANCEL,
     ACTION_COMPLETE_ALL,
     ACTION_COMPLETE_ANY,
     ACTION_COMPLETE_SOME,
@@ -51,8 +52,10 @@ enum mpi_action {
     ACTION_ATTACH,
     ACTION_DETACH,
     ACTION_ONE_SIDED,
+    ACTION_EXPOSE,
     ACTION_ACCESS,
     ACTION_FLUSH,
+    ACTION_ACCESS_END,
     ACTION_FENCE,
     ACTION_EXPOSURE_END,
     ACTION_ALLOCATE,
@@ -71,6 +74,9 @@ enum mpi_trait {
     TRAIT_UPDATES = 1 << 7,
     TRAIT_COMBINES = 1 << 8,
     TRAIT_THROWS = 1 << 9,
+    TRAIT_SYNCHRONOUS = 1 << 10,
+    TRAIT_MATCHES = 1 << 11,
+    TRAIT_UNLISTED = 1 << 12,
 };
 
 // What an argument is. The roles of the two buffers are in the same order.
@@ -96,6 +102,7 @@ enum mpi_role {
     ARG_MESSAGE,
     ARG_OP,
     ARG_COMM,
+    ARG_GROUP,
     ARG_WIN,
     ARG_FILE,
     ARG_TARGET,
@@ -155,12 +162,21 @@ struct mpi_function {
     uint8_t width[MOST_ARGUMENTS + 1]; // the size of what an argument points to
 };
 
+enum { ARRIVED_UNKNOWN = -1 };
+
+// What a status says.
+struct arrival {
+    int64_t bytes; // or ARRIVED_UNKNOWN
+    int source, tag;
+    bool is_cancelled;
+};
+
 // Integers, and handles that are integers, are sign-extended wherever they are passed.
 struct mpi_call {
     const struct mpi_function *function;
     int64_t arguments[MOST_ARGUMENTS + 1]; // the first is 0
     bool succeeded;
-    int64_t arrived; // bytes, from the status of a call that has one
+    struct arrival arrival; // from the status of a call that has one
 };
 
 static inline bool call_has(const struct mpi_call *call, enum mpi_role role)
@@ -225,10 +241,8 @@ void runtime_control_profile(int level);
 
 // ---- Requests
 
-enum { ARRIVED_UNKNOWN = -1 };
-
-// The call has completed its request at `index`. For a receive with ARRIVED_UNKNOWN, does nothing and returns false.
-bool runtime_request_completed(int64_t index, int64_t arrived);
+// The call has completed its request at `index`. For a receive with a NULL `arrival`, does nothing and returns false.
+bool runtime_request_completed(int64_t index, const struct arrival *arrival);
 // Whether the handle already stands for an operation.
 bool runtime_request_is_taken(int64_t handle);
 
@@ -241,12 +255,15 @@ struct comm_facts {
     int rank, size;
     int peer_count; // the size of the remote group, or else `size`
     bool is_inter;
-    const int *world_ranks; // of the peers; negative outside MPI_COMM_WORLD
+    // Of the peers, and then of an intercommunicator's own group; negative outside MPI_COMM_WORLD.
+    const int *world_ranks;
     int source_count, destination_count;
     const int *sources, *destinations; // neighbours in its topology
 };
 
 void runtime_comm_described(int64_t handle, const struct comm_facts *facts);
+void runtime_group_described(int64_t handle, const int *world_ranks, int64_t size);
+bool runtime_group_is_described(int64_t handle);
 
 enum type_shape {
     SHAPE_OPAQUE, // only the size is known

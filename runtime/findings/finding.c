@@ -87,7 +87,8 @@ static struct suppression_subject subject_of(const struct finding *finding, cons
 static struct suppression *find_suppression(const struct finding *finding)
 {
     read_suppressions();
-    if (!suppressions.entries.count)
+    // A job that is ended must say why.
+    if (!suppressions.entries.count || finding->kind == FINDING_MPI_DEADLOCK)
         return NULL;
     struct frames stack = frames_of_stack(finding->stack);
     struct suppression_subject subject = subject_of(finding, &stack);

@@ -136,6 +136,24 @@ void log_blank_line(void)
     log_line("%s", "");
 }
 
+void log_and_tell_user(const char *lines)
+{
+    struct text text;
+    text_open(&text);
+    for (const char *line = lines; *line; line += strspn(line, "\n")) {
+        int length = (int)strcspn(line, "\n");
+        fprintf(text.stream, "mpigrind: %.*s\n", length, line);
+        line += length;
+    }
+    text_close(&text);
+    output_lock();
+    channels_tell_user(text.bytes, text.size);
+    if (channel_path(CHANNEL_LOG))
+        log_line("%s\n", lines);
+    output_unlock();
+    free(text.bytes);
+}
+
 bool log_has_noted(const char *key)
 {
     output_lock();

@@ -19,6 +19,8 @@ enum note_kind {
 // One line, or several between newlines; each gets the ==PID== prefix.
 void log_line(const char *format, ...) PRINTF_LIKE(1);
 void log_blank_line(void);
+// Lines that the user must see while the job runs: in the log, and on stderr after "mpigrind: ". -q does not hide them.
+void log_and_tell_user(const char *lines);
 // The calling thread's lines go to `stream` instead, with no prefix, or with NULL to the log again. Returns the
 // stream from before.
 FILE *log_divert(FILE *stream);

@@ -97,7 +97,7 @@ class Findings(MpiCase):
         self.assertIn("Deadlock in MPI_Finalize", self.log(2))
         self.assertIn("rank 0 waits for rank 1 in MPI_Wait for MPI_Irecv from rank 1, tag 7", self.log(2))
         self.assertIn("rank 1 waits for rank 0 in MPI_Barrier", self.log(2))
-        self.assertEqual([*self.only_run().glob(".blocked*"), *self.only_run().glob(".deadlock*")], [])
+        self.assertEqual([*self.only_run().glob("records/deadlock-0/[!r]*")], [])
 
     def test_mpi4py_gives_the_findings_and_counts_of_c(self):
         if not importlib.util.find_spec("mpi4py"):

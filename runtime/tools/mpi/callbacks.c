@@ -4,6 +4,7 @@
 #include "runtime/core/hook.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/calls.h"
+#include "runtime/tools/mpi/deadlock/stillness.h"
 
 struct callback {
     uint64_t function, address;
@@ -48,8 +49,7 @@ uint64_t callback_enter(struct thread *thread)
     const struct callback *callback = thread->mpi->callback;
     calls_unwind(thread, thread_stack_pointer(thread));
     struct frame *frame = thread->mpi->frame;
-    if (frame)
-        frame->is_in_callback = true;
+    stillness_interrupt(thread->mpi);
     if (callback->combines && mpi.checks_memory)
         // A progress thread is in no call, so what it lifts stays lifted.
         pending_lift_for_reduction(frame ? frame : &(struct frame){0});
@@ -60,8 +60,7 @@ uint64_t callback_enter(struct thread *thread)
 void callback_leave(struct thread *thread)
 {
     calls_unwind(thread, thread_stack_pointer(thread));
-    if (thread->mpi->frame)
-        thread->mpi->frame->is_in_callback = false;
+    stillness_resume(thread->mpi);
     mpi.clock++;
     mode_leave(thread);
 }

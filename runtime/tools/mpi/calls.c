@@ -8,13 +8,15 @@
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/deadlock/counting.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/windows.h"
 
 static int openings; // MPI_Init and sessions, less those that are finalised
 static bool has_finalised;
-static struct comm *world;
+// MPI_Finalize counts as a collective on a communicator of its own, since it matches no other.
+static struct comm *finalize_comm;
 
 static void init_begin(struct frame *frame)
 {
@@ -25,21 +27,22 @@ static void init_begin(struct frame *frame)
 
 static void init_end(struct frame *frame)
 {
-    (void)frame;
     openings++;
+    if (finalize_comm || frame->function->action != ACTION_INIT)
+        return;
+    int *ranks = xcalloc(mpi.world.size, sizeof *ranks);
+    for (int i = 0; i < mpi.world.size; i++)
+        ranks[i] = i;
+    finalize_comm =
+        comm_make(&(struct comm_facts){mpi.world.rank, mpi.world.size, mpi.world.size, .world_ranks = ranks},
+                  (struct lineage){.sequence = UINT32_MAX});
+    free(ranks);
 }
 
 static void finalize_begin(struct frame *frame)
 {
-    if (!world && mpi.world.size) {
-        int *ranks = xcalloc(mpi.world.size, sizeof *ranks);
-        for (int i = 0; i < mpi.world.size; i++)
-            ranks[i] = i;
-        world = comm_make(&(struct comm_facts){mpi.world.rank, mpi.world.size, mpi.world.size, .world_ranks = ranks});
-        free(ranks);
-    }
-    if (world) {
-        frame_operation(frame)->comm = comm_retain(world);
+    if (finalize_comm) {
+        frame_operation(frame)->comm = comm_retain(finalize_comm);
         frame->operation->is_collective = true;
     }
 }
@@ -105,7 +108,7 @@ static void transfer_end(struct frame *frame)
     if (call_has(frame->call, ARG_NEWREQUEST))
         return;
     operation_count_start(frame->operation, frame);
-    operation_deliver(frame->operation, frame->call->arrived);
+    operation_deliver(frame->operation, frame->call->arrival.bytes);
 }
 
 static void duplicate_end(struct frame *frame)
@@ -113,7 +116,7 @@ static void duplicate_end(struct frame *frame)
     int64_t value;
     struct handle *handle = call_read(frame->call, ARG_NEW, 0, &value) ? handle_find(HANDLE_COMM, value) : NULL;
     if (handle && !handle->comm && frame->operation->comm)
-        handle->comm = comm_duplicate(frame->operation->comm);
+        handle->comm = comm_duplicate(frame->operation);
 }
 
 // A file has at most one split collective in progress.
@@ -132,7 +135,7 @@ static void split_io_ended(struct frame *frame)
     struct handle *file = handle_find(HANDLE_FILE, call_argument(frame->call, ARG_FILE));
     if (!file || !file->operation)
         return;
-    operation_finish(file->operation, frame->call->arrived);
+    operation_finish(file->operation, frame->call->arrival.bytes);
     operation_release(file->operation);
     file->operation = NULL;
 }
@@ -167,6 +170,7 @@ static const struct {
     [ACTION_DUPLICATE] = {collective_prepare, duplicate_end, NULL},
     [ACTION_CONNECT] = {spawn_begin, spawn_end, spawn_end},
     [ACTION_START] = {start_begin, NULL, start_undo},
+    [ACTION_CANCEL] = {counting_cancel, NULL, NULL},
     [ACTION_COMPLETE_ALL... ACTION_COMPLETE_SOME] = {requests_begin, NULL, requests_recover},
     [ACTION_PARTITION_READY] = {partition_ready_begin, NULL, NULL},
     [ACTION_PARTITION_ARRIVED] = {NULL, partition_arrived_end, NULL},
@@ -199,8 +203,10 @@ static void pop_frame(struct mpi_thread *thread)
 
 void calls_unwind(struct thread *thread, uint64_t address)
 {
-    while (thread->mpi->frame && (uint64_t)thread->mpi->frame->call < address)
+    while (thread->mpi->frame && (uint64_t)thread->mpi->frame->call < address) {
+        counting_call_failed(thread->mpi->frame);
         pop_frame(thread->mpi);
+    }
 }
 
 void call_begin(struct thread *thread, struct mpi_call *call)
@@ -223,6 +229,7 @@ void call_begin(struct thread *thread, struct mpi_call *call)
         *VECTOR_PUSH(&frame->handles) = freed;
     if (actions[call->function->action].begin)
         actions[call->function->action].begin(frame);
+    counting_call_begins(frame);
     frame->start_ns = monotonic_ns();
 }
 
@@ -255,6 +262,10 @@ void call_end(struct thread *thread, const struct mpi_call *call)
     if (frame->traffic)
         frame->traffic->wall_ns += monotonic_ns() - frame->start_ns;
 
+    if (call->succeeded)
+        counting_call_succeeded(frame);
+    else
+        counting_call_failed(frame);
     enum mpi_action action = call->function->action;
     void (*end)(struct frame *) = call->succeeded ? actions[action].succeeded : actions[action].failed;
     if (end)

@@ -54,6 +54,13 @@ void *handle_argument(enum handle_kind kind, const struct mpi_call *call, enum m
     return handle ? handle->object : NULL;
 }
 
+static void group_free(rank_list *group)
+{
+    if (group)
+        free(group->items);
+    free(group);
+}
+
 static void destroy(enum handle_kind kind, struct handle *handle)
 {
     if (kind == HANDLE_DATATYPE)
@@ -62,6 +69,8 @@ static void destroy(enum handle_kind kind, struct handle *handle)
         comm_release(handle->comm);
     else if (kind == HANDLE_WIN)
         window_free(handle->window);
+    else if (kind == HANDLE_GROUP)
+        group_free(handle->group);
     else if (handle->operation)
         operation_abandon(handle->operation);
     free(handle);
@@ -136,7 +145,7 @@ void handles_report_leaks(struct thread *thread, enum handle_kind kind)
     free(left.items);
 }
 
-struct comm *comm_make(const struct comm_facts *facts)
+struct comm *comm_make(const struct comm_facts *facts, struct lineage lineage)
 {
     struct comm *comm = xmalloc(sizeof *comm);
     *comm = (struct comm){.references = 1,
@@ -144,31 +153,37 @@ struct comm *comm_make(const struct comm_facts *facts)
                           .size = facts->size,
                           .peer_count = facts->peer_count,
                           .is_inter = facts->is_inter,
-                          .world_ranks = xcalloc(facts->peer_count, sizeof(int)),
                           .source_count = facts->source_count,
                           .destination_count = facts->destination_count,
                           .neighbours = xcalloc((size_t)facts->source_count + facts->destination_count, sizeof(int))};
-    for (int i = 0; i < facts->peer_count; i++)
+    comm->world_ranks = xcalloc(comm_member_count(comm), sizeof(int));
+    for (int i = 0; i < comm_member_count(comm); i++)
         comm->world_ranks[i] = facts->world_ranks[i] < 0 ? NO_RANK : facts->world_ranks[i];
     for (int i = 0; i < facts->source_count; i++)
         comm->neighbours[i] = facts->sources[i];
     for (int i = 0; i < facts->destination_count; i++)
         comm->neighbours[facts->source_count + i] = facts->destinations[i];
-    // The two sides of an intercommunicator have different peers.
-    comm->identity = facts->is_inter ? (uint64_t)facts->size + facts->peer_count
-                                     : hash_bytes(comm->world_ranks, facts->peer_count * sizeof(int));
+    // A sum, since the two sides of an intercommunicator see its groups in opposite orders.
+    uint64_t members = ledger_hash(hash_bytes(comm->world_ranks, comm->peer_count * sizeof(int)), 0);
+    if (comm->is_inter)
+        members += ledger_hash(hash_bytes(comm->world_ranks + comm->peer_count, comm->size * sizeof(int)), 0);
+    comm->identity = ledger_hash(ledger_hash(lineage.parent, lineage.sequence), members);
+    comm->account = ledger_open(&mpi.ledger, comm->identity, lineage.may_repeat);
     return comm;
 }
 
-struct comm *comm_duplicate(struct comm *original)
+struct lineage comm_lineage(const struct operation *collective)
 {
-    struct comm *comm =
-        comm_make(&(struct comm_facts){original->rank, original->size, original->peer_count, original->is_inter,
-                                       original->world_ranks, original->source_count, original->destination_count,
-                                       original->neighbours, original->neighbours + original->source_count});
-    uint64_t lineage[] = {original->identity, ++original->duplicates};
-    comm->identity = hash_bytes(lineage, sizeof lineage);
-    return comm;
+    return (struct lineage){collective->comm->identity, collective->sequence, collective->comm->account->may_repeat};
+}
+
+struct comm *comm_duplicate(const struct operation *collective)
+{
+    const struct comm *original = collective->comm;
+    return comm_make(&(struct comm_facts){original->rank, original->size, original->peer_count, original->is_inter,
+                                          original->world_ranks, original->source_count, original->destination_count,
+                                          original->neighbours, original->neighbours + original->source_count},
+                     comm_lineage(collective));
 }
 
 struct comm *comm_retain(struct comm *comm)
@@ -181,6 +196,9 @@ void comm_release(struct comm *comm)
 {
     if (!comm || --comm->references)
         return;
+    ledger_close(&mpi.ledger, comm->account);
+    free(comm->epoch_origins.items);
+    free(comm->epoch_targets.items);
     free(comm->world_ranks);
     free(comm->neighbours);
     free(comm);

@@ -8,13 +8,17 @@
 #include "runtime/tools/mpi/layout.h"
 #include "runtime/tools/mpi/state.h"
 
+typedef VECTOR(int) rank_list;
+
 struct comm {
     uint64_t references;
-    uint64_t identity;            // the same on all its members; two communicators may share one
-    uint64_t duplicates, windows; // made from it so far
+    uint64_t identity; // the same on all its members; see struct lineage
+    struct comm_account *account;
+    uint64_t collectives; // entered so far
     int rank, size, peer_count;
     bool is_inter;
-    int *world_ranks;
+    int *world_ranks;                       // of the peers, and then of an intercommunicator's own group
+    rank_list epoch_origins, epoch_targets; // of a window's: the world ranks given to MPI_Win_post and MPI_Win_start
     int source_count, destination_count;
     int *neighbours; // the sources, then the destinations
 };
@@ -26,6 +30,7 @@ struct handle {
         struct layout *layout;
         struct comm *comm;
         struct window *window;
+        rank_list *group; // as world ranks, once a call has needed them
     };
     uint64_t clock;
     stack_id made_at; // 0 if it need not be freed
@@ -44,12 +49,24 @@ void *handle_argument(enum handle_kind kind, const struct mpi_call *call, enum m
 // Reports what is left of that kind as leaked, and forgets it.
 void handles_report_leaks(struct thread *thread, enum handle_kind kind);
 
-struct comm *comm_make(const struct comm_facts *facts);
-struct comm *comm_duplicate(struct comm *original);
+// Where a communicator comes from, which all its members know alike. With its members that gives its identity.
+struct lineage {
+    uint64_t parent;   // an identity, or 0
+    uint64_t sequence; // of the collective that made it, or a number for a predefined one
+    bool may_repeat;   // as when no collective on another communicator made it: then its members alone tell it apart
+};
+
+struct comm *comm_make(const struct comm_facts *facts, struct lineage lineage);
+// For the communicator or window that a collective operation makes.
+struct lineage comm_lineage(const struct operation *collective);
+struct comm *comm_duplicate(const struct operation *collective);
 struct comm *comm_retain(struct comm *comm);
 void comm_release(struct comm *comm);
 
-enum { NO_RANK = -1 };
+static inline int comm_member_count(const struct comm *comm)
+{
+    return comm->peer_count + (comm->is_inter ? comm->size : 0);
+}
 
 // NO_RANK for anything but a peer in MPI_COMM_WORLD.
 static inline int comm_world_rank(const struct comm *comm, int64_t peer)

@@ -209,6 +209,7 @@ static enum hook_action explain_newer_function(struct thread *thread, void *func
     if (call_stack_function(thread, 0) != (uint64_t)function)
         return HOOK_RUN;
     memcheck_expose_heap();
+    mpi.has_lost_count = true;
     if (!log_has_noted("wrappers"))
         log_note_once(NOTE_CHECK_OFF, "wrappers", call_stack_capture(thread, 0, 0),
                       "The program calls MPI functions that the wrappers lack, and those are not checked. Run "

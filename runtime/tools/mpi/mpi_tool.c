@@ -8,10 +8,12 @@
 #include "runtime/core/hook.h"
 #include "runtime/tools/callgraph/callgraph.h"
 #include "runtime/tools/memcheck/memcheck.h"
-#include "runtime/tools/mpi/blocked.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/calls.h"
-#include "runtime/tools/mpi/deadlock.h"
+#include "runtime/tools/mpi/deadlock/blocked.h"
+#include "runtime/tools/mpi/deadlock/stillness.h"
+#include "runtime/tools/mpi/deadlock/watchdog.h"
+#include "runtime/tools/mpi/deadlock/wording.h"
 #include "runtime/tools/mpi/libraries.h"
 #include "runtime/tools/mpi/notes.h"
 #include "runtime/tools/mpi/requests.h"
@@ -20,11 +22,6 @@
 
 struct mpi_state mpi = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 static bool is_forked_copy;
-
-char *run_file(const char *name, int rank)
-{
-    return xasprintf("%s/.%s-%d", process.options.out_dir, name, rank);
-}
 
 // ---- Requests. An argument narrower than its register is cast, since the bits above it are arbitrary.
 
@@ -58,7 +55,7 @@ static uint64_t on_request_completed(struct thread *thread, uint64_t index)
 {
     calls_unwind(thread, thread_stack_pointer(thread));
     return !thread->mpi->frame ||
-           requests_complete(thread->mpi->frame, (int64_t)index, (int64_t)hook_argument(thread, 1));
+           requests_complete(thread->mpi->frame, (int64_t)index, (const struct arrival *)hook_argument(thread, 1));
 }
 
 // A handle is registered only when its call ends, so until then the call's claim tells other threads.
@@ -85,12 +82,43 @@ static struct handle *described_handle(enum handle_kind kind, uint64_t value)
     return handle ? handle : handle_add(kind, (int64_t)value, NULL);
 }
 
+static struct lineage lineage_of_new_comm(struct thread *thread)
+{
+    static uint64_t predefined_count;
+    calls_unwind(thread, thread_stack_pointer(thread));
+    const struct frame *frame = thread->mpi->frame;
+    if (frame && frame->operation && frame->operation->is_collective)
+        return comm_lineage(frame->operation);
+    if (frame && frame->function->action == ACTION_INIT)
+        return (struct lineage){.sequence = ++predefined_count};
+    return (struct lineage){.may_repeat = true};
+}
+
 static uint64_t on_comm_described(struct thread *thread, uint64_t value)
 {
     struct handle *handle = described_handle(HANDLE_COMM, value);
     comm_release(handle->comm);
-    handle->comm = comm_make((const struct comm_facts *)hook_argument(thread, 1));
+    handle->comm = comm_make((const struct comm_facts *)hook_argument(thread, 1), lineage_of_new_comm(thread));
     return 0;
+}
+
+static uint64_t on_group_described(struct thread *thread, uint64_t value)
+{
+    struct handle *handle = described_handle(HANDLE_GROUP, value);
+    if (handle->group)
+        return 0;
+    handle->group = xcalloc(1, sizeof *handle->group);
+    const int *world_ranks = (const int *)hook_argument(thread, 1);
+    for (uint64_t i = 0; i < hook_argument(thread, 2); i++)
+        *VECTOR_PUSH(handle->group) = world_ranks[i];
+    return 0;
+}
+
+static uint64_t on_group_is_described(struct thread *thread, uint64_t value)
+{
+    (void)thread;
+    const struct handle *handle = handle_find(HANDLE_GROUP, (int64_t)value);
+    return handle && handle->group;
 }
 
 static uint64_t on_layout_make(struct thread *thread, uint64_t facts)
@@ -146,6 +174,8 @@ static const struct request {
     {"runtime_request_is_taken", on_request_is_taken},
     {"runtime_handle_made", on_handle_made},
     {"runtime_comm_described", on_comm_described},
+    {"runtime_group_described", on_group_described},
+    {"runtime_group_is_described", on_group_is_described},
     {"runtime_layout_make", on_layout_make},
     {"runtime_type_described", on_type_described},
     {"runtime_type_is_described", on_type_is_described},
@@ -200,11 +230,11 @@ char *mpi_describe_call(const struct thread *thread)
     if (!frame || !mode_is_mpi(thread->mode))
         return NULL;
     pthread_mutex_lock(&mpi.lock);
-    wait_list waits = {0};
-    struct blocked_rank rank = blocked_describe(frame, &waits);
-    char *call = blocked_in(frame) ? wait_graph_describe_rank(&rank) : xstrdup(frame->function->name);
+    struct statement statement = {0};
+    blocked_state_call(&statement, frame);
     pthread_mutex_unlock(&mpi.lock);
-    free(waits.items);
+    char *call = wording_of_call(&statement, 0);
+    statement_clear(&statement);
     return call;
 }
 
@@ -251,6 +281,7 @@ static void forked(struct thread *thread)
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     thread->mpi = xcalloc(1, sizeof *thread->mpi);
+    thread->mpi->tid = thread->tid;
     thread->mpi->belongs_to_library = parent && mode_is_mpi(parent->mode);
     pthread_mutex_lock(&mpi.lock);
     thread->mpi->next = mpi.threads;
@@ -287,6 +318,8 @@ const struct tool mpi_tool = {
     .thread_ended = thread_ended,
     .module_loaded = libraries_loaded,
     .module_unloaded = libraries_unloaded,
-    .syscall_before = blocked_syscall_before,
-    .syscall_after = blocked_syscall_after,
+    .syscall_before = stillness_syscall_before,
+    .syscall_after = stillness_syscall_after,
+    .signal_entered = stillness_signal_entered,
+    .signal_returned = stillness_signal_returned,
 };

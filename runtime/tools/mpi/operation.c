@@ -5,8 +5,8 @@
 
 #include "runtime/core/space.h"
 #include "runtime/tools/memcheck/memcheck.h"
-#include "runtime/tools/mpi/blocked.h"
 #include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/deadlock/counting.h"
 #include "runtime/tools/mpi/traffic.h"
 
 struct operation *active_operations;
@@ -85,11 +85,8 @@ void operation_count_start(struct operation *operation, const struct frame *fram
     operation->traffic = frame->traffic;
     if (frame->traffic)
         frame->traffic->bytes_sent += operation->bytes_sent;
-    if (!operation->send.exists)
-        return;
-    traffic_count_message(operation->send.peer, operation->bytes_sent);
-    if (operation->function->traits & TRAIT_BUFFERED)
-        blocked_note_unseen_transfer(operation->bytes_sent);
+    if (operation->send.exists)
+        traffic_count_message(operation->send.peer, operation->bytes_sent);
 }
 
 void operation_start(struct operation *operation, const struct frame *frame)
@@ -97,9 +94,6 @@ void operation_start(struct operation *operation, const struct frame *frame)
     if (operation->is_active)
         return;
     operation_count_start(operation, frame);
-    // A matched message no longer says whom it is from.
-    if (operation->function->position[ARG_MESSAGE])
-        blocked_note_unseen_transfer(operation->bytes_received);
     operation->is_active = true;
     operation->newer = NULL;
     operation->older = active_operations;
@@ -128,6 +122,7 @@ void operation_finish(struct operation *operation, int64_t arrived)
     if (!operation->is_active)
         return;
     operation->is_active = false;
+    counting_finish(operation, NULL);
     *(operation->newer ? &operation->newer->older : &active_operations) = operation->older;
     if (operation->older)
         operation->older->newer = operation->newer;
@@ -138,8 +133,6 @@ void operation_finish(struct operation *operation, int64_t arrived)
 
 void operation_abandon(struct operation *operation)
 {
-    if (operation->is_active)
-        blocked_note_unseen_transfer(operation->bytes_sent + operation->bytes_received);
     operation_finish(operation, ARRIVED_UNKNOWN);
     operation_release(operation);
 }

@@ -13,8 +13,6 @@ struct piece {
     bool is_marked;   // as pending, in shadow memory
 };
 
-enum { ANY_RANK = -2, ANY_TAG = -1 };
-
 // One direction of a point-to-point message.
 struct leg {
     bool exists;
@@ -38,6 +36,16 @@ struct operation {
     bool is_sized_by_status; // it may receive less than it has room for
     bool has_null_peer;
     bool runs_user_op;
+
+    // For the search for deadlock.
+    uint64_t sequence;           // of a collective, on its communicator
+    struct collective_form form; // of a collective
+    uint64_t sends_before;       // those in its slot of the ledger that the library is sure to have got earlier
+    uint64_t queue_position;     // of a receive, as of the last statement
+    uint32_t poster;             // the number of the thread that started it
+    bool takes_a_message;        // which the ledger has not counted yet
+    bool is_cancelled;
+    bool was_peeked; // it has finished, but a wait has yet to say so
 
     bool is_active;
     bool shares_bytes; // with another pending operation

@@ -3,6 +3,7 @@
 
 #include "runtime/core/space.h"
 #include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/deadlock/counting.h"
 
 void requests_begin(struct frame *frame)
 {
@@ -41,15 +42,20 @@ struct operation *requests_operation(const struct frame *frame, size_t index)
     return handle ? handle->operation : NULL;
 }
 
-bool requests_complete(struct frame *frame, int64_t index, int64_t arrived)
+bool requests_complete(struct frame *frame, int64_t index, const struct arrival *arrival)
 {
     struct handle *handle = request_at(frame, index);
     if (!handle)
         return true;
     struct operation *operation = handle->operation;
-    if (operation->is_active && operation->is_sized_by_status && arrived == ARRIVED_UNKNOWN)
+    if (operation->is_active && operation->is_sized_by_status && !arrival)
         return false;
-    operation_finish(operation, arrived);
+    frame->has_completed_request = true;
+    operation->was_peeked = call_is(frame->call, TRAIT_PEEKS);
+    // With no status, as for MPI_Isendrecv, the envelope is known only if it has no wildcard.
+    if (arrival || !operation->is_cancelled)
+        counting_finish(operation, arrival ? arrival : &(struct arrival){ARRIVED_UNKNOWN, -1, -1, false});
+    operation_finish(operation, arrival ? arrival->bytes : ARRIVED_UNKNOWN);
     if (!operation->is_persistent && !call_is(frame->call, TRAIT_PEEKS))
         handle_remove(HANDLE_REQUEST, frame->handles.items[index], handle);
     return true;
@@ -79,6 +85,12 @@ void start_begin(struct frame *frame)
         }
         operation_check(operation, frame->thread);
         operation_start(operation, frame);
+        counting_note_order(operation, frame);
+    }
+    for (size_t i = 0; i < frame->handles.count; i++) {
+        struct operation *operation = requests_operation(frame, i);
+        if (operation)
+            counting_post(operation);
     }
 }
 

@@ -8,7 +8,7 @@ void requests_begin(struct frame *frame);
 // The operation that the frame's handle at `index` stood for when the call began, or NULL.
 struct operation *requests_operation(const struct frame *frame, size_t index);
 // As runtime_request_completed().
-bool requests_complete(struct frame *frame, int64_t index, int64_t arrived);
+bool requests_complete(struct frame *frame, int64_t index, const struct arrival *arrival);
 // After a wait or test that failed, and so may have completed any of them.
 void requests_recover(struct frame *frame);
 

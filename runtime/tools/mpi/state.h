@@ -7,14 +7,17 @@
 #include "common/clock.h"
 #include "common/formats/requests.h"
 #include "runtime/core/call_stack.h"
+#include "runtime/tools/mpi/deadlock/ledger.h"
 
 struct mpi_state {
     pthread_mutex_t lock; // recursive, because reporting a finding may ask who posted a buffer
     struct mpi_constants constants;
     struct world_facts world; // its size is 0 before MPI starts
     bool checks_memory;
-    bool has_outside_peers; // it has spawned, been spawned or connected
-    uint64_t clock;         // moves on whenever a thread enters or leaves MPI, or a handle is made
+    bool has_outside_peers;      // it has spawned, been spawned or connected
+    _Atomic bool has_lost_count; // the ledger may lack something, so it proves nothing
+    struct ledger ledger;
+    uint64_t clock; // moves on whenever a thread enters or leaves MPI, or a handle is made
     struct mpi_thread *threads;
 };
 
@@ -32,7 +35,9 @@ struct frame {
     int64_t claimed_request;         // the handle that it is about to register, or 0
     int64_t position;                // in the packed buffer, before the call
     uint64_t scratch, scratch_size;  // guest memory that holds replaced arguments
-    bool is_in_callback, has_lifted_marks;
+    bool has_lifted_marks;
+    bool has_completed_request;
+    _Atomic unsigned interruptions; // callbacks and signal handlers that are running in it
     struct frame *outer;
 };
 
@@ -41,9 +46,8 @@ struct mpi_thread {
     const struct callback *callback; // between the library's call and the trampoline's request
     bool is_aborting;                // its request goes on in host context, to save the job's counts
     bool belongs_to_library;
-    uint64_t sleeps; // odd while it is in a futex wait with no time limit; written without the lock
+    int tid;
+    _Atomic uint64_t sleeps;        // odd while only another thread can wake it
+    _Atomic unsigned interruptions; // as in a frame, while it has none
     struct mpi_thread *next;
 };
-
-// The path of a hidden file in the run directory, which the caller frees.
-char *run_file(const char *name, int rank);

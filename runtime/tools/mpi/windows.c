@@ -12,13 +12,11 @@
 #include "runtime/tools/mpi/notes.h"
 
 struct window {
-    uint64_t key; // the same on all its ranks; two windows may share one
-    struct comm *comm;
-    uint64_t base; // 0 in a dynamic window, whose displacements are addresses
+    struct comm *comm; // its own; the identity is the key of its notes
+    uint64_t base;     // 0 in a dynamic window, whose displacements are addresses
     int64_t unit;
     VECTOR(struct span) regions;
     bool is_exact;
-    uint64_t bytes_in_flight;
     VECTOR(struct operation *) operations;
     struct map lone_sends; // the operations that only read one buffer, by a hash of it and their target
 };
@@ -36,7 +34,7 @@ static void read_note(const struct note *note)
     for (size_t i = 0; i < windows.count; i++) {
         const struct window *window = windows.items[i];
         uint64_t start = window->base + note->displacement * window->unit + note->offset;
-        for (size_t j = 0; window->key == note->window && j < window->regions.count; j++) {
+        for (size_t j = 0; window->comm->identity == note->window && j < window->regions.count; j++) {
             struct span written = {max_u64(start, window->regions.items[j].start),
                                    min_u64(start + note->length, window->regions.items[j].end)};
             if (written.start < written.end)
@@ -126,10 +124,8 @@ void window_create_end(struct frame *frame)
     if (!comm || !handle)
         return;
     call_read(call, ARG_NEWBASE, 0, &base);
-    uint64_t lineage[] = {comm->identity, ++comm->windows};
     struct window *window = xmalloc(sizeof *window);
-    *window = (struct window){.key = hash_bytes(lineage, sizeof lineage),
-                              .comm = comm_retain(comm),
+    *window = (struct window){.comm = comm_duplicate(frame->operation),
                               .base = base,
                               .unit = call_has(call, ARG_UNIT) ? call_argument(call, ARG_UNIT) : 1,
                               .is_exact = !call_is(call, TRAIT_SHARED)};
@@ -185,7 +181,7 @@ static void tell_target(const struct window *window, const struct mpi_call *call
     const struct layout *layout = handle_argument(HANDLE_DATATYPE, call, ARG_TARGETTYPE);
     int64_t count = call_has(call, ARG_TARGETCOUNT) ? call_argument(call, ARG_TARGETCOUNT) : 1;
     struct posting posting = {comm_world_rank(window->comm, call_argument(call, ARG_TARGET)),
-                              {.window = window->key, .displacement = call_argument(call, ARG_TARGETDISP)}};
+                              {.window = window->comm->identity, .displacement = call_argument(call, ARG_TARGETDISP)}};
     if (layout && count > 0 && notes_reach(posting.rank) && layout_walk(layout, 0, count, post_run, &posting) &&
         posting.note.length)
         notes_post(posting.rank, &posting.note);
@@ -235,7 +231,6 @@ void one_sided_end(struct frame *frame)
     struct operation *operation = frame->operation;
     if (!window)
         return;
-    window->bytes_in_flight += operation->bytes_sent + operation->bytes_received;
     if (!call_has(frame->call, ARG_NEWREQUEST)) {
         if (!operation->pieces.count || repeats_a_send(window, operation)) {
             operation_count_start(operation, frame);
@@ -256,6 +251,12 @@ static struct window *window_of(const struct frame *frame)
     return freed ? freed->window : handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
 }
 
+struct comm *window_comm(const struct frame *frame)
+{
+    const struct window *window = window_of(frame);
+    return window ? window->comm : NULL;
+}
+
 // The operation says only what the call waits for.
 void window_synchronise_begin(struct frame *frame)
 {
@@ -266,7 +267,6 @@ void window_synchronise_begin(struct frame *frame)
     operation->comm = comm_retain(window->comm);
     operation->is_collective = frame->function->action == ACTION_FENCE;
     operation->target = (int)call_argument(frame->call, ARG_TARGET);
-    operation->bytes_sent = window->bytes_in_flight;
 }
 
 void window_synchronise_end(struct frame *frame)
@@ -281,8 +281,6 @@ void window_synchronise_end(struct frame *frame)
     int64_t target = call_argument(frame->call, ARG_TARGET);
     if (action != ACTION_EXPOSURE_END && (!has_target || target >= 0))
         finish_operations(window, has_target ? (int)target : ANY_RANK);
-    if (action != ACTION_EXPOSURE_END && (!has_target || !window->operations.count))
-        window->bytes_in_flight = 0;
-    if (action != ACTION_FLUSH && !window->is_exact)
+    if ((action == ACTION_FENCE || action == ACTION_EXPOSURE_END) && !window->is_exact)
         define_all(window);
 }

@@ -19,5 +19,8 @@ void one_sided_end(struct frame *frame);
 void window_synchronise_begin(struct frame *frame);
 void window_synchronise_end(struct frame *frame);
 
+// The communicator that only the call's window has, or NULL.
+struct comm *window_comm(const struct frame *frame);
+
 // After every MPI call, because any of them may be how the program learns that a peer has written.
 void windows_take_notes(void);
