@@ -1,4 +1,5 @@
 """The inputs that each fuzz target starts from: those in seeds/, and binary ones that are made here."""
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ sys.path.append(str(HERE.parent / "aggregate"))
 import harness  # noqa: E402
 
 TARGETS = ["options", "suppressions", "ioctl_file", "record", "callgrind", "memcheck_xml", "reports", "loader",
-           "symbolizer", "gdb_packets"]
+           "symbolizer", "gdb_packets", "statements"]
 LIBRARY = """
 char zeros[5000], text[] = "data";
 static inline __attribute__((always_inline)) int twice(int n) { return 2 * zeros[n]; }
@@ -25,6 +26,18 @@ def make_elf_files(folder):
     return [folder / name for name in kinds]
 
 
+def make_statement(folder):
+    """Rank 0 of 2 waits for a receive, a send and a collective. The target adds the checksum."""
+    def counted(*items):
+        return struct.pack("<Q", len(items)) + b"".join(items)
+    waits = [struct.pack("<IHHQiiQIiqIIQ40s", 0, kind, 1, 7, 1, 0, 1, 5, 0, 8, 0, 1, 2, b"MPI_X") for kind in (1, 3, 5)]
+    path = folder / "statement"
+    path.write_bytes(struct.pack("<ii32x", 0, 2) + counted(struct.pack("40s160s", b"MPI_Waitany", b"main")) +
+                     counted(*waits) + counted(struct.pack("<ii", 0, 2)) + counted(struct.pack("<Qii", 7, 1, 0)) +
+                     counted(struct.pack("<iHHQQ", 1, 7, 1, 1, 9)) + counted(struct.pack("<QQQ128x", 7, 1, 0)))
+    return path
+
+
 def make_seeds(folder):
     """The files for each target."""
     seeds = {target: sorted((HERE / "seeds" / target).glob("*")) for target in TARGETS}
@@ -36,6 +49,7 @@ def make_seeds(folder):
     record.bytes = harness.records.as_version_1(record.bytes)
     seeds["record"].append(record.save(folder, ".1.rec"))
     seeds["reports"] += seeds["record"] + seeds["callgrind"] + seeds["memcheck_xml"]
+    seeds["statements"].append(make_statement(folder))
     for path in make_elf_files(folder):
         seeds["loader"].append(path)
         seeds["symbolizer"].append(path)
