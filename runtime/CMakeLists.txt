@@ -1,7 +1,9 @@
 # The runtime: one program that loads and translates a guest. Each folder is an object library, so that unit tests
 # can link just the part that they test.
 add_library(runtime_settings INTERFACE)
-target_include_directories(runtime_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/arch/${MPIGRIND_ARCH})
+# A header that each architecture has its own version of is named arch_*.h, and is included by that name alone.
+file(GLOB tool_arch_folders CONFIGURE_DEPENDS tools/*/${MPIGRIND_ARCH})
+target_include_directories(runtime_settings INTERFACE arch/${MPIGRIND_ARCH}/include ${tool_arch_folders})
 # A stack protector reads the thread pointer, which may be the guest's.
 target_compile_options(runtime_settings INTERFACE -fno-stack-protector -fvisibility=hidden -U_FORTIFY_SOURCE)
 target_link_libraries(runtime_settings INTERFACE common)
@@ -18,8 +20,13 @@ function(runtime_part name)
 endfunction()
 
 include(arch/${MPIGRIND_ARCH}/Settings.cmake)
-file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS core/CMakeLists.txt arch/${MPIGRIND_ARCH}/CMakeLists.txt
-    control/CMakeLists.txt debugger/CMakeLists.txt findings/CMakeLists.txt syscalls/CMakeLists.txt tools/CMakeLists.txt)
+file(GLOB architectures RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/arch arch/*)
+list(REMOVE_ITEM architectures ${MPIGRIND_ARCH})
+file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CMakeLists.txt)
+list(REMOVE_ITEM part_lists CMakeLists.txt)
+foreach(other ${architectures})
+    list(FILTER part_lists EXCLUDE REGEX /${other}/)
+endforeach()
 foreach(part_list ${part_lists})
     get_filename_component(part ${part_list} DIRECTORY)
     add_subdirectory(${part})

@@ -8,12 +8,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/control/control.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
@@ -21,11 +21,12 @@
 #include "runtime/core/world.h"
 #include "runtime/debugger/debugger.h"
 #include "runtime/findings/output.h"
-#include "runtime/syscalls/check.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/callgraph/callgraph.h"
-#include "runtime/tools/memcheck/definedness.h"
+#include "runtime/tools/definedness/definedness.h"
+#include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/memcheck/monitor.h"
+#include "runtime/tools/memcheck/syscalls/check.h"
 #include "runtime/tools/mpi/mpi_tool.h"
 
 const struct tool *tools[16];

@@ -2,11 +2,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "arch_code.h"
-#include "runtime/arch/arch.h"
 #include "runtime/core/code_changes.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
+#include "runtime/core/port.h"
 #include "runtime/core/process.h"
 #include "runtime/core/space.h"
 #include "runtime/core/vdso.h"

@@ -1,8 +1,8 @@
 // Valgrind's client requests: answers those about the runtime itself, and offers the rest to the tools.
 #include <string.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/code_changes.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/core/system_calls.h"
 

@@ -11,9 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/guest_mappings.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"

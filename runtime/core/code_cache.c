@@ -10,9 +10,9 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/module_list.h"
+#include "runtime/core/port.h"
 #include "runtime/core/process.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
@@ -155,7 +155,7 @@ bool cache_has_room(const struct engine *engine)
            engine->data.end - engine->data.at > AREA_RESERVE;
 }
 
-static uint64_t dropped_hash(const struct block *block)
+static uint64_t dropped_hash(const struct code_block *block)
 {
     return fragment_key(block->destination) * 0x9e3779b97f4a7c15 >> (64 - DROPPED_HASH_BITS);
 }
@@ -203,7 +203,7 @@ struct fragment *fragment_add(struct engine *engine, struct destination destinat
     return fragment;
 }
 
-static void harvest(struct engine *engine, const struct block *block)
+static void harvest(struct engine *engine, const struct code_block *block)
 {
     if (!block->profile || block->entry_offsets)
         return;
@@ -240,7 +240,7 @@ void fragment_kill(struct engine *engine, struct fragment *fragment)
         arch_divert(engine, fragment);
     else
         engine->wants_flush = true;
-    struct block *block = fragment->block;
+    struct code_block *block = fragment->block;
     if (block && block->profile) {
         drain(engine);
         if (!engine->is_idle)
@@ -377,7 +377,7 @@ void probes_changed(void)
     world_resume();
 }
 
-struct block *cache_block_at(const struct engine *engine, const uint8_t *address)
+struct code_block *cache_block_at(const struct engine *engine, const uint8_t *address)
 {
     size_t low = 0, high = engine->blocks.count;
     while (low < high) {
@@ -387,7 +387,7 @@ struct block *cache_block_at(const struct engine *engine, const uint8_t *address
         else
             high = middle;
     }
-    struct block *block = low ? engine->blocks.items[low - 1] : NULL;
+    struct code_block *block = low ? engine->blocks.items[low - 1] : NULL;
     return block && address < block->code + block->code_size ? block : NULL;
 }
 

@@ -12,8 +12,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/code_changes.h"
+#include "runtime/core/port.h"
 #include "runtime/core/system_calls.h"
 
 // A set of numbers in fixed space, which takes no lock. It may seem to hold one that was never added.

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/system_calls.h"
 
 // The kernel's table grows to the highest number in use, and each fork copies it.

@@ -1,7 +1,7 @@
 // The dispatcher: deals with whatever made translated code leave, and finds the code to go on with.
-#include "runtime/arch/arch.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
@@ -18,10 +18,10 @@ static struct destination where_thread_is(const struct thread *thread)
 static void enter_precise(struct thread *thread, const struct exit *exit)
 {
     struct engine *engine = thread->engine;
-    struct block *block = exit->block;
+    struct code_block *block = exit->block;
     if (!block->precise && !translate_precise(thread, block))
         fatal("the code at 0x%lx changed while it was running", block->destination.pc);
-    struct block *precise = block->precise;
+    struct code_block *precise = block->precise;
     engine->resume = precise->code + (exit->detail == PRECISE_FROM_START ? 0 : precise->entry_offsets[exit->detail]);
     arch_patch_jump(engine->base + exit->patch_offset, engine->resume);
     if (!cache_has_room(engine)) {

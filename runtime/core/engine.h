@@ -73,8 +73,8 @@ struct fragment {
     uint16_t before, after; // the guest bytes that it was made from, around the destination
     uint8_t *code;
     union {
-        uint8_t *landing;    // of an ENTRY_CALL_SITE: where the processor predicts that the call returns
-        struct block *block; // otherwise; NULL for a prefix, a hook or a gate
+        uint8_t *landing;         // of an ENTRY_CALL_SITE: where the processor predicts that the call returns
+        struct code_block *block; // otherwise; NULL for a prefix, a hook or a gate
     };
     struct fragment *next_on_page;
 };
@@ -90,7 +90,7 @@ static inline uint64_t fragment_end(const struct fragment *fragment)
 }
 
 // Guest instructions that run in a row, as translated. A block's precise version is a block too.
-struct block {
+struct code_block {
     struct destination destination;
     uint8_t instruction_count;
     uint8_t counted_before; // the instruction ahead of which the block is counted
@@ -99,7 +99,7 @@ struct block {
     uint8_t *code;
     struct block_profile *profile, *repetition;
     uint64_t *looped; // instructions run in its own loop, which are not yet among the profile's executions
-    struct block *precise;
+    struct code_block *precise;
     uint16_t *entry_offsets; // in a precise version: where each instruction can be entered
     struct arch_block arch;
 };
@@ -125,7 +125,7 @@ struct exit {
     uint32_t patch_offset; // from the cache's base, of the jump that led here
     union {
         uint64_t pc;
-        struct block *block;
+        struct code_block *block;
     };
 };
 
@@ -205,8 +205,8 @@ struct engine {
     _Alignas(64) uint8_t register_shadow[4096]; // room for the thread's, where translated code can reach it
     uint8_t *last_entry;                        // the latest place in `hot` that anything may jump to
     struct map fragments, pages;
-    struct map frames;             // struct frame_facts, by the code_ref of a function
-    VECTOR(struct block *) blocks; // in order of their code
+    struct map frames;                  // struct frame_facts, by the code_ref of a function
+    VECTOR(struct code_block *) blocks; // in order of their code
     struct arena arena;
     size_t block_budget;    // see cache_should_empty()
     uint64_t *once_dropped; // a bit for each hash of a block that was dropped for that reason; NULL before the first
@@ -269,7 +269,7 @@ void caches_discard(void);
 // With the world stopped: drops every thread's translations of those guest bytes. Returns false if there were none.
 bool cache_invalidate(uint64_t start, uint64_t end);
 // The block whose code holds the address, or NULL. Safe in a signal handler that interrupted translated code.
-struct block *cache_block_at(const struct engine *engine, const uint8_t *address);
+struct code_block *cache_block_at(const struct engine *engine, const uint8_t *address);
 
 // Makes the thread leave for the dispatcher at its next poll. Any thread, and signal handlers.
 void poll_arm(struct engine *engine);

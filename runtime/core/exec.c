@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/environment.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 #include "runtime/core/system_calls.h"

@@ -8,9 +8,9 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/module_list.h"
+#include "runtime/core/port.h"
 #include "runtime/core/tool.h"
 
 enum { ALL_ACCESS = PROT_READ | PROT_WRITE | PROT_EXEC };

@@ -5,9 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "arch_code.h"
-#include "runtime/arch/arch.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/port.h"
 #include "runtime/core/tool.h"
 #include "runtime/findings/output.h"
 
@@ -233,9 +232,4 @@ uint64_t hook_stack_argument(const struct thread *thread, unsigned index)
 void hook_set_argument(struct thread *thread, unsigned index, uint64_t value)
 {
     arch_set_argument(thread, index, value);
-}
-
-uint64_t hook_return_address(const struct thread *thread)
-{
-    return arch_return_address(thread);
 }

@@ -60,7 +60,6 @@ static inline uint64_t hook_argument(const struct thread *thread, unsigned index
 
 // Only for arguments in registers.
 void hook_set_argument(struct thread *thread, unsigned index, uint64_t value);
-uint64_t hook_return_address(const struct thread *thread);
 
 static inline void hook_set_result(struct thread *thread, uint64_t value)
 {

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "common/environment.h"
-#include "runtime/arch/arch.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/loader.h"
+#include "runtime/core/port.h"
 #include "runtime/core/process.h"
 
 enum { RANDOM_BYTES = 16, ROOM_TO_START_WITH = 128 << 10 };

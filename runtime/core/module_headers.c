@@ -1,9 +1,9 @@
 // Reads a module's ELF headers. The file may be damaged, so nothing in it is trusted.
 #include <string.h>
 
-#include "arch_code.h"
 #include "arch_types.h"
 #include "runtime/core/module_list.h"
+#include "runtime/core/port.h"
 #include "runtime/core/process.h"
 
 const uint8_t *module_file(const struct module *module)

@@ -6,18 +6,6 @@
 #include "runtime/core/thread.h"
 #include "runtime/core/trace.h"
 
-// A shadow byte, at its guest address plus SHADOW_OFFSET. 0 is addressable and defined.
-enum shadow_flags {
-    SHADOW_UNDEFINED = 0x01,
-    SHADOW_PARTIAL = 0x02, // with SHADOW_UNDEFINED: only some bits are, and a side table says which
-    SHADOW_NO_READ = 0x04,
-    SHADOW_NO_WRITE = 0x08,
-    SHADOW_PENDING = 0x10,  // the two flags above come from an unfinished MPI operation
-    SHADOW_RELEASED = 0x20, // in a frame that is gone; it may or may not come with SHADOW_UNDEFINED
-    SHADOW_DEFINEDNESS = SHADOW_UNDEFINED | SHADOW_PARTIAL | SHADOW_RELEASED, // what a store replaces
-    SHADOW_NO_ACCESS = SHADOW_NO_READ | SHADOW_NO_WRITE,
-};
-
 enum check_level {
     CHECK_NOTHING,
     CHECK_STORES_DEFINE, // nothing is reported, registers are not followed, and stores make their bytes defined

@@ -1,8 +1,8 @@
 // What translated code calls, in lean context: see services.h. Also the switch from there to ordinary C, and modes.
 #include "runtime/core/services.h"
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/hook_table.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
 

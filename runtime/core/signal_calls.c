@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 

@@ -1,6 +1,6 @@
 // Delivers a caught signal to the guest as the kernel would have, and returns from its handler.
-#include "runtime/arch/arch.h"
 #include "runtime/core/call_stack.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"

@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/debugging.h"
+#include "runtime/core/port.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
@@ -90,7 +90,7 @@ static void catch_sent_signal(struct engine *engine, const siginfo_t *info, ucon
 }
 
 // The block was counted whole, or not yet at all, and only the instructions before `pc` have run.
-static void correct_count(struct thread *thread, const struct block *block, uint64_t pc)
+static void correct_count(struct thread *thread, const struct code_block *block, uint64_t pc)
 {
     if (!block->profile)
         return;
@@ -102,7 +102,8 @@ static void correct_count(struct thread *thread, const struct block *block, uint
         thread->instructions -= block->instruction_count;
 }
 
-static void catch_guest_fault(struct engine *engine, const struct block *block, siginfo_t *info, ucontext_t *context)
+static void catch_guest_fault(struct engine *engine, const struct code_block *block, siginfo_t *info,
+                              ucontext_t *context)
 {
     bool is_poll = info->si_signo == SIGSEGV && (uint64_t)info->si_addr - (uint64_t)engine->base < process.page_size;
     bool names_instruction = info->si_addr == arch_context_pc(context);
@@ -160,7 +161,7 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
             arch_context_fail_probe(context);
         return;
     }
-    const struct block *block =
+    const struct code_block *block =
         in_cache ? cache_block_at(engine, pc - (ARCH_TRAP_PASSES && info->si_signo == SIGTRAP)) : NULL;
     if (block)
         catch_guest_fault(engine, block, info, context);

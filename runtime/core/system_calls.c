@@ -5,12 +5,12 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/code_changes.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/port.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/world.h"
 

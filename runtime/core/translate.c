@@ -2,10 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch_code.h"
-#include "runtime/arch/arch.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
@@ -70,7 +69,7 @@ struct block_profile *block_profile_new(struct engine *engine, const struct inst
     return profile;
 }
 
-static struct block *emit_block(struct engine *engine, struct block *block, bool precise)
+static struct code_block *emit_block(struct engine *engine, struct code_block *block, bool precise)
 {
     block->destination = engine->source->destination;
     block->instruction_count = engine->source->count;
@@ -97,7 +96,7 @@ static struct fragment *emit_body(struct engine *engine, const struct place *pla
     switch (place->kind) {
     case PLACE_BLOCK:
         fragment->needs_flags = engine->source->live_flags[0] || engine->source->may_change;
-        fragment->block = emit_block(engine, arena_alloc(&engine->arena, sizeof(struct block)), false);
+        fragment->block = emit_block(engine, arena_alloc(&engine->arena, sizeof(struct code_block)), false);
         break;
     case PLACE_HOOK:
         service.function = service_hook;
@@ -229,7 +228,7 @@ struct fragment *translate(struct thread *thread, struct destination destination
     return fragment_add(engine, destination, code, fragment_start(body), fragment_end(body));
 }
 
-bool translate_precise(struct thread *thread, struct block *block)
+bool translate_precise(struct thread *thread, struct code_block *block)
 {
     struct engine *engine = thread->engine;
     struct block_source *source = engine->source;
@@ -239,7 +238,7 @@ bool translate_precise(struct thread *thread, struct block *block)
     // The tools may have changed what is counted since the block was made.
     source->counts = block->profile;
     source->traces_accesses = block->traces_accesses;
-    struct block *precise = arena_alloc(&engine->arena, sizeof *precise);
+    struct code_block *precise = arena_alloc(&engine->arena, sizeof *precise);
     *precise = *block;
     engine->last_entry = engine->hot.at;
     block->precise = emit_block(engine, precise, true);

@@ -74,4 +74,4 @@ struct block_profile *block_profile_new(struct engine *engine, const struct inst
 // The fragment for a destination, made if need be. NULL if the guest cannot execute there: a signal is then pending.
 struct fragment *translate(struct thread *thread, struct destination destination);
 // Makes block->precise. False if the guest's code is no longer what the block was made from.
-bool translate_precise(struct thread *thread, struct block *block);
+bool translate_precise(struct thread *thread, struct code_block *block);

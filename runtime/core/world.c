@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 
 static __thread struct thread *current;
 static __thread unsigned stop_depth;

@@ -3,8 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/call_stack.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"

@@ -3,10 +3,10 @@
 
 #include <setjmp.h>
 
-#include "runtime/arch/debug_registers.h"
 #include "runtime/core/debugging.h"
 #include "runtime/debugger/debugger.h"
 #include "runtime/debugger/packet.h"
+#include "runtime/debugger/register_image.h"
 
 enum stop_reason {
     STOP_ATTACH,

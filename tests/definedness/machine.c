@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/services/shadow/shadow.h"
 #include "tests/unit/unit.h"
 
 enum { MAPPING_SIZE = 4096, CONDITION_CODES = 0x4700, RETURN_OPCODE = 0xc3 };
@@ -128,8 +128,9 @@ bool machine_run(const struct state *before, struct state *after)
     return true;
 }
 
-struct thread *machine_step(const struct instruction *instruction, const struct plan *plan, const struct state *values,
-                            const struct state *undefined_before, struct state *undefined_after)
+struct thread *machine_step(const struct instruction *instruction, const struct step_plan *plan,
+                            const struct state *values, const struct state *undefined_before,
+                            struct state *undefined_after)
 {
     static struct register_shadow shadow;
     static struct thread thread = {.register_shadow = &shadow};

@@ -14,5 +14,6 @@ void machine_set_instruction(const uint8_t *bytes, size_t length);
 bool machine_run(const struct state *before, struct state *after);
 
 // Gives the thread and shadow memory those undefined bits, and takes the precise step if translated code would.
-struct thread *machine_step(const struct instruction *instruction, const struct plan *plan, const struct state *values,
-                            const struct state *undefined_before, struct state *undefined_after);
+struct thread *machine_step(const struct instruction *instruction, const struct step_plan *plan,
+                            const struct state *values, const struct state *undefined_before,
+                            struct state *undefined_after);

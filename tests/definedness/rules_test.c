@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/arch/amd64/rules/lower.h"
+#include "runtime/tools/definedness/amd64/lower.h"
 #include "runtime/tools/definedness/branch.h"
 #include "tests/definedness/forms.h"
 #include "tests/definedness/machine.h"
@@ -28,7 +28,7 @@ struct trial {
     uint64_t seed;
     uint8_t bytes[32];
     struct instruction instruction;
-    const struct plan *plan;
+    const struct step_plan *plan;
     struct area areas[ZYDIS_MAX_OPERAND_COUNT + 1];
     unsigned area_count;
     bool repeats_register;
@@ -262,7 +262,7 @@ static bool should_be_exact(const struct trial *trial)
         rule_add,   rule_widen,    rule_rearrange,   rule_lowest_one,   rule_ternary,    rule_signs_to_mask,
         rule_blend, rule_compress, rule_expand,      rule_exchange_add,
     };
-    const struct plan *plan = trial->plan;
+    const struct step_plan *plan = trial->plan;
     rule_function *rule = plan->rule;
     struct operand last = plan->inputs[plan->input_count ? plan->input_count - 1 : 0];
     if (!trial->bit_count || !is_defined(trial, plan->masking.mask) ||

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/services/shadow/shadow.h"
 
 unsigned finding_count;
 
@@ -53,20 +53,25 @@ bool guest_try(struct thread *thread, void (*work)(void *context), void *context
     return true;
 }
 
-void memcheck_report_condition(struct thread *thread, uint64_t pc, origin_id origin)
+static void count_condition(struct thread *thread, uint64_t pc, origin_id origin)
 {
     (void)thread, (void)pc, (void)origin;
     finding_count++;
 }
 
-void memcheck_report_value(struct thread *thread, uint64_t pc, unsigned size, origin_id origin)
+static void count_value(struct thread *thread, uint64_t pc, unsigned size, origin_id origin)
 {
     (void)size;
-    memcheck_report_condition(thread, pc, origin);
+    count_condition(thread, pc, origin);
 }
 
-void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write)
+static void count_access(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write)
 {
     (void)address, (void)size, (void)is_write;
-    memcheck_report_condition(thread, pc, 0);
+    count_condition(thread, pc, 0);
+}
+
+static __attribute__((constructor)) void count_findings(void)
+{
+    definedness_reporter = (struct definedness_reporter){count_access, count_condition, count_value};
 }

@@ -4,8 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/heap.h"
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/memcheck/span.h"
 #include "tests/memcheck/stand_ins.h"
 #include "tests/unit/unit.h"

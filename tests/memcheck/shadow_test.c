@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/services/shadow/shadow.h"
 #include "tests/memcheck/stand_ins.h"
 #include "tests/unit/unit.h"
 

@@ -9,9 +9,9 @@
 #include <sys/mman.h>
 
 #include "runtime/arch/ppc64le/decode.h"
-#include "runtime/arch/ppc64le/rules/power_rules.h"
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/definedness/branch.h"
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/tools/definedness/ppc64le/power_rules.h"
 #include "tests/definedness/stand_ins.h"
 #include "tests/ppc64le/machine.h"
 #include "tests/unit/unit.h"
@@ -27,7 +27,7 @@ struct area {
 struct trial {
     uint64_t seed;
     struct instruction instruction;
-    const struct plan *plan;
+    const struct step_plan *plan;
     struct area areas[MOST_OPERANDS + CR_FIELDS];
     unsigned area_count;
     bool repeats_register;
@@ -334,7 +334,7 @@ static bool is_between(enum operation operation, enum operation first, enum oper
 
 static bool should_be_exact(const struct trial *trial)
 {
-    const struct plan *plan = trial->plan;
+    const struct step_plan *plan = trial->plan;
     enum operation operation = trial->instruction.arch.opcode->operation;
     if (!trial->bit_count || trial->repeats_register || plan->flags_written & FLAG_OVERFLOW ||
         has_trait(&trial->instruction, IS_STORE_CONDITIONAL))
@@ -358,7 +358,7 @@ static bool should_be_exact(const struct trial *trial)
 
 static void check_words(struct trial *trial)
 {
-    const struct plan *plan = trial->plan;
+    const struct step_plan *plan = trial->plan;
     bool is_exact = should_be_exact(trial);
     tally.exact_trials += is_exact;
     for (unsigned i = 0; i < STATE_WORDS; i++) {

@@ -261,7 +261,7 @@ START_TEST(random_events_keep_the_stack_ordered)
             call_stack_leave_handler(&guest, pointer);
         trace_drain(&guest);
         const struct shadow_stack *stack = guest.call_stacks->current;
-        for (const struct frame *frame = &stack->frames[stack->base + 1]; frame < stack->top; frame++)
+        for (const struct call_frame *frame = &stack->frames[stack->base + 1]; frame < stack->top; frame++)
             if (frame[1].stack_pointer > frame->stack_pointer)
                 ck_abort_msg("out of order after event %d", i);
     }

@@ -7,9 +7,9 @@
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
+#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/callgraph/callgraph.h"
-#include "runtime/tools/costs/code_info.h"
 #include "tests/unit/unit.h"
 
 struct recorded_phase recorded[MAX_PHASES];

@@ -1,7 +1,7 @@
 // Runs the profiling tools on the fake guest, and reads back what they record.
 #pragma once
 
-#include "runtime/tools/costs/events.h"
+#include "runtime/services/costs/events.h"
 #include "tests/profile/fake_guest.h"
 
 enum { MAX_FUNCTIONS = 16, MAX_PHASES = 8, MAX_BLOCKS = 64 };

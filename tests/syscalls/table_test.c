@@ -1,7 +1,7 @@
 // The table of system calls is whole, and its rows make sense.
 #include <string.h>
 
-#include "runtime/syscalls/shapes.h"
+#include "runtime/tools/memcheck/syscalls/shapes.h"
 #include "tests/unit/unit.h"
 
 static const struct {

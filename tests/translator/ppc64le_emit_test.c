@@ -309,7 +309,7 @@ START_TEST(every_branch_is_within_its_reach)
 {
     ck_assert_int_le(engine->hot.end - first_code, ARCH_JUMP_REACH);
     use_every_probe();
-    const struct block *block =
+    const struct code_block *block =
         translate_at(load(ASSEMBLE("lwarx 3,0,4; .rept 31; stdu 1,-576(1); stxvpx 32,13,4; .endr; beqlr")),
                      ENTRY_DIRECT)
             ->block;

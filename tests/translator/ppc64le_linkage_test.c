@@ -1,10 +1,9 @@
 // Entry points, stubs and redirects on ppc64le. The test maps its own file as a guest module, and runs parts of it.
 #include <unistd.h>
 
-#include "arch_code.h"
-#include "runtime/arch/arch.h"
 #include "runtime/arch/ppc64le/linkage.h"
 #include "runtime/core/hook.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
 #include "runtime/core/tool.h"
 #include "runtime/core/world.h"

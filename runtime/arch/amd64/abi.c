@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/emit.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
 
@@ -71,4 +71,10 @@ uint32_t arch_finish_syscall(struct thread *thread, long result)
     registers->gpr[RCX] = registers->pc;
     registers->gpr[R11] = registers->flags;
     return 1U << RAX | 1U << RCX | 1U << R11;
+}
+
+unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index)
+{
+    (void)thread;
+    return index;
 }

@@ -181,11 +181,6 @@ void emit_compare(struct area *code, int left, int right)
     emit_with_register(code, 8, OP_CMP << 3 | 3, left, right);
 }
 
-void emit_prefetch(struct area *code, struct memory memory)
-{
-    emit_with_memory(code, 4, 0x0f18, 1, memory, 0);
-}
-
 void emit_test_al(struct area *code, uint8_t value)
 {
     emit_opcode(code, 0xa800 | value);
@@ -337,11 +332,6 @@ void emit_push_constant(struct area *code, uint64_t value)
     emit_32(code, value);
     if (!fits_32_bits((int64_t)value))
         emit_store_constant(code, 4, memory_at(RSP, 4), (int32_t)(value >> 32));
-}
-
-void emit_push(struct area *code, struct memory from)
-{
-    emit_with_memory(code, 4, 0xff, 6, from, 0);
 }
 
 void emit_pop(struct area *code, struct memory to)

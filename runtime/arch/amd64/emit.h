@@ -91,7 +91,6 @@ void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsi
                               int32_t value);
 void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsigned size, int reg, int32_t value);
 void emit_compare(struct area *code, int left, int right);
-void emit_prefetch(struct area *code, struct memory memory);
 void emit_test_al(struct area *code, uint8_t value);
 void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value);
 void emit_multiply(struct area *code, int reg, int32_t factor);
@@ -127,7 +126,6 @@ void emit_store_opmask(struct area *code, struct memory to, unsigned opmask);
 
 // Leaves the flags alone, for any 64-bit value.
 void emit_push_constant(struct area *code, uint64_t value);
-void emit_push(struct area *code, struct memory from);
 void emit_pop(struct area *code, struct memory to);
 void emit_pushf(struct area *code);
 void emit_set_direction(struct area *code, bool backward);

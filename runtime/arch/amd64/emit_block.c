@@ -36,7 +36,7 @@ bool arch_block_must_end(const struct instruction *instruction)
 }
 
 // Registers that calls may clobber come first: their values are the least likely to be needed soon.
-static void choose_scratch(struct block *block, const struct block_source *source)
+static void choose_scratch(struct code_block *block, const struct block_source *source)
 {
     static const uint8_t preferred[] = {R10, R9, R8, R15, R14, R13, RSI, RDI, RDX, R12, RBX, RBP};
     uint32_t available = free_registers(source);
@@ -332,7 +332,7 @@ static void emit_instruction(struct emitter *emitter)
         emitter->spare = (struct spare_vector){0};
 }
 
-void arch_emit_block(struct engine *engine, const struct block_source *source, struct block *block, bool precise)
+void arch_emit_block(struct engine *engine, const struct block_source *source, struct code_block *block, bool precise)
 {
     struct emitter emitter;
     memset(&emitter, 0, offsetof(struct emitter, probes));

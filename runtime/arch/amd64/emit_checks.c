@@ -200,7 +200,8 @@ static void emit_gather_probe(struct emitter *emitter, const struct probe *probe
     struct access access = {.size = probe->size, .operand = probe->operand};
     emit_save_lane_indexes(emitter, &access);
     for (unsigned lane = 0; lane < gather_lanes(current_instruction(emitter), &access); lane++)
-        add_to_batch(emitter, &(struct batch){0}, shadow_of(emit_lane_address(emitter, &access, lane)), probe->size);
+        add_to_batch(emitter, &(struct batch){0}, shadow_operand(emit_lane_address(emitter, &access, lane)),
+                     probe->size);
 }
 
 // Probes that need the scratch register for their address, or the flags for themselves, come ahead of the batches.
@@ -222,13 +223,13 @@ static void emit_probe(struct emitter *emitter, struct batch *batch, const struc
     } else if (probe->shape != SHAPE_PLAIN) {
         emitter->failures[emitter->failure_count++] = emit_jump(emitter->code, NULL);
     } else if (probe->is_push) {
-        emit_clear(emitter->code, shadow_of(probe->memory), probe->size);
+        emit_clear(emitter->code, shadow_operand(probe->memory), probe->size);
     } else {
         struct memory memory = emitter_reachable(emitter, probe->memory, emitter->block->arch.scratch[TEMPORARY]);
         if (probe->kind == ACCESS_WRITE)
-            emit_store_probe(emitter, batch, shadow_of(memory), probe->size);
+            emit_store_probe(emitter, batch, shadow_operand(memory), probe->size);
         else
-            add_to_batch(emitter, batch, shadow_of(memory), probe->size);
+            add_to_batch(emitter, batch, shadow_operand(memory), probe->size);
     }
 }
 

@@ -6,7 +6,7 @@
 struct shortcut_emitter {
     struct emitter *emitter;
     struct area *code;
-    const struct plan *plan;
+    const struct step_plan *plan;
     int scratch;
     struct memory shadow; // of the plan's memory operand
     uint8_t *refusals[VALUE_WORDS + 2];
@@ -111,7 +111,7 @@ static void emit_finish_output(const struct shortcut_emitter *out, struct operan
 // The scratch register holds a word of the input's undefined bits, and then of the output's.
 static void emit_transformation(const struct shortcut_emitter *out)
 {
-    const struct plan *plan = out->plan;
+    const struct step_plan *plan = out->plan;
     unsigned size = plan->outputs[0].size;
     unsigned count = plan->constant % (size * 8);
     switch ((enum shortcut)plan->shortcut) {
@@ -197,7 +197,7 @@ static void emit_to_memory(struct shortcut_emitter *out)
 // A register that is only partly undefined, or is merely overwritten, brings many instructions here.
 static void emit_if_defined(struct shortcut_emitter *out)
 {
-    const struct plan *plan = out->plan;
+    const struct step_plan *plan = out->plan;
     for (unsigned i = 0; i < plan->input_count; i++) {
         struct operand from = plan->inputs[i];
         if (from.kind == OPERAND_CONSTANT)
@@ -224,12 +224,12 @@ static bool find_shadow(struct shortcut_emitter *out)
     if (!instruction->access_count)
         return true;
     struct memory memory = operand_memory(out->emitter, instruction, instruction->accesses[0].operand);
-    out->shadow = shadow_of(memory);
+    out->shadow = shadow_operand(memory);
     return instruction->access_count == 1 && instruction->accesses[0].shape == SHAPE_PLAIN &&
            memory_is_reachable(out->emitter, memory);
 }
 
-static enum shortcut usable_shortcut(const struct emitter *emitter, const struct plan *plan)
+static enum shortcut usable_shortcut(const struct emitter *emitter, const struct step_plan *plan)
 {
     // The flags of a shift or an `and` need the rule, unless nothing reads them.
     bool flags_are_dead =
@@ -240,7 +240,7 @@ static enum shortcut usable_shortcut(const struct emitter *emitter, const struct
 
 void emit_shortcut(struct emitter *emitter, const void *opaque_plan)
 {
-    const struct plan *plan = opaque_plan;
+    const struct step_plan *plan = opaque_plan;
     struct shortcut_emitter out = {.emitter = emitter,
                                    .code = &emitter->engine->cold,
                                    .plan = plan,

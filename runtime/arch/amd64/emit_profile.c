@@ -107,7 +107,7 @@ static struct block_profile *describe_repetition(struct engine *engine, const st
 void plan_profile(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
-    struct block *block = emitter->block;
+    struct code_block *block = emitter->block;
     if (!source->counts)
         return;
     if (!emitter->precise) {
@@ -152,7 +152,7 @@ void emit_counters(struct emitter *emitter)
 
 void emit_loop_count_start(struct emitter *emitter)
 {
-    struct block *block = emitter->block;
+    struct code_block *block = emitter->block;
     if (!emitter->source->counts || emitter->event_size || block->arch.scratch[LOOP_COUNT] == RAX)
         return;
     if (probes.wants_executions(block->destination.pc))

@@ -7,7 +7,8 @@
 #pragma once
 
 #include "runtime/arch/amd64/transfer.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
+#include "runtime/services/shadow/shadow.h"
 
 enum { TEMPORARY, TRACE_POINTER, LOOP_COUNT = TRACE_POINTER };
 
@@ -34,7 +35,7 @@ struct emitter {
     struct engine *engine;
     struct area *code;
     const struct block_source *source;
-    struct block *block;
+    struct code_block *block;
     bool precise;
     unsigned index; // of the instruction being emitted
     uint8_t state;  // enum site_state

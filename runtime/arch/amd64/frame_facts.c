@@ -2,7 +2,7 @@
 // the operands that matter. Other bytes can look the same, which costs a little time and nothing else.
 #include <string.h>
 
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
 enum {

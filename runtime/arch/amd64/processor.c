@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "runtime/arch/amd64/decode.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
 

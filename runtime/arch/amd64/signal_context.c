@@ -1,7 +1,7 @@
 // Reads and changes the context that the kernel gives the runtime's own signal handler.
 #include "runtime/arch/amd64/emitter.h"
 #include "runtime/arch/amd64/signal_frame.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
 
@@ -48,7 +48,7 @@ void arch_context_fail_probe(ucontext_t *context)
         registers[REG_EFL] &= ~ZYDIS_CPUFLAG_ZF;
 }
 
-static void restore_guest_registers(const struct arch_engine *arch, const struct block *block,
+static void restore_guest_registers(const struct arch_engine *arch, const struct code_block *block,
                                     const struct fault_site *site, greg_t *registers)
 {
     if (site->state & SITE_BORROWED)
@@ -68,8 +68,8 @@ static void restore_guest_registers(const struct arch_engine *arch, const struct
     }
 }
 
-uint64_t arch_context_leave_block(struct engine *engine, const struct block *block, ucontext_t *context, bool is_trap,
-                                  struct arch_fault *fault)
+uint64_t arch_context_leave_block(struct engine *engine, const struct code_block *block, ucontext_t *context,
+                                  bool is_trap, struct arch_fault *fault)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     unsigned offset = arch_context_pc(context) - block->code;

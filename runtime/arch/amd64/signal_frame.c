@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/processor.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
 enum { CONTEXT_HAS_XSTATE = 1, USER_CODE_SEGMENT = 0x33, USER_STACK_SEGMENT = 0x2b };

@@ -1,4 +1,4 @@
-// System calls that touch no thread-local data. See runtime/arch/arch.h.
+// System calls that touch no thread-local data. See runtime/core/port.h.
 #include <sys/syscall.h>
 
 #define SYMBOL(name) .globl name; .hidden name; name

@@ -1,8 +1,9 @@
 // The switches between translated code and lean C. Each cache has its own copy, which addresses its thread directly.
 #include "runtime/arch/amd64/processor.h"
 #include "runtime/arch/amd64/transfer.h"
-#include "runtime/arch/arch.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
+#include "runtime/services/shadow/shadow.h"
 
 // On the host's stack, with the guest's stack pointer already saved.
 static void emit_save_registers(struct area *code, struct registers *registers)

@@ -6,9 +6,10 @@
 // after that real call, and makes a real return to it.
 #include "runtime/arch/amd64/transfer.h"
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/hook.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
+#include "runtime/services/shadow/shadow.h"
 
 uint8_t *emit_exit_stub(struct engine *engine, struct exit exit, const uint8_t *patch)
 {
@@ -272,9 +273,9 @@ void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint3
         emit_move_constant(code, scratch, flags * 0x0101010101010101ULL);
     uint32_t done = 0;
     for (; done + 8 <= size; done += 8)
-        emit_store(code, 8, memory_plus(shadow_of(start), done), scratch);
+        emit_store(code, 8, memory_plus(shadow_operand(start), done), scratch);
     for (; done < size; done++)
-        emit_store_constant(code, 1, memory_plus(shadow_of(start), done), flags);
+        emit_store_constant(code, 1, memory_plus(shadow_operand(start), done), flags);
 }
 
 void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)

@@ -28,7 +28,7 @@ void emit_trace_mark(struct engine *engine, enum trace_event event);
 // Gives `size` bytes those shadow flags, with `scratch` to spare.
 void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags);
 
-static inline struct memory shadow_of(struct memory memory)
+static inline struct memory shadow_operand(struct memory memory)
 {
     memory.segment = SEGMENT_GS;
     return memory;

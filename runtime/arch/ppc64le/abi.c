@@ -1,6 +1,6 @@
 // The ELFv2 calling convention.
-#include "runtime/arch/arch.h"
 #include "runtime/arch/ppc64le/emit.h"
+#include "runtime/core/port.h"
 
 enum { REGISTER_ARGUMENTS = R10 - R3 + 1, PARAMETER_SAVE_AREA = 32 };
 

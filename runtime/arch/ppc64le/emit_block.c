@@ -37,7 +37,7 @@ bool arch_block_must_end(const struct instruction *instruction)
     return instruction->flow != FLOW_NEXT || may_switch_stacks(instruction);
 }
 
-static void choose_scratch(struct block *block, const struct block_source *source)
+static void choose_scratch(struct code_block *block, const struct block_source *source)
 {
     uint32_t available = free_registers(source);
     int pair = __builtin_ctz(pairs_among(available));
@@ -231,7 +231,7 @@ static void emit_instruction(struct emitter *emitter, unsigned index)
     emit_frame_after(emitter);
 }
 
-void arch_emit_block(struct engine *engine, const struct block_source *source, struct block *block, bool precise)
+void arch_emit_block(struct engine *engine, const struct block_source *source, struct code_block *block, bool precise)
 {
     struct fault_site sites[1 + BLOCK_MAX_INSTRUCTIONS * (3 + MOST_WITNESSES)];
     struct emitter emitter = emitter_start(engine, source->destination.pc, source->destination.mode);

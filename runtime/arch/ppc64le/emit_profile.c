@@ -76,7 +76,7 @@ static void emit_block_event_start(struct emitter *emitter)
 void emit_profile_start(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
-    struct block *block = emitter->block;
+    struct code_block *block = emitter->block;
     if (!source->counts)
         return;
     if (!emitter->precise)

@@ -8,10 +8,11 @@
 // All code is in the hot area, within reach of a direct jump. The cold area holds the records of exits.
 #pragma once
 
-#include "runtime/arch/arch.h"
 #include "runtime/arch/ppc64le/decode.h"
 #include "runtime/arch/ppc64le/emit.h"
+#include "runtime/core/port.h"
 #include "runtime/core/services.h"
+#include "runtime/services/shadow/shadow.h"
 
 enum { THREAD = R13, SCRATCH_FOR_PROBES = 1 << ADDRESS | 1 << VALUE | 1 << SPARE | 1 << CONDITIONS };
 
@@ -26,7 +27,7 @@ struct emitter {
 
     // Only for a block.
     const struct block_source *source;
-    struct block *block;
+    struct code_block *block;
     const struct instruction *instruction;
     bool precise;
     bool reserves;                   // a load-reserve has come, and no store-conditional

@@ -2,9 +2,9 @@
 // so the instructions are what is recognised.
 #include "runtime/arch/ppc64le/linkage.h"
 
-#include "arch_code.h"
 #include "runtime/arch/ppc64le/emit.h"
 #include "runtime/core/module_list.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
 enum {

@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/arch/ppc64le/signal_frame.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/port.h"
 #include "runtime/core/process.h"
 
 // A probe would abort every transaction, an event-based branch would leave translated code, and TAR is the runtime's.

@@ -30,7 +30,7 @@ void arch_context_cancel_syscall(ucontext_t *context)
 }
 
 // The last one at or before the address, or NULL.
-static const struct fault_site *site_for(const struct block *block, const uint8_t *pc)
+static const struct fault_site *site_for(const struct code_block *block, const uint8_t *pc)
 {
     const struct fault_site *site = block->arch.sites + block->arch.site_count;
     while (site > block->arch.sites && block->code + site[-1].host_offset > pc)
@@ -41,7 +41,7 @@ static const struct fault_site *site_for(const struct block *block, const uint8_
 bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context)
 {
     const uint8_t *pc = arch_context_pc(context);
-    const struct block *block = cache_block_at(engine, pc);
+    const struct code_block *block = cache_block_at(engine, pc);
     const struct fault_site *site = block ? site_for(block, pc) : NULL;
     return probes.memory && (!site || block->code + site->host_offset != pc);
 }
@@ -57,8 +57,8 @@ void arch_context_fail_probe(ucontext_t *context)
     context->uc_mcontext.gp_regs[SLOT_PC] += INSTRUCTION_SIZE;
 }
 
-uint64_t arch_context_leave_block(struct engine *engine, const struct block *block, ucontext_t *context, bool is_trap,
-                                  struct arch_fault *fault)
+uint64_t arch_context_leave_block(struct engine *engine, const struct code_block *block, ucontext_t *context,
+                                  bool is_trap, struct arch_fault *fault)
 {
     (void)is_trap;
     unsigned long *registers = context->uc_mcontext.gp_regs;

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/hook.h"
+#include "runtime/core/port.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 #include "runtime/core/vdso.h"

@@ -1,4 +1,4 @@
-// System calls that touch no thread-local data. See runtime/arch/arch.h.
+// System calls that touch no thread-local data. See runtime/core/port.h.
 #include <sys/syscall.h>
 
 #include "runtime/arch/ppc64le/assembly.h"

@@ -4,10 +4,9 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "arch_code.h"
-#include "runtime/arch/arch.h"
 #include "runtime/arch/ppc64le/emit.h"
 #include "runtime/core/guest_mappings.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
 enum { CR0_SUMMARY_OVERFLOW = 1 << 28, SC = 0x44000002 };

@@ -17,30 +17,30 @@ static inline void catch_up(struct thread *thread, size_t depth)
 }
 
 // From `frame` down, the first that is visible; or else the floor of the stack, whose function and site are 0.
-static inline const struct frame *first_visible(const struct shadow_stack *stack, const struct frame *frame)
+static inline const struct call_frame *first_visible(const struct shadow_stack *stack, const struct call_frame *frame)
 {
     while (UNLIKELY(!frame->function) && frame > stack->frames)
         frame--;
     return frame;
 }
 
-static inline const struct frame *caller_of(const struct shadow_stack *stack, const struct frame *frame)
+static inline const struct call_frame *caller_of(const struct shadow_stack *stack, const struct call_frame *frame)
 {
     return frame > stack->frames ? first_visible(stack, frame - 1) : frame;
 }
 
 // The one `level` calls out, or the floor.
-static const struct frame *visible_frame(const struct shadow_stack *stack, unsigned level)
+static const struct call_frame *visible_frame(const struct shadow_stack *stack, unsigned level)
 {
-    const struct frame *frame = first_visible(stack, stack->top);
+    const struct call_frame *frame = first_visible(stack, stack->top);
     for (; level && frame > stack->frames; level--)
         frame = caller_of(stack, frame);
     return frame;
 }
 
-static const struct frame *frame_at(struct thread *thread, unsigned level)
+static const struct call_frame *frame_at(struct thread *thread, unsigned level)
 {
-    static const struct frame none;
+    static const struct call_frame none;
     if (!thread->call_stacks)
         return &none;
     catch_up(thread, level + 1);
@@ -59,8 +59,8 @@ uint64_t call_stack_site(struct thread *thread, unsigned level)
 }
 
 // It says no if any frame lacks a site, but for the outermost, which was never called.
-static inline bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct frame *frame,
-                                 const struct frame *floor)
+static inline bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct call_frame *frame,
+                                 const struct call_frame *floor)
 {
     size_t callers = guess->depth - 1;
     if (guess->words[0] != innermost + 1 || callers * sizeof *frame > (uintptr_t)frame - (uintptr_t)floor)
@@ -74,7 +74,8 @@ static inline bool is_this_stack(const struct interned_stack *guess, uint64_t in
            (frame == floor + 1 && !frame->site);
 }
 
-static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_t innermost, const struct frame *frame)
+static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_t innermost,
+                                                  const struct call_frame *frame)
 {
     struct call_stacks *stacks = thread->call_stacks;
     size_t limit = max_u64(process.options.num_callers, 1);
@@ -82,7 +83,7 @@ static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_
     addresses[0] = innermost;
     size_t depth = innermost != 0;
     uint64_t hash = stack_hash_step(0, innermost);
-    for (const struct frame *floor = stacks->current->frames; frame > floor && depth < limit; frame--) {
+    for (const struct call_frame *floor = stacks->current->frames; frame > floor && depth < limit; frame--) {
         if (LIKELY(frame->site)) {
             addresses[depth++] = frame->site - 1;
             hash = stack_hash_step(hash, frame->site - 1);
@@ -96,7 +97,7 @@ static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_
 }
 
 // `innermost`, and then the sites from `frame` down.
-static inline stack_id capture(struct thread *thread, uint64_t innermost, const struct frame *frame)
+static inline stack_id capture(struct thread *thread, uint64_t innermost, const struct call_frame *frame)
 {
     struct call_stacks *stacks = thread->call_stacks;
     struct interned_stack *guess = stack_table_guess(&stacks->captured);
@@ -116,7 +117,7 @@ stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped
         return 0;
     catch_up(thread, skipped + process.options.num_callers);
     const struct shadow_stack *stack = thread->call_stacks->current;
-    const struct frame *frame = skipped ? visible_frame(stack, skipped) : stack->top;
+    const struct call_frame *frame = skipped ? visible_frame(stack, skipped) : stack->top;
     return capture(thread, pc ? pc : frame->function, frame);
 }
 
@@ -126,7 +127,7 @@ struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (
         return (struct wrapped_call){0};
     catch_up(thread, SIZE_MAX);
     const struct shadow_stack *stack = thread->call_stacks->current;
-    const struct frame *frame = stack->top, *caller = caller_of(stack, first_visible(stack, frame));
+    const struct call_frame *frame = stack->top, *caller = caller_of(stack, first_visible(stack, frame));
     unsigned kind = 0;
     for (unsigned outer; caller->function && (outer = wrapper_kind(caller->function));) {
         kind = outer;

@@ -30,7 +30,7 @@ size_t trace_transfer_words = TRACE_TRANSFER_WORDS;
             call_observer->callback(__VA_ARGS__);                                                                      \
     } while (0)
 
-static struct frame *top_of(const struct thread *thread)
+static struct call_frame *top_of(const struct thread *thread)
 {
     return thread->call_stacks->current->top;
 }
@@ -41,7 +41,7 @@ static bool is_empty(const struct thread *thread)
 }
 
 // The frame that a chain of tail calls began with.
-static const struct frame *called_frame(const struct frame *frame)
+static const struct call_frame *called_frame(const struct call_frame *frame)
 {
     while (frame->flags & FRAME_TAIL)
         frame--;
@@ -60,8 +60,8 @@ static uint64_t function_around(uint64_t address)
 
 static void stack_init(struct shadow_stack *stack)
 {
-    struct frame *frames = xmalloc(FIRST_CAPACITY * sizeof *frames);
-    frames[0] = (struct frame){.flags = FRAME_BASE};
+    struct call_frame *frames = xmalloc(FIRST_CAPACITY * sizeof *frames);
+    frames[0] = (struct call_frame){.flags = FRAME_BASE};
     *stack = (struct shadow_stack){.frames = frames, .top = frames, .last = frames + FIRST_CAPACITY - 1};
 }
 
@@ -72,8 +72,8 @@ static void fold_tail_calls(struct shadow_stack *stack)
     struct map chain_of = {0};
     uint64_t chain = 0;
     bool follows_repeat = false;
-    struct frame *kept = &stack->frames[stack->base];
-    for (const struct frame *frame = kept + 1; frame <= stack->top; frame++) {
+    struct call_frame *kept = &stack->frames[stack->base];
+    for (const struct call_frame *frame = kept + 1; frame <= stack->top; frame++) {
         chain += !(frame->flags & FRAME_TAIL);
         bool repeats = map_get(&chain_of, frame->function) == chain;
         map_put(&chain_of, frame->function, chain);
@@ -102,7 +102,7 @@ static void make_room(struct thread *thread)
     NOTIFY(resumed, thread);
 }
 
-static void push(struct thread *thread, struct frame frame, bool is_call, const uint64_t *arguments)
+static void push(struct thread *thread, struct call_frame frame, bool is_call, const uint64_t *arguments)
 {
     make_room(thread);
     *++thread->call_stacks->current->top = frame;
@@ -227,7 +227,7 @@ struct search {
 };
 
 // `owner` is the innermost frame of its segment that the stack pointer leaves alive.
-static bool is_owner(const struct frame *owner, const struct frame *top, struct search search)
+static bool is_owner(const struct call_frame *owner, const struct call_frame *top, struct search search)
 {
     if (search.evidence == BY_FUNCTION)
         return owner->function == search.function;
@@ -242,11 +242,11 @@ static bool try_stack(struct thread *thread, struct shadow_stack *stack, struct 
 {
     if (!stack)
         return false;
-    const struct frame *top = stack->top;
+    const struct call_frame *top = stack->top;
     for (uint32_t base = stack->base;; base = stack->frames[base].outer_base) {
-        const struct frame *floor = &stack->frames[base];
+        const struct call_frame *floor = &stack->frames[base];
         if (top > floor && floor[1].stack_pointer >= search.stack_pointer) {
-            const struct frame *owner = top;
+            const struct call_frame *owner = top;
             while (owner->stack_pointer < search.stack_pointer)
                 owner--;
             if (is_owner(owner, top, search)) {
@@ -277,8 +277,8 @@ static void find_running_function(struct thread *thread, uint64_t address, uint6
     if (rejoin(thread, (struct search){BY_FUNCTION, stack_pointer, function}))
         return;
     // All that is known of the stack pointer at its entry is that it was higher.
-    push(thread, (struct frame){.stack_pointer = stack_pointer + 1, .function = function ? function : address}, false,
-         NULL);
+    push(thread, (struct call_frame){.stack_pointer = stack_pointer + 1, .function = function ? function : address},
+         false, NULL);
 }
 
 static bool on_own_stack(const struct thread *thread, uint64_t stack_pointer)
@@ -314,7 +314,7 @@ static void on_switch(struct thread *thread, uint64_t stack_pointer)
         unwind(thread, stack_pointer + 1);
 }
 
-static void on_call(struct thread *thread, struct frame frame, const uint64_t *arguments)
+static void on_call(struct thread *thread, struct call_frame frame, const uint64_t *arguments)
 {
     uint64_t before = frame.stack_pointer + ARCH_CALL_PUSH;
     unwind(thread, before);
@@ -323,7 +323,7 @@ static void on_call(struct thread *thread, struct frame frame, const uint64_t *a
     push(thread, frame, true, arguments);
 }
 
-static void on_jump(struct thread *thread, struct frame frame, const uint64_t *arguments)
+static void on_jump(struct thread *thread, struct call_frame frame, const uint64_t *arguments)
 {
     unwind(thread, frame.stack_pointer);
     if (!frame.function)
@@ -333,7 +333,7 @@ static void on_jump(struct thread *thread, struct frame frame, const uint64_t *a
         push(thread, frame, true, arguments);
         return;
     }
-    const struct frame *top = top_of(thread);
+    const struct call_frame *top = top_of(thread);
     // The outermost function has no caller to return to, so it need not pop its frame before a tail call.
     bool is_tail_call = top->stack_pointer == frame.stack_pointer || (top->function && !called_frame(top)->site);
     if (!is_tail_call || top->function == frame.function || top->flags & FRAME_RESOLVER)
@@ -352,7 +352,7 @@ static void on_jump(struct thread *thread, struct frame frame, const uint64_t *a
 // it is a jump through the link register: within the running function, or to the entry of another.
 static bool is_only_a_jump(struct thread *thread, uint64_t target, uint64_t stack_pointer)
 {
-    const struct frame *top = top_of(thread), *called = called_frame(top);
+    const struct call_frame *top = top_of(thread), *called = called_frame(top);
     if (top->stack_pointer != stack_pointer || called->site == target || !called->site)
         return false;
     uint64_t function = function_around(target);
@@ -360,7 +360,8 @@ static bool is_only_a_jump(struct thread *thread, uint64_t target, uint64_t stac
     if (!function ||
         (function != target && (function != top->function || function == function_around(called->site - 1))))
         return false;
-    on_jump(thread, (struct frame){.stack_pointer = stack_pointer, .site = called->site, .function = function}, NULL);
+    on_jump(thread, (struct call_frame){.stack_pointer = stack_pointer, .site = called->site, .function = function},
+            NULL);
     return true;
 }
 
@@ -392,7 +393,7 @@ static void on_return(struct thread *thread, uint64_t target, uint64_t stack_poi
             resume_segment(thread, 0);
             empty_segment(thread);
         }
-        on_jump(thread, (struct frame){.stack_pointer = after, .site = expected, .function = target}, NULL);
+        on_jump(thread, (struct call_frame){.stack_pointer = after, .site = expected, .function = target}, NULL);
     } else if (is_empty(thread)) {
         find_running_function(thread, target, after);
     }
@@ -410,7 +411,7 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
     thread_need_libc(thread);
     NOTIFY(changing, thread);
     if (kind == TRACE_CALL || kind == TRACE_JUMP) {
-        struct frame frame = {0};
+        struct call_frame frame = {0};
         frame_fill(&frame, transfer, 0);
         words = trace_transfer_words;
         const uint64_t *arguments = words * sizeof *event > sizeof *transfer ? (const uint64_t *)(transfer + 1) : NULL;
@@ -419,7 +420,7 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
         on_return(thread, trace_payload(*event), stack_pointer, arrival);
     } else if (kind == TRACE_RESOLVER) {
         unwind(thread, stack_pointer);
-        push(thread, (struct frame){.stack_pointer = stack_pointer, .flags = FRAME_RESOLVER}, false, NULL);
+        push(thread, (struct call_frame){.stack_pointer = stack_pointer, .flags = FRAME_RESOLVER}, false, NULL);
     } else if (kind == TRACE_SWITCH) {
         on_switch(thread, stack_pointer);
     } else {
@@ -435,10 +436,11 @@ void shadow_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_
     NOTIFY(changing, thread);
     make_room(thread);
     NOTIFY(suspending, thread);
-    *++stack->top = (struct frame){.flags = FRAME_BASE, .outer_base = stack->base};
+    *++stack->top = (struct call_frame){.flags = FRAME_BASE, .outer_base = stack->base};
     stack->base = stack->top - stack->frames;
     NOTIFY(resumed, thread);
-    struct frame frame = {.stack_pointer = stack_pointer, .site = site, .function = handler, .flags = FRAME_HANDLER};
+    struct call_frame frame = {
+        .stack_pointer = stack_pointer, .site = site, .function = handler, .flags = FRAME_HANDLER};
     push(thread, frame, true, NULL);
     NOTIFY(changed, thread);
 }
@@ -465,8 +467,8 @@ void shadow_stack_start(struct thread *thread)
     uint64_t function = 0;
     for (unsigned ahead = 0; !function && ahead <= (thread->number > 1 ? CLONE_GAP : 0); ahead++)
         function = function_around(thread->registers.pc + ahead);
-    *++stacks->own.top = (struct frame){.stack_pointer = thread_stack_pointer(thread),
-                                        .function = function ? function : thread->registers.pc};
+    *++stacks->own.top = (struct call_frame){.stack_pointer = thread_stack_pointer(thread),
+                                             .function = function ? function : thread->registers.pc};
 }
 
 static void discard_others(struct call_stacks *stacks)
@@ -482,7 +484,7 @@ static void discard_others(struct call_stacks *stacks)
     stacks->previous = NULL;
 }
 
-void shadow_stack_replace(struct thread *thread, const struct frame *frames, size_t count)
+void shadow_stack_replace(struct thread *thread, const struct call_frame *frames, size_t count)
 {
     struct shadow_stack *own = &thread->call_stacks->own;
     discard_others(thread->call_stacks);

@@ -13,7 +13,7 @@ enum frame_flags {
     FRAME_OBSERVER = 16 // this bit and those above are the observer's; any of them keeps a return off the fast path
 };
 
-struct frame {
+struct call_frame {
     uint64_t stack_pointer; // at the function's entry; 0 in a base, which thus fails every fast test
     uint64_t site;          // just after the call or jump; 0 if there was none
     uint64_t function;      // 0 in an invisible frame: a PLT stub or nameless code
@@ -24,7 +24,7 @@ struct frame {
 
 // One guest stack. The frames from one base up to the next are a segment, within which stack pointers never rise.
 struct shadow_stack {
-    struct frame *frames, *top, *last;
+    struct call_frame *frames, *top, *last;
     uint32_t base; // index of the innermost one
     uint64_t key;  // its place among the thread's other stacks, or 0
 };
@@ -74,12 +74,12 @@ static inline uint64_t trace_payload(uint64_t head)
 }
 
 // Whether a call only has to add a frame above `top`.
-static inline bool frame_can_call(const struct frame *top, const struct frame *last, uint64_t stack_pointer)
+static inline bool frame_can_call(const struct call_frame *top, const struct call_frame *last, uint64_t stack_pointer)
 {
     return stack_pointer + ARCH_CALL_PUSH <= top->stack_pointer && top < last;
 }
 
-static inline void frame_fill(struct frame *frame, const struct trace_transfer *transfer, uint32_t flags)
+static inline void frame_fill(struct call_frame *frame, const struct trace_transfer *transfer, uint32_t flags)
 {
     frame->stack_pointer = transfer->mark.stack_pointer;
     frame->site = transfer->site;
@@ -88,13 +88,14 @@ static inline void frame_fill(struct frame *frame, const struct trace_transfer *
 }
 
 // Whether a jump is the second half of a call through a PLT stub.
-static inline bool frame_awaits_function(const struct frame *top, uint64_t stack_pointer)
+static inline bool frame_awaits_function(const struct call_frame *top, uint64_t stack_pointer)
 {
     return top->stack_pointer == stack_pointer && !top->function && !top->flags;
 }
 
 // Whether a jump is a tail call that only has to add a frame above `top`.
-static inline bool frame_can_jump(const struct frame *top, const struct frame *last, const struct trace_mark *jump)
+static inline bool frame_can_jump(const struct call_frame *top, const struct call_frame *last,
+                                  const struct trace_mark *jump)
 {
     uint64_t function = trace_payload(jump->head);
     return top->stack_pointer == jump->stack_pointer && top < last && top->function && function &&
@@ -102,7 +103,7 @@ static inline bool frame_can_jump(const struct frame *top, const struct frame *l
 }
 
 // The top frame after a plain return, or NULL if it is not one.
-static inline struct frame *frame_after_return(struct frame *top, const struct trace_mark *mark)
+static inline struct call_frame *frame_after_return(struct call_frame *top, const struct trace_mark *mark)
 {
     while (UNLIKELY(top->flags)) {
         if (top->flags != FRAME_TAIL)
@@ -121,7 +122,7 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
 void shadow_stack_start(struct thread *thread);
 
 // Leaves the thread one stack, with these frames, innermost first. There must be no observer.
-void shadow_stack_replace(struct thread *thread, const struct frame *frames, size_t count);
+void shadow_stack_replace(struct thread *thread, const struct call_frame *frames, size_t count);
 
 // Frees all the thread's stacks.
 void shadow_stack_end(struct thread *thread);

@@ -5,7 +5,7 @@ static __attribute__((noinline)) void replay_calls(struct thread *thread, const 
 {
     const size_t transfer_words = trace_transfer_words;
     struct shadow_stack *stack = thread->call_stacks->current;
-    struct frame *top = stack->top, *caller;
+    struct call_frame *top = stack->top, *caller;
     while (next < end) {
         const struct trace_transfer *event = (const struct trace_transfer *)next;
         enum trace_event kind = trace_kind(*next);

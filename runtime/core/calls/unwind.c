@@ -8,10 +8,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "arch_code.h"
-#include "runtime/arch/arch.h"
 #include "runtime/core/calls/shadow_stack.h"
 #include "runtime/core/hook_table.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
 struct table {
@@ -27,7 +26,7 @@ struct rule {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over these, and libdw
 static struct map tables, rules;                         // by module id, and by address
-static VECTOR(struct frame) found;
+static VECTOR(struct call_frame) found;
 
 static Dwarf_CFI *table_of(const struct module *module)
 {
@@ -160,7 +159,7 @@ static bool step_out(struct walk *walk, Dwarf_Frame *frame, bool *is_exact)
 
 static void add_frame(const struct walk *walk, uint64_t function)
 {
-    *VECTOR_PUSH(&found) = (struct frame){
+    *VECTOR_PUSH(&found) = (struct call_frame){
         .stack_pointer = walk->at.stack_pointer - ARCH_CALL_PUSH, .site = walk->at.pc, .function = function};
 }
 

@@ -3,22 +3,22 @@
 #include <stdlib.h>
 
 #include "runtime/core/calls/shadow_stack.h"
+#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/routine.h"
 #include "runtime/tools/cache/sweep.h"
-#include "runtime/tools/costs/code_info.h"
 
 static uint64_t head_of(const struct block_profile *block)
 {
     return (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
 }
 
-static uint64_t *cost_at(const struct plan *plan, uint64_t offset)
+static uint64_t *cost_at(const struct replay_plan *plan, uint64_t offset)
 {
     return plan->ref ? cost_table_row(plan->cache->instructions, plan->ref + offset) : plan->cache->ignored;
 }
 
-static void plan_accesses(struct plan *plan, const struct block_profile *block, uint64_t *const *costs,
+static void plan_accesses(struct replay_plan *plan, const struct block_profile *block, uint64_t *const *costs,
                           const struct level_shape *d1)
 {
     plan->access_count = block->access_count;
@@ -42,7 +42,7 @@ static void plan_accesses(struct plan *plan, const struct block_profile *block, 
     }
 }
 
-static void plan_fetches(struct plan *plan, const struct block_profile *block, uint64_t *const *costs,
+static void plan_fetches(struct replay_plan *plan, const struct block_profile *block, uint64_t *const *costs,
                          const struct level_shape *i1)
 {
     uint64_t address = block->address, base = 0;
@@ -62,15 +62,15 @@ static void plan_fetches(struct plan *plan, const struct block_profile *block, u
     plan->duration = max_u64(plan->duration, plan->line_count);
 }
 
-static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cache, struct block_profile *block)
+static __attribute__((noinline)) struct replay_plan *make_plan(struct cache_thread *cache, struct block_profile *block)
 {
     size_t size = 0, words = 1 + block_address_words(block);
     for (unsigned i = 0; i < block->instruction_count; i++)
         size += block->lengths[i];
     size_t accesses = cache->is_simulating ? block->access_count : 0;
     size_t fetches = cache->is_simulating ? (size >> cache->i1.shape.line_bits) + 2 : 0;
-    struct plan *plan = xcalloc(1, sizeof *plan + words * sizeof *plan->expected + accesses * sizeof *plan->accesses +
-                                       fetches * sizeof *plan->fetches);
+    struct replay_plan *plan = xcalloc(1, sizeof *plan + words * sizeof *plan->expected +
+                                              accesses * sizeof *plan->accesses + fetches * sizeof *plan->fetches);
     plan->accesses = (struct planned_access *)(plan->expected + words);
     plan->fetches = (struct planned_fetch *)(plan->accesses + accesses);
     plan->cache = cache;
@@ -98,7 +98,7 @@ static __attribute__((noinline)) struct plan *make_plan(struct cache_thread *cac
     return block->tool_data = plan;
 }
 
-static ALWAYS_INLINE struct plan *plan_of(struct cache_thread *cache, uint64_t head)
+static ALWAYS_INLINE struct replay_plan *plan_of(struct cache_thread *cache, uint64_t head)
 {
     struct block_profile *block = (struct block_profile *)trace_payload(head);
     return LIKELY(block->tool_data) ? block->tool_data : make_plan(cache, block);
@@ -106,7 +106,7 @@ static ALWAYS_INLINE struct plan *plan_of(struct cache_thread *cache, uint64_t h
 
 void cache_harvest(struct block_profile *block)
 {
-    struct plan *plan = block->tool_data;
+    struct replay_plan *plan = block->tool_data;
     uint64_t executions = plan->executions + plan->runs;
     routine_free(plan->cache, plan);
     for (unsigned i = 0, offset = 0; !block->is_repetition && i < block->instruction_count;
@@ -119,10 +119,10 @@ void cache_harvest(struct block_profile *block)
 }
 
 // Giving up part of the way is harmless: the lines that were touched are then given the same times again.
-static ALWAYS_INLINE bool fetches_hit(struct cache_thread *cache, const struct plan *plan)
+static ALWAYS_INLINE bool fetches_hit(struct cache_thread *cache, const struct replay_plan *plan)
 {
     for (unsigned i = 0; i < plan->line_count; i++) {
-        struct slot *slot = first_level_guess(&cache->i1, plan->first_line + i);
+        struct cache_slot *slot = first_level_guess(&cache->i1, plan->first_line + i);
         if (UNLIKELY(slot->base != (plan->first_line + i) << cache->i1.shape.line_bits))
             return false;
         slot->used = cache->now + i;
@@ -132,7 +132,7 @@ static ALWAYS_INLINE bool fetches_hit(struct cache_thread *cache, const struct p
 
 // The predictors that Cachegrind's manual describes: 2-bit counters chosen by the branch's address and the latest
 // outcomes, and the last target for an indirect branch.
-static void predict(struct cache_thread *cache, const struct plan *plan, uint64_t outcome)
+static void predict(struct cache_thread *cache, const struct replay_plan *plan, uint64_t outcome)
 {
     enum { ADDRESS_BITS = 7 };
     struct predictor *predictor = cache->predictor;
@@ -160,13 +160,13 @@ enum detail {
 };
 
 // The rest of a run, from that access on.
-static ALWAYS_INLINE void finish_run(struct cache_thread *cache, struct plan *plan, const uint64_t *event,
+static ALWAYS_INLINE void finish_run(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event,
                                      const struct planned_access *access, enum detail detail, bool is_charging)
 {
     const unsigned line_bits = cache->d1.shape.line_bits;
     for (const struct planned_access *end = plan->accesses + plan->access_count; access < end; access++) {
         uint64_t address = planned_address(access, event);
-        struct slot *slot = detail == DETAIL_HITS ? first_level_guess(&cache->d1, address >> line_bits) : NULL;
+        struct cache_slot *slot = detail == DETAIL_HITS ? first_level_guess(&cache->d1, address >> line_bits) : NULL;
         if (detail == DETAIL_HITS && LIKELY(address - slot->base < access->room)) {
             slot->used = cache->now + access->position;
             slot->accesses[access->is_write] += is_charging;
@@ -179,8 +179,8 @@ static ALWAYS_INLINE void finish_run(struct cache_thread *cache, struct plan *pl
     cache->now += plan->duration;
 }
 
-static ALWAYS_INLINE void run(struct cache_thread *cache, struct plan *plan, const uint64_t *event, enum detail detail,
-                              bool is_charging)
+static ALWAYS_INLINE void run(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event,
+                              enum detail detail, bool is_charging)
 {
     // A plan that has no routine is seldom in the host's cache.
     __builtin_prefetch(&plan->fetches);
@@ -194,7 +194,7 @@ static ALWAYS_INLINE void run(struct cache_thread *cache, struct plan *plan, con
 static ALWAYS_INLINE const uint64_t *replay(struct cache_thread *cache, const uint64_t *next, enum detail detail)
 {
     do {
-        struct plan *plan = plan_of(cache, *next);
+        struct replay_plan *plan = plan_of(cache, *next);
         run(cache, plan, next, detail, cache->is_charging);
         next += plan->word_count;
         if (plan->branch)
@@ -213,7 +213,7 @@ static const uint64_t *replay_in_full(struct cache_thread *cache, const uint64_t
     return replay(cache, next, DETAIL_FULL);
 }
 
-static bool run_for_sweep(struct cache_thread *cache, struct plan *plan, const uint64_t *event)
+static bool run_for_sweep(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event)
 {
     run(cache, plan, event, DETAIL_HITS, true);
     for (uint64_t line = plan->first_line; line < plan->first_line + plan->line_count; line++)
@@ -226,7 +226,7 @@ static bool run_for_sweep(struct cache_thread *cache, struct plan *plan, const u
 static const uint64_t *replay_by_routines(struct cache_thread *cache, const uint64_t *next)
 {
     do {
-        struct plan *plan = plan_of(cache, *next);
+        struct replay_plan *plan = plan_of(cache, *next);
         if (plan->code != cache->way_out) {
             next = cache->enter(cache, next, plan);
             cache->running = NULL;

@@ -5,7 +5,7 @@
 
 #include "runtime/core/tool.h"
 #include "runtime/core/trace.h"
-#include "runtime/tools/costs/cost_table.h"
+#include "runtime/services/costs/cost_table.h"
 
 // Does nothing unless options_simulate_cache().
 extern const struct tool cache_tool;

@@ -92,7 +92,7 @@ void data_lines_add_hits(struct cache_thread *cache, const struct planned_access
     else
         d1->slots[index].accesses[access->is_write] += count;
     for (uint64_t line = address >> bits; time && line <= (address + access->size - 1) >> bits; line++, time++) {
-        struct slot *slot = &d1->slots[first_level_find(d1, line)];
+        struct cache_slot *slot = &d1->slots[first_level_find(d1, line)];
         slot->used = max_u64(slot->used, time);
     }
 }

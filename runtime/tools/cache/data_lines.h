@@ -24,7 +24,7 @@ void close_shared_line(struct cache_thread *cache, size_t index, uint64_t base);
 
 static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
 {
-    struct slot *slot = &cache->d1.slots[index];
+    struct cache_slot *slot = &cache->d1.slots[index];
     if (UNLIKELY(slot->base & SLOT_SHARED))
         close_shared_line(cache, index, slot->base - SLOT_SHARED);
     uint64_t *cost = cache->slot_data[index], reads = slot->accesses[0], writes = slot->accesses[1];

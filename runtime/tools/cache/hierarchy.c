@@ -213,7 +213,7 @@ void hierarchy_access(struct cache_thread *cache, const struct planned_access *a
 {
     struct first_level *d1 = &cache->d1;
     uint64_t line = address >> d1->shape.line_bits, time = cache->now + access->position;
-    struct slot *slot = first_level_guess(d1, line), *next = first_level_guess(d1, line + 1);
+    struct cache_slot *slot = first_level_guess(d1, line), *next = first_level_guess(d1, line + 1);
     if (cache->plain_size && address - (slot->base - SLOT_SHARED) < access->room) {
         slot->used = time;
         count_shared(cache, slot - d1->slots, address, access->is_write, cache->is_charging);
@@ -228,7 +228,7 @@ void hierarchy_access(struct cache_thread *cache, const struct planned_access *a
     }
 }
 
-static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, const struct plan *plan,
+static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, const struct replay_plan *plan,
                                                     const struct planned_fetch *fetch)
 {
     struct charge charge = {cache->cost, instruction_cost(cache, fetch->cost), cache->ignored};
@@ -241,7 +241,7 @@ static __attribute__((noinline)) void fetch_in_full(struct cache_thread *cache, 
 static ALWAYS_INLINE bool fetch_line(struct cache_thread *cache, uint64_t line, uint64_t time, size_t ways)
 {
     struct first_level *i1 = &cache->i1;
-    struct slot *guess = first_level_guess(i1, line);
+    struct cache_slot *guess = first_level_guess(i1, line);
     if (guess->base == line * LINE_SIZE) {
         guess->used = time;
         return false;
@@ -256,7 +256,7 @@ static ALWAYS_INLINE bool fetch_line(struct cache_thread *cache, uint64_t line, 
 }
 
 // As refer() would, in a usual model.
-static ALWAYS_INLINE void fetch_usually(struct cache_thread *cache, const struct plan *plan, size_t ways)
+static ALWAYS_INLINE void fetch_usually(struct cache_thread *cache, const struct replay_plan *plan, size_t ways)
 {
     for (const struct planned_fetch *fetch = plan->fetches; fetch < plan->fetches + plan->fetch_count; fetch++) {
         uint64_t address = plan->address + fetch->offset;
@@ -273,7 +273,7 @@ static ALWAYS_INLINE void fetch_usually(struct cache_thread *cache, const struct
     }
 }
 
-void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan)
+void hierarchy_fetch(struct cache_thread *cache, const struct replay_plan *plan)
 {
     if (cache->has_usual_model && cache->i1.shape.ways == 8)
         fetch_usually(cache, plan, 8);

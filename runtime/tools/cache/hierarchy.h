@@ -2,10 +2,10 @@
 #pragma once
 
 #include "runtime/core/thread.h"
+#include "runtime/services/costs/cost_table.h"
 #include "runtime/tools/cache/data_map.h"
 #include "runtime/tools/cache/paged_level.h"
 #include "runtime/tools/cache/plan.h"
-#include "runtime/tools/costs/cost_table.h"
 
 // The costs that an event adds to.
 struct charge {
@@ -48,7 +48,8 @@ struct routine_store {
 };
 
 // Goes to the plan's code, and returns the event at which that leaves.
-typedef const uint64_t *routine_entry(struct cache_thread *cache, const uint64_t *event, const struct plan *plan);
+typedef const uint64_t *routine_entry(struct cache_thread *cache, const uint64_t *event,
+                                      const struct replay_plan *plan);
 
 // Lines are followed in 64 units at most: bytes, or more in a longer line.
 static inline unsigned unit_bits(unsigned line_bits)
@@ -77,7 +78,7 @@ struct cache_thread {
     uint64_t now;
     uint64_t references;                         // as in a plan, and not yet in `cost`
     uint64_t *cost;                              // of the context that is being replayed
-    const struct plan *running;                  // its routine has called hierarchy_access()...
+    const struct replay_plan *running;           // its routine has called hierarchy_access()...
     const struct planned_access *running_access; // ...for this, if a watch is being reviewed
     const struct planned_access *interrupted;    // the last that was done of a run which a routine had to give up
     routine_entry *enter;
@@ -132,7 +133,7 @@ void hierarchy_empty(struct cache_thread *cache);
 // These count misses and cache use for cache->cost and the instruction, and an access for its data structure. The
 // caller counts the reference for its context and instruction, even if it did not happen.
 void hierarchy_access(struct cache_thread *cache, const struct planned_access *access, uint64_t address);
-void hierarchy_fetch(struct cache_thread *cache, const struct plan *plan);
+void hierarchy_fetch(struct cache_thread *cache, const struct replay_plan *plan);
 
 static inline uint64_t *instruction_cost(struct cache_thread *cache, uint64_t *cost)
 {

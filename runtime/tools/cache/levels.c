@@ -24,7 +24,7 @@ void first_level_init(struct first_level *level, struct cache_geometry geometry)
         fatal("a first-level cache or TLB of %zu lines is too large to simulate", count);
     level->lines = xmalloc(count * sizeof *level->lines);
     level->watches = xcalloc(count, sizeof(struct watch *));
-    level->hints = xmalloc(HINT_COUNT * sizeof(struct slot *));
+    level->hints = xmalloc(HINT_COUNT * sizeof(struct cache_slot *));
     for (size_t i = 0; i < HINT_COUNT; i++)
         level->hints[i] = level->slots;
     first_level_empty(level);
@@ -33,7 +33,7 @@ void first_level_init(struct first_level *level, struct cache_geometry geometry)
 void first_level_empty(struct first_level *level)
 {
     for (size_t i = 0; i < level->shape.sets * level->shape.ways; i++) {
-        level->slots[i] = (struct slot){.base = SLOT_CLOSED};
+        level->slots[i] = (struct cache_slot){.base = SLOT_CLOSED};
         level->lines[i] = 0;
     }
 }

@@ -31,7 +31,7 @@ void level_memory_clear(void *memory, size_t size);
 #define SLOT_CLOSED (1ULL << 63) // empty, or not yet known to belong to a data structure
 #define SLOT_SHARED (1ULL << 62) // several data structures have parts of the line
 
-struct slot {
+struct cache_slot {
     uint64_t base;        // the line's address
     uint64_t used;        // when
     uint64_t accesses[2]; // reads and writes by the fast path, not yet given to a data structure
@@ -41,16 +41,16 @@ enum { HINT_COUNT = 1 << 14 };
 
 struct first_level {
     struct level_shape shape;
-    struct slot *slots;     // set by set
-    uint64_t *lines;        // in each slot
-    struct watch **watches; // on each slot: see routine.h
-    struct slot **hints;    // by the low bits of a line
+    struct cache_slot *slots;  // set by set
+    uint64_t *lines;           // in each slot
+    struct watch **watches;    // on each slot: see routine.h
+    struct cache_slot **hints; // by the low bits of a line
 };
 
 void first_level_init(struct first_level *level, struct cache_geometry geometry);
 void first_level_empty(struct first_level *level);
 
-static inline struct slot *first_level_guess(const struct first_level *level, uint64_t line)
+static inline struct cache_slot *first_level_guess(const struct first_level *level, uint64_t line)
 {
     return level->hints[line % HINT_COUNT];
 }
@@ -60,7 +60,7 @@ static inline size_t first_level_oldest(const struct first_level *level, size_t 
 {
     // With the way in the low bits of its time, a chain of minimums needs no branch.
     const uint64_t scale = 2ULL << (63 - __builtin_clzl((ways - 1) | 1));
-    const struct slot *set = level->slots + first;
+    const struct cache_slot *set = level->slots + first;
     int64_t oldest = (int64_t)(set[0].used * scale);
 #pragma GCC unroll 16
     for (size_t way = 1; way < ways; way++) {

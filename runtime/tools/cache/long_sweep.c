@@ -14,22 +14,22 @@ enum { LINES_AT_ONCE = 4 * PAGE_LINES };
 struct run {
     uint64_t low; // line of period 0
     int64_t step;
-    uint32_t width;                    // its lines in one period
-    uint64_t margin;                   // lines on either side that its accesses may touch meanwhile
-    struct visit *visits[MOST_VISITS]; // by line
+    uint32_t width;                         // its lines in one period
+    uint64_t margin;                        // lines on either side that its accesses may touch meanwhile
+    struct line_visit *visits[MOST_VISITS]; // by line
 };
 
 static void miss_in_order(const struct paged_level *ll, struct stretch stretch)
 {
     for (uint64_t period = stretch.first; period < stretch.end; period++)
-        for (struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
+        for (struct line_visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
             if (!visit->has_pair)
                 count_miss(ll, visit, line_of(visit, period));
 }
 
-static struct visit *visit_of_line(struct stretch stretch, size_t stream, uint64_t line)
+static struct line_visit *visit_of_line(struct stretch stretch, size_t stream, uint64_t line)
 {
-    for (struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
+    for (struct line_visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
         if (visit->stream == stream && visit->line == line)
             return visit;
     return NULL;
@@ -48,7 +48,7 @@ static size_t find_runs(struct run *runs, const struct pattern *pattern, struct 
         run->low = UINT64_MAX;
         run->step = stream->stride * (int64_t)pattern->period / LINE_SIZE;
         run->margin = (stream->end - stream->start + 2 * pattern->lifetime * labs(stream->stride)) / LINE_SIZE + 2;
-        for (const struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++) {
+        for (const struct line_visit *visit = stretch.visits; visit < stretch.visits_end; visit++) {
             if (visit->stream == number) {
                 run->low = min_u64(run->low, visit->line);
                 run->width++;
@@ -131,7 +131,7 @@ static void miss_each(struct cache_thread *cache, const struct pattern *pattern,
 
 // A visit's last touch, as a number of periods after its own and a time within that one.
 struct last_touch {
-    const struct visit *visit;
+    const struct line_visit *visit;
     uint64_t delay, time;
 };
 
@@ -149,7 +149,7 @@ static void refill_d1(struct cache_thread *cache, struct stretch stretch, uint64
     struct last_touch touches[MOST_VISITS];
     uint64_t longest_delay = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct visit *visit = &stretch.visits[i];
+        const struct line_visit *visit = &stretch.visits[i];
         touches[i] = (struct last_touch){visit, visit->used / stretch.period_ticks, visit->used % stretch.period_ticks};
         longest_delay = max_u64(longest_delay, touches[i].delay);
     }

@@ -28,7 +28,7 @@ struct planned_fetch {
 
 enum branch { NO_BRANCH, CONDITIONAL, INDIRECT };
 
-struct plan {
+struct replay_plan {
     const uint8_t *code;  // its routine, or else the simulator's way_out
     uint64_t ran_at;      // when the routine's latest run started
     uint64_t runs;        // by the routine

@@ -17,12 +17,12 @@ enum {
 struct watch {
     struct watch *next, **link; // among those of its slot
     struct group *group;
-    struct slot *slot;
+    struct cache_slot *slot;
     uint32_t position; // of the group's last use of the line
 };
 
 struct group {
-    struct plan *plan;
+    struct replay_plan *plan;
     uint64_t since; // the plan's runs when it was bound
     struct watch *watches;
     int32_t credit; // the runs that it has been bound for, less the price of its breaks
@@ -59,7 +59,7 @@ static const struct planned_access *first_of(const struct group *group)
 static bool watch_line(struct group *group, struct first_level *level, uint64_t line, uint32_t position)
 {
     size_t index = first_level_find(level, line);
-    struct slot *slot = &level->slots[index];
+    struct cache_slot *slot = &level->slots[index];
     if (level->lines[index] != line || slot->base == SLOT_CLOSED)
         return false;
     struct watch *watch = level->watches[index];
@@ -86,7 +86,7 @@ static void remove_watches(struct group *group)
 
 static bool watch_lines(struct cache_thread *cache, struct group *group)
 {
-    const struct plan *plan = group->plan;
+    const struct replay_plan *plan = group->plan;
     const unsigned bits = cache->d1.shape.line_bits;
     for (unsigned i = 0; group->is_fetch && i < plan->line_count; i++)
         if (!watch_line(group, &cache->i1, plan->first_line + i, i))
@@ -116,14 +116,14 @@ static void bind(struct cache_thread *cache, struct group *group)
 // 0 if the routine has not run since the line was watched.
 static uint64_t last_use(const struct watch *watch)
 {
-    const struct plan *plan = watch->group->plan;
+    const struct replay_plan *plan = watch->group->plan;
     return plan->runs == watch->group->since ? 0 : plan->ran_at + watch->position;
 }
 
 // A routine is in the middle of a run that it may not finish. The bound groups get their part of it so far.
 static void interrupt(struct cache_thread *cache)
 {
-    const struct plan *plan = cache->running;
+    const struct replay_plan *plan = cache->running;
     cache->running = NULL;
     cache->interrupted = cache->running_access;
     for (size_t i = 0; i < plan->routine->group_count; i++) {
@@ -140,7 +140,7 @@ static void interrupt(struct cache_thread *cache)
 
 static void unbind(struct cache_thread *cache, struct group *group)
 {
-    struct plan *plan = group->plan;
+    struct replay_plan *plan = group->plan;
     if (plan == cache->running)
         interrupt(cache);
     uint64_t runs = plan->runs - group->since;
@@ -204,7 +204,7 @@ void routine_start(struct cache_thread *cache)
 }
 
 // To begin with, every group whose word is the same as in the run before.
-static struct routine *new_routine(struct plan *plan, const uint64_t *event)
+static struct routine *new_routine(struct replay_plan *plan, const uint64_t *event)
 {
     uint8_t sizes[UINT8_MAX + 1] = {0};
     size_t group_count = plan->line_count > 0, watch_count = plan->line_count;
@@ -236,7 +236,7 @@ static struct routine *new_routine(struct plan *plan, const uint64_t *event)
     return routine;
 }
 
-static const uint8_t *compile(struct cache_thread *cache, const struct plan *plan)
+static const uint8_t *compile(struct cache_thread *cache, const struct replay_plan *plan)
 {
     struct binding_choice bound = {0};
     for (size_t i = 0; i < plan->routine->group_count; i++) {
@@ -247,7 +247,7 @@ static const uint8_t *compile(struct cache_thread *cache, const struct plan *pla
 }
 
 // Returns whether all the groups that are left are bound.
-static bool bind_groups(struct cache_thread *cache, struct plan *plan, const uint64_t *event)
+static bool bind_groups(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event)
 {
     struct routine *routine = plan->routine;
     bool is_ready = true;
@@ -269,7 +269,7 @@ static bool bind_groups(struct cache_thread *cache, struct plan *plan, const uin
     return is_ready;
 }
 
-void routine_prepare(struct cache_thread *cache, struct plan *plan, const uint64_t *event)
+void routine_prepare(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event)
 {
     struct routine_store *store = &cache->routines;
     if (!(plan->routine && plan->routine->code) && store->end - store->next < ROUTINE_ROOM) {
@@ -294,7 +294,7 @@ void routine_prepare(struct cache_thread *cache, struct plan *plan, const uint64
         plan->code = plan->routine->code;
 }
 
-void routine_free(struct cache_thread *cache, struct plan *plan)
+void routine_free(struct cache_thread *cache, struct replay_plan *plan)
 {
     struct routine *routine = plan->routine;
     if (!routine)

@@ -14,9 +14,9 @@ enum { RUNS_BEFORE_COMPILING = 100 };
 void routine_start(struct cache_thread *cache);
 // Follows a run of the plan, by other means than its routine, that took its countdown to 0. Makes the routine, or
 // gets it ready to run again.
-void routine_prepare(struct cache_thread *cache, struct plan *plan, const uint64_t *event);
+void routine_prepare(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event);
 // Gives the caches all that the plan's routine has done, and drops that.
-void routine_free(struct cache_thread *cache, struct plan *plan);
+void routine_free(struct cache_thread *cache, struct replay_plan *plan);
 
 // The slot seems to be the least recently used of its set. Returns the one that is, which then has no watch.
 size_t routine_true_victim(struct cache_thread *cache, struct first_level *level, size_t slot);
@@ -53,7 +53,7 @@ struct routine_compiler {
     //    cache->running, it leaves at once.
     // 4. Updates ran_at, runs, cache->now and cache->references, and goes on to the code of the next event's plan. It
     //    leaves if that event is no block's, or has no plan.
-    const uint8_t *(*compile)(const struct cache_thread *cache, const struct plan *plan,
+    const uint8_t *(*compile)(const struct cache_thread *cache, const struct replay_plan *plan,
                               const struct binding_choice *bound, uint8_t **code);
 };
 

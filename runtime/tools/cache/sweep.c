@@ -84,7 +84,7 @@ static ALWAYS_INLINE void visit_with_ways(struct cache_thread *cache, struct str
     for (uint64_t period = stretch.first; period < stretch.end; period++) {
         uint64_t time = stretch.start_time + period * stretch.period_ticks;
         bool missed = false;
-        for (struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++) {
+        for (struct line_visit *visit = stretch.visits; visit < stretch.visits_end; visit++) {
             uint64_t line = line_of(visit, period);
             missed |= visit_d1(cache, line, time + visit->used, visit->data, ways);
             if (missed && !visit->has_pair) {
@@ -108,7 +108,7 @@ static void visit_each(struct cache_thread *cache, struct stretch stretch)
 // Whether D1 holds a line that the stretch will visit.
 static bool holds_any(const struct first_level *d1, struct stretch stretch)
 {
-    for (const struct visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
+    for (const struct line_visit *visit = stretch.visits; visit < stretch.visits_end; visit++)
         for (uint64_t period = stretch.first; period < stretch.end; period++)
             if (first_level_search(d1, line_of(visit, period), d1->shape.ways) != SIZE_MAX)
                 return true;
@@ -140,7 +140,7 @@ static void visit_periods(struct cache_thread *cache, const struct pattern *patt
 
 static void charge_visits(struct cache_thread *cache, const struct pattern *pattern)
 {
-    for (const struct visit *visit = pattern->visits; visit < pattern->visits + pattern->visit_count; visit++) {
+    for (const struct line_visit *visit = pattern->visits; visit < pattern->visits + pattern->visit_count; visit++) {
         struct charge charge = {cache->cost, visit->access->cost, visit->data};
         charge_event(&charge, EVENT_L1_MISSES + REFERENCE_READ + visit->access->is_write, visit->misses);
         charge_event(&charge, EVENT_LL_MISSES + REFERENCE_READ + visit->access->is_write, visit->ll_misses);
@@ -148,7 +148,7 @@ static void charge_visits(struct cache_thread *cache, const struct pattern *patt
 }
 
 // Returns how many iterations it has replayed. Their visits end within another `lifetime` of them.
-static uint64_t replay_pattern(struct cache_thread *cache, struct plan *plan, const uint64_t *event,
+static uint64_t replay_pattern(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event,
                                struct pattern *pattern, uint64_t periods)
 {
     uint64_t iterations = pattern->lifetime + periods * pattern->period;
@@ -162,7 +162,7 @@ static uint64_t replay_pattern(struct cache_thread *cache, struct plan *plan, co
             data_lines_add_hits(cache, access, planned_address(access, event), iterations,
                                 last_iteration_time + access->position);
     }
-    struct visit *repeating = pattern->visits + pattern->opening_count;
+    struct line_visit *repeating = pattern->visits + pattern->opening_count;
     visit_each(cache, (struct stretch){pattern->visits, repeating, 0, 1, cache->now, 0});
     visit_periods(cache, pattern,
                   (struct stretch){repeating, pattern->visits + pattern->visit_count, 0, periods, cache->now,
@@ -182,7 +182,7 @@ static bool is_worth_it(const struct pattern *pattern, uint64_t iterations)
 }
 
 // Returns false if the loop does not suit. Either way, *event is moved past what has been replayed.
-static bool try_sweep(struct cache_thread *cache, struct plan *plan, const uint64_t **event, uint64_t iterations,
+static bool try_sweep(struct cache_thread *cache, struct replay_plan *plan, const uint64_t **event, uint64_t iterations,
                       event_runner *run)
 {
     struct pattern pattern;
@@ -206,7 +206,7 @@ static bool try_sweep(struct cache_thread *cache, struct plan *plan, const uint6
     return true;
 }
 
-const uint64_t *sweep(struct cache_thread *cache, struct plan *plan, const uint64_t *event, event_runner *run)
+const uint64_t *sweep(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event, event_runner *run)
 {
     uint64_t iterations = count_iterations(event, plan->word_count);
     if (try_sweep(cache, plan, &event, iterations, run)) {

@@ -33,7 +33,7 @@ static bool lines_outlast_their_gaps(const struct pattern *pattern, const struct
     return in_one_set <= d1->ways;
 }
 
-bool pattern_find_streams(struct pattern *pattern, const struct level_shape *d1, const struct plan *plan,
+bool pattern_find_streams(struct pattern *pattern, const struct level_shape *d1, const struct replay_plan *plan,
                           const uint64_t *event)
 {
     if (plan->access_count > MOST_SWEPT_ACCESSES)
@@ -64,7 +64,7 @@ bool pattern_find_streams(struct pattern *pattern, const struct level_shape *d1,
     return lines_outlast_their_gaps(pattern, d1);
 }
 
-static struct visit *visit_under_way(struct pattern *pattern, unsigned stream, uint64_t line, uint64_t iteration)
+static struct line_visit *visit_under_way(struct pattern *pattern, unsigned stream, uint64_t line, uint64_t iteration)
 {
     for (size_t i = pattern->visit_count; i-- > 0 && pattern->visits[i].iteration + pattern->lifetime > iteration;)
         if (pattern->visits[i].line == line && pattern->visits[i].stream == stream)
@@ -73,7 +73,7 @@ static struct visit *visit_under_way(struct pattern *pattern, unsigned stream, u
 }
 
 // Returns false if there is no room for a new visit.
-static bool add_touches(struct pattern *pattern, const struct plan *plan, unsigned index, const uint64_t *event,
+static bool add_touches(struct pattern *pattern, const struct replay_plan *plan, unsigned index, const uint64_t *event,
                         uint64_t iteration)
 {
     const struct planned_access *access = &plan->accesses[index];
@@ -81,10 +81,10 @@ static bool add_touches(struct pattern *pattern, const struct plan *plan, unsign
     const struct stream *stream = &pattern->streams[number];
     uint64_t address = planned_address(access, event) + iteration * stream->stride;
     unsigned line_count = address % LINE_SIZE < access->room ? 1 : 2;
-    struct visit *pair = NULL;
+    struct line_visit *pair = NULL;
     for (unsigned i = 0; i < line_count; i++) {
         uint64_t line = address / LINE_SIZE + i, used = iteration * plan->duration + access->position + i;
-        struct visit *visit = visit_under_way(pattern, number, line, iteration);
+        struct line_visit *visit = visit_under_way(pattern, number, line, iteration);
         if (visit) {
             visit->used = used;
         } else if (iteration < pattern->lifetime + pattern->period) {
@@ -93,21 +93,21 @@ static bool add_touches(struct pattern *pattern, const struct plan *plan, unsign
             if (pair)
                 pair->has_pair = true;
             pair = &pattern->visits[pattern->visit_count++];
-            *pair = (struct visit){.line = line,
-                                   .step = stream->stride * (int64_t)pattern->period / LINE_SIZE,
-                                   .used = used,
-                                   .data = stream->data,
-                                   .access = access,
-                                   .iteration = iteration,
-                                   .stream = number,
-                                   .line_count = line_count,
-                                   .is_second = i};
+            *pair = (struct line_visit){.line = line,
+                                        .step = stream->stride * (int64_t)pattern->period / LINE_SIZE,
+                                        .used = used,
+                                        .data = stream->data,
+                                        .access = access,
+                                        .iteration = iteration,
+                                        .stream = number,
+                                        .line_count = line_count,
+                                        .is_second = i};
         }
     }
     return true;
 }
 
-bool pattern_find_visits(struct pattern *pattern, const struct plan *plan, const uint64_t *event)
+bool pattern_find_visits(struct pattern *pattern, const struct replay_plan *plan, const uint64_t *event)
 {
     pattern->visit_count = 0;
     for (uint64_t iteration = 0; iteration < 2 * pattern->lifetime + pattern->period - 1; iteration++) {

@@ -16,7 +16,7 @@ struct stream {
     uint64_t *data; // the cost of its data structure
 };
 
-struct visit {
+struct line_visit {
     uint64_t line;
     int64_t step;  // in lines, for each period
     uint64_t used; // the time of the last touch
@@ -38,16 +38,16 @@ struct pattern {
     uint64_t period;   // in iterations
     // Those of the first `lifetime` iterations, which do not repeat, and then those of one period.
     size_t opening_count, visit_count;
-    struct visit visits[MOST_VISITS];
+    struct line_visit visits[MOST_VISITS];
 };
 
 // Fills in the streams, the lifetime and the period, from two events in a row. Returns false if the loop is no sweep,
 // or if a line might be evicted between two of its touches.
-bool pattern_find_streams(struct pattern *pattern, const struct level_shape *d1, const struct plan *plan,
+bool pattern_find_streams(struct pattern *pattern, const struct level_shape *d1, const struct replay_plan *plan,
                           const uint64_t *event);
 
 // Fills in the visits of the moving streams. Returns false if there are too many.
-bool pattern_find_visits(struct pattern *pattern, const struct plan *plan, const uint64_t *event);
+bool pattern_find_visits(struct pattern *pattern, const struct replay_plan *plan, const uint64_t *event);
 
 // A visit's touches are over within this many periods.
 static inline uint64_t pattern_lingering_periods(const struct pattern *pattern)

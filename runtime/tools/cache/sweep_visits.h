@@ -6,12 +6,12 @@
 
 // Periods from `first` up to `end`, of the visits from `visits` up to `visits_end`.
 struct stretch {
-    struct visit *visits, *visits_end;
+    struct line_visit *visits, *visits_end;
     uint64_t first, end;
     uint64_t start_time, period_ticks;
 };
 
-static ALWAYS_INLINE uint64_t line_of(const struct visit *visit, uint64_t period)
+static ALWAYS_INLINE uint64_t line_of(const struct line_visit *visit, uint64_t period)
 {
     return visit->line + period * visit->step;
 }
@@ -25,7 +25,7 @@ static ALWAYS_INLINE void fill_slot(struct cache_thread *cache, size_t index, ui
     cache->slot_data[index] = data;
 }
 
-static ALWAYS_INLINE void count_miss(const struct paged_level *ll, struct visit *visit, uint64_t line)
+static ALWAYS_INLINE void count_miss(const struct paged_level *ll, struct line_visit *visit, uint64_t line)
 {
     uint64_t first = line - visit->is_second;
     bool missed = !paged_level_use(ll, first);

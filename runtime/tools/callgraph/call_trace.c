@@ -5,8 +5,8 @@
 
 #include "common/text.h"
 #include "runtime/findings/output.h"
+#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/callgraph/profile.h"
-#include "runtime/tools/costs/code_info.h"
 
 // Deeper calls give their depth as a number, so that the log stays linear in the calls.
 enum { MAX_INDENT = 40 };

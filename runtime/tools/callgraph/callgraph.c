@@ -9,8 +9,8 @@
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
+#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/callgraph/profile.h"
-#include "runtime/tools/costs/code_info.h"
 
 // The numbers behind the CALLGRIND_* macros.
 enum request {

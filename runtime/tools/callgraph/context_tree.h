@@ -11,7 +11,7 @@
 #include "common/containers/arena.h"
 #include "common/containers/map.h"
 #include "common/formats/record.h"
-#include "runtime/tools/costs/events.h"
+#include "runtime/services/costs/events.h"
 
 struct function {
     code_ref ref;

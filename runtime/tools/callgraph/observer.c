@@ -14,12 +14,12 @@ enum {
     FRAME_TRACED = FRAME_OBSERVER << 3,
 };
 
-static struct frame *top_of(const struct thread *thread)
+static struct call_frame *top_of(const struct thread *thread)
 {
     return thread->call_stacks->current->top;
 }
 
-static struct node *context_of(const struct callgraph_thread *profile, const struct frame *frame)
+static struct node *context_of(const struct callgraph_thread *profile, const struct call_frame *frame)
 {
     if (frame->flags & FRAME_BASE)
         return profile->tree.root;
@@ -33,7 +33,7 @@ static bool is_real(const struct node *context)
 
 // Decides whether the fast paths may use the frame. Once noted it stays so: its return then takes the slow path,
 // which decides again for its caller.
-static void set_context(struct callgraph_thread *profile, struct frame *frame, struct node *context)
+static void set_context(struct callgraph_thread *profile, struct call_frame *frame, struct node *context)
 {
     if (is_real(context) && profile_is_collecting(profile) && !profile->traced_depth) {
         frame->context = context;
@@ -68,7 +68,7 @@ static void pass_on_held_costs(struct thread *thread)
 static void changed(struct thread *thread)
 {
     struct callgraph_thread *profile = thread->callgraph;
-    struct frame *top = top_of(thread);
+    struct call_frame *top = top_of(thread);
     struct node *context = context_of(profile, top);
     set_context(profile, top, context);
     if (!profile_is_collecting(profile) || context->kind == NODE_HIDDEN)
@@ -85,7 +85,7 @@ static struct function *function_at(struct context_tree *tree, uint64_t address)
     return function ? function : tree_add_function(tree, address, module_code_ref(address), triggers_of(address));
 }
 
-static void bind(struct callgraph_thread *profile, struct frame *frame, bool is_call, const uint64_t *arguments)
+static void bind(struct callgraph_thread *profile, struct call_frame *frame, bool is_call, const uint64_t *arguments)
 {
     struct context_tree *tree = &profile->tree;
     struct node *caller = context_of(profile, frame - 1);
@@ -120,7 +120,7 @@ static void bind(struct callgraph_thread *profile, struct frame *frame, bool is_
 
 static void entered(struct thread *thread, bool is_call, const uint64_t *arguments)
 {
-    struct frame *top = top_of(thread);
+    struct call_frame *top = top_of(thread);
     bind(thread->callgraph, top, is_call, arguments);
     if (top[-1].flags & FRAME_BASE)
         pass_on_held_costs(thread);
@@ -129,7 +129,7 @@ static void entered(struct thread *thread, bool is_call, const uint64_t *argumen
 static void leaving(struct thread *thread)
 {
     struct callgraph_thread *profile = thread->callgraph;
-    const struct frame *top = top_of(thread);
+    const struct call_frame *top = top_of(thread);
     const struct node *call = top->note;
     if (top->flags & FRAME_FLAT)
         tree_close_flat_call(&profile->tree, call);
@@ -144,14 +144,14 @@ static void leaving(struct thread *thread)
 }
 
 // Above the last real context every frame is noted.
-static bool may_be_flat(const struct callgraph_thread *profile, const struct frame *frame)
+static bool may_be_flat(const struct callgraph_thread *profile, const struct call_frame *frame)
 {
     return frame->flags & FRAME_NOTED && !is_real(context_of(profile, frame));
 }
 
 static void suspending(struct thread *thread)
 {
-    for (const struct frame *frame = top_of(thread); may_be_flat(thread->callgraph, frame); frame--)
+    for (const struct call_frame *frame = top_of(thread); may_be_flat(thread->callgraph, frame); frame--)
         if (frame->flags & FRAME_FLAT)
             tree_close_flat_call(&thread->callgraph->tree, frame->note);
 }
@@ -161,7 +161,7 @@ static void resume(struct thread *thread, bool is_new)
 {
     struct callgraph_thread *profile = thread->callgraph;
     const struct shadow_stack *stack = thread->call_stacks->current;
-    struct frame *frame = &stack->frames[stack->base];
+    struct call_frame *frame = &stack->frames[stack->base];
     if ((uint64_t)frame->note != profile->binding) {
         frame->note = (void *)profile->binding;
         frame->context = profile->holding;
@@ -204,7 +204,7 @@ void observer_detach(struct callgraph_thread *profile)
 // What the hot loop keeps in registers.
 struct cursor {
     const uint64_t *next;
-    struct frame *top;
+    struct call_frame *top;
     struct node *context; // the top frame's
     uint64_t charged;
 };
@@ -219,7 +219,7 @@ static inline void charge(struct cursor *at, uint64_t instructions)
 static inline bool replay_return(struct cursor *at)
 {
     const struct trace_mark *mark = (const struct trace_mark *)at->next;
-    struct frame *caller = frame_after_return(at->top, mark);
+    struct call_frame *caller = frame_after_return(at->top, mark);
     if (UNLIKELY(!caller))
         return false;
     charge(at, mark->instructions);
@@ -229,7 +229,7 @@ static inline bool replay_return(struct cursor *at)
     return true;
 }
 
-static inline bool replay_jump(struct cursor *at, const struct context_tree *tree, const struct frame *last,
+static inline bool replay_jump(struct cursor *at, const struct context_tree *tree, const struct call_frame *last,
                                size_t words)
 {
     const struct trace_transfer *jump = (const struct trace_transfer *)at->next;
@@ -252,7 +252,7 @@ static inline bool replay_jump(struct cursor *at, const struct context_tree *tre
 
 // Two sequences are common enough to be taken whole: a call and the jump of its PLT stub, and a call and its return.
 static inline __attribute__((always_inline)) bool replay_call(struct cursor *at, const struct callgraph_thread *profile,
-                                                              const struct frame *last, size_t words)
+                                                              const struct call_frame *last, size_t words)
 {
     const struct trace_transfer *event = (const struct trace_transfer *)at->next;
     const struct trace_mark *entry = &event->mark, *following = (const struct trace_mark *)(at->next + words);

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 
 #include "runtime/core/calls/shadow_stack.h"
+#include "runtime/services/costs/cost_table.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/callgraph/context_tree.h"
-#include "runtime/tools/costs/cost_table.h"
 
 // An ended thread's profile goes on in the next new thread, so their number is that of the threads alive at once.
 struct callgraph_thread {

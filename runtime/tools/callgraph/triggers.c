@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "runtime/findings/output.h"
+#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/callgraph/profile.h"
-#include "runtime/tools/costs/code_info.h"
 
 struct pattern {
     const char *option, *text;

@@ -1,32 +1,34 @@
 // Loads and stores of shadow memory for the precise step, and when they are findings.
 #include "runtime/tools/definedness/access.h"
 
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/services/shadow/shadow.h"
+
+struct definedness_reporter definedness_reporter;
 
 enum { SMALLEST_PARTIAL_LOAD = 4 };
 
 void report_condition(struct thread *thread, origin_id origin)
 {
     host_enter(thread);
-    memcheck_report_condition(thread, thread->registers.pc, definedness_tracks_origins ? origin : 0);
+    definedness_reporter.condition(thread, thread->registers.pc, definedness_tracks_origins ? origin : 0);
     host_leave(thread);
 }
 
 void report_value(struct thread *thread, unsigned size, origin_id origin)
 {
     host_enter(thread);
-    memcheck_report_value(thread, thread->registers.pc, size, definedness_tracks_origins ? origin : 0);
+    definedness_reporter.value(thread, thread->registers.pc, size, definedness_tracks_origins ? origin : 0);
     host_leave(thread);
 }
 
 void report_access(struct thread *thread, uint64_t address, unsigned size, bool is_write)
 {
     host_enter(thread);
-    memcheck_report_access(thread, thread->registers.pc, address, size, is_write);
+    definedness_reporter.access(thread, thread->registers.pc, address, size, is_write);
     host_leave(thread);
 }
 
-void report_undefined_addresses(struct thread *thread, const struct plan *plan)
+void report_undefined_addresses(struct thread *thread, const struct step_plan *plan)
 {
     const struct register_shadow *shadow = thread->register_shadow;
     bool reported = false;
@@ -117,7 +119,7 @@ void checked_store(struct thread *thread, uint64_t address, unsigned size, const
         report_access(thread, address, size, true);
 }
 
-void checked_define(struct thread *thread, const struct plan *plan, uint64_t address, uint64_t size)
+void checked_define(struct thread *thread, const struct step_plan *plan, uint64_t address, uint64_t size)
 {
     if (size <= 8 && !definedness_tracks_origins && store_word(address, size, 0))
         return;

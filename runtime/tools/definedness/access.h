@@ -9,10 +9,10 @@ void report_condition(struct thread *thread, origin_id origin);
 void report_value(struct thread *thread, unsigned size, origin_id origin);
 void report_access(struct thread *thread, uint64_t address, unsigned size, bool is_write);
 
-void report_undefined_addresses(struct thread *thread, const struct plan *plan);
+void report_undefined_addresses(struct thread *thread, const struct step_plan *plan);
 
 // Reports the undefined registers that form the plan's addresses, and defines them.
-static inline void check_addresses(struct thread *thread, const struct plan *plan)
+static inline void check_addresses(struct thread *thread, const struct step_plan *plan)
 {
     if (UNLIKELY(thread->taint.words[0] & plan->address_gprs))
         report_undefined_addresses(thread, plan);
@@ -75,7 +75,7 @@ bool overrunning_load(struct thread *thread, uint64_t address, unsigned size, ui
 void checked_store(struct thread *thread, uint64_t address, unsigned size, const uint64_t *undefined,
                    const origin_id *origins, bool reports);
 // A store of defined bytes, of any size.
-void checked_define(struct thread *thread, const struct plan *plan, uint64_t address, uint64_t size);
+void checked_define(struct thread *thread, const struct step_plan *plan, uint64_t address, uint64_t size);
 
 // Copies the guest's bytes. Returns false, with zeros, if they are not there; the instruction is then about to fault.
 bool guest_values(struct thread *thread, void *to, uint64_t address, unsigned size);

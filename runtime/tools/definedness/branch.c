@@ -42,7 +42,7 @@ static bool surely_rejoins(struct thread *thread, const struct detour *detour, o
     return rejoins;
 }
 
-void step_branch(struct thread *thread, const struct plan *plan)
+void step_branch(struct thread *thread, const struct step_plan *plan)
 {
     if (!condition_truth(thread, plan->variant).undefined)
         return;

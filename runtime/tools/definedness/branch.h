@@ -11,8 +11,8 @@ enum { MAX_DETOUR_LENGTH = 12 };
 struct detour {
     unsigned length;
     struct {
-        const struct plan *plan; // NULL for a jump
-        uint8_t rejoins_if;      // a condition
+        const struct step_plan *plan; // NULL for a jump
+        uint8_t rejoins_if;           // a condition
     } steps[MAX_DETOUR_LENGTH];
 };
 
@@ -23,14 +23,14 @@ struct branch {
 };
 
 // Lean context. A jump on the condition in `variant`.
-void step_branch(struct thread *thread, const struct plan *plan);
+void step_branch(struct thread *thread, const struct step_plan *plan);
 
 // ---- The architecture provides the rest.
 
 // Whether a detour may hold this instruction.
-bool plan_can_be_foreseen(const struct plan *plan);
+bool plan_can_be_foreseen(const struct step_plan *plan);
 // Lean context. Gives such an instruction its effect on thread->registers as well as on their shadow.
-void plan_foresee(struct thread *thread, const struct plan *plan);
+void plan_foresee(struct thread *thread, const struct step_plan *plan);
 
 // Host context.
 void arch_find_detour(const struct branch *branch, unsigned side, struct detour *detour);

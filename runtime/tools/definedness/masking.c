@@ -40,7 +40,7 @@ static uint64_t lanes_in_memory(const struct masking *masking, uint64_t active)
     return lanes;
 }
 
-static uint64_t gathered_address(const struct thread *thread, const struct plan *plan, const uint64_t *offsets,
+static uint64_t gathered_address(const struct thread *thread, const struct step_plan *plan, const uint64_t *offsets,
                                  unsigned lane)
 {
     bool is_wide = plan->masking.index.size == plan->masking.lanes * sizeof(uint64_t);
@@ -48,7 +48,7 @@ static uint64_t gathered_address(const struct thread *thread, const struct plan 
     return arch_address_with(&thread->registers, &plan->addresses[0], offset);
 }
 
-bool active_lanes_are_clean(const struct thread *thread, const struct plan *plan)
+bool active_lanes_are_clean(const struct thread *thread, const struct step_plan *plan)
 {
     const struct masking *masking = &plan->masking;
     uint64_t lanes = lanes_in_memory(masking, active_lanes(masking));
@@ -84,7 +84,7 @@ static bool runs_next(struct runs *runs)
 {
     if (!runs->lanes)
         return false;
-    const struct plan *plan = runs->evaluation->plan;
+    const struct step_plan *plan = runs->evaluation->plan;
     unsigned first = __builtin_ctzll(runs->lanes);
     unsigned count = 1;
     runs->offset = first * runs->lane_size;
@@ -131,7 +131,7 @@ static void check_offsets(struct evaluation *evaluation)
 
 origin_id masking_begin(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     const struct masking *masking = &plan->masking;
     struct input mask;
     uint64_t undefined = 0;
@@ -207,7 +207,7 @@ static uint64_t spread(uint64_t lanes, unsigned index, unsigned bits)
 
 void masking_apply(struct evaluation *evaluation, origin_id *origins)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     uint64_t *result = evaluation->outputs[0];
     struct word mask = evaluation->mask;
     if (plan->writes_mask) {

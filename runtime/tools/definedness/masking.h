@@ -4,7 +4,7 @@
 #include "runtime/tools/definedness/access.h"
 
 // Whether all the memory that the instruction accesses is addressable and defined. It may say no in error.
-bool active_lanes_are_clean(const struct thread *thread, const struct plan *plan);
+bool active_lanes_are_clean(const struct thread *thread, const struct step_plan *plan);
 
 // Sets the evaluation's mask, and returns the origin of its undefined bits.
 origin_id masking_begin(struct evaluation *evaluation);

@@ -38,7 +38,7 @@ struct word word_bitwise(enum bitwise operation, struct word a, struct word b)
 
 void rule_bitwise(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     if (plan->inputs[0].span <= 8) {
         struct word result = word_bitwise(plan->variant, input_word(evaluation, 0), input_word(evaluation, 1));
         evaluation->outputs[0][0] = result.undefined;

@@ -3,9 +3,9 @@
 // context.
 #pragma once
 
-#include "rules/register_layout.h"
+#include "arch_register_layout.h"
+#include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/definedness/word.h"
-#include "runtime/tools/memcheck/definedness.h"
 
 enum { MAX_INPUTS = 5, MAX_OUTPUTS = 4, VALUE_WORDS = ARCH_VECTOR_SIZE / 8 };
 
@@ -47,12 +47,12 @@ enum shortcut {
     SHORTCUT_SHIFT_RIGHT_SIGNED,
 };
 
-struct plan;
+struct step_plan;
 struct evaluation;
-typedef void step_function(struct thread *thread, const struct plan *plan);
+typedef void step_function(struct thread *thread, const struct step_plan *plan);
 typedef void rule_function(struct evaluation *evaluation);
 
-struct plan {
+struct step_plan {
     step_function *step;
     rule_function *rule;
     uint32_t address_gprs; // a bit for each register that forms an address
@@ -85,7 +85,7 @@ struct input {
 // One run of a rule. It finds the outputs and `flags` zeroed, and sets their undefined bits.
 struct evaluation {
     struct thread *thread;
-    const struct plan *plan;
+    const struct step_plan *plan;
     uint64_t addresses[2];
     struct input inputs[MAX_INPUTS];
     uint64_t outputs[MAX_OUTPUTS][VALUE_WORDS];
@@ -95,7 +95,7 @@ struct evaluation {
     uint64_t active;  // the mask as it really is
 };
 
-static inline bool plan_checks(const struct plan *plan)
+static inline bool plan_checks(const struct step_plan *plan)
 {
     return plan->level >= CHECK_LOADER;
 }

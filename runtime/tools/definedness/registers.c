@@ -119,9 +119,3 @@ uint64_t definedness_of_gpr(const struct thread *thread, unsigned gpr, origin_id
         *origin = undefined ? thread->register_shadow->origins[gpr] : 0;
     return undefined;
 }
-
-void definedness_define_gpr(struct thread *thread, unsigned gpr)
-{
-    if (gpr != ARCH_STACK_POINTER)
-        gpr_set(thread, gpr, 0, 0);
-}

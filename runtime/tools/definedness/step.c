@@ -10,15 +10,15 @@
 
 void definedness_step(struct thread *thread, const void *plan)
 {
-    ((const struct plan *)plan)->step(thread, plan);
+    ((const struct step_plan *)plan)->step(thread, plan);
 }
 
-static uint64_t address_of(const struct thread *thread, const struct plan *plan, struct operand operand)
+static uint64_t address_of(const struct thread *thread, const struct step_plan *plan, struct operand operand)
 {
     return arch_address(&thread->registers, &plan->addresses[operand.place]);
 }
 
-static bool is_masked(const struct plan *plan)
+static bool is_masked(const struct step_plan *plan)
 {
     return plan->masking.mask.kind != OPERAND_NONE;
 }
@@ -33,7 +33,7 @@ static void repeat_to_span(uint64_t *words, struct operand operand)
 
 const uint64_t *input_values(struct evaluation *evaluation, unsigned input)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     struct operand operand = plan->inputs[input];
     const uint64_t *undefined = evaluation->inputs[input].undefined;
     uint64_t *values = evaluation->inputs[input].values;
@@ -60,7 +60,7 @@ const uint64_t *input_values(struct evaluation *evaluation, unsigned input)
 // Returns false if it reported an invalid read.
 static bool load_input(struct evaluation *evaluation, struct operand operand, struct input *input)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     bool valid = true;
     if (plan->trusts_loads || plan->masking.memory_lanes) {
         for (unsigned i = 0; i < VALUE_WORDS; i++)
@@ -82,7 +82,7 @@ static bool load_input(struct evaluation *evaluation, struct operand operand, st
 // Returns whether any input has an undefined bit. Sets a bit in *invalid for each address whose read was reported.
 static bool read_inputs(struct evaluation *evaluation, unsigned *invalid)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     uint64_t any = flags_undefined(evaluation->thread) & plan->flags_read;
     for (unsigned i = 0; i < plan->input_count; i++) {
         struct operand operand = plan->inputs[i];
@@ -105,7 +105,7 @@ static bool read_inputs(struct evaluation *evaluation, unsigned *invalid)
 
 static void follow_picks(const struct evaluation *evaluation, origin_id origins[VALUE_WORDS])
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     for (unsigned lane = 0; lane < plan->lanes; lane++) {
         unsigned pick = plan->picks[lane];
         const struct input *source = &evaluation->inputs[pick & PICK_SECOND ? plan->input_count - 1 : 0];
@@ -117,7 +117,7 @@ static void follow_picks(const struct evaluation *evaluation, origin_id origins[
 // A word of a result is blamed on the same word of an input if that is undefined, and else on any undefined one.
 static void choose_origins(const struct evaluation *evaluation, origin_id fallback, origin_id origins[VALUE_WORDS])
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     if (flags_undefined(evaluation->thread) & plan->flags_read)
         fallback = evaluation->thread->register_shadow->origins[ARCH_FLAGS_CELL];
     memset(origins, 0, VALUE_WORDS * sizeof *origins);
@@ -132,7 +132,7 @@ static void choose_origins(const struct evaluation *evaluation, origin_id fallba
             origins[word] = fallback;
 }
 
-static void copy_donor(struct thread *thread, const struct plan *plan)
+static void copy_donor(struct thread *thread, const struct step_plan *plan)
 {
     struct input donor;
     struct operand receiver = plan->donor;
@@ -144,7 +144,7 @@ static void copy_donor(struct thread *thread, const struct plan *plan)
 static void write_outputs(struct evaluation *evaluation, const origin_id *origins, unsigned invalid)
 {
     struct thread *thread = evaluation->thread;
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     if (plan->donor.kind)
         copy_donor(thread, plan);
     for (unsigned i = 0; i < plan->output_count; i++) {
@@ -170,7 +170,7 @@ static void clear_outputs(struct evaluation *evaluation)
     evaluation->flags = 0;
 }
 
-static void begin(struct evaluation *evaluation, struct thread *thread, const struct plan *plan)
+static void begin(struct evaluation *evaluation, struct thread *thread, const struct step_plan *plan)
 {
     evaluation->thread = thread;
     evaluation->plan = plan;
@@ -182,7 +182,7 @@ static void begin(struct evaluation *evaluation, struct thread *thread, const st
     clear_outputs(evaluation);
 }
 
-void step_general(struct thread *thread, const struct plan *plan)
+void step_general(struct thread *thread, const struct step_plan *plan)
 {
     struct evaluation evaluation;
     begin(&evaluation, thread, plan);
@@ -207,7 +207,7 @@ void step_general(struct thread *thread, const struct plan *plan)
     write_outputs(&evaluation, origins, invalid);
 }
 
-void step_define(struct thread *thread, const struct plan *plan)
+void step_define(struct thread *thread, const struct step_plan *plan)
 {
     check_addresses(thread, plan);
     for (unsigned i = 0; i < plan->output_count; i++) {
@@ -221,7 +221,7 @@ void step_define(struct thread *thread, const struct plan *plan)
         flags_write(thread, plan->flags_written, 0, 0);
 }
 
-static void step_define_lanes(struct thread *thread, const struct plan *plan)
+static void step_define_lanes(struct thread *thread, const struct step_plan *plan)
 {
     struct evaluation evaluation;
     begin(&evaluation, thread, plan);
@@ -229,7 +229,7 @@ static void step_define_lanes(struct thread *thread, const struct plan *plan)
     masked_store(&evaluation, plan->outputs[0], NULL, NULL);
 }
 
-void step_transfer(struct thread *thread, const struct plan *plan)
+void step_transfer(struct thread *thread, const struct step_plan *plan)
 {
     struct operand operand = plan->inputs[0];
     struct input target;
@@ -248,7 +248,7 @@ void step_transfer(struct thread *thread, const struct plan *plan)
 
 // ---- Moves, which are most of what runs with undefined data.
 
-static void step_load(struct thread *thread, const struct plan *plan)
+static void step_load(struct thread *thread, const struct step_plan *plan)
 {
     struct input input;
     check_addresses(thread, plan);
@@ -257,7 +257,7 @@ static void step_load(struct thread *thread, const struct plan *plan)
     register_write(thread, plan->outputs[0], input.undefined, input.origins);
 }
 
-static void step_store(struct thread *thread, const struct plan *plan)
+static void step_store(struct thread *thread, const struct step_plan *plan)
 {
     struct input input;
     check_addresses(thread, plan);
@@ -266,7 +266,7 @@ static void step_store(struct thread *thread, const struct plan *plan)
                   input.origins, true);
 }
 
-static void step_move(struct thread *thread, const struct plan *plan)
+static void step_move(struct thread *thread, const struct step_plan *plan)
 {
     struct input input;
     register_read(thread, plan->inputs[0], input.undefined, input.origins);
@@ -275,12 +275,12 @@ static void step_move(struct thread *thread, const struct plan *plan)
 
 // The same for whole general registers, without origins.
 
-static bool has_defined_address(const struct thread *thread, const struct plan *plan)
+static bool has_defined_address(const struct thread *thread, const struct step_plan *plan)
 {
     return LIKELY(!(thread->taint.words[0] & plan->address_gprs));
 }
 
-static void step_load_gpr(struct thread *thread, const struct plan *plan)
+static void step_load_gpr(struct thread *thread, const struct step_plan *plan)
 {
     uint64_t address = arch_address(&thread->registers, &plan->addresses[0]);
     uint64_t undefined;
@@ -290,7 +290,7 @@ static void step_load_gpr(struct thread *thread, const struct plan *plan)
         step_load(thread, plan);
 }
 
-static void step_store_gpr(struct thread *thread, const struct plan *plan)
+static void step_store_gpr(struct thread *thread, const struct step_plan *plan)
 {
     uint64_t address = arch_address(&thread->registers, &plan->addresses[0]);
     if (!has_defined_address(thread, plan) ||
@@ -298,7 +298,7 @@ static void step_store_gpr(struct thread *thread, const struct plan *plan)
         step_store(thread, plan);
 }
 
-static void step_move_gpr(struct thread *thread, const struct plan *plan)
+static void step_move_gpr(struct thread *thread, const struct step_plan *plan)
 {
     gpr_set(thread, plan->outputs[0].place / 8, register_word(thread, plan->inputs[0]), 0);
 }
@@ -321,7 +321,7 @@ static step_function *step_of_copy(struct operand from, struct operand to)
 }
 
 // The translator cannot probe single lanes, so most of these come here with nothing undefined.
-static void step_masked(struct thread *thread, const struct plan *plan)
+static void step_masked(struct thread *thread, const struct step_plan *plan)
 {
     uint32_t tainted = 0;
     for (unsigned i = 0; i < ARCH_TAINT_WORDS; i++)
@@ -330,7 +330,7 @@ static void step_masked(struct thread *thread, const struct plan *plan)
         step_general(thread, plan);
 }
 
-static step_function *shortest_step(const struct plan *plan)
+static step_function *shortest_step(const struct step_plan *plan)
 {
     if (plan->masking.memory_lanes)
         return step_masked;
@@ -348,7 +348,7 @@ static step_function *shortest_step(const struct plan *plan)
 }
 
 // Where nothing is checked, all that is left of a plan is to define some of its outputs.
-static void keep_only_definitions(struct plan *plan)
+static void keep_only_definitions(struct step_plan *plan)
 {
     unsigned kept = 0;
     for (unsigned i = 0; i < plan->output_count; i++)
@@ -361,7 +361,7 @@ static void keep_only_definitions(struct plan *plan)
     plan->step = stores_lanes ? step_define_lanes : step_define;
 }
 
-static unsigned size_in_memory(const struct plan *plan)
+static unsigned size_in_memory(const struct step_plan *plan)
 {
     for (unsigned i = 0; i < plan->input_count; i++)
         if (plan->inputs[i].kind == OPERAND_MEMORY)
@@ -369,7 +369,7 @@ static unsigned size_in_memory(const struct plan *plan)
     return plan->outputs[0].size;
 }
 
-void plan_finish(struct plan *plan)
+void plan_finish(struct step_plan *plan)
 {
     if (plan->masking.memory_lanes)
         plan->masking.lane_size = size_in_memory(plan) / plan->masking.memory_lanes;

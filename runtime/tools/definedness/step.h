@@ -4,16 +4,19 @@
 #include "runtime/tools/definedness/access.h"
 
 // Picks the shortest step for a plan that has a rule and no step of its own, and fits it to its level.
-void plan_finish(struct plan *plan);
+void plan_finish(struct step_plan *plan);
 // The architecture provides this. Host context.
-enum shortcut arch_shortcut_of(const struct plan *plan);
+enum shortcut arch_shortcut_of(const struct step_plan *plan);
+// Likewise: whether string routines may use the instruction to test bytes, other than by moving a vector to a
+// general register.
+bool arch_may_test_bytes(const struct instruction *instruction);
 
 // Any plan with a rule.
-void step_general(struct thread *thread, const struct plan *plan);
+void step_general(struct thread *thread, const struct step_plan *plan);
 // Makes the outputs defined.
-void step_define(struct thread *thread, const struct plan *plan);
+void step_define(struct thread *thread, const struct step_plan *plan);
 // A jump, call or return to the first input. The outputs become defined.
-void step_transfer(struct thread *thread, const struct plan *plan);
+void step_transfer(struct thread *thread, const struct step_plan *plan);
 
 // Fetches the words of an input's value, with zeros for its undefined bits. Rules that can do without save the time.
 const uint64_t *input_values(struct evaluation *evaluation, unsigned input);

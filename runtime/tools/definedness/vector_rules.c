@@ -3,12 +3,12 @@
 
 enum { GROUP_BITS = 128 };
 
-static unsigned lane_width(struct operand operand, const struct plan *plan)
+static unsigned lane_width(struct operand operand, const struct step_plan *plan)
 {
     return operand.span * 8U >> __builtin_ctz(plan->lanes);
 }
 
-static unsigned output_lane_width(const struct plan *plan)
+static unsigned output_lane_width(const struct step_plan *plan)
 {
     return plan->writes_mask ? 1 : plan->outputs[0].size * 8U >> __builtin_ctz(plan->lanes);
 }
@@ -39,7 +39,7 @@ static void fill_lanes(uint64_t *words, uint64_t lanes, unsigned bits)
 
 void rule_lanes_any(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     uint64_t lanes = 0;
     for (unsigned i = 0; i < plan->input_count; i++) {
         unsigned bits = plan->variant == LANES_OF_MASK ? 1 : lane_width(plan->inputs[i], plan);
@@ -118,7 +118,7 @@ static uint64_t undefined_in_lane(enum lane_operation operation, struct word a, 
 
 void rule_lanes(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     const struct input *last = &evaluation->inputs[plan->input_count - 1];
     unsigned bits = plan->lane_bits;
     bool doubles = plan->same_inputs && plan->variant == LANE_ADD;
@@ -164,7 +164,7 @@ unsigned possible_relations(enum comparison comparison, struct word a, struct wo
 
 void rule_compare(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     unsigned bits = plan->lane_bits;
     uint64_t may_hold = 0;
     uint64_t may_fail = 0;
@@ -182,7 +182,7 @@ void rule_compare(struct evaluation *evaluation)
 
 void rule_rearrange(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     const uint64_t *sources[] = {evaluation->inputs[0].undefined, evaluation->inputs[plan->input_count - 1].undefined};
     unsigned bits = plan->lane_bits;
     for (unsigned lane = 0; lane < plan->lanes; lane++) {
@@ -195,7 +195,7 @@ void rule_rearrange(struct evaluation *evaluation)
 
 void rule_permute(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     unsigned bits = plan->lane_bits;
     unsigned reach = plan->variant & PERMUTE_IN_GROUPS ? min_u64(plan->lanes, GROUP_BITS / bits) : plan->lanes;
     unsigned index_mask = reach * (plan->input_count - 1U) - 1;
@@ -246,7 +246,7 @@ void rule_ternary(struct evaluation *evaluation)
 
 void rule_widen(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     unsigned bits = lane_width(plan->inputs[0], plan);
     for (unsigned lane = 0; lane < plan->lanes; lane++) {
         uint64_t undefined = lane_get(evaluation->inputs[0].undefined, lane, bits);
@@ -275,7 +275,7 @@ static uint64_t undefined_after_narrowing(enum narrowing narrowing, struct word 
 
 void rule_narrow(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     unsigned to = output_lane_width(plan);
     unsigned from = lane_width(plan->inputs[0], plan) * plan->input_count;
     unsigned run = plan->input_count == 1 ? plan->lanes : min_u64(plan->lanes, GROUP_BITS / to) / 2;
@@ -305,7 +305,7 @@ void rule_compress(struct evaluation *evaluation)
 
 void rule_expand(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     uint64_t unsure = smear_up(evaluation->mask.undefined);
     unsigned packed = 0;
     for (uint64_t lanes = evaluation->mask.value; lanes; lanes &= lanes - 1) {
@@ -324,7 +324,7 @@ void rule_signs_to_mask(struct evaluation *evaluation)
 
 void rule_dot_product(struct evaluation *evaluation)
 {
-    const struct plan *plan = evaluation->plan;
+    const struct step_plan *plan = evaluation->plan;
     unsigned group = GROUP_BITS / plan->lane_bits;
     uint64_t lanes = lanes_with_bits(evaluation->inputs[0].undefined, plan->lanes, plan->lane_bits) |
                      lanes_with_bits(evaluation->inputs[1].undefined, plan->lanes, plan->lane_bits);

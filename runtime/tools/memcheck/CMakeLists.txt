@@ -1,4 +1,3 @@
-runtime_part(shadow SOURCES shadow_map.c shadow_pending.c LEAN shadow.c sparse.c value_origins.c)
 runtime_part(heap SOURCES exposed_pool.c heap.c span.c LEAN exposure.c span_index.c)
 runtime_part(memcheck
     SOURCES custom_blocks.c describe.c inlined_operators.c leak_report.c leak_roots.c leak_scan.c malloc_hooks.c
@@ -7,9 +6,7 @@ runtime_part(memcheck
     LEAN origin.c retries.c unwinding.c value_flow.c)
 
 # The header for users' programs, which the build tree has where an installation does.
-set(arch_headers ${PROJECT_SOURCE_DIR}/runtime/arch/${MPIGRIND_ARCH}/include)
-target_include_directories(runtime_memcheck PRIVATE ${arch_headers})
-foreach(header mpigrind.h ${arch_headers}/mpigrind_request.h)
+foreach(header mpigrind.h ${MPIGRIND_ARCH}/mpigrind_request.h)
     get_filename_component(name ${header} NAME)
     configure_file(${header} ${PROJECT_BINARY_DIR}/include/${name} COPYONLY)
     install(FILES ${header} DESTINATION include)

@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 
 #include "common/quick_lock.h"
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/exposure.h"
-#include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/span.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "runtime/core/space.h"
-#include "runtime/tools/memcheck/definedness.h"
+#include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/leaks.h"
 
 struct range {

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "common/containers/map.h"
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/leaks.h"
-#include "runtime/tools/memcheck/shadow.h"
 
 enum {
     WORD = sizeof(uint64_t),

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/value_origins.h"
 
 #define IMPOSSIBLE_SIZE (1ULL << 63)
 

@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "runtime/findings/output.h"
+#include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/definedness.h"
 #include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
 #include "runtime/tools/memcheck/unwinding.h"
-#include "runtime/tools/memcheck/value_origins.h"
+#include "runtime/tools/memcheck/value_flow.h"
 
 static void start(void)
 {
@@ -28,6 +28,8 @@ static void start(void)
         memory.steps_everywhere = true;
     }
     probes.memory = &memory;
+    definedness_reporter =
+        (struct definedness_reporter){memcheck_report_access, memcheck_report_condition, memcheck_report_value};
 }
 
 // The ranks of a job that is being ended have little time, and their blocks are in the middle of being used.

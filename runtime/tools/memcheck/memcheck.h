@@ -3,45 +3,20 @@
 #pragma once
 
 #include "runtime/findings/finding.h"
+#include "runtime/services/shadow/shadow.h"
 
 extern const struct tool memcheck_tool;
 // Comes ahead of definedness_tool, which sets the registers' shadow aside for a signal handler.
 extern const struct tool retries_tool;
 
-// Where undefined bits came from. 0 is unknown, as it always is without --track-origins.
-typedef uint32_t origin_id;
-
-// ---- Ranges of guest memory. Any address is safe to ask about.
-
-// The offset of the first byte whose shadow has one of `flags` (enum shadow_flags), or `size`. Lean.
-uint64_t shadow_find(uint64_t start, uint64_t size, uint8_t flags);
-// Makes the addressable bytes among them defined. Lean.
-void shadow_define(uint64_t start, uint64_t size);
-// The same for data that the innermost call has just brought in, which --track-origins=all then traces to that call.
+// As shadow_define(), for data that the innermost call has just brought in. --track-origins=all traces it to that call.
 void shadow_define_received(uint64_t start, uint64_t size);
-// Copies definedness and origins as memmove would, between the addressable bytes. Lean.
-void shadow_copy(uint64_t to, uint64_t from, uint64_t size);
-// Makes them addressable and undefined.
-void shadow_make_undefined(uint64_t start, uint64_t size, origin_id origin);
-// The same for a frame whose function is returning. Lean.
-void shadow_release_frame(uint64_t start, uint64_t size);
-// Sets or clears SHADOW_PENDING with the given access flags on the addressable bytes, keeping their definedness.
-void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
-void shadow_clear_pending(uint64_t start, uint64_t size);
 
 // For a thread that runs no guest code, to call this often: may stop the world, to give back shadow that is all
 // defined.
 void memcheck_sweep_shadow(unsigned period_ms);
 // Likewise, to give back the pages of freed blocks that no new block has wanted, and the shadow of long-freed ones.
 void memcheck_tidy_heap(void);
-
-// ---- Single accesses, for the precise step. Lean. `undefined` has a set bit for each undefined bit.
-
-// Returns the union of the bytes' shadow flags. Bytes that may not be read come back as wholly undefined.
-uint8_t shadow_load(uint64_t start, unsigned size, uint8_t *undefined);
-// Returns the union of the bytes' flags from before. Bytes that are not addressable stay so.
-uint8_t shadow_store(uint64_t start, unsigned size, const uint8_t *undefined, origin_id origin);
-origin_id shadow_origin(uint64_t address);
 
 // ---- Findings. A `pc` of 0 means the entry of the innermost function.
 

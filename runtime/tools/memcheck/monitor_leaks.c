@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "runtime/findings/output.h"
+#include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/definedness.h"
 #include "runtime/tools/memcheck/leaks.h"
 #include "runtime/tools/memcheck/monitor_words.h"
 

@@ -2,7 +2,7 @@
 // theirs there.
 #include "runtime/core/calls/stack_table.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/value_origins.h"
+#include "runtime/tools/memcheck/value_flow.h"
 
 enum { KIND_SHIFT = 30, CACHED_PLACES = 1024 };
 

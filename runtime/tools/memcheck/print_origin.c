@@ -5,8 +5,8 @@
 
 #include "common/containers/map.h"
 #include "runtime/findings/output.h"
+#include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/value_origins.h"
 
 enum { MOST_STRETCHES = 16 };
 

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/definedness.h"
 
 stack_id (*memcheck_pending_owner)(uint64_t address);
 

@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 
 #include "runtime/core/engine.h"
+#include "runtime/services/shadow/shadow.h"
+#include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/definedness/registers.h"
-#include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/thread_state.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
-#include "runtime/tools/memcheck/value_origins.h"
 
 enum { GRANULE = 4096 };
 
@@ -32,7 +32,8 @@ static uint64_t slot_of(uint64_t address)
     return address % SPARSE_SIZE / GRANULE * sizeof(uint32_t);
 }
 
-static bool will_fault(const struct thread *thread, const struct plan *plan, struct operand operand, unsigned wanted)
+static bool will_fault(const struct thread *thread, const struct step_plan *plan, struct operand operand,
+                       unsigned wanted)
 {
     if (operand.kind != OPERAND_MEMORY)
         return false;
@@ -41,7 +42,7 @@ static bool will_fault(const struct thread *thread, const struct plan *plan, str
            wanted;
 }
 
-static void keep_state(struct thread *thread, const struct plan *plan)
+static void keep_state(struct thread *thread, const struct step_plan *plan)
 {
     host_enter(thread);
     if (!thread->memcheck->state_before)
@@ -63,7 +64,7 @@ static void keep_state(struct thread *thread, const struct plan *plan)
 
 static void careful_step(struct thread *thread, const void *any_plan)
 {
-    const struct plan *plan = any_plan;
+    const struct step_plan *plan = any_plan;
     bool faults = false;
     for (unsigned i = 0; i < plan->input_count; i++)
         faults |= will_fault(thread, plan, plan->inputs[i], PROT_READ);
@@ -78,7 +79,7 @@ static void careful_step(struct thread *thread, const void *any_plan)
 
 static const void *careful_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
 {
-    struct plan *plan = (struct plan *)unnamed_routines_plan(arena, instruction, level);
+    struct step_plan *plan = (struct step_plan *)unnamed_routines_plan(arena, instruction, level);
     if (instruction->access_count)
         plan->shortcut = SHORTCUT_NONE;
     return plan;

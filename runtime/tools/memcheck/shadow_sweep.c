@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "common/clock.h"
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/span.h"
 
 enum {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/exposure.h"
-#include "runtime/tools/memcheck/shadow.h"
 #include "runtime/tools/memcheck/span_index.h"
 
 enum {

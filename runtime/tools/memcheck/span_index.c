@@ -2,7 +2,7 @@
 #include "runtime/tools/memcheck/span_index.h"
 
 #include "runtime/core/space.h"
-#include "runtime/tools/memcheck/sparse.h"
+#include "runtime/services/shadow/sparse.h"
 
 enum { GRANULE = 4096, PAGE_OF_IDS = 1 << 14 };
 

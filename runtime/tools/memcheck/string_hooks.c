@@ -4,11 +4,11 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "arch_code.h"
 #include "common/containers/map.h"
+#include "runtime/core/port.h"
+#include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/string_contracts.h"
-#include "runtime/tools/memcheck/value_origins.h"
 
 struct hooked_function {
     struct string_function function;

@@ -7,8 +7,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "arch_code.h"
 #include "common/containers/map.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/step.h"
 
@@ -74,7 +74,7 @@ static bool is_chosen_code(uint64_t pc)
     return is_chosen;
 }
 
-static bool sums_up_vectors(const struct plan *plan)
+static bool sums_up_vectors(const struct step_plan *plan)
 {
     bool reads_vector = false;
     for (unsigned i = 0; i < plan->input_count; i++)
@@ -87,7 +87,7 @@ static bool sums_up_vectors(const struct plan *plan)
 
 const void *unnamed_routines_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
 {
-    struct plan *plan = (struct plan *)definedness_plan(arena, instruction, level);
+    struct step_plan *plan = (struct step_plan *)definedness_plan(arena, instruction, level);
     if (executable && (sums_up_vectors(plan) || arch_may_test_bytes(instruction)) &&
         is_chosen_code(instruction->address)) {
         plan->step = step_define;

@@ -2,9 +2,9 @@
 // because coroutines that are built on longjmp come back to such frames.
 #include "runtime/tools/memcheck/unwinding.h"
 
-#include "runtime/arch/arch.h"
 #include "runtime/core/hook.h"
-#include "runtime/tools/memcheck/shadow.h"
+#include "runtime/core/port.h"
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/thread_state.h"
 
 enum { LARGEST_MARKED = 64 << 10, MARKED_AT_START = 128 << 10 };

@@ -1,10 +1,10 @@
 // Follows the origins of values through instructions, from the plans of the definedness rules: an instruction that
 // only moves bytes moves their origins, and any other is the origin of all that it writes. Lean context.
-#include "value_flow.h"
+#include "runtime/tools/memcheck/value_flow.h"
+#include "arch_value_flow.h"
 #include "runtime/tools/definedness/rules.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
-#include "runtime/tools/memcheck/value_origins.h"
 
 enum { CACHED_PLACES = 4096, OPERAND_BYTES = ARCH_VECTOR_SIZE, CELL = sizeof(uint64_t) };
 
@@ -18,7 +18,7 @@ struct value_flow {
 };
 
 struct flow_plan {
-    const struct plan *plan;
+    const struct step_plan *plan;
     bool may_copy;
     bool is_repeated;   // the step of a repeated copy moves origins itself, along with shadow
     bool changes_calls; // or may do so
@@ -39,7 +39,7 @@ void value_flow_forget_calls(struct thread *thread)
 const void *value_flow_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
 {
     struct flow_plan *flow = arena_alloc(arena, sizeof *flow);
-    const struct plan *plan = flow->plan = unnamed_routines_plan(arena, instruction, level);
+    const struct step_plan *plan = flow->plan = unnamed_routines_plan(arena, instruction, level);
     flow->is_repeated = instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED;
     flow->may_copy = arch_may_copy(instruction) && !flow->is_repeated && plan->masking.mask.kind == OPERAND_NONE &&
                      plan->input_count && plan->output_count;
@@ -72,13 +72,13 @@ static stack_id here(struct thread *thread)
     return place->stack;
 }
 
-static uint64_t address_of(const struct thread *thread, const struct plan *plan, struct operand operand)
+static uint64_t address_of(const struct thread *thread, const struct step_plan *plan, struct operand operand)
 {
     return arch_address(&thread->registers, &plan->addresses[operand.place]);
 }
 
 // A short operand is repeated, as a broadcast has it.
-static void read_operand(struct thread *thread, const struct plan *plan, struct operand operand,
+static void read_operand(struct thread *thread, const struct step_plan *plan, struct operand operand,
                          stack_id origins[OPERAND_BYTES])
 {
     uint64_t address = operand.kind == OPERAND_MEMORY ? address_of(thread, plan, operand) : 0;
@@ -95,7 +95,7 @@ static void read_operand(struct thread *thread, const struct plan *plan, struct 
 }
 
 // Without `origins`, the instruction itself is the origin. Padding belongs with the value that it widens.
-static void write_operand(struct thread *thread, const struct plan *plan, struct operand operand,
+static void write_operand(struct thread *thread, const struct step_plan *plan, struct operand operand,
                           const stack_id *origins)
 {
     if (operand.kind != OPERAND_MEMORY) {
@@ -110,7 +110,7 @@ static void write_operand(struct thread *thread, const struct plan *plan, struct
     }
 }
 
-static void rearrange(struct thread *thread, const struct plan *plan, stack_id *origins)
+static void rearrange(struct thread *thread, const struct step_plan *plan, stack_id *origins)
 {
     stack_id sources[2][OPERAND_BYTES];
     unsigned lane = plan->lane_bits / 8;
@@ -124,7 +124,7 @@ static void rearrange(struct thread *thread, const struct plan *plan, stack_id *
 }
 
 // Returns how many outputs are copies, and their origins.
-static unsigned follow_copies(struct thread *thread, const struct plan *plan, stack_id origins[2][OPERAND_BYTES])
+static unsigned follow_copies(struct thread *thread, const struct step_plan *plan, stack_id origins[2][OPERAND_BYTES])
 {
     if (plan->rule == rule_copy || plan->rule == rule_sign_extend || plan->rule == rule_convert) {
         read_operand(thread, plan, plan->inputs[0], origins[0]);
@@ -144,7 +144,7 @@ static unsigned follow_copies(struct thread *thread, const struct plan *plan, st
 
 static void follow(struct thread *thread, const struct flow_plan *flow)
 {
-    const struct plan *plan = flow->plan;
+    const struct step_plan *plan = flow->plan;
     stack_id origins[2][OPERAND_BYTES], kept[OPERAND_BYTES];
     unsigned copies = flow->may_copy ? follow_copies(thread, plan, origins) : 0;
     if (plan->donor.kind) {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/core/relocation.h"
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
 struct import {

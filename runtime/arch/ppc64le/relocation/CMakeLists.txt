@@ -1,1 +1,0 @@
-runtime_part(relocation SOURCES relocation.c)

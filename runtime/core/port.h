@@ -1,0 +1,160 @@
+// What the core needs from an architecture. Each has these functions, and the types in its arch_types.h and
+// arch_engine.h, and an arch_code.h. Host context, unless a comment says otherwise.
+#pragma once
+
+#include <ucontext.h>
+
+#include "runtime/core/module.h"
+#include "runtime/core/translate.h"
+
+// ---- The processor
+
+// Ends the process with a message if this processor lacks something that translated code needs.
+void arch_start(void);
+// What the guest is given for an entry of the kernel's auxiliary vector, with the features hidden that it must not use.
+uint64_t arch_auxiliary_value(uint64_t type, uint64_t value);
+// On the thread itself, before it runs guest code.
+void arch_thread_start(struct thread *thread);
+// The state that a new program starts with, and that a new thread takes from its parent.
+void arch_reset_registers(struct thread *thread, uint64_t pc, uint64_t stack_pointer);
+void arch_copy_registers(struct thread *to, const struct thread *from);
+
+// Lean. The extended state is the vector and floating-point registers.
+void arch_save_extended(struct thread *thread);
+void arch_restore_extended(struct thread *thread);
+void arch_set_thread_pointer(uint64_t pointer);
+uint64_t arch_thread_pointer(void);
+
+// Carries out the FLOW_EMULATED instruction at thread->registers.pc, and moves past it.
+void arch_emulate(struct thread *thread, unsigned length);
+
+// ---- The ABI
+
+uint64_t arch_argument(const struct thread *thread, unsigned index);
+void arch_set_argument(struct thread *thread, unsigned index, uint64_t value);
+// At a function's entry.
+uint64_t arch_return_address(const struct thread *thread);
+void arch_set_return_address(struct thread *thread, uint64_t address);
+// Goes back to the caller from there.
+void arch_return(struct thread *thread);
+// Undoes that, so that the next return goes to `address`.
+void arch_undo_return(struct thread *thread, uint64_t address);
+// Writes ARCH_THUNK_SIZE bytes of guest code that jump to `target`.
+void arch_write_thunk(uint8_t *thunk, uint64_t target);
+struct frame_facts arch_frame_facts(uint64_t start, uint64_t end);
+// The stack pointer that glibc's longjmp would restore from that jmp_buf, or 0 if it is not known. Hook context too.
+uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer);
+
+// The address of a client request's words, and where its answer goes, which holds the default until then.
+uint64_t arch_client_request(const struct thread *thread, unsigned *result_register);
+
+// ---- The code in a module's file. Hook context too.
+
+// Whether the linker made the code that starts there, outside the sections of the PLT, to pass a call on.
+bool arch_is_stub(const struct module *module, uint64_t address);
+// The address that stands for the function that a call to `entry` enters; 0 if it is no function of its own.
+uint64_t arch_function_entered(const struct module *module, uint64_t entry);
+// The other address at which the function at `start` may be called, or `start` if there is none.
+uint64_t arch_second_entry(const struct module *module, uint64_t start);
+// Visits the routines that an IFUNC resolver chooses from, where its library also calls them directly.
+void arch_visit_ifunc_choices(const struct module *module, const struct symbol *resolver,
+                              void (*visit)(uint64_t routine, void *context), void *context);
+
+// Whether a branch, call or return may go on to the next instruction instead.
+bool arch_is_conditional(const struct instruction *instruction);
+// The start of the routine that may hold `pc`, if it is a string routine in assembly with no IFUNC in a static link;
+// or 0.
+uint64_t arch_lone_string_routine_at(const struct module *module, uint64_t pc);
+// The 64-bit word that the relocation stores, given its object's bias and its symbol's address. False for a kind
+// that position-independent C with no thread-local data does not need.
+bool arch_relocation_value(const Elf64_Rela *relocation, uint64_t bias, uint64_t symbol, uint64_t *value);
+
+// ---- System calls
+
+struct syscall;
+void arch_read_syscall(const struct thread *thread, struct syscall *call);
+// The index among ARCH_SYSCALL_REGISTERS of the one that held an argument of the thread's system call.
+unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index);
+// With thread->registers.pc already past the instruction. Returns the registers that it wrote, a bit each.
+uint32_t arch_finish_syscall(struct thread *thread, long result);
+// Carries out a call that only this architecture has; false for any other.
+bool arch_own_syscall(struct thread *thread, const struct syscall *call, long *result);
+
+enum { SYSCALL_RESTART = -512 };
+
+// Return -errno on failure, and touch no thread-local data. Any context.
+long raw_syscall(long number, long a, long b, long c, long d, long e, long f);
+// Returns SYSCALL_RESTART, with the call not made, if *pending is or becomes non-zero before the kernel acts.
+long interruptible_syscall(const volatile int *pending, long number, const uint64_t arguments[6]);
+
+// ---- Translation
+
+// Whether the block can go on to hold its last instruction; and whether it must end there.
+bool arch_block_has_room(const struct block_source *source);
+bool arch_block_must_end(const struct instruction *instruction);
+
+// These append to the thread's cache. The first comes once, ahead of all else.
+void arch_emit_trampolines(struct engine *engine);
+void arch_emit_prefix(struct engine *engine, const struct prefix *prefix);
+void arch_emit_link(struct engine *engine, struct destination destination);
+// A link to a function that runs in place of the one that was called, perhaps just after service_enter_mode.
+void arch_emit_redirect(struct engine *engine, struct destination destination, bool has_entered_mode);
+void arch_emit_block(struct engine *engine, const struct block_source *source, struct code_block *block, bool precise);
+// Runs a hook, and then whichever of `run`, `unchecked` and a return it asks for.
+void arch_emit_hook(struct engine *engine, const struct service *hook, struct destination run,
+                    struct destination unchecked);
+void arch_emit_service(struct engine *engine, const struct service *service);
+
+// Points the jump at `patch` to `code`. Lean.
+void arch_patch_jump(uint8_t *patch, const uint8_t *code);
+// Makes a call's landing lead to `code`. Lean.
+void arch_link_landing(uint8_t *landing, const uint8_t *code);
+// If `patch` is a plain jump at the end of the hot code, removes it, so that what is emitted next follows on.
+bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch);
+// Makes whatever still leads to the fragment go to the dispatcher instead.
+void arch_divert(struct engine *engine, const struct fragment *fragment);
+// Lean.
+unsigned arch_lookup_slot(unsigned key, uint64_t pc);
+uint64_t arch_lookup_target(const struct thread *thread);
+
+// Translated code reaches a prefix with some guest state set aside. These go from there to exact state, and back.
+void arch_make_exact(struct thread *thread, enum entry entry);
+void arch_prepare_entry(struct thread *thread, struct destination destination);
+
+// Lean: loads thread->registers and jumps to engine->resume.
+_Noreturn void arch_resume(struct thread *thread);
+
+// ---- Signals. The first group runs in the runtime's own handler.
+
+uint8_t *arch_context_pc(const ucontext_t *context);
+// Makes the interrupted code continue in `function`, which never returns.
+void arch_context_call(ucontext_t *context, void (*function)(void *), void *argument);
+// Makes an interrupted interruptible_syscall() return SYSCALL_RESTART if the kernel has not acted.
+void arch_context_cancel_syscall(ucontext_t *context);
+bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context);
+// Passes over a probe whose shadow does not exist, as if it had found forbidden bytes.
+void arch_context_fail_probe(ucontext_t *context);
+// Makes the context of a fault in `block` exact, and sends it to the dispatcher. Returns the guest's pc, which for a
+// trap is past the instruction if ARCH_TRAP_PASSES.
+uint64_t arch_context_leave_block(struct engine *engine, const struct code_block *block, ucontext_t *context,
+                                  bool is_trap, struct arch_fault *fault);
+// The runtime's handlers return through this.
+void arch_signal_restorer(void);
+
+// What a guest's signal frame holds besides its registers.
+struct signal_frame {
+    uint64_t address, size;
+    uint64_t mask;
+    stack_t stack;
+    uint32_t mode;
+    struct mode_state modes;
+    bool is_ours; // false for one that the guest made up, which has no modes
+};
+
+// Builds a frame below `stack_top`, fills in its address and size, and sets the registers to enter `handler`.
+// False if the stack is not writable.
+bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const struct caught_signal *signal,
+                            uint64_t handler, uint64_t restorer, struct signal_frame *frame);
+// At sigreturn: reads the frame, and then restores the registers from it. False if it is not readable.
+bool arch_read_signal_frame(const struct thread *thread, struct signal_frame *frame);
+bool arch_pop_signal_frame(struct thread *thread, const struct signal_frame *frame);

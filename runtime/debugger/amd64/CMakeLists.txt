@@ -1,0 +1,1 @@
+runtime_part(debugger_registers SOURCES registers.c)

@@ -1,0 +1,1 @@
+runtime_part(routines SOURCES emit_miss.c emit_routine.c)

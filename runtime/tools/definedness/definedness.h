@@ -1,0 +1,26 @@
+// The definedness of registers, and the precise step that follows it through instructions.
+#pragma once
+
+#include "runtime/core/probes.h"
+#include "runtime/core/tool.h"
+#include "runtime/services/shadow/shadow.h"
+
+// Keeps each thread's register shadow through threads, signals, system calls and hooks.
+extern const struct tool definedness_tool;
+
+// The members of struct memory_probes with the same names.
+struct taint_mask definedness_touched(const struct instruction *instruction);
+const void *definedness_plan(struct arena *arena, const struct instruction *instruction, enum check_level level);
+void definedness_step(struct thread *thread, const void *plan);
+
+// The undefined bits of a general register, and their origin if `origin` is not NULL. Any context.
+uint64_t definedness_of_gpr(const struct thread *thread, unsigned gpr, origin_id *origin);
+
+// Where the precise step sends what it finds. Its user fills this in before the guest runs. Lean context.
+extern struct definedness_reporter {
+    // An access to bytes that forbid it.
+    void (*access)(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write);
+    void (*condition)(struct thread *thread, uint64_t pc, origin_id origin);
+    // An undefined address or jump target of `size` bytes.
+    void (*value)(struct thread *thread, uint64_t pc, unsigned size, origin_id origin);
+} definedness_reporter;
