@@ -224,6 +224,7 @@ static const struct option_row rows[] = {
     HEADING("General"),
     ROW("--tool", "memcheck|callgrind|cachegrind|none", parse_choice, tool, .initial = "memcheck",
         .help = "memory checks and call graph; call graph; call graph and caches; nothing"),
+    LIST("--extra-tool", "NAME", extra_tools, "also run the plug-in tool NAME"),
     TEXT("--out-dir", "DIR", out_dir, "where the logs and run.h5 go [mpigrind.out.<job id, else pid>]"),
     TEXT("--log-file", "PATTERN", log_file, "move the logs: %p pid, %r rank, %h host, %q{VAR}, %n, %%"),
     ROW("--quiet", "no|yes", parse_switch, quiet, .bare = "yes", .alias = "-q", .help = "print only findings"),

@@ -44,6 +44,7 @@ struct options {
     bool l2_exclusive;
     long max_contexts;
     const char *trace_calls; // "" for every function
+    string_list extra_tools;
     string_list toggle_collect, dump_before, dump_after, zero_before;
 
     bool allows_gdb;

@@ -8,7 +8,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "runtime/control/control.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/hook_table.h"
@@ -17,38 +16,27 @@
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
+#include "runtime/core/tool.h"
 #include "runtime/core/vdso.h"
 #include "runtime/core/world.h"
-#include "runtime/debugger/debugger.h"
-#include "runtime/findings/output.h"
-#include "runtime/tools/cache/cache.h"
-#include "runtime/tools/callgraph/callgraph.h"
-#include "runtime/tools/definedness/definedness.h"
-#include "runtime/tools/memcheck/memcheck.h"
-#include "runtime/tools/memcheck/monitor.h"
-#include "runtime/tools/memcheck/syscalls/check.h"
-#include "runtime/tools/mpi/mpi_tool.h"
 
-const struct tool *tools[16];
-size_t tool_count;
+#define OFFER(name)                                                                                                    \
+    do {                                                                                                               \
+        extern const struct tool name;                                                                                 \
+        tools_offer(&(name));                                                                                          \
+    } while (0)
 
+// Each tool says for itself when it runs, what it needs, and where it comes in the order.
 static void choose_tools(void)
 {
-    bool profiles = options_count_calls(&process.options), checks = options_check_memory(&process.options);
-    const struct {
-        const struct tool *tool;
-        bool is_wanted;
-    } choices[] = {
-        {&output_open_tool, true},   {&call_stack_tool, profiles}, {&retries_tool, checks},
-        {&definedness_tool, checks}, {&memcheck_tool, checks},     {&syscall_check_tool, checks},
-        {&callgraph_tool, profiles}, {&cache_tool, profiles},      {&mpi_tool, profiles},
-        {&output_close_tool, true},  {&debugger_tool, true},       {&control_tool, true},
-        {&monitor_tool, true},
-    };
-    _Static_assert(COUNT_OF(choices) <= COUNT_OF(tools), "every tool needs a place");
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
-        if (choices[i].is_wanted)
-            tools[tool_count++] = choices[i].tool;
+    OFFER(output_tool);
+    OFFER(memcheck_tool);
+    OFFER(callgraph_tool);
+    OFFER(mpi_tool);
+    OFFER(debugger_tool);
+    OFFER(control_tool);
+    OFFER(monitor_tool);
+    tools_arrange();
 }
 
 static void read_command_line(char **words)
@@ -155,6 +143,7 @@ int main(int count, char **words)
     signals_start(thread);
     world_join(thread);
     TOOLS_CALL(start);
+    probes_choose();
     hooks_start();
     code_writers_start();
     arch_thread_start(thread);

@@ -11,6 +11,7 @@
 
 #include "runtime/control/internal.h"
 #include "runtime/core/probes.h"
+#include "runtime/debugger/debugger.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 
@@ -233,6 +234,8 @@ static void finish(struct thread *thread, const struct ending *ending)
 }
 
 const struct tool control_tool = {
+    .stage = STAGE_OUTSIDE,
+    .after = &debugger_tool,
     .start = start,
     .finish = finish,
     .forked = forked,

@@ -4,7 +4,7 @@
 
 #include "runtime/core/tool.h"
 
-// Comes after output_close_tool, so that a failing rank's own record is whole before it waits for the others.
+// Comes after the record is closed, so that a failing rank's own record is whole before it waits for the others.
 extern const struct tool control_tool;
 
 // Whether the process is between MPI_Init and MPI_Finalize, where its ending makes the launcher kill the other

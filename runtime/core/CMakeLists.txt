@@ -5,3 +5,4 @@ runtime_part(core
         process.c program_file.c signal_calls.c signal_delivery.c signal_handler.c space.c system_calls.c translate.c
         vdso.c world.c
     LEAN services.c)
+runtime_part(tools SOURCES probes.c tools.c)

@@ -57,8 +57,8 @@ static void answer(struct thread *thread, const uint64_t request[6], uint64_t *r
         *result = ++last_stack;
         return;
     }
-    for (size_t i = 0; i < tool_count; i++)
-        if (tools[i]->client_request && tools[i]->client_request(thread, request, result))
+    FOR_EACH_TOOL (tool, client_request)
+        if (tool->client_request(thread, request, result))
             return;
 }
 

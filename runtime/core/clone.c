@@ -235,7 +235,10 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     struct guest_action actions[SIGNAL_COUNT + 1];
     if (probes.calls)
         trace_drain(thread);
-    struct thread saved_thread = *thread;
+    const struct registers registers = thread->registers;
+    const uint32_t mode = thread->mode;
+    const int tid = thread->tid;
+    const uint64_t instructions = thread->instructions;
     struct engine saved = *engine;
     engine->actions = memcpy(actions, engine->actions, sizeof actions);
     engine->is_vfork_child = true;
@@ -248,10 +251,10 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     child = child < 0 ? -errno : child;
     world_wake(thread);
     free(stack);
-    thread->registers = saved_thread.registers;
-    thread->mode = saved_thread.mode;
-    thread->tid = saved_thread.tid;
-    thread->instructions = saved_thread.instructions;
+    thread->registers = registers;
+    thread->mode = mode;
+    thread->tid = tid;
+    thread->instructions = instructions;
     thread->trace_next = thread->trace_start;
     restore_engine(engine, &saved);
     TOOLS_CALL(registers_written, thread, UINT32_MAX >> (32 - ARCH_GPR_COUNT));

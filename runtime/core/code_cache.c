@@ -21,8 +21,6 @@ enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_B
 enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };
 _Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
 
-struct probes probes;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct engine *engines, *idle_engines;
 
@@ -211,9 +209,9 @@ static void harvest(struct engine *engine, const struct code_block *block)
         *block->profile->executions += *block->looped / block->instruction_count;
         *block->looped = 0;
     }
-    probes.harvest_block(engine->thread, block->profile);
+    probes_harvest_block(engine->thread, block->profile);
     if (block->repetition)
-        probes.harvest_block(engine->thread, block->repetition);
+        probes_harvest_block(engine->thread, block->repetition);
 }
 
 void probes_harvest(struct thread *owner)

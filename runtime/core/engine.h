@@ -202,8 +202,7 @@ struct engine {
     uint8_t *lookup_miss; // what its empty slots hold
     uint8_t *pause_page;  // like the poll page, for blocks that pause: see struct block_source
     struct area data, hot, cold;
-    _Alignas(64) uint8_t register_shadow[4096]; // room for the thread's, where translated code can reach it
-    uint8_t *last_entry;                        // the latest place in `hot` that anything may jump to
+    uint8_t *last_entry; // the latest place in `hot` that anything may jump to
     struct map fragments, pages;
     struct map frames;                  // struct frame_facts, by the code_ref of a function
     VECTOR(struct code_block *) blocks; // in order of their code

@@ -8,7 +8,6 @@
 #include "runtime/core/layout.h"
 #include "runtime/core/port.h"
 #include "runtime/core/tool.h"
-#include "runtime/findings/output.h"
 
 enum { THUNK_AREA_SIZE = 1 << 18 };
 
@@ -152,7 +151,7 @@ static void resolver_returned(struct thread *thread, void *data)
     pthread_mutex_lock(&resolving);
     if (implementation != ifunc->implementation) {
         ifunc->implementation = ifunc->stand_in = implementation;
-        record_function_name(implementation, ifunc->name, false);
+        TOOLS_CALL(function_named, implementation, ifunc->name);
         if (ifunc->function) {
             ifunc->stand_in = hook_new_address(implementation);
             hook_add(ifunc->stand_in, ifunc->modes, ifunc->function, ifunc->data);

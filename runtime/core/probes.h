@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/containers/arena.h"
-#include "runtime/core/thread.h"
+#include "runtime/core/tool.h"
 #include "runtime/core/trace.h"
 
 enum check_level {
@@ -33,32 +33,43 @@ struct memory_probes {
     void (*frame_released)(uint64_t start, uint64_t size);
     // Lean context: the stack pointer rose over these bytes, perhaps on its way to another stack.
     void (*stack_abandoned)(struct thread *thread, uint64_t start, uint64_t end);
-    // Lean context: the thread is at the entry of a function of MPI, coming from outside the library.
-    void (*entering_mpi)(const struct thread *thread);
     // Checked code takes the precise step before every instruction.
     bool steps_everywhere;
 };
 
 struct probes {
     const struct memory_probes *memory; // NULL without memory checking
-    bool calls;                         // call events in the trace
-    bool calls_paused;                  // ...but none for now: see call_stack_resume()
-    bool call_arguments;                // ...with their arguments
-    bool counts;                        // thread->instructions and each block's executions
-    bool accesses;                      // block events in the trace
-    bool branches;                      // ...with where each conditional or indirect branch went
-    // With `counts`: a block's translation is being dropped, or its thread or the process is finishing. Its trace
-    // is drained. The tool takes the counts and zeroes them.
-    void (*harvest_block)(struct thread *owner, struct block_profile *block);
-    // Whether the executions of a block at that address are of any use. If not, translated code leaves them at 0.
-    bool (*wants_executions)(uint64_t address);
+    bool calls;                         // call stacks are kept: see call_stack.h
+    bool calls_paused;                  // ...but no tool wants call events for now, so stacks come from unwinding
+    // The union of what the tools want: see struct probe_set.
+    bool call_arguments, counts, accesses, branches;
 };
 
 extern struct probes probes;
 
-// Host context, after changing `probes`: every thread translates afresh.
+// Asks the tools what they want now. While the guest runs, call it with the world stopped and every trace drained, and
+// then call probes_changed(). Harvest first if an observer comes or goes.
+void probes_choose(void);
+// Host context: every thread translates afresh.
 void probes_changed(void);
 // For the service thread, several times a second: a thread that has left its start-up behind drops that code.
 void caches_tidy(void);
-// With the world stopped: calls probes.harvest_block on each of the thread's blocks.
+// On the thread itself or with the world stopped: hands the counts of each of its blocks to the observers.
 void probes_harvest(struct thread *owner);
+// The same for one block, whose executions are then zero.
+void probes_harvest_block(struct thread *owner, struct block_profile *block);
+// Whether any observer has a use for the executions of a block at that address.
+bool probes_want_executions(uint64_t address);
+
+// Whether the block's event ends with the outcome of its branch.
+static inline bool trace_has_outcome(const struct block_profile *block)
+{
+    enum flow flow = block->last_flow;
+    return probes.branches && (flow == FLOW_BRANCH || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL);
+}
+
+// The length of the block's event.
+static inline unsigned trace_block_words(const struct block_profile *block)
+{
+    return 1 + block_address_words(block) + trace_has_outcome(block);
+}

@@ -6,6 +6,11 @@
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
 
+uint64_t thread_interrupted_pc(const struct thread *thread)
+{
+    return thread->engine->interrupted.pc;
+}
+
 void thread_switch_libc(struct thread *thread)
 {
     arch_set_thread_pointer(thread->engine->host_thread_pointer);
@@ -103,17 +108,9 @@ void service_drain(struct thread *thread, const struct service *service)
     host_leave(thread);
 }
 
-static inline bool is_tainted(const struct thread *thread)
-{
-    uint32_t tainted = 0;
-    for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++)
-        tainted |= thread->taint.words[word];
-    return tainted;
-}
-
 void thread_drop_scratch_registers(struct thread *thread)
 {
-    if (is_tainted(thread))
+    if (thread_is_tainted(thread))
         TOOLS_CALL(scratch_registers_dropped, thread);
 }
 
@@ -156,8 +153,7 @@ void service_enter_mode(struct thread *thread, const struct service *service)
         thread->engine->mpi_call =
             (struct stack_position){service->pc, thread_stack_pointer(thread),
                                     thread->registers.gpr[ARCH_FRAME_POINTER], arch_return_address(thread)};
-    if (probes.memory)
-        probes.memory->entering_mpi(thread);
+    TOOLS_CALL(mpi_entered, thread);
     push_mode(thread, service->numbers[0], thread_stack_pointer(thread));
 }
 
@@ -199,7 +195,7 @@ void service_hook(struct thread *thread, const struct service *service)
     thread->lacks_libc = false;
     engine->in_hook = false;
     engine->host_depth = 0;
-    if (LIKELY(action == HOOK_RETURN && !is_tainted(thread)))
+    if (LIKELY(action == HOOK_RETURN && !thread_is_tainted(thread)))
         engine->hook_action = action;
     else
         hook_conclude(thread, action);

@@ -130,8 +130,8 @@ static bool tools_mend_fault(const siginfo_t *info)
     uint64_t address = (uint64_t)info->si_addr;
     if (info->si_signo != SIGSEGV || info->si_code != SEGV_MAPERR || address < GUEST_WINDOW_END)
         return false;
-    for (size_t i = 0; i < tool_count; i++)
-        if (tools[i]->runtime_fault && tools[i]->runtime_fault(address))
+    FOR_EACH_TOOL (tool, runtime_fault)
+        if (tool->runtime_fault(address))
             return true;
     return false;
 }

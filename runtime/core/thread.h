@@ -20,9 +20,11 @@ enum mode {
     MODE_COUNT,
 };
 
+enum { THREAD_STATES_SIZE = 16 << 10 };
+
 struct thread {
     struct registers registers;
-    struct taint_mask taint; // registers that may hold undefined bits
+    struct taint_mask taint; // registers that a tool tracks, such as those with undefined bits
     uint32_t mode;           // enum mode; current in hook and host context
 
     uint64_t instructions; // counted so far, the whole of the running block included
@@ -35,18 +37,33 @@ struct thread {
     bool lacks_libc;                // in a hook that still has the guest's thread pointer
     uint64_t stack_low, stack_high; // the stack that it started on, as far as the mappings tell
 
-    // Each part's own state, which its thread_started callback makes.
-    struct call_stacks *call_stacks;
-    struct memcheck_thread *memcheck;
-    struct register_shadow *register_shadow;
-    struct callgraph_thread *callgraph;
-    struct cache_thread *cache;
-    struct mpi_thread *mpi;
-    struct debugged_thread *debugged;
-
     struct thread *next;
     struct engine *engine; // the translator's own state
+
+    _Alignas(64) uint8_t states[THREAD_STATES_SIZE]; // see THREAD_STATE
 };
+
+// State that a tool keeps for each thread. `THREAD_STATE(struct tally, tally_of);` in a header declares
+// `struct tally *tally_of(const struct thread *)`, which any context may call, and DEFINE_THREAD_STATE with the same
+// arguments registers it in one source file. The state is zero when a thread starts. It lies inside the thread, at an
+// address that stays the same for as long as the thread's translations do, so translated code may address it.
+#define THREAD_STATE(type, accessor)                                                                                   \
+    extern uint32_t accessor##_offset;                                                                                 \
+    static inline typeof(type) *accessor(const struct thread *thread)                                                  \
+    {                                                                                                                  \
+        return (typeof(type) *)((uintptr_t)thread + accessor##_offset);                                                \
+    }                                                                                                                  \
+    struct thread
+
+#define DEFINE_THREAD_STATE(type, accessor)                                                                            \
+    static __attribute__((constructor)) void reserve_##accessor(void)                                                  \
+    {                                                                                                                  \
+        accessor##_offset = thread_state_reserve(sizeof(type), _Alignof(type));                                        \
+    }                                                                                                                  \
+    uint32_t accessor##_offset
+
+// Before any thread exists. Returns an offset from the start of struct thread.
+uint32_t thread_state_reserve(size_t size, size_t alignment);
 
 // Hook and host context. NULL on a thread that runs no guest code.
 struct thread *thread_current(void);
@@ -61,6 +78,9 @@ void world_stop(void);
 void world_resume(void);
 struct thread *world_threads(void);
 
+// During the signal_entered event: the address of the instruction that the handler interrupts.
+uint64_t thread_interrupted_pc(const struct thread *thread);
+
 // For a thread that runs no guest code, with the world stopped: runs `work`, whose faults count as those of `stopped`.
 void signals_borrow_thread(struct thread *stopped, void (*work)(struct thread *stopped));
 
@@ -74,6 +94,14 @@ void mode_leave(struct thread *thread);
 static inline bool mode_is_mpi(enum mode mode)
 {
     return mode == MODE_BINDING || mode == MODE_LIBRARY;
+}
+
+static inline bool thread_is_tainted(const struct thread *thread)
+{
+    uint32_t any = 0;
+    for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++)
+        any |= thread->taint.words[word];
+    return any;
 }
 
 static inline uint64_t thread_stack_pointer(const struct thread *thread)

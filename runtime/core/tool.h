@@ -1,5 +1,5 @@
-// What the core tells the analyses. Every callback is optional, and runs in host context unless it says otherwise.
-// Tools are called in the order of the list in runtime/main.c.
+// A tool is a plug-in: a set of listeners to events, and what it declares of when it runs. Every callback is optional,
+// and runs in host context unless it says otherwise. docs/tools.md shows how to write one.
 #pragma once
 
 #include "runtime/core/module.h"
@@ -11,7 +11,48 @@ struct syscall {
     uint64_t arguments[6];
 };
 
+// An event reaches the tools of an earlier stage first.
+enum tool_stage {
+    STAGE_OPENING = -2, // opens the log and the record
+    STAGE_STACKS,       // keeps the call stacks
+    STAGE_ANALYSIS,     // the default
+    STAGE_CLOSING,      // completes the log and the record
+    STAGE_OUTSIDE,      // tells other processes, once the results are safe
+};
+
+enum { MOST_TOOLS = 31, MOST_NEEDS = 6 };
+
+// What translated code records for the tools: see probes.h.
+struct probe_set {
+    bool calls;          // call events in the trace
+    bool call_arguments; // ...with their arguments; this may not change during a run
+    bool counts;         // thread->instructions and each block's executions
+    bool accesses;       // block events in the trace; needs `calls` and `counts`
+    bool branches;       // ...with where each conditional or indirect branch went
+};
+
 struct tool {
+    // ---- When it runs
+
+    // A tool with a name runs only if --extra-tool names it.
+    const char *name;
+    // NULL for always.
+    bool (*is_wanted)(const struct options *options);
+    // Tools that run whenever this one does, if they are wanted. They need no line in runtime/main.c.
+    const struct tool *needs[MOST_NEEDS];
+    // Within its stage, each event reaches this tool after the one and before the other, if those run at all.
+    const struct tool *after, *before;
+    enum tool_stage stage;
+
+    // ---- Translated code
+
+    // Asked by probes_choose(). Translated code records all that any tool wants.
+    struct probe_set (*wanted_probes)(void);
+    // Follows the trace while the tool wants `calls`: see calls/observer.h.
+    const struct trace_observer *observer;
+
+    // ---- Events
+
     // Before the guest is mapped.
     void (*start)(void);
     // The other threads are stopped and every trace is drained. For ENDING_EXEC the exec can still fail, rarely,
@@ -62,18 +103,40 @@ struct tool {
     void (*asked_to_end)(void);
     // The thread is about to fault because thread->registers.pc is not executable.
     void (*jumped_to_nowhere)(struct thread *thread);
+    // The thread is about to get SIGILL, because the instruction at thread->registers.pc cannot be decoded or, with
+    // `is_absent`, because this processor lacks it.
+    void (*met_unknown_instruction)(struct thread *thread, bool is_absent);
+    // No file has a symbol for the function at that address: it is in the vDSO, or an IFUNC has chosen it.
+    void (*function_named)(uint64_t address, const char *name);
+
+    // Hook context: the program has been given a heap block, by the call at `site` (0 if unknown). Raised only if a
+    // tool needs allocations_tool.
+    void (*allocated)(struct thread *thread, uint64_t start, uint64_t size, uint64_t site);
+    // Lean context: the thread is at the entry of a function of MPI, coming from outside the library.
+    void (*mpi_entered)(const struct thread *thread);
 
     // A Valgrind client request: its number and five arguments. Returns true if it was this tool's. *result starts
     // as the program's default.
     bool (*client_request)(struct thread *thread, const uint64_t request[6], uint64_t *result);
 };
 
-extern const struct tool *tools[];
-extern size_t tool_count;
+// Before the guest is mapped: has the tool run, with those that it needs, if the options want it.
+void tools_offer(const struct tool *tool);
+// After the last of those: puts the tools in their declared order, and where that is silent, in the order of their
+// offers. Ends the process if the declarations contradict each other, or if --extra-tool names no tool.
+void tools_arrange(void);
 
-#define TOOLS_CALL(callback, ...)                                                                                      \
+// For each pointer in struct tool: the running tools that set it, in order, and then NULL.
+extern const struct tool *tool_listeners[sizeof(struct tool) / sizeof(void *)][MOST_TOOLS + 1];
+#define TOOLS_WITH(member) tool_listeners[offsetof(struct tool, member) / sizeof(void *)]
+
+// These three work in any context.
+#define TOOLS_LISTEN(event) (TOOLS_WITH(event)[0] != NULL)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared
+#define FOR_EACH_TOOL(name, member)                                                                                    \
+    for (const struct tool *const *place_ = TOOLS_WITH(member), *name; (name = *place_); place_++)
+#define TOOLS_CALL(event, ...)                                                                                         \
     do {                                                                                                               \
-        for (size_t tool_index = 0; tool_index < tool_count; tool_index++)                                             \
-            if (tools[tool_index]->callback)                                                                           \
-                tools[tool_index]->callback(__VA_ARGS__);                                                              \
+        FOR_EACH_TOOL (listener_, event)                                                                               \
+            listener_->event(__VA_ARGS__);                                                                             \
     } while (0)

@@ -52,12 +52,12 @@ struct access_address {
     uint8_t word;    // counting from 1, or 0 for none; each is first used after the one before it
 };
 
-// A translated block, for the tools that count. It lives until probes.harvest_block has seen it dropped. A gather
+// A translated block, for the tools that count. It lives until the observers have seen it dropped. A gather
 // has an access for each lane.
 struct block_profile {
     uint64_t address;
-    uint64_t *executions; // without probes.accesses, translated code counts here; with it, the tool does
-    void *tool_data;      // NULL at first
+    uint64_t *executions; // without probes.accesses, translated code counts here; with it, each observer does
+    void *tool_data;      // NULL at first; for the observer that has `replay`
     uint8_t instruction_count, access_count;
     uint8_t last_flow;      // enum flow
     bool is_repetition;     // a piece of a repeated string instruction's data: accesses, but no instruction or fetch
@@ -65,6 +65,21 @@ struct block_profile {
     const struct block_access *accesses;
     const struct access_address *addresses; // NULL if each access has its own word
 };
+
+static inline enum trace_event trace_kind(uint64_t head)
+{
+    return head & ((1 << TRACE_EVENT_BITS) - 1);
+}
+
+static inline uint64_t trace_payload(uint64_t head)
+{
+    return head >> TRACE_EVENT_BITS;
+}
+
+static inline struct block_profile *trace_block_of(uint64_t head)
+{
+    return (struct block_profile *)trace_payload(head);
+}
 
 static inline unsigned block_address_words(const struct block_profile *block)
 {

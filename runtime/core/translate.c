@@ -1,5 +1,4 @@
 // Makes the fragment for a destination: a prefix if its entry needs one, and then a gate, a hook or a block.
-#include <stdio.h>
 #include <string.h>
 
 #include "runtime/core/debugging.h"
@@ -9,7 +8,6 @@
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
-#include "runtime/findings/output.h"
 
 // What lies at an address, for one mode.
 struct place {
@@ -175,20 +173,7 @@ static void refuse(struct thread *thread, enum source_result result)
         signal_raise_fault(thread, SIGSEGV, pc);
         return;
     }
-    char text[3 * ARCH_MAX_INSTRUCTION_LENGTH + 1] = "";
-    uint8_t byte = 0;
-    for (size_t i = 0; i < ARCH_MAX_INSTRUCTION_LENGTH && guest_read(&byte, pc + i, 1); i++)
-        snprintf(text + 3 * i, sizeof text - 3 * i, " %02x", byte);
-    char key[32];
-    snprintf(key, sizeof key, "undecodable %lx", pc);
-    log_note_once(
-        NOTE_REMARK, key, probes.calls ? call_stack_capture(thread, pc, 0) : 0,
-        result == SOURCE_ABSENT
-            ? "This processor lacks the instruction at 0x%lX:%s\n"
-              "The program gets SIGILL, as it does natively. To run it here, rebuild it for an older processor."
-            : "Cannot decode the instruction at 0x%lX:%s\n"
-              "The program gets SIGILL. If it runs natively, rebuild it for an older processor.",
-        pc, text);
+    TOOLS_CALL(met_unknown_instruction, thread, result == SOURCE_ABSENT);
     signal_raise_fault(thread, SIGILL, pc);
 }
 

@@ -10,7 +10,6 @@
 #include "runtime/core/module_list.h"
 #include "runtime/core/probes.h"
 #include "runtime/core/tool.h"
-#include "runtime/findings/output.h"
 
 static uint64_t original, copy, size;
 
@@ -19,7 +18,7 @@ static void name_function(const struct symbol *symbol, void *context)
 {
     (void)context;
     if (symbol->type == STT_FUNC && symbol->name[0] == '_')
-        record_function_name(symbol->address, symbol->name, false);
+        TOOLS_CALL(function_named, symbol->address, symbol->name);
 }
 
 uint64_t vdso_copy(void)

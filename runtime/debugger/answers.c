@@ -153,7 +153,7 @@ static void answer_detach(struct packet *packet)
 // The thread ends the process, so that the results are written.
 static void answer_kill(struct packet *packet)
 {
-    packet->thread->debugged->orders.dies = true;
+    debugged_of(packet->thread)->orders.dies = true;
     answer_detach(packet);
 }
 

@@ -272,6 +272,7 @@ static void forked(struct thread *thread)
 }
 
 const struct tool debugger_tool = {
+    .stage = STAGE_OUTSIDE,
     .start = holding_start,
     .finish = finish,
     .forked = forked,

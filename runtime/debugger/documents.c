@@ -105,7 +105,7 @@ static void write_executable(struct thread *thread, FILE *stream)
 
 static void write_signal(struct thread *thread, FILE *stream)
 {
-    fwrite(&thread->debugged->last_signal, sizeof(siginfo_t), 1, stream);
+    fwrite(&debugged_of(thread)->last_signal, sizeof(siginfo_t), 1, stream);
 }
 
 static const struct {

@@ -40,7 +40,7 @@ bool guest_call_prepare(struct thread *thread, const struct held_state *before, 
     if (thread_stack_pointer(thread) >= before->stack_pointer || !guest_try(thread, peek_at_return_address, &peek) ||
         !breakpoint_is_at(peek.return_address))
         return false;
-    call->outer = thread->debugged->call;
+    call->outer = debugged_of(thread)->call;
     call->before = before;
     call->return_address = peek.return_address;
     call->entry_stack_pointer = thread_stack_pointer(thread);
@@ -52,10 +52,13 @@ static struct interrupted_work set_aside(struct thread *thread)
     struct engine *engine = thread->engine;
     signals_block_all();
     struct interrupted_work work = {
-        thread->mode,    engine->modes, engine->host_stack,   engine->host_depth,     engine->hook_action,
-        engine->pending, engine->fault, engine->is_suspended, engine->suspended_mask, thread->debugged->reported_signal,
+        thread->mode,           engine->modes,
+        engine->host_stack,     engine->host_depth,
+        engine->hook_action,    engine->pending,
+        engine->fault,          engine->is_suspended,
+        engine->suspended_mask, debugged_of(thread)->reported_signal,
     };
-    engine->pending.info.si_signo = engine->fault.info.si_signo = thread->debugged->reported_signal = 0;
+    engine->pending.info.si_signo = engine->fault.info.si_signo = debugged_of(thread)->reported_signal = 0;
     engine->is_suspended = false;
     thread->mode = MODE_PROGRAM;
     engine->modes.exit_stack_pointer = UINT64_MAX;
@@ -79,7 +82,7 @@ static void take_up(struct thread *thread, const struct interrupted_work *work)
     engine->fault = work->fault;
     engine->is_suspended = work->is_suspended;
     engine->suspended_mask = work->suspended_mask;
-    thread->debugged->reported_signal = work->reported_signal;
+    debugged_of(thread)->reported_signal = work->reported_signal;
     poll_arm(engine);
     if (!signal_is_waiting(engine))
         signals_change_mask(engine, engine->signal_mask);
@@ -92,12 +95,12 @@ enum call_ending guest_call_run(struct thread *thread, struct guest_call *call)
     call_stack_enter_handler(thread, thread->registers.pc,
                              mode_is_counted(thread->mode) ? call->before->pc : UINT64_MAX, frame);
     const struct interrupted_work work = set_aside(thread);
-    thread->debugged->call = call;
-    thread->debugged->leaves = thread->debugged->orders.steps ? thread->registers.pc : 0;
+    debugged_of(thread)->call = call;
+    debugged_of(thread)->leaves = debugged_of(thread)->orders.steps ? thread->registers.pc : 0;
     int ending = setjmp(call->ended);
     if (!ending)
         thread_run(thread);
-    thread->debugged->call = call->outer;
+    debugged_of(thread)->call = call->outer;
     take_up(thread, &work);
     call_stack_leave_handler(thread, frame);
     TOOLS_CALL(signal_returned, thread, frame);
@@ -106,5 +109,5 @@ enum call_ending guest_call_run(struct thread *thread, struct guest_call *call)
 
 void guest_call_end(struct thread *thread, enum call_ending ending)
 {
-    longjmp(thread->debugged->call->ended, ending);
+    longjmp(debugged_of(thread)->call->ended, ending);
 }

@@ -14,6 +14,8 @@
 #include "runtime/findings/channels.h"
 #include "runtime/findings/output.h"
 
+DEFINE_THREAD_STATE(struct debugged_thread, debugged_of);
+
 enum { SIGNAL_CHECK_MS = 100, KICK_MS = 2, MOST_KICKS = 2500 };
 
 uint64_t unreported_signals;
@@ -73,7 +75,7 @@ static void announce_wait(const char *why)
 
 static void wait_until_released(struct thread *thread)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     pthread_mutex_lock(&lock);
     self->is_parked = is_to_wait(self);
     while (self->is_parked && (is_connected || awaits_gdb)) {
@@ -92,7 +94,7 @@ static void wait_until_released(struct thread *thread)
 // Returns whether `stop`, which may be NULL, is what GDB was told.
 static bool park(struct thread *thread, const struct stop *stop)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     pthread_mutex_lock(&lock);
     bool reports = stop && !is_to_wait(self) && (is_connected || awaits_gdb);
     if (reports) {
@@ -116,7 +118,7 @@ static bool park(struct thread *thread, const struct stop *stop)
 // GDB takes its own frame off the stack when it hears of the return. If it is gone, that is done here.
 static void finish_call(struct thread *thread, const struct guest_call *call, enum call_ending ending)
 {
-    struct orders *orders = &thread->debugged->orders;
+    struct orders *orders = &debugged_of(thread)->orders;
     while (ending == CALL_RETURNED && is_connected && thread->registers.pc == call->return_address)
         if (park(thread, &(struct stop){.reason = STOP_BREAKPOINT}))
             break;
@@ -125,7 +127,7 @@ static void finish_call(struct thread *thread, const struct guest_call *call, en
 
 static enum hold_outcome hold(struct thread *thread, const struct stop *stop, bool *is_reported)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     struct held_state before = {.pc = thread->registers.pc, .stack_pointer = thread_stack_pointer(thread)};
     arch_debug_exchange(thread, before.registers, false);
     self->orders.takes_back_registers = false;
@@ -161,18 +163,18 @@ static enum hold_outcome hold_until_reported(struct thread *thread, const struct
 // The child of a vfork is another process, on a borrowed thread.
 static bool is_debugged(const struct thread *thread)
 {
-    return thread->debugged && !thread->engine->is_vfork_child;
+    return debugged_of(thread)->has_started && !thread->engine->is_vfork_child;
 }
 
 static bool stops_at(const struct thread *thread, uint64_t pc)
 {
-    const struct debugged_thread *self = thread->debugged;
+    const struct debugged_thread *self = debugged_of(thread);
     return breakpoint_is_at(pc) || (self && (self->single_steps || (self->call && pc == self->call->return_address)));
 }
 
 static bool arrive(struct thread *thread)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     uint64_t pc = thread->registers.pc;
     if (!is_debugged(thread))
         return true;
@@ -200,7 +202,7 @@ static void protect_pause_page(const struct thread *thread, int protection)
 
 static enum hold_outcome pass(struct thread *thread)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     bool is_reported;
     if (!is_debugged(thread))
         return HOLD_STAYED;
@@ -214,7 +216,7 @@ static enum hold_outcome pass(struct thread *thread)
 
 static void stop_soon(struct thread *thread, const char *why)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     pthread_mutex_lock(&lock);
     awaits_gdb = !is_connected;
     pthread_mutex_unlock(&lock);
@@ -231,7 +233,7 @@ static void found(struct thread *thread, const char *headline)
     if (++finding_count < first_finding_to_stop_at || first_finding_to_stop_at < 0 ||
         (has_stopped_at_finding && !is_connected))
         return;
-    if (thread && thread == thread_current() && is_debugged(thread) && !thread->debugged->has_finding &&
+    if (thread && thread == thread_current() && is_debugged(thread) && !debugged_of(thread)->has_finding &&
         output_holds_rank())
         stop_soon(thread, headline);
 }
@@ -251,7 +253,7 @@ static bool is_worth_reporting(struct debugged_thread *self, const siginfo_t *in
 static void signalled(struct thread *thread)
 {
     struct engine *engine = thread->engine;
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     if (!is_debugged(thread))
         return;
     bool is_fault = !engine->pending.info.si_signo || engine->fault.info.si_signo == SIGTRAP;
@@ -309,7 +311,7 @@ const struct stop *holding_reason(void)
 static bool is_parked(const struct thread *thread)
 {
     pthread_mutex_lock(&lock);
-    bool answer = thread->debugged->is_parked;
+    bool answer = debugged_of(thread)->is_parked;
     pthread_mutex_unlock(&lock);
     return answer;
 }
@@ -340,7 +342,7 @@ bool holding_park(struct thread *thread)
 
 static void choose_translation(struct thread *thread)
 {
-    struct debugged_thread *self = thread->debugged;
+    struct debugged_thread *self = debugged_of(thread);
     bool single_steps = self->orders.steps || watchpoints_exist();
     thread->engine->wants_flush |= single_steps != self->single_steps;
     self->single_steps = single_steps;
@@ -351,7 +353,7 @@ void holding_release(void)
     pthread_mutex_lock(&lock);
     holds_all = false;
     for (struct thread *thread = world_threads(); thread; thread = thread->next) {
-        struct debugged_thread *self = thread->debugged;
+        struct debugged_thread *self = debugged_of(thread);
         if (self->orders.stays)
             continue;
         if (self->orders.signal && self->orders.signal != self->reported_signal) {
@@ -371,7 +373,7 @@ void holding_disconnect(bool is_orderly)
     breakpoints_clear();
     unreported_signals = 0;
     for (struct thread *thread = world_threads(); thread; thread = thread->next) {
-        struct debugged_thread *self = thread->debugged;
+        struct debugged_thread *self = debugged_of(thread);
         int signal = is_orderly && self->reported_signal == SIGTRAP ? 0 : self->reported_signal;
         bool was_parked = is_parked(thread);
         self->orders = (struct orders){.signal = was_parked || !self->reported_signal ? signal : self->orders.signal,
@@ -417,7 +419,7 @@ void holding_start(void)
 
 void holding_thread_started(struct thread *thread, struct thread *parent)
 {
-    thread->debugged = xcalloc(1, sizeof *thread->debugged);
+    debugged_of(thread)->has_started = true;
     if (!debugging)
         return;
     choose_translation(thread);
@@ -428,9 +430,8 @@ void holding_thread_started(struct thread *thread, struct thread *parent)
 
 void holding_thread_ended(struct thread *thread)
 {
-    thread->engine->wants_flush |= thread->debugged->single_steps;
-    free(thread->debugged);
-    thread->debugged = NULL;
+    thread->engine->wants_flush |= debugged_of(thread)->single_steps;
+    *debugged_of(thread) = (struct debugged_thread){0};
 }
 
 void holding_forked(struct thread *thread)
@@ -440,6 +441,6 @@ void holding_forked(struct thread *thread)
     is_connected = awaits_gdb = holds_all = has_stopped_at_finding = false;
     finding_count = 0;
     breakpoints_clear();
-    thread->debugged->orders = (struct orders){0};
+    debugged_of(thread)->orders = (struct orders){0};
     choose_translation(thread);
 }

@@ -37,6 +37,7 @@ struct orders {
 // The thread's own, except while it is held.
 struct debugged_thread {
     struct orders orders;
+    bool has_started;
     bool is_parked;    // it waits until whoever lets it go clears this
     bool single_steps; // its cache stops at every instruction
     bool has_finding;
@@ -47,6 +48,8 @@ struct debugged_thread {
     siginfo_t last_signal;
     struct guest_call *call; // the innermost that it is making for GDB
 };
+
+THREAD_STATE(struct debugged_thread, debugged_of);
 
 // A thread as it was when it came to be held.
 struct held_state {

@@ -39,7 +39,7 @@ void answer_passed_signals(struct packet *packet)
 void answer_resume(struct packet *packet)
 {
     for (struct thread *thread = world_threads(); thread; thread = thread->next)
-        thread->debugged->orders = (struct orders){.stays = true};
+        debugged_of(thread)->orders = (struct orders){.stays = true};
     while (packet->next < packet->end) {
         struct resume_action action = packet_resume_action(packet);
         struct orders orders = {.steps = action.steps,
@@ -47,8 +47,8 @@ void answer_resume(struct packet *packet)
                                 .range_end = action.range_end,
                                 .signal = linux_signal(action.gdb_signal)};
         for (struct thread *thread = world_threads(); thread; thread = thread->next)
-            if (thread->debugged->orders.stays && (action.tid <= 0 || action.tid == thread->tid))
-                thread->debugged->orders = orders;
+            if (debugged_of(thread)->orders.stays && (action.tid <= 0 || action.tid == thread->tid))
+                debugged_of(thread)->orders = orders;
     }
     watchpoints_refresh(packet->thread);
     connection_await_stop();
@@ -60,7 +60,7 @@ static struct thread *stopped_thread(const struct stop *stop)
 {
     struct thread *thread = thread_with_tid(stop->tid);
     for (struct thread *each = world_threads(); each && !thread; each = each->next)
-        if (!each->debugged->orders.stays)
+        if (!debugged_of(each)->orders.stays)
             thread = each;
     return thread ? thread : world_threads();
 }

@@ -15,6 +15,10 @@ void log_unprefixed(const char *text, size_t size);
 // What the program itself prints to the log, which may be part of a line.
 void log_program_text(const char *text);
 
+// ---- code_notes.c
+
+extern const struct tool code_notes_tool;
+
 // ---- frames.c
 
 // A stack with names and lines, cut after main. Inlined calls are frames of their own.

@@ -329,7 +329,11 @@ static void end_finish(struct thread *thread, const struct ending *ending)
     output_unlock();
 }
 
-const struct tool output_open_tool = {
+static const struct tool closing_tool = {.stage = STAGE_CLOSING, .finish = end_finish};
+
+const struct tool output_tool = {
+    .needs = {&closing_tool, &code_notes_tool},
+    .stage = STAGE_OPENING,
     .start = start,
     .finish = begin_finish,
     .forked = forked,
@@ -337,5 +341,3 @@ const struct tool output_open_tool = {
     .module_unloaded = binaries_unloading,
     .client_request = findings_client_request,
 };
-
-const struct tool output_close_tool = {.finish = end_finish};

@@ -5,10 +5,9 @@
 #include "common/formats/record.h"
 #include "runtime/core/call_stack.h"
 
-// First in the list of tools: opens the log and the record, and records modules.
-extern const struct tool output_open_tool;
-// Last in the list: writes the counts of findings, the summary and RECORD_END.
-extern const struct tool output_close_tool;
+// Ahead of all other tools it opens the log and the record, and records modules. After the analyses it writes the
+// counts of findings, the summary and RECORD_END.
+extern const struct tool output_tool;
 
 enum note_kind {
     NOTE_REMARK,    // -q hides it

@@ -132,13 +132,12 @@ struct thread *machine_step(const struct instruction *instruction, const struct 
                             const struct state *values, const struct state *undefined_before,
                             struct state *undefined_after)
 {
-    static struct register_shadow shadow;
-    static struct thread thread = {.register_shadow = &shadow};
+    static struct thread thread;
     load(values);
     memcpy(thread.registers.gpr, native.gpr, sizeof native.gpr);
     thread.registers.flags = native.flags;
     thread.taint = taint_of(undefined_before);
-    memcpy(shadow.cells, undefined_before->words, sizeof shadow.cells);
+    memcpy(register_shadow_of(&thread)->cells, undefined_before->words, sizeof register_shadow_of(&thread)->cells);
     shadow_store(MEMORY_ADDRESS, MEMORY_SIZE, (const uint8_t *)&undefined_before->words[ARCH_CELL_COUNT], 0);
     if (needs_step(&thread, instruction)) {
         native.code = (const void *)definedness_step;
@@ -147,7 +146,7 @@ struct thread *machine_step(const struct instruction *instruction, const struct 
         native.flags = 0;
         run_natively();
     }
-    memcpy(undefined_after->words, shadow.cells, sizeof shadow.cells);
+    memcpy(undefined_after->words, register_shadow_of(&thread)->cells, sizeof register_shadow_of(&thread)->cells);
     shadow_load(MEMORY_ADDRESS, MEMORY_SIZE, (uint8_t *)&undefined_after->words[ARCH_CELL_COUNT]);
     return &thread;
 }

@@ -38,7 +38,7 @@ struct trial {
 };
 
 static struct {
-    unsigned trials, exact_trials, foreseen, failures;
+    unsigned trials, exact_trials, simulated, failures;
     bool has_failed[ZYDIS_MNEMONIC_MAX_VALUE + 1], has_run[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 } tally;
 
@@ -326,23 +326,23 @@ static void check_words(struct trial *trial)
     }
 }
 
-// The values that a jump's detour is thought to compute. Rules that need a vector's value cannot run here.
+// The values that a jump's look-ahead is thought to compute. Rules that need a vector's value cannot run here.
 static void check_foresight(struct trial *trial, struct thread *thread, const struct state *after)
 {
-    if (!plan_can_be_foreseen(trial->plan) || trial->plan->rule == rule_order_floats)
+    if (!plan_can_be_simulated(trial->plan) || trial->plan->rule == rule_order_floats)
         return;
-    tally.foreseen++;
+    tally.simulated++;
     thread->registers.flags = trial->values.words[ARCH_FLAGS_CELL];
     registers_define(thread, thread->taint);
-    plan_foresee(thread, trial->plan);
+    plan_simulate(thread, trial->plan);
     uint64_t flags = specified_bits(trial, ARCH_FLAGS_CELL) & ~(uint64_t)FLAG_HALF_CARRY;
     if (trial->plan->rule == rule_shift)
         flags &= ~(uint64_t)(FLAG_OVERFLOW | (trial->plan->lane_bits < 32 ? FLAG_CARRY : 0));
     if ((thread->registers.flags ^ after->words[ARCH_FLAGS_CELL]) & flags)
-        report(trial, "other flags were foreseen", ARCH_FLAGS_CELL);
+        report(trial, "other flags were simulated", ARCH_FLAGS_CELL);
     for (unsigned gpr = 0; gpr < ARCH_GPR_COUNT; gpr++)
         if (gpr != RSP && thread->registers.gpr[gpr] != after->words[gpr])
-            report(trial, "another value was foreseen", gpr);
+            report(trial, "another value was simulated", gpr);
 }
 
 // Returns false if the instruction faulted.
@@ -409,7 +409,7 @@ START_TEST(rules_agree_with_the_processor)
     fflush(stdout);
     ck_assert(tally.has_run[encodings[_i].must_run]);
     ck_assert_uint_gt(tally.exact_trials, 1000);
-    ck_assert(tally.foreseen || encodings[_i].encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX);
+    ck_assert(tally.simulated || encodings[_i].encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX);
     ck_assert_uint_eq(tally.failures, 0);
 }
 END_TEST

@@ -59,12 +59,12 @@ START_TEST(nested_vectors_walk_their_type_map_in_order)
     walked.count = 0;
     layout_walk(layout, base, 2, list_run, &walked);
     ck_assert_int_eq(walked.count, 2 * expected.count);
-    struct span tight = {UINT64_MAX, 0}, span = layout_span(layout, base, 2);
+    struct extent tight = {UINT64_MAX, 0}, span = layout_span(layout, base, 2);
     for (int64_t i = 0; i < walked.count; i++) {
         int64_t element = i >= expected.count;
         if (walked.offsets[i] != base + element * layout->extent + expected.offsets[i - element * expected.count])
             ck_abort_msg("byte %ld is out of place", i);
-        tight = (struct span){min_u64(tight.start, walked.offsets[i]), max_u64(tight.end, walked.offsets[i] + 1)};
+        tight = (struct extent){min_u64(tight.start, walked.offsets[i]), max_u64(tight.end, walked.offsets[i] + 1)};
     }
     ck_assert_uint_eq(span.start, tight.start);
     ck_assert_uint_eq(span.end, tight.end);

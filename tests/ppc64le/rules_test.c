@@ -37,12 +37,11 @@ struct trial {
 };
 
 static struct {
-    unsigned trials, exact_trials, foreseen, failures;
+    unsigned trials, exact_trials, simulated, failures;
     const struct opcode *last_failure;
 } tally;
 
-static struct register_shadow shadow;
-static struct thread thread = {.register_shadow = &shadow};
+static struct thread thread;
 
 static uint64_t below(struct trial *trial, uint64_t limit)
 {
@@ -112,7 +111,7 @@ static void call_lean(struct trial *trial, const void *function, const struct st
     thread.registers.cr = machine.cr, thread.registers.xer = machine.xer;
     thread.registers.lr = machine.lr, thread.registers.ctr = machine.ctr;
     thread.taint = taint_of(undefined);
-    memcpy(shadow.cells, undefined->words, sizeof shadow.cells);
+    memcpy(register_shadow_of(&thread)->cells, undefined->words, sizeof register_shadow_of(&thread)->cells);
     shadow_store(MEMORY_ADDRESS, MEMORY_SIZE, (const uint8_t *)&undefined->words[ARCH_CELL_COUNT], 0);
     machine.gpr[R3] = (uint64_t)&thread;
     machine.gpr[R4] = (uint64_t)trial->plan;
@@ -387,21 +386,21 @@ static bool may_change(const struct instruction *instruction, unsigned word)
     return instruction->gprs_written >> word & 1;
 }
 
-// The values that a branch's detour is thought to compute.
+// The values that a branch's look-ahead is thought to compute.
 static void check_foresight(struct trial *trial, const struct state *after)
 {
     static const struct state all_defined;
-    if (!plan_can_be_foreseen(trial->plan))
+    if (!plan_can_be_simulated(trial->plan))
         return;
-    tally.foreseen++;
-    call_lean(trial, plan_foresee, &all_defined);
+    tally.simulated++;
+    call_lean(trial, plan_simulate, &all_defined);
     struct machine machine;
     load(after, &machine);
     if (thread.registers.cr != machine.cr || (thread.registers.xer ^ machine.xer) & FLAG_ALL)
-        report(trial, "other flags were foreseen", ARCH_FLAGS_CELL);
+        report(trial, "other flags were simulated", ARCH_FLAGS_CELL);
     for (unsigned gpr = 0; gpr < ARCH_GPR_COUNT; gpr++)
         if ((thread.registers.gpr[gpr] ^ machine.gpr[gpr]) & bits_in_cell(gpr))
-            report(trial, "another value was foreseen", gpr);
+            report(trial, "another value was simulated", gpr);
 }
 
 // Returns whether the trial counts.
@@ -428,7 +427,7 @@ static bool run_trial(struct trial *trial, const struct opcode *opcode, bool enu
     trial->plan = definedness_plan(&arena, &trial->instruction, CHECK_ALL);
     finding_count = 0;
     call_lean(trial, definedness_step, &trial->undefined);
-    memcpy(trial->claimed.words, shadow.cells, sizeof shadow.cells);
+    memcpy(trial->claimed.words, register_shadow_of(&thread)->cells, sizeof register_shadow_of(&thread)->cells);
     shadow_load(MEMORY_ADDRESS, MEMORY_SIZE, (uint8_t *)&trial->claimed.words[ARCH_CELL_COUNT]);
     struct taint_mask taint = taint_of(&trial->claimed);
     if (memcmp(&taint, &thread.taint, sizeof taint) != 0)
@@ -458,7 +457,7 @@ START_TEST(rules_agree_with_the_processor)
     shadow_memory_mapped(MEMORY_ADDRESS, MAPPING_SIZE, PROT_READ | PROT_WRITE);
     unsigned rows = 0, rows_not_run = 0;
     for (const struct opcode *opcode = opcode_tables[_i]; opcode->name; opcode++) {
-        unsigned wanted = rule_table[opcode->operation].traits & FORESEEN && opcode_tables[_i] == fixed_point_opcodes
+        unsigned wanted = rule_table[opcode->operation].traits & SIMULATED && opcode_tables[_i] == fixed_point_opcodes
                               ? INTEGER_TRIALS
                               : TRIALS_A_ROW;
         unsigned counted = 0;
@@ -473,7 +472,7 @@ START_TEST(rules_agree_with_the_processor)
     printf("%u trials, %u of them exact, of %u rows\n", tally.trials, tally.exact_trials, rows);
     fflush(stdout);
     ck_assert_uint_gt(tally.trials, 1000);
-    ck_assert(tally.foreseen || opcode_tables[_i] != fixed_point_opcodes);
+    ck_assert(tally.simulated || opcode_tables[_i] != fixed_point_opcodes);
     ck_assert(!rows_not_run || !(getauxval(AT_HWCAP2) & PPC_FEATURE2_MMA));
     ck_assert_uint_eq(tally.failures, 0);
 }

@@ -1,15 +1,16 @@
-mpigrind_unit_test(call_stack SOURCES call_stack_test.c fake_guest.c LIBRARIES runtime_calls)
+mpigrind_unit_test(call_stack SOURCES call_stack_test.c fake_guest.c LIBRARIES runtime_tools runtime_calls)
 
 set(costs ${PROJECT_SOURCE_DIR}/runtime/services/costs)
 add_library(fake_profiler OBJECT fake_guest.c fake_profiler.c ${costs}/cost_table.c ${costs}/events.c)
 target_link_libraries(fake_profiler PUBLIC runtime_settings PkgConfig::CHECK)
+set(profiler runtime_tools runtime_calls runtime_allocations runtime_callgraph runtime_cache)
 foreach(part callgraph cache)
     mpigrind_unit_test(${part} SOURCES ${part}_test.c
-        LIBRARIES fake_profiler runtime_calls runtime_callgraph runtime_cache)
+        LIBRARIES fake_profiler ${profiler})
 endforeach()
 if(TARGET runtime_routines)
     mpigrind_unit_test(cache_routines SOURCES cache_test.c fake_processor.c
-        LIBRARIES fake_profiler runtime_calls runtime_callgraph runtime_cache runtime_routines runtime_emit)
+        LIBRARIES fake_profiler ${profiler} runtime_routines runtime_emit)
 endif()
 
 # The tests know its calls, so its flags are fixed whatever the build type.

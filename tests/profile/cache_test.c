@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/core/probes.h"
+#include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/hierarchy.h"
 #include "tests/profile/fake_profiler.h"
@@ -238,7 +239,7 @@ static void run_block(size_t index, unsigned function, uint64_t *seed)
 static void allocate(unsigned function, uint64_t offset, uint64_t size)
 {
     guest_call(function, 15, STACK_TOP - 512);
-    cache_heap_allocated(&guest, HEAP + offset, size);
+    allocations_announce(&guest, HEAP + offset, size);
     guest_return(site_in(function), STACK_TOP - 512);
     memset(allocator_of + offset, (int)function, size);
 }
@@ -341,6 +342,7 @@ static void assert_same_as_model(void)
 
 START_TEST(random_traces_match_the_model)
 {
+    has_second_observer = _i % 3 == 2;
     start_model(models[_i]);
     uint64_t seed = _i;
     for (size_t i = 0; i < MAX_BLOCKS; i++)

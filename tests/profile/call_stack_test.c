@@ -91,7 +91,7 @@ START_TEST(endless_tail_calls_take_bounded_memory)
     for (unsigned i = 0; i < 300000; i++)
         guest_jump(2 + i % 3, 2 + (i + 1) % 3, AT(1));
     ASSERT_STACK("2 4 3 2");
-    ck_assert_int_lt(guest.call_stacks->own.last - guest.call_stacks->own.frames, 64);
+    ck_assert_int_lt(call_stacks_of(&guest)->own.last - call_stacks_of(&guest)->own.frames, 64);
     guest_return(site_in(1), AT(1));
     ASSERT_STACK("1");
 }
@@ -224,7 +224,7 @@ START_TEST(each_coroutine_has_a_stack_of_its_own)
         swap(body + 1, ON(b, 1), site_in(3), AT(601));
         ASSERT_STACK("3 2 1");
     }
-    ck_assert_uint_eq(guest.call_stacks->others.count, 2);
+    ck_assert_uint_eq(call_stacks_of(&guest)->others.count, 2);
 }
 END_TEST
 
@@ -260,7 +260,7 @@ START_TEST(random_events_keep_the_stack_ordered)
         else
             call_stack_leave_handler(&guest, pointer);
         trace_drain(&guest);
-        const struct shadow_stack *stack = guest.call_stacks->current;
+        const struct shadow_stack *stack = call_stacks_of(&guest)->current;
         for (const struct call_frame *frame = &stack->frames[stack->base + 1]; frame < stack->top; frame++)
             if (frame[1].stack_pointer > frame->stack_pointer)
                 ck_abort_msg("out of order after event %d", i);

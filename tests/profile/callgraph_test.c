@@ -208,6 +208,7 @@ START_TEST(random_programs_match_the_model_whatever_the_cap)
     char options[128];
     toggling_function = variant % 4 >= 2 ? 5 : 0;
     is_switched_on = !toggling_function;
+    has_second_observer = variant >= 4;
     snprintf(options, sizeof options, "%s %s", caps[_i % COUNT_OF(caps)],
              toggling_function ? "--toggle-collect=f5" : "");
     start(options);
@@ -240,7 +241,7 @@ START_TEST(endless_tail_calls_count_exactly)
         jump(2 + test_random(&seed) % (2 + (stack->top - stack->frames) / 600));
         run(3);
     }
-    ck_assert_int_lt(guest.call_stacks->own.last - guest.call_stacks->own.frames, 128);
+    ck_assert_int_lt(call_stacks_of(&guest)->own.last - call_stacks_of(&guest)->own.frames, 128);
     leave();
     run(5);
     profiler_finish();
@@ -347,7 +348,7 @@ END_TEST
 START_TEST(a_new_thread_goes_on_with_an_ended_one_s_profile)
 {
     profiler_start("");
-    const struct callgraph_thread *first = guest.callgraph;
+    const struct callgraph_thread *first = profile_of(&guest);
     for (int i = 0; i < 100; i++) {
         guest_call(1, 2, STACK_TOP - FRAME_SIZE);
         guest.instructions += 10;
@@ -357,7 +358,7 @@ START_TEST(a_new_thread_goes_on_with_an_ended_one_s_profile)
         call_stack_tool.thread_started(&guest, NULL);
         callgraph_tool.thread_started(&guest, NULL);
     }
-    ck_assert_ptr_eq(guest.callgraph, first);
+    ck_assert_ptr_eq(profile_of(&guest), first);
     profiler_finish();
     ck_assert_uint_eq(recorded[0].context_count, 2);
     ck_assert_uint_eq(recorded[0].inclusive[1][EVENT_IR], 1000);

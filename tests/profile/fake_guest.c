@@ -5,7 +5,6 @@
 #include "runtime/core/probes.h"
 
 struct process process;
-struct probes probes;
 struct thread guest;
 struct module guest_module = {.id = 1, .path = "", .start = 0x100000, .end = 0x200000, .is_loaded = true};
 

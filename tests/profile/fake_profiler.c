@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "runtime/core/calls/observer.h"
 #include "runtime/core/hook.h"
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
@@ -16,6 +17,13 @@ struct recorded_phase recorded[MAX_PHASES];
 bool recorded_context_cap;
 struct block_profile guest_blocks[MAX_BLOCKS];
 
+bool has_second_observer;
+
+static struct probe_set wants_calls(void)
+{
+    return (struct probe_set){.calls = true};
+}
+
 void profiler_start(const char *options)
 {
     static char words[512];
@@ -24,10 +32,18 @@ void profiler_start(const char *options)
     char *error = NULL;
     for (char *rest = words, *word; (word = strsep(&rest, " ")) && *word;)
         ck_assert_msg(options_apply(&process.options, word, &error) == OPTION_TAKEN, "%s", word);
-    callgraph_tool.start();
-    cache_tool.start();
-    callgraph_tool.thread_started(&guest, NULL);
-    cache_tool.thread_started(&guest, NULL);
+    // The fake guest traces its calls even while instrumentation is off, as it would for the memory checker.
+    static const struct trace_observer second_observer;
+    static struct tool other_tool = {.wanted_probes = wants_calls};
+    other_tool.observer = has_second_observer ? &second_observer : NULL;
+    tools_offer(&other_tool);
+    tools_offer(&callgraph_tool);
+    tools_arrange();
+    TOOLS_CALL(start);
+    probes_choose();
+    FOR_EACH_TOOL (tool, thread_started)
+        if (tool != &call_stack_tool)
+            tool->thread_started(&guest, NULL);
 }
 
 void profiler_finish(void)
@@ -118,7 +134,7 @@ bool code_info_function(uint64_t address, struct symbol_match *match)
 void probes_harvest(struct thread *owner)
 {
     for (struct block_profile *block = guest_blocks; block < guest_blocks + MAX_BLOCKS && block->address; block++)
-        probes.harvest_block(owner, block);
+        probes_harvest_block(owner, block);
 }
 
 struct thread *thread_current(void)

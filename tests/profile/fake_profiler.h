@@ -22,6 +22,9 @@ extern bool recorded_context_cap;
 // The blocks that probes_harvest() visits, up to the first with no address.
 extern struct block_profile guest_blocks[MAX_BLOCKS];
 
+// Set before the start, this takes the call graph off its fast path.
+extern bool has_second_observer;
+
 // `options` are words between spaces. Function N is named fN.
 void profiler_start(const char *options);
 void profiler_finish(void);

@@ -32,9 +32,6 @@ struct words {
 
 enum { GUEST_CODE_SIZE = 1 << 20, WATCHED_SIZE = 1 << 20 };
 
-const struct tool *tools[1];
-size_t tool_count;
-
 static struct thread *thread;
 static struct engine *engine;
 static uint64_t next_guest_code;
@@ -78,7 +75,7 @@ static void start(void)
     next_guest_code = space_map_new(ZONE_CODE, GUEST_CODE_SIZE, PROT_READ | PROT_WRITE, REGION_FILE);
     space_lock();
     space_insert((struct region){next_guest_code, next_guest_code + GUEST_CODE_SIZE, PROT_READ | PROT_EXEC,
-                                 .kind = REGION_FILE});
+                                 .kind = REGION_ANONYMOUS});
     space_unlock();
 }
 

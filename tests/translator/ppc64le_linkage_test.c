@@ -38,9 +38,6 @@ CODE(jumps_to_argument, "mr 12,3; mtctr 12; bctr");
 CODE(jumps_to_pointer, "pld 12,original@pcrel; mtctr 12; bctr");
 CODE(reads_own_address, "mflr 0; bcl 20,31,.+4; mflr 11; mtlr 0; mr 3,11; blr; .space 80");
 
-const struct tool *tools[1];
-size_t tool_count;
-
 static struct thread *thread;
 static const struct module *module;
 static jmp_buf finished;

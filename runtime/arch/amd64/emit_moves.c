@@ -15,7 +15,7 @@ struct shortcut_emitter {
 
 static struct memory register_shadow_at(const struct shortcut_emitter *out, unsigned offset)
 {
-    return variable(out->emitter->engine->register_shadow + offsetof(struct register_shadow, cells) + offset);
+    return variable((uint8_t *)register_shadow_of(out->emitter->engine->thread)->cells + offset);
 }
 
 static struct memory taint_word(const struct shortcut_emitter *out, unsigned bit)
@@ -140,7 +140,7 @@ static void emit_transformation(const struct shortcut_emitter *out)
 // If the scratch register says that undefined bits went there.
 static void emit_copy_origin(const struct shortcut_emitter *out, unsigned to_cell, unsigned from_cell)
 {
-    const origin_id *origins = ((const struct register_shadow *)out->emitter->engine->register_shadow)->origins;
+    const origin_id *origins = register_shadow_of(out->emitter->engine->thread)->origins;
     emit_and_constant(out->code, 8, out->scratch, -1);
     uint8_t *defined = emit_skip_if(out->code, IF_EQUAL);
     emit_load(out->code, sizeof *origins, out->scratch, variable(&origins[from_cell]));

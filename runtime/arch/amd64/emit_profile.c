@@ -146,7 +146,7 @@ void emit_counters(struct emitter *emitter)
         return;
     }
     emit_increase(emitter, &emitter->engine->thread->instructions, (int32_t)emitter->source->count);
-    if (!emitter->source->traces_accesses && probes.wants_executions(emitter->source->destination.pc))
+    if (!emitter->source->traces_accesses && probes_want_executions(emitter->source->destination.pc))
         emit_increase(emitter, emitter->block->profile->executions, 1);
 }
 
@@ -155,7 +155,7 @@ void emit_loop_count_start(struct emitter *emitter)
     struct code_block *block = emitter->block;
     if (!emitter->source->counts || emitter->event_size || block->arch.scratch[LOOP_COUNT] == RAX)
         return;
-    if (probes.wants_executions(block->destination.pc))
+    if (probes_want_executions(block->destination.pc))
         block->looped = cache_data(emitter->engine, sizeof *block->looped);
     emitter_scratch(emitter, TEMPORARY);
     emit_move_constant(emitter->code, emitter_scratch(emitter, LOOP_COUNT), 0);

@@ -123,8 +123,8 @@ struct memory emitter_reachable(struct emitter *emitter, struct memory memory, i
         return memory;
     enum segment segment = memory.segment;
     memory.segment = SEGMENT_NONE;
-    struct memory segment_base =
-        variable(segment == SEGMENT_FS ? &engine->thread->registers.thread_pointer : &engine->arch.guest_gs_base);
+    struct memory segment_base = variable(segment == SEGMENT_FS ? &engine->thread->registers.thread_pointer
+                                                                : &engine->thread->registers.gs_base);
     bool is_absolute = memory.base == NO_REGISTER && memory.index == NO_REGISTER;
     if (segment && is_absolute && fits_32_bits(memory.displacement * 2)) {
         emit_load(code, 8, scratch, segment_base);

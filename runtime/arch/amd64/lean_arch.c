@@ -55,7 +55,7 @@ void service_lend_gs(struct thread *thread, const struct service *service)
 {
     (void)service;
     thread->engine->arch.has_lent_gs = true;
-    write_gs_base(thread->engine->arch.guest_gs_base);
+    write_gs_base(thread->registers.gs_base);
 }
 
 // The instruction may have loaded a selector, and a base with it.
@@ -64,9 +64,9 @@ void service_reclaim_gs(struct thread *thread, const struct service *service)
     (void)service;
     struct arch_engine *arch = &thread->engine->arch;
     if (LIKELY(processor.has_base_instructions))
-        __asm__ volatile("rdgsbase %0" : "=r"(arch->guest_gs_base));
+        __asm__ volatile("rdgsbase %0" : "=r"(thread->registers.gs_base));
     else
-        raw_syscall(SYS_arch_prctl, ARCH_GET_GS, (long)&arch->guest_gs_base, 0, 0, 0, 0);
+        raw_syscall(SYS_arch_prctl, ARCH_GET_GS, (long)&thread->registers.gs_base, 0, 0, 0, 0);
     if (probes.memory)
         write_gs_base(SHADOW_OFFSET);
     arch->has_lent_gs = false;
@@ -113,7 +113,7 @@ static uint64_t base_of(const struct thread *thread, enum segment segment)
 {
     if (segment == SEGMENT_NONE)
         return 0;
-    return segment == SEGMENT_FS ? thread->registers.thread_pointer : thread->engine->arch.guest_gs_base;
+    return segment == SEGMENT_FS ? thread->registers.thread_pointer : thread->registers.gs_base;
 }
 
 void service_repetition(struct thread *thread, const struct service *service)

@@ -68,13 +68,13 @@ uint64_t arch_auxiliary_value(uint64_t type, uint64_t value)
 // With memory checking %gs reaches shadow memory, so the guest's base is only remembered.
 static void set_gs_base(struct thread *thread, uint64_t base)
 {
-    thread->engine->arch.guest_gs_base = base;
+    thread->registers.gs_base = base;
     raw_syscall(SYS_arch_prctl, ARCH_SET_GS, (long)(probes.memory ? SHADOW_OFFSET : base), 0, 0, 0, 0);
 }
 
 void arch_thread_start(struct thread *thread)
 {
-    set_gs_base(thread, thread->engine->arch.guest_gs_base);
+    set_gs_base(thread, thread->registers.gs_base);
 }
 
 void extended_state_reset(struct engine *engine)
@@ -94,7 +94,6 @@ void arch_reset_registers(struct thread *thread, uint64_t pc, uint64_t stack_poi
 void arch_copy_registers(struct thread *to, const struct thread *from)
 {
     to->registers = from->registers;
-    to->engine->arch.guest_gs_base = from->engine->arch.guest_gs_base;
     memcpy(to->engine->arch.extended, from->engine->arch.extended, EXTENDED_AREA_SIZE);
 }
 
@@ -136,7 +135,7 @@ void arch_emulate(struct thread *thread, unsigned length)
         set_gs_base(thread, registers->gpr[gpr_of(operand->reg.value)] & width_mask);
         break;
     case ZYDIS_MNEMONIC_RDGSBASE:
-        registers->gpr[gpr_of(operand->reg.value)] = thread->engine->arch.guest_gs_base & width_mask;
+        registers->gpr[gpr_of(operand->reg.value)] = thread->registers.gs_base & width_mask;
         break;
     default:
         break;
@@ -164,7 +163,7 @@ bool arch_own_syscall(struct thread *thread, const struct syscall *call, long *r
     if (request == ARCH_SET_FS || request == ARCH_SET_GS) {
         *result = set_base(thread, request, argument);
     } else if (request == ARCH_GET_FS || request == ARCH_GET_GS) {
-        uint64_t base = request == ARCH_GET_FS ? thread->registers.thread_pointer : thread->engine->arch.guest_gs_base;
+        uint64_t base = request == ARCH_GET_FS ? thread->registers.thread_pointer : thread->registers.gs_base;
         *result = guest_write(argument, &base, sizeof base) ? 0 : -EFAULT;
     } else if (request >= first_shadow_stack_request && request <= last_shadow_stack_request) {
         *result = -EINVAL; // the hardware's shadow stack would not match the rewritten calls

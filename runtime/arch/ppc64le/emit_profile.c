@@ -83,7 +83,7 @@ void emit_profile_start(struct emitter *emitter)
         block->profile = describe_block(emitter->engine, source);
     if (source->traces_accesses)
         emit_block_event_start(emitter);
-    else if (probes.wants_executions(source->destination.pc))
+    else if (probes_want_executions(source->destination.pc))
         emit_increase(emitter, block->profile->executions, 1);
     emit_increase(emitter, &emitter->engine->thread->instructions, source->count);
 }

@@ -41,10 +41,10 @@ static const struct call_frame *visible_frame(const struct shadow_stack *stack, 
 static const struct call_frame *frame_at(struct thread *thread, unsigned level)
 {
     static const struct call_frame none;
-    if (!thread->call_stacks)
+    if (!call_stacks_of(thread)->current)
         return &none;
     catch_up(thread, level + 1);
-    return visible_frame(thread->call_stacks->current, level);
+    return visible_frame(call_stacks_of(thread)->current, level);
 }
 
 uint64_t call_stack_function(struct thread *thread, unsigned level)
@@ -77,7 +77,7 @@ static inline bool is_this_stack(const struct interned_stack *guess, uint64_t in
 static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_t innermost,
                                                   const struct call_frame *frame)
 {
-    struct call_stacks *stacks = thread->call_stacks;
+    struct call_stacks *stacks = call_stacks_of(thread);
     size_t limit = max_u64(process.options.num_callers, 1);
     uint64_t addresses[limit];
     addresses[0] = innermost;
@@ -99,7 +99,7 @@ static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_
 // `innermost`, and then the sites from `frame` down.
 static inline stack_id capture(struct thread *thread, uint64_t innermost, const struct call_frame *frame)
 {
-    struct call_stacks *stacks = thread->call_stacks;
+    struct call_stacks *stacks = call_stacks_of(thread);
     struct interned_stack *guess = stack_table_guess(&stacks->captured);
     if (UNLIKELY(!guess || !is_this_stack(guess, innermost, frame, stacks->current->frames)))
         return look_up(thread, innermost, frame);
@@ -113,20 +113,20 @@ static inline stack_id capture(struct thread *thread, uint64_t innermost, const 
 
 stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped)
 {
-    if (!thread->call_stacks)
+    if (!call_stacks_of(thread)->current)
         return 0;
     catch_up(thread, skipped + process.options.num_callers);
-    const struct shadow_stack *stack = thread->call_stacks->current;
+    const struct shadow_stack *stack = call_stacks_of(thread)->current;
     const struct call_frame *frame = skipped ? visible_frame(stack, skipped) : stack->top;
     return capture(thread, pc ? pc : frame->function, frame);
 }
 
 struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (*wrapper_kind)(uint64_t function))
 {
-    if (!thread->call_stacks)
+    if (!call_stacks_of(thread)->current)
         return (struct wrapped_call){0};
     catch_up(thread, SIZE_MAX);
-    const struct shadow_stack *stack = thread->call_stacks->current;
+    const struct shadow_stack *stack = call_stacks_of(thread)->current;
     const struct call_frame *frame = stack->top, *caller = caller_of(stack, first_visible(stack, frame));
     unsigned kind = 0;
     for (unsigned outer; caller->function && (outer = wrapper_kind(caller->function));) {
@@ -139,7 +139,7 @@ struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (
 
 void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t interrupted_pc, uint64_t stack_pointer)
 {
-    if (!thread->call_stacks || probes.calls_paused)
+    if (!call_stacks_of(thread)->current || probes.calls_paused)
         return;
     trace_drain(thread);
     // A site is shown less 1, and the interrupted instruction is shown as it is.
@@ -148,7 +148,7 @@ void call_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t 
 
 void call_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
 {
-    if (!thread->call_stacks || probes.calls_paused)
+    if (!call_stacks_of(thread)->current || probes.calls_paused)
         return;
     trace_drain(thread);
     shadow_stack_leave_handler(thread, stack_pointer);
@@ -157,7 +157,7 @@ void call_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
 void call_stack_resume(void)
 {
     for (struct thread *thread = world_threads(); thread && probes.calls_paused; thread = thread->next)
-        if (thread->call_stacks)
+        if (call_stacks_of(thread)->current)
             catch_up(thread, SIZE_MAX);
 }
 
@@ -181,11 +181,12 @@ static void module_unloaded(struct module *module)
     stack_table_era++;
     unwind_forget_tables();
     for (struct thread *thread = world_threads(); thread; thread = thread->next)
-        if (thread->call_stacks)
-            stack_table_forget(&thread->call_stacks->captured);
+        if (call_stacks_of(thread)->current)
+            stack_table_forget(&call_stacks_of(thread)->captured);
 }
 
 const struct tool call_stack_tool = {
+    .stage = STAGE_STACKS,
     .start = start,
     .thread_started = thread_started,
     .thread_ended = shadow_stack_end,

@@ -12,6 +12,8 @@
 #include "runtime/core/module.h"
 #include "runtime/core/process.h"
 
+DEFINE_THREAD_STATE(struct call_stacks, call_stacks_of);
+
 enum {
     FIRST_CAPACITY = 32,
     // A switch resumes a stack if it lands at most this far below the top frame: room for saved registers.
@@ -21,18 +23,11 @@ enum {
     CLONE_GAP = 16,
 };
 
-const struct call_observer *call_observer;
 size_t trace_transfer_words = TRACE_TRANSFER_WORDS;
-
-#define NOTIFY(callback, ...)                                                                                          \
-    do {                                                                                                               \
-        if (call_observer)                                                                                             \
-            call_observer->callback(__VA_ARGS__);                                                                      \
-    } while (0)
 
 static struct call_frame *top_of(const struct thread *thread)
 {
-    return thread->call_stacks->current->top;
+    return call_stacks_of(thread)->current->top;
 }
 
 static bool is_empty(const struct thread *thread)
@@ -88,10 +83,10 @@ static void fold_tail_calls(struct shadow_stack *stack)
 
 static void make_room(struct thread *thread)
 {
-    struct shadow_stack *stack = thread->call_stacks->current;
+    struct shadow_stack *stack = call_stacks_of(thread)->current;
     if (stack->top < stack->last)
         return;
-    NOTIFY(suspending, thread);
+    OBSERVERS_CALL(suspending, thread);
     fold_tail_calls(stack);
     size_t depth = stack->top - stack->frames, capacity = stack->last - stack->frames + 1;
     if (depth >= capacity / 2) {
@@ -99,20 +94,20 @@ static void make_room(struct thread *thread)
         stack->top = stack->frames + depth;
         stack->last = stack->frames + 2 * capacity - 1;
     }
-    NOTIFY(resumed, thread);
+    OBSERVERS_CALL(resumed, thread);
 }
 
 static void push(struct thread *thread, struct call_frame frame, bool is_call, const uint64_t *arguments)
 {
     make_room(thread);
-    *++thread->call_stacks->current->top = frame;
-    NOTIFY(entered, thread, is_call, arguments);
+    *++call_stacks_of(thread)->current->top = frame;
+    OBSERVERS_CALL(entered, thread, is_call, arguments);
 }
 
 static void pop(struct thread *thread)
 {
-    NOTIFY(leaving, thread);
-    thread->call_stacks->current->top--;
+    OBSERVERS_CALL(leaving, thread);
+    call_stacks_of(thread)->current->top--;
 }
 
 static void empty_segment(struct thread *thread)
@@ -124,19 +119,19 @@ static void empty_segment(struct thread *thread)
 // Ends signal handlers until the segment on `base` is the running one.
 static void resume_segment(struct thread *thread, uint32_t base)
 {
-    struct shadow_stack *stack = thread->call_stacks->current;
+    struct shadow_stack *stack = call_stacks_of(thread)->current;
     while (stack->base > base) {
         empty_segment(thread);
         stack->base = stack->top->outer_base;
         stack->top--;
-        NOTIFY(resumed, thread);
+        OBSERVERS_CALL(resumed, thread);
     }
 }
 
 // Pops the frames that were entered below `limit`.
 static void unwind(struct thread *thread, uint64_t limit)
 {
-    const struct shadow_stack *stack = thread->call_stacks->current;
+    const struct shadow_stack *stack = call_stacks_of(thread)->current;
     for (;;) {
         while (!is_empty(thread) && stack->top->stack_pointer < limit)
             pop(thread);
@@ -203,11 +198,11 @@ static void shelve(struct call_stacks *stacks, struct shadow_stack *stack, const
 
 static void switch_to(struct thread *thread, struct shadow_stack *stack)
 {
-    struct call_stacks *stacks = thread->call_stacks;
+    struct call_stacks *stacks = call_stacks_of(thread);
     struct shadow_stack *left = stacks->current;
     if (stack == left)
         return;
-    NOTIFY(suspending, thread);
+    OBSERVERS_CALL(suspending, thread);
     stacks->previous = left;
     if (left != &stacks->own && is_empty(thread)) {
         discard(stacks, left);
@@ -216,7 +211,7 @@ static void switch_to(struct thread *thread, struct shadow_stack *stack)
         shelve(stacks, left, stack);
     }
     stacks->current = stack;
-    NOTIFY(resumed, thread);
+    OBSERVERS_CALL(resumed, thread);
 }
 
 // ---- Finding the stack that a stack pointer belongs to
@@ -263,7 +258,7 @@ static bool try_stack(struct thread *thread, struct shadow_stack *stack, struct 
 
 static bool rejoin(struct thread *thread, struct search search)
 {
-    struct call_stacks *stacks = thread->call_stacks;
+    struct call_stacks *stacks = call_stacks_of(thread);
     if (!try_stack(thread, stacks->previous, search) && !try_stack(thread, &stacks->own, search))
         return false;
     unwind(thread, search.stack_pointer);
@@ -290,7 +285,7 @@ static bool on_own_stack(const struct thread *thread, uint64_t stack_pointer)
 
 static void on_switch(struct thread *thread, uint64_t stack_pointer)
 {
-    struct call_stacks *stacks = thread->call_stacks;
+    struct call_stacks *stacks = call_stacks_of(thread);
     struct shadow_stack *from = stacks->current;
     bool grew_own_stack = from == &stacks->own && !from->base && stack_pointer <= from->top->stack_pointer &&
                           on_own_stack(thread, stack_pointer) && on_own_stack(thread, from->top->stack_pointer);
@@ -388,7 +383,7 @@ static void on_return(struct thread *thread, uint64_t target, uint64_t stack_poi
     if (target != expected && function_around(target) == target) {
         // A return to a function's entry is a jump: a retpoline, or the start of a coroutine, perhaps in the memory
         // of a finished one.
-        struct call_stacks *stacks = thread->call_stacks;
+        struct call_stacks *stacks = call_stacks_of(thread);
         if ((arrival == stack_pointer || arrival == after) && stacks->current != &stacks->own) {
             resume_segment(thread, 0);
             empty_segment(thread);
@@ -404,12 +399,12 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
     const struct trace_transfer *transfer = (const struct trace_transfer *)event;
     enum trace_event kind = trace_kind(*event);
     uint64_t stack_pointer = transfer->mark.stack_pointer;
-    uint64_t arrival = thread->call_stacks->arrival;
-    thread->call_stacks->arrival = 0;
+    uint64_t arrival = call_stacks_of(thread)->arrival;
+    call_stacks_of(thread)->arrival = 0;
     size_t words = TRACE_MARK_WORDS;
 
     thread_need_libc(thread);
-    NOTIFY(changing, thread);
+    OBSERVERS_CALL(changing, thread);
     if (kind == TRACE_CALL || kind == TRACE_JUMP) {
         struct call_frame frame = {0};
         frame_fill(&frame, transfer, 0);
@@ -426,41 +421,41 @@ const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event)
     } else {
         fatal("the trace holds an unexpected event of kind %d", kind);
     }
-    NOTIFY(changed, thread);
+    OBSERVERS_CALL(changed, thread);
     return event + words;
 }
 
 void shadow_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_t site, uint64_t stack_pointer)
 {
-    struct shadow_stack *stack = thread->call_stacks->current;
-    NOTIFY(changing, thread);
+    struct shadow_stack *stack = call_stacks_of(thread)->current;
+    OBSERVERS_CALL(changing, thread);
     make_room(thread);
-    NOTIFY(suspending, thread);
+    OBSERVERS_CALL(suspending, thread);
     *++stack->top = (struct call_frame){.flags = FRAME_BASE, .outer_base = stack->base};
     stack->base = stack->top - stack->frames;
-    NOTIFY(resumed, thread);
+    OBSERVERS_CALL(resumed, thread);
     struct call_frame frame = {
         .stack_pointer = stack_pointer, .site = site, .function = handler, .flags = FRAME_HANDLER};
     push(thread, frame, true, NULL);
-    NOTIFY(changed, thread);
+    OBSERVERS_CALL(changed, thread);
 }
 
 void shadow_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
 {
-    NOTIFY(changing, thread);
-    const struct shadow_stack *stack = thread->call_stacks->current;
+    OBSERVERS_CALL(changing, thread);
+    const struct shadow_stack *stack = call_stacks_of(thread)->current;
     for (uint32_t base = stack->base; base; base = stack->frames[base].outer_base) {
         if (stack->frames[base + 1].stack_pointer == stack_pointer) {
             resume_segment(thread, stack->frames[base].outer_base);
             break;
         }
     }
-    NOTIFY(changed, thread);
+    OBSERVERS_CALL(changed, thread);
 }
 
 void shadow_stack_start(struct thread *thread)
 {
-    struct call_stacks *stacks = thread->call_stacks = xcalloc(1, sizeof *stacks);
+    struct call_stacks *stacks = call_stacks_of(thread);
     stack_init(&stacks->own);
     stacks->current = &stacks->own;
     // glibc's unwind tables leave out the few instructions after clone, and resume with the new thread's part.
@@ -486,8 +481,8 @@ static void discard_others(struct call_stacks *stacks)
 
 void shadow_stack_replace(struct thread *thread, const struct call_frame *frames, size_t count)
 {
-    struct shadow_stack *own = &thread->call_stacks->own;
-    discard_others(thread->call_stacks);
+    struct shadow_stack *own = &call_stacks_of(thread)->own;
+    discard_others(call_stacks_of(thread));
     own->top = own->frames;
     own->base = 0;
     while (count)
@@ -496,11 +491,10 @@ void shadow_stack_replace(struct thread *thread, const struct call_frame *frames
 
 void shadow_stack_end(struct thread *thread)
 {
-    struct call_stacks *stacks = thread->call_stacks;
+    struct call_stacks *stacks = call_stacks_of(thread);
     discard_others(stacks);
     free(stacks->others.items);
     free(stacks->own.frames);
     stack_table_forget(&stacks->captured);
-    free(stacks);
-    thread->call_stacks = NULL;
+    *stacks = (struct call_stacks){0};
 }

@@ -2,6 +2,7 @@
 // the inline functions here, and hands any other to shadow_stack_apply(). Same contexts as trace_drain().
 #pragma once
 
+#include "runtime/core/calls/observer.h"
 #include "runtime/core/calls/stack_table.h"
 #include "runtime/core/trace.h"
 
@@ -10,7 +11,8 @@ enum frame_flags {
     FRAME_BASE = 2,     // not a call: the floor of a stack, or of a signal handler's part of it
     FRAME_HANDLER = 4,  // a signal handler, which lasts until sigreturn
     FRAME_RESOLVER = 8, // the lazy resolver
-    FRAME_OBSERVER = 16 // this bit and those above are the observer's; any of them keeps a return off the fast path
+    FRAME_OBSERVER =
+        16 // this bit and those above are for the observer with `replay`; any of them keeps a return off the fast path
 };
 
 struct call_frame {
@@ -19,7 +21,7 @@ struct call_frame {
     uint64_t function;      // 0 in an invisible frame: a PLT stub or nameless code
     uint32_t flags;
     uint32_t outer_base;  // in a base: the index of the one below
-    void *context, *note; // the observer's
+    void *context, *note; // for the observer that has `replay`
 };
 
 // One guest stack. The frames from one base up to the next are a segment, within which stack pointers never rise.
@@ -30,7 +32,7 @@ struct shadow_stack {
 };
 
 struct call_stacks {
-    struct shadow_stack *current;
+    struct shadow_stack *current;  // NULL on a thread whose calls are not followed
     struct shadow_stack *previous; // the one that the last switch left, or NULL
     struct shadow_stack own;       // the one that the thread started on
     VECTOR(struct shadow_stack *) others;
@@ -38,23 +40,7 @@ struct call_stacks {
     struct recent_stacks captured;
 };
 
-// Follows the frames of every thread. Only the innermost segment of the current stack is running; the others are
-// suspended. Every change is made between `changing` and `changed`.
-struct call_observer {
-    // Replays the events up to TRACE_END itself. `entered` and `leaving` are not called for what its fast paths do.
-    void (*replay)(struct thread *thread, const uint64_t *next);
-    void (*changing)(struct thread *thread);
-    void (*changed)(struct thread *thread);
-    // The top frame is new. It is no call if the function was found already running. `arguments` may be NULL.
-    void (*entered)(struct thread *thread, bool is_call, const uint64_t *arguments);
-    void (*leaving)(struct thread *thread);
-    void (*suspending)(struct thread *thread);
-    // Also for a new segment, whose base then has no context or note.
-    void (*resumed)(struct thread *thread);
-};
-
-// NULL for none. Change it only with the world stopped and every trace drained.
-extern const struct call_observer *call_observer;
+THREAD_STATE(struct call_stacks, call_stacks_of);
 
 // The length of a TRACE_CALL or TRACE_JUMP.
 extern size_t trace_transfer_words;
@@ -62,16 +48,6 @@ enum {
     TRACE_MARK_WORDS = sizeof(struct trace_mark) / sizeof(uint64_t),
     TRACE_TRANSFER_WORDS = sizeof(struct trace_transfer) / sizeof(uint64_t), // without arguments
 };
-
-static inline enum trace_event trace_kind(uint64_t head)
-{
-    return head & ((1 << TRACE_EVENT_BITS) - 1);
-}
-
-static inline uint64_t trace_payload(uint64_t head)
-{
-    return head >> TRACE_EVENT_BITS;
-}
 
 // Whether a call only has to add a frame above `top`.
 static inline bool frame_can_call(const struct call_frame *top, const struct call_frame *last, uint64_t stack_pointer)
@@ -118,7 +94,7 @@ static inline struct call_frame *frame_after_return(struct call_frame *top, cons
 // Applies any event but a TRACE_BLOCK, and returns the next. The current stack may be another one afterwards.
 const uint64_t *shadow_stack_apply(struct thread *thread, const uint64_t *event);
 
-// Gives the thread its first frame, for the function around thread->registers.pc. The observer is not told.
+// Gives the thread its first frame, for the function around thread->registers.pc. The observers are not told.
 void shadow_stack_start(struct thread *thread);
 
 // Leaves the thread one stack, with these frames, innermost first. There must be no observer.

@@ -130,7 +130,7 @@ void arch_debug_exchange(struct thread *thread, uint8_t *image, bool writes)
     legacy->mxcsr &= processor.mxcsr_mask;
     register_exchange_constant(&cursor, UINT64_MAX, 8);
     register_exchange_constant(&cursor, thread->registers.thread_pointer, 8);
-    register_exchange_constant(&cursor, thread->engine->arch.guest_gs_base, 8);
+    register_exchange_constant(&cursor, thread->registers.gs_base, 8);
     if (has(AVX))
         register_exchange_series(&cursor, component_in(thread, AVX), 16, 16, 16);
     if (!has(ZMM_UPPER_16))

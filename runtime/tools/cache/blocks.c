@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/core/calls/shadow_stack.h"
+#include "runtime/core/probes.h"
 #include "runtime/services/costs/code_info.h"
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/routine.h"
@@ -90,7 +91,7 @@ static __attribute__((noinline)) struct replay_plan *make_plan(struct cache_thre
     plan->code = cache->way_out;
     plan->sweep_after = UINT64_MAX;
     plan->countdown = RUNS_BEFORE_COMPILING;
-    plan->word_count = words + (plan->branch != NO_BRANCH);
+    plan->word_count = trace_block_words(block);
     if (cache->is_simulating)
         plan_accesses(plan, block, costs, &cache->d1.shape);
     if (cache->is_simulating && !block->is_repetition)
@@ -100,7 +101,7 @@ static __attribute__((noinline)) struct replay_plan *make_plan(struct cache_thre
 
 static ALWAYS_INLINE struct replay_plan *plan_of(struct cache_thread *cache, uint64_t head)
 {
-    struct block_profile *block = (struct block_profile *)trace_payload(head);
+    struct block_profile *block = trace_block_of(head);
     return LIKELY(block->tool_data) ? block->tool_data : make_plan(cache, block);
 }
 
@@ -260,7 +261,7 @@ void cache_set_charging(struct cache_thread *cache, bool is_charging, uint64_t *
     cache->late_cost = late_cost;
     if (events.tlb_misses || events.l1_use)
         cache->replay = replay_in_full;
-    else if (cache->is_simulating && is_charging && !events.branches)
+    else if (cache->is_simulating && is_charging && !events.branches && !probes.branches)
         cache->replay = replay_by_routines;
     else
         cache->replay = replay_hits;

@@ -5,9 +5,12 @@
 #include <string.h>
 
 #include "runtime/findings/output.h"
-#include "runtime/tools/cache/allocations.h"
+#include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/routine.h"
+
+THREAD_STATE(struct cache_thread *, simulator_of);
+DEFINE_THREAD_STATE(struct cache_thread *, simulator_of);
 
 static struct cache_geometry given_or(struct cache_geometry given, struct cache_geometry fallback)
 {
@@ -42,6 +45,11 @@ struct cache_thread *cache_open(struct cost_table *instructions)
         cache->predictor = xcalloc(1, sizeof *cache->predictor);
     cache_set_charging(cache, true, NULL);
     return cache;
+}
+
+void cache_attach(struct thread *thread, struct cache_thread *cache)
+{
+    *simulator_of(thread) = cache;
 }
 
 void cache_settle(struct cache_thread *cache)
@@ -103,8 +111,6 @@ static void record_model(const struct cache_model *model)
 
 static void start(void)
 {
-    if (!options_simulate_cache(&process.options))
-        return;
     struct cache_model model = cache_model();
     long line_size = model.d1.line_size;
     if (process.options.cacheuse && (model.i1.line_size != line_size || model.ll.line_size != line_size))
@@ -114,13 +120,13 @@ static void start(void)
     record_model(&model);
 }
 
-void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data_id id)
+static void give_range(struct thread *thread, uint64_t start, uint64_t size, data_id id)
 {
-    if (!options_simulate_cache(&process.options) || !size)
+    if (!size)
         return;
-    if (thread && thread->cache) {
+    if (thread && *simulator_of(thread)) {
         trace_drain(thread);
-        data_lines_close(thread->cache, start, size);
+        data_lines_close(*simulator_of(thread), start, size);
     }
     data_map_set(start, size, id);
 }
@@ -128,33 +134,37 @@ void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)parent;
-    cache_give_range(thread, thread->stack_low, thread->stack_high - thread->stack_low, DATA_ID_STACK);
+    give_range(thread, thread->stack_low, thread->stack_high - thread->stack_low, DATA_ID_STACK);
 }
 
 static void module_loaded(struct module *module)
 {
-    cache_give_range(thread_current(), module->start, module->end - module->start, DATA_ID_MODULE);
-    if (options_simulate_cache(&process.options))
-        allocations_watch(module);
+    give_range(thread_current(), module->start, module->end - module->start, DATA_ID_MODULE);
 }
 
 static void module_unloaded(struct module *module)
 {
-    if (!options_simulate_cache(&process.options))
-        return;
     data_map_module_unloaded(module);
     for (const struct thread *thread = world_threads(); thread; thread = thread->next)
-        if (thread->cache)
-            data_lines_forget_pages(thread->cache);
+        if (*simulator_of(thread))
+            data_lines_forget_pages(*simulator_of(thread));
 }
 
 static void memory_unmapped(uint64_t start, uint64_t size)
 {
     if (!module_at(start))
-        cache_give_range(thread_current(), start, size, DATA_ID_OTHER);
+        give_range(thread_current(), start, size, DATA_ID_OTHER);
+}
+
+static void allocated(struct thread *thread, uint64_t start, uint64_t size, uint64_t site)
+{
+    give_range(thread, start, size, data_map_heap_site(site ? module_code_ref(site) : 0));
 }
 
 const struct tool cache_tool = {
+    .is_wanted = options_simulate_cache,
+    .needs = {&allocations_tool},
+    .allocated = allocated,
     .start = start,
     .thread_started = thread_started,
     .module_loaded = module_loaded,

@@ -7,11 +7,13 @@
 #include "runtime/core/trace.h"
 #include "runtime/services/costs/cost_table.h"
 
-// Does nothing unless options_simulate_cache().
+// Tells the simulators which data structure lies where.
 extern const struct tool cache_tool;
 
 // Each instruction's costs go to `instructions`, by code_ref. A simulator is never freed.
 struct cache_thread *cache_open(struct cost_table *instructions);
+// Says which simulator, if any, the thread feeds.
+void cache_attach(struct thread *thread, struct cache_thread *cache);
 
 // Replays block events up to the first other event, which it returns. It adds to `cost` all but Ir, at once, or for
 // cache use when the line is evicted.
@@ -33,6 +35,3 @@ void cache_visit_data(const struct cache_thread *cache,
                       void (*visit)(const struct record_data *data, const uint64_t *cost, void *context),
                       void *context);
 void cache_zero(struct cache_thread *cache);
-
-// The program has been given a heap block, by the innermost call or its callers. Only if options_simulate_cache().
-void cache_heap_allocated(struct thread *thread, uint64_t start, uint64_t size);

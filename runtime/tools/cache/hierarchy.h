@@ -67,13 +67,6 @@ struct predictor {
     uint64_t targets[INDIRECT_TARGETS];
 };
 
-// A call of an allocator that has not returned yet.
-struct allocation {
-    uint64_t size;
-    uint64_t result; // where it will put the block's address, or 0 if it returns that
-    data_id site;
-};
-
 struct cache_thread {
     uint64_t now;
     uint64_t references;                         // as in a plan, and not yet in `cost`
@@ -111,8 +104,6 @@ struct cache_thread {
     uint64_t ignored[MAX_EVENTS]; // takes the costs that nobody wants
     struct data_memo *memo;
     struct predictor *predictor;
-    struct allocation allocations[16];
-    size_t allocation_count;
 };
 
 struct cache_model {
@@ -122,9 +113,6 @@ struct cache_model {
 
 // The geometry in the options, with defaults.
 struct cache_model cache_model(void);
-
-// As data_map_set(), but the thread's accesses so far go to what was there before. `thread` may be NULL.
-void cache_give_range(struct thread *thread, uint64_t start, uint64_t size, data_id id);
 
 void hierarchy_init(struct cache_thread *cache);
 void hierarchy_settle(struct cache_thread *cache);

@@ -9,8 +9,9 @@
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
-#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/callgraph/profile.h"
+
+DEFINE_THREAD_STATE(struct callgraph_thread *, profile_slot);
 
 // The numbers behind the CALLGRIND_* macros.
 enum request {
@@ -28,38 +29,19 @@ enum { SWITCHES_BY_HARVEST = 100 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over the list and each profile's `thread`
 static struct callgraph_thread *profiles;
-static bool collects_at_start;
+static bool is_instrumenting, collects_at_start;
 static atomic_uint switch_count;
 
-static void set_probes(bool on)
+static struct probe_set wanted_probes(void)
 {
     const struct options *options = &process.options;
-    probes.counts = on;
-    probes.branches = on && options->branch_sim;
-    probes.accesses = on && (options_simulate_cache(options) || options->branch_sim || triggers_change_counting() ||
-                             switch_count > SWITCHES_BY_HARVEST);
-    // Memory checking asks for stacks too often to unwind.
-    probes.calls_paused = !on && !options_check_memory(options);
-    call_observer = on ? &callgraph_observer : NULL;
-}
-
-static void harvest_block(struct thread *owner, struct block_profile *block)
-{
-    if (block->tool_data)
-        cache_harvest(block);
-    uint64_t executions = block->executions ? *block->executions : 0;
-    if (!executions)
-        return;
-    *block->executions = 0;
-    struct callgraph_thread *profile = owner->callgraph;
-    code_ref ref = profile && profile_is_collecting(profile) ? code_info_line_ref(block->address) : 0;
-    for (unsigned i = 0; ref && !block->is_repetition && i < block->instruction_count; ref += block->lengths[i++])
-        cost_table_row(&profile->instructions, ref)[EVENT_IR] += executions;
-}
-
-static bool has_lines(uint64_t address)
-{
-    return code_info_line_ref(address);
+    bool needs_blocks = options_simulate_cache(options) || options->branch_sim || triggers_change_counting() ||
+                        switch_count > SWITCHES_BY_HARVEST;
+    return (struct probe_set){.calls = is_instrumenting,
+                              .call_arguments = options->trace_calls,
+                              .counts = is_instrumenting,
+                              .accesses = is_instrumenting && needs_blocks,
+                              .branches = is_instrumenting && options->branch_sim};
 }
 
 static void start(void)
@@ -68,10 +50,7 @@ static void start(void)
     events_choose(options);
     record_property(PROPERTY_EVENTS, events.names);
     collects_at_start = options->collect_atstart && !options->toggle_collect.count;
-    probes.harvest_block = harvest_block;
-    probes.wants_executions = has_lines;
-    probes.call_arguments = options->trace_calls;
-    set_probes(options->instr_atstart);
+    is_instrumenting = options->instr_atstart;
 }
 
 static struct callgraph_thread *take_profile(struct thread *thread)
@@ -97,24 +76,25 @@ static struct callgraph_thread *take_profile(struct thread *thread)
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)parent;
-    struct callgraph_thread *profile = thread->callgraph = take_profile(thread);
-    thread->cache = profile->cache;
+    struct callgraph_thread *profile = take_profile(thread);
+    *profile_slot(thread) = profile;
+    cache_attach(thread, profile->cache);
     profile->thread_number = thread->number;
     profile->is_switched_on = collects_at_start;
-    if (call_observer)
+    if (is_instrumenting)
         observer_attach(thread, !mode_is_mpi(thread->mode));
 }
 
 static void thread_ended(struct thread *thread)
 {
-    struct callgraph_thread *profile = thread->callgraph;
+    struct callgraph_thread *profile = profile_of(thread);
     probes_harvest(thread);
     observer_detach(profile);
     cache_empty(profile->cache);
     if (process.options.separate_threads)
         phases_flush(profile);
-    thread->callgraph = NULL;
-    thread->cache = NULL;
+    *profile_slot(thread) = NULL;
+    cache_attach(thread, NULL);
     pthread_mutex_lock(&lock);
     profile->thread = NULL;
     pthread_mutex_unlock(&lock);
@@ -139,7 +119,7 @@ static void checkpoint(void)
 
 static void forked(struct thread *thread)
 {
-    profiles = thread->callgraph;
+    profiles = profile_of(thread);
     profiles->next = NULL;
     phases_restart();
     trace_drain(thread);
@@ -191,18 +171,21 @@ void callgraph_zero(void)
 void callgraph_set_instrumentation(bool on)
 {
     stop_and_drain();
-    if (on != probes.counts) {
+    if (on != is_instrumenting) {
         call_stack_resume();
         for (struct callgraph_thread *profile = profiles; profile; profile = profile->next) {
-            if (profile->thread && on) {
+            if (!profile->thread)
+                continue;
+            probes_harvest(profile->thread);
+            if (on) {
                 observer_attach(profile->thread, false);
-            } else if (profile->thread) {
-                probes_harvest(profile->thread);
+            } else {
                 observer_detach(profile);
                 cache_empty(profile->cache);
             }
         }
-        set_probes(on);
+        is_instrumenting = on;
+        probes_choose();
         probes_changed();
     }
     world_resume();
@@ -211,21 +194,21 @@ void callgraph_set_instrumentation(bool on)
 // The thread's trace is drained.
 static void switch_collection(struct thread *thread, bool on)
 {
-    if (thread->callgraph->is_switched_on == on)
+    if (profile_of(thread)->is_switched_on == on)
         return;
     if (!probes.accesses)
         probes_harvest(thread);
-    thread->callgraph->is_switched_on = on;
-    if (call_observer)
-        call_observer->changed(thread);
+    profile_of(thread)->is_switched_on = on;
+    if (is_instrumenting)
+        callgraph_observer.changed(thread);
 }
 
 static void count_switch(void)
 {
-    if (probes.accesses || ++switch_count <= SWITCHES_BY_HARVEST || !probes.counts)
+    if (probes.accesses || ++switch_count <= SWITCHES_BY_HARVEST || !is_instrumenting)
         return;
     stop_and_drain();
-    set_probes(probes.counts);
+    probes_choose();
     probes_changed();
     world_resume();
 }
@@ -262,7 +245,7 @@ static bool client_request(struct thread *thread, const uint64_t request[6], uin
         break;
     case REQUEST_TOGGLE_COLLECT:
         trace_drain(thread);
-        switch_collection(thread, !thread->callgraph->is_switched_on);
+        switch_collection(thread, !profile_of(thread)->is_switched_on);
         count_switch();
         break;
     case REQUEST_START_INSTRUMENTATION:
@@ -277,6 +260,11 @@ static bool client_request(struct thread *thread, const uint64_t request[6], uin
 }
 
 const struct tool callgraph_tool = {
+    .is_wanted = options_count_calls,
+    .needs = {&call_stack_tool, &cache_tool},
+    .before = &cache_tool,
+    .wanted_probes = wanted_probes,
+    .observer = &callgraph_observer,
     .start = start,
     .finish = finish,
     .checkpoint = checkpoint,

@@ -5,6 +5,7 @@
 // found, and keeps its real node in `note`.
 #include "runtime/core/module.h"
 #include "runtime/core/probes.h"
+#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/callgraph/profile.h"
 
 enum {
@@ -16,7 +17,7 @@ enum {
 
 static struct call_frame *top_of(const struct thread *thread)
 {
-    return thread->call_stacks->current->top;
+    return call_stacks_of(thread)->current->top;
 }
 
 static struct node *context_of(const struct callgraph_thread *profile, const struct call_frame *frame)
@@ -48,7 +49,7 @@ static void set_context(struct callgraph_thread *profile, struct call_frame *fra
 
 static void pass_on_held_costs(struct thread *thread)
 {
-    struct callgraph_thread *profile = thread->callgraph;
+    struct callgraph_thread *profile = profile_of(thread);
     uint64_t *held = profile->holding->cost;
     if (cost_is_zero(held))
         return;
@@ -67,7 +68,7 @@ static void pass_on_held_costs(struct thread *thread)
 
 static void changed(struct thread *thread)
 {
-    struct callgraph_thread *profile = thread->callgraph;
+    struct callgraph_thread *profile = profile_of(thread);
     struct call_frame *top = top_of(thread);
     struct node *context = context_of(profile, top);
     set_context(profile, top, context);
@@ -121,14 +122,14 @@ static void bind(struct callgraph_thread *profile, struct call_frame *frame, boo
 static void entered(struct thread *thread, bool is_call, const uint64_t *arguments)
 {
     struct call_frame *top = top_of(thread);
-    bind(thread->callgraph, top, is_call, arguments);
+    bind(profile_of(thread), top, is_call, arguments);
     if (top[-1].flags & FRAME_BASE)
         pass_on_held_costs(thread);
 }
 
 static void leaving(struct thread *thread)
 {
-    struct callgraph_thread *profile = thread->callgraph;
+    struct callgraph_thread *profile = profile_of(thread);
     const struct call_frame *top = top_of(thread);
     const struct node *call = top->note;
     if (top->flags & FRAME_FLAT)
@@ -151,16 +152,16 @@ static bool may_be_flat(const struct callgraph_thread *profile, const struct cal
 
 static void suspending(struct thread *thread)
 {
-    for (const struct call_frame *frame = top_of(thread); may_be_flat(thread->callgraph, frame); frame--)
+    for (const struct call_frame *frame = top_of(thread); may_be_flat(profile_of(thread), frame); frame--)
         if (frame->flags & FRAME_FLAT)
-            tree_close_flat_call(&thread->callgraph->tree, frame->note);
+            tree_close_flat_call(&profile_of(thread)->tree, frame->note);
 }
 
 // A base's note is the binding that the frames above it belong to.
 static void resume(struct thread *thread, bool is_new)
 {
-    struct callgraph_thread *profile = thread->callgraph;
-    const struct shadow_stack *stack = thread->call_stacks->current;
+    struct callgraph_thread *profile = profile_of(thread);
+    const struct shadow_stack *stack = call_stacks_of(thread)->current;
     struct call_frame *frame = &stack->frames[stack->base];
     if ((uint64_t)frame->note != profile->binding) {
         frame->note = (void *)profile->binding;
@@ -183,8 +184,8 @@ static void resumed(struct thread *thread)
 
 void observer_attach(struct thread *thread, bool is_new)
 {
-    thread->callgraph->binding++;
-    thread->callgraph->charged = thread->instructions;
+    profile_of(thread)->binding++;
+    profile_of(thread)->charged = thread->instructions;
     resume(thread, is_new);
     changed(thread);
 }
@@ -299,8 +300,8 @@ static inline __attribute__((always_inline)) bool replay_call(struct cursor *at,
 static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct thread *thread, const uint64_t *next,
                                                                          size_t words, bool has_blocks)
 {
-    struct callgraph_thread *profile = thread->callgraph;
-    struct shadow_stack *stack = thread->call_stacks->current;
+    struct callgraph_thread *profile = profile_of(thread);
+    struct shadow_stack *stack = call_stacks_of(thread)->current;
     struct cursor at = {next, stack->top, stack->top->context, profile->charged};
     for (;;) {
         enum trace_event kind = trace_kind(*at.next);
@@ -329,7 +330,7 @@ static inline __attribute__((always_inline)) void replay_all(struct thread *thre
 {
     while (next = replay_fast(thread, next, words, has_blocks), UNLIKELY(*next != TRACE_END))
         next = shadow_stack_apply(thread, next);
-    if (UNLIKELY(top_of(thread)->context == thread->callgraph->holding)) {
+    if (UNLIKELY(top_of(thread)->context == profile_of(thread)->holding)) {
         thread_need_libc(thread);
         pass_on_held_costs(thread);
     }
@@ -338,21 +339,65 @@ static inline __attribute__((always_inline)) void replay_all(struct thread *thre
 static __attribute__((noinline)) void replay_with_extras(struct thread *thread, const uint64_t *next)
 {
     thread_need_libc(thread);
-    phases_catch_up(thread->callgraph);
+    phases_catch_up(profile_of(thread));
     replay_all(thread, next, trace_transfer_words, true);
 }
 
 static void replay(struct thread *thread, const uint64_t *next)
 {
-    if (UNLIKELY(!thread->callgraph))
+    if (UNLIKELY(!profile_of(thread)))
         return;
-    if (probes.accesses || probes.call_arguments || phases_are_behind(thread->callgraph))
+    if (probes.accesses || probes.call_arguments || phases_are_behind(profile_of(thread)))
         replay_with_extras(thread, next);
     else
         replay_all(thread, next, TRACE_TRANSFER_WORDS, false);
 }
 
-const struct call_observer callgraph_observer = {
+// ---- The same step by step, beside other observers
+
+static void blocks(struct thread *thread, const uint64_t *first)
+{
+    struct callgraph_thread *profile = profile_of(thread);
+    phases_catch_up(profile);
+    cache_replay(profile->cache, first, ((struct node *)top_of(thread)->context)->cost);
+}
+
+static void counted(struct thread *thread, uint64_t instructions)
+{
+    struct callgraph_thread *profile = profile_of(thread);
+    if (!profile)
+        return;
+    phases_catch_up(profile);
+    ((struct node *)top_of(thread)->context)->cost[EVENT_IR] += instructions - profile->charged;
+    profile->charged = instructions;
+    pass_on_held_costs(thread);
+}
+
+// ---- Blocks that count themselves
+
+static void harvest_block(struct thread *owner, struct block_profile *block)
+{
+    if (block->tool_data)
+        cache_harvest(block);
+    uint64_t executions = block->executions ? *block->executions : 0;
+    if (!executions)
+        return;
+    struct callgraph_thread *profile = profile_of(owner);
+    code_ref ref = profile && profile_is_collecting(profile) ? code_info_line_ref(block->address) : 0;
+    for (unsigned i = 0; ref && !block->is_repetition && i < block->instruction_count; ref += block->lengths[i++])
+        cost_table_row(&profile->instructions, ref)[EVENT_IR] += executions;
+}
+
+static bool has_lines(uint64_t address)
+{
+    return code_info_line_ref(address);
+}
+
+const struct trace_observer callgraph_observer = {
+    .blocks = blocks,
+    .counted = counted,
+    .harvest = harvest_block,
+    .wants_executions = has_lines,
     .replay = replay,
     .changing = pass_on_held_costs,
     .changed = changed,

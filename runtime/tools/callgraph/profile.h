@@ -26,6 +26,14 @@ struct callgraph_thread {
     struct callgraph_thread *next;
 };
 
+THREAD_STATE(struct callgraph_thread *, profile_slot);
+
+// NULL before the thread has started and after it has ended.
+static inline struct callgraph_thread *profile_of(const struct thread *thread)
+{
+    return *profile_slot(thread);
+}
+
 static inline bool profile_is_collecting(const struct callgraph_thread *profile)
 {
     return profile->is_switched_on != profile->is_toggled;
@@ -33,7 +41,7 @@ static inline bool profile_is_collecting(const struct callgraph_thread *profile)
 
 // ---- observer.c
 
-extern const struct call_observer callgraph_observer;
+extern const struct trace_observer callgraph_observer;
 
 // Starts to follow the thread's frames. `is_new` counts the top one as called.
 void observer_attach(struct thread *thread, bool is_new);

@@ -30,7 +30,7 @@ void report_access(struct thread *thread, uint64_t address, unsigned size, bool 
 
 void report_undefined_addresses(struct thread *thread, const struct step_plan *plan)
 {
-    const struct register_shadow *shadow = thread->register_shadow;
+    const struct register_shadow *shadow = register_shadow_of(thread);
     bool reported = false;
     for (uint32_t gprs = plan->address_gprs; gprs; gprs &= gprs - 1) {
         unsigned gpr = __builtin_ctz(gprs);

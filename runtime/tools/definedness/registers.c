@@ -3,11 +3,13 @@
 
 #include "runtime/tools/definedness/access.h"
 
+DEFINE_THREAD_STATE(struct register_shadow, register_shadow_of);
+
 bool definedness_tracks_origins;
 
 void taint_refresh(struct thread *thread, unsigned first_cell, unsigned count)
 {
-    const uint64_t *cells = thread->register_shadow->cells;
+    const uint64_t *cells = register_shadow_of(thread)->cells;
     for (unsigned cell = first_cell; cell < first_cell + count;) {
         struct register_part part = arch_part_of(cell);
         uint64_t undefined = 0;
@@ -29,7 +31,7 @@ void cells_define(struct thread *thread, unsigned first_cell, unsigned count)
         struct register_part part = arch_part_of(cell);
         unsigned next = min_u64(part.first_cell + part.cell_count, end);
         if (is_tainted(thread, part.bit)) {
-            memset(&thread->register_shadow->cells[cell], 0, (next - cell) * sizeof(uint64_t));
+            memset(&register_shadow_of(thread)->cells[cell], 0, (next - cell) * sizeof(uint64_t));
             taint_refresh(thread, cell, 1);
         }
         cell = next;
@@ -41,7 +43,7 @@ void registers_define(struct thread *thread, struct taint_mask parts)
     for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++) {
         for (uint32_t bits = thread->taint.words[word] & parts.words[word]; bits; bits &= bits - 1) {
             struct register_part part = arch_part_with(word * 32 + __builtin_ctz(bits));
-            memset(&thread->register_shadow->cells[part.first_cell], 0, part.cell_count * sizeof(uint64_t));
+            memset(&register_shadow_of(thread)->cells[part.first_cell], 0, part.cell_count * sizeof(uint64_t));
         }
         thread->taint.words[word] &= ~parts.words[word];
     }
@@ -49,7 +51,7 @@ void registers_define(struct thread *thread, struct taint_mask parts)
 
 uint64_t register_read(const struct thread *thread, struct operand operand, uint64_t *undefined, origin_id *origins)
 {
-    const struct register_shadow *shadow = thread->register_shadow;
+    const struct register_shadow *shadow = register_shadow_of(thread);
     unsigned first = operand.place / 8;
     origins[0] = shadow->origins[first];
     if (operand.size <= 8)
@@ -65,7 +67,7 @@ uint64_t register_read(const struct thread *thread, struct operand operand, uint
 
 static void write_within_cell(struct thread *thread, struct operand operand, uint64_t undefined, origin_id origin)
 {
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     unsigned cell = operand.place / 8;
     unsigned shift = operand.place % 8 * 8;
     undefined &= ones(operand.size * 8);
@@ -90,7 +92,7 @@ void register_write(struct thread *thread, struct operand operand, const uint64_
         write_within_cell(thread, operand, undefined[0], definedness_tracks_origins ? origins[0] : 0);
         return;
     }
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     unsigned first = operand.place / 8;
     unsigned words = words_in(operand.size);
     for (unsigned i = 0; i < words; i++) {
@@ -114,8 +116,8 @@ void register_define(struct thread *thread, struct operand operand)
 
 uint64_t definedness_of_gpr(const struct thread *thread, unsigned gpr, origin_id *origin)
 {
-    uint64_t undefined = thread->register_shadow->cells[gpr];
+    uint64_t undefined = register_shadow_of(thread)->cells[gpr];
     if (origin)
-        *origin = undefined ? thread->register_shadow->origins[gpr] : 0;
+        *origin = undefined ? register_shadow_of(thread)->origins[gpr] : 0;
     return undefined;
 }

@@ -14,6 +14,8 @@ struct register_shadow {
     } tainted_image; // the last memory that many registers were saved to at once, and its parts with undefined bits
 };
 
+THREAD_STATE(struct register_shadow, register_shadow_of);
+
 extern bool definedness_tracks_origins;
 
 static inline void taint_set(struct thread *thread, unsigned bit, bool tainted)
@@ -32,15 +34,15 @@ void registers_define(struct thread *thread, struct taint_mask parts);
 // Replaces a whole general register other than the stack pointer.
 static inline void gpr_set(struct thread *thread, unsigned gpr, uint64_t undefined, origin_id origin)
 {
-    thread->register_shadow->cells[gpr] = undefined;
-    thread->register_shadow->origins[gpr] = origin;
+    register_shadow_of(thread)->cells[gpr] = undefined;
+    register_shadow_of(thread)->origins[gpr] = origin;
     taint_set(thread, gpr % 32, undefined != 0);
 }
 
 // The undefined bits of a register operand of at most 8 bytes.
 static inline uint64_t register_word(const struct thread *thread, struct operand operand)
 {
-    return thread->register_shadow->cells[operand.place / 8] >> operand.place % 8 * 8 & ones(operand.size * 8);
+    return register_shadow_of(thread)->cells[operand.place / 8] >> operand.place % 8 * 8 & ones(operand.size * 8);
 }
 
 // Returns the union of the operand's words.
@@ -52,7 +54,7 @@ void register_define(struct thread *thread, struct operand operand);
 // The flags that are undefined, with the architecture's notes on them, which lie outside FLAG_ALL.
 static inline uint64_t flags_undefined(const struct thread *thread)
 {
-    return thread->register_shadow->cells[ARCH_FLAGS_CELL];
+    return register_shadow_of(thread)->cells[ARCH_FLAGS_CELL];
 }
 
 static inline struct word flag_truth(const struct thread *thread, uint64_t flag)
@@ -63,7 +65,7 @@ static inline struct word flag_truth(const struct thread *thread, uint64_t flag)
 // `undefined` holds some of the `written` flags, and notes.
 static inline void flags_write(struct thread *thread, uint32_t written, uint64_t undefined, origin_id origin)
 {
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     uint64_t flags = (shadow->cells[ARCH_FLAGS_CELL] & FLAG_ALL & ~written) | undefined;
     shadow->cells[ARCH_FLAGS_CELL] = flags & FLAG_ALL ? flags : 0;
     if (undefined & FLAG_ALL)

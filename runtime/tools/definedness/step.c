@@ -89,7 +89,7 @@ static bool read_inputs(struct evaluation *evaluation, unsigned *invalid)
         struct input *input = &evaluation->inputs[i];
         if (operand.kind == OPERAND_GPR) {
             any |= input->undefined[0] = register_word(evaluation->thread, operand);
-            input->origins[0] = evaluation->thread->register_shadow->origins[operand.place / 8];
+            input->origins[0] = register_shadow_of(evaluation->thread)->origins[operand.place / 8];
         } else if (operand.kind == OPERAND_CONSTANT) {
             input->undefined[0] = 0;
         } else if (operand.kind == OPERAND_REGISTER) {
@@ -119,7 +119,7 @@ static void choose_origins(const struct evaluation *evaluation, origin_id fallba
 {
     const struct step_plan *plan = evaluation->plan;
     if (flags_undefined(evaluation->thread) & plan->flags_read)
-        fallback = evaluation->thread->register_shadow->origins[ARCH_FLAGS_CELL];
+        fallback = register_shadow_of(evaluation->thread)->origins[ARCH_FLAGS_CELL];
     memset(origins, 0, VALUE_WORDS * sizeof *origins);
     for (unsigned i = plan->input_count; i-- > 0;)
         for (unsigned word = words_in(plan->inputs[i].span); word-- > 0;)

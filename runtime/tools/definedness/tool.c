@@ -2,7 +2,6 @@
 // and hooks.
 #include <stdlib.h>
 
-#include "runtime/core/engine.h"
 #include "runtime/tools/definedness/registers.h"
 
 // A handler that leaves by longjmp never returns for its entry, so the oldest make way.
@@ -20,14 +19,6 @@ static void start(void)
     definedness_tracks_origins = process.options.track_origins != ORIGINS_NO;
 }
 
-static void thread_started(struct thread *thread, struct thread *parent)
-{
-    (void)parent;
-    _Static_assert(sizeof(struct register_shadow) <= sizeof thread->engine->register_shadow, "it must fit its room");
-    thread->register_shadow = memset(thread->engine->register_shadow, 0, sizeof(struct register_shadow));
-    thread->taint = (struct taint_mask){0};
-}
-
 static void forget_interrupted(struct interrupted_shadow **link)
 {
     struct interrupted_shadow *entry = *link;
@@ -37,9 +28,8 @@ static void forget_interrupted(struct interrupted_shadow **link)
 
 static void thread_ended(struct thread *thread)
 {
-    while (thread->register_shadow->interrupted)
-        forget_interrupted(&thread->register_shadow->interrupted);
-    thread->register_shadow = NULL;
+    while (register_shadow_of(thread)->interrupted)
+        forget_interrupted(&register_shadow_of(thread)->interrupted);
     thread->taint = (struct taint_mask){0};
 }
 
@@ -66,7 +56,7 @@ static bool define_all_registers(struct thread *thread)
 
 static void signal_entered(struct thread *thread, uint64_t frame)
 {
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     unsigned kept = 0;
     for (struct interrupted_shadow **link = &shadow->interrupted; *link;) {
         if ((*link)->frame == frame || ++kept == MAX_INTERRUPTED)
@@ -83,7 +73,7 @@ static void signal_entered(struct thread *thread, uint64_t frame)
 
 static void signal_returned(struct thread *thread, uint64_t frame)
 {
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     define_all_registers(thread);
     struct interrupted_shadow **link = &shadow->interrupted;
     while (*link && (*link)->frame != frame)
@@ -98,7 +88,6 @@ static void signal_returned(struct thread *thread, uint64_t frame)
 
 const struct tool definedness_tool = {
     .start = start,
-    .thread_started = thread_started,
     .thread_ended = thread_ended,
     .registers_written = registers_written,
     .scratch_registers_dropped = scratch_registers_dropped,

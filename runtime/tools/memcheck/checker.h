@@ -38,14 +38,6 @@ void report_fatal_access(struct thread *thread, uint64_t fault_address);
 // Turns the reports of invalid accesses in a range off or on again.
 void report_ignore_range(uint64_t start, uint64_t size, bool ignored);
 
-static inline bool thread_is_tainted(const struct thread *thread)
-{
-    uint32_t any = 0;
-    for (unsigned i = 0; i < ARCH_TAINT_WORDS; i++)
-        any |= thread->taint.words[i];
-    return any;
-}
-
 // Whether an access there is one to a frame that is gone, on the thread's own stack.
 static inline bool is_in_released_frame(const struct thread *thread, uint64_t address)
 {

@@ -12,7 +12,7 @@
 
 // How many bytes from the start of the span are exposed.
 uint64_t span_exposed_size(const struct span *span);
-// For struct memory_probes: any argument of a call into MPI may be a buffer.
+// For the mpi_entered event: any argument of a call into MPI may be a buffer.
 void exposure_note_call(const struct thread *thread);
 
 // ---- exposed_pool.c. With the spans' lock held. Sizes are whole pages, which have no shadow while in the pool.

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/services/allocations/allocations.h"
 #include "runtime/services/shadow/value_origins.h"
-#include "runtime/tools/cache/cache.h"
 #include "runtime/tools/memcheck/checker.h"
 
 #define IMPOSSIBLE_SIZE (1ULL << 63)
@@ -32,7 +32,7 @@ static inline struct call begin_with(struct thread *thread, unsigned argument_co
         struct wrapped_call outermost = call_stack_capture_wrapped(thread, operators_family);
         call.stack = outermost.stack;
         call.family = outermost.kind;
-        if (UNLIKELY(thread->memcheck->replacement.is_active))
+        if (UNLIKELY(memcheck_of(thread)->replacement.is_active))
             call.family = replacements_settle(thread, call.family, released);
     }
     if (UNLIKELY(thread_is_tainted(thread)) && call.is_checked)
@@ -81,10 +81,10 @@ static inline void check_size(const struct call *call, const char *function, con
         report_size(*call, function, argument, size);
 }
 
-static inline void tell_cache(const struct call *call, uint64_t start, uint64_t size)
+static inline void announce(const struct call *call, uint64_t start, uint64_t size)
 {
-    if (UNLIKELY(options_simulate_cache(&process.options)) && !call->is_library)
-        cache_heap_allocated(call->thread, start, size);
+    if (UNLIKELY(TOOLS_LISTEN(allocated)) && !call->is_library)
+        allocations_announce(call->thread, start, size);
 }
 
 static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t alignment, bool zeroed)
@@ -94,20 +94,20 @@ static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t
                           .family = call->family,
                           .may_grow = call->is_resizing,
                           .is_library = call->is_library};
-    struct heap_arena *arena = call->thread->memcheck->arena;
+    struct heap_arena *arena = memcheck_of(call->thread)->arena;
     bool is_made = alignment == HEAP_ALIGNMENT && heap_try_allocate(arena, &block, zeroed);
-    if (LIKELY(is_made && process.options.track_origins == ORIGINS_NO && !options_simulate_cache(&process.options)))
+    if (LIKELY(is_made && process.options.track_origins == ORIGINS_NO && !TOOLS_LISTEN(allocated)))
         return block.start;
     thread_need_libc(call->thread);
     if (!is_made && !heap_allocate(arena, &block, alignment, zeroed)) {
-        call->thread->memcheck->replacement.is_active = false; // an operator now runs its handler, or throws
+        memcheck_of(call->thread)->replacement.is_active = false; // an operator now runs its handler, or throws
         return 0;
     }
     if (UNLIKELY(process.options.track_origins != ORIGINS_NO))
         shadow_set_origin(block.start, size, origin_make(ORIGIN_HEAP, call->stack));
     if (tracks_value_origins())
         value_origins_set(block.start, size, call->stack);
-    tell_cache(call, block.start, size);
+    announce(call, block.start, size);
     return block.start;
 }
 
@@ -201,7 +201,7 @@ static uint64_t resize(const struct call *call, const struct block *old, uint64_
             shadow_fill(old->start + old->size, size - old->size, 0);
         else
             shadow_make_undefined(old->start + old->size, size - old->size, origin_make(ORIGIN_HEAP, call->stack));
-        tell_cache(call, old->start, size);
+        announce(call, old->start, size);
         return old->start;
     }
     uint64_t start = allocate(call, size, HEAP_ALIGNMENT, false), kept = min_u64(size, old->size);

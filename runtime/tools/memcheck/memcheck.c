@@ -4,13 +4,17 @@
 #include <string.h>
 
 #include "runtime/findings/output.h"
+#include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/syscalls/check.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
 #include "runtime/tools/memcheck/unwinding.h"
 #include "runtime/tools/memcheck/value_flow.h"
+
+DEFINE_THREAD_STATE(struct memcheck_thread, memcheck_of);
 
 static void start(void)
 {
@@ -19,8 +23,7 @@ static void start(void)
                                           .step = definedness_step,
                                           .stack_grew = origin_stack_grew,
                                           .frame_released = shadow_release_frame,
-                                          .stack_abandoned = unwinding_abandon,
-                                          .entering_mpi = exposure_note_call};
+                                          .stack_abandoned = unwinding_abandon};
     memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
     if (tracks_value_origins()) {
         memory.plan = value_flow_plan;
@@ -28,8 +31,15 @@ static void start(void)
         memory.steps_everywhere = true;
     }
     probes.memory = &memory;
+    allocations_take_over();
     definedness_reporter =
         (struct definedness_reporter){memcheck_report_access, memcheck_report_condition, memcheck_report_value};
+}
+
+// Findings and allocations ask for stacks too often to unwind.
+static struct probe_set wanted_probes(void)
+{
+    return (struct probe_set){.calls = true};
 }
 
 // The ranks of a job that is being ended have little time, and their blocks are in the middle of being used.
@@ -55,8 +65,7 @@ static void thread_started(struct thread *thread, struct thread *parent)
         shadow_map_on_demand(stack.start, stack.end - stack.start);
     if (!parent)
         unwinding_first_thread_started(thread);
-    thread->memcheck = xcalloc(1, sizeof *thread->memcheck);
-    thread->memcheck->arena = heap_arena_join();
+    memcheck_of(thread)->arena = heap_arena_join();
     origin_thread_started(thread);
     leak_thread_started(thread);
 }
@@ -64,12 +73,11 @@ static void thread_started(struct thread *thread, struct thread *parent)
 static void thread_ended(struct thread *thread)
 {
     leak_thread_ended(thread);
-    heap_arena_leave(thread->memcheck->arena);
-    free(thread->memcheck->frame_origins);
-    free(thread->memcheck->value_flow);
-    free(thread->memcheck->state_before);
-    free(thread->memcheck);
-    thread->memcheck = NULL;
+    heap_arena_leave(memcheck_of(thread)->arena);
+    free(memcheck_of(thread)->frame_origins);
+    free(memcheck_of(thread)->value_flow);
+    free(memcheck_of(thread)->state_before);
+    *memcheck_of(thread) = (struct memcheck_thread){0};
 }
 
 static bool defines(const struct module *module, const char *name)
@@ -164,6 +172,11 @@ static void signal_passed(struct thread *thread, uint64_t frame)
 }
 
 const struct tool memcheck_tool = {
+    .is_wanted = options_check_memory,
+    .needs = {&call_stack_tool, &retries_tool, &definedness_tool, &syscall_check_tool},
+    .after = &definedness_tool,
+    .wanted_probes = wanted_probes,
+    .mpi_entered = exposure_note_call,
     .start = start,
     .finish = finish,
     .thread_started = thread_started,

@@ -24,8 +24,8 @@ bool operators_mismatch(const struct block *block, unsigned released, stack_id s
 
 // Follows the calls of an operator that is not the shared C++ library's.
 void replacements_watch(uint64_t function, bool releases);
-// For a call of the allocator while thread->memcheck->replacement is active: the family that it really has. `released`
-// is the block to be freed, or 0. It gets libc by itself if it needs it.
+// For a call of the allocator while memcheck_of(thread)->replacement is active: the family that it really has.
+// `released` is the block to be freed, or 0. It gets libc by itself if it needs it.
 unsigned replacements_settle(struct thread *thread, unsigned family, uint64_t released);
 // Whether each one so far has passed its call on.
 bool replacements_all_forward(void);

@@ -40,9 +40,9 @@ bool origin_describe(origin_id origin, struct related_stack *related)
 void origin_thread_started(struct thread *thread)
 {
     if (process.options.track_origins != ORIGINS_NO)
-        thread->memcheck->frame_origins = xcalloc(1, sizeof(struct frame_origins));
+        memcheck_of(thread)->frame_origins = xcalloc(1, sizeof(struct frame_origins));
     if (tracks_value_origins())
-        thread->memcheck->value_flow = value_flow_create();
+        memcheck_of(thread)->value_flow = value_flow_create();
 }
 
 void shadow_define_received(uint64_t start, uint64_t size)
@@ -69,7 +69,7 @@ static stack_id stack_of_place(uint64_t pc)
 static origin_id frame_origin(struct thread *thread)
 {
     uint64_t pc = thread->registers.pc;
-    __auto_type place = &thread->memcheck->frame_origins->places[(pc ^ pc >> 10) % CACHED_PLACES];
+    __auto_type place = &memcheck_of(thread)->frame_origins->places[(pc ^ pc >> 10) % CACHED_PLACES];
     if (UNLIKELY(place->pc != pc || place->generation != generation)) {
         host_enter(thread);
         place->origin = origin_make(ORIGIN_STACK, stack_of_place(pc));
@@ -82,5 +82,5 @@ static origin_id frame_origin(struct thread *thread)
 
 void origin_stack_grew(struct thread *thread, uint64_t start, uint64_t size)
 {
-    shadow_make_undefined(start, size, thread->memcheck->frame_origins ? frame_origin(thread) : 0);
+    shadow_make_undefined(start, size, memcheck_of(thread)->frame_origins ? frame_origin(thread) : 0);
 }

@@ -23,7 +23,7 @@ static void note_irregular(struct thread *thread)
         return;
     has_irregular = true;
     thread_need_libc(thread);
-    const struct module *module = module_at(thread->memcheck->replacement.function);
+    const struct module *module = module_at(memcheck_of(thread)->replacement.function);
     log_note_once(NOTE_CHECK_OFF, "pooled-operators", 0,
                   "MismatchedFree is off for the blocks of operator new and delete in %s, which do not pass each call "
                   "on to malloc or free",
@@ -44,7 +44,7 @@ static unsigned running_replacement(struct thread *thread)
 
 static enum hook_action on_replacement(struct thread *thread, void *releases)
 {
-    struct replacement_call *call = &thread->memcheck->replacement;
+    struct replacement_call *call = &memcheck_of(thread)->replacement;
     if (thread->mode != MODE_PROGRAM)
         return HOOK_RUN;
     if (call->is_active && !call->has_forwarded && !has_irregular) {
@@ -80,7 +80,7 @@ static bool is_same_block(uint64_t given, uint64_t freed)
 
 unsigned replacements_settle(struct thread *thread, unsigned family, uint64_t released)
 {
-    struct replacement_call *call = &thread->memcheck->replacement;
+    struct replacement_call *call = &memcheck_of(thread)->replacement;
     unsigned running = family & FAMILY_REPLACED ? family : running_replacement(thread);
     if (!running) {
         if (!call->has_forwarded)

@@ -92,14 +92,14 @@ void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address
     struct guarded_access access = {is_pending ? forbidden : address, size, call_stack_capture(thread, pc, 0),
                                     is_write};
     if (page_state_run(forbidden, forbidden + 1, &run_end) == PAGE_RESERVED)
-        thread->memcheck->guarded_access = access;
+        memcheck_of(thread)->guarded_access = access;
     else
         report_access(thread, access, is_pending);
 }
 
 void report_fatal_access(struct thread *thread, uint64_t fault_address)
 {
-    struct guarded_access access = thread->memcheck->guarded_access;
+    struct guarded_access access = memcheck_of(thread)->guarded_access;
     if (fault_address - access.address < access.size)
         report_access(thread, access, false);
 }

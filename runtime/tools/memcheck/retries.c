@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "runtime/core/engine.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/definedness/registers.h"
@@ -45,13 +44,13 @@ static bool will_fault(const struct thread *thread, const struct step_plan *plan
 static void keep_state(struct thread *thread, const struct step_plan *plan)
 {
     host_enter(thread);
-    if (!thread->memcheck->state_before)
-        thread->memcheck->state_before = xmalloc(sizeof(struct state_before));
+    if (!memcheck_of(thread)->state_before)
+        memcheck_of(thread)->state_before = xmalloc(sizeof(struct state_before));
     host_leave(thread);
-    struct state_before *state = thread->memcheck->state_before;
+    struct state_before *state = memcheck_of(thread)->state_before;
     state->pc = thread->registers.pc;
     state->taint = thread->taint;
-    state->registers = *thread->register_shadow;
+    state->registers = *register_shadow_of(thread);
     state->size = 0;
     for (const struct operand *output = plan->outputs; output < plan->outputs + plan->output_count; output++)
         if (output->kind == OPERAND_MEMORY && output->size <= sizeof state->undefined) {
@@ -72,8 +71,8 @@ static void careful_step(struct thread *thread, const void *any_plan)
         faults |= will_fault(thread, plan, plan->outputs[i], PROT_WRITE);
     if (faults)
         keep_state(thread, plan);
-    else if (thread->memcheck->state_before)
-        thread->memcheck->state_before->pc = 0;
+    else if (memcheck_of(thread)->state_before)
+        memcheck_of(thread)->state_before->pc = 0;
     definedness_step(thread, plan);
 }
 
@@ -88,12 +87,12 @@ static const void *careful_plan(struct arena *arena, const struct instruction *i
 static void signal_entered(struct thread *thread, uint64_t frame)
 {
     (void)frame;
-    struct state_before *state = thread->memcheck->state_before;
+    struct state_before *state = memcheck_of(thread)->state_before;
     if (!state || !state->pc)
         return;
-    if (state->pc == thread->engine->interrupted.pc) {
+    if (state->pc == thread_interrupted_pc(thread)) {
         thread->taint = state->taint;
-        *thread->register_shadow = state->registers;
+        *register_shadow_of(thread) = state->registers;
         shadow_store(state->address, state->size, state->undefined, state->origin);
     }
     state->pc = 0;
@@ -134,6 +133,7 @@ static void syscall_after(struct thread *thread, const struct syscall *call, lon
 }
 
 const struct tool retries_tool = {
+    .before = &definedness_tool,
     .memory_mapped = memory_mapped,
     .memory_protected = memory_protected,
     .syscall_after = syscall_after,

@@ -27,3 +27,5 @@ struct memcheck_thread {
     struct state_before *state_before;   // see retries.c
     uint64_t thrown_at;                  // the stack pointer where the exception in flight began
 };
+
+THREAD_STATE(struct memcheck_thread, memcheck_of);

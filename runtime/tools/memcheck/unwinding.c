@@ -33,15 +33,15 @@ static enum hook_action on_longjmp(struct thread *thread, void *data)
 static enum hook_action on_throw(struct thread *thread, void *data)
 {
     (void)data;
-    thread->memcheck->thrown_at = thread_stack_pointer(thread);
+    memcheck_of(thread)->thrown_at = thread_stack_pointer(thread);
     return HOOK_RUN;
 }
 
 static enum hook_action on_catch(struct thread *thread, void *data)
 {
     (void)data;
-    unwinding_abandon(thread, thread->memcheck->thrown_at, thread_stack_pointer(thread));
-    thread->memcheck->thrown_at = 0;
+    unwinding_abandon(thread, memcheck_of(thread)->thrown_at, thread_stack_pointer(thread));
+    memcheck_of(thread)->thrown_at = 0;
     return HOOK_RUN;
 }
 

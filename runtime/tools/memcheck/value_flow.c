@@ -33,7 +33,7 @@ struct value_flow *value_flow_create(void)
 
 void value_flow_forget_calls(struct thread *thread)
 {
-    thread->memcheck->value_flow->calls = 0;
+    memcheck_of(thread)->value_flow->calls = 0;
 }
 
 const void *value_flow_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
@@ -62,7 +62,7 @@ static stack_id capture(struct thread *thread, uint64_t pc)
 
 static stack_id here(struct thread *thread)
 {
-    struct value_flow *flow = thread->memcheck->value_flow;
+    struct value_flow *flow = memcheck_of(thread)->value_flow;
     uint64_t pc = thread->registers.pc;
     if (!flow->calls)
         flow->calls = capture(thread, 0);
@@ -90,7 +90,7 @@ static void read_operand(struct thread *thread, const struct step_plan *plan, st
         else if (operand.kind == OPERAND_CONSTANT)
             origins[i] = here(thread);
         else
-            origins[i] = thread->memcheck->value_flow->registers[operand.place + i];
+            origins[i] = memcheck_of(thread)->value_flow->registers[operand.place + i];
     }
 }
 
@@ -100,7 +100,7 @@ static void write_operand(struct thread *thread, const struct step_plan *plan, s
 {
     if (operand.kind != OPERAND_MEMORY) {
         for (unsigned i = 0; i < operand.span; i++)
-            thread->memcheck->value_flow->registers[operand.place + i] =
+            memcheck_of(thread)->value_flow->registers[operand.place + i] =
                 origins ? origins[i < operand.size ? i : 0] : here(thread);
     } else if (!origins) {
         value_origins_set(address_of(thread, plan, operand), operand.size, here(thread));

@@ -33,7 +33,7 @@ static bool has_flag(uint64_t address, uint8_t flags)
 
 static bool span_lacks(const struct piece *piece, uint8_t flags)
 {
-    struct span span = layout_span(piece->layout, piece->address, piece->count);
+    struct extent span = layout_span(piece->layout, piece->address, piece->count);
     uint64_t size = span.end - span.start, data = piece->count * piece->layout->size;
     return size > data && size / SPARSEST_SPAN <= data && shadow_find(span.start, size, flags) == size;
 }
@@ -139,12 +139,12 @@ static void report_fault(struct thread *thread, const struct scan *scan, enum fa
 
 static bool sends_near_its_receives(const struct operation *operation)
 {
-    struct span around[2] = {{UINT64_MAX, 0}, {UINT64_MAX, 0}};
+    struct extent around[2] = {{UINT64_MAX, 0}, {UINT64_MAX, 0}};
     for (size_t i = 0; i < operation->pieces.count; i++) {
         const struct piece *piece = &operation->pieces.items[i];
-        struct span span = layout_span(piece->layout, piece->address, piece->count);
-        struct span *all = &around[piece->is_received];
-        *all = (struct span){min_u64(all->start, span.start), max_u64(all->end, span.end)};
+        struct extent span = layout_span(piece->layout, piece->address, piece->count);
+        struct extent *all = &around[piece->is_received];
+        *all = (struct extent){min_u64(all->start, span.start), max_u64(all->end, span.end)};
     }
     return spans_meet(around[0], around[1]);
 }
@@ -181,7 +181,7 @@ static bool expose_run(void *context, uint64_t start, uint64_t length, enum cont
 // A datatype can reach blocks that no argument of the call points into.
 static void expose_piece(const struct piece *piece)
 {
-    struct span span = layout_span(piece->layout, piece->address, piece->count);
+    struct extent span = layout_span(piece->layout, piece->address, piece->count);
     if (!memcheck_expose(span.start, span.end - span.start) && !piece->is_wild)
         layout_walk(piece->layout, piece->address, piece->count, expose_run, NULL);
 }
@@ -211,7 +211,7 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
             report_fault(thread, &scan, fault);
 }
 
-void buffers_check_range(const struct frame *frame, const char *what, uint64_t start, uint64_t size)
+void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size)
 {
     uint64_t offset = mpi.checks_memory && start ? shadow_find(start, size, SHADOW_NO_READ) : size;
     if (offset == size)

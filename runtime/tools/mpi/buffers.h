@@ -11,7 +11,7 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
 // The first `bytes` of the received ones have arrived.
 void buffers_define(const struct operation *operation, size_t first, size_t count, uint64_t bytes);
 // Plain memory that the call uses, such as an array of statuses.
-void buffers_check_range(const struct frame *frame, const char *what, uint64_t start, uint64_t size);
+void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size);
 
 // ---- pending.c
 
@@ -25,11 +25,11 @@ stack_id pending_posted_at(uint64_t address);
 
 // The program's reduction function is about to run on the buffers of unfinished operations, so their marks are off
 // until the frame's call ends.
-void pending_lift_for_reduction(struct frame *frame);
-void pending_restore(struct frame *frame);
+void pending_lift_for_reduction(struct mpi_frame *frame);
+void pending_restore(struct mpi_frame *frame);
 
 // ---- packing.c
 
 // MPI_Pack and MPI_Unpack copy definedness with the data.
-void packing_begin(struct frame *frame);
-void packing_end(struct frame *frame);
+void packing_begin(struct mpi_frame *frame);
+void packing_end(struct mpi_frame *frame);

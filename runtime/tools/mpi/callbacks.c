@@ -22,7 +22,7 @@ void callbacks_use_trampoline(uint64_t address)
 
 static enum hook_action note_callback(struct thread *thread, void *callback)
 {
-    thread->mpi->callback = callback;
+    mpi_thread_of(thread)->callback = callback;
     return HOOK_RUN;
 }
 
@@ -46,13 +46,13 @@ uint64_t callback_address(uint64_t function, bool combines)
 
 uint64_t callback_enter(struct thread *thread)
 {
-    const struct callback *callback = thread->mpi->callback;
+    const struct callback *callback = mpi_thread_of(thread)->callback;
     calls_unwind(thread, thread_stack_pointer(thread));
-    struct frame *frame = thread->mpi->frame;
-    stillness_interrupt(thread->mpi);
+    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
+    stillness_interrupt(mpi_thread_of(thread));
     if (callback->combines && mpi.checks_memory)
         // A progress thread is in no call, so what it lifts stays lifted.
-        pending_lift_for_reduction(frame ? frame : &(struct frame){0});
+        pending_lift_for_reduction(frame ? frame : &(struct mpi_frame){0});
     mode_enter(thread, MODE_PROGRAM);
     return callback->function;
 }
@@ -60,7 +60,7 @@ uint64_t callback_enter(struct thread *thread)
 void callback_leave(struct thread *thread)
 {
     calls_unwind(thread, thread_stack_pointer(thread));
-    stillness_resume(thread->mpi);
+    stillness_resume(mpi_thread_of(thread));
     mpi.clock++;
     mode_leave(thread);
 }

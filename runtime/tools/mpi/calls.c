@@ -18,14 +18,14 @@ static bool has_finalised;
 // MPI_Finalize counts as a collective on a communicator of its own, since it matches no other.
 static struct comm *finalize_comm;
 
-static void init_begin(struct frame *frame)
+static void init_begin(struct mpi_frame *frame)
 {
     (void)frame;
     output_claim_rank();
     control_set_in_job(true);
 }
 
-static void init_end(struct frame *frame)
+static void init_end(struct mpi_frame *frame)
 {
     openings++;
     if (finalize_comm || frame->function->action != ACTION_INIT)
@@ -39,7 +39,7 @@ static void init_end(struct frame *frame)
     free(ranks);
 }
 
-static void finalize_begin(struct frame *frame)
+static void finalize_begin(struct mpi_frame *frame)
 {
     if (finalize_comm) {
         frame_operation(frame)->comm = comm_retain(finalize_comm);
@@ -47,7 +47,7 @@ static void finalize_begin(struct frame *frame)
     }
 }
 
-static void finalize_end(struct frame *frame)
+static void finalize_end(struct mpi_frame *frame)
 {
     if (--openings)
         return;
@@ -65,33 +65,33 @@ void calls_report_late_leaks(struct thread *thread)
         handles_report_leaks(thread, HANDLE_INFO);
 }
 
-static void abort_begin(struct frame *frame)
+static void abort_begin(struct mpi_frame *frame)
 {
     char line[100];
     snprintf(line, sizeof line, ABORT_FAILURE_FORMAT, (int)call_argument(frame->call, ARG_CODE));
     record_failure(call_stack_capture(frame->thread, 0, 0), line);
-    frame->thread->mpi->is_aborting = true;
+    mpi_thread_of(frame->thread)->is_aborting = true;
 }
 
-static void check_unless_persistent(const struct frame *frame)
+static void check_unless_persistent(const struct mpi_frame *frame)
 {
     if (!frame->operation->is_persistent)
         operation_check(frame->operation, frame->thread);
 }
 
-static void message_begin(struct frame *frame)
+static void message_begin(struct mpi_frame *frame)
 {
     message_prepare(frame);
     check_unless_persistent(frame);
 }
 
-static void collective_begin(struct frame *frame)
+static void collective_begin(struct mpi_frame *frame)
 {
     collective_prepare(frame);
     check_unless_persistent(frame);
 }
 
-static void buffers_begin(struct frame *frame)
+static void buffers_begin(struct mpi_frame *frame)
 {
     struct operation *operation = frame_operation(frame);
     operation_add_buffer(operation, frame->call, false);
@@ -103,7 +103,7 @@ static void buffers_begin(struct frame *frame)
                             call_argument(frame->call, ARG_SIZE));
 }
 
-static void transfer_end(struct frame *frame)
+static void transfer_end(struct mpi_frame *frame)
 {
     if (call_has(frame->call, ARG_NEWREQUEST))
         return;
@@ -111,7 +111,7 @@ static void transfer_end(struct frame *frame)
     operation_deliver(frame->operation, frame->call->arrival.bytes);
 }
 
-static void duplicate_end(struct frame *frame)
+static void duplicate_end(struct mpi_frame *frame)
 {
     int64_t value;
     struct handle *handle = call_read(frame->call, ARG_NEW, 0, &value) ? handle_find(HANDLE_COMM, value) : NULL;
@@ -120,7 +120,7 @@ static void duplicate_end(struct frame *frame)
 }
 
 // A file has at most one split collective in progress.
-static void split_io_started(struct frame *frame)
+static void split_io_started(struct mpi_frame *frame)
 {
     struct handle *file = handle_find(HANDLE_FILE, call_argument(frame->call, ARG_FILE));
     if (!file || file->operation)
@@ -130,7 +130,7 @@ static void split_io_started(struct frame *frame)
     file->operation->references++;
 }
 
-static void split_io_ended(struct frame *frame)
+static void split_io_ended(struct mpi_frame *frame)
 {
     struct handle *file = handle_find(HANDLE_FILE, call_argument(frame->call, ARG_FILE));
     if (!file || !file->operation)
@@ -140,7 +140,7 @@ static void split_io_ended(struct frame *frame)
     file->operation = NULL;
 }
 
-static void allocate_end(struct frame *frame)
+static void allocate_end(struct mpi_frame *frame)
 {
     int64_t base, size = call_argument(frame->call, ARG_SIZE);
     if (mpi.checks_memory && size > 0 && call_read(frame->call, ARG_NEWBASE, 0, &base) &&
@@ -148,16 +148,16 @@ static void allocate_end(struct frame *frame)
         shadow_make_undefined(base, size, 0);
 }
 
-static void deallocate_begin(struct frame *frame)
+static void deallocate_begin(struct mpi_frame *frame)
 {
     if (mpi.checks_memory)
         memcheck_disown_block(call_argument(frame->call, ARG_BASE));
 }
 
 static const struct {
-    void (*begin)(struct frame *frame);
-    void (*succeeded)(struct frame *frame);
-    void (*failed)(struct frame *frame);
+    void (*begin)(struct mpi_frame *frame);
+    void (*succeeded)(struct mpi_frame *frame);
+    void (*failed)(struct mpi_frame *frame);
 } actions[ACTION_COUNT] = {
     [ACTION_INIT] = {init_begin, init_end, NULL},
     [ACTION_SESSION_INIT] = {init_begin, init_end, NULL},
@@ -191,7 +191,7 @@ static const struct {
 
 static void pop_frame(struct mpi_thread *thread)
 {
-    struct frame *frame = thread->frame;
+    struct mpi_frame *frame = thread->frame;
     if (frame->has_lifted_marks)
         pending_restore(frame);
     operation_release(frame->operation);
@@ -203,25 +203,25 @@ static void pop_frame(struct mpi_thread *thread)
 
 void calls_unwind(struct thread *thread, uint64_t address)
 {
-    while (thread->mpi->frame && (uint64_t)thread->mpi->frame->call < address) {
-        counting_call_failed(thread->mpi->frame);
-        pop_frame(thread->mpi);
+    while (mpi_thread_of(thread)->frame && (uint64_t)mpi_thread_of(thread)->frame->call < address) {
+        counting_call_failed(mpi_thread_of(thread)->frame);
+        pop_frame(mpi_thread_of(thread));
     }
 }
 
 void call_begin(struct thread *thread, struct mpi_call *call)
 {
-    struct mpi_thread *own = thread->mpi;
+    struct mpi_thread *own = mpi_thread_of(thread);
     calls_unwind(thread, (uint64_t)(call + 1));
-    struct frame *frame = own->spare_frames ? own->spare_frames : xcalloc(1, sizeof *frame);
+    struct mpi_frame *frame = own->spare_frames ? own->spare_frames : xcalloc(1, sizeof *frame);
     own->spare_frames = frame->outer;
-    *frame = (struct frame){.call = call,
-                            .function = call->function,
-                            .thread = thread,
-                            .clock = ++mpi.clock,
-                            .traffic = traffic_count_call(thread, call->function),
-                            .handles = {frame->handles.items, 0, frame->handles.capacity},
-                            .outer = own->frame};
+    *frame = (struct mpi_frame){.call = call,
+                                .function = call->function,
+                                .thread = thread,
+                                .clock = ++mpi.clock,
+                                .traffic = traffic_count_call(thread, call->function),
+                                .handles = {frame->handles.items, 0, frame->handles.capacity},
+                                .outer = own->frame};
     own->frame = frame;
 
     int64_t freed;
@@ -233,7 +233,7 @@ void call_begin(struct thread *thread, struct mpi_call *call)
     frame->start_ns = monotonic_ns();
 }
 
-static void add_request(struct frame *frame)
+static void add_request(struct mpi_frame *frame)
 {
     int64_t value;
     if (!call_read(frame->call, ARG_NEWREQUEST, 0, &value) || value == mpi.constants.request_null)
@@ -245,7 +245,7 @@ static void add_request(struct frame *frame)
         operation_start(operation, frame);
 }
 
-static void remove_freed_handle(const struct frame *frame)
+static void remove_freed_handle(const struct mpi_frame *frame)
 {
     enum handle_kind kind = frame->function->handle_kind;
     struct handle *handle = frame->handles.count ? handle_find_before(kind, frame->handles.items[0], frame) : NULL;
@@ -256,7 +256,7 @@ static void remove_freed_handle(const struct frame *frame)
 void call_end(struct thread *thread, const struct mpi_call *call)
 {
     calls_unwind(thread, (uint64_t)call);
-    struct frame *frame = thread->mpi->frame;
+    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
     if (!frame || frame->call != call)
         return;
     if (frame->traffic)
@@ -267,13 +267,13 @@ void call_end(struct thread *thread, const struct mpi_call *call)
     else
         counting_call_failed(frame);
     enum mpi_action action = call->function->action;
-    void (*end)(struct frame *) = call->succeeded ? actions[action].succeeded : actions[action].failed;
+    void (*end)(struct mpi_frame *) = call->succeeded ? actions[action].succeeded : actions[action].failed;
     if (end)
         end(frame);
     if (call->succeeded && call_has(call, ARG_NEWREQUEST))
         add_request(frame);
     if (call->succeeded && call_has(call, ARG_FREE))
         remove_freed_handle(frame);
-    pop_frame(thread->mpi);
+    pop_frame(mpi_thread_of(thread));
     windows_take_notes();
 }

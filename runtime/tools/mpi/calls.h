@@ -15,8 +15,8 @@ void calls_report_late_leaks(struct thread *thread);
 // ---- spawn.c
 
 // Around the calls that reach other processes.
-void spawn_begin(struct frame *frame);
-void spawn_end(struct frame *frame);
+void spawn_begin(struct mpi_frame *frame);
+void spawn_end(struct mpi_frame *frame);
 
 // ---- callbacks.c
 

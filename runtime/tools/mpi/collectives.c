@@ -17,7 +17,7 @@ static enum mpi_role role_for(struct side side, enum mpi_role send_role)
 }
 
 // The block of the buffer that belongs to one peer.
-static void add_block(struct frame *frame, struct side side, int index)
+static void add_block(struct mpi_frame *frame, struct side side, int index)
 {
     const struct mpi_call *call = frame->call;
     int64_t count = call_argument(call, role_for(side, ARG_SENDCOUNT)), place = index * count, type;
@@ -35,14 +35,14 @@ static void add_block(struct frame *frame, struct side side, int index)
     operation_add(frame->operation, side.is_received, call_argument(call, side.buffer) + place, count, layout);
 }
 
-static void add_elements(struct frame *frame, struct side side, int64_t count)
+static void add_elements(struct mpi_frame *frame, struct side side, int64_t count)
 {
     operation_add(frame->operation, side.is_received, call_argument(frame->call, side.buffer), count,
                   handle_argument(HANDLE_DATATYPE, frame->call, role_for(side, ARG_SENDTYPE)));
 }
 
 // The blocks of all peers but `skipped`, which may be NO_RANK.
-static void add_blocks(struct frame *frame, struct side side, int skipped)
+static void add_blocks(struct mpi_frame *frame, struct side side, int skipped)
 {
     int peers = frame->operation->comm->peer_count;
     if (skipped == NO_RANK && !call_has(frame->call, role_for(side, ARG_SENDDISPLS))) {
@@ -55,7 +55,7 @@ static void add_blocks(struct frame *frame, struct side side, int skipped)
 }
 
 // Gather, scatter and their kin: `many` is the side of which only the root has a block for each rank.
-static void prepare_rooted(struct frame *frame, struct side many)
+static void prepare_rooted(struct mpi_frame *frame, struct side many)
 {
     struct operation *operation = frame->operation;
     const struct comm *comm = operation->comm;
@@ -80,7 +80,7 @@ static void prepare_rooted(struct frame *frame, struct side many)
         add_blocks(frame, many, operation->is_in_place ? comm->rank : NO_RANK);
 }
 
-static void prepare_neighbours(struct frame *frame)
+static void prepare_neighbours(struct mpi_frame *frame)
 {
     const struct comm *comm = frame->operation->comm;
     bool sends_one_block = frame->function->action == ACTION_NEIGHBOR_ALLGATHER;
@@ -96,7 +96,7 @@ static void prepare_neighbours(struct frame *frame)
             add_block(frame, received, i);
 }
 
-static void prepare_reduce_scatter(struct frame *frame, struct side input)
+static void prepare_reduce_scatter(struct mpi_frame *frame, struct side input)
 {
     const struct comm *comm = frame->operation->comm;
     int64_t total = 0, own = 0;
@@ -112,7 +112,7 @@ static void prepare_reduce_scatter(struct frame *frame, struct side input)
     add_elements(frame, received, own);
 }
 
-void collective_prepare(struct frame *frame)
+void collective_prepare(struct mpi_frame *frame)
 {
     struct operation *operation = frame_operation(frame);
     const struct comm *comm = operation->comm;

@@ -40,7 +40,7 @@ struct handle *handle_find(enum handle_kind kind, int64_t value)
     return map_get_pointer(&tables[kind], value);
 }
 
-struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct frame *frame)
+struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct mpi_frame *frame)
 {
     struct handle *handle = handle_find(kind, value);
     while (handle && handle->clock > frame->clock)

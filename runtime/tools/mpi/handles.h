@@ -41,7 +41,7 @@ struct handle {
 struct handle *handle_add(enum handle_kind kind, int64_t value, struct thread *thread);
 // The newest entry, or the newest that is older than a call; NULL if there is none.
 struct handle *handle_find(enum handle_kind kind, int64_t value);
-struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct frame *frame);
+struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct mpi_frame *frame);
 void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle);
 // The object of the handle that a call has in that role, or NULL.
 void *handle_argument(enum handle_kind kind, const struct mpi_call *call, enum mpi_role role);

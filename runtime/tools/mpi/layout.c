@@ -235,10 +235,10 @@ bool layout_walk(const struct layout *layout, uint64_t address, uint64_t count, 
     return true;
 }
 
-struct span layout_span(const struct layout *layout, uint64_t address, uint64_t count)
+struct extent layout_span(const struct layout *layout, uint64_t address, uint64_t count)
 {
     uint64_t reach = (count - 1) * layout->extent;
     bool runs_back = layout->extent < 0;
-    return (struct span){address + layout->low + (runs_back ? reach : 0),
-                         address + layout->high + (runs_back ? 0 : reach)};
+    return (struct extent){address + layout->low + (runs_back ? reach : 0),
+                           address + layout->high + (runs_back ? 0 : reach)};
 }

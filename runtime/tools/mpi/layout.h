@@ -32,14 +32,14 @@ typedef bool run_visitor(void *context, uint64_t start, uint64_t length, enum co
 // Visits the runs of `count` elements at `address`. Returns false if the visitor ended the walk.
 bool layout_walk(const struct layout *layout, uint64_t address, uint64_t count, run_visitor *visit, void *context);
 
-struct span {
+struct extent {
     uint64_t start, end;
 };
 
 // Around all those runs. `count` is not 0.
-struct span layout_span(const struct layout *layout, uint64_t address, uint64_t count);
+struct extent layout_span(const struct layout *layout, uint64_t address, uint64_t count);
 
-static inline bool spans_meet(struct span a, struct span b)
+static inline bool spans_meet(struct extent a, struct extent b)
 {
     return a.start < b.end && b.start < a.end;
 }

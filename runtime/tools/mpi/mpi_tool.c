@@ -20,6 +20,8 @@
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/wrappers.h"
 
+DEFINE_THREAD_STATE(struct mpi_thread, mpi_thread_of);
+
 struct mpi_state mpi = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 static bool is_forked_copy;
 
@@ -54,8 +56,8 @@ static uint64_t on_world_joined(struct thread *thread, uint64_t address)
 static uint64_t on_request_completed(struct thread *thread, uint64_t index)
 {
     calls_unwind(thread, thread_stack_pointer(thread));
-    return !thread->mpi->frame ||
-           requests_complete(thread->mpi->frame, (int64_t)index, (const struct arrival *)hook_argument(thread, 1));
+    return !mpi_thread_of(thread)->frame || requests_complete(mpi_thread_of(thread)->frame, (int64_t)index,
+                                                              (const struct arrival *)hook_argument(thread, 1));
 }
 
 // A handle is registered only when its call ends, so until then the call's claim tells other threads.
@@ -63,9 +65,9 @@ static uint64_t on_request_is_taken(struct thread *thread, uint64_t value)
 {
     bool is_taken = handle_find(HANDLE_REQUEST, (int64_t)value);
     for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
-        is_taken |= other != thread->mpi && other->frame && other->frame->claimed_request == (int64_t)value;
-    if (!is_taken && thread->mpi->frame)
-        thread->mpi->frame->claimed_request = (int64_t)value;
+        is_taken |= other != mpi_thread_of(thread) && other->frame && other->frame->claimed_request == (int64_t)value;
+    if (!is_taken && mpi_thread_of(thread)->frame)
+        mpi_thread_of(thread)->frame->claimed_request = (int64_t)value;
     return is_taken;
 }
 
@@ -86,7 +88,7 @@ static struct lineage lineage_of_new_comm(struct thread *thread)
 {
     static uint64_t predefined_count;
     calls_unwind(thread, thread_stack_pointer(thread));
-    const struct frame *frame = thread->mpi->frame;
+    const struct mpi_frame *frame = mpi_thread_of(thread)->frame;
     if (frame && frame->operation && frame->operation->is_collective)
         return comm_lineage(frame->operation);
     if (frame && frame->function->action == ACTION_INIT)
@@ -187,15 +189,15 @@ static const struct request {
 static enum hook_action answer_request(struct thread *thread, void *data)
 {
     const struct request *request = data;
-    if (thread->mpi->is_aborting) {
-        thread->mpi->is_aborting = false;
+    if (mpi_thread_of(thread)->is_aborting) {
+        mpi_thread_of(thread)->is_aborting = false;
         control_before_abort();
         return HOOK_RETURN;
     }
     pthread_mutex_lock(&mpi.lock);
     hook_set_result(thread, request->answer(thread, hook_argument(thread, 0)));
     pthread_mutex_unlock(&mpi.lock);
-    return thread->mpi->is_aborting ? HOOK_AGAIN_IN_HOST : HOOK_RETURN;
+    return mpi_thread_of(thread)->is_aborting ? HOOK_AGAIN_IN_HOST : HOOK_RETURN;
 }
 
 static enum hook_action control_profile(struct thread *thread, void *nothing)
@@ -226,7 +228,7 @@ uint64_t request_address(const char *name)
 
 char *mpi_describe_call(const struct thread *thread)
 {
-    const struct frame *frame = thread->mpi ? thread->mpi->frame : NULL;
+    const struct mpi_frame *frame = mpi_thread_of(thread)->frame;
     if (!frame || !mode_is_mpi(thread->mode))
         return NULL;
     pthread_mutex_lock(&mpi.lock);
@@ -240,7 +242,7 @@ char *mpi_describe_call(const struct thread *thread)
 
 bool mpi_owns_thread(const struct thread *thread)
 {
-    return thread->mpi && thread->mpi->belongs_to_library;
+    return mpi_thread_of(thread)->belongs_to_library;
 }
 
 // ---- The tool
@@ -272,26 +274,25 @@ static void forked(struct thread *thread)
 {
     // The watchdog may have held it.
     mpi.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    mpi.threads = thread->mpi;
-    thread->mpi->next = NULL;
+    mpi.threads = mpi_thread_of(thread);
+    mpi_thread_of(thread)->next = NULL;
     is_forked_copy = mpi.world.size != 0;
     traffic_zero();
 }
 
 static void thread_started(struct thread *thread, struct thread *parent)
 {
-    thread->mpi = xcalloc(1, sizeof *thread->mpi);
-    thread->mpi->tid = thread->tid;
-    thread->mpi->belongs_to_library = parent && mode_is_mpi(parent->mode);
+    mpi_thread_of(thread)->tid = thread->tid;
+    mpi_thread_of(thread)->belongs_to_library = parent && mode_is_mpi(parent->mode);
     pthread_mutex_lock(&mpi.lock);
-    thread->mpi->next = mpi.threads;
-    mpi.threads = thread->mpi;
+    mpi_thread_of(thread)->next = mpi.threads;
+    mpi.threads = mpi_thread_of(thread);
     pthread_mutex_unlock(&mpi.lock);
 }
 
 static void thread_ended(struct thread *thread)
 {
-    struct mpi_thread *own = thread->mpi, **link = &mpi.threads;
+    struct mpi_thread *own = mpi_thread_of(thread), **link = &mpi.threads;
     pthread_mutex_lock(&mpi.lock);
     calls_unwind(thread, UINT64_MAX);
     while (*link != own)
@@ -300,16 +301,18 @@ static void thread_ended(struct thread *thread)
     mpi.clock++;
     pthread_mutex_unlock(&mpi.lock);
     while (own->spare_frames) {
-        struct frame *frame = own->spare_frames;
+        struct mpi_frame *frame = own->spare_frames;
         own->spare_frames = frame->outer;
         free(frame->handles.items);
         free(frame);
     }
-    free(own);
-    thread->mpi = NULL;
+    *own = (struct mpi_thread){0};
 }
 
 const struct tool mpi_tool = {
+    .is_wanted = options_count_calls,
+    .needs = {&call_stack_tool},
+    .after = &memcheck_tool,
     .start = start,
     .finish = finish,
     .checkpoint = traffic_write,

@@ -18,7 +18,7 @@ enum slot_state { SLOT_EMPTY, SLOT_FULL, SLOT_READ };
 struct box {
     _Atomic uint64_t taken, given_back; // slots, since the start
     _Atomic bool has_overflowed;
-    struct slot {
+    struct note_slot {
         _Atomic uint64_t state;
         struct note note;
     } slots[BOX_SLOTS];
@@ -101,7 +101,7 @@ bool notes_post(int rank, const struct note *note)
             return false;
         }
     } while (!atomic_compare_exchange_weak(&box->taken, &number, number + 1));
-    struct slot *slot = &box->slots[number % BOX_SLOTS];
+    struct note_slot *slot = &box->slots[number % BOX_SLOTS];
     slot->note = *note;
     slot->state = SLOT_FULL;
     return true;
@@ -114,7 +114,7 @@ bool notes_read(void (*read)(const struct note *note))
         return true;
     // A slot that is still being written must not hold up those after it.
     for (uint64_t number = box->given_back, end = box->taken; number != end; number++) {
-        struct slot *slot = &box->slots[number % BOX_SLOTS];
+        struct note_slot *slot = &box->slots[number % BOX_SLOTS];
         if (slot->state == SLOT_FULL) {
             read(&slot->note);
             slot->state = SLOT_READ;

@@ -12,7 +12,7 @@
 struct operation *active_operations;
 static struct operation *spare_operations;
 
-struct operation *frame_operation(struct frame *frame)
+struct operation *frame_operation(struct mpi_frame *frame)
 {
     if (frame->operation)
         return frame->operation;
@@ -52,7 +52,7 @@ void operation_add(struct operation *operation, bool is_received, uint64_t addre
     }
     *VECTOR_PUSH(&operation->pieces) =
         (struct piece){.address = address, .count = count, .layout = layout_retain(layout), .is_received = is_received};
-    struct span span = layout_span(layout, address, count);
+    struct extent span = layout_span(layout, address, count);
     operation->span.start = min_u64(operation->span.start, span.start);
     operation->span.end = max_u64(operation->span.end, span.end);
 }
@@ -80,7 +80,7 @@ void operation_check(struct operation *operation, struct thread *thread)
         buffers_check(thread, operation, 0, operation->pieces.count);
 }
 
-void operation_count_start(struct operation *operation, const struct frame *frame)
+void operation_count_start(struct operation *operation, const struct mpi_frame *frame)
 {
     operation->traffic = frame->traffic;
     if (frame->traffic)
@@ -89,7 +89,7 @@ void operation_count_start(struct operation *operation, const struct frame *fram
         traffic_count_message(operation->send.peer, operation->bytes_sent);
 }
 
-void operation_start(struct operation *operation, const struct frame *frame)
+void operation_start(struct operation *operation, const struct mpi_frame *frame)
 {
     if (operation->is_active)
         return;
@@ -171,7 +171,7 @@ static bool prepare_leg(struct operation *operation, const struct mpi_call *call
     return true;
 }
 
-void message_prepare(struct frame *frame)
+void message_prepare(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     struct operation *operation = frame_operation(frame);

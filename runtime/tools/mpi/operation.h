@@ -24,7 +24,7 @@ struct operation {
     uint64_t references;
     const struct mpi_function *function;
     VECTOR(struct piece) pieces;
-    struct span span; // around the pieces
+    struct extent span; // around the pieces
     uint64_t bytes_sent, bytes_received;
     struct comm *comm; // or NULL
     struct leg send, receive;
@@ -58,7 +58,7 @@ struct operation {
 extern struct operation *active_operations;
 
 // The frame's operation, made on first use.
-struct operation *frame_operation(struct frame *frame);
+struct operation *frame_operation(struct mpi_frame *frame);
 void operation_release(struct operation *operation);
 
 // Adds nothing for a count below 1 or an unknown type, which are the library's to refuse.
@@ -70,9 +70,9 @@ void operation_add_buffer(struct operation *operation, const struct mpi_call *ca
 // Before the call that starts it.
 void operation_check(struct operation *operation, struct thread *thread);
 // After that call has succeeded: counts what it sends.
-void operation_count_start(struct operation *operation, const struct frame *frame);
+void operation_count_start(struct operation *operation, const struct mpi_frame *frame);
 // Likewise, and its buffers are pending from now on.
-void operation_start(struct operation *operation, const struct frame *frame);
+void operation_start(struct operation *operation, const struct mpi_frame *frame);
 // `arrived` may be ARRIVED_UNKNOWN, for all that there is room for.
 void operation_deliver(struct operation *operation, int64_t arrived);
 // Likewise, if it is active, and its buffers are the program's again.
@@ -81,8 +81,8 @@ void operation_finish(struct operation *operation, int64_t arrived);
 void operation_abandon(struct operation *operation);
 
 // These fill in the frame's operation from the arguments.
-void message_prepare(struct frame *frame);
-void collective_prepare(struct frame *frame);
+void message_prepare(struct mpi_frame *frame);
+void collective_prepare(struct mpi_frame *frame);
 
 // Reads an element of an array argument, which may be a bad pointer.
 bool call_read(const struct mpi_call *call, enum mpi_role role, uint64_t index, int64_t *value);

@@ -7,7 +7,7 @@ struct copy {
     bool is_unpacking;
 };
 
-void packing_begin(struct frame *frame)
+void packing_begin(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     if (!mpi.checks_memory || !call_read(call, ARG_POSITION, 0, &frame->position))
@@ -32,7 +32,7 @@ static bool copy_run(void *context, uint64_t start, uint64_t length, enum conten
     return true;
 }
 
-void packing_end(struct frame *frame)
+void packing_end(struct mpi_frame *frame)
 {
     const struct operation *operation = frame->operation;
     int64_t end;

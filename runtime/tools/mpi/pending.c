@@ -89,7 +89,7 @@ struct operation *pending_owner(uint64_t address)
 {
     for (struct operation *operation = active_operations; operation; operation = operation->older) {
         for (size_t i = 0;
-             spans_meet(operation->span, (struct span){address, address + 1}) && i < operation->pieces.count; i++) {
+             spans_meet(operation->span, (struct extent){address, address + 1}) && i < operation->pieces.count; i++) {
             const struct piece *piece = &operation->pieces.items[i];
             if (piece->is_marked && !layout_walk(piece->layout, piece->address, piece->count, run_lacks, &address))
                 return operation;
@@ -107,7 +107,7 @@ stack_id pending_posted_at(uint64_t address)
     return stack;
 }
 
-void pending_lift_for_reduction(struct frame *frame)
+void pending_lift_for_reduction(struct mpi_frame *frame)
 {
     // Partial results lie in the receive buffers, and a peer may have stored them there.
     if (!frame->has_lifted_marks) {
@@ -126,7 +126,7 @@ void pending_lift_for_reduction(struct frame *frame)
     }
 }
 
-void pending_restore(struct frame *frame)
+void pending_restore(struct mpi_frame *frame)
 {
     frame->has_lifted_marks = false;
     if (--lifting_frames)

@@ -5,7 +5,7 @@
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/deadlock/counting.h"
 
-void requests_begin(struct frame *frame)
+void requests_begin(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     if (call_has(call, ARG_REQUEST)) {
@@ -31,18 +31,18 @@ void requests_begin(struct frame *frame)
     }
 }
 
-static struct handle *request_at(const struct frame *frame, size_t index)
+static struct handle *request_at(const struct mpi_frame *frame, size_t index)
 {
     return index < frame->handles.count ? handle_find_before(HANDLE_REQUEST, frame->handles.items[index], frame) : NULL;
 }
 
-struct operation *requests_operation(const struct frame *frame, size_t index)
+struct operation *requests_operation(const struct mpi_frame *frame, size_t index)
 {
     struct handle *handle = request_at(frame, index);
     return handle ? handle->operation : NULL;
 }
 
-bool requests_complete(struct frame *frame, int64_t index, const struct arrival *arrival)
+bool requests_complete(struct mpi_frame *frame, int64_t index, const struct arrival *arrival)
 {
     struct handle *handle = request_at(frame, index);
     if (!handle)
@@ -61,7 +61,7 @@ bool requests_complete(struct frame *frame, int64_t index, const struct arrival 
     return true;
 }
 
-void requests_recover(struct frame *frame)
+void requests_recover(struct mpi_frame *frame)
 {
     for (size_t i = 0; i < frame->handles.count; i++) {
         struct handle *handle = request_at(frame, i);
@@ -74,7 +74,7 @@ void requests_recover(struct frame *frame)
 }
 
 // Each is marked before the next is checked, so that overlaps among them show.
-void start_begin(struct frame *frame)
+void start_begin(struct mpi_frame *frame)
 {
     requests_begin(frame);
     for (size_t i = 0; i < frame->handles.count; i++) {
@@ -94,7 +94,7 @@ void start_begin(struct frame *frame)
     }
 }
 
-void start_undo(struct frame *frame)
+void start_undo(struct mpi_frame *frame)
 {
     for (size_t i = 0; i < frame->handles.count; i++) {
         struct operation *operation = requests_operation(frame, i);
@@ -103,7 +103,7 @@ void start_undo(struct frame *frame)
     }
 }
 
-static struct operation *partitioned_operation(const struct frame *frame, int64_t partition)
+static struct operation *partitioned_operation(const struct mpi_frame *frame, int64_t partition)
 {
     struct operation *operation = handle_argument(HANDLE_REQUEST, frame->call, ARG_REQUEST);
     bool is_valid = operation && operation->is_active && operation->is_partitioned && partition >= 0 &&
@@ -111,7 +111,7 @@ static struct operation *partitioned_operation(const struct frame *frame, int64_
     return is_valid ? operation : NULL;
 }
 
-static bool make_partition_ready(const struct frame *frame, int64_t partition)
+static bool make_partition_ready(const struct mpi_frame *frame, int64_t partition)
 {
     struct operation *operation = partitioned_operation(frame, partition);
     if (!operation || !operation->send.exists)
@@ -121,7 +121,7 @@ static bool make_partition_ready(const struct frame *frame, int64_t partition)
     return true;
 }
 
-void partition_ready_begin(struct frame *frame)
+void partition_ready_begin(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     int64_t partition = call_argument(call, ARG_FIRST);
@@ -132,7 +132,7 @@ void partition_ready_begin(struct frame *frame)
         make_partition_ready(frame, partition);
 }
 
-void partition_arrived_end(struct frame *frame)
+void partition_arrived_end(struct mpi_frame *frame)
 {
     int64_t partition = call_argument(frame->call, ARG_FIRST), has_arrived;
     struct operation *operation = partitioned_operation(frame, partition);

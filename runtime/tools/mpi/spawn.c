@@ -72,7 +72,7 @@ static bool add_argvs(word_list *words, const struct mpi_call *call, size_t coun
     return true;
 }
 
-void spawn_begin(struct frame *frame)
+void spawn_begin(struct mpi_frame *frame)
 {
     mpi.has_outside_peers = true;
     struct mpi_call *call = frame->call;
@@ -100,7 +100,7 @@ void spawn_begin(struct frame *frame)
     free(words.items);
 }
 
-void spawn_end(struct frame *frame)
+void spawn_end(struct mpi_frame *frame)
 {
     if (frame->scratch)
         space_release(frame->scratch, frame->scratch_size);

@@ -24,7 +24,7 @@ struct mpi_state {
 extern struct mpi_state mpi;
 
 // An MPI call in progress. Calls nest only through callbacks.
-struct frame {
+struct mpi_frame {
     struct mpi_call *call; // in the guest, and stale after a longjmp out of a callback
     const struct mpi_function *function;
     struct thread *thread;
@@ -38,11 +38,11 @@ struct frame {
     bool has_lifted_marks;
     bool has_completed_request;
     _Atomic unsigned interruptions; // callbacks and signal handlers that are running in it
-    struct frame *outer;
+    struct mpi_frame *outer;
 };
 
 struct mpi_thread {
-    struct frame *frame, *spare_frames;
+    struct mpi_frame *frame, *spare_frames;
     const struct callback *callback; // between the library's call and the trampoline's request
     bool is_aborting;                // its request goes on in host context, to save the job's counts
     bool belongs_to_library;
@@ -51,3 +51,5 @@ struct mpi_thread {
     _Atomic unsigned interruptions; // as in a frame, while it has none
     struct mpi_thread *next;
 };
+
+THREAD_STATE(struct mpi_thread, mpi_thread_of);

@@ -15,7 +15,7 @@ struct window {
     struct comm *comm; // its own; the identity is the key of its notes
     uint64_t base;     // 0 in a dynamic window, whose displacements are addresses
     int64_t unit;
-    VECTOR(struct span) regions;
+    VECTOR(struct extent) regions;
     bool is_exact;
     VECTOR(struct operation *) operations;
     struct map lone_sends; // the operations that only read one buffer, by a hash of it and their target
@@ -35,8 +35,8 @@ static void read_note(const struct note *note)
         const struct window *window = windows.items[i];
         uint64_t start = window->base + note->displacement * window->unit + note->offset;
         for (size_t j = 0; window->comm->identity == note->window && j < window->regions.count; j++) {
-            struct span written = {max_u64(start, window->regions.items[j].start),
-                                   min_u64(start + note->length, window->regions.items[j].end)};
+            struct extent written = {max_u64(start, window->regions.items[j].start),
+                                     min_u64(start + note->length, window->regions.items[j].end)};
             if (written.start < written.end)
                 shadow_define(written.start, written.end - written.start);
         }
@@ -92,14 +92,14 @@ void window_free(struct window *window)
     free(window);
 }
 
-static void check_exposed_memory(const struct frame *frame)
+static void check_exposed_memory(const struct mpi_frame *frame)
 {
     if (call_argument(frame->call, ARG_SIZE) > 0)
         buffers_check_range(frame, "Window memory", call_argument(frame->call, ARG_BASE),
                             call_argument(frame->call, ARG_SIZE));
 }
 
-void window_create_begin(struct frame *frame)
+void window_create_begin(struct mpi_frame *frame)
 {
     collective_prepare(frame);
     check_exposed_memory(frame);
@@ -110,12 +110,12 @@ void window_create_begin(struct frame *frame)
 
 static void add_region(struct window *window, uint64_t start, int64_t size)
 {
-    *VECTOR_PUSH(&window->regions) = (struct span){start, start + size};
+    *VECTOR_PUSH(&window->regions) = (struct extent){start, start + size};
     if (!window->is_exact && mpi.checks_memory)
         shadow_define(start, size);
 }
 
-void window_create_end(struct frame *frame)
+void window_create_end(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     struct comm *comm = frame->operation->comm;
@@ -135,7 +135,7 @@ void window_create_end(struct frame *frame)
     *VECTOR_PUSH(&windows) = handle->window = window;
 }
 
-void window_attach_end(struct frame *frame)
+void window_attach_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
     check_exposed_memory(frame);
@@ -143,7 +143,7 @@ void window_attach_end(struct frame *frame)
         add_region(window, call_argument(frame->call, ARG_BASE), call_argument(frame->call, ARG_SIZE));
 }
 
-void window_detach_end(struct frame *frame)
+void window_detach_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
     windows_take_notes();
@@ -187,7 +187,7 @@ static void tell_target(const struct window *window, const struct mpi_call *call
         notes_post(posting.rank, &posting.note);
 }
 
-void one_sided_begin(struct frame *frame)
+void one_sided_begin(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     struct window *window = handle_argument(HANDLE_WIN, call, ARG_WIN);
@@ -225,7 +225,7 @@ static bool repeats_a_send(struct window *window, const struct operation *operat
     return repeats;
 }
 
-void one_sided_end(struct frame *frame)
+void one_sided_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
     struct operation *operation = frame->operation;
@@ -245,20 +245,20 @@ void one_sided_end(struct frame *frame)
     *VECTOR_PUSH(&window->operations) = operation;
 }
 
-static struct window *window_of(const struct frame *frame)
+static struct window *window_of(const struct mpi_frame *frame)
 {
     struct handle *freed = frame->handles.count ? handle_find(HANDLE_WIN, frame->handles.items[0]) : NULL;
     return freed ? freed->window : handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
 }
 
-struct comm *window_comm(const struct frame *frame)
+struct comm *window_comm(const struct mpi_frame *frame)
 {
     const struct window *window = window_of(frame);
     return window ? window->comm : NULL;
 }
 
 // The operation says only what the call waits for.
-void window_synchronise_begin(struct frame *frame)
+void window_synchronise_begin(struct mpi_frame *frame)
 {
     struct window *window = window_of(frame);
     if (!window || !call_is(frame->call, TRAIT_WAITS))
@@ -269,7 +269,7 @@ void window_synchronise_begin(struct frame *frame)
     operation->target = (int)call_argument(frame->call, ARG_TARGET);
 }
 
-void window_synchronise_end(struct frame *frame)
+void window_synchronise_end(struct mpi_frame *frame)
 {
     struct window *window = window_of(frame);
     enum mpi_action action = frame->function->action;

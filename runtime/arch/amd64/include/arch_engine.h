@@ -36,7 +36,6 @@ struct arch_engine {
         forbidding_flags[2][32]; // in each byte, the shadow flags that a store may not simply clear: unchecked, checked
     uint64_t undefined_flags, unusual_flags; // in each byte, SHADOW_UNDEFINED and all the others
     uint64_t zero;
-    uint64_t guest_gs_base;
     bool has_lent_gs; // see service_lend_gs()
 
     // Trampolines.

@@ -40,6 +40,7 @@ struct registers {
     uint64_t flags;
     uint64_t pc;
     uint64_t thread_pointer; // the %fs base
+    uint64_t gs_base;        // the guest's own, while the register may hold SHADOW_OFFSET
 };
 
 struct arch_instruction {

@@ -40,8 +40,8 @@ enum {
     X87_CELLS = 2,
 
     ARCH_FLAGS_CELL = ARCH_GPR_COUNT,
-    ARCH_DETOUR_CELLS, // those that the detour of a jump may change
-    X87_STATUS_CELL = ARCH_DETOUR_CELLS,
+    ARCH_LOOKAHEAD_CELLS, // those that the look-ahead at a jump may change
+    X87_STATUS_CELL = ARCH_LOOKAHEAD_CELLS,
     FIRST_MASK_CELL,
     // st(0) to st(7), which move as the stack does. The MMX registers are their low cells.
     FIRST_X87_CELL = FIRST_MASK_CELL + 8,

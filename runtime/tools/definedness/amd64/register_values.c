@@ -1,5 +1,4 @@
 // Gives the rules the values of registers that are still live in the processor.
-#include "runtime/core/engine.h"
 #include "runtime/tools/definedness/registers.h"
 
 // In live_registers.S.
@@ -24,7 +23,5 @@ void arch_register_values(struct operand operand, uint64_t values[VALUE_WORDS])
 
 uint64_t segment_base(const struct registers *registers, enum address_segment segment)
 {
-    _Static_assert(offsetof(struct thread, registers) == 0, "the registers lead to their thread");
-    return segment == IN_FS ? registers->thread_pointer
-                            : ((const struct thread *)registers)->engine->arch.guest_gs_base;
+    return segment == IN_FS ? registers->thread_pointer : registers->gs_base;
 }

@@ -147,8 +147,8 @@ static void save_components(struct thread *thread, const struct step_plan *plan,
         tainted |= (uint64_t)save_registers(thread, plan, run, image + offset_of(part, format), size) << part;
     }
     if (tainted) {
-        thread->register_shadow->tainted_image.address = image;
-        thread->register_shadow->tainted_image.parts = tainted;
+        register_shadow_of(thread)->tainted_image.address = image;
+        register_shadow_of(thread)->tainted_image.parts = tainted;
     }
 }
 
@@ -159,9 +159,9 @@ static void restore_components(struct thread *thread, const struct step_plan *pl
         !guest_values(thread, header, image + HEADER_OFFSET, sizeof header))
         return;
     // A processor may call a component absent because its undefined bits happen to be zeros.
-    if (thread->register_shadow->tainted_image.address == image) {
-        header[0] |= thread->register_shadow->tainted_image.parts;
-        thread->register_shadow->tainted_image.address = 0;
+    if (register_shadow_of(thread)->tainted_image.address == image) {
+        header[0] |= register_shadow_of(thread)->tainted_image.parts;
+        register_shadow_of(thread)->tainted_image.address = 0;
     }
     if (parts & 1U << PART_X87)
         cells_define(thread, X87_STATUS_CELL, 1);
@@ -199,7 +199,7 @@ void step_zero_vectors(struct thread *thread, const struct step_plan *plan)
 // It pushes the frame pointer and, in a nested procedure, as many more as `constant` says.
 void step_enter(struct thread *thread, const struct step_plan *plan)
 {
-    const struct register_shadow *shadow = thread->register_shadow;
+    const struct register_shadow *shadow = register_shadow_of(thread);
     unsigned size = plan->outputs[0].size;
     uint64_t slot = arch_address(&thread->registers, &plan->addresses[0]);
     checked_define(thread, plan, slot - plan->constant * size, (plan->constant + 1) * size);

@@ -22,7 +22,7 @@ struct string {
 static struct string string_of(struct thread *thread, const struct step_plan *plan, enum repeat repeat)
 {
     uint64_t count_bits = plan->addresses[0].is_narrow ? UINT32_MAX : UINT64_MAX;
-    const struct register_shadow *shadow = thread->register_shadow;
+    const struct register_shadow *shadow = register_shadow_of(thread);
     if (plan_checks(plan) && UNLIKELY(shadow->cells[RCX])) {
         if (shadow->cells[RCX] & count_bits)
             report_condition(thread, shadow->origins[RCX]);
@@ -170,7 +170,7 @@ static void repeat_comparison(struct thread *thread, const struct step_plan *pla
     for (uint64_t index = 0; index < string.compared; index++) {
         step_element(&string, index);
         if (index + 1 < string.count && flags_undefined(thread) & FLAG_ZERO) {
-            report_condition(thread, thread->register_shadow->origins[ARCH_FLAGS_CELL]);
+            report_condition(thread, register_shadow_of(thread)->origins[ARCH_FLAGS_CELL]);
             flags_write(thread, FLAG_ALL, 0, 0);
         }
     }

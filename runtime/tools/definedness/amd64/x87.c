@@ -9,7 +9,7 @@ static void rotate(struct thread *thread, unsigned distance)
 {
     if (!(thread->taint.words[TAINT_X87 / 32] >> TAINT_X87 % 32 & 1))
         return;
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     uint64_t cells[STACK_CELLS];
     origin_id origins[STACK_CELLS];
     for (unsigned i = 0; i < STACK_CELLS; i++) {

@@ -26,8 +26,8 @@ enum {
 
     ARCH_FLAGS_CELL = ARCH_GPR_COUNT,
     FIRST_CR_CELL,
-    ARCH_DETOUR_CELLS = FIRST_CR_CELL + CR_FIELDS, // those that the detour of a jump may change
-    LR_CELL = ARCH_DETOUR_CELLS,
+    ARCH_LOOKAHEAD_CELLS = FIRST_CR_CELL + CR_FIELDS, // those that the look-ahead at a jump may change
+    LR_CELL = ARCH_LOOKAHEAD_CELLS,
     CTR_CELL,
     // Each VSR is in little-endian order. They run from 63 down to 0, so that a pair or an accumulator is too.
     FIRST_VECTOR_CELL,

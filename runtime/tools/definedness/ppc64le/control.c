@@ -10,14 +10,14 @@ static bool is_set(const struct thread *thread, unsigned bit)
 struct word condition_truth(const struct thread *thread, unsigned condition)
 {
     unsigned bit = condition / 2;
-    uint64_t field = thread->register_shadow->cells[arch_condition_cell(condition)];
+    uint64_t field = register_shadow_of(thread)->cells[arch_condition_cell(condition)];
     return word_of(is_set(thread, bit) ^ (condition & 1), field >> bit % CR_FIELD_BITS * 8 & 1);
 }
 
 // Returns whether the count's test passes.
 static bool count_down(struct thread *thread, bool wants_zero)
 {
-    struct register_shadow *shadow = thread->register_shadow;
+    struct register_shadow *shadow = register_shadow_of(thread);
     struct word count = word_of(thread->registers.ctr, shadow->cells[CTR_CELL]);
     bool is_undecided = word_is_equal(count, word_known(1)).undefined;
     if (is_undecided)
@@ -64,7 +64,7 @@ void step_trap(struct thread *thread, const struct step_plan *plan)
 
 void step_from_cr(struct thread *thread, const struct step_plan *plan)
 {
-    const struct register_shadow *shadow = thread->register_shadow;
+    const struct register_shadow *shadow = register_shadow_of(thread);
     uint64_t undefined = 0;
     origin_id origin = 0;
     for (unsigned bit = 0; bit < CR_FIELDS * CR_FIELD_BITS; bit++) {

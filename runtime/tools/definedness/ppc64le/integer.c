@@ -1,5 +1,5 @@
 // The step of instructions that compute on scalars in registers. Each is carried out on partly known words (word.h),
-// which gives the undefined bits of its result, and with them the value that a record form or a detour needs.
+// which gives the undefined bits of its result, and with them the value that a record form or a look-ahead needs.
 // Lean context.
 #include "runtime/tools/definedness/branch.h"
 #include "runtime/tools/definedness/ppc64le/power_rules.h"
@@ -65,7 +65,7 @@ struct word scalar_input(const struct thread *thread, const struct step_plan *pl
 
 origin_id origin_of_inputs(const struct thread *thread, const struct step_plan *plan)
 {
-    const origin_id *origins = thread->register_shadow->origins;
+    const origin_id *origins = register_shadow_of(thread)->origins;
     if (plan->rule == rule_select && !condition_truth(thread, plan->variant).undefined)
         return origins[plan->inputs[condition_truth(thread, plan->variant).value].place / 8];
     for (unsigned i = 0; i < plan->input_count; i++)
@@ -409,17 +409,17 @@ void step_integer(struct thread *thread, const struct step_plan *plan)
     write_shadow(thread, plan, &outcome);
 }
 
-// ---- Detours.
+// ---- Look-ahead.
 
-bool plan_can_be_foreseen(const struct step_plan *plan)
+bool plan_can_be_simulated(const struct step_plan *plan)
 {
     struct operand first = plan->outputs[0];
-    return plan->step == step_integer && rule_table[power_plan_of(plan)->operation].traits & FORESEEN &&
-           !(plan->flags_written & FLAG_OVERFLOWS) && first.place / 8 < ARCH_DETOUR_CELLS &&
+    return plan->step == step_integer && rule_table[power_plan_of(plan)->operation].traits & SIMULATED &&
+           !(plan->flags_written & FLAG_OVERFLOWS) && first.place / 8 < ARCH_LOOKAHEAD_CELLS &&
            first.place / 8 != ARCH_STACK_POINTER;
 }
 
-void plan_foresee(struct thread *thread, const struct step_plan *plan)
+void plan_simulate(struct thread *thread, const struct step_plan *plan)
 {
     struct registers *registers = &thread->registers;
     struct outcome outcome = outcome_of(thread, plan);

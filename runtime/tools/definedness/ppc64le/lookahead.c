@@ -1,25 +1,15 @@
-// Decodes the code after an instruction, to find what a load is for, and the detours of a conditional branch (see
-// runtime/tools/definedness/branch.h).
+// Decodes the code after an instruction, to find what a load is for, and for the look-ahead at a conditional branch
+// (see branch.h).
 #include "runtime/arch/ppc64le/decode.h"
 #include "runtime/core/port.h"
-#include "runtime/core/space.h"
 #include "runtime/tools/definedness/branch.h"
 #include "runtime/tools/definedness/ppc64le/power_rules.h"
 
-enum { THE_CALLER = 1, WORD = 4 };
+enum { THE_CALLER = 1 };
 
 uint64_t taken_side_of(const struct instruction *branch)
 {
     return branch->arch.branch.links ? 0 : branch->flow == FLOW_RETURN ? THE_CALLER : branch->target;
-}
-
-static bool decode_at(uint64_t address, struct instruction *instruction)
-{
-    uint8_t bytes[ARCH_MAX_INSTRUCTION_LENGTH];
-    size_t available = sizeof bytes;
-    while (available && (address <= THE_CALLER || !guest_read(bytes, address, available)))
-        available -= WORD;
-    return decode_instruction(address, bytes, available, instruction) == DECODE_OK;
 }
 
 static bool compares_bytes(const struct opcode *opcode)
@@ -49,7 +39,7 @@ bool loads_string(const struct instruction *load)
     uint64_t vsrs = load->arch.vsrs_written;
     struct instruction next = *load;
     for (unsigned count = 0; count < FARTHEST && (gprs | vsrs); count++) {
-        if (!decode_at(next.address + next.length, &next) || next.flow != FLOW_NEXT)
+        if (!decode_guest_code(next.address + next.length, &next) || next.flow != FLOW_NEXT)
             break;
         bool takes_them = !next.access_count && (next.arch.gprs_read & gprs || next.arch.vsrs_read & vsrs);
         if (takes_them && compares_bytes(next.arch.opcode))
@@ -66,11 +56,11 @@ static bool is_padding(const struct instruction *instruction)
     return instruction->arch.word == NOP || instruction->arch.word == GROUP_ENDING_NOP;
 }
 
-// Past padding, a plain jump and a plain return, so that two ways to the same code compare equal.
-static uint64_t destination_of(uint64_t address)
+// A plain return counts as a jump to THE_CALLER.
+uint64_t arch_final_destination(uint64_t address)
 {
     struct instruction instruction;
-    for (unsigned jumps = 0; jumps < 2 && decode_at(address, &instruction);) {
+    for (unsigned jumps = 0; jumps < 2 && decode_guest_code(address, &instruction);) {
         bool is_plain_jump = instruction.arch.opcode->operation == OP_BRANCH && !is_conditional(&instruction) &&
                              taken_side_of(&instruction);
         if (!is_plain_jump && !is_padding(&instruction))
@@ -81,28 +71,11 @@ static uint64_t destination_of(uint64_t address)
     return address;
 }
 
-void arch_find_detour(const struct branch *branch, unsigned side, struct detour *detour)
+bool arch_read_conditional_jump(const struct instruction *instruction, struct conditional_jump *jump)
 {
-    uint64_t other_side = destination_of(branch->sides[!side]);
-    uint64_t address = branch->sides[side];
-    struct instruction instruction;
-    for (unsigned count = 0; other_side && count < MAX_DETOUR_LENGTH; count++) {
-        address = destination_of(address);
-        if (address == other_side || !decode_at(address, &instruction))
-            return;
-        const struct branch_fields *fields = &instruction.arch.branch;
-        address += instruction.length;
-        if (fields->tests_bit && !fields->counts_down) {
-            bool rejoins_if_taken = destination_of(taken_side_of(&instruction)) == other_side;
-            if (!rejoins_if_taken && destination_of(address) != other_side)
-                return;
-            address = rejoins_if_taken ? address : taken_side_of(&instruction);
-            detour->steps[count].rejoins_if = condition_of(fields->bi, fields->wants_set == rejoins_if_taken);
-            detour->length = count + 1;
-        } else {
-            detour->steps[count].plan = definedness_plan(branch->arena, &instruction, CHECK_ALL);
-            if (!plan_can_be_foreseen(detour->steps[count].plan))
-                return;
-        }
-    }
+    const struct branch_fields *fields = &instruction->arch.branch;
+    *jump = (struct conditional_jump){
+        taken_side_of(instruction),
+        {condition_of(fields->bi, !fields->wants_set), condition_of(fields->bi, fields->wants_set)}};
+    return fields->tests_bit && !fields->counts_down;
 }

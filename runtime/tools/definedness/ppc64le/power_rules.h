@@ -27,7 +27,7 @@ enum rule_trait {
     SAME_IS_COPY = 0x4,     // or it is that register
     SWAPS = 0x8,            // the rule takes them the other way round
     IS_INTEGER = 0x10,      // step_integer() knows it, unless it is on vectors or memory
-    FORESEEN = 0x20,        // and gives its value too
+    SIMULATED = 0x20,       // and gives its value too
     MOVES_BYTES = 0x40,     // for rule_move: a constant count or index makes it a fixed rearrangement
 };
 

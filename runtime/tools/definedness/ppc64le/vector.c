@@ -51,7 +51,7 @@ static unsigned checked_length(struct thread *thread, const struct step_plan *pl
     length.place += 7;
     length.size = length.span = 1;
     if (plan_checks(plan) && register_word(thread, length)) {
-        report_condition(thread, thread->register_shadow->origins[length.place / 8]);
+        report_condition(thread, register_shadow_of(thread)->origins[length.place / 8]);
         register_define(thread, plan->inputs[1]);
     }
     return min_u64(thread->registers.gpr[length.place / 8] >> 56, VSR_SIZE);

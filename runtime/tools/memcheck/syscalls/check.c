@@ -255,6 +255,7 @@ static void thread_ended(struct thread *thread)
 }
 
 const struct tool syscall_check_tool = {
+    .after = &memcheck_tool,
     .start = syscall_table_start,
     .thread_ended = thread_ended,
     .syscall_before = syscall_before,

@@ -24,7 +24,7 @@ void blocked_state_counts(struct statement *statement)
     for (struct operation *operation = oldest; operation; operation = operation->newer)
         add_receive(statement, operation);
     for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next)
-        for (const struct frame *frame = thread->frame; frame; frame = frame->outer)
+        for (const struct mpi_frame *frame = thread->frame; frame; frame = frame->outer)
             add_receive(statement, frame->operation);
 }
 
@@ -129,7 +129,7 @@ static void add_operation(struct listing *listing, const struct operation *opera
         add_message(listing, operation);
 }
 
-static void add_requests(struct listing *listing, const struct frame *frame)
+static void add_requests(struct listing *listing, const struct mpi_frame *frame)
 {
     bool needs_all = frame->function->action == ACTION_COMPLETE_ALL;
     for (size_t i = 0; i < frame->handles.count; i++) {
@@ -148,7 +148,7 @@ static void add_requests(struct listing *listing, const struct frame *frame)
     }
 }
 
-void blocked_state_call(struct statement *statement, const struct frame *frame)
+void blocked_state_call(struct statement *statement, const struct mpi_frame *frame)
 {
     const struct mpi_function *function = frame->function;
     struct listing listing = {statement, function->name, true};

@@ -7,4 +7,4 @@
 // Adds the ledger and the posted receives. A statement that is to prove anything starts with this.
 void blocked_state_counts(struct statement *statement);
 // Adds the call and its waits.
-void blocked_state_call(struct statement *statement, const struct frame *frame);
+void blocked_state_call(struct statement *statement, const struct mpi_frame *frame);

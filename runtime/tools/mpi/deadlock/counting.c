@@ -16,11 +16,11 @@ static bool is_counted(const struct operation *operation, const struct leg *leg)
 }
 
 // Sends that other threads have counted, and that the library may still get after this one.
-static uint64_t overlapping_sends(const struct operation *operation, const struct frame *own)
+static uint64_t overlapping_sends(const struct operation *operation, const struct mpi_frame *own)
 {
     uint64_t count = 0;
     for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next) {
-        const struct frame *frame = thread->frame;
+        const struct mpi_frame *frame = thread->frame;
         if (!frame || frame == own)
             continue;
         const struct leg *leg = frame->operation ? &frame->operation->send : NULL;
@@ -32,7 +32,7 @@ static uint64_t overlapping_sends(const struct operation *operation, const struc
     return count;
 }
 
-void counting_note_order(struct operation *operation, const struct frame *frame)
+void counting_note_order(struct operation *operation, const struct mpi_frame *frame)
 {
     operation->poster = frame->thread->number;
     if (!is_counted(operation, &operation->send))
@@ -69,7 +69,7 @@ void counting_finish(struct operation *operation, const struct arrival *arrival)
         mpi.ledger.doubtful_messages++;
 }
 
-void counting_cancel(struct frame *frame)
+void counting_cancel(struct mpi_frame *frame)
 {
     requests_begin(frame);
     struct operation *operation = requests_operation(frame, 0);
@@ -102,7 +102,7 @@ static int64_t block_bytes(const struct mpi_call *call, bool is_root)
                   : -1;
 }
 
-static void enter_collective(const struct frame *frame)
+static void enter_collective(const struct mpi_frame *frame)
 {
     struct operation *operation = frame->operation;
     struct comm *comm = operation->comm;
@@ -125,7 +125,7 @@ static void count_epoch(const struct comm *comm, const rank_list *peers, int tag
         count(&mpi.ledger, (struct envelope){comm->identity, peers->items[i], tag});
 }
 
-static void open_epoch(rank_list *peers, const struct frame *frame)
+static void open_epoch(rank_list *peers, const struct mpi_frame *frame)
 {
     const rank_list *group = handle_argument(HANDLE_GROUP, frame->call, ARG_GROUP);
     peers->count = 0;
@@ -136,7 +136,7 @@ static void open_epoch(rank_list *peers, const struct frame *frame)
         mpi.has_lost_count = true;
 }
 
-static void window_call_succeeded(const struct frame *frame, struct comm *comm)
+static void window_call_succeeded(const struct mpi_frame *frame, struct comm *comm)
 {
     enum mpi_action action = frame->function->action;
     if (action == ACTION_EXPOSE) {
@@ -155,7 +155,7 @@ static void window_call_succeeded(const struct frame *frame, struct comm *comm)
 
 // ---- Calls
 
-void counting_call_begins(struct frame *frame)
+void counting_call_begins(struct mpi_frame *frame)
 {
     struct operation *operation = frame->operation;
     if (frame->function->traits & TRAIT_UNLISTED)
@@ -172,7 +172,7 @@ void counting_call_begins(struct frame *frame)
     }
 }
 
-void counting_call_succeeded(struct frame *frame)
+void counting_call_succeeded(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     struct operation *operation = frame->operation;
@@ -188,7 +188,7 @@ void counting_call_succeeded(struct frame *frame)
         counting_finish(operation, has_happened ? &call->arrival : &(struct arrival){.is_cancelled = true});
 }
 
-void counting_call_failed(const struct frame *frame)
+void counting_call_failed(const struct mpi_frame *frame)
 {
     const struct operation *operation = frame->operation;
     enum mpi_action action = frame->function->action;

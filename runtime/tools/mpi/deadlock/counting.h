@@ -7,17 +7,17 @@
 enum { EPOCH_TAG_POST, EPOCH_TAG_COMPLETE };
 
 // Once the frame's operation is filled in; and after the call has succeeded, before its request is registered.
-void counting_call_begins(struct frame *frame);
-void counting_call_succeeded(struct frame *frame);
+void counting_call_begins(struct mpi_frame *frame);
+void counting_call_succeeded(struct mpi_frame *frame);
 // The call has failed, or was left by longjmp or an exception. Nobody knows what it has sent or received.
-void counting_call_failed(const struct frame *frame);
+void counting_call_failed(const struct mpi_frame *frame);
 
 // For MPI_Startall, which starts its requests in any order: first this for all of them, then the second.
-void counting_note_order(struct operation *operation, const struct frame *frame);
+void counting_note_order(struct operation *operation, const struct mpi_frame *frame);
 void counting_post(struct operation *operation);
 // The operation is over. `arrival` is NULL if no status tells how.
 void counting_finish(struct operation *operation, const struct arrival *arrival);
-void counting_cancel(struct frame *frame);
+void counting_cancel(struct mpi_frame *frame);
 
 static inline struct envelope leg_envelope(const struct operation *operation, const struct leg *leg)
 {

@@ -51,18 +51,18 @@ static bool only_a_thread_can_end(const struct syscall *call)
 
 static void set_asleep(struct mpi_thread *thread, bool is_asleep)
 {
-    if (thread && (thread->sleeps & 1) != is_asleep)
+    if ((thread->sleeps & 1) != is_asleep)
         thread->sleeps++;
 }
 
 void stillness_syscall_before(struct thread *thread, const struct syscall *call)
 {
-    set_asleep(thread->mpi, !mode_is_mpi(thread->mode) && only_a_thread_can_end(call));
+    set_asleep(mpi_thread_of(thread), !mode_is_mpi(thread->mode) && only_a_thread_can_end(call));
 }
 
 void stillness_syscall_after(struct thread *thread, const struct syscall *call, long result)
 {
-    set_asleep(thread->mpi, false);
+    set_asleep(mpi_thread_of(thread), false);
     if (call->number == SYS_rt_sigaction && !result && !mode_is_mpi(thread->mode))
         note_handler(call);
 }
@@ -87,16 +87,14 @@ void stillness_resume(struct mpi_thread *thread)
 void stillness_signal_entered(struct thread *thread, uint64_t frame)
 {
     (void)frame;
-    set_asleep(thread->mpi, false);
-    if (thread->mpi)
-        stillness_interrupt(thread->mpi);
+    set_asleep(mpi_thread_of(thread), false);
+    stillness_interrupt(mpi_thread_of(thread));
 }
 
 void stillness_signal_returned(struct thread *thread, uint64_t frame)
 {
     (void)frame;
-    if (thread->mpi)
-        stillness_resume(thread->mpi);
+    stillness_resume(mpi_thread_of(thread));
 }
 
 // The letter that `ps` shows, or 0.
@@ -143,7 +141,7 @@ struct stillness stillness_now(bool asks_kernel)
 {
     struct stillness now = {.activity = mpi.clock, .obstacle = obstacle_of_process()};
     for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next) {
-        const struct frame *frame = thread->frame;
+        const struct mpi_frame *frame = thread->frame;
         if (frame && frame->function->action != ACTION_ABORT && (!now.oldest_call || frame->clock < now.oldest_call)) {
             now.oldest_call = frame->clock;
             now.is_interrupted = frame->interruptions;

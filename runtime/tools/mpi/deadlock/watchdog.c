@@ -71,7 +71,7 @@ static void state_calls(const struct stillness *seen)
         free(blocked_calls.items[--blocked_calls.count].description);
     uint64_t now_ns = monotonic_ns();
     for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next) {
-        const struct frame *frame = thread->frame;
+        const struct mpi_frame *frame = thread->frame;
         if (!frame || (seen->obstacle && frame->clock != seen->oldest_call &&
                        (now_ns - frame->start_ns) / NS_PER_MS < timeout_ms()))
             continue;

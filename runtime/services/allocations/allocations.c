@@ -1,14 +1,11 @@
 // Watches malloc and its relatives, and names each block for the first call outside them.
-#include "runtime/tools/cache/allocations.h"
+#include "runtime/services/allocations/allocations.h"
 
 #include <stdatomic.h>
 
 #include "runtime/core/call_stack.h"
 #include "runtime/core/hook.h"
-#include "runtime/core/process.h"
 #include "runtime/core/space.h"
-#include "runtime/tools/cache/cache.h"
-#include "runtime/tools/cache/hierarchy.h"
 
 enum { NO_ARGUMENT = -1, MAX_KNOWN = 128 };
 
@@ -37,7 +34,20 @@ static const struct allocator {
     {.name = "_ZnamSt11align_val_tRKSt9nothrow_t", .size = NO_ARGUMENT},
 };
 
-// The entries of those that are loaded.
+// One allocator may call another, or be interrupted by a handler that allocates, so a few places serve in turn.
+struct unfinished_calls {
+    struct unfinished_call {
+        uint64_t size, site;
+        uint64_t result; // where the allocator will put the block's address, or 0 if it returns that
+    } calls[16];
+    size_t count;
+};
+
+THREAD_STATE(struct unfinished_calls, unfinished_calls_of);
+DEFINE_THREAD_STATE(struct unfinished_calls, unfinished_calls_of);
+
+static bool is_taken_over;
+// The entries of the allocators that are loaded.
 static _Atomic uint64_t known[MAX_KNOWN];
 static atomic_size_t known_count;
 
@@ -49,36 +59,40 @@ static bool is_allocator(uint64_t function)
     return false;
 }
 
-static data_id current_site(struct thread *thread)
+static uint64_t current_site(struct thread *thread)
 {
     unsigned level = 0;
     while (is_allocator(call_stack_function(thread, level + 1)))
         level++;
-    uint64_t site = call_stack_site(thread, level);
-    return data_map_heap_site(site ? module_code_ref(site) : 0);
+    return call_stack_site(thread, level);
 }
 
-void cache_heap_allocated(struct thread *thread, uint64_t start, uint64_t size)
+void allocations_take_over(void)
 {
-    cache_give_range(thread, start, size, current_site(thread));
+    is_taken_over = true;
+}
+
+void allocations_announce(struct thread *thread, uint64_t start, uint64_t size)
+{
+    uint64_t site = current_site(thread);
+    TOOLS_CALL(allocated, thread, start, size, site);
 }
 
 static void allocator_returned(struct thread *thread, void *data)
 {
-    struct allocation *pending = data;
+    const struct unfinished_call *pending = data;
     uint64_t start = thread->registers.gpr[ARCH_RESULT_REGISTER];
     if (pending->result && ((int)start || !guest_read(&start, pending->result, sizeof start)))
         return;
     if (start)
-        cache_give_range(thread, start, pending->size, pending->site);
+        TOOLS_CALL(allocated, thread, start, pending->size, pending->site);
 }
 
 static enum hook_action allocator_entered(struct thread *thread, void *data)
 {
     const struct allocator *allocator = data;
-    // One allocator may call another, or be interrupted by a handler that allocates; a few places serve in turn.
-    struct cache_thread *cache = thread->cache;
-    struct allocation *pending = &cache->allocations[cache->allocation_count++ % COUNT_OF(cache->allocations)];
+    struct unfinished_calls *unfinished = unfinished_calls_of(thread);
+    struct unfinished_call *pending = &unfinished->calls[unfinished->count++ % COUNT_OF(unfinished->calls)];
     pending->size = hook_argument(thread, allocator->size);
     if (allocator->count != NO_ARGUMENT)
         pending->size *= hook_argument(thread, allocator->count);
@@ -88,7 +102,7 @@ static enum hook_action allocator_entered(struct thread *thread, void *data)
     return HOOK_RUN;
 }
 
-void allocations_watch(const struct module *module)
+static void module_loaded(struct module *module)
 {
     for (const struct allocator *allocator = allocators; allocator < allocators + COUNT_OF(allocators); allocator++) {
         struct symbol symbol;
@@ -97,7 +111,9 @@ void allocations_watch(const struct module *module)
             continue;
         if (!is_allocator(symbol.address))
             known[known_count++ % MAX_KNOWN] = symbol.address;
-        if (allocator->size != NO_ARGUMENT && !options_check_memory(&process.options))
+        if (allocator->size != NO_ARGUMENT && !is_taken_over)
             hook_add(symbol.address, HOOK_IN_PROGRAM, allocator_entered, (void *)allocator);
     }
 }
+
+const struct tool allocations_tool = {.needs = {&call_stack_tool}, .module_loaded = module_loaded};

@@ -1,4 +1,4 @@
-// Works out what the instructions of a detour would compute. See runtime/tools/definedness/branch.h.
+// Works out what the instructions of a look-ahead would compute. See runtime/tools/definedness/branch.h.
 #include "runtime/tools/definedness/amd64/flag_rules.h"
 #include "runtime/tools/definedness/branch.h"
 
@@ -6,7 +6,7 @@ struct outcome {
     uint64_t result, flags;
 };
 
-bool plan_can_be_foreseen(const struct step_plan *plan)
+bool plan_can_be_simulated(const struct step_plan *plan)
 {
     rule_function *rule = plan->rule;
     if (plan->addresses[0].is_used || plan->output_count > 1)
@@ -90,7 +90,7 @@ static struct outcome outcome_of(const struct thread *thread, const struct step_
     return with_flags(a, 64, false, false);
 }
 
-void plan_foresee(struct thread *thread, const struct step_plan *plan)
+void plan_simulate(struct thread *thread, const struct step_plan *plan)
 {
     struct outcome outcome = outcome_of(thread, plan);
     struct registers *registers = &thread->registers;

@@ -1,0 +1,1 @@
+runtime_part(allocations SOURCES allocations.c)
