@@ -302,6 +302,12 @@ static const struct option_row rows[] = {
     NUMBER("--world-size", "N", world_size, 1, INT_MAX, "1", NULL),
     NUMBER("--first-pid", "PID", first_pid, 0, INT_MAX, "0", NULL),
     NUMBER("--supervisor", "PID", supervisor, 0, INT_MAX, "0", NULL),
+    NUMBER("--job", "N", job, 0, INT_MAX, "0", NULL),
+    TEXT("--top-dir", "DIR", top_dir, NULL),
+    TEXT("--member", "NAME", member, NULL),
+    TEXT("--spare", "DIR", spare, NULL),
+    TEXT("--token", "TEXT", token, NULL),
+    TEXT("--command", "FILE", command, NULL),
     TEXT("--exec-path", "FILE", exec_path, NULL),
     TEXT("--output-state", "TEXT", output_state, NULL),
 };

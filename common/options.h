@@ -58,9 +58,22 @@ struct options {
     long rank, world_size;
     long first_pid;           // the process that the rank started as; 0 in that process before any exec
     long supervisor;          // the mpigrind beside this rank that may have to merge; 0 if one is above the job
+    long job;                 // the number of a job that was launched below mpigrind, or 0
+    const char *top_dir;      // for such a job, the run directory that holds its own
+    const char *member;       // the supervisor's name in the run directory
+    const char *spare;        // see common/run_directory/spare.h
+    const char *token;        // of the launch that claimed the run directory
+    const char *command;      // the mpigrind that started this runtime
     const char *exec_path;    // the file to load, where it is not PROGRAM
     const char *output_state; // what the log needs to carry on after an exec
 };
+
+// The first arguments with which mpigrind is started again, by itself or by the runtime. Then come options, "--" and a
+// command.
+#define AS_RANK_OPTION "--as-rank"       // under the mpiexec that mpigrind runs
+#define AS_SPAWNED_OPTION "--as-spawned" // in place of the command of MPI_Comm_spawn
+#define AS_LAUNCHER_OPTION                                                                                             \
+    "--as-launcher" // in place of an mpiexec that a checked process runs: its path, then its argv
 
 enum option_result { OPTION_TAKEN, OPTION_UNKNOWN, OPTION_BAD_VALUE };
 
@@ -76,6 +89,11 @@ const char *options_name(size_t index);
 
 // Whether `rank` is in a set such as "0,4-7" that options_apply() has taken.
 bool rank_set_contains(const char *set, long rank);
+
+static inline const char *options_top_directory(const struct options *options)
+{
+    return options->top_dir ? options->top_dir : options->out_dir;
+}
 
 static inline bool options_check_memory(const struct options *options)
 {

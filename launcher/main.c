@@ -2,15 +2,18 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "common/run_directory/claim.h"
 #include "common/suggestion.h"
+#include "launcher/command_line/launcher_command.h"
 #include "launcher/command_line/preflight.h"
 #include "launcher/commands/doctor.h"
 #include "launcher/commands/gdb.h"
 #include "launcher/commands/live.h"
+#include "launcher/job/directory.h"
 #include "launcher/job/job.h"
+#include "launcher/job/nested.h"
 #include "launcher/job/orted.h"
-#include "launcher/job/run_directory.h"
-#include "launcher/rank/rank.h"
+#include "launcher/rank/supervisor.h"
 #include "launcher/results/results.h"
 #include "launcher/site/program.h"
 #include "launcher/support/files.h"
@@ -42,6 +45,28 @@ static void number_after_parents(struct placement *placement, const struct optio
     placement->size = first + size;
 }
 
+static int run_as_rank(char *const *words, bool is_spawned)
+{
+    struct command_line line = command_line_parse_for_rank(words);
+    struct placement placement = placement_find();
+    if (is_spawned) {
+        number_after_parents(&placement, &line.options);
+        line.options.member = NULL;
+    } else if (line.options.token && !run_directory_is_claimed_by(line.options.out_dir, line.options.token)) {
+        // The mpigrind above will never see this rank's record, so the rank must report for itself.
+        directory_claim_on_this_host(&line.options, placement.rank);
+        return supervisor_run(&line, &placement);
+    }
+    return rank_run((struct rank){&line, &placement});
+}
+
+// In an allocation, a command with no -np runs on all its ranks, unless it is there to start them itself.
+static bool fills_allocation(const struct command_line *line, const struct placement *placement)
+{
+    return !placement->is_rank && in_allocation() && allocation_ranks() != 1 &&
+           !may_start_launcher(&line->parts.items[0].command);
+}
+
 static int run(char *const *words)
 {
     struct placement placement = placement_find();
@@ -51,12 +76,15 @@ static int run(char *const *words)
     if (line.wants_mpiexec && placement.size > 1)
         refuse(EXIT_OWN_FAILURE, "this is already one of %ld ranks, so leave out -np and mpiexec's other options",
                placement.size);
-    if (!line.wants_mpiexec && !placement.is_rank && in_allocation() && allocation_ranks() != 1) {
+    if (!line.wants_mpiexec && fills_allocation(&line, &placement)) {
         line.wants_mpiexec = true;
         line.parts.items[0].rank_count = allocation_ranks();
     }
     preflight_check(&line);
-    return line.wants_mpiexec ? job_run(&line) : rank_supervise(&line, &placement);
+    if (line.wants_mpiexec)
+        return job_run(&line);
+    directory_claim(&line.options, placement_identity(&placement), placement.rank);
+    return supervisor_run(&line, &placement);
 }
 
 int main(int argc, char **argv)
@@ -76,12 +104,12 @@ int main(int argc, char **argv)
         return doctor_main(argv + 2);
     if (equal(first, AS_ORTED_OPTION))
         orted_exec(argv + 2);
-    if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION)) {
+    if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION))
+        return run_as_rank(argv + 2, equal(first, AS_SPAWNED_OPTION));
+    if (equal(first, AS_LAUNCHER_OPTION)) {
         struct command_line line = command_line_parse_for_rank(argv + 2);
-        struct placement placement = placement_find();
-        if (equal(first, AS_SPAWNED_OPTION))
-            number_after_parents(&placement, &line.options);
-        return rank_run(&line, &placement);
+        string_list *command = &line.parts.items[0].command;
+        nested_job_exec(&line, command->items[0], words_argv(command) + 1);
     }
     refuse_mistyped_command(first);
     return run(argv + 1);

@@ -103,7 +103,8 @@ static void find_executable(const char *name)
     process.executable = realpath(file.path, NULL);
     if (!process.executable)
         process.executable = xstrdup(file.path);
-    if (file.arguments.count) {
+    process.is_script = file.arguments.count;
+    if (process.is_script) {
         for (char **word = process.arguments + 1; *word; word++)
             *VECTOR_PUSH(&file.arguments) = *word;
         *VECTOR_PUSH(&file.arguments) = NULL;

@@ -5,6 +5,7 @@
 
 #include "aggregate/merge/update.h"
 #include "aggregate/store/store.h"
+#include "common/run_directory/names.h"
 
 static bool merge_operands(struct inputs *inputs, int count, char **paths, const char *output, bool quiet, char **error)
 {
@@ -26,7 +27,7 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
         !is_hdf5_file(output))
         return fail(error, "%s exists and is not an HDF5 file, so it was left alone", output);
     bool is_written = false;
-    if (!(is_in_place ? update_run_file(inputs, 0, paths[0], !quiet, &is_written, error)
+    if (!(is_in_place ? update_run_file(inputs, paths[0], !quiet, &is_written, error)
                       : merge_to_named_file(inputs, paths[0], output, !quiet, &is_written, error)))
         return false;
     if (is_written && !quiet)

@@ -91,6 +91,7 @@ static void json_finding(struct json *json, const struct finding_view *finding, 
         json_text(json, "ranks", ranks_text);
     else
         json_counts(json, "ranks", finding->ranks.items, finding->ranks.count);
+    json_integer(json, "job", row->job);
     json_count(json, "count", finding->count);
     json_text(json, "headline", row->headline);
     json_text(json, "detail", row->detail);

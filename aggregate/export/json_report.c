@@ -3,6 +3,7 @@
 
 #include "aggregate/export/formats.h"
 #include "aggregate/export/json.h"
+#include "aggregate/query/losses.h"
 
 static void write_rank(struct json *json, const struct run *run, const struct rank_row *rank)
 {
@@ -49,6 +50,29 @@ static void write_descriptions(struct json *json, const struct run *run)
         json_text(json, "value", row->value);
         json_close(json, '}');
     }
+    json_close(json, ']');
+}
+
+static void write_jobs_and_losses(struct json *json, struct run *run)
+{
+    json_open(json, "jobs", '[');
+    for (const struct job_row *row = run->jobs; row < run->jobs + run->job_count; row++) {
+        if (!run->is_chosen[row->rank])
+            continue;
+        json_open(json, NULL, '{');
+        json_integer(json, "job", row->job);
+        json_integer(json, "rank", row->rank);
+        json_text(json, "command", row->command);
+        json_text(json, "state", row->state);
+        json_bool(json, "failed", row->failed);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    size_t count = 0;
+    const char **losses = run_losses(run, &count);
+    json_open(json, "losses", '[');
+    for (size_t i = 0; i < count; i++)
+        json_text(json, NULL, losses[i]);
     json_close(json, ']');
 }
 
@@ -214,6 +238,7 @@ void write_json_report(struct run *run, size_t event, FILE *stream)
     json_count(&json, "format_version", 1); // of this report, whose layout is not that of run.h5
     json_text(&json, "tool", run->tool);
     write_descriptions(&json, run);
+    write_jobs_and_losses(&json, run);
     json_findings(&json, run, 0);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         write_list(&json, run, &lists[i]);

@@ -174,16 +174,18 @@ void write_junit(struct run *run, size_t event, FILE *stream)
     struct run_outcome outcome = run_outcome(run);
     (void)event;
     const char *sums = intern_format(&run->texts, "name=\"mpigrind\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\"",
-                                     count + 1, outcome.errors, outcome.incomplete_ranks > 0);
+                                     count + 1, outcome.errors, outcome.incomplete_ranks || outcome.losses);
     fprintf(stream, XML_DECLARATION "<testsuites %s>\n  <testsuite %s>\n", sums, sums);
     for (size_t i = 0; i < count; i++)
         put_finding_case(stream, run, &findings[i], i);
     fputs("    <testcase classname=\"mpigrind\" name=\"every rank ends by itself\"", stream);
-    if (outcome.incomplete_ranks) {
+    if (outcome.incomplete_ranks || outcome.losses) {
         struct text_buffer text;
         struct report report = report_open(run, text_buffer_open(&text));
         print_endings(&report);
-        end_case(stream, "error", "some ranks are incomplete", &report, &text);
+        end_case(stream, "error",
+                 outcome.incomplete_ranks ? "some ranks are incomplete" : "the run was not fully checked", &report,
+                 &text);
     } else {
         fputs("/>\n", stream);
     }

@@ -73,6 +73,7 @@ function findingView(finding, index) {
   const amount = finding.leaked_blocks
     ? `${counted(finding.leaked_bytes, "byte")} in ${counted(finding.leaked_blocks, "block")}`
     : counted(finding.count, "time");
+  const job = finding.job ? ` of job ${finding.job}` : "";
   const paragraphs = [finding.headline, stackText(finding.stack), finding.detail,
                       ...finding.related.map((it) => `${titles[it.what] ?? it.what}:\n${stackText(it.stack)}`)];
   const body = make("div", "finding", make("pre", "", paragraphs.filter(Boolean).join("\n")));
@@ -80,7 +81,7 @@ function findingView(finding, index) {
   const view = make("details", "",
     make("summary", "", make("b", finding.severity === "error" ? "error" : "warning", finding.kind),
          make("span", "name", frame ? frameText(frame) : ""),
-         make("span", "faint", `${finding.severity} on ${finding.ranks}, ${amount}`)),
+         make("span", "faint", `${finding.severity} on ${finding.ranks}${job}, ${amount}`)),
     body);
   view.open = index < 3;
   return view;

@@ -44,6 +44,7 @@ static size_t add_finding(struct carry_over *carry, const struct finding_row *ro
                                     .headline = row->headline,
                                     .detail = row->detail,
                                     .severity = equal(row->severity, "error") ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                    .job = row->job,
                                     .thread = row->thread,
                                     .stack = copy_stack(carry, row->first_frame, row->frame_count)};
     const struct related_row *end = carry->earlier->related + carry->earlier->related_count;
@@ -142,6 +143,9 @@ static void copy_lists(struct carry_over *carry, int64_t rank)
     for (size_t i = 0; i < earlier->input_count; i++)
         if (earlier->inputs[i].rank == rank)
             *VECTOR_PUSH(&carry->merger->inputs) = earlier->inputs[i];
+    for (size_t i = 0; i < earlier->job_count; i++)
+        if (earlier->jobs[i].rank == rank)
+            *VECTOR_PUSH(&carry->merger->jobs) = earlier->jobs[i];
 }
 
 void carry_over_rank(struct carry_over *carry)

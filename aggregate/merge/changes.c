@@ -11,6 +11,7 @@
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
 #include "common/formats/record_file.h"
+#include "common/run_directory/names.h"
 
 static const char *below(const char *directory, const char *path)
 {

@@ -1,4 +1,4 @@
-// Makes one finding of all that have the same kind, severity, source lines and wording, whatever their ranks,
+// Makes one finding of all that have the same job, kind, severity, source lines and wording, whatever their ranks,
 // addresses and sizes.
 #include <ctype.h>
 #include <stdlib.h>
@@ -53,6 +53,7 @@ static size_t finding_number(struct merger *merger, const struct finding_report 
     *VECTOR_PUSH(&key) = (uintptr_t)merger_text(merger, report->kind);
     *VECTOR_PUSH(&key) = (uintptr_t)wording(merger, report);
     *VECTOR_PUSH(&key) = report->severity;
+    *VECTOR_PUSH(&key) = report->job;
     for (size_t i = 0, depth = depth_to_main(&report->stack); i < depth; i++) {
         const struct frame_row *frame = &report->stack.items[i];
         *VECTOR_PUSH(&key) = (uintptr_t)frame->function;
@@ -122,7 +123,8 @@ static void add_row(struct merger *merger, const struct finding_report *report, 
                               .detail = merger_text(merger, report->detail),
                               .rank = merger->rank->rank,
                               .thread = report->thread,
-                              .excerpt = ""};
+                              .excerpt = "",
+                              .job = report->job};
     merger_keep_stack(merger, &report->stack, &row.first_frame, &row.frame_count);
     row.own_frame = own_frame(report->stack.items, row.frame_count);
     if (row.own_frame != NO_ROW)

@@ -12,6 +12,9 @@
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
 #include "common/formats/record_file.h"
+#include "common/run_directory/claim.h"
+#include "common/run_directory/members.h"
+#include "common/run_directory/names.h"
 
 enum { HEAD_SIZE = 1 << 16 };
 
@@ -22,15 +25,16 @@ static bool classify_by_name(struct input *input)
         input->kind = INPUT_TOPOLOGY;
         return true;
     }
-    const char *digits = after_prefix(name, "rank-");
+    const char *digits = after_prefix(name, RANK_PREFIX);
     if (!digits || !isdigit((unsigned char)*digits))
         return false;
     char *rest = NULL;
     input->rank = strtoul(digits, &rest, 10);
     input->kind = equal(rest, RECORD_SUFFIX)      ? INPUT_RECORD
                   : equal(rest, UNCHECKED_SUFFIX) ? INPUT_UNCHECKED
+                  : equal(rest, OTHERS_SUFFIX)    ? INPUT_OTHERS
                                                   : INPUT_OTHER_PROCESS;
-    return input->rank < MAX_RANKS && (input->kind == INPUT_UNCHECKED || ends_with(rest, RECORD_SUFFIX));
+    return input->rank < MAX_RANKS && (input->kind != INPUT_OTHER_PROCESS || ends_with(rest, RECORD_SUFFIX));
 }
 
 // What follows `key` on the first line that starts with it, or NULL.
@@ -73,10 +77,27 @@ static void add_to_digest(struct inputs *inputs, const char *path, const struct 
     inputs->digest += hash_bytes(facts, sizeof facts);
 }
 
-// Returns false for a file that is of no use.
-static bool add_file(struct inputs *inputs, const char *path, bool look_inside)
+// Where a file was found.
+struct source {
+    long job;
+    bool is_spare;
+    bool look_inside; // it is in no records folder, so its name need not tell what it is
+};
+
+static bool is_replaced_by_spare(struct inputs *inputs, const struct input *input, struct source source)
 {
-    struct input input = {.path = intern_text(&inputs->texts, path)};
+    if (!ends_with(input->path, RECORD_SUFFIX))
+        return false;
+    const char *name = intern_format(&inputs->texts, "%ld/%s", input->job, base_name(input->path));
+    if (source.is_spare)
+        map_put(&inputs->spared, (uintptr_t)name, true);
+    return !source.is_spare && map_get(&inputs->spared, (uintptr_t)name);
+}
+
+// Returns false for a file that is of no use.
+static bool add_file(struct inputs *inputs, const char *path, struct source source)
+{
+    struct input input = {.path = intern_text(&inputs->texts, path), .job = source.job};
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
@@ -84,8 +105,10 @@ static bool add_file(struct inputs *inputs, const char *path, bool look_inside)
         add_to_digest(inputs, path, &status);
         return true;
     }
-    if (!classify_by_name(&input) && !(look_inside && classify_by_content(&input)))
+    if (!classify_by_name(&input) && !(source.look_inside && classify_by_content(&input)))
         return false;
+    if (is_replaced_by_spare(inputs, &input, source))
+        return true;
     size_t known = inputs->identities.entries.count;
     uint64_t identity[] = {status.st_dev, status.st_ino, hash_bytes(base_name(path), strlen(base_name(path)))};
     if (intern(&inputs->identities, identity, sizeof identity) == known) {
@@ -95,35 +118,87 @@ static bool add_file(struct inputs *inputs, const char *path, bool look_inside)
     return true;
 }
 
-static bool add_folder(struct inputs *inputs, const char *path, bool look_inside)
+static bool add_folder(struct inputs *inputs, const char *path, struct source source)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return false;
     for (struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_name[0] != '.')
-            add_file(inputs, intern_format(&inputs->texts, "%s/%s", path, entry->d_name), look_inside);
+            add_file(inputs, intern_format(&inputs->texts, "%s/%s", path, entry->d_name), source);
     closedir(folder);
     return true;
 }
 
+static struct input_job *job_numbered(struct inputs *inputs, long number)
+{
+    for (size_t i = inputs->jobs.count; i-- > 0;)
+        if (inputs->jobs.items[i].number == number)
+            return &inputs->jobs.items[i];
+    inputs->digest += number ? hash_bytes(&number, sizeof number) : 0;
+    *VECTOR_PUSH(&inputs->jobs) = (struct input_job){.number = number, .command = ""};
+    return &inputs->jobs.items[inputs->jobs.count - 1];
+}
+
+// On failure it returns false and sets errno.
+static bool add_job(struct inputs *inputs, const char *directory, struct source source)
+{
+    if (!add_folder(inputs, records_folder(directory).text, source))
+        return false;
+    struct input_job *job = job_numbered(inputs, source.job);
+    char *command = source.job ? run_directory_job_command(directory) : NULL;
+    job->command = command ? intern_text(&inputs->texts, command) : job->command;
+    free(command);
+    job->mpi_size = max_u64(job->mpi_size, min_u64(members_world_size(directory), MAX_RANKS));
+    // A nested job's ranks all have a mpigrind, wherever their records went.
+    job->may_be_few |= !source.job && members_may_be_few(directory);
+    name_list ended = members_ended(directory);
+    for (size_t i = 0; i < ended.count; i++)
+        map_put(&job->members, strtoul(ended.items[i], NULL, 10) % MAX_RANKS + 1, true);
+    name_list_free(&ended);
+    return true;
+}
+
+static bool add_run_directory(struct inputs *inputs, const char *directory, bool is_spare)
+{
+    job_list jobs = run_directory_jobs(directory);
+    for (size_t i = 0; i < jobs.count; i++)
+        add_job(inputs, job_path(directory, jobs.items[i]).text, (struct source){jobs.items[i], is_spare, false});
+    free(jobs.items);
+    return add_job(inputs, directory, (struct source){.is_spare = is_spare}) || jobs.count;
+}
+
+void inputs_add_spare(struct inputs *inputs, const char *spare)
+{
+    if (run_directory_is_ours(spare))
+        add_run_directory(inputs, spare, true);
+}
+
 bool inputs_add(struct inputs *inputs, const char *path, char **error)
 {
-    const char *records = intern_format(&inputs->texts, "%s/" RECORD_FOLDER, path);
-    if (add_folder(inputs, records, false))
+    const struct source loose = {.look_inside = true};
+    if (add_run_directory(inputs, path, false))
         return true;
     if (errno == EACCES)
-        return fail(error, "cannot read %s: %s", records, strerror(errno));
-    if (add_folder(inputs, path, true))
+        return fail(error, "cannot read %s: %s", records_folder(path).text, strerror(errno));
+    if (add_folder(inputs, path, loose))
         return true;
     if (errno != ENOTDIR)
         return fail(error, "cannot read %s: %s", path, strerror(errno));
     errno = 0;
-    if (add_file(inputs, path, true))
+    if (add_file(inputs, path, loose))
         return true;
     if (errno == EACCES)
         return fail(error, "cannot read %s: %s", path, strerror(errno));
     return fail(error, "%s is not a rank record, nor a Callgrind, Cachegrind or Memcheck XML file", path);
+}
+
+bool inputs_have_jobs(const struct inputs *inputs)
+{
+    for (size_t i = 0; i < inputs->jobs.count; i++)
+        if (inputs->jobs.items[i].number)
+            return true;
+    return false;
 }
 
 bool inputs_have_ranks(const struct inputs *inputs)
@@ -131,7 +206,7 @@ bool inputs_have_ranks(const struct inputs *inputs)
     for (size_t i = 0; i < inputs->files.count; i++)
         if (inputs->files.items[i].kind != INPUT_TOPOLOGY)
             return true;
-    return false;
+    return inputs_have_jobs(inputs);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -145,6 +220,8 @@ static int compare_ranks(const void *left, const void *right)
     const struct input *b = right;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
+    if (a->job != b->job)
+        return a->job < b->job ? -1 : 1;
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : compare_names(a, b);
 }
 
@@ -200,13 +277,13 @@ static void rank_valgrind_files(struct inputs *inputs)
 }
 
 // What most records say, so that one damaged number does no harm.
-static size_t agreed_world_size(const struct inputs *inputs)
+static size_t agreed_world_size(const struct inputs *inputs, long job)
 {
     struct map votes = {0};
     size_t agreed = 0;
     for (size_t i = 0; i < inputs->files.count; i++) {
         struct record_process process;
-        if (inputs->files.items[i].kind != INPUT_RECORD ||
+        if (inputs->files.items[i].kind != INPUT_RECORD || inputs->files.items[i].job != job ||
             !record_read_process(inputs->files.items[i].path, &process) || process.world_size < 1 ||
             process.world_size > MAX_RANKS)
             continue;
@@ -218,6 +295,28 @@ static size_t agreed_world_size(const struct inputs *inputs)
     }
     map_clear(&votes);
     return agreed;
+}
+
+static int compare_jobs(const void *left, const void *right)
+{
+    return ((const struct input_job *)left)->number < ((const struct input_job *)right)->number ? -1 : 1;
+}
+
+// Spawned ranks come after the world's own, so the highest rank counts too.
+static void size_jobs(struct inputs *inputs, size_t world_size)
+{
+    job_numbered(inputs, 0);
+    qsort(inputs->jobs.items, inputs->jobs.count, sizeof(struct input_job), compare_jobs);
+    for (size_t i = 0; i < inputs->files.count && inputs->files.items[i].kind != INPUT_TOPOLOGY; i++)
+        job_numbered(inputs, inputs->files.items[i].job)->size = inputs->files.items[i].rank + 1;
+    for (struct input_job *job = inputs->jobs.items; job < inputs->jobs.items + inputs->jobs.count; job++) {
+        // With `mpigrind -- mpiexec`, nothing runs under mpigrind but job 1.
+        if (!job->number && !job->size && inputs_have_jobs(inputs))
+            continue;
+        size_t told = max_u64(job->mpi_size, job->number ? 0 : min_u64(world_size, MAX_RANKS));
+        job->size = max_u64(max_u64(job->size, 1), told ? told : agreed_world_size(inputs, job->number));
+        inputs->rank_count = max_u64(inputs->rank_count, job->size);
+    }
 }
 
 bool inputs_assign_ranks(struct inputs *inputs, size_t world_size, char **error)
@@ -236,20 +335,24 @@ bool inputs_assign_ranks(struct inputs *inputs, size_t world_size, char **error)
         return fail(error, "%s is mpigrind's and %s is Valgrind's; merge each run by itself", ours, valgrinds);
     if (valgrinds)
         rank_valgrind_files(inputs);
-    qsort(inputs->files.items, inputs->files.count, sizeof(struct input), compare_ranks);
-    inputs->rank_count = world_size ? min_u64(world_size, MAX_RANKS) : agreed_world_size(inputs);
+    if (inputs->files.count)
+        qsort(inputs->files.items, inputs->files.count, sizeof(struct input), compare_ranks);
+    size_jobs(inputs, world_size);
     for (size_t i = 0; i < inputs->files.count && inputs->files.items[i].kind != INPUT_TOPOLOGY; i++) {
         const struct input *input = &inputs->files.items[i];
-        if (i && input->kind == INPUT_RECORD && input[-1].rank == input->rank)
+        if (i && input->kind == INPUT_RECORD && input[-1].rank == input->rank && input[-1].job == input->job)
             return fail(error, "%s and %s are both rank %zu; merge one run at a time", input[-1].path, input->path,
                         input->rank);
-        inputs->rank_count = max_u64(inputs->rank_count, input->rank + 1);
     }
     return true;
 }
 
 void inputs_free(struct inputs *inputs)
 {
+    for (size_t i = 0; i < inputs->jobs.count; i++)
+        map_clear(&inputs->jobs.items[i].members);
+    map_clear(&inputs->spared);
+    free(inputs->jobs.items);
     free(inputs->files.items);
     interner_clear(&inputs->texts);
     interner_clear(&inputs->identities);

@@ -2,13 +2,14 @@
 #include "aggregate/merge/merge.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "aggregate/merge/carry_over.h"
-#include "aggregate/merge/readers.h"
+#include "aggregate/merge/jobs.h"
 #include "aggregate/support/files.h"
+#include "aggregate/support/text.h"
+#include "common/run_directory/names.h"
 
 enum { MAX_TOPOLOGY_SIZE = 64 << 20, SECONDS_BEFORE_PROGRESS = 2, SECONDS_BETWEEN_LOG_LINES = 15 };
 
@@ -44,41 +45,20 @@ static void store_topologies(struct merger *merger, const struct input *input, c
     interner_clear(&hosts);
 }
 
-// A full disk may have left the record empty.
-static void read_unchecked(struct merger *merger, struct places *places, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && status.st_size)
-        read_record(merger, places, path, true);
-    merger->rank->state = RANK_UNCHECKED;
-}
-
-void read_input(struct merger *merger, struct places *places, const struct input *input)
-{
-    if (input->kind == INPUT_CALLGRIND)
-        read_callgrind_file(merger, input->path);
-    else if (input->kind == INPUT_MEMCHECK_XML)
-        read_memcheck_xml(merger, input->path);
-    else if (input->kind != INPUT_UNCHECKED)
-        read_record(merger, places, input->path, input->kind == INPUT_RECORD);
-    else if (equal(merger->rank->state, RANK_MISSING))
-        read_unchecked(merger, places, input->path);
-}
-
 // Returns the first input of the next rank.
 static size_t add_rank(const struct merge_plan *plan, struct carry_over *carry, struct places *places, size_t next)
 {
     struct merger *merger = carry->merger;
     int64_t rank = merger->rank->rank;
     enum rank_source source = plan->sources ? plan->sources[rank] : FROM_INPUTS;
-    for (; next < plan->rows->count && plan->rows->items[next].rank == rank; next++) {
-        if (source != FROM_EARLIER) {
-            read_input(merger, places, &plan->inputs->files.items[next]);
+    size_t first = next;
+    for (; next < plan->rows->count && plan->rows->items[next].rank == rank; next++)
+        if (source != FROM_EARLIER)
             *VECTOR_PUSH(&merger->inputs) = plan->rows->items[next];
-        }
-    }
     if (source == FROM_EARLIER)
         carry_over_rank(carry);
+    else
+        read_rank(merger, places, plan->inputs, plan->inputs->files.items + first, plan->inputs->files.items + next);
     if (source == FROM_BOTH)
         carry_over_findings(carry);
     merger_end_rank(merger);
@@ -93,6 +73,7 @@ bool merge_write(const struct merge_plan *plan, const char *path)
     struct carry_over carry = {.merger = merger, .earlier = plan->earlier};
     for (size_t i = 0; i < plan->rows->count; i++)
         places_look_beside(places, inputs->files.items[i].path);
+    merger->has_jobs = inputs_have_jobs(inputs);
     merger->joins_functions = plan->sources;
     if (plan->earlier) {
         places_borrow_names(places, plan->earlier);

@@ -20,5 +20,3 @@ struct merge_plan {
 
 // Overwrites the file at `path`. On failure it returns false with errno set.
 bool merge_write(const struct merge_plan *plan, const char *path);
-// One step of that: adds a file to the merger's present rank.
-void read_input(struct merger *merger, struct places *places, const struct input *input);

@@ -49,6 +49,7 @@ static void write_tables(struct merger *merger)
     store_write_table(store, &property_table, merger->properties.items, merger->properties.count);
     store_write_table(store, &object_table, merger->objects.items, merger->objects.count);
     store_write_table(store, &input_table, merger->inputs.items, merger->inputs.count);
+    store_write_table(store, &job_table, merger->jobs.items, merger->jobs.count);
     store_write_table(store, &function_table, merger->functions.items, merger->functions.count);
     store_write_table(store, &frame_table, merger->frames.items, merger->frames.count);
     store_write_table(store, &related_table, merger->related.items, merger->related.count);
@@ -74,6 +75,7 @@ bool merger_finish(struct merger *merger)
     map_clear(&merger->lent_excerpts);
     interner_clear(&merger->function_keys);
     free(merger->inputs.items);
+    free(merger->jobs.items);
     free(merger->ranks);
     free(merger->properties.items);
     free(merger->objects.items);

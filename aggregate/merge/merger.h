@@ -16,12 +16,16 @@ struct merger {
     struct rank_row *ranks;
     size_t rank_count;
     struct rank_row *rank; // the present one
+    long job;              // of the files that are being read
+    bool has_jobs;         // some were launched below mpigrind
+    bool has_seen_program; // this rank of this job ran something other than helper programs
 
     VECTOR(struct property_row) properties;
     VECTOR(struct object_row) objects;
     VECTOR(struct function_row) functions;
     VECTOR(struct related_row) related;
     VECTOR(struct input_row) inputs;
+    VECTOR(struct job_row) jobs;
     frame_list frames;
     struct ledger ledgers[LEDGER_COUNT];
     struct function_arrays function_arrays;
@@ -72,6 +76,7 @@ enum { MAX_RELATED = 8 };
 struct finding_report {
     const char *kind, *headline, *detail;
     enum severity severity;
+    long job;
     uint64_t thread, count, leaked_bytes, leaked_blocks;
     frame_list stack;
     size_t related_count;

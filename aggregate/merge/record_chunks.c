@@ -7,6 +7,7 @@
 
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
+#include "common/run_directory/names.h"
 
 void record_chunks_note_damage(struct record_chunks *file, size_t offset)
 {

@@ -19,6 +19,8 @@ struct segment {
     const struct chunk *chunk; // the one being read
     struct cursor rest;        // of that chunk
     bool is_ranks_own;
+    bool is_helper; // one of the distribution's helper programs, which cannot fail a run
+    enum { KEEPS_DEFAULT, KEEPS_ALL, KEEPS_FINDINGS } kept;
     size_t first_property; // of this record, in the merger's list
     struct map objects;    // by module id
     struct map findings;   // the latest chunk, by id
@@ -136,6 +138,30 @@ static void set_property(struct segment *segment, const char *key, const char *v
     merger_add_property(merger, key, value);
 }
 
+static bool read_standing(struct segment *segment, const void *head)
+{
+    const char *key = take_text(&segment->rest);
+    const char *value = take_text(&segment->rest);
+    (void)head;
+    if (key && value && equal(key, PROPERTY_HELPER))
+        segment->is_helper = equal(value, HELPER_YES) || (equal(value, HELPER_IF_NOT_ALONE) && !segment->is_ranks_own);
+    if (key && value && equal(key, PROPERTY_KEPT))
+        segment->kept = equal(value, KEPT_ALL) ? KEEPS_ALL : KEEPS_FINDINGS;
+    return true;
+}
+
+// The script that launches jobs is the main process of a rank 0, but is no part of their profile.
+static bool keeps_costs(const struct segment *segment)
+{
+    bool is_main = segment->is_ranks_own && (segment->merger->job || !segment->merger->has_jobs);
+    return segment->kept != KEEPS_FINDINGS || is_main;
+}
+
+static bool is_about_checks(const char *key)
+{
+    return after_prefix(key, PROPERTY_NOTE_PREFIX) || after_prefix(key, PROPERTY_OFF_PREFIX);
+}
+
 static bool read_property(struct segment *segment, const void *head)
 {
     struct merger *merger = segment->merger;
@@ -144,6 +170,8 @@ static bool read_property(struct segment *segment, const void *head)
     (void)head;
     if (!key || !value)
         return false;
+    if (equal(key, PROPERTY_HELPER) || equal(key, PROPERTY_KEPT) || (segment->is_helper && is_about_checks(key)))
+        return true;
     if (equal(key, PROPERTY_EVENTS))
         return merger_map_events(merger, value, &segment->events);
     const char **field = rank_field(merger->rank, key);
@@ -216,7 +244,10 @@ static bool read_finding(struct segment *segment, const void *head)
     const struct record_finding_count *count = map_get_pointer(&segment->counts, finding->id);
     if (map_get_pointer(&segment->findings, finding->id) != head || (count && !count->count))
         return true;
-    struct finding_report report = {.severity = finding->severity,
+    if (segment->is_helper && segment->kept != KEEPS_ALL && !finding_kind_is_invalid_access(finding->kind))
+        return true;
+    struct finding_report report = {.severity = segment->is_helper ? SEVERITY_WARNING : finding->severity,
+                                    .job = segment->merger->job,
                                     .thread = finding->thread,
                                     .count = count ? count->count : 1,
                                     .leaked_bytes = finding->leaked_bytes,
@@ -333,7 +364,7 @@ static bool read_sizes(struct segment *segment, const void *row)
 }
 
 // A segment is read in passes, so that the order of its chunks matters only within a profile.
-enum pass { PASS_DEFINITIONS, PASS_NAMES, PASS_RESULTS, PASS_LINES, PASS_COUNT };
+enum pass { PASS_STANDING, PASS_DEFINITIONS, PASS_NAMES, PASS_RESULTS, PASS_COSTS, PASS_LINES, PASS_COUNT };
 enum shape { SINGLE = -1, ROWS, ROWS_WITH_COSTS, ROWS_WITH_TWO_COSTS }; // from 0, how many costs each event has
 
 static const struct chunk_reader {
@@ -343,6 +374,7 @@ static const struct chunk_reader {
     size_t size;
     bool (*read)(struct segment *segment, const void *head);
 } chunk_readers[] = {
+    {PASS_STANDING, RECORD_PROPERTY, SINGLE, 0, read_standing},
     {PASS_DEFINITIONS, RECORD_PROCESS, SINGLE, sizeof(struct record_process), read_process},
     {PASS_DEFINITIONS, RECORD_PROPERTY, SINGLE, 0, read_property},
     {PASS_DEFINITIONS, RECORD_MODULE, SINGLE, sizeof(struct record_module), read_module},
@@ -352,14 +384,14 @@ static const struct chunk_reader {
     {PASS_NAMES, RECORD_FRAMES, SINGLE, sizeof(struct record_frames), read_frames},
     {PASS_RESULTS, RECORD_FINDING, SINGLE, sizeof(struct record_finding), read_finding},
     {PASS_RESULTS, RECORD_FAILURE, SINGLE, sizeof(struct record_failure), read_failure},
-    {PASS_RESULTS, RECORD_PROFILE, SINGLE, sizeof(struct record_profile), read_profile},
-    {PASS_RESULTS, RECORD_FUNCTIONS, ROWS_WITH_TWO_COSTS, sizeof(struct record_function), read_function},
-    {PASS_RESULTS, RECORD_EDGES, ROWS_WITH_COSTS, sizeof(struct record_edge), read_edge},
-    {PASS_RESULTS, RECORD_CONTEXTS, ROWS_WITH_COSTS, sizeof(struct record_context), read_context},
-    {PASS_RESULTS, RECORD_DATA, ROWS_WITH_COSTS, sizeof(struct record_data), read_data},
-    {PASS_RESULTS, RECORD_MPI_CALLS, ROWS, sizeof(struct record_mpi_call), read_mpi_call},
-    {PASS_RESULTS, RECORD_MPI_MESSAGES, ROWS, sizeof(struct record_mpi_messages), read_messages},
-    {PASS_RESULTS, RECORD_MPI_SIZES, ROWS, sizeof(struct record_mpi_sizes), read_sizes},
+    {PASS_COSTS, RECORD_PROFILE, SINGLE, sizeof(struct record_profile), read_profile},
+    {PASS_COSTS, RECORD_FUNCTIONS, ROWS_WITH_TWO_COSTS, sizeof(struct record_function), read_function},
+    {PASS_COSTS, RECORD_EDGES, ROWS_WITH_COSTS, sizeof(struct record_edge), read_edge},
+    {PASS_COSTS, RECORD_CONTEXTS, ROWS_WITH_COSTS, sizeof(struct record_context), read_context},
+    {PASS_COSTS, RECORD_DATA, ROWS_WITH_COSTS, sizeof(struct record_data), read_data},
+    {PASS_COSTS, RECORD_MPI_CALLS, ROWS, sizeof(struct record_mpi_call), read_mpi_call},
+    {PASS_COSTS, RECORD_MPI_MESSAGES, ROWS, sizeof(struct record_mpi_messages), read_messages},
+    {PASS_COSTS, RECORD_MPI_SIZES, ROWS, sizeof(struct record_mpi_sizes), read_sizes},
     {PASS_RESULTS, RECORD_END, SINGLE, sizeof(struct record_end), read_end},
     {PASS_LINES, RECORD_INSTRUCTIONS, ROWS_WITH_COSTS, sizeof(struct record_instruction), read_instruction},
 };
@@ -383,12 +415,13 @@ static bool read_chunk(struct segment *segment, const struct chunk_reader *reade
 static void read_segment(struct segment *segment, const struct chunk *first, const struct chunk *end)
 {
     segment->part.phase_name = merger_text(segment->merger, "");
-    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+    for (enum pass pass = 0; pass < (keeps_costs(segment) ? PASS_COUNT : PASS_COSTS); pass++)
         for (segment->chunk = first; segment->chunk < end; segment->chunk++)
             for (const struct chunk_reader *reader = chunk_readers; reader < chunk_readers + COUNT_OF(chunk_readers);
                  reader++)
                 if (reader->pass == pass && reader->type == segment->chunk->type && !read_chunk(segment, reader))
                     damaged(segment);
+    segment->merger->has_seen_program |= !segment->is_helper;
     map_clear(&segment->objects);
     map_clear(&segment->findings);
     map_clear(&segment->counts);

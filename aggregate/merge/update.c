@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "aggregate/aggregate.h"
 #include "aggregate/merge/merge.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/new_file.h"
 #include "aggregate/support/text.h"
 #include "common/formats/record.h"
 #include "common/run_directory/files.h"
+#include "common/run_directory/names.h"
 
 #define OLD_RUN_FILE_NAME RUN_FILE_NAME ".old"
 
@@ -50,7 +50,7 @@ static bool open_earlier(struct update *update, char **error)
 
 static bool holds_valgrind_files(const struct update *update)
 {
-    return is_valgrinds(&update->inputs->files.items[0]);
+    return update->inputs->files.count && is_valgrinds(&update->inputs->files.items[0]);
 }
 
 // Decides what it can without merging.
@@ -197,12 +197,10 @@ static void finish_update(struct update *update)
     free(update->path);
 }
 
-bool update_run_file(struct inputs *inputs, size_t world_size, const char *directory, bool show_progress,
-                     bool *is_written, char **error)
+bool update_run_file(struct inputs *inputs, const char *directory, bool show_progress, bool *is_written, char **error)
 {
     struct update update = {inputs, directory, .show_progress = show_progress, .is_wanted = true};
-    bool is_done =
-        start_update(&update, world_size, error) && (update.keeps_earlier || replace_run_file(&update, error));
+    bool is_done = start_update(&update, 0, error) && (update.keeps_earlier || replace_run_file(&update, error));
     *is_written = is_done && !update.keeps_earlier;
     finish_update(&update);
     return is_done;
@@ -237,23 +235,13 @@ bool merge_to_named_file(struct inputs *inputs, const char *origin, const char *
     free(folder);
     bool is_run_file = equal(base_name(path), RUN_FILE_NAME) && is_run_directory(inputs, directory);
     if (is_run_file && holds_an_input(inputs, directory))
-        return update_run_file(inputs, 0, directory, show_progress, is_written, error);
+        return update_run_file(inputs, directory, show_progress, is_written, error);
     struct new_file file;
     *is_written = inputs_assign_ranks(inputs, 0, error) &&
                   (is_run_file ? new_file_reserve_in_run(&file, directory, RUN_FILE_NAME, error)
                                : new_file_reserve(&file, path, error)) &&
                   merge_afresh(&(struct update){inputs, origin, .show_progress = show_progress}, &file, error);
     return *is_written;
-}
-
-bool aggregate_merge_directory(const char *directory, long world_size, bool quiet, char **error)
-{
-    struct inputs inputs = {0};
-    bool is_merged = inputs_add(&inputs, directory, error) &&
-                     (inputs_have_ranks(&inputs) || fail(error, "no rank left a record in %s", directory)) &&
-                     update_run_file(&inputs, world_size > 0 ? world_size : 0, directory, !quiet, &(bool){0}, error);
-    inputs_free(&inputs);
-    return is_merged;
 }
 
 // For inputs whose own folder cannot take the result.
@@ -271,7 +259,7 @@ static bool open_through_scratch(struct update *update, struct run *run, char **
     return is_open;
 }
 
-static bool open_updated(struct update *update, struct run *run, char **error)
+static bool open_updated(struct update *update, struct run *run, char **unstored, char **error)
 {
     if (update->keeps_earlier) {
         *run = update->earlier;
@@ -279,22 +267,31 @@ static bool open_updated(struct update *update, struct run *run, char **error)
         return true;
     }
     // The directory may be another user's, read-only or full.
-    char *reason = NULL;
-    bool is_stored = replace_run_file(update, &reason);
-    free(reason);
-    return is_stored ? run_open_unchecked(run, update->path, error) : open_through_scratch(update, run, error);
+    return replace_run_file(update, unstored) ? run_open_unchecked(run, update->path, error)
+                                              : open_through_scratch(update, run, error);
+}
+
+bool run_open_merged(struct run *run, struct inputs *inputs, size_t world_size, const char *directory,
+                     bool show_progress, char **unstored, char **error)
+{
+    struct update update = {inputs, directory, .show_progress = show_progress, .is_wanted = true};
+    bool is_open = start_update(&update, world_size, error) && open_updated(&update, run, unstored, error);
+    finish_update(&update);
+    return is_open;
 }
 
 static bool open_inputs(struct run *run, struct inputs *inputs, const char *path, char **error)
 {
     struct update update = {inputs, path, .show_progress = true};
     bool is_open = false;
+    char *unstored = NULL;
     if (inputs_have_ranks(inputs))
-        is_open = start_update(&update, 0, error) && open_updated(&update, run, error);
+        is_open = start_update(&update, 0, error) && open_updated(&update, run, &unstored, error);
     else if (access(update.path = path_in(path, RUN_FILE_NAME), F_OK) == 0)
         is_open = run_open(run, update.path, error);
     else
         fail(error, "%s holds neither " RUN_FILE_NAME " nor any rank record", path);
+    free(unstored);
     finish_update(&update);
     return is_open;
 }

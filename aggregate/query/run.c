@@ -81,6 +81,8 @@ static void read_tables(struct run *run)
     run->related = store_read_table(store, &related_table, &run->related_count);
     if (store_has(store, input_table.path))
         run->inputs = store_read_table(store, &input_table, &run->input_count);
+    if (store_has(store, job_table.path))
+        run->jobs = store_read_table(store, &job_table, &run->job_count);
     run->sheets[LEDGER_FUNCTIONS] =
         (struct sheet){.has_rows = true, .rows = run->functions, .row_count = run->function_count};
     store->failed |= !run->rank_count || run->event_count > MAX_EVENTS;
@@ -92,6 +94,8 @@ static void read_tables(struct run *run)
         store->failed |= (uint64_t)run->properties[i].rank >= run->rank_count;
     for (size_t i = 0; i < run->input_count; i++)
         store->failed |= (uint64_t)run->inputs[i].rank >= run->rank_count;
+    for (size_t i = 0; i < run->job_count; i++)
+        store->failed |= (uint64_t)run->jobs[i].rank >= run->rank_count || run->jobs[i].job < 0;
     run->is_chosen = run_allocate(run, run->rank_count, sizeof(bool));
     run_choose_all_ranks(run);
 }

@@ -31,7 +31,9 @@ struct run {
     const struct related_row *related;
     size_t event_count, rank_count, property_count, object_count, function_count, frame_count, related_count;
     const struct input_row *inputs; // NULL in version 1
-    size_t input_count;
+    const struct job_row *jobs;     // by rank and then job; none unless jobs were launched below mpigrind
+    size_t input_count, job_count;
+    const char *storage_failure; // for the summary: why this result is in a scratch file; or NULL
 
     // Every number is over the chosen ranks, which at first are all. Choose before asking for any.
     bool *is_chosen;

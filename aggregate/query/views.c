@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "aggregate/query/losses.h"
 #include "aggregate/support/text.h"
 #include "common/formats/finding_kind.h"
 
@@ -71,9 +72,12 @@ struct run_outcome run_outcome(struct run *run)
         outcome.warnings += !findings[i].is_error;
         outcome.deadlocks += equal(findings[i].row->kind, finding_kind_name(FINDING_MPI_DEADLOCK));
     }
-    for (size_t rank = 0; rank < run->rank_count; rank++)
-        outcome.incomplete_ranks +=
-            run->is_chosen[rank] && !run->ranks[rank].complete && !equal(run->ranks[rank].state, RANK_UNCHECKED);
+    for (size_t i = 0; i < run->chosen.count; i++) {
+        const struct rank_row *rank = &run->ranks[run->chosen.items[i]];
+        outcome.unchecked_ranks += equal(rank->state, RANK_UNCHECKED);
+        outcome.incomplete_ranks += !rank->complete && !equal(rank->state, RANK_UNCHECKED);
+    }
+    run_losses(run, &outcome.losses);
     return outcome;
 }
 

@@ -1,4 +1,5 @@
 // Each finding once, with its ranks, its stacks and the source line to look at.
+#include "aggregate/query/losses.h"
 #include "aggregate/report/report.h"
 #include "common/formats/finding_kind.h"
 
@@ -57,8 +58,8 @@ void print_finding(struct report *report, const struct finding_view *finding)
     else if (finding->count > 1)
         amount = intern_format(&terminal->texts, ", %s times in all", with_commas(finding->count).text);
     terminal_gap(terminal);
-    print_text(terminal, finding->is_error ? STYLE_ERROR : STYLE_WARNING, 0, "%s: %s on %s%s", row->severity, row->kind,
-               ranks_label(report, &finding->ranks), amount);
+    print_text(terminal, finding->is_error ? STYLE_ERROR : STYLE_WARNING, 0, "%s: %s on %s%s%s", row->severity,
+               row->kind, ranks_label(report, &finding->ranks), job_suffix(report->run, row->job), amount);
     bool is_of_one_rank = finding->ranks.count == 1 && finding->ranks.items[0] == (uint64_t)row->rank;
     const char *source = is_of_one_rank ? "" : intern_format(&terminal->texts, " (on rank %ld)", row->rank);
     print_text(terminal, STYLE_BOLD, 2, "%s%s", row->headline, finding->leaked_blocks ? source : "");
@@ -81,8 +82,11 @@ void print_findings(struct report *report)
     size_t count = 0;
     const struct finding_view *findings = run_findings(report->run, &count);
     size_t shown = report->is_summary ? rows_shown(report, count) : count;
-    if (!report->is_summary && (count || equal(report->run->tool, "memcheck")))
-        print_heading(&report->terminal, "Findings: %s", count ? with_commas(count).text : "none");
+    if (!report->is_summary && count)
+        print_heading(&report->terminal, "Findings: %s", with_commas(count).text);
+    else if (!report->is_summary && equal(report->run->tool, "memcheck"))
+        print_heading(&report->terminal, "Findings: none%s",
+                      run_outcome(report->run).losses ? " in what was checked" : "");
     for (size_t i = 0; i < shown; i++)
         print_finding(report, &findings[i]);
     if (shown == count)
@@ -92,8 +96,8 @@ void print_findings(struct report *report)
     for (size_t i = shown; i < count && i < 5 * shown; i++) {
         const struct finding_view *finding = &findings[i];
         size_t frame = finding->row->own_frame == NO_ROW ? 0 : finding->row->own_frame;
-        print_text(&report->terminal, STYLE_PLAIN, 2, "%s: %s on %s at %s", finding->row->severity, finding->row->kind,
-                   ranks_label(report, &finding->ranks),
+        print_text(&report->terminal, STYLE_PLAIN, 2, "%s: %s on %s%s at %s", finding->row->severity,
+                   finding->row->kind, ranks_label(report, &finding->ranks), job_suffix(report->run, finding->row->job),
                    finding->stack.count ? frame_label(report, &finding->stack.frames[frame]) : "an unknown place");
     }
 }

@@ -1,12 +1,7 @@
-// What the sections of a report share, its legend, and the summary after a job.
+// What the sections of a report share, and its legend.
 #include "aggregate/report/report.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "aggregate/aggregate.h"
-
-enum { DEFAULT_TOP = 20, SUMMARY_TOP = 10, MAX_RANK_RUNS = 24 };
+enum { DEFAULT_TOP = 20, MAX_RANK_RUNS = 24 };
 
 struct report report_open(struct run *run, FILE *stream)
 {
@@ -91,59 +86,4 @@ void print_legend(struct report *report)
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         if (run_row_count(run, terms[i].needs) && (!terms[i].needs_ranks || run->counted > 1))
             print_text(&report->terminal, STYLE_PLAIN, 2, "%-13s  %s", terms[i].term, terms[i].meaning);
-}
-
-// These lines are never wrapped, so that the paths can be copied.
-static void print_verdict(struct report *report, const struct run_outcome *outcome, const char *directory)
-{
-    FILE *stream = report->terminal.stream;
-    fputs(report->terminal.has_output ? "\nmpigrind: " : "mpigrind: ", stream);
-    if (outcome->errors || outcome->warnings)
-        fprintf(stream, "%zu error%s and %zu warning%s", outcome->errors, plural(outcome->errors), outcome->warnings,
-                plural(outcome->warnings));
-    else if (equal(report->run->tool, "memcheck"))
-        fputs("no findings", stream);
-    else
-        fputs("memory was not checked", stream);
-    fprintf(stream, " on %zu rank%s", outcome->ranks, plural(outcome->ranks));
-    if (outcome->incomplete_ranks)
-        fprintf(stream, ", %zu of them incomplete", outcome->incomplete_ranks);
-    fputs("\nmpigrind: results are in ", stream);
-    put_escaped(stream, report->run->path, ESCAPE_LINE);
-    fputs("\nmpigrind: for more, run: mpigrind report ", stream);
-    const char *quote = strpbrk(directory, " *?[]()$&;|<>\"\\") ? "'" : "";
-    put_escaped(stream, intern_format(&report->terminal.texts, "%s%s%s", quote, directory, quote), ESCAPE_LINE);
-    fputc('\n', stream);
-}
-
-bool aggregate_print_summary(const char *directory, FILE *stream, bool quiet, struct run_outcome *outcome, char **error)
-{
-    struct run run;
-    char *path = xasprintf("%s%s" RUN_FILE_NAME, directory, ends_with(directory, "/") ? "" : "/");
-    bool is_open = access(path, F_OK) ? run_open_or_merge(&run, directory, error) : run_open(&run, path, error);
-    free(path);
-    if (!is_open)
-        return false;
-    *outcome = run_outcome(&run);
-    // Gathered first, because stderr would take a write for every character.
-    struct text_buffer buffer;
-    struct report report = report_open(&run, stream);
-    report.terminal.stream = text_buffer_open(&buffer);
-    report.is_summary = true;
-    report.top = SUMMARY_TOP;
-    if (!quiet)
-        print_endings(&report);
-    print_findings(&report);
-    if (!quiet) {
-        print_notes(&report);
-        print_functions(&report);
-        print_events(&report);
-        print_traffic(&report);
-        print_verdict(&report, outcome, directory);
-    }
-    report_close(&report);
-    fputs(text_buffer_close(&buffer), stream);
-    fflush(stream);
-    free(buffer.text);
-    return run_close(&run, error);
 }

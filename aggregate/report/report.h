@@ -21,12 +21,16 @@ void report_close(struct report *report);
 
 // What was run, and how.
 void print_overview(struct report *report);
-// The rank that failed first, and the ranks that are incomplete or left nothing.
+// The jobs that were launched below mpigrind.
+void print_jobs(struct report *report);
+// The rank that failed first, the ranks that are incomplete or left nothing, and any other loss.
 void print_endings(struct report *report);
 void print_findings(struct report *report);
 void print_finding(struct report *report, const struct finding_view *finding);
 // Damage, objects with no debug information, and the runtime's notes.
 void print_notes(struct report *report);
+// Those of the notes that -q does not hide.
+void print_checks_that_were_off(struct report *report);
 void print_functions(struct report *report);
 // Phases and threads.
 void print_parts(struct report *report);
@@ -35,6 +39,9 @@ void print_events(struct report *report);
 void print_rates_and_cache_use(struct report *report);
 void print_traffic(struct report *report);
 void print_legend(struct report *report);
+
+// The short form, after a job, which ends with the verdict.
+void print_summary(struct run *run, const char *directory, bool is_quiet, FILE *stream);
 
 // These return false if nothing matches.
 bool print_neighbours(struct report *report, const char *pattern, bool callers);

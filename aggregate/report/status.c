@@ -1,32 +1,12 @@
 // What was run, how each rank ended, and all that the reader should know before trusting the numbers.
-#include <signal.h>
 #include <stdlib.h>
 
+#include "aggregate/query/losses.h"
 #include "aggregate/report/report.h"
+#include "aggregate/support/rank_groups.h"
 #include "common/formats/record.h"
 
 enum { MAX_GROUPS = 8 };
-
-struct rank_group {
-    const char *text;
-    number_list ranks;
-};
-
-// Ranks grouped by a text, in the order of first appearance.
-struct rank_groups {
-    struct interner keys;
-    VECTOR(struct rank_group) groups;
-};
-
-static void join_group(struct rank_groups *groups, const char *key, const char *text, size_t rank)
-{
-    size_t number = intern(&groups->keys, key, strlen(key));
-    if (number == groups->groups.count)
-        *VECTOR_PUSH(&groups->groups) = (struct rank_group){.text = text};
-    number_list *ranks = &groups->groups.items[number].ranks;
-    if (!ranks->count || ranks->items[ranks->count - 1] != rank)
-        *VECTOR_PUSH(ranks) = rank;
-}
 
 // Also frees them. A group that holds every rank is printed without its ranks, unless `always_name_ranks`.
 static void print_groups(struct report *report, struct rank_groups *groups, enum style style, const char *prefix,
@@ -40,13 +20,11 @@ static void print_groups(struct report *report, struct rank_groups *groups, enum
         else if (i < limit)
             print_text(&report->terminal, style, 0, "%s on %s: %s", prefix, ranks_label(report, &group->ranks),
                        group->text);
-        free(group->ranks.items);
     }
     if (groups->groups.count > limit)
         print_text(&report->terminal, STYLE_FAINT, 2, "%zu more like these; report --top=0 shows all.",
                    groups->groups.count - limit);
-    free(groups->groups.items);
-    interner_clear(&groups->keys);
+    rank_groups_free(groups);
 }
 
 static void print_rank_text(struct report *report, const char *title, size_t offset)
@@ -85,26 +63,10 @@ void print_overview(struct report *report)
                   run->tool[0] ? ", by " : "", run->tool);
     if (run->chosen.count < run->rank_count)
         print_text(&report->terminal, STYLE_PLAIN, 0, "Showing only %s.", ranks_label(report, &run->chosen));
-    print_rank_text(report, "Command", offsetof(struct rank_row, command));
-}
-
-static bool was_ended_from_outside(const struct rank_row *rank)
-{
-    return rank->signal == SIGTERM || rank->signal == SIGINT || rank->signal == SIGKILL || rank->signal == SIGHUP;
-}
-
-static bool has_exited(const struct rank_row *rank)
-{
-    return rank->complete || (equal(rank->state, RANK_UNCHECKED) && rank->end_ns);
-}
-
-// When the rank failed by its own doing, or 0.
-static uint64_t failure_time(const struct rank_row *rank)
-{
-    if (rank->failure[0])
-        return max_u64(rank->failure_ns, 1);
-    bool has_failed = rank->signal ? !was_ended_from_outside(rank) : has_exited(rank) && rank->exit_status;
-    return has_failed ? rank->end_ns : 0;
+    if (run->job_count)
+        print_jobs(report);
+    else
+        print_rank_text(report, "Command", offsetof(struct rank_row, command));
 }
 
 static const char *ending(struct report *report, const struct rank_row *rank)
@@ -114,7 +76,7 @@ static const char *ending(struct report *report, const struct rank_row *rank)
         return rank->failure;
     if (rank->signal)
         return intern_format(texts, "ended by signal %ld (%s)", rank->signal, strsignal(rank->signal));
-    if (has_exited(rank))
+    if (rank_has_exited(rank))
         return intern_format(texts, "exit status %ld", rank->exit_status);
     if (equal(rank->state, RANK_MISSING))
         return "nothing was recorded";
@@ -133,11 +95,13 @@ void print_endings(struct report *report)
     struct rank_groups unchecked = {0};
     for (size_t i = 0; i < run->chosen.count; i++) {
         const struct rank_row *rank = &run->ranks[run->chosen.items[i]];
-        if (failure_time(rank) && (!first || failure_time(rank) < failure_time(first)))
+        if (rank_failure_time(rank) && (!first || rank_failure_time(rank) < rank_failure_time(first)))
             first = rank;
+        const char *why_unchecked =
+            rank->pid ? "left out by --ranks" : "not run under mpigrind, or with its results elsewhere";
         if (equal(rank->state, RANK_UNCHECKED))
-            join_group(&unchecked, "", "left out by --ranks", rank->rank);
-        else if (!rank->complete || failure_time(rank))
+            join_group(&unchecked, why_unchecked, why_unchecked, rank->rank);
+        else if (!rank->complete || rank_failure_time(rank))
             join_group(rank->complete ? &failed : &incomplete, ending(report, rank), ending(report, rank), rank->rank);
     }
     terminal_gap(&report->terminal);
@@ -149,6 +113,51 @@ void print_endings(struct report *report)
     print_groups(report, &failed, STYLE_PLAIN, "Failed", true);
     print_groups(report, &incomplete, STYLE_WARNING, "Incomplete", true);
     print_groups(report, &unchecked, STYLE_PLAIN, "Not checked", true);
+    // The summary names them in its last line.
+    size_t count = 0;
+    const char **losses = report->is_summary ? NULL : run_losses(report->run, &count);
+    for (size_t i = 0; i < count; i++)
+        print_text(&report->terminal, STYLE_ERROR, 0, "Not fully checked: %s", losses[i]);
+}
+
+void print_jobs(struct report *report)
+{
+    const struct run *run = report->run;
+    size_t count = 0;
+    for (const struct job_row *row = run->jobs; row < run->jobs + run->job_count; row++)
+        if (row->job && row->rank == 0 && count++ < report->top)
+            print_text(&report->terminal, STYLE_PLAIN, 0, "Job %ld: %s", row->job, row->command);
+    print_rows_left_out(report, count);
+}
+
+void print_checks_that_were_off(struct report *report)
+{
+    const struct run *run = report->run;
+    struct rank_groups notes = {0};
+    for (const struct property_row *row = run->properties; row < run->properties + run->property_count; row++)
+        if (run->is_chosen[row->rank] && after_prefix(row->key, PROPERTY_OFF_PREFIX))
+            join_group(&notes, row->key, row->value, row->rank);
+    print_groups(report, &notes, STYLE_PLAIN, "Note", false);
+}
+
+static void print_helpers(struct report *report)
+{
+    const struct run *run = report->run;
+    struct interner names = {0};
+    const char *list = "";
+    uint64_t runs = 0;
+    for (const struct property_row *row = run->properties; row < run->properties + run->property_count; row++) {
+        const char *name = run->is_chosen[row->rank] ? after_prefix(row->key, PROPERTY_HELPER_PREFIX) : NULL;
+        size_t known = names.entries.count;
+        if (name && intern(&names, name, strlen(name)) == known && known <= MAX_GROUPS)
+            list = intern_format(&report->terminal.texts, "%s%s%s", list, known ? ", " : "",
+                                 known < MAX_GROUPS ? name : "...");
+        runs += name ? strtoull(row->value, NULL, 10) : 0;
+    }
+    if (runs)
+        print_text(&report->terminal, STYLE_PLAIN, 0, "Left out: %s run%s of the distribution's helper programs (%s).",
+                   with_commas(runs).text, plural(runs), list);
+    interner_clear(&names);
 }
 
 static void print_properties(struct report *report)
@@ -162,8 +171,7 @@ static void print_properties(struct report *report)
         // The merge has just named the damage itself.
         if (equal(row->key, PROPERTY_OUTPUT_ERROR) || (equal(row->key, PROPERTY_DAMAGE) && !report->is_summary))
             join_group(&problems, row->value, row->value, row->rank);
-        else if (after_prefix(row->key, PROPERTY_NOTE_PREFIX) || after_prefix(row->key, PROPERTY_OFF_PREFIX) ||
-                 after_prefix(row->key, PROPERTY_LOSS_PREFIX))
+        else if (after_prefix(row->key, PROPERTY_NOTE_PREFIX))
             join_group(&notes, row->key, row->value, row->rank);
         else if (equal(row->key, PROPERTY_CONTEXT_CAP))
             join_group(&notes, row->key,
@@ -254,7 +262,9 @@ static void print_objects(struct report *report)
 void print_notes(struct report *report)
 {
     terminal_gap(&report->terminal);
+    print_checks_that_were_off(report);
     print_properties(report);
+    print_helpers(report);
     print_objects(report);
     if (!report->is_summary)
         print_suppressions(report);

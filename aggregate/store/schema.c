@@ -1,6 +1,8 @@
 // The names and types under which rows are stored.
 #include "aggregate/store/schema.h"
 
+#include <signal.h>
+
 #include "common/compare.h"
 
 // clang-format off
@@ -25,6 +27,9 @@ const struct table_layout object_table = TABLE("objects", FIELD(path), FIELD(bui
 const struct table_layout input_table = TABLE("inputs",
     FIELD(path), FIELD(rank), FIELD(size), FIELD(start_ns), FIELD(checkpoint));
 #undef ROW
+#define ROW job_row
+const struct table_layout job_table = TABLE("jobs", FIELD(job), FIELD(rank), FIELD(command), FIELD(state), FIELD(failed));
+#undef ROW
 #define ROW function_row
 const struct table_layout function_table = TABLE("functions",
     FIELD(name), FIELD(file), FIELD(line), FIELD(object), FIELD(offset));
@@ -45,7 +50,7 @@ const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
 #define ROW finding_row
     [LEDGER_FINDINGS] = {LEDGER("findings", FIELD(kind), FIELD(severity), FIELD(headline), FIELD(detail), FIELD(rank),
                                 FIELD(thread), FIELD(first_frame), FIELD(frame_count), FIELD(own_frame),
-                                FIELD(excerpt), FIELD(excerpt_line)),
+                                FIELD(excerpt), FIELD(excerpt_line), FIELD(job)),
                          3, 0, {"count", "leaked_bytes", "leaked_blocks"}},
 #undef ROW
 #define ROW edge_row
@@ -80,7 +85,7 @@ const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
 const struct table_layout *table_layout_at(const char *path)
 {
     static const struct table_layout *const tables[] = {&rank_table,  &property_table, &object_table, &function_table,
-                                                        &frame_table, &related_table,  &input_table};
+                                                        &frame_table, &related_table,  &input_table,  &job_table};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (equal(tables[i]->path, path))
             return tables[i];
@@ -98,4 +103,22 @@ bool is_object(const struct object_row *row, const char *path, const char *build
 int object_detail(const char *state)
 {
     return equal(state, OBJECT_WITH_LINES) ? 2 : equal(state, OBJECT_WITHOUT_LINES);
+}
+
+static bool was_ended_from_outside(const struct rank_row *rank)
+{
+    return rank->signal == SIGTERM || rank->signal == SIGINT || rank->signal == SIGKILL || rank->signal == SIGHUP;
+}
+
+bool rank_has_exited(const struct rank_row *rank)
+{
+    return rank->complete || (equal(rank->state, RANK_UNCHECKED) && rank->end_ns);
+}
+
+uint64_t rank_failure_time(const struct rank_row *rank)
+{
+    if (rank->failure[0])
+        return max_u64(rank->failure_ns, 1);
+    bool has_failed = rank->signal ? !was_ended_from_outside(rank) : rank_has_exited(rank) && rank->exit_status;
+    return has_failed ? rank->end_ns : 0;
 }

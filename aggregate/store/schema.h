@@ -25,6 +25,7 @@ enum { FORMAT_VERSION = 2, MAX_EVENTS = 64, MAX_RANKS = 1 << 20, NO_ROW = -1 };
 // Keys of /properties that the merge adds to those of the records.
 #define PROPERTY_DAMAGE "damage"
 #define PROPERTY_BLOCKED "blocked"
+#define PROPERTY_HELPER_PREFIX "helper." // and a helper program's name; the value is how often it ran
 
 struct rank_row {
     int64_t rank, pid;
@@ -34,6 +35,17 @@ struct rank_row {
     const char *command, *arch, *binding, *mpi_library, *cache_model, *log;
     const char *failure;
     uint64_t failure_ns, first_frame, frame_count;
+};
+
+bool rank_has_exited(const struct rank_row *rank);
+// When the rank failed by its own doing, or 0.
+uint64_t rank_failure_time(const struct rank_row *rank);
+
+// One rank of one job. Job 0 is what mpigrind itself started, and the others were launched below it.
+struct job_row {
+    int64_t job, rank;
+    const char *command, *state;
+    int64_t failed;
 };
 
 struct property_row {
@@ -79,6 +91,7 @@ struct finding_row {
     uint64_t first_frame, frame_count;
     const char *excerpt; // source lines around those of frame `own_frame`
     int64_t own_frame, excerpt_line;
+    int64_t job;
 };
 
 struct related_row {
@@ -143,7 +156,7 @@ struct table_layout {
 };
 
 extern const struct table_layout rank_table, property_table, object_table, function_table, frame_table, related_table,
-    input_table;
+    input_table, job_table;
 
 // The layout of any table, a ledger's rows included; or NULL.
 const struct table_layout *table_layout_at(const char *path);

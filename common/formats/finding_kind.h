@@ -1,6 +1,8 @@
 // The kinds of finding. Their numbers are stored in rank records, so new kinds go at the end.
 #pragma once
 
+#include <stdbool.h>
+
 #define FINDING_KINDS(KIND)                                                                                            \
     KIND(INVALID_READ, "InvalidRead")                                                                                  \
     KIND(INVALID_WRITE, "InvalidWrite")                                                                                \
@@ -39,6 +41,18 @@ static inline const char *finding_kind_name(enum finding_kind kind)
     static const char *const names[] = {FINDING_KINDS(FINDING_NAME)};
 #undef FINDING_NAME
     return names[kind];
+}
+
+static inline bool finding_kind_is_leak(enum finding_kind kind)
+{
+    return kind >= FINDING_LEAK_DEFINITE && kind <= FINDING_LEAK_REACHABLE;
+}
+
+// No program does these on purpose.
+static inline bool finding_kind_is_invalid_access(enum finding_kind kind)
+{
+    return kind == FINDING_INVALID_READ || kind == FINDING_INVALID_WRITE || kind == FINDING_INVALID_FREE ||
+           kind == FINDING_INVALID_JUMP;
 }
 
 static inline const char *related_role_name(enum related_role role)

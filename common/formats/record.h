@@ -1,5 +1,5 @@
-// The rank record: what a rank leaves in its run directory for the aggregator, as records/rank-<R>.rec
-// (rank-<R>.<pid>.rec for the other processes that --trace-children=yes keeps).
+// The rank record: what a process leaves in its run directory for the aggregator. common/run_directory/names.h says
+// where.
 //
 // A record is a series of chunks (see record_file.h), appended as things happen, so it may end anywhere. Numbers are
 // little-endian. Readers skip chunk types that they do not know. Each exec starts a new segment with a
@@ -8,14 +8,6 @@
 #pragma once
 
 #include <stdint.h>
-
-#define RECORD_FOLDER "records"
-
-// What lies in RECORD_FOLDER. Any other name there is ignored.
-#define RECORD_SUFFIX ".rec"
-#define CHECKPOINT_SUFFIX ".checkpoint" // beside a record, with the same stem: see record_checkpoint
-#define UNCHECKED_SUFFIX ".unchecked"   // the rank ran natively, so its record tells only how it ended
-#define TOPOLOGY_PREFIX "topology-"     // topology-<host>.xml is hwloc's description of a host
 
 enum record_type {
     RECORD_PROCESS = 1,   // record_process
@@ -52,6 +44,14 @@ enum record_type {
 #define PROPERTY_MPI_LIBRARY "mpi_library"
 #define PROPERTY_OUTPUT_ERROR "output_error"           // one line: something could not be written
 #define PROPERTY_SUPPRESSIONS_USED "suppressions_used" // lines of "COUNT\tNAME\tFILE:LINE"
+
+// What counts of a segment. Without these keys, as in version 1, all of it does.
+#define PROPERTY_HELPER "helper" // if it is not empty, the process was one of the distribution's helper programs
+#define HELPER_YES "yes"
+#define HELPER_IF_NOT_ALONE "named" // the user named it, so it is a helper only if another process is the main one
+#define PROPERTY_KEPT "kept"
+#define KEPT_ALL "all"           // its costs count, and as a helper it has its findings shown as warnings
+#define KEPT_FINDINGS "findings" // its costs count only if it is the rank's main process
 
 // Keys that start with these hold one line for people, shown once for all the ranks that have the same key.
 #define PROPERTY_NOTE_PREFIX "note."

@@ -12,7 +12,7 @@
 #include "common/clock.h"
 #include "common/compare.h"
 #include "common/containers/map.h"
-#include "common/formats/record.h"
+#include "common/run_directory/names.h"
 
 #define STATEMENT_PREFIX "statement-"
 #define RIVAL_PREFIX "rival-"

@@ -152,13 +152,19 @@ bool run_directory_make(const char *directory)
     char *copy = xstrdup(directory);
     bool is_there = make_with_parents(copy);
     free(copy);
-    return is_there && run_directory_is_ours(directory);
+    return is_there;
 }
 
 bool run_directory_is_ours(const char *directory)
 {
     int folder = open_our_folder(AT_FDCWD, directory);
     return closing(folder, folder >= 0);
+}
+
+bool is_foreign_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid != geteuid() && status.st_uid != 0;
 }
 
 // ---- Files
@@ -286,11 +292,22 @@ bool run_file_await(struct run_path path, uint64_t limit_ms)
 
 // ---- Folders
 
-bool run_folder_make(struct run_path path)
+static bool make_folder(struct run_path path, mode_t mode)
 {
     const char *name = NULL;
     int folder = open_parent(&path, &name);
-    return folder >= 0 && closing(folder, mkdirat(folder, name, FOLDER_MODE) == 0);
+    return folder >= 0 && closing(folder, mkdirat(folder, name, mode) == 0);
+}
+
+bool run_folder_make(struct run_path path)
+{
+    return make_folder(path, FOLDER_MODE);
+}
+
+bool run_folder_make_private(struct run_path parent, struct run_path *folder)
+{
+    *folder = draft_of(run_path_in(parent, "private"));
+    return make_folder(*folder, S_IRWXU);
 }
 
 bool run_folder_publish(struct run_path path, const char *file_name, const char *text)

@@ -26,10 +26,13 @@ struct run_path {
 struct run_path run_path(const char *directory, const char *format, ...) PRINTF_LIKE(2);
 struct run_path run_path_in(struct run_path folder, const char *format, ...) PRINTF_LIKE(2);
 
-// Makes the run directory itself, and any folders above it. Succeeds if it is there already and is this user's.
+// Makes the run directory itself, and any folders above it. Succeeds if anything has that name already.
 bool run_directory_make(const char *directory);
 // Whether it is a real folder of this user's.
 bool run_directory_is_ours(const char *directory);
+
+// A user's own link to a scratch file system is fine to follow. Another user's could lead to any file of ours.
+bool is_foreign_link(const char *path);
 
 // ---- Files
 
@@ -39,7 +42,7 @@ int run_file_open(struct run_path path, int flags);
 int run_file_open_private(struct run_path path, int flags);
 // Of all who try, on any host, exactly one succeeds; the others get EEXIST.
 bool run_file_create(struct run_path path, const char *text);
-// Readers see the old contents or the new, never a part. A file has one writer.
+// Readers see the old contents or the new, never a part.
 bool run_file_replace(struct run_path path, const void *bytes, size_t size);
 // Makes the file if need be. Appends are atomic only among the processes of one host.
 bool run_file_append(struct run_path path, const char *text);
@@ -60,6 +63,8 @@ bool run_file_await(struct run_path path, uint64_t limit_ms);
 
 // Fails with EEXIST if it is there already.
 bool run_folder_make(struct run_path path);
+// Makes a hidden folder in `parent` that only this user can read.
+bool run_folder_make_private(struct run_path parent, struct run_path *folder);
 // Makes a folder that appears with one file already in it, so that whoever sees the folder can read the file at once.
 // Of all who try, on any host, exactly one succeeds; the others get EEXIST.
 bool run_folder_publish(struct run_path path, const char *file_name, const char *text);

@@ -15,7 +15,8 @@
 
 #include "common/clock.h"
 #include "common/formats/record_file.h"
-#include "common/summary_marks.h"
+#include "common/run_directory/failure.h"
+#include "common/run_directory/members.h"
 
 enum { MOST_FRAMES = 32, POLLS_A_SECOND = 20 };
 
@@ -74,11 +75,11 @@ static void announce(int code, const void *caller)
     pid_t supervisor = variable ? (pid_t)strtol(variable, &rest, 10) : 0;
     if (supervisor <= 0 || *rest != ':' || atomic_flag_test_and_set(&is_announced))
         return;
-    int record = open(rest + 1, O_RDWR | O_APPEND | O_CLOEXEC);
+    int record = open(rest + 1, O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
     if (record < 0)
         return;
     // On a full disk the record cannot grow, so the others get only the time that they need to save.
-    int seconds = record_abort(record, code, caller) ? SUMMARY_SECONDS : FAILURE_WAIT_MS / 1000;
+    int seconds = record_abort(record, code, caller) ? SUMMARY_LIMIT_MS / 1000 : FAILURE_WAIT_MS / 1000;
     off_t size = lseek(record, 0, SEEK_END);
     kill(supervisor, SUMMARY_SIGNAL);
     for (int polls = 0; polls < seconds * POLLS_A_SECOND && lseek(record, 0, SEEK_END) == size && !kill(supervisor, 0);

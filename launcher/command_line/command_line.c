@@ -194,7 +194,7 @@ static char *const *take_options(struct command_line *line, struct job_part *par
         bool is_option = (*word)[0] == '-' && (*word)[1];
         if (equal(*word, "--"))
             return word + 1;
-        if (!is_option && (launcher || !is_launcher_name(*word)))
+        if (!is_option && (launcher || !is_mpiexec_or_srun_name(*word)))
             return word;
         if (!is_option) {
             launcher = *word++;
@@ -252,8 +252,12 @@ struct command_line command_line_parse(char *const *words)
 struct command_line command_line_parse_for_rank(char *const *words)
 {
     struct command_line line = {.options = options_default()};
-    for (; *words && !equal(*words, "--"); words++)
+    size_t users_words = 0;
+    for (; *words && !equal(*words, "--"); words++) {
         apply_option(&line, "", *words);
+        users_words = line.options.out_dir ? users_words : line.option_words.count;
+    }
+    line.option_words.count = users_words;
     struct job_part part = {0};
     while (*words && *++words)
         words_add(&part.command, *words);
@@ -261,6 +265,20 @@ struct command_line command_line_parse_for_rank(char *const *words)
         refuse(EXIT_OWN_FAILURE, "a rank needs --out-dir and a program");
     *VECTOR_PUSH(&line.parts) = part;
     return line;
+}
+
+void command_line_write_for_rank(string_list *words, const struct command_line *line)
+{
+    const struct options *options = &line->options;
+    words_add_all(words, &line->option_words);
+    words_add(words, text_of("--out-dir=%s", options->out_dir));
+    const char *const names[] = {"top-dir", "spare", "token", "member"};
+    const char *const values[] = {options->top_dir, options->spare, options->token, options->member};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (values[i])
+            words_add(words, text_of("--%s=%s", names[i], values[i]));
+    if (options->job)
+        words_add(words, text_of("--job=%ld", options->job));
 }
 
 bool command_line_passes(const struct command_line *line, enum mpiexec_meaning meaning)

@@ -32,6 +32,8 @@ struct command_line command_line_parse(char *const *words);
 
 // Parses "OPTION... -- PROGRAM ARGUMENT...", as mpigrind wrote it for a rank.
 struct command_line command_line_parse_for_rank(char *const *words);
+// Adds those options: the user's, and then from --out-dir on those that say where the results go.
+void command_line_write_for_rank(string_list *words, const struct command_line *line);
 
 bool command_line_passes(const struct command_line *line, enum mpiexec_meaning meaning);
 

@@ -1,12 +1,14 @@
 // The tables of mpiexec's and srun's options.
 #include "launcher/command_line/mpiexec_options.h"
 
+#include "common/launchers.h"
 #include "launcher/support/files.h"
 
 static const struct mpiexec_option mpiexec_rows[] = {
     {"np n c", 1, MEANS_RANK_COUNT},
     {"H host hosts hostfile machinefile default-hostfile f rankfile rf", 1, MEANS_HOSTS},
     {"wd wdir", 1, MEANS_DIRECTORY},
+    {"app configfile", 1, MEANS_PROGRAM_FILE},
     {"oversubscribe", 0, MEANS_OVERSUBSCRIBE},
     {"nooversubscribe", 0, MEANS_NO_OVERSUBSCRIBE},
     {"allow-run-as-root", 0, MEANS_ALLOW_ROOT},
@@ -25,6 +27,7 @@ static const struct mpiexec_option mpiexec_rows[] = {
 static const struct mpiexec_option srun_rows[] = {
     {"n np ntasks", 1, MEANS_RANK_COUNT},
     {"D chdir", 1, MEANS_DIRECTORY},
+    {"multi-prog", 0, MEANS_PROGRAM_FILE},
     {"A account C constraint c cpus-per-task cpu-bind d dependency m distribution e error x exclude export G gpus "
      "gpus-per-node gpus-per-task gres hint i input J job-name jobid mem mem-per-cpu mpi w nodelist N nodes "
      "ntasks-per-core ntasks-per-node ntasks-per-socket o output p partition q qos r relative reservation t time "
@@ -49,13 +52,8 @@ bool is_srun_name(const char *program)
     return equal(base_name(program), "srun");
 }
 
-bool is_launcher_name(const char *program)
+bool is_mpiexec_or_srun_name(const char *program)
 {
-    static const char *const names[] = {"mpiexec",       "mpirun",          "orterun",
-                                        "prterun",       "mpiexec.openmpi", "mpirun.openmpi",
-                                        "mpiexec.mpich", "mpirun.mpich",    "mpiexec.hydra"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (equal(base_name(program), names[i]))
-            return true;
-    return is_srun_name(program);
+    const char *name = base_name(program);
+    return is_launcher_name(name) && !equal(name, "aprun") && !equal(name, "jsrun") && !equal(name, "mpirun_rsh");
 }

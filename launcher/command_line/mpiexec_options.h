@@ -11,6 +11,7 @@ enum mpiexec_meaning {
     MEANS_OVERSUBSCRIBE,
     MEANS_NO_OVERSUBSCRIBE,
     MEANS_ALLOW_ROOT,
+    MEANS_PROGRAM_FILE,
 };
 
 struct mpiexec_option {
@@ -22,6 +23,6 @@ struct mpiexec_option {
 // The row for a word such as "-np", "--map-by" or "--map-by=core", or NULL.
 const struct mpiexec_option *mpiexec_option_find(const char *word, bool for_srun);
 
-// Whether a program's name is that of a launcher, such as mpirun, mpiexec.mpich or srun.
-bool is_launcher_name(const char *program);
+// Whether a program's name is that of a launcher with these options, such as mpirun, mpiexec.mpich or srun.
+bool is_mpiexec_or_srun_name(const char *program);
 bool is_srun_name(const char *program);

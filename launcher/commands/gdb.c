@@ -2,14 +2,13 @@
 #include "launcher/commands/gdb.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/file_pipe.h"
-#include "common/live.h"
+#include "common/run_directory/requests.h"
 #include "launcher/commands/live_request.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
@@ -79,7 +78,7 @@ static const char *ask(const struct gdb_line *line, const char *command)
 
 // ---- The relay
 
-static const char *session_folder;
+static struct run_path session;
 static volatile sig_atomic_t is_interrupted;
 
 static void note_interruption(int number)
@@ -89,17 +88,7 @@ static void note_interruption(int number)
 
 static void remove_session(void)
 {
-    unlink(text_of("%s/" LIVE_FROM_GDB, session_folder));
-    unlink(text_of("%s/" LIVE_TO_GDB, session_folder));
-    rmdir(session_folder);
-}
-
-static int make_session_file(const char *name, int flags)
-{
-    int descriptor = open(text_of("%s/%s", session_folder, name), flags | O_CREAT | O_EXCL, 0600);
-    if (descriptor < 0)
-        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", session_folder, strerror(errno));
-    return descriptor;
+    session_remove(session);
 }
 
 // Returns false once GDB has gone.
@@ -121,15 +110,15 @@ static bool relay_once(struct file_pipe *pipe)
 
 static int relay(const struct gdb_line *line)
 {
-    const char *requests = text_of("%s" LIVE_REQUESTS, line->directory);
-    char *folder = (char *)text_of("%s/" LIVE_SESSION_PREFIX "XXXXXX", requests);
-    if (!make_folders(requests) || !mkdtemp(folder))
-        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(errno));
-    session_folder = folder;
+    if (!session_make(line->directory, &session))
+        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", records_folder(line->directory).text, strerror(errno));
     atexit(remove_session);
     message_on_refusal(remove_session);
-    int in = make_session_file(LIVE_TO_GDB, O_RDWR), out = make_session_file(LIVE_FROM_GDB, O_WRONLY | O_APPEND);
-    ask(line, text_of(LIVE_ATTACH " %ld %s", line->timeout_seconds, base_name(folder)));
+    int in = -1, out = -1;
+    session_open(session, SESSION_RELAY, &in, &out);
+    if (in < 0 || out < 0)
+        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", session.text, strerror(errno));
+    ask(line, text_of(LIVE_ATTACH " %ld %s", line->timeout_seconds, base_name(session.text)));
 
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
@@ -145,7 +134,7 @@ static int relay(const struct gdb_line *line)
         refuse(EXIT_FAILURE, "no sign of rank %ld for %ld s: it was killed or stopped, or its disk is full", line->rank,
                line->timeout_seconds);
     if (pipe.state == FILE_PIPE_BROKEN)
-        refuse(EXIT_FAILURE, "lost rank %ld: %s: %s", line->rank, folder, strerror(pipe.error));
+        refuse(EXIT_FAILURE, "lost rank %ld: %s: %s", line->rank, session.text, strerror(pipe.error));
     return 0;
 }
 

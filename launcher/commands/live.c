@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/containers/map.h"
-#include "common/live.h"
+#include "common/run_directory/requests.h"
 #include "launcher/commands/live_request.h"
 #include "launcher/support/message.h"
 

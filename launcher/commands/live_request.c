@@ -1,9 +1,7 @@
-// The asker's side of common/live.h.
+// The asker's side of common/run_directory/requests.h.
 #include "launcher/commands/live_request.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,8 +9,7 @@
 
 #include "common/clock.h"
 #include "common/formats/record_file.h"
-#include "common/live.h"
-#include "launcher/job/run_directory.h"
+#include "common/run_directory/requests.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
@@ -36,101 +33,66 @@ long live_timeout_in(const char *word)
 // Spawned ranks are numbered after the first world's, so the highest rank knows best.
 long live_rank_count(const char *directory)
 {
-    const char *path = run_directory_file(directory, "");
     struct stat status;
-    if (stat(path, &status) != 0)
+    if (stat(records_folder(directory).text, &status) != 0)
         refuse(EXIT_OWN_FAILURE, "%s is not a run directory that you can read: %s", directory, strerror(errno));
     if (status.st_uid != geteuid())
         refuse(EXIT_OWN_FAILURE, "%s belongs to user %u, and only a job's owner can command it", directory,
                status.st_uid);
     long highest = -1;
-    DIR *records = opendir(path);
-    for (const struct dirent *entry; records && (entry = readdir(records));) {
+    name_list names = run_folder_list(records_folder(directory));
+    for (size_t i = 0; i < names.count; i++) {
         char *end = NULL;
-        long rank = has_prefix(entry->d_name, "rank-") ? strtol(entry->d_name + strlen("rank-"), &end, 10) : -1;
+        long rank =
+            has_prefix(names.items[i], RANK_PREFIX) ? strtol(names.items[i] + strlen(RANK_PREFIX), &end, 10) : -1;
         if (end && rank > highest && equal(end, RECORD_SUFFIX))
             highest = rank;
     }
-    if (records)
-        closedir(records);
+    name_list_free(&names);
     if (highest < 0)
         refuse(EXIT_OWN_FAILURE, "no rank has started in %s", directory);
     struct record_process head = {0};
-    record_read_process(text_of("%srank-%ld" RECORD_SUFFIX, path, highest), &head);
+    record_read_process(rank_path(directory, highest, RECORD_SUFFIX).text, &head);
     return head.world_size > highest ? head.world_size : highest + 1;
 }
 
 // Finds out whether the rank can answer at all.
 static struct rank_reply look_at_rank(const char *directory, long rank, long timeout_seconds)
 {
-    const char *stem = run_directory_file(directory, text_of("rank-%ld", rank));
-    const char *record = text_of("%s" RECORD_SUFFIX, stem);
+    struct run_path record = rank_path(directory, rank, RECORD_SUFFIX);
     struct record_end end;
-    if (record_read_end(record, &end))
+    if (record_read_end(record.text, &end))
         return (struct rank_reply){rank, RANK_ENDED,
                                    end.signal ? text_of("ended by signal %d", end.signal)
                                               : text_of("ended with status %d", end.exit_status)};
-    if (file_exists(record))
+    if (run_file_exists(record))
         return (struct rank_reply){rank, RANK_SILENT,
                                    text_of("no answer in %ld s: it was killed or stopped", timeout_seconds)};
-    if (file_exists(text_of("%s" UNCHECKED_SUFFIX, stem)))
+    if (run_file_exists(rank_path(directory, rank, UNCHECKED_SUFFIX)))
         return (struct rank_reply){rank, RANK_UNCHECKED, "running natively, outside --ranks"};
     return (struct rank_reply){rank, RANK_NOT_STARTED, "not started"};
 }
 
-static void remove_request(const char *folder)
-{
-    // Under another name, no rank can add a late answer.
-    const char *hidden = text_of("%s/.%s", path_folder(folder), base_name(folder));
-    if (!rename(folder, hidden))
-        folder = hidden;
-    DIR *files = opendir(folder);
-    for (const struct dirent *entry; files && (entry = readdir(files));)
-        unlinkat(dirfd(files), entry->d_name, 0);
-    if (files)
-        closedir(files);
-    rmdir(folder);
-}
-
-// Names sort by time, so that ranks obey in the order of asking.
-static const char *post_request(const char *directory, const char *command, const char *ranks)
-{
-    const char *requests = text_of("%s" LIVE_REQUESTS, directory);
-    char *draft = (char *)text_of("%s/.%016llx-XXXXXX", requests, (unsigned long long)epoch_ns());
-    if (!make_folders(requests) || !mkdtemp(draft))
-        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(errno));
-    const char *folder = text_of("%s/%s", requests, base_name(draft) + 1);
-    if (!create_once(text_of("%s/" LIVE_COMMAND, draft), text_of("%s\n%s\n", command, ranks ? ranks : "")) ||
-        rename(draft, folder) != 0 || !run_directory_ring(directory)) {
-        int error = errno;
-        remove_request(draft);
-        remove_request(folder);
-        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", requests, strerror(error));
-    }
-    return folder;
-}
-
-// Reads the answers that are there, and returns how many were new. Listing costs one operation for all ranks.
-static size_t collect(const char *folder, struct rank_reply **by_rank, long size)
+// Reads the answers that are there, and returns how many were new.
+static size_t collect(struct run_path request, struct rank_reply **by_rank, long size)
 {
     size_t count = 0;
-    DIR *files = opendir(folder);
-    for (const struct dirent *entry; files && (entry = readdir(files));) {
-        long rank = number_in(entry->d_name);
+    name_list answerers = request_answerers(request);
+    for (size_t i = 0; i < answerers.count; i++) {
+        long rank = number_in(answerers.items[i]);
         struct rank_reply *reply = rank >= 0 && rank < size ? by_rank[rank] : NULL;
-        const char *answer = reply ? file_text(text_of("%s/%ld", folder, rank), NULL) : NULL;
+        const char *answer = reply ? text_keep(request_read_answer(request, rank)) : NULL;
         if (answer && *answer) {
             *reply = (struct rank_reply){rank, *answer == LIVE_DONE ? RANK_ANSWERED : RANK_REFUSED, answer + 1};
             by_rank[rank] = NULL;
             count++;
         }
     }
-    if (files)
-        closedir(files);
+    name_list_free(&answerers);
     return count;
 }
 
-static void await_answers(const char *folder, rank_replies *replies, long size, long timeout_seconds)
+static void await_answers(struct run_path request, rank_replies *replies, long size, long timeout_seconds)
 {
     struct rank_reply **awaited = (struct rank_reply **)xcalloc(size, sizeof(void *));
     size_t left = 0;
@@ -141,7 +103,7 @@ static void await_answers(const char *folder, rank_replies *replies, long size, 
         }
     }
     uint64_t deadline = monotonic_ms() + timeout_seconds * 1000ULL;
-    while ((left -= collect(folder, awaited, size)) && !interruption && monotonic_ms() < deadline)
+    while ((left -= collect(request, awaited, size)) && !interruption && monotonic_ms() < deadline)
         usleep(STEP_MS * 1000);
     free((void *)awaited);
 }
@@ -165,9 +127,11 @@ rank_replies live_request(const char *directory, const char *command, const char
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         signal(endings[i], note_interruption);
-    const char *folder = post_request(directory, command, ranks);
-    await_answers(folder, &replies, size, timeout_seconds);
-    remove_request(folder);
+    struct run_path request;
+    if (!request_post(directory, command, ranks, &request))
+        refuse(EXIT_OWN_FAILURE, "cannot write in %s: %s", records_folder(directory).text, strerror(errno));
+    await_answers(request, &replies, size, timeout_seconds);
+    request_withdraw(request);
     if (interruption)
         exit(128 + interruption);
     // One may have ended meanwhile.

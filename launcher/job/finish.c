@@ -1,24 +1,48 @@
 // Has the results program merge a run, and works out the exit status.
 #include "launcher/job/finish.h"
 
+#include <stdlib.h>
+
+#include "common/run_directory/claim.h"
 #include "launcher/results/results.h"
 #include "launcher/support/child.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
+static int run_results_program(const struct options *options, struct job_end end)
+{
+    string_list command = {0};
+    words_add(&command, own_part(RESULTS_PROGRAM));
+    words_add(&command, "finish");
+    words_add(&command, options->out_dir);
+    words_add(&command, options->spare);
+    words_add(&command, text_of("%ld", end.world_size));
+    if (options->quiet)
+        words_add(&command, FINISH_QUIET);
+    if (end.is_summarised)
+        words_add(&command, FINISH_NEWS_ONLY);
+    if (end.is_spare_only || run_directory_has_changed_hands(options->out_dir, options->token))
+        words_add(&command, FINISH_SPARE_ONLY);
+    int outcome = child_run(words_argv(&command), end.awaits_sigkill);
+    free((void *)command.items);
+    return outcome;
+}
+
 int finish_job(const struct options *options, struct job_end end)
 {
-    const char *summary = end.is_summarised ? "none" : options->quiet ? "findings" : "full";
-    const char *command[] = {own_part(RESULTS_PROGRAM),      "finish", end.directory,
-                             text_of("%ld", end.world_size), summary,  NULL};
-    int outcome = child_run((char *const *)command, end.awaits_sigkill);
-    if (outcome == EXIT_DEADLOCK)
+    int outcome = run_results_program(options, end);
+    if (outcome & ~(FINISH_ERRORS | FINISH_DEADLOCK | FINISH_LOSS)) {
+        if (outcome != EXIT_OWN_FAILURE)
+            say("the merge ended with status %d; the logs are in %s, and mpigrind report can merge it again", outcome,
+                options->out_dir);
+        outcome = FINISH_LOSS;
+    }
+    // The job's own status then only tells how mpigrind ended it.
+    if (outcome & FINISH_DEADLOCK)
         return EXIT_DEADLOCK;
-    bool is_merged = outcome == 0 || outcome == FINISH_FOUND_ERRORS;
-    if (!is_merged && outcome != EXIT_OWN_FAILURE)
-        say("the merge ended with status %d; the logs are in %s, and mpigrind report can merge it again", outcome,
-            end.directory);
     if (end.status)
         return end.status;
-    return !is_merged ? EXIT_OWN_FAILURE : outcome ? (int)options->error_exitcode : 0;
+    if ((outcome & FINISH_ERRORS) && options->error_exitcode)
+        return (int)options->error_exitcode;
+    return outcome & FINISH_LOSS ? EXIT_OWN_FAILURE : EXIT_SUCCESS;
 }

@@ -4,12 +4,12 @@
 #include "common/options.h"
 
 struct job_end {
-    const char *directory;
     long world_size;     // 0 if it is not known
     int status;          // the job's own
-    bool is_summarised;  // already, so only the merge is wanted
-    bool awaits_sigkill; // a launcher is ending this process's group, and a merge cut short would leave half a file
+    bool is_summarised;  // already, so only what is new since then is wanted
+    bool is_spare_only;  // other ranks answer for what the run directory has
+    bool awaits_sigkill; // a launcher is ending this process's group, which must not cut the merge short
 };
 
-// Merges the run and prints its summary. Returns what mpigrind exits with.
+// Merges the run in the options' out_dir and spare, and prints its summary. Returns what mpigrind exits with.
 int finish_job(const struct options *options, struct job_end end);

@@ -1,18 +1,18 @@
 // Builds the mpiexec command that starts mpigrind in each rank, and sees the job through.
 #include "launcher/job/job.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/formats/record_file.h"
-#include "common/summary_marks.h"
+#include "common/run_directory/claim.h"
+#include "common/run_directory/spare.h"
+#include "launcher/job/directory.h"
 #include "launcher/job/finish.h"
 #include "launcher/job/orted.h"
 #include "launcher/job/progress.h"
-#include "launcher/job/run_directory.h"
+#include "launcher/job/records.h"
 #include "launcher/rank/rank.h"
 #include "launcher/site/mpiexec.h"
 #include "launcher/site/topology.h"
@@ -58,7 +58,7 @@ static void oversubscribe_if_needed(string_list *command, const struct command_l
 }
 
 static void add_part(string_list *command, const struct command_line *line, const struct job_part *part,
-                     struct mpi_file mpiexec, const char *directory)
+                     struct mpi_file mpiexec)
 {
     for (const struct passed_option *option = part->passed.items; option < part->passed.items + part->passed.count;
          option++) {
@@ -71,15 +71,11 @@ static void add_part(string_list *command, const struct command_line *line, cons
         words_add(command, "-n");
         words_add(command, text_of("%ld", part->rank_count));
     }
-    words_add(command, own_command());
-    words_add(command, AS_RANK_OPTION);
-    words_add_all(command, &line->option_words);
-    words_add(command, text_of("--out-dir=%s", directory));
-    words_add(command, "--");
+    rank_add_prefix(command, line);
     words_add_all(command, &part->command);
 }
 
-static string_list mpiexec_command(const struct command_line *line, struct mpi_file mpiexec, const char *directory)
+static string_list mpiexec_command(const struct command_line *line, struct mpi_file mpiexec)
 {
     string_list command = {0};
     // Open MPI takes an absolute path as a request to set PATH and LD_LIBRARY_PATH in the ranks.
@@ -91,17 +87,9 @@ static string_list mpiexec_command(const struct command_line *line, struct mpi_f
     for (size_t i = 0; i < line->parts.count; i++) {
         if (i > 0)
             words_add(&command, ":");
-        add_part(&command, line, &line->parts.items[i], mpiexec, directory);
+        add_part(&command, line, &line->parts.items[i], mpiexec);
     }
     return command;
-}
-
-static void say_command(const string_list *command)
-{
-    const char *text = "running";
-    for (size_t i = 0; i < command->count; i++)
-        text = text_of(strchr(command->items[i], ' ') ? "%s '%s'" : "%s %s", text, command->items[i]);
-    say("%s", text);
 }
 
 static bool is_refused_as_root(const struct command_line *line, struct mpi_file mpiexec)
@@ -110,35 +98,26 @@ static bool is_refused_as_root(const struct command_line *line, struct mpi_file 
            !(getenv("OMPI_ALLOW_RUN_AS_ROOT") && getenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"));
 }
 
-// A batch system signals mpiexec as well as us, and at a second signal Open MPI's exits while the ranks are still
-// saving their counts.
-static void await_records(const char *directory)
+static int explain_empty_run(const struct command_line *line, struct mpi_file mpiexec, const struct child *child,
+                             int status)
 {
-    enum { STEP_MS = 50 };
-    DIR *records = opendir(run_directory_file(directory, ""));
-    if (!records)
-        return;
-    long waited_ms = 0;
-    for (const struct dirent *entry; waited_ms < FAILURE_WAIT_MS && (entry = readdir(records));) {
-        if (!ends_with(entry->d_name, RECORD_SUFFIX))
-            continue;
-        const char *record = run_directory_file(directory, entry->d_name);
-        for (; waited_ms < FAILURE_WAIT_MS && !record_read_end(record, &(struct record_end){0}); waited_ms += STEP_MS)
-            usleep(STEP_MS * 1000);
-    }
-    closedir(records);
+    if (is_refused_as_root(line, mpiexec))
+        say("Open MPI does not run as root unless you add --allow-run-as-root");
+    else if (!child->ending_signal)
+        say("no rank left anything in %s%s", line->options.out_dir,
+            status ? "" : "; do the other hosts share that folder?");
+    return status ? status : EXIT_OWN_FAILURE;
 }
 
-int job_run(const struct command_line *line)
+int job_run(struct command_line *line)
 {
-    const struct options *options = &line->options;
+    struct options *options = &line->options;
     struct mpi_file mpiexec = choose_mpiexec(line);
-    struct launch_identity identity = placement_identity(&(struct placement){.size = 1});
-    struct run_directory directory = run_directory_open(options->out_dir, identity, 0);
-    string_list command = mpiexec_command(line, mpiexec, directory.path);
+    bool is_new = directory_claim(options, placement_identity(&(struct placement){.size = 1}), 0);
+    string_list command = mpiexec_command(line, mpiexec);
     orted_interpose(mpiexec);
     if (options->verbose)
-        say_command(&command);
+        say("running %s", words_joined(&command));
 
     struct child child = child_fork(CHILD_MPIEXEC);
     if (!child.pid) {
@@ -146,22 +125,24 @@ int job_run(const struct command_line *line)
         refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", mpiexec.path, strerror(errno));
     }
     free(command.items);
-    while (!progress_wait(&child, directory.path, !options->quiet))
+    while (!progress_wait(&child, options->out_dir, !options->quiet))
         continue;
+    // A batch system signals mpiexec as well as us, and at a second signal Open MPI's exits while the ranks are still
+    // saving their counts.
     if (child.ending_signal || WIFSIGNALED(child.wait_status))
-        await_records(directory.path);
+        records_await(options->out_dir);
 
     // MPICH's mpiexec exits 0 after some interruptions.
     int status = child_exit_status(&child);
     if (!status && child.ending_signal)
         status = 128 + child.ending_signal;
-    if (!run_directory_remove_if_unused(&directory))
-        return finish_job(options, (struct job_end){.directory = directory.path,
-                                                    .world_size = command_line_rank_count(line),
-                                                    .status = status});
-    if (is_refused_as_root(line, mpiexec))
-        say("Open MPI does not run as root unless you add --allow-run-as-root");
-    else if (!child.ending_signal)
-        say("no rank left anything in %s%s", directory.path, status ? "" : "; do the other hosts share that folder?");
-    return status ? status : EXIT_OWN_FAILURE;
+    if (!spare_is_used(options->spare) && run_directory_is_claimed_by(options->out_dir, options->token) &&
+        run_directory_release_if_unused(options->out_dir)) {
+        if (is_new)
+            rmdir(options->out_dir);
+        return explain_empty_run(line, mpiexec, &child, status);
+    }
+    status = finish_job(options, (struct job_end){.world_size = command_line_rank_count(line), .status = status});
+    spare_remove(options->spare);
+    return status;
 }

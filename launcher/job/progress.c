@@ -1,14 +1,14 @@
 // Follows the rank records as they grow, to count the ranks at work and their findings.
 #include "launcher/job/progress.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/formats/record_file.h"
-#include "launcher/job/run_directory.h"
+#include "common/run_directory/names.h"
+#include "launcher/job/records.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
@@ -18,7 +18,7 @@ struct tally {
     long started, finished, findings, with_findings;
 };
 
-static void add_record(struct tally *tally, int record)
+static void add_record(struct tally *tally, int record, bool is_main_process)
 {
     long findings = 0;
     bool has_ended = false;
@@ -27,8 +27,8 @@ static void add_record(struct tally *tally, int record)
         findings += chunk.type == RECORD_FINDING;
         has_ended = chunk.type == RECORD_END;
     }
-    tally->started++;
-    tally->finished += has_ended;
+    tally->started += is_main_process;
+    tally->finished += is_main_process && has_ended;
     tally->findings += findings;
     tally->with_findings += findings > 0;
 }
@@ -36,17 +36,15 @@ static void add_record(struct tally *tally, int record)
 static struct tally read_tally(const char *directory)
 {
     struct tally tally = {0};
-    DIR *records = opendir(run_directory_file(directory, ""));
-    for (const struct dirent *entry; records && (entry = readdir(records));) {
-        const char *suffix = strchr(entry->d_name, '.');
-        int record = suffix && equal(suffix, ".rec") ? openat(dirfd(records), entry->d_name, O_RDONLY | O_CLOEXEC) : -1;
+    name_list paths = records_list(directory);
+    for (size_t i = 0; i < paths.count; i++) {
+        int record = open(paths.items[i], O_RDONLY | O_CLOEXEC);
         if (record >= 0) {
-            add_record(&tally, record);
+            add_record(&tally, record, equal(strchr(base_name(paths.items[i]), '.'), RECORD_SUFFIX));
             close(record);
         }
     }
-    if (records)
-        closedir(records);
+    name_list_free(&paths);
     return tally;
 }
 

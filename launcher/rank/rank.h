@@ -3,16 +3,28 @@
 
 #include "launcher/command_line/command_line.h"
 #include "launcher/site/placement.h"
+#include "launcher/support/child.h"
 
-// The first argument with which mpigrind starts itself in each rank, under mpiexec.
-#define AS_RANK_OPTION "--as-rank"
-// The same, as the MPI wrappers put it before the command of MPI_Comm_spawn, with the parent's options.
-#define AS_SPAWNED_OPTION "--as-spawned"
+struct rank {
+    const struct command_line *line; // whose options name a run directory that has been claimed
+    const struct placement *placement;
+};
+
+static inline const char *rank_directory(struct rank rank)
+{
+    return rank.line->options.out_dir;
+}
+
+// Adds the words that go before a program in a launcher's command, so that each rank comes to rank_run().
+void rank_add_prefix(string_list *command, const struct command_line *line);
+
+// Replaces this process with the runtime; or with the program itself, for a rank that --ranks leaves out.
+// `supervisor` is the mpigrind that stays beside the rank under the site's launcher, or 0.
+_Noreturn void rank_exec(struct rank rank, pid_t supervisor);
 
 // Runs one rank of a job that has a mpigrind above its mpiexec. The runtime replaces this process; beside a rank that
 // --ranks leaves out it stays, and returns the exit status.
-int rank_run(const struct command_line *line, const struct placement *placement);
+int rank_run(struct rank rank);
 
-// Runs the program as this process's rank, or as the only process, and returns the exit status. The last rank to
-// finish merges the job.
-int rank_supervise(const struct command_line *line, const struct placement *placement);
+// Ends this process by the signal that ended the rank, if one did. Otherwise it returns `status`.
+int rank_end_as(const struct child *child, int status);

@@ -7,29 +7,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/run_directory/members.h"
+#include "launcher/site/processes.h"
 #include "launcher/support/files.h"
 
-enum { MOST_WRAPPERS = 4, POLL_MS = 50, KILLING_MS = 500 };
+enum { POLL_MS = 50, KILLING_MS = 500 };
 
 static int lifeline = -1;
 
-static long parent_of(long pid)
+static bool is_open_mpis_mpiexec(pid_t pid)
 {
-    const char *status = file_text(text_of("/proc/%ld/status", pid), NULL);
-    const char *line = status ? strstr(status, "\nPPid:") : NULL;
-    return line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
-// Open MPI's mpiexec among this process's ancestors, or 0.
-static long find_mpiexec(void)
-{
-    long pid = getppid();
-    for (int step = 0; step <= MOST_WRAPPERS && pid > 1; step++, pid = parent_of(pid)) {
-        const char *name = base_name(path_real(text_of("/proc/%ld/exe", pid)));
-        if (equal(name, "orterun") || equal(name, "prte") || equal(name, "prterun"))
-            return pid;
-    }
-    return 0;
+    struct host_process process = process_find(pid);
+    const char *name = base_name(process_program(&process));
+    return equal(name, "orterun") || equal(name, "prte") || equal(name, "prterun");
 }
 
 // The descriptor itself shares a file's position with its other writers, but a system may forbid taking it.
@@ -48,9 +38,9 @@ static int open_stderr_of(long pid)
     return opened;
 }
 
-static void await_end(int parent, const char *all_ended_mark)
+static void await_end(int parent, const char *directory)
 {
-    while (!file_exists(all_ended_mark)) {
+    while (!summary_mark_await(directory, MARK_ALL_ENDED, 0)) {
         if (poll(&(struct pollfd){.fd = parent, .events = POLLIN}, 1, POLL_MS) <= 0)
             continue;
         if (read(parent, &(char){0}, 1) == 1)
@@ -60,13 +50,12 @@ static void await_end(int parent, const char *all_ended_mark)
     }
 }
 
-bool survivor_fork(const char *all_ended_mark)
+bool survivor_fork(const char *directory, pid_t daemon)
 {
     int ends[2];
     if (lifeline >= 0 || pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    long mpiexec = find_mpiexec();
-    int screen = mpiexec ? open_stderr_of(mpiexec) : -1;
+    int screen = is_open_mpis_mpiexec(daemon) ? open_stderr_of(daemon) : -1;
     if (fork() != 0) {
         close(ends[0]);
         if (screen >= 0)
@@ -78,7 +67,7 @@ bool survivor_fork(const char *all_ended_mark)
     close(ends[1]);
     if (screen >= 0)
         dup2(screen, STDERR_FILENO);
-    await_end(ends[0], all_ended_mark);
+    await_end(ends[0], directory);
     return true;
 }
 

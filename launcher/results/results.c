@@ -1,34 +1,26 @@
 // The program behind report, merge, export and diff, and behind the summary at the end of a job.
 #include "launcher/results/results.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "aggregate/aggregate.h"
 #include "launcher/support/message.h"
 #include "launcher/support/words.h"
 
 static int finish_main(int argc, char **argv)
 {
-    if (argc != 4 || number_in(argv[2]) < 0)
-        refuse(EXIT_OWN_FAILURE, "usage: results finish DIRECTORY WORLD_SIZE full|findings|none");
-    const char *directory = argv[1];
-    bool is_quiet = !equal(argv[3], "full");
-    // Other ranks' lines may arrive at any time, so the summary goes out in as few writes as it can.
-    FILE *stream = equal(argv[3], "none") ? fopen("/dev/null", "w") : fdopen(dup(STDERR_FILENO), "w");
-    if (!stream)
-        stream = stderr;
+    if (argc < 4 || number_in(argv[3]) < 0)
+        refuse(EXIT_OWN_FAILURE, "usage: results finish DIRECTORY SPARE WORLD_SIZE [WORD...]");
+    struct finish_request request = {.directory = argv[1], .spare = argv[2], .world_size = number_in(argv[3])};
+    for (int i = 4; i < argc; i++) {
+        request.is_quiet |= equal(argv[i], FINISH_QUIET);
+        request.wants_news_only |= equal(argv[i], FINISH_NEWS_ONLY);
+        request.is_spare_only |= equal(argv[i], FINISH_SPARE_ONLY);
+    }
     struct run_outcome outcome = {0};
     char *error = NULL;
-    if (!aggregate_merge_directory(directory, number_in(argv[2]), is_quiet, &error)) {
-        // The findings may still be readable, as on a full disk.
-        aggregate_print_summary(directory, stream, true, &outcome, &(char *){NULL});
+    if (!aggregate_finish(&request, stderr, &outcome, &error))
         refuse(EXIT_OWN_FAILURE, "%s", error);
-    }
-    if (!aggregate_print_summary(directory, stream, is_quiet, &outcome, &error))
-        refuse(EXIT_OWN_FAILURE, "%s", error);
-    fclose(stream);
-    return outcome.deadlocks ? EXIT_DEADLOCK : outcome.errors ? FINISH_FOUND_ERRORS : EXIT_SUCCESS;
+    return (outcome.errors ? FINISH_ERRORS : 0) | (outcome.deadlocks ? FINISH_DEADLOCK : 0) |
+           (outcome.losses ? FINISH_LOSS : 0);
 }
 
 int main(int argc, char **argv)

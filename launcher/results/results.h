@@ -1,12 +1,16 @@
 // Merging and reporting need HDF5, which takes longer to load than a rank takes to start. So they are a program of
 // their own, lib/mpigrind/results, which has the commands of aggregate.h and one more:
 //
-//     results finish DIRECTORY WORLD_SIZE full|findings|none
+//     results finish DIRECTORY SPARE WORLD_SIZE [quiet] [news-only] [spare-only]
 //
-// merges a run and prints that much of its summary to stderr.
+// merges a run and prints its summary to stderr. The words are the members of aggregate.h's finish_request.
 #pragma once
 
 #define RESULTS_PROGRAM "results"
 
-// What `finish` exits with, apart from 0, EXIT_DEADLOCK and EXIT_OWN_FAILURE.
-enum { FINISH_FOUND_ERRORS = 1 };
+#define FINISH_QUIET "quiet"
+#define FINISH_NEWS_ONLY "news-only"
+#define FINISH_SPARE_ONLY "spare-only"
+
+// `finish` exits with the sum of those that hold, or with EXIT_OWN_FAILURE.
+enum { FINISH_ERRORS = 1, FINISH_DEADLOCK = 2, FINISH_LOSS = 4 };

@@ -4,13 +4,30 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/host.h"
+#include "launcher/site/processes.h"
 #include "launcher/support/files.h"
 
-// Each list is in order of trust: under mpiexec, Slurm's variables describe its daemons and not the ranks.
-static const char *const rank_variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", NULL};
-static const char *const size_variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", NULL};
-static const char *const local_size_variables[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PMI_LOCAL_SIZE",
-                                                   NULL};
+#define SLURM_RANK "SLURM_PROCID"
+
+// Launchers run inside one another, as mpiexec does in a Slurm step, and a rank inherits the outer ones' variables. So
+// the nearest daemon among this process's ancestors decides which rows count. Where none can be seen, as in a
+// container, they count in this order: the innermost launchers first.
+static const struct launcher_row {
+    const char *daemons; // between spaces
+    const char *rank, *size, *local_size;
+} launcher_rows[] = {
+    {" orted orterun prted prte prterun ", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+     "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    {" hydra_pmi_proxy ", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {" hydra_pmi_proxy ", "PMI_ID", "", "MPI_LOCALNRANKS"}, // with -pmi-port
+    {" palsd ", "PALS_RANKID", "PMI_SIZE", "PALS_LOCAL_SIZE"},
+    {" flux-shell ", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", ""},
+    {" slurmstepd ", SLURM_RANK, "SLURM_STEP_NUM_TASKS", ""},
+    {" prted prte prterun ", "PMIX_RANK", "", ""},
+};
+
 static const char *const launch_variables[] = {"PMIX_NAMESPACE", "PMI_JOBID",   "I_MPI_HYDRA_UUID",
                                                "PALS_APID",      "FLUX_JOB_ID", NULL};
 static const char *const job_variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", NULL};
@@ -33,62 +50,66 @@ static const char *value_or_empty(const char *name)
     return value ? value : "";
 }
 
-// A batch script has no step, salloc's shell has one beyond INT_MAX, and a shell from srun --pty is no rank.
-static bool in_slurm_step(void)
+static bool is_daemon_of(const struct launcher_row *row, const char *program)
 {
-    return number_in(getenv("SLURM_STEP_ID")) >= 0 && !getenv("SLURM_PTY_PORT");
+    return strstr(row->daemons, text_of(" %s ", base_name(program)));
+}
+
+// Returns its program, or NULL.
+static const char *find_daemon(pid_t *pid)
+{
+    for (struct host_process above = process_find(getppid()); above.pid; above = process_find(above.parent)) {
+        const char *program = process_program(&above);
+        *pid = above.pid;
+        for (size_t i = 0; i < COUNT_OF(launcher_rows); i++)
+            if (is_daemon_of(&launcher_rows[i], program))
+                return program;
+    }
+    *pid = 0;
+    return NULL;
+}
+
+// A batch script has no step, and salloc's shell has one beyond INT_MAX. A command typed in the shell of srun --pty is
+// no rank either. The tasks of an srun that is typed there inherit the shell's variable, but not its terminal.
+static bool is_slurm_task(pid_t daemon)
+{
+    bool is_typed = getenv("SLURM_PTY_PORT") && (!daemon || (daemon != getppid() && has_terminal()));
+    return number_in(getenv("SLURM_STEP_ID")) >= 0 && !is_typed;
+}
+
+static long count_local_ranks(const struct launcher_row *row, long size)
+{
+    long told = number_in(getenv(row->local_size));
+    long hosts = number_in(getenv(has_prefix(row->rank, "FLUX") ? "FLUX_JOB_NNODES" : "SLURM_STEP_NUM_NODES"));
+    return told > 0 ? told : size > 0 && hosts > 0 ? (size + hosts - 1) / hosts : 1;
 }
 
 struct placement placement_find(void)
 {
-    long rank = number_in(first_set(rank_variables));
-    if (rank < 0 && in_slurm_step())
-        rank = number_in(getenv("SLURM_PROCID"));
-    if (rank < 0)
-        return (struct placement){.size = 1, .local_ranks = 1};
-
-    long size = number_in(first_set(size_variables)), local_ranks = number_in(first_set(local_size_variables));
-    long hosts = number_in(getenv("SLURM_STEP_NUM_NODES"));
-    if (local_ranks < 1)
-        local_ranks = size > 0 && hosts > 0 ? (size + hosts - 1) / hosts : 1;
-    return (struct placement){true, rank, size > rank ? size : 0, local_ranks};
-}
-
-static pid_t parent_of(pid_t pid)
-{
-    const char *status = file_text(text_of("/proc/%d/status", pid), NULL);
-    const char *field = status ? strstr(status, "\nPPid:") : NULL;
-    return field ? (pid_t)strtol(field + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
-static const char *word_after(const char *words, size_t size, const char *option)
-{
-    const char *found = words ? memmem(words, size, option, strlen(option) + 1) : NULL;
-    return found ? found + strlen(option) + 1 : NULL;
-}
-
-// MPICH's mpiexec exports no job id, but it tells each host's proxy the same "HOST:PORT" to call back, and a number
-// that tells spawned groups apart.
-static const char *hydra_launch_id(void)
-{
-    for (pid_t pid = getppid(); pid > 1; pid = parent_of(pid)) {
-        size_t size = 0;
-        const char *words = file_text(text_of("/proc/%d/cmdline", pid), &size);
-        const char *port = word_after(words, size, "--control-port"), *group = word_after(words, size, "--pgid");
-        if (port)
-            return text_of("%s %s", group ? group : "", port);
+    pid_t daemon = 0;
+    const char *program = find_daemon(&daemon);
+    for (const struct launcher_row *row = launcher_rows; row < launcher_rows + COUNT_OF(launcher_rows); row++) {
+        long rank = number_in(getenv(row->rank)), size = number_in(getenv(row->size));
+        if (rank >= 0 && (!program || is_daemon_of(row, program)) &&
+            (!equal(row->rank, SLURM_RANK) || is_slurm_task(daemon)))
+            return (struct placement){true,      rank,  size > rank ? size : 0, count_local_ranks(row, size),
+                                      row->rank, daemon};
     }
-    return NULL;
+    return (struct placement){.size = 1, .local_ranks = 1};
 }
 
-static const char *launch_id(void)
+static const char *launch_id(const struct placement *placement)
 {
-    const char *id = getenv("MPI_LOCALNRANKS") ? hydra_launch_id() : NULL;
-    if (id)
-        return id;
-    if ((id = first_set(launch_variables)))
-        return id;
-    return in_slurm_step() ? text_of("step %s", value_or_empty("SLURM_STEP_ID")) : text_of("%d", getppid());
+    // MPICH's mpiexec exports no job id, but it tells each host's proxy the same "HOST:PORT" to call back, and a number
+    // that tells spawned groups apart.
+    const char *port = placement->daemon ? process_option(placement->daemon, "--control-port") : NULL;
+    const char *group = port ? process_option(placement->daemon, "--pgid") : NULL;
+    if (port)
+        return text_of("%s %s", group ? group : "", port);
+    const char *id = first_set(launch_variables);
+    if (equal(placement->rank_variable, SLURM_RANK) || (!id && is_slurm_task(0)))
+        return text_of("%s step %s", id ? id : "", value_or_empty("SLURM_STEP_ID"));
+    return id ? id : text_of("%d", placement->daemon ? placement->daemon : getppid());
 }
 
 // The digits and letters at the end of an id, or at the start of a batch job's, which are safe in a file name.
@@ -104,15 +125,20 @@ struct launch_identity placement_identity(const struct placement *placement)
 {
     if (placement->size == 1) {
         const char *job = first_set(job_variables);
-        return (struct launch_identity){job ? name_from(job, false) : text_of("%d", getpid()), NULL};
+        return (struct launch_identity){job ? name_from(job, false) : text_of("%d", getpid()), unique_token()};
     }
     // Only Slurm's id is sure to reach the other hosts. Open MPI's own ids repeat, so its random key is added.
-    const char *job = value_or_empty("SLURM_JOB_ID"), *id = launch_id();
+    const char *job = value_or_empty("SLURM_JOB_ID"), *id = launch_id(placement);
     return (struct launch_identity){
         *job ? name_from(job, false) : name_from(id, true),
         text_of("%s %s %s %s\n", job, value_or_empty("SLURM_RESTART_COUNT"), id,
                 value_or_empty("OMPI_MCA_orte_precondition_transports")),
     };
+}
+
+const char *unique_token(void)
+{
+    return text_of("%s.%d.%lx", host_name().text, getpid(), epoch_ns());
 }
 
 bool in_allocation(void)

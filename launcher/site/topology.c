@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/host.h"
+#include "common/run_directory/names.h"
 #include "launcher/support/files.h"
 
 // For a host that does not describe its caches, as some virtual machines do not.
@@ -103,11 +105,17 @@ void topology_fill_caches(struct options *options, long local_ranks)
         options->ll = ll;
 }
 
-void topology_save(const char *path)
+void topology_save(const char *directory)
 {
-    if (!create_once(path, ""))
+    struct run_path path = topology_path(directory, host_name().text);
+    if (!run_file_create(path, ""))
         return;
     hwloc_topology_t topology = host_topology();
-    if (!topology || hwloc_topology_export_xml(topology, path, 0) != 0)
-        unlink(path);
+    char *xml = NULL;
+    int size = 0;
+    if (!topology || hwloc_topology_export_xmlbuffer(topology, &xml, &size, 0) != 0 ||
+        !run_file_replace(path, xml, strlen(xml)))
+        run_file_remove(path);
+    if (xml)
+        hwloc_free_xmlbuffer(topology, xml);
 }

@@ -10,5 +10,5 @@ long topology_core_count(void);
 // divided among the ranks that share it, which are taken to be spread evenly over the host.
 void topology_fill_caches(struct options *options, long local_ranks);
 
-// Writes the topology as XML, unless the file is already there.
-void topology_save(const char *path);
+// Writes the topology to a run directory, unless another rank of this host has.
+void topology_save(const char *directory);

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/summary_marks.h"
+#include "common/run_directory/failure.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
@@ -35,14 +35,6 @@ static sigset_t held_signals(void)
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
         sigdelset(&held, SIGHUP); // nohup
     return held;
-}
-
-static bool has_terminal(void)
-{
-    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (terminal >= 0)
-        close(terminal);
-    return terminal >= 0;
 }
 
 // An ignored SIGCHLD is inherited, and would throw the child's status away.
@@ -100,10 +92,22 @@ static void pass_on(struct child *child, const siginfo_t *signal)
     }
 }
 
+// A supervisor adopts its rank's orphans, and must not leave them as zombies.
+static bool reap(struct child *child)
+{
+    int status = 0;
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0 && pid != child->pid)
+        continue;
+    if (pid == child->pid)
+        child->wait_status = status;
+    return pid != 0;
+}
+
 bool child_wait(struct child *child, int seconds)
 {
     sigset_t held = held_signals();
-    while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
+    while (!reap(child)) {
         siginfo_t signal;
         int number = sigtimedwait(&held, &signal, &(struct timespec){.tv_sec = seconds});
         child->wants_summary = number == SUMMARY_SIGNAL;

@@ -17,7 +17,7 @@ struct child {
     enum child_role role;
     int wait_status;    // as waitpid() gives it, once it has ended
     int ending_signal;  // the last signal that asked this process to end, or 0
-    bool wants_summary; // that is why child_wait() returned: see common/summary_marks.h
+    bool wants_summary; // that is why child_wait() returned: see SUMMARY_SIGNAL
 };
 
 // Like fork(). From now on the signals that would end this process are held, and child_wait() passes them on. The

@@ -15,10 +15,15 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-bool is_executable_file(const char *path)
+bool is_regular_file(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_executable_file(const char *path)
+{
+    return is_regular_file(path) && access(path, X_OK) == 0;
 }
 
 const char *path_folder(const char *path)
@@ -60,27 +65,12 @@ const char *path_search(const char *name, bool (*accept)(const char *path))
     return NULL;
 }
 
-bool make_folders(const char *path)
+bool has_terminal(void)
 {
-    if (mkdir(path, 0777) == 0 || errno == EEXIST)
-        return true;
-    const char *parent = path_folder(path);
-    return errno == ENOENT && !equal(parent, path) && make_folders(parent) &&
-           (mkdir(path, 0777) == 0 || errno == EEXIST);
-}
-
-bool create_once(const char *path, const char *text)
-{
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return false;
-    bool is_written = dprintf(file, "%s", text) >= 0;
-    if (close(file) == 0 && is_written)
-        return true;
-    int cause = errno;
-    unlink(path);
-    errno = cause;
-    return false;
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
 }
 
 const char *file_text(const char *path, size_t *size)

@@ -5,6 +5,7 @@
 #include "launcher/support/words.h"
 
 bool file_exists(const char *path);
+bool is_regular_file(const char *path);
 bool is_executable_file(const char *path);
 
 const char *path_folder(const char *path);
@@ -15,11 +16,8 @@ const char *path_real(const char *path);
 // The first file called `name` in the folders of PATH that `accept` agrees to, or NULL.
 const char *path_search(const char *name, bool (*accept)(const char *path));
 
-// Like mkdir -p. On failure it returns false and sets errno.
-bool make_folders(const char *path);
-
-// Makes a file that holds `text`. Of all who try, on any host, exactly one succeeds; the others get EEXIST.
-bool create_once(const char *path, const char *text);
+// Whether this process has a controlling terminal.
+bool has_terminal(void);
 
 enum { LONGEST_TEXT = 1 << 20 };
 

@@ -86,3 +86,11 @@ char *const *words_argv(string_list *list)
     list->count--;
     return (char *const *)list->items;
 }
+
+const char *words_joined(const string_list *list)
+{
+    const char *text = "";
+    for (size_t i = 0; i < list->count; i++)
+        text = text_of(strchr(list->items[i], ' ') ? "%s%s'%s'" : "%s%s%s", text, i ? " " : "", list->items[i]);
+    return text;
+}

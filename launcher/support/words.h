@@ -27,3 +27,6 @@ bool words_split(string_list *list, const char *text);
 
 // The list as an argv, valid until the list changes.
 char *const *words_argv(string_list *list);
+
+// The words as one line for people to read.
+const char *words_joined(const string_list *list);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/live.h"
+#include "common/run_directory/requests.h"
 #include "common/text.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/trace.h"
@@ -122,11 +122,9 @@ static const char *attach_gdb(const char *words)
     char *name = NULL;
     long seconds = strtol(words, &name, 10);
     name += *name == ' ';
-    char *folder = xasprintf("%s" LIVE_REQUESTS "/%s", process.options.out_dir, name);
-    bool is_right = seconds > 0 && !strchr(name, '/') && is_from_owner(folder);
-    const char *refusal = is_right ? debugger_attach(folder, seconds) : "the session's folder is not its owner's";
-    free(folder);
-    return refusal;
+    struct run_path session;
+    bool is_right = seconds > 0 && session_find(process.options.out_dir, name, &session);
+    return is_right ? debugger_attach(session, seconds) : "the session's folder is not its owner's";
 }
 
 static char *serve_gdb(const char *name, bool attaches)

@@ -1,5 +1,5 @@
-// The service thread, and what a rank does for the others as it ends. Only a process whose results are kept has the
-// thread: the rank's first, or one that calls MPI_Init.
+// The service thread, and what a rank does for the others as it ends. Only a process whose counts are kept has the
+// thread: the rank's main one, or one that calls MPI_Init.
 #include "runtime/control/control.h"
 
 #include <pthread.h>
@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/run_directory/failure.h"
+#include "common/run_directory/members.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/probes.h"
 #include "runtime/debugger/debugger.h"
@@ -73,13 +75,16 @@ static void *serve(void *nothing)
     service_tid = gettid();
     for (nap(); change_state(SERVICE_IDLE, SERVICE_BUSY); nap()) {
         if (options->world_size > 1 && !shares_doorbell && monotonic_ms() - born_ms >= SETTLING_MS) {
+            // It opens files, which must not take a descriptor that the guest counts on getting.
+            world_stop();
             doorbell_share();
+            world_resume();
             shares_doorbell = true;
         }
         uint64_t rings = doorbell_rings();
         bool has_rung = rings > rings_heard;
         rings_heard = max_u64(rings_heard, rings);
-        bool is_failing = has_rung && is_in_job && !has_saved_for_failure && failure_is_announced();
+        bool is_failing = has_rung && is_in_job && !has_saved_for_failure && failure_is_announced(options->out_dir);
         uint64_t started_ms = monotonic_ms();
         if (atomic_exchange(&wants_checkpoint, false) || is_failing || started_ms >= next_checkpoint_ms()) {
             save_counts();
@@ -89,7 +94,7 @@ static void *serve(void *nothing)
         }
         if (is_failing) {
             has_saved_for_failure = true;
-            failure_acknowledge();
+            failure_acknowledge(options->out_dir, options->rank);
         }
         if (has_rung)
             requests_serve();
@@ -175,9 +180,16 @@ void control_set_in_job(bool is_in)
 
 static void wait_for_others(void)
 {
-    failure_announce();
-    failure_acknowledge();
-    failure_wait();
+    failure_warn_others(options->out_dir, options->rank, options->world_size);
+}
+
+// Has the mpigrind beside this rank, if there is one, print the summary. On a full disk that never begins.
+static void await_summary(void)
+{
+    if (options->supervisor && failure_is_announced(options->out_dir) &&
+        !kill((pid_t)options->supervisor, SUMMARY_SIGNAL) &&
+        summary_mark_await(options->out_dir, MARK_SUMMARY_BEGUN, FAILURE_WAIT_MS))
+        summary_mark_await(options->out_dir, MARK_SUMMARY_DONE, SUMMARY_LIMIT_MS);
 }
 
 void control_before_abort(void)
@@ -185,11 +197,9 @@ void control_before_abort(void)
     if (!options->out_dir)
         return;
     save_counts();
-    if (atomic_exchange(&is_in_job, false))
+    if (atomic_exchange(&is_in_job, false) || (options->world_size == 1 && options->supervisor))
         wait_for_others();
-    else if (options->world_size == 1 && options->supervisor)
-        failure_announce();
-    failure_await_summary();
+    await_summary();
 }
 
 static void asked_to_end(void)
@@ -208,7 +218,7 @@ static void start(void)
 static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)thread;
-    if (!parent && process.is_first)
+    if (!parent && output_holds_rank())
         start_service();
 }
 
@@ -223,14 +233,13 @@ static void forked(struct thread *thread)
 static void finish(struct thread *thread, const struct ending *ending)
 {
     (void)thread;
-    checkpoint_remove();
     // After a deadlock the ranks wait for each other anyway.
     if (!was_in_job || ending->kind == ENDING_EXEC || ending->kind == ENDING_ABORTED)
         return;
     if (is_in_job)
         wait_for_others();
     else
-        failure_acknowledge();
+        failure_acknowledge(options->out_dir, options->rank);
 }
 
 const struct tool control_tool = {

@@ -15,8 +15,8 @@ void control_set_in_job(bool is_in_job);
 // for them and for the summary. Host context, holding no lock.
 void control_before_abort(void);
 
-// The doorbell is the one file that idle ranks poll (see common/live.h). Whoever leaves something for them in the run
-// directory rings it, and they look only when the count of rings has changed. Any thread, in a process that has the
-// service thread.
+// The doorbell is the one file that idle ranks poll (see common/run_directory/doorbell.h). Whoever leaves something for
+// them in the run directory rings it, and they look only when the count of rings has changed. Any thread, in a process
+// that has the service thread.
 uint64_t doorbell_rings(void);
 void doorbell_ring(void);

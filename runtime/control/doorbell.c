@@ -1,31 +1,27 @@
 // Parallel file systems are slow at metadata, so the ranks of a host take turns to poll the doorbell and share
 // the answer in memory. The memory is a System V segment that is removed as soon as it is made: Linux still lets the
 // others attach, and frees it with the last of them, however they end. A rank that cannot attach polls alone.
-#include <fcntl.h>
-#include <limits.h>
+#include "common/run_directory/doorbell.h"
+
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/containers/map.h"
-#include "common/live.h"
+#include "common/host.h"
 #include "runtime/control/internal.h"
 #include "runtime/core/process.h"
-#include "runtime/findings/sink.h"
 
 struct watch {
-    uint64_t run; // a hash of the published file's path, since ids are reused
+    uint64_t run; // a hash of the run directory's path, since ids are reused
     _Atomic uint64_t polled_ms;
     _Atomic uint64_t rings;
 };
 
 static struct watch alone;
 static struct watch *_Atomic watch = &alone;
-static char *doorbell;
+static const struct options *const options = &process.options;
 
 static struct watch *attach(int id)
 {
@@ -37,34 +33,29 @@ static struct watch *attach(int id)
     return memory == (void *)-1 ? NULL : memory;
 }
 
-// The first rank of a host publishes its segment's id as a symbolic link, which appears whole or not at all and takes
-// no descriptor from under the guest.
-static bool publish(const char *path, int id)
+static uint64_t run_hash(void)
 {
-    char text[16];
-    snprintf(text, sizeof text, "%d", id);
-    return !symlink(text, path);
+    return hash_bytes(options->out_dir, strlen(options->out_dir));
 }
 
-static struct watch *offer(const char *path, uint64_t run)
+static struct watch *offer(int number)
 {
     int id = shmget(IPC_PRIVATE, sizeof(struct watch), 0600);
     struct watch *own = attach(id);
     shmctl(id, IPC_RMID, NULL);
     if (!own)
         return NULL;
-    own->run = run;
-    if (publish(path, id))
+    own->run = run_hash();
+    if (doorbell_publish_segment(options->out_dir, host_name().text, number, id))
         return own;
     shmdt(own);
     return NULL;
 }
 
-static struct watch *join(const char *path, uint64_t run)
+static struct watch *join(int number)
 {
-    char text[16] = "";
-    struct watch *shared = readlink(path, text, sizeof text - 1) > 0 ? attach((int)strtol(text, NULL, 10)) : NULL;
-    if (!shared || shared->run == run)
+    struct watch *shared = attach(doorbell_find_segment(options->out_dir, host_name().text, number));
+    if (!shared || shared->run == run_hash())
         return shared;
     shmdt(shared);
     return NULL;
@@ -74,31 +65,17 @@ static struct watch *join(const char *path, uint64_t run)
 void doorbell_share(void)
 {
     enum { MOST_SEGMENTS = 16 };
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
     for (int number = 0; number < MOST_SEGMENTS && watch == &alone; number++) {
-        char *path = xasprintf("%s/" RECORD_FOLDER "/watch-%s-%d", process.options.out_dir, host, number);
-        uint64_t run = hash_bytes(path, strlen(path));
         struct watch *shared = NULL;
-        if ((shared = join(path, run)) || (shared = offer(path, run)) || (shared = join(path, run)))
+        if ((shared = join(number)) || (shared = offer(number)) || (shared = join(number)))
             watch = shared;
-        free(path);
     }
-}
-
-// It takes no descriptor from under the guest, and the flag gets past an NFS client's cache.
-static uint64_t count_rings(void)
-{
-    struct statx status;
-    return statx(AT_FDCWD, doorbell, AT_STATX_FORCE_SYNC, STATX_SIZE, &status) ? 0 : status.stx_size;
 }
 
 uint64_t doorbell_start(void)
 {
-    if (doorbell)
-        return count_rings();
-    doorbell = xasprintf("%s" LIVE_DOORBELL, process.options.out_dir);
-    return mknod(doorbell, S_IFREG | 0600, 0) ? count_rings() : 0;
+    doorbell_install(options->out_dir);
+    return doorbell_count(options->out_dir);
 }
 
 uint64_t doorbell_rings(void)
@@ -107,15 +84,11 @@ uint64_t doorbell_rings(void)
     uint64_t now = monotonic_ms();
     uint64_t polled = own->polled_ms;
     if (now >= polled + DOORBELL_POLL_MS && atomic_compare_exchange_strong(&own->polled_ms, &polled, now))
-        own->rings = count_rings();
+        own->rings = doorbell_count(options->out_dir);
     return own->rings;
 }
 
 void doorbell_ring(void)
 {
-    int descriptor = open(doorbell, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
-    if (descriptor < 0)
-        return;
-    write_quietly(descriptor, "", 1);
-    close(descriptor);
+    doorbell_press(options->out_dir);
 }

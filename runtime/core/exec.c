@@ -13,9 +13,6 @@
 #include "runtime/core/space.h"
 #include "runtime/core/system_calls.h"
 #include "runtime/core/world.h"
-#include "runtime/findings/output.h"
-
-typedef VECTOR(char *) word_list;
 
 // A vfork child's allocations stay in its parent when its exec succeeds, so they are kept where the next exec on that
 // thread finds and frees them.
@@ -99,15 +96,22 @@ static void build_runtime_command(void)
             *VECTOR_PUSH(words) = xstrdup(*word);
     *VECTOR_PUSH(words) = xasprintf("--first-pid=%ld", process.options.first_pid);
     *VECTOR_PUSH(words) = xasprintf("--exec-path=%s", held.path);
-    char *output_state = output_exec_option();
-    if (output_state)
-        *VECTOR_PUSH(words) = output_state;
+    TOOLS_CALL(exec_options, words);
     *VECTOR_PUSH(words) = xstrdup("--");
     // The kernel gives a program with no arguments an empty name.
     for (size_t i = 0; i == 0 || i + 1 < held.guest_words.count; i++)
         *VECTOR_PUSH(words) = xstrdup(held.guest_words.items[i] ? held.guest_words.items[i] : "");
     *VECTOR_PUSH(words) = NULL;
     held.hidden_variables = environment_hide(held.variables.items);
+}
+
+static void exec_through_prefix(void)
+{
+    *VECTOR_PUSH(&held.words) = xstrdup(held.path);
+    for (size_t i = 0; i + 1 < held.guest_words.count; i++)
+        *VECTOR_PUSH(&held.words) = xstrdup(held.guest_words.items[i]);
+    *VECTOR_PUSH(&held.words) = NULL;
+    execve(held.words.items[0], held.words.items, held.variables.items);
 }
 
 static void exec_unfollowed(void)
@@ -123,15 +127,29 @@ static void exec_unfollowed(void)
     execve(held.words.items[0], held.words.items, held.variables.items);
 }
 
-static long replace_process(struct thread *thread, bool is_followed)
+// Returns whether the new program is followed, and leaves any prefix in held.words.
+static bool plan_exec(const struct thread *thread)
+{
+    struct exec_plan plan = {.path = held.path,
+                             .executable = held.file.path,
+                             .arguments = held.guest_words.items,
+                             .is_for_mpi = mode_is_mpi(thread->mode)};
+    plan.is_followed = process.options.trace_children != CHILDREN_NO && !plan.is_for_mpi && !held.file.is_foreign;
+    TOOLS_CALL(exec_planned, &plan);
+    held.words = plan.prefix;
+    return plan.is_followed;
+}
+
+static long replace_process(struct thread *thread)
 {
     bool has_own_memory = !thread->engine->is_vfork_child;
     signals_block_all();
     if (thread->engine->pending.info.si_signo)
         return SYSCALL_RESTART;
+    bool is_followed = plan_exec(thread);
     if (has_own_memory) {
         world_stop();
-        process_finish_tools(thread, &(struct ending){.kind = ENDING_EXEC});
+        process_finish_tools(thread, &(struct ending){.kind = ENDING_EXEC, .is_followed = is_followed});
     }
     if (is_followed)
         build_runtime_command();
@@ -139,6 +157,8 @@ static long replace_process(struct thread *thread, bool is_followed)
     signals_hand_over(thread);
     if (is_followed)
         execve(held.words.items[0], held.words.items, held.hidden_variables);
+    else if (held.words.count)
+        exec_through_prefix();
     else
         exec_unfollowed();
     long result = -errno;
@@ -161,9 +181,5 @@ long guest_exec(struct thread *thread, const struct syscall *call)
     if (!held.path || !read_words(argument[1], &held.guest_words) || !read_words(argument[2], &held.variables))
         return -EFAULT;
     int error = program_file_open(held.path, &held.file);
-    if (error)
-        return -error;
-    // What MPI starts for itself, such as a singleton's daemon, is not the user's program.
-    return replace_process(thread, process.options.trace_children != CHILDREN_NO && !mode_is_mpi(thread->mode) &&
-                                       !held.file.is_foreign);
+    return error ? -error : replace_process(thread);
 }

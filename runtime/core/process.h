@@ -11,7 +11,8 @@ struct process {
     const char *runtime;      // the path of this program
     const char *parts_folder; // lib/mpigrind, where the runtime and the wrappers are
     uint64_t page_size;
-    bool is_first; // the process that the rank started as, before or after an exec
+    bool is_script; // the executable is the interpreter of a #! line
+    bool is_first;  // the process that the rank started as, before or after an exec
 };
 
 // Set before the tools start; read-only afterwards, except in the child of a fork.
@@ -24,6 +25,7 @@ struct ending {
     int code;               // the exit status, or the signal
     bool is_fault;          // the signal came from an instruction, at thread->registers.pc
     uint64_t fault_address; // if is_fault
+    bool is_followed;       // for ENDING_EXEC: the new program gets a runtime too
 };
 
 struct thread;

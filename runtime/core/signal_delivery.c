@@ -20,7 +20,10 @@ void signal_raise_fault(struct thread *thread, int number, uint64_t address)
 
 static _Noreturn void end_by_signal(struct thread *thread, const siginfo_t *info, bool is_fault)
 {
-    process_end(thread, (struct ending){ENDING_SIGNAL, info->si_signo, is_fault, (uint64_t)info->si_addr});
+    process_end(thread, (struct ending){.kind = ENDING_SIGNAL,
+                                        .code = info->si_signo,
+                                        .is_fault = is_fault,
+                                        .fault_address = (uint64_t)info->si_addr});
 }
 
 static uint64_t frame_top(struct engine *engine, const struct kernel_action *action, uint64_t stack_pointer)

@@ -31,6 +31,19 @@ struct probe_set {
     bool branches;       // ...with where each conditional or indirect branch went
 };
 
+// Strings from malloc(), which the list owns.
+typedef VECTOR(char *) word_list;
+
+// How an exec will be carried out.
+struct exec_plan {
+    const char *path;       // as the guest gave it
+    const char *executable; // the ELF file that will run, after any #! lines
+    char *const *arguments;
+    bool is_for_mpi;  // the MPI library is starting a program for itself, such as a singleton's daemon
+    bool is_followed; // the new program gets a runtime; a tool may clear this
+    word_list prefix; // a tool may name a command to run natively instead, which gets `path` and then `arguments`
+};
+
 struct tool {
     // ---- When it runs
 
@@ -61,6 +74,10 @@ struct tool {
     // With the world stopped and every trace drained, on a thread that may run no guest code: appends the counts
     // that `finish` would, and leaves them as they are.
     void (*checkpoint)(void);
+    // Before `finish` for an exec. In the child of a vfork, which has no `finish`, these two are all that is called.
+    void (*exec_planned)(struct exec_plan *plan);
+    // Just before a followed exec: adds the options that the tool needs in the new runtime.
+    void (*exec_options)(word_list *words);
     // In the child of a fork, where `thread` is the only one left. No lock of a tool is held across a fork.
     void (*forked)(struct thread *thread);
 

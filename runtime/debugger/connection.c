@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/file_pipe.h"
-#include "common/live.h"
+#include "common/run_directory/requests.h"
 #include "common/text.h"
 #include "runtime/debugger/internal.h"
 
@@ -15,7 +15,7 @@ enum { SERVER_STACK_SIZE = 2 << 20 };
 static atomic_bool is_open;
 static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
 static struct file_pipe pipe_to_gdb;
-static char *session_folder;
+static struct run_path session_folder;
 
 static struct session {
     bool skips_acknowledgements, is_closing, owes_stop, is_stopped;
@@ -160,35 +160,10 @@ static void converse(void)
 
 // ---- Beginning and end
 
-static char *session_file(const char *name)
-{
-    return xasprintf("%s/%s", session_folder, name);
-}
-
-static int open_session_file(const char *name, int flags)
-{
-    char *path = session_file(name);
-    int descriptor = descriptor_protect(open(path, flags | O_NOFOLLOW | O_CLOEXEC));
-    free(path);
-    return descriptor;
-}
-
-static void remove_session_files(void)
-{
-    const char *const names[] = {LIVE_FROM_GDB, LIVE_TO_GDB};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *path = session_file(names[i]);
-        unlink(path);
-        free(path);
-    }
-    rmdir(session_folder);
-}
-
 static void close_session(void)
 {
     descriptor_release(pipe_to_gdb.in);
     descriptor_release(pipe_to_gdb.out);
-    free(session_folder);
     is_open = false;
 }
 
@@ -213,7 +188,7 @@ static void *serve(void *nothing)
         converse();
         // The other end does this, unless it was killed.
         if (pipe_to_gdb.state == FILE_PIPE_SILENT)
-            remove_session_files();
+            session_remove(session_folder);
         world_stop();
         holding_disconnect(session.is_closing);
         world_resume();
@@ -227,15 +202,18 @@ static void *serve(void *nothing)
     return nothing;
 }
 
-const char *debugger_attach(const char *folder, long patience_seconds)
+const char *debugger_attach(struct run_path folder, long patience_seconds)
 {
     // One that has just detached takes a moment to go.
     for (int tries = 0; tries < FILE_PIPE_BEAT_MS && is_open && pipe_to_gdb.state != FILE_PIPE_OPEN; tries++)
         usleep(1000);
     if (atomic_exchange(&is_open, true))
         return "another GDB is attached";
-    session_folder = xstrdup(folder);
-    int in = open_session_file(LIVE_FROM_GDB, O_RDWR), out = open_session_file(LIVE_TO_GDB, O_WRONLY | O_APPEND);
+    session_folder = folder;
+    int in = -1, out = -1;
+    session_open(folder, SESSION_RANK, &in, &out);
+    in = descriptor_protect(in);
+    out = descriptor_protect(out);
     file_pipe_start(&pipe_to_gdb, in, out, patience_seconds);
     pthread_t server;
     if (in < 0 || out < 0 || !start_thread(&server, serve)) {

@@ -10,6 +10,7 @@
 
 #include "common/containers/map.h"
 #include "common/run_directory/binaries.h"
+#include "common/run_directory/names.h"
 #include "runtime/core/process.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
@@ -67,7 +68,7 @@ static bool write_image(int descriptor, const struct module *module, const char 
 static struct run_path save(const struct module *module, const char *image)
 {
     struct record_module head = binaries_describe(module);
-    struct run_path copy = binary_copy_path(run_path(process.options.out_dir, RECORD_FOLDER), &head, module->path);
+    struct run_path copy = binary_copy_path(records_folder(process.options.out_dir), &head, module->path);
     int descriptor = binary_copy_start(copy);
     if (descriptor >= 0)
         binary_copy_finish(copy, descriptor, write_image(descriptor, module, image));

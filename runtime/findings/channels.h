@@ -1,8 +1,8 @@
 // Where a process's log, XML and record go: their names, and who owns the rank's files across fork and exec.
-// The caller holds output_lock().
+// Output for a channel that has no file waits in memory. The caller holds output_lock().
 #pragma once
 
-#include "common/base.h"
+#include "common/run_directory/files.h"
 
 enum channel_id { CHANNEL_LOG, CHANNEL_XML, CHANNEL_RECORD, CHANNEL_COUNT };
 
@@ -11,26 +11,47 @@ enum channel_id { CHANNEL_LOG, CHANNEL_XML, CHANNEL_RECORD, CHANNEL_COUNT };
 bool channels_start(const char *state);
 // The state, as text that the caller frees.
 char *channels_save(void);
-// In the child of a fork: leaves the parent's files alone, and starts anew.
+// In the child of a fork: leaves the parent's files alone, and starts anew with none.
 void channels_forked(void);
-// Takes over the rank's files. If another process of the rank has done so, this one gets files of its own instead.
-void channels_claim_rank(void);
-
-// Whether anyone will see this process's output, as things stand.
-bool channels_are_kept(void);
-bool channels_hold_rank(void);
 // The rank's first working directory, which relative names in options refer to.
 const char *channels_start_folder(void);
+
+// These give the process files of its own, unless it has them.
+void channel_open(enum channel_id id);
+void channels_open_all(void);
+// The process has nothing to report, so its files go.
+void channels_remove_all(void);
+
+// ---- main_process.c
+
+// Whether this is the rank's main process, as things stand.
+bool channels_hold_rank(void);
+// These take over the rank's files if they are due to this process.
+void channels_claim_for_program(bool follows_exec);
+void channels_claim_for_mpi(void);
+// Gives the process the number that MPI has for it, in process.options too.
+void channels_renumber(long rank, long size);
+
+// ---- Writing
 
 void channel_append(enum channel_id id, const void *bytes, size_t size);
 // The size of the file, or 0 unless it is still in place and holds all that was appended.
 uint64_t channel_whole_size(enum channel_id id);
 // NULL if it is not a file of its own.
 const char *channel_path(enum channel_id id);
+// Whether its file lacks something because a write failed.
+bool channel_is_behind(enum channel_id id);
+// The record's path with another suffix. There must be a record.
+struct run_path channels_beside_record(const char *suffix);
+
+// Flushes the record, so that another host can read it. If it has been removed it moves to the spare directory, and
+// with `is_final` also if it lacks anything. Returns whether it is whole.
+bool channels_secure_record(bool is_final);
 
 // A failure to open or write that has not been taken yet, as a line that the caller frees; or NULL.
 char *channels_take_failure(void);
 // Writes to stderr, unless the guest has put another file in its place.
 void channels_tell_user(const char *text, size_t size);
-// At the end of the process: shows on stderr the part of the log that could not be written.
-void channels_rescue_log(void);
+// At the end of the process: shows on stderr the part of the log that could not be written, or with `shows_all` the
+// whole of it.
+void channels_rescue_log(bool shows_all);

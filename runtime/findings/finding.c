@@ -5,6 +5,7 @@
 #include "common/containers/map.h"
 #include "common/text.h"
 #include "runtime/core/debugging.h"
+#include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
 
@@ -55,7 +56,7 @@ static struct known_finding *look_up(const struct finding *finding)
 
 static bool is_leak(const struct finding *finding)
 {
-    return finding->kind >= FINDING_LEAK_DEFINITE && finding->kind <= FINDING_LEAK_REACHABLE;
+    return finding_kind_is_leak(finding->kind);
 }
 
 // The launcher has checked the files, and a rank with no finding never reads them.
@@ -238,6 +239,7 @@ static void log_suppression(const struct suppression_subject *subject)
 
 static void show(const struct known_finding *known, const struct finding *finding, uint32_t thread)
 {
+    children_keep_output();
     struct frames stacks[1 + COUNT_OF(finding->related)];
     stacks[0] = frames_of_stack(finding->stack);
     for (unsigned i = 0; i < finding->related_count; i++)
@@ -288,7 +290,7 @@ bool finding_report(struct thread *thread, const struct finding *finding)
     if (disabled_depth && !is_leak(finding))
         return false;
     output_lock();
-    bool is_shown = output_is_discarded() || report(thread, finding);
+    bool is_shown = !children_leave_out(finding) && report(thread, finding);
     output_unlock();
     return is_shown;
 }
@@ -298,7 +300,7 @@ bool finding_is_suppressed(const struct finding *finding)
     if (!process.options.suppressions.count)
         return false;
     output_lock();
-    struct known_finding *known = output_is_discarded() ? NULL : look_up_or_add(finding);
+    struct known_finding *known = children_leave_out(finding) ? NULL : look_up_or_add(finding);
     bool is_suppressed = known && known->suppression;
     if (is_suppressed)
         count_occurrence(known, finding);

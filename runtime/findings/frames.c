@@ -221,11 +221,9 @@ void frames_log_missing_lines(void)
 void log_stack(stack_id stack)
 {
     output_lock();
-    if (!output_is_discarded()) {
-        struct frames frames = frames_of_stack(stack);
-        frames_log(&frames);
-        frames_free(&frames);
-    }
+    struct frames frames = frames_of_stack(stack);
+    frames_log(&frames);
+    frames_free(&frames);
     output_unlock();
 }
 

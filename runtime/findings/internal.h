@@ -51,6 +51,8 @@ void record_module(const struct module *module);
 // `stacks` holds the finding's own, then the related ones.
 void record_finding(uint32_t id, const struct finding *finding, uint32_t thread, const struct frames *stacks);
 void record_failure_at(const struct frames *stack, const char *line);
+// The record has ended whole, and needs it no more.
+void record_remove_checkpoint(void);
 void record_end(const struct ending *ending);
 
 // ---- finding.c

@@ -12,6 +12,7 @@
 #include "common/text.h"
 #include "runtime/findings/binaries.h"
 #include "runtime/findings/channels.h"
+#include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -20,7 +21,7 @@ static unsigned lock_depth;
 static VECTOR(char) unwritten_lines;
 static struct map notes_made;
 static int pid;
-static bool is_discarded, is_in_program_line;
+static bool is_in_program_line;
 static __thread FILE *diversion;
 
 void output_lock(void)
@@ -172,6 +173,8 @@ bool log_note_once(enum note_kind kind, const char *key, stack_id stack, const c
     bool is_new = !map_get(&notes_made, hash);
     if (is_new) {
         map_put(&notes_made, hash, 1);
+        if (kind != NOTE_REMARK && children_want_leaks())
+            children_keep_output();
         va_list arguments;
         va_start(arguments, format);
         char *note = format_text(format, arguments);
@@ -205,9 +208,17 @@ bool output_holds_rank(void)
     return holds_rank;
 }
 
-bool output_is_discarded(void)
+bool output_wants_leaks(void)
 {
-    return is_discarded;
+    return children_want_leaks();
+}
+
+bool output_wants_costs(void)
+{
+    output_lock();
+    bool is_wanted = children_want_costs();
+    output_unlock();
+    return is_wanted;
 }
 
 char *output_option_path(const char *path)
@@ -233,17 +244,23 @@ static void start_segment(bool continues_files)
 
 #define TOTALS_FORMAT(u64) "%" u64 ",%" u64 ",%" u64 ",%" u64 ",%" u64 ",%" u64 ";"
 
-char *output_exec_option(void)
+static void exec_options(word_list *words)
 {
     output_lock();
     const struct finding_totals *totals = &finding_totals;
     char *state = channels_save();
-    char *option =
+    *VECTOR_PUSH(words) =
         xasprintf("--output-state=" TOTALS_FORMAT(PRIu64) "%s", totals->errors, totals->error_contexts,
                   totals->warnings, totals->warning_contexts, totals->suppressed, totals->suppressed_contexts, state);
     free(state);
     output_unlock();
-    return option;
+}
+
+static void exec_planned(struct exec_plan *plan)
+{
+    output_lock();
+    children_plan_exec(plan);
+    output_unlock();
 }
 
 static void start(void)
@@ -260,6 +277,11 @@ static void start(void)
         finding_totals = earlier;
     start_segment(continues_files);
     summary_record_properties();
+    children_start(length);
+    if (continues_files && (earlier.error_contexts || earlier.warning_contexts))
+        children_keep_output();
+    if (!channel_path(CHANNEL_RECORD))
+        channels_secure_record(true);
     output_unlock();
 }
 
@@ -271,14 +293,31 @@ static void forked(struct thread *thread)
     map_clear(&notes_made);
     channels_forked();
     start_segment(false);
+    children_forked();
     output_unlock();
 }
 
 void output_claim_rank(void)
 {
     output_lock();
-    channels_claim_rank();
+    children_mpi_started();
     record_log_path();
+    output_unlock();
+}
+
+void output_confirm_rank(long rank, long size)
+{
+    const struct options *options = &process.options;
+    output_lock();
+    if (size == 1 && options->world_size > 1) {
+        log_note_once(NOTE_CHECK_OFF, "singletons", 0,
+                      "MPI sees each process as a job of its own, so the launcher belongs to another MPI");
+    } else {
+        if ((rank != options->rank || size != options->world_size) && !options->quiet)
+            log_line("MPI says that this is rank %ld of %ld\n", rank, size);
+        channels_renumber(rank, size);
+        record_log_path();
+    }
     output_unlock();
 }
 
@@ -287,45 +326,58 @@ static void module_loaded(struct module *module)
     output_lock();
     frames_add_module(module);
     record_module(module);
+    children_module_loaded(module);
     output_unlock();
-}
-
-static bool is_followed_exec(const struct ending *ending)
-{
-    return ending->kind == ENDING_EXEC && process.options.trace_children != CHILDREN_NO;
 }
 
 static void begin_finish(struct thread *thread, const struct ending *ending)
 {
     output_lock();
-    is_discarded = !channels_are_kept();
-    if (!is_discarded && !is_followed_exec(ending)) {
-        if (ending->kind == ENDING_SIGNAL)
-            summary_fatal_signal(thread, ending);
+    children_finish(ending);
+    if (ending->kind == ENDING_SIGNAL)
+        summary_fatal_signal(thread, ending);
+    if (!ending->is_followed)
         xml_finished();
-    }
     output_unlock();
+}
+
+static void note_unwritten_files(void)
+{
+    if (channel_is_behind(CHANNEL_LOG))
+        record_property(PROPERTY_LOSS_PREFIX "log", "a log could not be stored");
+    if (channel_is_behind(CHANNEL_XML))
+        record_property(PROPERTY_LOSS_PREFIX "xml", "an XML file could not be stored");
+}
+
+static void close_files(const struct ending *ending)
+{
+    findings_record_counts();
+    summary_record_suppressions();
+    record_log_path();
+    if (!ending->is_followed) {
+        summary_finish();
+        xml_end();
+    }
+    write_lines();
+    report_failures();
+    note_unwritten_files();
+    record_end(ending);
+    bool is_stored = channels_secure_record(true);
+    if (is_stored)
+        record_remove_checkpoint();
+    // With no record, this is the only way in which the findings reach the user.
+    channels_rescue_log(!is_stored && (finding_totals.errors || finding_totals.warnings));
 }
 
 static void end_finish(struct thread *thread, const struct ending *ending)
 {
     (void)thread;
     output_lock();
-    if (!is_discarded) {
-        findings_record_counts();
-        summary_record_suppressions();
-        record_log_path();
-        if (!is_followed_exec(ending)) {
-            summary_finish();
-            xml_end();
-        }
-        write_lines();
-        report_failures();
-        record_end(ending);
-        channels_rescue_log();
-    }
-    // An exec can still fail.
-    is_discarded = false;
+    write_lines();
+    if (children_output_is_kept() || finding_totals.suppressed)
+        close_files(ending);
+    else
+        channels_remove_all();
     output_unlock();
 }
 
@@ -336,6 +388,8 @@ const struct tool output_tool = {
     .stage = STAGE_OPENING,
     .start = start,
     .finish = begin_finish,
+    .exec_planned = exec_planned,
+    .exec_options = exec_options,
     .forked = forked,
     .module_loaded = module_loaded,
     .module_unloaded = binaries_unloading,

@@ -1,5 +1,5 @@
-// The process's log and rank record. Until a process is known to be one whose results are kept, both are held in
-// memory. Hook and host context, any thread.
+// The process's log and rank record. Those of a helper program are held in memory, unless it has something to report:
+// see children.h. Hook and host context, any thread.
 #pragma once
 
 #include "common/formats/record.h"
@@ -40,27 +40,24 @@ void record_function_name(uint64_t function, const char *name, bool overrides_sy
 // The process is about to end through its own fault, such as "MPI_Abort with code 3".
 void record_failure(stack_id stack, const char *line);
 
-// Replaces the checkpoint beside the record with the chunks that `append_counts` appends. Returns its path, which the
-// caller frees; or NULL if nothing was written. With the world stopped.
-char *record_write_checkpoint(void (*append_counts)(void));
+// Replaces the checkpoint beside the record with the chunks that `append_counts` appends, and flushes the record. A
+// failure leaves the last checkpoint, and is noted. With the world stopped.
+void record_write_checkpoint(void (*append_counts)(void));
 
-// Whether the rank's record lacks something that this process appended, as on a full disk.
-bool record_is_cut_short(void);
-
-// This process has called MPI_Init, so the rank's log and record are its own from now on.
+// This process is calling MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);
+// MPI has said which rank this is, which may not be what the launcher's variables said.
+void output_confirm_rank(long rank, long size);
 
 // Whether the rank's record is this process's, as things stand.
 bool output_holds_rank(void);
 
-// In a tool's finish callback: nobody will see this process's output, so work for it can be left out.
-bool output_is_discarded(void);
+// In a tool's finish callback: whether anyone will see these, so that the work for them is worth doing.
+bool output_wants_leaks(void);
+bool output_wants_costs(void);
 
 // For the service thread, several times a second: may stop the world, to close debug information that is not in use.
 void output_tidy(void);
 
 // A file named in an option, made absolute from where the rank started. The caller frees it.
 char *output_option_path(const char *path);
-
-// An option word that the runtime after an exec needs to carry on, or NULL. The caller frees it.
-char *output_exec_option(void);

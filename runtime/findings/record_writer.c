@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/compare.h"
 #include "common/containers/map.h"
 #include "common/formats/record_file.h"
+#include "common/run_directory/names.h"
 #include "common/text.h"
 #include "runtime/findings/binaries.h"
 #include "runtime/findings/channels.h"
@@ -18,6 +20,8 @@
 // The chunks that hold for the child of a fork too.
 static VECTOR(struct chunk) inherited;
 static struct record_tail record_tail, checkpoint_tail;
+static struct run_path last_checkpoint;
+static pid_t checkpoint_writer; // 0 if there is no such file
 static struct sink *checkpoint; // while one is being written
 
 // A chunk holds its position, so the caller holds the output lock.
@@ -175,10 +179,10 @@ void record_end(const struct ending *ending)
 }
 
 // Returns 0, or an errno.
-static int write_checkpoint(const char *path, uint64_t record_size, void (*append_counts)(void))
+static int write_checkpoint(struct run_path path, uint64_t record_size, void (*append_counts)(void))
 {
-    char *draft = xasprintf("%s.new", path);
-    int descriptor = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    struct run_path draft = channels_beside_record(CHECKPOINT_SUFFIX ".new");
+    int descriptor = run_file_open(draft, O_WRONLY | O_CREAT | O_TRUNC);
     int error = descriptor < 0 ? errno : 0;
     if (!error) {
         struct sink sink = {0};
@@ -195,38 +199,45 @@ static int write_checkpoint(const char *path, uint64_t record_size, void (*appen
         error = sink.is_abandoned ? ENOSPC : sink.error;
         sink_clear(&sink);
     }
-    if (!error && rename(draft, path) != 0)
+    if (!error && !run_file_rename(draft, path))
         error = errno;
     if (error)
-        unlink(draft);
-    free(draft);
+        run_file_remove(draft);
     return error;
 }
 
-char *record_write_checkpoint(void (*append_counts)(void))
+static void remove_checkpoint(void)
 {
-    char *path = NULL;
+    if (checkpoint_writer == getpid())
+        run_file_remove(last_checkpoint);
+    checkpoint_writer = 0;
+}
+
+// A record that has moved to the spare directory leaves a part of itself behind, which still needs its checkpoint.
+void record_remove_checkpoint(void)
+{
+    if (channel_path(CHANNEL_RECORD) &&
+        !strncmp(channel_path(CHANNEL_RECORD), last_checkpoint.text, last_checkpoint.directory_length))
+        remove_checkpoint();
+}
+
+void record_write_checkpoint(void (*append_counts)(void))
+{
     output_lock();
     findings_record_counts();
-    uint64_t record_size = channel_whole_size(CHANNEL_RECORD);
-    if (record_size) {
-        const char *record = channel_path(CHANNEL_RECORD);
-        path = xasprintf("%.*s" CHECKPOINT_SUFFIX, (int)(strlen(record) - strlen(RECORD_SUFFIX)), record);
-        int error = write_checkpoint(path, record_size, append_counts);
+    if (channels_secure_record(false) && channel_path(CHANNEL_RECORD)) {
+        struct run_path path = channels_beside_record(CHECKPOINT_SUFFIX);
+        // The record has been renamed since the last one.
+        if (!equal(path.text, last_checkpoint.text))
+            remove_checkpoint();
+        int error = write_checkpoint(path, channel_whole_size(CHANNEL_RECORD), append_counts);
         if (error) {
-            log_note_once(NOTE_REMARK, "checkpoint", 0, "cannot write the checkpoint %s: %s", path, strerror(error));
-            free(path);
-            path = NULL;
+            log_note_once(NOTE_REMARK, "checkpoint", 0, "cannot write the checkpoint %s: %s", path.text,
+                          strerror(error));
+        } else {
+            last_checkpoint = path;
+            checkpoint_writer = getpid();
         }
     }
     output_unlock();
-    return path;
-}
-
-bool record_is_cut_short(void)
-{
-    output_lock();
-    bool is_cut_short = channels_hold_rank() && !channel_whole_size(CHANNEL_RECORD);
-    output_unlock();
-    return is_cut_short;
 }

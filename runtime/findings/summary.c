@@ -1,14 +1,17 @@
 // The parts of the log round the findings: the preamble, a fatal signal, and the closing summary.
 #include <inttypes.h>
-#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/files.h"
+#include "common/host.h"
 #include "common/text.h"
 #include "runtime/core/space.h"
+#include "runtime/findings/channels.h"
+#include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
 
@@ -38,13 +41,6 @@ char *summary_command(void)
     return text_close(&command);
 }
 
-static const char *host_name(void)
-{
-    static char host[HOST_NAME_MAX + 1];
-    gethostname(host, sizeof host - 1);
-    return host;
-}
-
 void summary_start(void)
 {
     if (options->quiet)
@@ -54,7 +50,8 @@ void summary_start(void)
     log_line("Tool: %s", summary_tool_name());
     log_line("Command: %s", command);
     log_line("Parent PID: %d", getppid());
-    log_line("Rank %ld of %ld, on %s", options->rank, options->world_size > 0 ? options->world_size : 1, host_name());
+    log_line("Rank %ld of %ld, on %s", options->rank, options->world_size > 0 ? options->world_size : 1,
+             host_name().text);
     log_blank_line();
     free(command);
 }
@@ -85,7 +82,7 @@ void summary_record_properties(void)
 {
     char *command = summary_command();
     char *binding = describe_binding();
-    record_property(PROPERTY_HOST, host_name());
+    record_property(PROPERTY_HOST, host_name().text);
     record_property(PROPERTY_ARCH, ARCH_NAME);
     record_property(PROPERTY_COMMAND, command);
     record_property(PROPERTY_TOOL, summary_tool_name());
@@ -137,11 +134,23 @@ static void record_fatal_signal(const struct ending *ending, const struct frames
     if (ending->is_fault)
         snprintf(line + length, sizeof line - length, " at address 0x%" PRIx64, ending->fault_address);
     record_failure_at(stack, line);
+    if (channels_hold_rank() || !children_want_leaks())
+        return;
+    // Only the main process's failure is the rank's.
+    children_keep_output();
+    char *caller = frames_describe_caller(stack);
+    char *note = xasprintf("the child process %s was ended by %s%s%s", base_name(process.executable), line,
+                           caller ? ", from " : "", caller ? caller : "");
+    record_property(PROPERTY_NOTE_PREFIX "child-crash", note);
+    free(note);
+    free(caller);
 }
 
 void summary_fatal_signal(struct thread *thread, const struct ending *ending)
 {
     code_ref place = module_code_ref(thread->registers.pc);
+    if (!children_want_leaks() && !channels_hold_rank() && !is_own_failure(ending))
+        return;
     struct frames stack = options_count_calls(options)
                               ? frames_of_stack(call_stack_capture(thread, thread->registers.pc, 0))
                               : frames_of(&place, 1);

@@ -41,7 +41,7 @@ class OneProcess(CountingCase):
         script = '"$0" "$@"; echo "status $?" >&2; "$0" report run --json'
         job = self.run_command(*mounted, "sh", "-c", script, MPIGRIND, "--out-dir=run", "--checkpoint-interval=1",
                                "--leak-check=no", build(GUESTS / "alone.c"), "fill")
-        self.assertRegex(job.err, r"(?s)Invalid read of size 1.*run\.h5: No space left on device\nstatus 125")
+        self.assertRegex(job.err, r"(?s)Invalid read of size 1.*could not be stored .*No space left.*\nstatus 1\n")
         report = json.loads(job.out)
         self.assertEqual([finding["kind"] for finding in report["findings"]], ["InvalidRead"])
         self.assertEqual([row["calls"] for row in report["functions"] if row["name"] == "step"], [[1000]])

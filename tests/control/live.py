@@ -77,7 +77,7 @@ class Live(Case):
         self.start(MPIGRIND, "--out-dir=run", "--tool=none", "-np", 3, "sleep", 1000)
 
         def sharers():
-            published = [os.readlink(link) for link in self.folder.glob("run/records/watch-*")]
+            published = [path.read_text() for path in self.folder.glob("run/records/watch-*/*")]
             rows = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()]
             return [int(row[6]) for row in rows if row[1] in published]
         wait_until(lambda: sharers() == [3], "the ranks share one segment")

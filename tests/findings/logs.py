@@ -162,9 +162,10 @@ class Processes(LogCase):
         self.act("--trace-children=no", "overrun", "exec", "free-twice", status=None)
         self.assertIn("ERROR SUMMARY: 3 errors from 1 contexts", self.log())
 
-    def test_other_processes_are_dropped(self):
-        self.act("fork", "overrun", "exec", "free-twice", "end", status=0)
-        self.assertEqual(self.names("run/*.log"), ["rank-0.log"])
+    def test_a_childs_findings_count_and_only_such_a_child_has_a_log(self):
+        self.act("fork", "end", "fork", "overrun", "exec", "free-twice", "end")
+        self.assertEqual(self.counts(), [("InvalidFree", 1), ("InvalidRead", 3)])
+        self.assertEqual(len(self.names("run/*.log")), 2)
         self.assertEqual(len(set(re.findall(r"==\d+==", self.log()))), 1)
 
     def test_trace_children_gives_each_process_its_log(self):
@@ -188,8 +189,8 @@ class Ranks(LogCase):
 
     def test_the_process_that_calls_mpi_init_takes_over_the_rank(self):
         self.launch('"$0" free-twice; "$0" overrun mpi; exec "$0" free-twice')
-        self.assert_logs_of_mpi_program("run/*.log", 2)
-        self.assertEqual(self.findings("run"), [("InvalidRead", [0, 1])])
+        self.assert_logs_of_mpi_program("run/rank-?.log", 2)
+        self.assertEqual(self.findings("run"), [("InvalidFree", [0, 1]), ("InvalidRead", [0, 1])])
         self.assert_complete(self.folder / "run", 2)
 
     def test_a_log_named_by_pid_has_the_pid_of_the_mpi_program(self):

@@ -1,5 +1,5 @@
 // The reader of rank records, of Callgrind files or of Memcheck's XML, as FUZZED_KIND says.
-#include "aggregate/merge/merge.h"
+#include "aggregate/merge/jobs.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -12,7 +12,8 @@ endforeach()
 
 # FILE/CLASS names a class of tests in FILE.py.
 foreach(test refusals/Refusals refusals/Manual launching/MainJob launching/OneProcess launching/OpenMpi launching/Mpich
-        endings/OpenMpi endings/Mpich clusters/Slurm clusters/TwoHosts install/Install install/Doctor)
+        endings/OpenMpi endings/Mpich clusters/Slurm clusters/TwoHosts install/Install install/Doctor
+        verdict/Matrix verdict/Losses verdict/NoLoss nesting/Below nesting/Numbering)
     cmake_path(GET test PARENT_PATH file)
     cmake_path(GET test FILENAME class)
     mpigrind_python_test(launcher/${test} ${file}.py ${class})

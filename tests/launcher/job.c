@@ -5,6 +5,7 @@
 //     exit N     returns N after MPI_Finalize             crash R    rank R dereferences NULL while the others wait
 //     abort R    rank R calls MPI_Abort with 7            spin       works until it is killed
 //     usr1       waits for SIGUSR1, and prints how many came
+//     await F    waits until the file F exists
 //     deadlock   every rank waits for a message from the next
 //     spawn N    starts N more processes, which do what the remaining arguments say
 //
@@ -64,6 +65,12 @@ static void await_signal(void)
     printf("signals %d\n", signals_seen);
 }
 
+static void await_file(const char *path)
+{
+    while (access(path, F_OK) != 0)
+        usleep(10000);
+}
+
 static void spin(void)
 {
     for (;;) {
@@ -91,6 +98,8 @@ int main(int argc, char **argv)
             read_past_block();
         if (strcmp(action, "ready") == 0)
             announce();
+        if (strcmp(action, "await") == 0)
+            await_file(*++word);
         if (strcmp(action, "exit") == 0)
             status = (int)strtol(*++word, NULL, 10);
         if (strcmp(action, "crash") == 0 && is_chosen(*++word))

@@ -4,7 +4,7 @@ import re
 import struct
 from pathlib import Path
 
-from harness import MPIGRIND, RING, SOURCE, Case, job_program, main
+from harness import BUILD, MPIGRIND, QUICK_MPI, RING, SOURCE, Case, job_program, main
 
 
 class Refusals(Case):
@@ -133,6 +133,17 @@ class Manual(Case):
         in_help = options(self.mpigrind("--help").out, r"^  (?:-\w, )?(--[\w-]+)")
         self.assertIn("--tool", in_help)
         self.assertEqual(options((SOURCE / "docs/options.md").read_text(), r"^\| (?:`-\w`, )?`(--[\w-]+)"), in_help)
+
+    def test_the_readmes_commands_run_in_turn(self):
+        commands = re.findall(r"^    (build/bin/mpigrind .*)", (SOURCE / "README.md").read_text(), re.MULTILINE)
+        self.assertGreaterEqual(len(commands), 5)
+        (self.folder / "build").symlink_to(BUILD)
+        (self.folder / "app").symlink_to(job_program("openmpi"))
+        self.write("job.sh", "#!/bin/sh\nmpiexec.openmpi -np 2 ./app\n", 0o755)
+        # scripts/demo runs 16 ranks.
+        self.run_command("sh", "-ec", "\n".join(commands).replace("-np 16", "-np 3"), **QUICK_MPI)
+        self.assertIn("MPI_Barrier", (self.folder / "report.html").read_text())
+        self.assertEqual(len(list(self.folder.glob("*/run.h5"))), len(commands) - 1)
 
     def test_completion_offers_options_values_and_commands(self):
         def offered(*words):

@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/formats/record.h"
 #include "common/run_directory/deadlock_board.h"
+#include "common/run_directory/names.h"
 #include "tests/unit/unit.h"
 
 static char directory[] = "/tmp/deadlock-board-XXXXXX";

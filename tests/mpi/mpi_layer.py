@@ -33,7 +33,7 @@ class Libraries(MpiCase):
                              "int main(void) { int n; PMPI_Init(); PMPI_Comm_size(&n); return n != 7; }")
         self.run_command("cc", "-shared", "-fPIC", "stub.c", "-o", "libstub.so")
         self.run_command("cc", "main.c", self.folder / "libstub.so", "-o", "program")
-        job = self.mpigrind("./program")
+        job = self.mpigrind("./program", status=125)
         self.assertRegex(job.err, r"libstub.so will not be checked.*build-wrappers")
 
     def test_wrappers_built_for_a_library_come_before_those_of_its_family(self):
@@ -43,7 +43,7 @@ class Libraries(MpiCase):
         self.assertEqual(self.findings("good"), [("MpiUninitSend", [0])])
 
         built.write_text("no shared object")
-        job = self.mpigrind("-np", 2, "./program", MPIGRIND_WRAPPERS=built.parent)
+        job = self.mpigrind("-np", 2, "./program", status=125, MPIGRIND_WRAPPERS=built.parent)
         self.assertIn(f"{built} cannot be loaded", job.err)
 
     def run_linked_in(self, *archive, status):
@@ -56,7 +56,7 @@ class Libraries(MpiCase):
         self.assertEqual(self.findings(self.only_run()), [("MpiPendingAccess", [1])])
 
     def test_a_library_that_is_linked_in_partly_is_quiet_and_says_what_to_do(self):
-        self.assertIn("--whole-archive", self.run_linked_in("-l:libmpich.a", status=0).err)
+        self.assertIn("--whole-archive", self.run_linked_in("-l:libmpich.a", status=125).err)
 
 
 class Tcp(MpiCase):

@@ -142,9 +142,9 @@ struct thread *thread_current(void)
     return &guest;
 }
 
-bool output_is_discarded(void)
+bool output_wants_costs(void)
 {
-    return false;
+    return true;
 }
 
 char *guest_string(uint64_t address)

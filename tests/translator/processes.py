@@ -73,20 +73,6 @@ class Processes(unittest.TestCase):
         result = self.assert_as_native(["sh", "-c", f"{outer} four; exec {inner}"], tools=["none"])
         self.assertEqual(result.stdout, f"one two {inner} three {outer} four\none two {inner}\n")
 
-    def test_registration_caches_are_off_only_where_the_checked_heap_meets_a_device(self):
-        def settings(tool, devices):
-            script = f'mount -t tmpfs none /dev && mkdir /dev/{devices} && exec "$@"'
-            result = run(["unshare", "--mount", "sh", "-c", script, "-", RUNTIME, f"--tool={tool}", "--", "printenv",
-                          "UCX_RCACHE_ENABLE", "FI_MR_CACHE_MAX_COUNT"],
-                         env={**os.environ, "FI_MR_CACHE_MAX_COUNT": "7"})
-            return result.stdout.split()
-
-        if run(["unshare", "--mount", "true"]).returncode:
-            self.skipTest("no privilege to make a mount namespace")
-        self.assertEqual(settings("memcheck", "infiniband"), ["n", "7"])
-        self.assertEqual(settings("memcheck", "other"), ["7"])
-        self.assertEqual(settings("callgrind", "infiniband"), ["7"])
-
     def test_a_failed_exec_returns_its_error(self):
         broken = self.script("broken", "#!/no/such/interpreter\n")
         plain = self.script("plain", "echo run by the shell\n")

@@ -103,7 +103,7 @@ static void thread_ended(struct thread *thread)
 static void finish(struct thread *thread, const struct ending *ending)
 {
     (void)thread;
-    if (output_is_discarded())
+    if (!output_wants_costs())
         return;
     for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
         phases_flush(profile);

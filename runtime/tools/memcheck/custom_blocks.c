@@ -309,6 +309,14 @@ bool custom_find_near(uint64_t address, struct block *block)
     return best;
 }
 
+void custom_mark_inherited(void)
+{
+    chunk_list list = list_all_chunks();
+    for (size_t i = 0; i < list.count; i++)
+        list.items[i]->block.is_inherited = true;
+    free(list.items);
+}
+
 void custom_visit(void (*visit)(const struct block *block, void *context), void *context)
 {
     chunk_list list = list_all_chunks();

@@ -27,3 +27,5 @@ void pool_change(struct thread *thread, uint64_t anchor, uint64_t start, uint64_
 // As heap_find_near() and heap_visit().
 bool custom_find_near(uint64_t address, struct block *block);
 void custom_visit(void (*visit)(const struct block *block, void *context), void *context);
+// As heap_mark_inherited().
+void custom_mark_inherited(void);

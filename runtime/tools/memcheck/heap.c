@@ -112,7 +112,8 @@ static inline struct block block_in(const struct span *span, const struct slot *
                           .freed = slot->freed,
                           .family = slot->family,
                           .is_freed = slot->state == SLOT_QUARANTINED,
-                          .is_library = slot->is_library};
+                          .is_library = slot->is_library,
+                          .is_inherited = slot->is_inherited};
 }
 
 static inline uint32_t slot_index(const struct span *span, uint64_t address)
@@ -615,6 +616,15 @@ bool heap_find_near(uint64_t address, struct block *block)
     }
     bool is_vacant = index < span->slots_carved && span->slots[index].state == SLOT_FREE;
     return nearest <= (is_vacant ? 2 * red_zone(false) : span->slot_size);
+}
+
+void heap_mark_inherited(void)
+{
+    struct span *span;
+    for (uint32_t id = 1; (span = span_by_id(id)); id++)
+        for (struct slot *slot = span->slots; slot < span->slots + span->slots_carved; slot++)
+            if (slot->state == SLOT_LIVE && !slot->is_inherited)
+                slot->is_inherited = true;
 }
 
 void heap_visit(void (*visit)(const struct block *block, void *context), void *context)

@@ -18,8 +18,9 @@ struct block {
     stack_id allocated, freed;
     uint8_t family; // enum family
     bool is_freed;
-    bool may_grow;   // for heap_allocate(): it is the result of resizing
-    bool is_library; // made inside MPI: born defined, and a root for the leak check
+    bool may_grow;     // for heap_allocate(): it is the result of resizing
+    bool is_library;   // made inside MPI: born defined, and a root for the leak check
+    bool is_inherited; // made before the fork that started this process: a root too
 };
 
 // Threads allocate from arenas of their own, as long as there are enough.
@@ -52,6 +53,8 @@ void heap_update(const struct block *block);
 bool heap_find(uint64_t start, struct block *block);
 // The live or quarantined block that holds `address`, or that has it in a red zone.
 bool heap_find_near(uint64_t address, struct block *block);
+// In the child of a fork: marks every live block as inherited.
+void heap_mark_inherited(void);
 // With the world stopped: every live block, in no order.
 void heap_visit(void (*visit)(const struct block *block, void *context), void *context);
 

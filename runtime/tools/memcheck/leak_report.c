@@ -66,7 +66,7 @@ static void update_records(struct thread *thread, unsigned heuristics)
     nodes = leak_scan(thread, heuristics);
     for (size_t i = 0; i < nodes.count; i++) {
         const struct leak_node *node = &nodes.items[i];
-        if (node->is_library)
+        if (node->is_root)
             continue;
         uint64_t key = record_key(node->allocated, node->reach);
         if (!map_get(&record_numbers, key)) {
@@ -252,7 +252,7 @@ size_t leak_record_count(void)
 
 size_t leak_record_of(const struct leak_node *node)
 {
-    return node->is_library ? 0 : map_get(&record_numbers, record_key(node->allocated, node->reach));
+    return node->is_root ? 0 : map_get(&record_numbers, record_key(node->allocated, node->reach));
 }
 
 void leak_log_record(size_t record)

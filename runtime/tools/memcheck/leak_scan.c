@@ -43,8 +43,11 @@ static uint64_t end_of(const struct leak_node *node)
 
 static void add_node(const struct block *block, void *context)
 {
-    *VECTOR_PUSH(&((struct scan *)context)->nodes) = (struct leak_node){
-        .start = block->start, .size = block->size, .allocated = block->allocated, .is_library = block->is_library};
+    *VECTOR_PUSH(&((struct scan *)context)->nodes) =
+        (struct leak_node){.start = block->start,
+                           .size = block->size,
+                           .allocated = block->allocated,
+                           .is_root = block->is_library || block->is_inherited};
 }
 
 // Of two that start together, the outer one comes first.
@@ -305,7 +308,7 @@ static void mark_from_roots(struct scan *scan)
 {
     scan->reach = REACH_CERTAIN;
     for (struct leak_node *node = scan->nodes.items; node < scan->nodes.items + scan->nodes.count; node++)
-        if (node->is_library)
+        if (node->is_root)
             follow(node->start, scan);
     scan_roots(scan, follow);
     scan_unscanned(scan);

@@ -13,9 +13,9 @@ enum heuristic { HEURISTIC_NONE, HEURISTIC_LENGTH, HEURISTIC_NEW_ARRAY, HEURISTI
 struct leak_node {
     uint64_t start;
     uint64_t size : 48;
-    uint64_t reach : 4;     // enum reach
-    uint64_t heuristic : 4; // the one without which it would only be possibly reached
-    uint64_t is_library : 1;
+    uint64_t reach : 4;      // enum reach
+    uint64_t heuristic : 4;  // the one without which it would only be possibly reached
+    uint64_t is_root : 1;    // MPI's own block, or one that a child of a fork has inherited: never reported
     uint64_t indirect_bytes; // of the blocks that are lost with this one
     stack_id allocated;
     uint32_t holder; // of one that is indirectly lost: 1 + the index of the block that points to it

@@ -7,6 +7,7 @@
 #include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
 #include "runtime/tools/memcheck/syscalls/check.h"
@@ -53,8 +54,16 @@ static void finish(struct thread *thread, const struct ending *ending)
 {
     if (ending->kind == ENDING_SIGNAL && ending->is_fault)
         report_fatal_access(thread, ending->fault_address);
-    if (deserves_leak_check(ending) && !output_is_discarded())
+    if (deserves_leak_check(ending) && output_wants_leaks())
         leak_check_at_exit(thread);
+}
+
+// The parent answers for the blocks that it made, and its other threads' pointers to them are gone in the child.
+static void forked(struct thread *thread)
+{
+    (void)thread;
+    heap_mark_inherited();
+    custom_mark_inherited();
 }
 
 static void thread_started(struct thread *thread, struct thread *parent)
@@ -179,6 +188,7 @@ const struct tool memcheck_tool = {
     .mpi_entered = exposure_note_call,
     .start = start,
     .finish = finish,
+    .forked = forked,
     .thread_started = thread_started,
     .thread_ended = thread_ended,
     .module_loaded = module_loaded,

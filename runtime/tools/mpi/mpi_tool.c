@@ -6,6 +6,7 @@
 
 #include "runtime/control/control.h"
 #include "runtime/core/hook.h"
+#include "runtime/findings/output.h"
 #include "runtime/tools/callgraph/callgraph.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
@@ -48,6 +49,9 @@ static uint64_t on_world_joined(struct thread *thread, uint64_t address)
         mpi.world = *facts;
     mpi.world.has_concurrent_calls |= facts->has_concurrent_calls;
     mpi.has_outside_peers |= facts->is_spawned;
+    // A spawned group has a world of its own, and is numbered after its parents.
+    if (is_first && !facts->is_spawned)
+        output_confirm_rank(facts->rank, facts->size);
     if (is_first)
         deadlock_watch();
     return 0;

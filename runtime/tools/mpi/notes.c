@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "common/containers/map.h"
-#include "common/formats/record.h"
 #include "common/run_directory/files.h"
+#include "common/run_directory/names.h"
 
 enum { BOX_SLOTS = 16384 };
 enum slot_state { SLOT_EMPTY, SLOT_FULL, SLOT_READ };

@@ -8,11 +8,11 @@
 #include "runtime/tools/mpi/calls.h"
 #include "runtime/tools/mpi/handles.h"
 
-typedef VECTOR(uint64_t) word_list;
+typedef VECTOR(uint64_t) address_list;
 
 // The new words, in guest memory. They are the same for every call, and are never freed.
 static uint64_t launcher;
-static word_list prefix;
+static address_list prefix;
 
 static uint64_t copy_to_guest(const void *bytes, size_t size)
 {
@@ -32,14 +32,14 @@ static void make_prefix(void)
     char *path = xasprintf("%s/../../bin/mpigrind", process.parts_folder);
     launcher = copy_to_guest(path, strlen(path) + 1);
     free(path);
-    add_to_prefix("--as-spawned");
+    add_to_prefix(AS_SPAWNED_OPTION);
     for (char **word = process.option_words; *word && strcmp(*word, "--") != 0; word++)
         add_to_prefix(*word);
     add_to_prefix("--");
 }
 
 // Appends one command's new argv. False if the program's is unreadable.
-static bool add_argv(word_list *words, uint64_t command, uint64_t argv)
+static bool add_argv(address_list *words, uint64_t command, uint64_t argv)
 {
     for (size_t i = 0; i < prefix.count; i++)
         *VECTOR_PUSH(words) = prefix.items[i];
@@ -55,7 +55,7 @@ static bool add_argv(word_list *words, uint64_t command, uint64_t argv)
 }
 
 // Fills `words` with the new commands, then the offsets of their argvs in it, then those argvs.
-static bool add_argvs(word_list *words, const struct mpi_call *call, size_t count)
+static bool add_argvs(address_list *words, const struct mpi_call *call, size_t count)
 {
     words->items = vector_reserve(NULL, 2 * count, &words->capacity, sizeof(uint64_t));
     words->count = 2 * count;
@@ -84,7 +84,7 @@ void spawn_begin(struct mpi_frame *frame)
     if (!launcher)
         make_prefix();
 
-    word_list words = {0};
+    address_list words = {0};
     uint64_t size = add_argvs(&words, call, count) ? align_up(words.count * sizeof(uint64_t), process.page_size) : 0;
     uint64_t address = size ? space_allocate(size) : 0;
     if (address) {

@@ -195,7 +195,9 @@ int main(void)
         if (i == 30 && !fork()) {
             free(big);
             big = calloc(1, 400000);
-            _exit(big[77]);
+            n = big[77];
+            free(big);
+            _exit(n);
         }
         free(big);
     }
