@@ -1,4 +1,6 @@
 """Real jobs that wait for long: a deadlock is ended with its findings, and anything else is described and runs on."""
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -77,6 +79,21 @@ class Deadlocks(StallCase):
         self.write("all.supp", "{\n all\n mpigrind:MpiDeadlock\n ...\n fun:main\n}\n")
         self.assertIn("MpiDeadlock", self.assert_deadlock("each_receives", 1, "-q", "--suppressions=all.supp").err)
         self.assertEqual(list(self.folder.glob("run/records/deadlock*")), [])
+
+    def test_the_second_look_waits_for_a_rank_that_was_stopped_after_it_had_stated_its_wait(self):
+        job = self.start(MPIGRIND, *OPTIONS, "-np", 3, PROGRAM, "late_receive", **ENVIRONMENT)
+        board = self.folder / "run/records/deadlock-0"
+        wait_until(lambda: all((board / f"statement-{rank}").exists() for rank in (0, 1)), "two ranks wait")
+        rank = int((board / "chair").read_text() == (board / "seat-0").read_text())
+        pid = int((board / f"seat-{rank}").read_text().split()[0])
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            self.write("go", "")
+            self.await_text(job, f"rank {rank}: does not answer, so it may be stopped")
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        self.assertEqual(job.wait().status, 124, job.err)
+        self.assertEqual(self.findings("run"), [("MpiDeadlock", [0, 1, 2])])
 
     def test_a_wait_for_an_unchecked_rank_is_told_and_left_running(self):
         job = self.start(MPIGRIND, *OPTIONS, "--ranks=1", "-np", 2, PROGRAM, "each_receives", **ENVIRONMENT)

@@ -266,6 +266,16 @@ static void each_receives(void)
     receive((rank + 1) % size, 0);
 }
 
+// The last rank joins the deadlock once the test has made the file "go".
+static void late_receive(void)
+{
+    int size = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    while (rank == size - 1 && access("go", F_OK) != 0)
+        usleep(20000);
+    each_receives();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -276,6 +286,7 @@ int main(int argc, char **argv)
         {"slow_handler", slow_handler},     {"slow_steps", slow_steps},
         {"any_of_many", any_of_many},       {"windows_and_probes", windows_and_probes},
         {"unequal_gather", unequal_gather}, {"each_receives", each_receives},
+        {"late_receive", late_receive},
     };
     MPI_Init_thread(&argc, &argv, strcmp(argv[1], "slow_helper") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -12,7 +12,7 @@
 #include "runtime/tools/mpi/deadlock/wording.h"
 
 // Ranks that block together do not notice it together, so a remark about some of them waits for the rest.
-enum { SHORTEST_GRACE_MS = 2000, SHORTEST_ANSWER_LIMIT_MS = 10000 };
+enum { SHORTEST_GRACE_MS = 2000, SHORTEST_ANSWER_LIMIT_MS = 5000 };
 
 static struct {
     const struct deadlock_board *board;
