@@ -93,6 +93,8 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
     if (function->action == ACTION_FINALIZE || function->action == ACTION_SESSION_FINALIZE)
         world_leave();
     runtime_call_begin(call);
+    if (function->action == ACTION_COMPLETE_ALL && call_is(call, TRAIT_WAITS) && call_argument(call, ARG_LENGTH) > 1)
+        requests_poll_sends(call);
 }
 
 static bool stands_for_nothing(enum handle_kind kind, int64_t handle)

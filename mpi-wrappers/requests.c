@@ -1,4 +1,4 @@
-// Which requests a wait or test finished, and giving each operation a request handle of its own.
+// Which requests a wait or test has finished, and giving each operation a request handle of its own.
 #include "mpi-wrappers/wrappers.h"
 
 struct arrival status_arrival(const MPI_Status *status)
@@ -32,6 +32,33 @@ void requests_report_completed(const struct mpi_call *call)
         count = (int)call_argument(call, ARG_LENGTH);
     for (int i = 0; i < count; i++)
         report_completed(indices ? indices[i] : i, &statuses[i]);
+}
+
+// A failure is left for the real call to meet.
+static bool is_unfinished(MPI_Request request)
+{
+    MPI_Status status;
+    int is_finished = 0;
+    return PMPI_Request_get_status(request, &is_finished, &status) == MPI_SUCCESS && !is_finished;
+}
+
+static void poll_send(const MPI_Request *requests, int64_t index)
+{
+    if (!is_unfinished(requests[index]))
+        return;
+    runtime_polls_send(index);
+    while (is_unfinished(requests[index]))
+        continue;
+    runtime_polls_send(NO_POLLED_SEND);
+}
+
+// A send with no receive may have been buffered, and only the library knows. Inside MPI_Waitall nobody can ask it, so
+// such a send could never be told from a slow message beside it, and no deadlock could be proved.
+void requests_poll_sends(const struct mpi_call *call)
+{
+    for (int64_t first = 0; first < call_argument(call, ARG_LENGTH); first += REQUESTS_IN_MASK)
+        for (uint64_t sends = runtime_sends_to_poll(first); sends; sends &= sends - 1)
+            poll_send(call_pointer(call, ARG_REQUESTS), first + __builtin_ctzll(sends));
 }
 
 // A stand-in's state is the source and tag of the status that it replaces.

@@ -41,6 +41,8 @@ void scratch_free(void *block);
 
 // What a finished receive brought, if it was not cancelled.
 struct arrival status_arrival(const MPI_Status *status);
+// Before MPI_Waitall: waits for its standard sends one at a time, and leaves their requests as they are.
+void requests_poll_sends(const struct mpi_call *call);
 // After a successful wait or test: tells the runtime which requests it finished.
 void requests_report_completed(const struct mpi_call *call);
 // After a successful call with ARG_NEWREQUEST.

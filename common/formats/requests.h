@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 2 };
+enum { WRAPPER_PROTOCOL = 3 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -245,6 +245,14 @@ void runtime_control_profile(int level);
 bool runtime_request_completed(int64_t index, const struct arrival *arrival);
 // Whether the handle already stands for an operation.
 bool runtime_request_is_taken(int64_t handle);
+
+enum { REQUESTS_IN_MASK = 64, NO_POLLED_SEND = -1 };
+
+// In MPI_Waitall: a bit for each request from index `first` on that is a send which the library may buffer. The
+// wrapper must see each of them finish, in order, before it makes the real call.
+uint64_t runtime_sends_to_poll(int64_t first);
+// The send at `index` has not finished, and the wrapper waits for it. NO_POLLED_SEND says that it no longer does.
+void runtime_polls_send(int64_t index);
 
 // ---- Other handles
 

@@ -64,6 +64,23 @@ static uint64_t on_request_completed(struct thread *thread, uint64_t index)
                                                               (const struct arrival *)hook_argument(thread, 1));
 }
 
+static uint64_t on_sends_to_poll(struct thread *thread, uint64_t first)
+{
+    calls_unwind(thread, thread_stack_pointer(thread));
+    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
+    return frame && process.options.deadlock_timeout ? blocked_sends_to_poll(frame, first) : 0;
+}
+
+static uint64_t on_polls_send(struct thread *thread, uint64_t index)
+{
+    calls_unwind(thread, thread_stack_pointer(thread));
+    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
+    if (frame)
+        frame->polled_send = (int64_t)index;
+    mpi.clock++;
+    return 0;
+}
+
 // A handle is registered only when its call ends, so until then the call's claim tells other threads.
 static uint64_t on_request_is_taken(struct thread *thread, uint64_t value)
 {
@@ -178,6 +195,8 @@ static const struct request {
     {"runtime_world_joined", on_world_joined},
     {"runtime_request_completed", on_request_completed},
     {"runtime_request_is_taken", on_request_is_taken},
+    {"runtime_sends_to_poll", on_sends_to_poll},
+    {"runtime_polls_send", on_polls_send},
     {"runtime_handle_made", on_handle_made},
     {"runtime_comm_described", on_comm_described},
     {"runtime_group_described", on_group_described},

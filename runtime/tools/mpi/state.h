@@ -17,7 +17,7 @@ struct mpi_state {
     bool has_outside_peers;      // it has spawned, been spawned or connected
     _Atomic bool has_lost_count; // the ledger may lack something, so it proves nothing
     struct ledger ledger;
-    uint64_t clock; // moves on whenever a thread enters or leaves MPI, or a handle is made
+    uint64_t clock; // moves on whenever a thread enters or leaves MPI, a polled send ends, or a handle is made
     struct mpi_thread *threads;
 };
 
@@ -37,6 +37,8 @@ struct mpi_frame {
     uint64_t scratch, scratch_size;  // guest memory that holds replaced arguments
     bool has_lifted_marks;
     bool has_completed_request;
+    bool polls_sends;               // see runtime_sends_to_poll()
+    int64_t polled_send;            // if it does: an index into `handles`, or NO_POLLED_SEND
     _Atomic unsigned interruptions; // callbacks and signal handlers that are running in it
     struct mpi_frame *outer;
 };

@@ -28,11 +28,48 @@ void blocked_state_counts(struct statement *statement)
             add_receive(statement, frame->operation);
 }
 
+// MPI_Isendrecv is left out, since a wait on its receive would keep later sends from being polled.
+static bool is_standard_send(const struct operation *operation)
+{
+    return operation && operation->is_active && operation->send.exists && !operation->receive.exists &&
+           !operation->is_partitioned && !operation->is_cancelled &&
+           !(operation->function->traits & (TRAIT_BUFFERED | TRAIT_SYNCHRONOUS));
+}
+
+// File access and generalised requests may advance only inside a wait that names them, and a send may depend on them.
+static bool all_advance_unaided(const struct mpi_frame *frame)
+{
+    for (size_t i = 0; i < frame->handles.count; i++) {
+        const struct operation *operation = requests_operation(frame, i);
+        if (frame->handles.items[i] != mpi.constants.request_null && (!operation || !operation->comm))
+            return false;
+    }
+    return true;
+}
+
+uint64_t blocked_sends_to_poll(struct mpi_frame *frame, size_t first)
+{
+    if (!first)
+        frame->polls_sends = all_advance_unaided(frame);
+    frame->polled_send = NO_POLLED_SEND;
+    uint64_t sends = 0;
+    for (size_t i = 0; frame->polls_sends && i < REQUESTS_IN_MASK && first + i < frame->handles.count; i++)
+        sends |= (uint64_t)is_standard_send(requests_operation(frame, first + i)) << i;
+    return sends;
+}
+
+static bool is_finished_send(const struct mpi_frame *frame, size_t index)
+{
+    return frame->polls_sends && is_standard_send(requests_operation(frame, index)) &&
+           (frame->polled_send == NO_POLLED_SEND || (int64_t)index < frame->polled_send);
+}
+
 // One call's waits as they are added.
 struct listing {
     struct statement *statement;
     const char *function; // that started the operation
     bool starts_group;
+    bool is_unfinished; // the library has said so
 };
 
 static void add_wait(struct listing *listing, struct wait wait)
@@ -66,10 +103,10 @@ static void add_message(struct listing *listing, const struct operation *operati
     if (!operation->send.exists)
         return;
     struct envelope envelope = leg_envelope(operation, &operation->send);
-    add_wait(listing,
-             (struct wait){.kind = operation->function->traits & TRAIT_SYNCHRONOUS ? WAIT_SYNCHRONOUS_SEND : WAIT_SEND,
-                           .envelope = envelope,
-                           .position = ledger_sent(&mpi.ledger, envelope) - operation->sends_before});
+    bool needs_receive = listing->is_unfinished || operation->function->traits & TRAIT_SYNCHRONOUS;
+    add_wait(listing, (struct wait){.kind = needs_receive ? WAIT_SYNCHRONOUS_SEND : WAIT_SEND,
+                                    .envelope = envelope,
+                                    .position = ledger_sent(&mpi.ledger, envelope) - operation->sends_before});
 }
 
 static void add_collective(struct listing *listing, const struct operation *operation)
@@ -137,8 +174,9 @@ static void add_requests(struct listing *listing, const struct mpi_frame *frame)
         // A request that is known to have finished still ends a wait for any.
         bool is_inactive =
             operation && !operation->is_active && (needs_all || (operation->is_persistent && !operation->was_peeked));
-        if (frame->handles.items[i] == mpi.constants.request_null || is_inactive)
+        if (frame->handles.items[i] == mpi.constants.request_null || is_inactive || is_finished_send(frame, i))
             continue;
+        listing->is_unfinished = frame->polls_sends && (int64_t)i == frame->polled_send;
         listing->starts_group = !needs_all;
         listing->function = frame->function->name;
         if (operation && operation->is_active)
@@ -151,7 +189,7 @@ static void add_requests(struct listing *listing, const struct mpi_frame *frame)
 void blocked_state_call(struct statement *statement, const struct mpi_frame *frame)
 {
     const struct mpi_function *function = frame->function;
-    struct listing listing = {statement, function->name, true};
+    struct listing listing = {statement, function->name, true, false};
     size_t waits_before = statement->waits.count;
     statement_add_call(statement, function->name);
     if (function->position[ARG_REQUESTS] && function->traits & TRAIT_WAITS && !frame->has_completed_request)

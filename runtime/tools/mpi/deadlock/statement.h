@@ -9,6 +9,7 @@ enum obstacle {
     OBSTACLE_NONE,
     OBSTACLE_HANDLER, // or an MPI callback
     OBSTACLE_THREAD,
+    OBSTACLE_PROGRESS, // a part of its call has finished within the timeout
     OBSTACLE_DEBUGGER,
     OBSTACLE_OUTSIDE_PEERS,
     OBSTACLE_LOST_COUNT,
@@ -18,9 +19,9 @@ enum obstacle {
 enum wait_kind {
     WAIT_UNKNOWN, // such as file access or a lock: it may finish at any time
     WAIT_SEND,
-    WAIT_SYNCHRONOUS_SEND,
-    WAIT_RECEIVE, // or a probe
-    WAIT_EPOCH,   // for a peer's MPI_Win_post or MPI_Win_complete, which are counted as messages
+    WAIT_SYNCHRONOUS_SEND, // or one that the library is known not to have buffered
+    WAIT_RECEIVE,          // or a probe
+    WAIT_EPOCH,            // for a peer's MPI_Win_post or MPI_Win_complete, which are counted as messages
     WAIT_COLLECTIVE,
     WAIT_KIND_COUNT,
 };

@@ -224,8 +224,8 @@ static struct stillness look(bool asks_kernel)
     return now;
 }
 
-// For a rank whose oldest call has lasted for the timeout. `seen` is the last look, and `is_quiet` says that no other
-// thread has moved for that long either.
+// For a rank whose oldest call has lasted for the timeout. `seen` is the last look, and `is_quiet` says that nothing
+// else in the rank has moved for that long either.
 static void take_part(const struct stillness *seen, bool is_quiet, uint64_t elapsed_ms)
 {
     static enum obstacle stated_obstacle;
@@ -235,7 +235,7 @@ static void take_part(const struct stillness *seen, bool is_quiet, uint64_t elap
     if (now.oldest_call != seen->oldest_call)
         return;
     if (!now.obstacle && (!is_quiet || now.activity != seen->activity))
-        now.obstacle = OBSTACLE_THREAD;
+        now.obstacle = mpi.world.has_concurrent_calls ? OBSTACLE_THREAD : OBSTACLE_PROGRESS;
     if (!statement.calls.count || now.obstacle != stated_obstacle ||
         (!now.obstacle && now.activity != statement.head.activity) ||
         (question && question != statement.head.question)) {

@@ -186,6 +186,7 @@ static const char *why_it_may_go_on(const struct wait_graph *graph, int rank)
     static const char *const obstacles[OBSTACLE_COUNT] = {
         [OBSTACLE_HANDLER] = "a signal handler or a callback is running",
         [OBSTACLE_THREAD] = "another thread may still call MPI",
+        [OBSTACLE_PROGRESS] = "its call is still making progress",
         [OBSTACLE_DEBUGGER] = "stopped, or in a debugger",
         [OBSTACLE_OUTSIDE_PEERS] = "connected to processes outside MPI_COMM_WORLD",
         [OBSTACLE_LOST_COUNT] = "some messages or collectives could not be counted",
