@@ -130,7 +130,7 @@ static void *send_after_helper(void *nothing)
     return nothing;
 }
 
-// A helper process wakes the sending thread: first through shared memory, then through the handler of SIGCHLD.
+// A helper process wakes the sending thread: first through shared memory, then through a signal handler.
 static void slow_helper(void)
 {
     for (int is_shared = 1; is_shared >= 0; is_shared--) {
@@ -142,10 +142,10 @@ static void slow_helper(void)
         semaphore = mmap(NULL, sizeof *semaphore, PROT_READ | PROT_WRITE,
                          MAP_ANONYMOUS | (is_shared ? MAP_SHARED : MAP_PRIVATE), -1, 0);
         sem_init(semaphore, is_shared, 0);
-        signal(SIGCHLD, is_shared ? SIG_DFL : post_semaphore);
+        signal(SIGTERM, is_shared ? SIG_DFL : post_semaphore);
         if (!fork()) {
             sleep(STALL_SECONDS);
-            _exit(sem_post(semaphore));
+            _exit(is_shared ? sem_post(semaphore) : kill(getppid(), SIGTERM));
         }
         pthread_t thread;
         pthread_create(&thread, NULL, send_after_helper, NULL);

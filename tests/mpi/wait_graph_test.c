@@ -177,7 +177,7 @@ START_TEST(a_stall_names_the_rank_that_has_not_come)
     ck_assert(!is_stuck());
     assert_words(wording_of_stall,
                  "  ranks 0-1 wait for rank 2 in MPI_Barrier on a communicator of 3 ranks\n"
-                 "  rank 2: not known to be waiting: busy, stopped, unchecked, or using another run directory");
+                 "  rank 2: not known to be waiting: busy, stopped, ended, unchecked, or using another run directory");
 }
 END_TEST
 

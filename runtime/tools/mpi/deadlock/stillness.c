@@ -16,15 +16,20 @@
 #include "runtime/core/space.h"
 #include "runtime/debugger/debugger.h"
 
-enum { FIRST_FREE_REALTIME_SIGNAL = 34, LAST_SIGNAL = 64, LONGEST_THREAD_STATUS = 256 };
+enum { LAST_STANDARD_SIGNAL = 31, FIRST_FREE_REALTIME_SIGNAL = 34, LONGEST_THREAD_STATUS = 256 };
 
 static _Atomic uint64_t waking_handlers; // a bit for each signal
 
-// The others report faults or ask the process to end, and language runtimes handle them in every program.
+// The exceptions report faults and limits, come from the terminal, or are glibc's own. Language runtimes handle them
+// in every program, so counting them would leave no threaded job with a proof.
 static bool is_sent_to_wake(int number)
 {
-    return number == SIGCHLD || number == SIGALRM || number == SIGVTALRM || number == SIGUSR1 || number == SIGUSR2 ||
-           number == SIGIO || number == SIGURG || (number >= FIRST_FREE_REALTIME_SIGNAL && number <= LAST_SIGNAL);
+    static const int exceptions[] = {SIGINT, SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGBUS,
+                                     SIGFPE, SIGSEGV, SIGSYS, SIGXCPU, SIGXFSZ};
+    for (size_t i = 0; i < COUNT_OF(exceptions); i++)
+        if (number == exceptions[i])
+            return false;
+    return number <= LAST_STANDARD_SIGNAL || number >= FIRST_FREE_REALTIME_SIGNAL;
 }
 
 static void note_handler(const struct syscall *call)

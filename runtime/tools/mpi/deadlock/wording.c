@@ -193,7 +193,7 @@ static const char *why_it_may_go_on(const struct wait_graph *graph, int rank)
     };
     const struct statement *statement = &graph->statements[rank];
     if (!statement->calls.count)
-        return "not known to be waiting: busy, stopped, unchecked, or using another run directory";
+        return "not known to be waiting: busy, stopped, ended, unchecked, or using another run directory";
     if (statement->head.obstacle)
         return obstacles[statement->head.obstacle];
     if (!graph->is_complete || wait_graph_rank_is_stuck(graph, rank))
