@@ -56,11 +56,12 @@ class CorrectJobs(StallCase):
         for text in (job.err, self.log(1)):
             self.assertRegex(text, r"rank 1 waits for rank 0 in MPI_Recv from rank 0, tag 0, at receive \(stalls.c:")
 
-    def test_the_waiting_ranks_of_two_jobs_in_one_directory_are_no_deadlock(self):
-        launch = ["mpiexec.openmpi", "-np", 2, MPIGRIND, *OPTIONS, PROGRAM, "slow_steps"]
-        for job in [self.start(*launch, WAITER=waiter, **ENVIRONMENT) for waiter in (0, 1)]:
-            self.assertNotIn("Deadlock", job.wait().err)
-            self.assertNotEqual(job.status, 124)
+    def test_the_waiting_ranks_of_two_jobs_under_one_mpigrind_are_no_deadlock(self):
+        launch = "mpiexec.openmpi -np 2 $0 slow_steps"
+        job = self.mpigrind(*OPTIONS, "sh", "-c", f"WAITER=0 {launch} & WAITER=1 {launch} && wait $!", PROGRAM,
+                            **ENVIRONMENT)
+        for waiter in (0, 1):
+            self.assertIn(f"rank {waiter} waits for rank {1 - waiter} in MPI_Recv", job.err)
 
 
 class Deadlocks(StallCase):
