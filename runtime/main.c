@@ -33,6 +33,7 @@ static void choose_tools(void)
     OFFER(memcheck_tool);
     OFFER(callgraph_tool);
     OFFER(mpi_tool);
+    OFFER(example_tool);
     OFFER(debugger_tool);
     OFFER(control_tool);
     OFFER(monitor_tool);

@@ -8,6 +8,7 @@
 #include "runtime/core/port.h"
 #include "runtime/core/process.h"
 #include "runtime/core/space.h"
+#include "runtime/core/translate.h"
 #include "runtime/core/vdso.h"
 
 enum { FLAGS_LOOKAHEAD = BLOCK_MAX_INSTRUCTIONS };
@@ -15,34 +16,6 @@ enum { FLAGS_LOOKAHEAD = BLOCK_MAX_INSTRUCTIONS };
 bool mode_is_counted(enum mode mode)
 {
     return !mode_is_mpi(mode) || process.options.mpi_internals;
-}
-
-enum check_level check_level_of(enum mode mode, const struct module *module)
-{
-    enum module_role role = module ? module->role : ROLE_PROGRAM;
-    if (!probes.memory || mode == MODE_UNCHECKED)
-        return CHECK_NOTHING;
-    if (!mode_is_counted(mode) || role == ROLE_MPI_WRAPPERS)
-        return CHECK_STORES_DEFINE;
-    return role == ROLE_VDSO ? CHECK_VDSO : role == ROLE_LOADER ? CHECK_LOADER : CHECK_ALL;
-}
-
-struct frame_facts frame_facts_at(struct engine *engine, const struct module *module, uint64_t pc)
-{
-    struct function_extent function;
-    struct region region;
-    if (!module || !module_function_at(module, pc, &function))
-        return (struct frame_facts){.uses_red_zone = !module || !module_in_plt(module, pc)};
-    code_ref key = code_ref_make(module->id, function.start - module->bias);
-    struct frame_facts *known = map_get_pointer(&engine->frames, key);
-    if (!known) {
-        known = arena_alloc(&engine->arena, sizeof *known);
-        known->uses_red_zone = true;
-        if (space_find(function.start, &region))
-            *known = arch_frame_facts(function.start, min_u64(function.end, region.end));
-        map_put(&engine->frames, key, (uint64_t)known);
-    }
-    return *known;
 }
 
 bool is_function_entry(const struct module *module, uint64_t pc)
@@ -178,10 +151,7 @@ static bool would_gain_from_lookahead(const struct block_source *source)
     for (unsigned i = source->count; i-- > 0;) {
         const struct instruction *instruction = &source->instructions[i];
         own = (own & ~instruction->flags_written) | instruction->flags_read;
-        bool has_probe =
-            source->check >= CHECK_LOADER ? instruction->access_count : source->check && writes_memory(instruction);
-        if (i == 0 && (source->check >= CHECK_VDSO || source->traces_accesses))
-            has_probe = true;
+        bool has_probe = source->probed >> i & 1 || (i == 0 && source->traces_accesses);
         if (has_probe && source->live_flags[i] && !own)
             return true;
     }
@@ -225,24 +195,25 @@ static void classify_jump(struct block_source *source)
     source->notes_jump_site = source->taken_entry == ENTRY_TAIL || (module && module_in_plt(module, last->target));
 }
 
-static bool changes_frame(const struct block_source *source)
-{
-    for (unsigned i = 0; i < source->count; i++) {
-        const struct instruction *instruction = &source->instructions[i];
-        bool is_pop = instruction->stack_effect == STACK_PUSH_POP && instruction->stack_change > 0;
-        if ((instruction->stack_effect && instruction->flow == FLOW_NEXT && !is_pop) ||
-            instruction->flow == FLOW_RETURN)
-            return true;
-    }
-    return false;
-}
-
 // Every cycle of blocks has a jump that goes back or an indirect one.
 static bool can_close_loop(const struct instruction *last)
 {
     if (last->flow == FLOW_JUMP || last->flow == FLOW_BRANCH || last->flow == FLOW_CALL)
         return last->target <= last->address;
     return last->flow == FLOW_INDIRECT_JUMP || last->flow == FLOW_INDIRECT_CALL || last->flow == FLOW_RETURN;
+}
+
+static void survey(struct block_source *source)
+{
+    _Static_assert(BLOCK_MAX_INSTRUCTIONS <= 64, "`probed` has a bit for each");
+    source->probed = source->pauses = 0;
+    FOR_EACH_TOOL (tool, instrumenter) {
+        if (!tool->instrumenter->survey)
+            continue;
+        struct block_survey own = tool->instrumenter->survey(source);
+        source->probed |= own.probed;
+        source->pauses |= debugging && own.reports;
+    }
 }
 
 enum source_result source_read(struct engine *engine, struct destination destination, unsigned limit)
@@ -252,8 +223,6 @@ enum source_result source_read(struct engine *engine, struct destination destina
     bool is_counted = mode_is_counted(destination.mode) && !(module && module->role == ROLE_MPI_WRAPPERS);
     source->destination = destination;
     source->module = module;
-    source->check = destination.entry == ENTRY_CHECKED ? CHECK_NOTHING : check_level_of(destination.mode, module);
-    source->pauses = debugging && source->check >= CHECK_LOADER;
     source->counts = is_counted && probes.counts;
     source->traces_accesses = source->counts && probes.accesses;
     source->traces_calls = is_counted && probes.calls && !probes.calls_paused;
@@ -262,9 +231,7 @@ enum source_result source_read(struct engine *engine, struct destination destina
     if (result != SOURCE_OK)
         return result;
     source->polls = can_close_loop(source_last(source)) && destination.entry == ENTRY_DIRECT;
-    source->frame = (struct frame_facts){0};
-    if (source->check >= CHECK_LOADER && changes_frame(source))
-        source->frame = frame_facts_at(engine, module, destination.pc);
+    survey(source);
     find_live_flags(engine, source);
     classify_jump(source);
     return SOURCE_OK;

@@ -14,6 +14,7 @@
 #include "runtime/core/module_list.h"
 #include "runtime/core/port.h"
 #include "runtime/core/process.h"
+#include "runtime/core/translate.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
 enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
@@ -307,7 +308,6 @@ static bool empty(struct engine *engine)
     bool gives_back = engine->blocks.count >= FEWEST_BLOCKS_GIVEN_BACK;
     map_clear(&engine->fragments);
     map_clear(&engine->pages);
-    map_clear(&engine->frames);
     arena_clear(&engine->arena);
     engine->blocks.count = 0;
     empty_area(&engine->hot, gives_back);

@@ -5,6 +5,7 @@
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
+#include "runtime/core/translate.h"
 #include "runtime/core/world.h"
 
 const struct debugging *debugging;

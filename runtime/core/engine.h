@@ -12,58 +12,9 @@
 #include "arch_engine.h"
 #include "common/containers/arena.h"
 #include "common/containers/map.h"
+#include "runtime/core/code_block.h"
+#include "runtime/core/modes.h"
 #include "runtime/core/probes.h"
-
-// The ways into the code at a guest address. All but the first two are a short prefix that leads to the block.
-enum entry {
-    ENTRY_DIRECT,
-    ENTRY_UNHOOKED, // the function's own code, after its hook
-    ENTRY_CALL,
-    ENTRY_TAIL,
-    // These are found through the lookup table, and so first check that they are the target meant.
-    ENTRY_INDIRECT_CALL,
-    ENTRY_INDIRECT_JUMP,
-    ENTRY_PLT_JUMP,
-    ENTRY_RETURN,
-    // Not a way in: the one translation of the call that returns to this address.
-    ENTRY_CALL_SITE,
-    // For a debugger: see debugging.h.
-    ENTRY_STOP,    // has no translation, so it always leads to the dispatcher
-    ENTRY_RESUMED, // the code at an address where the debugger stops
-    ENTRY_CHECKED, // one instruction, whose checks were done before a pause
-    ENTRY_COUNT,
-};
-
-// Packed, since a large program has hundreds of thousands.
-struct __attribute__((packed, aligned(2))) destination {
-    uint64_t pc;
-    uint8_t mode, entry;
-};
-
-static inline bool entry_is_indirect(enum entry entry)
-{
-    return entry >= ENTRY_INDIRECT_CALL && entry <= ENTRY_RETURN;
-}
-
-static inline bool entry_is_body(enum entry entry)
-{
-    return entry == ENTRY_DIRECT || entry == ENTRY_UNHOOKED || entry == ENTRY_RESUMED || entry == ENTRY_CHECKED;
-}
-
-static inline bool entry_is_call(enum entry entry)
-{
-    return entry == ENTRY_CALL || entry == ENTRY_INDIRECT_CALL;
-}
-
-static inline unsigned lookup_key(enum mode mode, enum entry entry)
-{
-    return mode << 4 | entry;
-}
-
-static inline uint64_t fragment_key(struct destination destination)
-{
-    return destination.pc << 6 | lookup_key(destination.mode, destination.entry);
-}
 
 // The translation of one destination.
 struct fragment {
@@ -89,21 +40,6 @@ static inline uint64_t fragment_end(const struct fragment *fragment)
     return fragment->destination.pc + fragment->after;
 }
 
-// Guest instructions that run in a row, as translated. A block's precise version is a block too.
-struct code_block {
-    struct destination destination;
-    uint8_t instruction_count;
-    uint8_t counted_before; // the instruction ahead of which the block is counted
-    uint32_t code_size : 31;
-    bool traces_accesses : 1;
-    uint8_t *code;
-    struct block_profile *profile, *repetition;
-    uint64_t *looped; // instructions run in its own loop, which are not yet among the profile's executions
-    struct code_block *precise;
-    uint16_t *entry_offsets; // in a precise version: where each instruction can be entered
-    struct arch_block arch;
-};
-
 enum exit_reason {
     EXIT_LINK,    // to a destination that had no translation
     EXIT_LOOKUP,  // an indirect target is not in the lookup table
@@ -116,8 +52,6 @@ enum exit_reason {
     EXIT_INTERRUPT, // to engine->interrupted, with exact registers
 };
 
-enum { PRECISE_FROM_START = 0xff };
-
 // Why translated code left for the dispatcher. It lies in the cache, beside the stub that names it.
 struct exit {
     uint8_t reason, mode;
@@ -129,35 +63,9 @@ struct exit {
     };
 };
 
-// A call from translated code to lean C, with thread->registers.pc set to `pc`.
-struct service {
-    void (*function)(struct thread *thread, const struct service *service);
-    uint64_t pc;
-    const void *data;
-    int32_t numbers[3];
-    // The unfinished trace event of the calling block, if it has one, and the register that points at it.
-    uint16_t event_size;
-    uint8_t event_register;
-    uint8_t mode;
-};
-
-// A part of the cache that is filled from the bottom up.
-struct area {
-    uint8_t *start, *at, *end;
-    bool aligns_jumps; // for a processor that is slow at some placings of a jump
-};
-
 enum { MODE_STACK_DEPTH = 64, LOOKUP_TABLE_SIZE = 1 << 16, SIGNAL_STACK_SIZE = 1 << 16 };
 // A trace of calls stays in the first-level cache. One of accesses is longer, since each replay has much to reload.
 enum { SHORT_TRACE_SIZE = 1 << 13, LONG_TRACE_SIZE = 1 << 18 };
-
-// What a signal handler's return restores.
-struct mode_state {
-    uint64_t exit_stack_pointer;      // a return from here or above ends an MPI mode
-    uint64_t unchecked_stack_pointer; // likewise MODE_UNCHECKED...
-    uint32_t unchecked_return_key;    // ...which goes back to the mode in this lookup key
-    uint32_t depth;
-};
 
 // What a walk of the guest's stack starts from.
 struct stack_position {
@@ -204,7 +112,6 @@ struct engine {
     struct area data, hot, cold;
     uint8_t *last_entry; // the latest place in `hot` that anything may jump to
     struct map fragments, pages;
-    struct map frames;                  // struct frame_facts, by the code_ref of a function
     VECTOR(struct code_block *) blocks; // in order of their code
     struct arena arena;
     size_t block_budget;    // see cache_should_empty()

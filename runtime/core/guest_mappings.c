@@ -8,6 +8,7 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
+#include "runtime/core/engine.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/module_list.h"
 #include "runtime/core/port.h"
@@ -95,7 +96,7 @@ static bool kernel_has_room(uint64_t start, uint64_t end)
 // Whether the guest may replace everything in the range.
 static bool may_replace(uint64_t start, uint64_t end)
 {
-    if (end > GUEST_WINDOW_END && probes.memory && (start < SHADOW_PLANES_END || end > FOREIGN_ZONE_END))
+    if (end > GUEST_WINDOW_END && shadow_plane.is_used && (start < SHADOW_PLANES_END || end > FOREIGN_ZONE_END))
         return false;
     struct region part;
     uint64_t gap = start;
@@ -125,7 +126,7 @@ static void add_region(struct region region)
 
 static bool has_far_shadow(uint64_t end)
 {
-    return probes.memory && end > GUEST_WINDOW_END;
+    return shadow_plane.is_used && end > GUEST_WINDOW_END;
 }
 
 // Beyond the window, stripes of its size hold guest memory and the shadow of that in turn. What is larger than a
@@ -175,7 +176,7 @@ static uint64_t choose_address(uint64_t hint, uint64_t size, int flags)
     // Only a dynamic loader still passes MAP_DENYWRITE.
     uint64_t address = space_place(flags & MAP_DENYWRITE ? ZONE_CODE : ZONE_MAPPINGS, size);
     if (!address)
-        address = probes.memory ? place_with_far_shadow(size) : space_place(ZONE_FOREIGN, size);
+        address = shadow_plane.is_used ? place_with_far_shadow(size) : space_place(ZONE_FOREIGN, size);
     return address && (address < GUEST_WINDOW_END || is_vacant(address, size)) ? address : 0;
 }
 

@@ -1,11 +1,18 @@
-// What the core needs from an architecture. Each has these functions, and the types in its arch_types.h and
-// arch_engine.h, and an arch_code.h. Host context, unless a comment says otherwise.
+// All that the core needs from an architecture: a port implements these functions, and has the types and constants of
+// the headers in its include/ folder. docs/porting.md is the guide. Host context, unless a comment says otherwise.
 #pragma once
 
+#include <signal.h>
 #include <ucontext.h>
 
-#include "runtime/core/module.h"
-#include "runtime/core/translate.h"
+#include "runtime/core/instrumenter.h"
+#include "runtime/core/modes.h"
+
+// The core's own types, which a port knows from engine.h and translate.h.
+struct arch_fault;
+struct caught_signal;
+struct fragment;
+struct prefix;
 
 // ---- The processor
 
@@ -41,7 +48,6 @@ void arch_return(struct thread *thread);
 void arch_undo_return(struct thread *thread, uint64_t address);
 // Writes ARCH_THUNK_SIZE bytes of guest code that jump to `target`.
 void arch_write_thunk(uint8_t *thunk, uint64_t target);
-struct frame_facts arch_frame_facts(uint64_t start, uint64_t end);
 // The stack pointer that glibc's longjmp would restore from that jmp_buf, or 0 if it is not known. Hook context too.
 uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer);
 
@@ -99,7 +105,6 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix);
 void arch_emit_link(struct engine *engine, struct destination destination);
 // A link to a function that runs in place of the one that was called, perhaps just after service_enter_mode.
 void arch_emit_redirect(struct engine *engine, struct destination destination, bool has_entered_mode);
-void arch_emit_block(struct engine *engine, const struct block_source *source, struct code_block *block, bool precise);
 // Runs a hook, and then whichever of `run`, `unchecked` and a return it asks for.
 void arch_emit_hook(struct engine *engine, const struct service *hook, struct destination run,
                     struct destination unchecked);
@@ -117,12 +122,38 @@ void arch_divert(struct engine *engine, const struct fragment *fragment);
 unsigned arch_lookup_slot(unsigned key, uint64_t pc);
 uint64_t arch_lookup_target(const struct thread *thread);
 
-// Translated code reaches a prefix with some guest state set aside. These go from there to exact state, and back.
+// Translated code reaches a prefix with some guest state spilled. These go from there to exact state, and back.
 void arch_make_exact(struct thread *thread, enum entry entry);
 void arch_prepare_entry(struct thread *thread, struct destination destination);
 
 // Lean: loads thread->registers and jumps to engine->resume.
 _Noreturn void arch_resume(struct thread *thread);
+
+// ---- The pieces of a block, in the order in which block_driver.c asks for them. instrumenter.h has one more function.
+
+// Only for a clean version that counts: adds its accesses to block->profile, and may set block->counted_before.
+void arch_describe_block(struct emitter *emitter);
+// Chooses scratch registers. A precise version starts with them spilled as the clean version leaves them for it.
+void arch_start_block(struct emitter *emitter);
+// Only with ARCH_KEEPS_LOOPS: the place to which the block's last instruction jumps back.
+void arch_emit_loop_head(struct emitter *emitter);
+// A write to the poll page.
+void arch_emit_poll(struct emitter *emitter);
+// Leaves with EXIT_STALE unless the guest's code is still source->bytes.
+void arch_emit_self_check(struct emitter *emitter);
+void arch_emit_block_event_start(struct emitter *emitter);
+// Adds to thread->instructions, and without a trace event to the block's executions.
+void arch_emit_counters(struct emitter *emitter);
+// Brings the spilled state to what the clean version will have when it jumps here.
+void arch_emit_precise_entry(struct emitter *emitter);
+// A write to the pause page.
+void arch_emit_pause(struct emitter *emitter);
+// Puts the instruction's addresses in the block's event.
+void arch_emit_access_trace(struct emitter *emitter);
+// Copies an instruction that transfers no control.
+void arch_emit_instruction(struct emitter *emitter);
+// Ends the event, carries out any transfer by the last instruction, and leaves the block.
+void arch_emit_ending(struct emitter *emitter);
 
 // ---- Signals. The first group runs in the runtime's own handler.
 

@@ -62,41 +62,6 @@ void service_keep_event(struct thread *thread, const struct service *service)
     }
 }
 
-void service_step(struct thread *thread, const struct service *service)
-{
-    thread->mode = service->mode;
-    probes.memory->step(thread, service->data);
-    service_keep_event(thread, service);
-}
-
-void service_mark_frame(struct thread *thread, const struct service *service)
-{
-    thread->mode = service->mode;
-    probes.memory->stack_grew(thread, thread_stack_pointer(thread) + service->numbers[0], service->numbers[1]);
-    service_keep_event(thread, service);
-}
-
-void service_release_frame(struct thread *thread, const struct service *service)
-{
-    probes.memory->frame_released(thread->registers.gpr[service->numbers[2]] + service->numbers[0],
-                                  service->numbers[1]);
-}
-
-void service_stack_moved(struct thread *thread, const struct service *service)
-{
-    const uint64_t largest_frame = 1ULL << 36;
-    uint64_t previous = thread->engine->arch.previous, now = thread_stack_pointer(thread), growth = previous - now;
-    if (now > previous && service->numbers[1] == RISE_RELEASES)
-        probes.memory->frame_released(previous, min_u64(now - previous, LARGEST_RELEASE));
-    else if (service->numbers[1] == RISE_ABANDONS)
-        probes.memory->stack_abandoned(thread, previous, now);
-    if (!service->numbers[0] || !growth || growth > largest_frame)
-        return;
-    thread->mode = service->mode;
-    probes.memory->stack_grew(thread, thread_stack_pointer(thread), growth);
-    service_keep_event(thread, service);
-}
-
 void service_drain(struct thread *thread, const struct service *service)
 {
     (void)service;

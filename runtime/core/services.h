@@ -4,17 +4,6 @@
 #include "runtime/core/engine.h"
 #include "runtime/core/hook.h"
 
-// data: the plan.
-void service_step(struct thread *thread, const struct service *service);
-// Marks numbers[1] bytes undefined, from numbers[0] bytes above the stack pointer.
-void service_mark_frame(struct thread *thread, const struct service *service);
-// Marks numbers[1] bytes released, from numbers[0] bytes above the register numbers[2].
-void service_release_frame(struct thread *thread, const struct service *service);
-// After the stack pointer has moved from engine->arch.previous by an amount known only now. numbers[0] says
-// whether a fall makes a frame, and numbers[1] what a rise does.
-enum stack_rise { RISE_IGNORED, RISE_ABANDONS, RISE_RELEASES };
-enum { LARGEST_RELEASE = 1 << 16 };
-void service_stack_moved(struct thread *thread, const struct service *service);
 void service_drain(struct thread *thread, const struct service *service);
 // data: the hook. Leaves its answer in engine->hook_route.
 void service_hook(struct thread *thread, const struct service *service);
@@ -22,9 +11,6 @@ void service_hook(struct thread *thread, const struct service *service);
 void service_enter_mode(struct thread *thread, const struct service *service);
 // At that return. Leaves the key for looking up its target in engine->lookup_key.
 void service_leave_mode(struct thread *thread, const struct service *service);
-
-// A finding drains the trace, which moves the place where the running block's event belongs. This follows it.
-void service_keep_event(struct thread *thread, const struct service *service);
 
 // Called for every exit, in lean context.
 void service_exit(struct thread *thread);

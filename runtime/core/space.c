@@ -7,6 +7,8 @@
 
 #include "runtime/core/process.h"
 
+struct shadow_plane shadow_plane;
+
 static VECTOR(struct region) regions;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread unsigned lock_depth;

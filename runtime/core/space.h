@@ -8,6 +8,13 @@
 // Odd numbers of pages and cache lines keep a byte and its shadow out of the same cache set.
 #define SHADOW_OFFSET (GUEST_WINDOW_END + 0x135000 + 0x8c0)
 
+// A tool that keeps shadow memory says so from its `start`. The core then keeps the shadow's addresses free, and the
+// port passes over a probe that faults there.
+extern struct shadow_plane {
+    bool is_used;
+    uint8_t when_unmapped; // what such a probe reads in each byte, where the port does not fail its test outright
+} shadow_plane;
+
 enum region_kind {
     REGION_ANONYMOUS,
     REGION_FILE,

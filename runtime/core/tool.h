@@ -63,6 +63,8 @@ struct tool {
     struct probe_set (*wanted_probes)(void);
     // Follows the trace while the tool wants `calls`: see calls/observer.h.
     const struct trace_observer *observer;
+    // Adds code to blocks: see instrumenter.h.
+    const struct instrumenter *instrumenter;
 
     // ---- Events
 
@@ -99,6 +101,8 @@ struct tool {
     void (*memory_moved)(uint64_t from, uint64_t to, uint64_t size);
     // The runtime wrote there for the guest, as a kernel would: a signal frame, or a thread id.
     void (*memory_written)(uint64_t start, uint64_t size);
+    // The runtime has put the thread in a function whose red zone is there, with no call.
+    void (*stack_grew)(struct thread *thread, uint64_t start, uint64_t size);
     // The runtime gave general registers new values, a bit each.
     void (*registers_written)(struct thread *thread, uint32_t gprs);
     // Lean context: the ABI's caller-saved registers and the flags now hold nothing of the program's. It follows a

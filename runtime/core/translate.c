@@ -8,6 +8,7 @@
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
+#include "runtime/core/translate.h"
 
 // What lies at an address, for one mode.
 struct place {
@@ -67,18 +68,6 @@ struct block_profile *block_profile_new(struct engine *engine, const struct inst
     return profile;
 }
 
-static struct code_block *emit_block(struct engine *engine, struct code_block *block, bool precise)
-{
-    block->destination = engine->source->destination;
-    block->instruction_count = engine->source->count;
-    block->traces_accesses = engine->source->traces_accesses;
-    block->code = engine->hot.at;
-    arch_emit_block(engine, engine->source, block, precise);
-    block->code_size = engine->hot.at - block->code;
-    *VECTOR_PUSH(&engine->blocks) = block;
-    return block;
-}
-
 static struct fragment *emit_body(struct engine *engine, const struct place *place)
 {
     uint64_t pc = place->body.pc;
@@ -94,7 +83,8 @@ static struct fragment *emit_body(struct engine *engine, const struct place *pla
     switch (place->kind) {
     case PLACE_BLOCK:
         fragment->needs_flags = engine->source->live_flags[0] || engine->source->may_change;
-        fragment->block = emit_block(engine, arena_alloc(&engine->arena, sizeof(struct code_block)), false);
+        fragment->block = arena_alloc(&engine->arena, sizeof(struct code_block));
+        block_emit(engine, fragment->block, false);
         break;
     case PLACE_HOOK:
         service.function = service_hook;
@@ -146,9 +136,8 @@ static struct prefix plan_prefix(struct engine *engine, struct destination desti
     prefix.has_event = prefix.event == TRACE_CALL ||
                        (prefix.function &&
                         (destination.entry != ENTRY_INDIRECT_JUMP || is_function_entry(place->module, destination.pc)));
-    prefix.marks_red_zone = prefix.has_event && prefix.function && place->kind == PLACE_BLOCK &&
-                            check_level_of(destination.mode, place->module) >= CHECK_LOADER &&
-                            frame_facts_at(engine, place->module, destination.pc).uses_red_zone;
+    if (prefix.has_event && prefix.function && place->kind == PLACE_BLOCK)
+        prefix.entry_probes = instrumenters_wanting_entry(engine->thread, destination);
     return prefix;
 }
 
@@ -226,6 +215,7 @@ bool translate_precise(struct thread *thread, struct code_block *block)
     struct code_block *precise = arena_alloc(&engine->arena, sizeof *precise);
     *precise = *block;
     engine->last_entry = engine->hot.at;
-    block->precise = emit_block(engine, precise, true);
+    block_emit(engine, precise, true);
+    block->precise = precise;
     return true;
 }

@@ -7,12 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 #include "runtime/arch/ppc64le/signal_frame.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/tool.h"
 #include "runtime/core/world.h"
+#include "runtime/tools/memcheck/probes.h"
 #include "tests/unit/unit.h"
 
 // The words that the real assembler makes of `text`.
@@ -51,20 +52,6 @@ void __wrap_flush_code(const uint8_t *start, const uint8_t *end)
     __real_flush_code(start, end);
 }
 
-static struct taint_mask touches_everything(const struct instruction *instruction)
-{
-    (void)instruction;
-    return (struct taint_mask){{UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX}};
-}
-
-static const void *no_plan(struct arena *arena, const struct instruction *instruction, enum check_level level)
-{
-    (void)arena;
-    (void)instruction;
-    (void)level;
-    return NULL;
-}
-
 static void start(void)
 {
     process.page_size = sysconf(_SC_PAGESIZE);
@@ -81,8 +68,11 @@ static void start(void)
 
 static void use_every_probe(void)
 {
-    static const struct memory_probes memory = {.touched = touches_everything, .plan = no_plan};
-    probes = (struct probes){.memory = &memory, .calls = true, .counts = true, .accesses = true, .branches = true};
+    static const struct tool checker = {.instrumenter = &memory_instrumenter};
+    tools_offer(&checker);
+    tools_arrange();
+    memory_probes = (struct memory_probes){.plan = definedness_plan};
+    probes = (struct probes){.calls = true, .counts = true, .accesses = true, .branches = true};
 }
 
 static uint64_t load(struct words words)
@@ -98,7 +88,7 @@ static struct fragment *translate_at(uint64_t pc, enum entry entry)
 {
     struct fragment *fragment = translate(thread, (struct destination){pc, MODE_PROGRAM, entry});
     ck_assert_ptr_nonnull(fragment);
-    if (probes.memory && fragment->block)
+    if (TOOLS_LISTEN(instrumenter) && fragment->block)
         ck_assert(translate_precise(thread, fragment->block));
     return fragment;
 }

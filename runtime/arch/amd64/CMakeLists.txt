@@ -2,6 +2,6 @@ runtime_part(decode SOURCES decode.c decode_memo.c LIBRARIES ${ZYDIS_LIBRARY})
 runtime_part(lean SOURCES lean_memory.S syscall.S)
 runtime_part(emit SOURCES emit.c)
 runtime_part(arch
-    SOURCES abi.c emit_block.c emit_checks.c emit_copy.c emit_frames.c emit_moves.c emit_profile.c
-        emitter.c frame_facts.c linkage.c plan_probes.c processor.c relocation.c signal_context.c signal_frame.c trampolines.c transfer.c
+    SOURCES abi.c emit_block.c emit_copy.c emit_profile.c
+        emitter.c linkage.c processor.c relocation.c signal_context.c signal_frame.c trampolines.c transfer.c
     LEAN lean_arch.c)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/emit.h"
+#include "runtime/core/engine.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
@@ -77,4 +78,15 @@ unsigned arch_syscall_argument_place(const struct thread *thread, unsigned index
 {
     (void)thread;
     return index;
+}
+
+// glibc hides the pointers in a jmp_buf with a secret from the thread's control block.
+uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
+{
+    enum { STACK_POINTER_OFFSET = 48, SECRET_OFFSET = 48, ROTATION = 17 };
+    uint64_t hidden, secret;
+    if (!guest_read(&hidden, buffer + STACK_POINTER_OFFSET, sizeof hidden) ||
+        !guest_read(&secret, thread->registers.thread_pointer + SECRET_OFFSET, sizeof secret))
+        return 0;
+    return (hidden >> ROTATION | hidden << (64 - ROTATION)) ^ secret;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/condition.h"
-#include "runtime/core/engine.h"
+#include "runtime/core/code_block.h"
 
 enum { NO_REGISTER = -1, JUMP_SIZE = 5, JUMP_IF_SIZE = 6, ADDRESS_32_PREFIX = 0x67 };
 enum segment { SEGMENT_NONE = 0, SEGMENT_FS = 0x64, SEGMENT_GS = 0x65 };

@@ -1,6 +1,6 @@
 // Copies a block's instructions into the cache, with its probes between them, and rewrites the one that ends it.
+#include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/decode.h"
-#include "runtime/arch/amd64/emitter.h"
 
 // Indirect branches and the saving of flags need these for themselves.
 enum { RESERVED_REGISTERS = 1U << RAX | 1U << RCX | 1U << RSP | 1U << R11, MOST_TRACED_ACCESSES = 200 };
@@ -15,7 +15,7 @@ static uint32_t free_registers(const struct block_source *source)
 
 bool arch_block_has_room(const struct block_source *source)
 {
-    if (!probes.memory && !source->counts && !source->may_change)
+    if (!TOOLS_LISTEN(instrumenter) && !source->counts && !source->may_change)
         return true;
     if (__builtin_popcount(free_registers(source)) < 1 + source->traces_accesses)
         return false;
@@ -46,13 +46,23 @@ static void choose_scratch(struct code_block *block, const struct block_source *
             block->arch.scratch[chosen++] = preferred[i];
 }
 
+// The clean version enters the precise one with its first scratch register spilled.
+void arch_start_block(struct emitter *emitter)
+{
+    choose_scratch(emitter->block, emitter->source);
+    emitter->scratch = emitter->block->arch.scratch;
+    emitter->arch.state = emitter->precise ? SITE_SCRATCH_0 : 0;
+    if (emitter->source->traces_accesses)
+        emitter->event_size = 8 * trace_block_words(emitter->block->profile);
+}
+
 // Saved flags come back before an instruction that reads or keeps any that are live.
 static void settle_flags(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     const ZydisAccessedFlags *flags = instruction->arch.decoded.cpu_flags;
     if (!emitter->source->live_flags[emitter->index])
-        emitter->state &= ~SITE_FLAGS;
+        emitter->arch.state &= ~SITE_FLAGS;
     else if (emitter->precise || instruction->flow != FLOW_NEXT ||
              (flags && (flags->tested | flags->modified | flags->set_0 | flags->set_1 | flags->undefined)))
         emitter_restore_flags(emitter);
@@ -67,8 +77,8 @@ static void link_taken(struct emitter *emitter, uint8_t *patch)
 {
     const struct block_source *source = emitter->source;
     uint64_t target = source_last(source)->target;
-    if (emitter->loop_head)
-        arch_patch_jump(patch, emitter->loop_head);
+    if (emitter->arch.loop_head)
+        arch_patch_jump(patch, emitter->arch.loop_head);
     else
         link_to(emitter->engine, patch, destination_at(emitter, target, source->taken_entry));
 }
@@ -76,7 +86,7 @@ static void link_taken(struct emitter *emitter, uint8_t *patch)
 static void link_next(struct emitter *emitter)
 {
     emit_loop_count_end(emitter, emitter->code);
-    emitter_release_scratch(emitter, emitter->state & SITE_LOOP_COUNT ? SITE_SCRATCH_1 : 0);
+    emitter_release_scratch(emitter, emitter->arch.state & SITE_LOOP_COUNT ? SITE_SCRATCH_1 : 0);
     arch_emit_link(emitter->engine, destination_at(emitter, source_end(emitter->source), ENTRY_DIRECT));
 }
 
@@ -88,14 +98,14 @@ int branch_condition(const struct instruction *instruction)
 
 uint8_t *emit_counting_branch(struct emitter *emitter)
 {
-    emit_bytes(emitter->code, guest_bytes(emitter), current_instruction(emitter)->length);
+    emit_bytes(emitter->code, guest_bytes(emitter), emitter->instruction->length);
     return emitter->code->at;
 }
 
 static void emit_branch(struct emitter *emitter)
 {
     struct area *code = emitter->code;
-    int condition = branch_condition(current_instruction(emitter));
+    int condition = branch_condition(emitter->instruction);
     if (condition >= 0) {
         link_taken(emitter, emit_jump_if(code, condition, NULL));
         link_next(emitter);
@@ -112,7 +122,7 @@ static void emit_guest_call(struct emitter *emitter)
 {
     struct engine *engine = emitter->engine;
     struct area *code = emitter->code;
-    const struct instruction *call = current_instruction(emitter);
+    const struct instruction *call = emitter->instruction;
     struct destination site = destination_at(emitter, source_end(emitter->source), ENTRY_CALL_SITE);
     struct fragment *shared = fragment_find(engine, site);
     if (shared && fragment_start(shared) == call->address && !emitter->source->may_change) {
@@ -134,11 +144,11 @@ static void emit_guest_call(struct emitter *emitter)
 
 static void emit_load_target(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     const ZydisDecodedOperand *operand = &instruction->arch.operands[0];
     struct area *code = emitter->code;
     emit_lookup_spill(emitter->engine, code);
-    emitter->state |= SITE_LOOKUP;
+    emitter->arch.state |= SITE_LOOKUP;
     if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
         emit_move(code, RCX, gpr_of(operand->reg.value));
         return;
@@ -164,7 +174,7 @@ static bool enters_resolver(const struct block_source *source)
 
 static void emit_exit_for(struct emitter *emitter, enum exit_reason reason)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     struct exit exit = {reason, emitter->source->destination.mode, instruction->length, .pc = instruction->address};
     emit_jump(emitter->code, emit_exit_stub(emitter->engine, exit, NULL));
 }
@@ -213,15 +223,19 @@ static void emit_transfer(struct emitter *emitter)
     }
 }
 
-static void emit_ending(struct emitter *emitter)
+void arch_emit_ending(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
     enum flow flow = source_last(source)->flow;
+    if (flow == FLOW_RETURN)
+        instrumenters_emit(emitter, AT_RETURN);
+    if (flow != FLOW_NEXT)
+        settle_flags(emitter);
     emitter_restore_flags(emitter);
     if (flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
         emit_load_target(emitter);
     emit_block_event_end(emitter);
-    emitter_release_scratch(emitter, emitter->loop_state);
+    emitter_release_scratch(emitter, emitter->arch.loop_state);
     if (source->traces_calls && enters_resolver(source)) {
         emit_store(emitter->code, 8, variable(&emitter->engine->arch.borrowed), RCX);
         emit_trace_mark(emitter->engine, TRACE_RESOLVER);
@@ -232,7 +246,7 @@ static void emit_ending(struct emitter *emitter)
     emit_transfer(emitter);
 }
 
-static void emit_self_check(struct emitter *emitter)
+void arch_emit_self_check(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
     struct engine *engine = emitter->engine;
@@ -261,101 +275,45 @@ static void emit_page_write(struct emitter *emitter, const uint8_t *page)
     emit_store(emitter->code, 4, variable(page), RSP);
 }
 
-static void emit_poll(struct emitter *emitter)
+void arch_emit_poll(struct emitter *emitter)
 {
-    if (emitter->source->polls)
-        emit_page_write(emitter, emitter->engine->base);
+    emit_page_write(emitter, emitter->engine->base);
 }
 
-// Taint cannot arise in a clean block, so one that loops to itself passes its guard, and sets its scratch registers
-// aside, only once.
-static void emit_clean_opening(struct emitter *emitter)
+void arch_emit_pause(struct emitter *emitter)
 {
-    const struct block_source *source = emitter->source;
-    bool loops = source_last(source)->target == source->destination.pc && !source->live_flags[0] &&
-                 !source->may_change && source->destination.entry == ENTRY_DIRECT &&
-                 source->taken_entry == ENTRY_DIRECT && source_last(source)->flow != FLOW_CALL &&
-                 source_last(source)->flow != FLOW_EMULATED;
-    if (loops) {
-        emit_taint_guard(emitter);
-        if (emitter->probe_count || emitter->event_size)
-            emitter_scratch(emitter, TEMPORARY);
-        if (emitter->event_size)
-            emitter_scratch(emitter, TRACE_POINTER);
-        emit_loop_count_start(emitter);
-        emitter->loop_state = emitter->state;
-        emitter->loop_head = emitter->code->at;
-        emit_poll(emitter);
-        return;
-    }
-    emit_poll(emitter);
-    if (source->may_change)
-        emit_self_check(emitter);
-    emit_taint_guard(emitter);
+    emit_page_write(emitter, emitter->engine->pause_page);
 }
 
-// The clean version comes here with its first scratch register set aside, and perhaps without having polled.
-static void emit_precise_opening(struct emitter *emitter)
+void arch_emit_loop_head(struct emitter *emitter)
 {
-    emitter->block->entry_offsets = arena_alloc(&emitter->engine->arena, emitter->source->count * sizeof(uint16_t));
-    emitter->state = SITE_SCRATCH_0;
-    emit_poll(emitter);
+    if (emitter->needs_scratch || emitter->event_size)
+        emitter_scratch(emitter, TEMPORARY);
+    if (emitter->event_size)
+        emitter_scratch(emitter, TRACE_POINTER);
+    emit_loop_count_start(emitter);
+    emitter->arch.loop_state = emitter->arch.state;
+    emitter->arch.loop_head = emitter->code->at;
+}
+
+void arch_emit_precise_entry(struct emitter *emitter)
+{
+    emitter_restore_flags(emitter);
 }
 
 static bool may_fuse_with_branch(const struct emitter *emitter)
 {
     const struct instruction *last = source_last(emitter->source);
-    return current_instruction(emitter) + 1 == last && last->flow == FLOW_BRANCH && last[-1].flags_written &&
-           emitter->state == emitter->loop_state;
+    return emitter->instruction + 1 == last && last->flow == FLOW_BRANCH && last[-1].flags_written &&
+           emitter->arch.state == emitter->arch.loop_state;
 }
 
-static void emit_instruction(struct emitter *emitter)
+void arch_emit_instruction(struct emitter *emitter)
 {
-    emit_counters(emitter);
-    if (emitter->precise) {
-        emitter_restore_flags(emitter);
-        emitter->block->entry_offsets[emitter->index] = emitter->code->at - emitter->block->code;
-    }
-    emit_checks(emitter);
-    if (emitter->precise && emitter->source->pauses)
-        emit_page_write(emitter, emitter->engine->pause_page);
-    emit_access_trace(emitter);
-    emit_frame_before(emitter);
     settle_flags(emitter);
-    if (current_instruction(emitter)->flow == FLOW_NEXT) {
-        if (may_fuse_with_branch(emitter))
-            emit_align_jump(emitter->code, current_instruction(emitter)->length + JUMP_IF_SIZE);
-        emit_copy(emitter);
-        emit_frame_after(emitter);
-    }
-    if (emitter->spare.replaced_by == emitter->index)
-        emitter->spare = (struct spare_vector){0};
-}
-
-void arch_emit_block(struct engine *engine, const struct block_source *source, struct code_block *block, bool precise)
-{
-    struct emitter emitter;
-    memset(&emitter, 0, offsetof(struct emitter, probes));
-    emitter.engine = engine;
-    emitter.code = &engine->hot;
-    emitter.source = source;
-    emitter.block = block;
-    emitter.precise = precise;
-
-    choose_scratch(block, source);
-    plan_profile(&emitter);
-    plan_probes(&emitter);
-    if (precise)
-        emit_precise_opening(&emitter);
-    else
-        emit_clean_opening(&emitter);
-    emit_block_event_start(&emitter);
-    for (; emitter.index < source->count; emitter.index++)
-        emit_instruction(&emitter);
-    emitter.index--;
-    emit_ending(&emitter);
-
-    size_t size = emitter.site_count * sizeof *emitter.sites;
-    block->arch.site_count = emitter.site_count;
-    block->arch.sites = memcpy(arena_alloc(&engine->arena, size), emitter.sites, size);
+    if (may_fuse_with_branch(emitter))
+        emit_align_jump(emitter->code, emitter->instruction->length + JUMP_IF_SIZE);
+    emit_copy(emitter);
+    if (emitter->arch.spare.replaced_by == emitter->index)
+        emitter->arch.spare = (struct spare_vector){0};
 }

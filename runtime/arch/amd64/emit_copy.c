@@ -3,13 +3,14 @@
 // With memory checking, %gs holds the shadow's offset. An ordinary operand with a %gs prefix is rewritten to use the
 // guest's base. Any other instruction with that prefix runs as it is, with the guest's base in %gs for that long.
 #include "runtime/arch/amd64/decode.h"
-#include "runtime/arch/amd64/emitter.h"
+#include "runtime/arch/amd64/emit_block.h"
+#include "runtime/core/space.h"
 
 enum { IGNORED_SEGMENT = 0x3e, REGISTER_OPERAND = 3 };
 
 static uint8_t *emit_guest_bytes(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     uint8_t *copy = emitter->code->at;
     emit_bytes(emitter->code, guest_bytes(emitter), instruction->length);
     return copy;
@@ -51,7 +52,7 @@ static int borrowable_register(const struct instruction *instruction)
 
 static void emit_far_copy(struct emitter *emitter, uint64_t address)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     const ZydisDecodedOperand *destination = &instruction->arch.operands[0];
     struct area *code = emitter->code;
     if (instruction->arch.decoded.mnemonic == ZYDIS_MNEMONIC_LEA && destination->size == 64) {
@@ -70,7 +71,7 @@ static void emit_far_copy(struct emitter *emitter, uint64_t address)
 // The operand is computed from the guest's own base, and the copy loses the prefix.
 static void emit_copy_without_gs(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     const ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
     const uint8_t *bytes = guest_bytes(emitter);
     struct area *code = emitter->code;
@@ -114,7 +115,7 @@ static bool has_ordinary_gs_operand(const struct instruction *instruction)
 
 static void emit_relocated_copy(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     struct area *code = emitter->code;
     int operand = relative_operand(instruction);
     uint64_t address = operand < 0 ? 0 : operand_memory(emitter, instruction, operand).displacement;
@@ -132,8 +133,8 @@ static void emit_relocated_copy(struct emitter *emitter)
 
 void emit_copy(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
-    bool competes_for_gs = probes.memory && has_gs_prefix(&instruction->arch.decoded);
+    const struct instruction *instruction = emitter->instruction;
+    bool competes_for_gs = shadow_plane.is_used && has_gs_prefix(&instruction->arch.decoded);
     if (LIKELY(!competes_for_gs && !loads_gs_selector(instruction))) {
         emit_relocated_copy(emitter);
     } else if (has_ordinary_gs_operand(instruction) && !loads_gs_selector(instruction)) {

@@ -1,6 +1,6 @@
 // The inline part of profiling: counters, and the trace of a block's data addresses.
 #include "runtime/arch/amd64/decode.h"
-#include "runtime/arch/amd64/emitter.h"
+#include "runtime/arch/amd64/emit_block.h"
 #include "runtime/core/services.h"
 
 unsigned traced_access_count(const struct instruction *instruction, const struct access *access)
@@ -13,12 +13,6 @@ unsigned traced_access_count(const struct instruction *instruction, const struct
 static bool is_repeated(const struct instruction *instruction)
 {
     return instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED;
-}
-
-static bool traces_branch(const struct block_source *source)
-{
-    enum flow flow = source_last(source)->flow;
-    return probes.branches && (flow == FLOW_BRANCH || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL);
 }
 
 static void *keep(struct engine *engine, const void *items, size_t size)
@@ -104,29 +98,23 @@ static struct block_profile *describe_repetition(struct engine *engine, const st
     return profile;
 }
 
-void plan_profile(struct emitter *emitter)
+// Counting changes the flags, so it comes ahead of the first instruction where they are dead.
+void arch_describe_block(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
     struct code_block *block = emitter->block;
-    if (!source->counts)
-        return;
-    if (!emitter->precise) {
-        block->profile = block_profile_new(emitter->engine, source->instructions, source->count);
-        while (block->counted_before < source->count && source->live_flags[block->counted_before])
-            block->counted_before++;
-        block->counted_before %= source->count;
-        if (source->traces_accesses)
-            describe_accesses(emitter, block->profile);
-        if (source->traces_accesses && is_repeated(source_last(source)))
-            block->repetition = describe_repetition(emitter->engine, source_last(source));
-    }
+    while (block->counted_before < source->count && source->live_flags[block->counted_before])
+        block->counted_before++;
+    block->counted_before %= source->count;
     if (source->traces_accesses)
-        emitter->event_size = 8 * (1 + block_address_words(block->profile) + traces_branch(source));
+        describe_accesses(emitter, block->profile);
+    if (source->traces_accesses && is_repeated(source_last(source)))
+        block->repetition = describe_repetition(emitter->engine, source_last(source));
 }
 
 static void emit_increase(struct emitter *emitter, uint64_t *counter, int32_t amount)
 {
-    if (!emitter->source->live_flags[emitter->index] || (emitter->state & SITE_FLAGS)) {
+    if (!emitter->source->live_flags[emitter->index] || (emitter->arch.state & SITE_FLAGS)) {
         emit_arithmetic_constant(emitter->code, OP_ADD, 8, variable(counter), amount);
         return;
     }
@@ -136,12 +124,10 @@ static void emit_increase(struct emitter *emitter, uint64_t *counter, int32_t am
     emit_store(emitter->code, 8, variable(counter), scratch);
 }
 
-void emit_counters(struct emitter *emitter)
+void arch_emit_counters(struct emitter *emitter)
 {
-    if (!emitter->source->counts || emitter->index != emitter->block->counted_before)
-        return;
-    if (emitter->state & SITE_LOOP_COUNT) {
-        int count = emitter->block->arch.scratch[LOOP_COUNT];
+    if (emitter->arch.state & SITE_LOOP_COUNT) {
+        int count = emitter->scratch[LOOP_COUNT];
         emit_lea(emitter->code, 8, count, memory_at(count, emitter->source->count));
         return;
     }
@@ -159,14 +145,14 @@ void emit_loop_count_start(struct emitter *emitter)
         block->looped = cache_data(emitter->engine, sizeof *block->looped);
     emitter_scratch(emitter, TEMPORARY);
     emit_move_constant(emitter->code, emitter_scratch(emitter, LOOP_COUNT), 0);
-    emitter->state |= SITE_LOOP_COUNT;
+    emitter->arch.state |= SITE_LOOP_COUNT;
 }
 
 void emit_loop_count_end(const struct emitter *emitter, struct area *code)
 {
     const uint8_t *scratch = emitter->block->arch.scratch;
     uint64_t *const counters[] = {&emitter->engine->thread->instructions, emitter->block->looped};
-    if (!(emitter->state & SITE_LOOP_COUNT))
+    if (!(emitter->arch.state & SITE_LOOP_COUNT))
         return;
     for (size_t i = 0; i < COUNT_OF(counters) && counters[i]; i++) {
         emit_load(code, 8, scratch[TEMPORARY], variable(counters[i]));
@@ -178,17 +164,15 @@ void emit_loop_count_end(const struct emitter *emitter, struct area *code)
 
 static void emit_event_word(struct emitter *emitter, int reg)
 {
-    int pointer = emitter->block->arch.scratch[TRACE_POINTER];
+    int pointer = emitter->scratch[TRACE_POINTER];
     emit_store(emitter->code, 8, memory_at(pointer, emitter->event_used), reg);
     emitter->event_used += 8;
 }
 
-void emit_block_event_start(struct emitter *emitter)
+void arch_emit_block_event_start(struct emitter *emitter)
 {
     struct engine *engine = emitter->engine;
     struct area *code = emitter->code;
-    if (!emitter->event_size)
-        return;
     emitter_free_flags(emitter);
     int pointer = emitter_scratch(emitter, TRACE_POINTER);
     const uint8_t *again = code->at;
@@ -215,7 +199,7 @@ static void emit_address_word(struct emitter *emitter, struct memory memory)
 
 static void emit_gather_trace(struct emitter *emitter, const struct access *access)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     struct arch_engine *arch = &emitter->engine->arch;
     struct area *code = emitter->code;
     int scratch = emitter_scratch(emitter, TEMPORARY);
@@ -236,11 +220,9 @@ static void emit_gather_trace(struct emitter *emitter, const struct access *acce
     }
 }
 
-void emit_access_trace(struct emitter *emitter)
+void arch_emit_access_trace(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
-    if (!emitter->event_size)
-        return;
+    const struct instruction *instruction = emitter->instruction;
     if (is_repeated(instruction)) {
         emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RCX);
         return;
@@ -264,9 +246,9 @@ void emit_access_trace(struct emitter *emitter)
 // loop and jrcxz have no condition code, so the instruction itself is tried on a copy of %rcx.
 static void emit_branch_outcome(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     struct area *code = emitter->code;
-    struct memory word = memory_at(emitter->block->arch.scratch[TRACE_POINTER], emitter->event_used);
+    struct memory word = memory_at(emitter->scratch[TRACE_POINTER], emitter->event_used);
     int condition = branch_condition(instruction);
     emit_store_constant(code, 8, word, condition < 0);
     if (condition >= 0) {
@@ -285,18 +267,18 @@ void emit_block_event_end(struct emitter *emitter)
 {
     if (!emitter->event_size)
         return;
-    if (traces_branch(emitter->source) && current_instruction(emitter)->flow == FLOW_BRANCH)
+    if (trace_has_outcome(emitter->block->profile) && emitter->instruction->flow == FLOW_BRANCH)
         emit_branch_outcome(emitter);
-    else if (traces_branch(emitter->source))
+    else if (trace_has_outcome(emitter->block->profile))
         emit_event_word(emitter, RCX);
-    int pointer = emitter->block->arch.scratch[TRACE_POINTER];
+    int pointer = emitter->scratch[TRACE_POINTER];
     emit_lea(emitter->code, 8, pointer, memory_at(pointer, emitter->event_size));
     emit_store(emitter->code, 8, variable(&emitter->engine->thread->trace_next), pointer);
 }
 
 void emit_repetition_trace(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     if (!emitter->block->repetition)
         return;
     struct service service = {.function = service_repetition, .data = emitter->block->repetition};

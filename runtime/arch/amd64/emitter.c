@@ -2,42 +2,42 @@
 #include "runtime/arch/amd64/emitter.h"
 
 #include "runtime/arch/amd64/decode.h"
+#include "runtime/arch/amd64/emit_block.h"
 
 int emitter_scratch(struct emitter *emitter, unsigned which)
 {
-    int reg = emitter->block->arch.scratch[which];
-    if (!(emitter->state & (SITE_SCRATCH_0 << which)))
+    int reg = emitter->scratch[which];
+    if (!(emitter->arch.state & (SITE_SCRATCH_0 << which)))
         emit_store(emitter->code, 8, variable(&emitter->engine->arch.scratch[which]), reg);
-    emitter->state |= SITE_SCRATCH_0 << which;
+    emitter->arch.state |= SITE_SCRATCH_0 << which;
     return reg;
 }
 
 void emitter_release_scratch(struct emitter *emitter, uint8_t kept)
 {
     for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++)
-        if (emitter->state & ~kept & (SITE_SCRATCH_0 << which))
-            emit_load(emitter->code, 8, emitter->block->arch.scratch[which],
-                      variable(&emitter->engine->arch.scratch[which]));
-    emitter->state &= kept | ~(SITE_SCRATCH_0 | SITE_SCRATCH_1);
+        if (emitter->arch.state & ~kept & (SITE_SCRATCH_0 << which))
+            emit_load(emitter->code, 8, emitter->scratch[which], variable(&emitter->engine->arch.scratch[which]));
+    emitter->arch.state &= kept | ~(SITE_SCRATCH_0 | SITE_SCRATCH_1);
 }
 
 void emitter_free_flags(struct emitter *emitter)
 {
-    if (!emitter->source->live_flags[emitter->index] || (emitter->state & SITE_FLAGS))
+    if (!emitter->source->live_flags[emitter->index] || (emitter->arch.state & SITE_FLAGS))
         return;
     int scratch = emitter_scratch(emitter, TEMPORARY);
     emit_move(emitter->code, scratch, RAX);
     emit_flags_to_ax(emitter->code);
     emit_store(emitter->code, 4, variable(&emitter->engine->arch.flags), RAX);
     emit_move(emitter->code, RAX, scratch);
-    emitter->state |= SITE_FLAGS;
+    emitter->arch.state |= SITE_FLAGS;
 }
 
 void emitter_emit_flags_restore(const struct emitter *emitter, struct area *code)
 {
-    if (!(emitter->state & SITE_FLAGS))
+    if (!(emitter->arch.state & SITE_FLAGS))
         return;
-    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    int scratch = emitter->scratch[TEMPORARY];
     emit_move(code, scratch, RAX);
     emit_load(code, 4, RAX, variable(&emitter->engine->arch.flags));
     emit_flags_from_ax(code);
@@ -47,35 +47,40 @@ void emitter_emit_flags_restore(const struct emitter *emitter, struct area *code
 void emitter_restore_flags(struct emitter *emitter)
 {
     emitter_emit_flags_restore(emitter, emitter->code);
-    emitter->state &= ~SITE_FLAGS;
+    emitter->arch.state &= ~SITE_FLAGS;
 }
 
 void emitter_call(struct emitter *emitter, struct area *code, struct service service)
 {
-    service.pc = current_instruction(emitter)->address;
-    service.mode = emitter->source->destination.mode;
-    service.event_register = emitter->block->arch.scratch[TRACE_POINTER];
-    service.event_size = emitter->state & SITE_SCRATCH_1 ? emitter->event_size : 0;
+    service.pc = emitter->pc;
+    service.mode = emitter->mode;
+    service.event_register = emitter->scratch[TRACE_POINTER];
+    service.event_size = emitter->arch.state & SITE_SCRATCH_1 ? emitter->event_size : 0;
     emit_service_call(emitter->engine, code, &service);
+}
+
+void arch_emit_call(struct emitter *emitter, struct service service)
+{
+    emitter_call(emitter, emitter->code, service);
 }
 
 void emitter_add_site(struct emitter *emitter, uint8_t extra_state, int borrowed)
 {
     struct fault_site site = {
         .host_offset = emitter->code->at - emitter->block->code,
-        .guest_offset = current_instruction(emitter)->address - emitter->source->destination.pc,
-        .state = emitter->state | extra_state,
+        .guest_offset = emitter->instruction->address - emitter->source->destination.pc,
+        .state = emitter->arch.state | extra_state,
         .borrowed = borrowed,
-        .spare_vector = emitter->spare.number,
-        .spare_size = emitter->spare.size,
+        .spare_vector = emitter->arch.spare.number,
+        .spare_size = emitter->arch.spare.size,
     };
-    if (emitter->site_count) {
-        const struct fault_site *last = &emitter->sites[emitter->site_count - 1];
+    if (emitter->block->site_count) {
+        const struct fault_site *last = &emitter->sites[emitter->block->site_count - 1];
         if ((site.state & SITE_VERBATIM) && site.state == last->state && site.spare_size == last->spare_size &&
             site.host_offset - last->host_offset == site.guest_offset - last->guest_offset)
             return;
     }
-    emitter->sites[emitter->site_count++] = site;
+    emitter->sites[emitter->block->site_count++] = site;
 }
 
 struct memory operand_memory(const struct emitter *emitter, const struct instruction *instruction, unsigned operand)
@@ -163,14 +168,14 @@ unsigned gather_lanes(const struct instruction *instruction, const struct access
 
 void emit_save_lane_indexes(struct emitter *emitter, const struct access *access)
 {
-    ZydisRegister indexes = current_instruction(emitter)->arch.operands[access->operand].mem.index;
+    ZydisRegister indexes = emitter->instruction->arch.operands[access->operand].mem.index;
     emit_store_vector(emitter->code, vector_size(indexes), variable(emitter->engine->arch.lane_indexes),
                       ZydisRegisterGetId(indexes));
 }
 
 struct memory emit_lane_address(struct emitter *emitter, const struct access *access, unsigned lane)
 {
-    const struct instruction *instruction = current_instruction(emitter);
+    const struct instruction *instruction = emitter->instruction;
     int scratch = emitter_scratch(emitter, TEMPORARY);
     struct memory index = variable(&emitter->engine->arch.lane_indexes[lane * index_size(instruction)]);
     if (index_size(instruction) == 8)
@@ -180,4 +185,92 @@ struct memory emit_lane_address(struct emitter *emitter, const struct access *ac
     struct memory memory = operand_memory(emitter, instruction, access->operand);
     memory.index = (int8_t)scratch;
     return emitter_reachable(emitter, memory, scratch);
+}
+
+static bool is_vector(ZydisRegister reg)
+{
+    return reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31;
+}
+
+// Only an instruction with a VEX or EVEX prefix replaces the whole of a register.
+static bool replaces_destination(const struct instruction *instruction)
+{
+    const ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
+    const ZydisDecodedOperand *to = &instruction->arch.operands[0];
+    bool is_whole = decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ||
+                    (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && !decoded->raw.evex.aaa);
+    return is_whole && decoded->operand_count && to->type == ZYDIS_OPERAND_TYPE_REGISTER && is_vector(to->reg.value) &&
+           to->actions == ZYDIS_OPERAND_ACTION_WRITE;
+}
+
+static struct spare_vector find_spare_vector(const struct block_source *source, unsigned index)
+{
+    uint32_t read = 0;
+    for (; index < source->count; index++) {
+        const struct instruction *instruction = &source->instructions[index];
+        const struct arch_instruction *arch = &instruction->arch;
+        // Zydis shows no operands for vzeroupper and the xsave family, and gathers keep some lanes.
+        if ((instruction->access_count && instruction->accesses[0].shape > SHAPE_MASKED) ||
+            !arch->decoded.operand_count)
+            break;
+        bool replaces = replaces_destination(instruction);
+        for (unsigned i = replaces; i < arch->decoded.operand_count; i++)
+            if (arch->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER && is_vector(arch->operands[i].reg.value))
+                read |= 1U << ZydisRegisterGetId(arch->operands[i].reg.value);
+        int number = replaces ? ZydisRegisterGetId(arch->operands[0].reg.value) : 16;
+        // A wider test than the code's own would leave upper halves in use, which slows SSE code down.
+        if (number < 16 && !(read >> number & 1)) {
+            unsigned size = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, arch->operands[0].reg.value) / 8;
+            return (struct spare_vector){number, size, min_u64(size, 32), index};
+        }
+    }
+    return (struct spare_vector){0};
+}
+
+void emitter_spill_vector(struct emitter *emitter)
+{
+    struct spare_vector *spare = &emitter->arch.spare;
+    if (spare->size)
+        return;
+    *spare = find_spare_vector(emitter->source, emitter->index);
+    if (spare->size)
+        emit_store_vector(emitter->code, spare->size, variable(emitter->engine->arch.spare_vector), spare->number);
+}
+
+void emit_way_to_precise(struct emitter *emitter, unsigned entry)
+{
+    struct engine *engine = emitter->engine;
+    struct area *cold = emitter->cold;
+    emitter_emit_flags_restore(emitter, cold);
+    emit_loop_count_end(emitter, cold);
+    if (emitter->arch.spare.size)
+        emit_load_vector(cold, emitter->arch.spare.size, emitter->arch.spare.number,
+                         variable(engine->arch.spare_vector));
+    if (!(emitter->arch.state & SITE_SCRATCH_0))
+        emit_store(cold, 8, variable(&engine->arch.scratch[TEMPORARY]), emitter->scratch[TEMPORARY]);
+    uint8_t *patch = emit_jump(cold, NULL);
+    emit_exit_stub(engine, (struct exit){.reason = EXIT_PRECISE, .detail = entry, .block = emitter->block}, patch);
+}
+
+// Clang computes an alloca in another register, from a copy of the stack pointer.
+static bool comes_from_stack_pointer(const struct block_source *source, unsigned index)
+{
+    const ZydisDecodedOperand *from = &source->instructions[index].arch.operands[1];
+    if (from->type != ZYDIS_OPERAND_TYPE_REGISTER || gpr_of(from->reg.value) < 0)
+        return false;
+    uint32_t wanted = 1U << gpr_of(from->reg.value);
+    while (index-- > 0) {
+        const struct instruction *earlier = &source->instructions[index];
+        if (!(earlier->gprs_written & wanted) || earlier->access_count)
+            continue;
+        if (earlier->gprs_used & (1U << RSP))
+            return true;
+        wanted |= earlier->gprs_used;
+    }
+    return false;
+}
+
+bool may_switch_stacks(const struct block_source *source, unsigned index)
+{
+    return source->instructions[index].stack_effect == STACK_LOADED && !comes_from_stack_pointer(source, index);
 }

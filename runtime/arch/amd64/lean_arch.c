@@ -2,7 +2,7 @@
 #include <asm/prctl.h>
 #include <sys/syscall.h>
 
-#include "runtime/arch/amd64/emitter.h"
+#include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/processor.h"
 #include "runtime/core/services.h"
 #include "runtime/core/space.h"
@@ -67,7 +67,7 @@ void service_reclaim_gs(struct thread *thread, const struct service *service)
         __asm__ volatile("rdgsbase %0" : "=r"(thread->registers.gs_base));
     else
         raw_syscall(SYS_arch_prctl, ARCH_GET_GS, (long)&thread->registers.gs_base, 0, 0, 0, 0);
-    if (probes.memory)
+    if (shadow_plane.is_used)
         write_gs_base(SHADOW_OFFSET);
     arch->has_lent_gs = false;
 }

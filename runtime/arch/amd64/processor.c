@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "runtime/arch/amd64/decode.h"
+#include "runtime/core/engine.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
@@ -69,7 +70,7 @@ uint64_t arch_auxiliary_value(uint64_t type, uint64_t value)
 static void set_gs_base(struct thread *thread, uint64_t base)
 {
     thread->registers.gs_base = base;
-    raw_syscall(SYS_arch_prctl, ARCH_SET_GS, (long)(probes.memory ? SHADOW_OFFSET : base), 0, 0, 0, 0);
+    raw_syscall(SYS_arch_prctl, ARCH_SET_GS, (long)(shadow_plane.is_used ? SHADOW_OFFSET : base), 0, 0, 0, 0);
 }
 
 void arch_thread_start(struct thread *thread)

@@ -1,7 +1,9 @@
 // What this processor and kernel offer, found once by arch_start().
 #pragma once
 
-#include "runtime/core/engine.h"
+#include "common/base.h"
+
+struct engine;
 
 enum { DEFAULT_MXCSR = 0x1f80 };
 

@@ -1,7 +1,8 @@
 // Reads and changes the context that the kernel gives the runtime's own signal handler.
-#include "runtime/arch/amd64/emitter.h"
+#include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/signal_frame.h"
 #include "runtime/core/port.h"
+#include "runtime/core/space.h"
 
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
 
@@ -29,7 +30,7 @@ void arch_context_cancel_syscall(ucontext_t *context)
 // With probes, a guest instruction keeps a %gs prefix only while the register is lent to it.
 bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context)
 {
-    return probes.memory && !engine->arch.has_lent_gs && *arch_context_pc(context) == SEGMENT_GS;
+    return shadow_plane.is_used && !engine->arch.has_lent_gs && *arch_context_pc(context) == SEGMENT_GS;
 }
 
 // A write to shadow is left out. A read is part of a test, which goes on at its jump with the result of a failure.
@@ -73,8 +74,8 @@ uint64_t arch_context_leave_block(struct engine *engine, const struct code_block
 {
     greg_t *registers = context->uc_mcontext.gregs;
     unsigned offset = arch_context_pc(context) - block->code;
-    const struct fault_site *site = block->arch.sites;
-    while (site + 1 < block->arch.sites + block->arch.site_count && site[1].host_offset <= offset - is_trap)
+    const struct fault_site *site = block->sites;
+    while (site + 1 < block->sites + block->site_count && site[1].host_offset <= offset - is_trap)
         site++;
     uint64_t pc = block->destination.pc + site->guest_offset;
     if (site->state & SITE_VERBATIM)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/core/engine.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
 

@@ -3,7 +3,6 @@
 #include "runtime/arch/amd64/transfer.h"
 #include "runtime/core/port.h"
 #include "runtime/core/services.h"
-#include "runtime/services/shadow/shadow.h"
 
 // On the host's stack, with the guest's stack pointer already saved.
 static void emit_save_registers(struct area *code, struct registers *registers)
@@ -93,10 +92,4 @@ void arch_emit_trampolines(struct engine *engine)
     emit_service_call(engine, code, &(struct service){.function = service_leave_mode});
     emit_return_by_key(engine, code);
     start_trampoline(code);
-
-    for (size_t is_checked = 0; is_checked <= 1; is_checked++)
-        memset(engine->arch.forbidding_flags[is_checked], ~SHADOW_DEFINEDNESS | (is_checked ? SHADOW_RELEASED : 0),
-               sizeof *engine->arch.forbidding_flags);
-    engine->arch.undefined_flags = SHADOW_UNDEFINED * 0x0101010101010101ULL;
-    engine->arch.unusual_flags = ~engine->arch.undefined_flags;
 }

@@ -9,7 +9,6 @@
 #include "runtime/core/hook.h"
 #include "runtime/core/port.h"
 #include "runtime/core/services.h"
-#include "runtime/services/shadow/shadow.h"
 
 uint8_t *emit_exit_stub(struct engine *engine, struct exit exit, const uint8_t *patch)
 {
@@ -267,17 +266,6 @@ static const uint8_t *emit_target_check(struct engine *engine, const struct pref
     return way_to_cold;
 }
 
-void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags)
-{
-    if (size >= 8)
-        emit_move_constant(code, scratch, flags * 0x0101010101010101ULL);
-    uint32_t done = 0;
-    for (; done + 8 <= size; done += 8)
-        emit_store(code, 8, memory_plus(shadow_operand(start), done), scratch);
-    for (; done < size; done++)
-        emit_store_constant(code, 1, memory_plus(shadow_operand(start), done), flags);
-}
-
 void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
 {
     struct area *code = &engine->hot;
@@ -286,18 +274,16 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
     const uint8_t *way_to_cold = has_spilled ? emit_target_check(engine, prefix) : NULL;
     if (entry_is_call(entry))
         emit_lea(code, 8, RSP, memory_at(RSP, 8));
-    if (!has_spilled && (prefix->has_event || prefix->marks_red_zone)) {
+    if (!has_spilled && (prefix->has_event || prefix->entry_probes)) {
         emit_lookup_spill(engine, code);
         has_spilled = true;
     }
     if (prefix->has_event)
         emit_prefix_event(engine, prefix, way_to_cold);
-    if (prefix->marks_red_zone && probes.memory->reports_every_frame) {
-        struct service mark = {service_mark_frame, prefix->destination.pc, .mode = prefix->destination.mode,
-                               .numbers = {-ARCH_RED_ZONE, ARCH_RED_ZONE}};
-        emit_service_call(engine, code, &mark);
-    } else if (prefix->marks_red_zone) {
-        emit_fill_shadow(code, RCX, memory_at(RSP, -ARCH_RED_ZONE), ARCH_RED_ZONE, SHADOW_UNDEFINED);
+    if (prefix->entry_probes) {
+        struct emitter emitter = emitter_start(engine, prefix->destination.pc, prefix->destination.mode);
+        emitter.arch.state = SITE_SCRATCH_0;
+        instrumenters_emit_entry(&emitter, prefix->entry_probes);
     }
     if (has_spilled)
         emit_lookup_restore(engine, code);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/arch/amd64/emit.h"
+#include "runtime/core/translate.h"
 
 // A stub in the cold code that leaves for the dispatcher. Returns its address.
 uint8_t *emit_exit_stub(struct engine *engine, struct exit exit, const uint8_t *patch);
@@ -11,7 +12,7 @@ void link_to(struct engine *engine, uint8_t *patch, struct destination destinati
 // Keeps every register and flag, but for what the service changes.
 void emit_service_call(struct engine *engine, struct area *code, const struct service *service);
 
-// An indirect branch sets %rcx and %r11 aside, and the prefix of its target takes them back.
+// An indirect branch spills %rcx and %r11, and the prefix of its target takes them back.
 void emit_lookup_spill(struct engine *engine, struct area *code);
 void emit_lookup_restore(struct engine *engine, struct area *code);
 // With the target in %rcx: returns the operand that holds the code to go to.
@@ -22,14 +23,5 @@ void emit_guest_return(struct engine *engine, struct area *code, enum mode mode,
 // The same with the key for the lookup in engine->lookup_key.
 void emit_return_by_key(struct engine *engine, struct area *code);
 
-// With %rcx and %r11 set aside: appends a struct trace_mark to the trace.
+// With %rcx and %r11 spilled: appends a struct trace_mark to the trace.
 void emit_trace_mark(struct engine *engine, enum trace_event event);
-
-// Gives `size` bytes those shadow flags, with `scratch` to spare.
-void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags);
-
-static inline struct memory shadow_operand(struct memory memory)
-{
-    memory.segment = SEGMENT_GS;
-    return memory;
-}

@@ -1,6 +1,8 @@
 // The ELFv2 calling convention.
 #include "runtime/arch/ppc64le/emit.h"
+#include "runtime/core/engine.h"
 #include "runtime/core/port.h"
+#include "runtime/core/space.h"
 
 enum { REGISTER_ARGUMENTS = R10 - R3 + 1, PARAMETER_SAVE_AREA = 32 };
 
@@ -48,4 +50,15 @@ uint64_t arch_client_request(const struct thread *thread, unsigned *result_regis
 {
     *result_register = R3;
     return thread->registers.gpr[R4];
+}
+
+// The stack pointer comes first in a jmp_buf, and glibc hides it with a secret from the thread's control block.
+uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
+{
+    enum { SECRET_BELOW = 0x7018 };
+    uint64_t hidden, secret;
+    if (!guest_read(&hidden, buffer, sizeof hidden) ||
+        !guest_read(&secret, thread->registers.thread_pointer - SECRET_BELOW, sizeof secret))
+        return 0;
+    return hidden ^ secret;
 }

@@ -3,7 +3,7 @@
 // here changes XER.
 #pragma once
 
-#include "runtime/core/engine.h"
+#include "runtime/core/code_block.h"
 
 enum { INSTRUCTION_SIZE = 4, NOP = 0x60000000, BLR = 0x4e800020, BCTR = 0x4e800420 };
 enum spr { SPR_XER = 1, SPR_LR = 8, SPR_CTR = 9, SPR_TAR = 815 };

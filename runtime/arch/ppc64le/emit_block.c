@@ -1,7 +1,7 @@
 // Copies a block's instructions into the cache, with its probes between them, and rewrites the one that ends it.
 #include <string.h>
 
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 #include "runtime/arch/ppc64le/linkage.h"
 #include "runtime/core/module.h"
 
@@ -113,7 +113,7 @@ static void emit_taken(struct emitter *emitter)
         emit_set(emitter, 8, &emitter->engine->jump_site, source_end(source));
 
     if (entry == ENTRY_RETURN) {
-        emit_red_zone_release(emitter);
+        instrumenters_emit(emitter, AT_RETURN);
         emit_return(emitter);
     } else if (entry == ENTRY_PLT_JUMP && enters_resolver(last->address)) {
         emit_resolver_entry(emitter);
@@ -156,7 +156,7 @@ static void emit_ending(struct emitter *emitter)
     emit_link_to(emitter, source_end(emitter->source), ENTRY_DIRECT);
 }
 
-static void emit_self_check(struct emitter *emitter)
+void arch_emit_self_check(struct emitter *emitter)
 {
     const struct block_source *source = emitter->source;
     struct area *code = emitter->code;
@@ -184,29 +184,14 @@ static void emit_self_check(struct emitter *emitter)
     emit_restore_conditions(emitter);
 }
 
-// Both versions of a checked block hold the same registers throughout, so the clean one can jump into the precise one
-// ahead of any instruction.
-static void emit_opening(struct emitter *emitter)
+// The poll page ends where the thread begins.
+void arch_emit_poll(struct emitter *emitter)
 {
-    const struct block_source *source = emitter->source;
-    if (emitter->precise) {
-        emitter->block->entry_offsets = arena_alloc(&emitter->engine->arena, source->count * sizeof(uint16_t));
-        emitter->held = SCRATCH_FOR_PROBES;
-        return;
-    }
-    // The poll page ends where the thread begins.
-    if (source->polls) {
-        emitter_add_site(emitter);
-        emit_store(emitter->code, 1, R0, memory_at(THREAD, -1));
-    }
-    if (source->may_change)
-        emit_self_check(emitter);
-    if (has_checks(source))
-        emitter_hold_for_probes(emitter);
-    emit_taint_guard(emitter);
+    emitter_add_site(emitter);
+    emit_store(emitter->code, 1, R0, memory_at(THREAD, -1));
 }
 
-static void emit_pause(struct emitter *emitter)
+void arch_emit_pause(struct emitter *emitter)
 {
     int page = emitter->scratch[ADDRESS];
     emit_ld(emitter->code, page, variable(emitter, (const void *)&emitter->engine->pause_page));
@@ -214,43 +199,28 @@ static void emit_pause(struct emitter *emitter)
     emit_store(emitter->code, 1, R0, memory_at(page, 0));
 }
 
-static void emit_instruction(struct emitter *emitter, unsigned index)
+void arch_start_block(struct emitter *emitter)
 {
-    emitter->instruction = &emitter->source->instructions[index];
-    emitter->pc = emitter->instruction->address;
-    // A new frame is undefined before its back chain is stored.
-    emit_frame_before(emitter);
-    if (emitter->precise)
-        emitter->block->entry_offsets[index] = emitter->code->at - emitter->start;
-    emit_checks(emitter);
-    if (emitter->precise && emitter->source->pauses)
-        emit_pause(emitter);
-    emit_access_trace(emitter);
-    if (emitter->instruction->flow == FLOW_NEXT && !emit_reserved_access(emitter))
-        emit_copy(emitter);
-    emit_frame_after(emitter);
+    choose_scratch(emitter->block, emitter->source);
+    emitter->scratch = emitter->block->arch.scratch;
+    emitter->arch.held = emitter->precise ? SCRATCH_FOR_PROBES : 0;
+    emitter->arch.reserves = follows_load_reserve(emitter->pc);
 }
 
-void arch_emit_block(struct engine *engine, const struct block_source *source, struct code_block *block, bool precise)
+// Both versions hold the same registers throughout, and no probe leaves the condition register spilled.
+void arch_emit_precise_entry(struct emitter *emitter)
 {
-    struct fault_site sites[1 + BLOCK_MAX_INSTRUCTIONS * (3 + MOST_WITNESSES)];
-    struct emitter emitter = emitter_start(engine, source->destination.pc, source->destination.mode);
-    choose_scratch(block, source);
-    block->arch.site_count = 0;
-    emitter.scratch = block->arch.scratch;
-    emitter.source = source;
-    emitter.block = block;
-    emitter.precise = precise;
-    emitter.reserves = follows_load_reserve(source->destination.pc);
-    emitter.sites = sites;
+    (void)emitter;
+}
 
-    emit_opening(&emitter);
-    emit_profile_start(&emitter);
-    for (unsigned index = 0; index < source->count; index++)
-        emit_instruction(&emitter, index);
-    emit_ending(&emitter);
-    emitter_finish(&emitter);
+void arch_emit_instruction(struct emitter *emitter)
+{
+    if (!emit_reserved_access(emitter))
+        emit_copy(emitter);
+}
 
-    size_t size = block->arch.site_count * sizeof *sites;
-    block->arch.sites = memcpy(arena_alloc(&engine->arena, size), sites, size);
+void arch_emit_ending(struct emitter *emitter)
+{
+    emit_ending(emitter);
+    emitter_finish(emitter);
 }

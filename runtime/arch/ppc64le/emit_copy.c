@@ -1,6 +1,6 @@
 // Copies an instruction that does not branch. Most stay as they are; those that depend on their own address or use r13
 // need help.
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 
 // In a prefix: the R bit, and the upper part of the displacement.
 enum { PREFIX_RELATIVE = 1 << 20, PREFIX_DISPLACEMENT = (1 << 18) - 1 };

@@ -3,7 +3,7 @@
 // one unit with no probe in it, which reserves the word, loads all those values again, and stores only if none has
 // changed. That has the effect of the whole sequence running at that moment, even for a list whose head came back to an
 // old value. Otherwise it fails, as a stcx. always may.
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 #include "runtime/core/space.h"
 
 enum { LONGEST_SEQUENCE = 24 };
@@ -58,7 +58,7 @@ static void emit_rehearsed_access(struct emitter *emitter)
     };
     emit_std(emitter->code, emit_address(emitter, ADDRESS), variable(emitter, &emitter->engine->arch.previous));
     emit_copy(emitter);
-    emit_service_call(emitter, note);
+    arch_emit_call(emitter, note);
 }
 
 struct unit {
@@ -135,11 +135,11 @@ bool emit_reserved_access(struct emitter *emitter)
     const struct instruction *instruction = emitter->instruction;
     if (has_trait(instruction, IS_LOAD_RESERVE)) {
         emit_rehearsed_reserve(emitter);
-        emitter->reserves = true;
+        emitter->arch.reserves = true;
     } else if (has_trait(instruction, IS_STORE_CONDITIONAL)) {
         emit_unit(emitter);
-        emitter->reserves = false;
-    } else if (emitter->reserves && instruction->access_count &&
+        emitter->arch.reserves = false;
+    } else if (emitter->arch.reserves && instruction->access_count &&
                (writes_memory(instruction) || is_plain_load(instruction))) {
         emit_rehearsed_access(emitter);
     } else {

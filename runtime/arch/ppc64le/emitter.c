@@ -1,12 +1,6 @@
 // Scratch registers, fault sites and guest addresses, for the emission of one fragment.
 #include "runtime/arch/ppc64le/emitter.h"
-
-struct emitter emitter_start(struct engine *engine, uint64_t pc, enum mode mode)
-{
-    // No argument is passed in these, so a prefix can trace the arguments.
-    static const uint8_t scratch[SCRATCH_COUNT] = {R14, R15, R16, R17, R31};
-    return (struct emitter){engine, &engine->hot, engine->hot.at, scratch, .mode = mode, .pc = pc};
-}
+#include "runtime/arch/ppc64le/emit_block.h"
 
 void emitter_finish(const struct emitter *emitter)
 {
@@ -15,9 +9,9 @@ void emitter_finish(const struct emitter *emitter)
 
 int emitter_scratch(struct emitter *emitter, enum scratch which)
 {
-    if (!(emitter->held >> which & 1))
+    if (!(emitter->arch.held >> which & 1))
         emit_std(emitter->code, emitter->scratch[which], variable(emitter, &emitter->engine->arch.scratch[which]));
-    emitter->held |= 1 << which;
+    emitter->arch.held |= 1 << which;
     return emitter->scratch[which];
 }
 
@@ -31,7 +25,7 @@ void emitter_hold_for_probes(struct emitter *emitter)
 void emit_release(const struct emitter *emitter)
 {
     for (enum scratch which = 0; which < SCRATCH_COUNT; which++)
-        if (emitter->held >> which & 1)
+        if (emitter->arch.held >> which & 1)
             emit_ld(emitter->code, emitter->scratch[which], variable(emitter, &emitter->engine->arch.scratch[which]));
 }
 
@@ -90,9 +84,22 @@ int emit_address(struct emitter *emitter, enum scratch which)
 
 void emitter_add_site(struct emitter *emitter)
 {
-    emitter->sites[emitter->block->arch.site_count++] = (struct fault_site){
+    emitter->sites[emitter->block->site_count++] = (struct fault_site){
         .host_offset = emitter->code->at - emitter->start,
         .guest_offset = emitter->pc - emitter->source->destination.pc,
-        .held = emitter->held,
+        .held = emitter->arch.held,
     };
+}
+
+void emit_way_to_precise(struct emitter *emitter, unsigned entry)
+{
+    emit_exit(emitter, (struct exit){.reason = EXIT_PRECISE, .detail = entry, .block = emitter->block});
+}
+
+void emitter_describe_scratch(const struct emitter *emitter, struct service *service)
+{
+    service->numbers[0] = emitter->arch.held;
+    service->numbers[1] = 0;
+    for (enum scratch which = 0; which < SCRATCH_COUNT; which++)
+        service->numbers[1] |= emitter->scratch[which] << REGISTER_NUMBER_BITS * which;
 }

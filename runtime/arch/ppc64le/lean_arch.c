@@ -1,5 +1,5 @@
 // The parts of the architecture interface that run in lean context.
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 
 void extended_state_save(struct extended_state *state);
 void extended_state_restore(const struct extended_state *state);
@@ -55,25 +55,7 @@ void arch_resume(struct thread *thread)
     __builtin_unreachable();
 }
 
-void service_grow_stack(struct thread *thread, const struct service *service)
-{
-    int64_t bottom = (int64_t)thread->registers.gpr[service->numbers[0]];
-    int32_t top = service->numbers[1];
-    if (bottom >= 0 || bottom >= top || bottom < INT32_MIN + ARCH_RED_ZONE)
-        return;
-    struct service mark = *service;
-    mark.numbers[0] = (int32_t)bottom;
-    mark.numbers[1] = (int32_t)(top - bottom);
-    service_mark_frame(thread, &mark);
-}
-
-void service_abandon_stack(struct thread *thread, const struct service *service)
-{
-    (void)service;
-    probes.memory->stack_abandoned(thread, thread->engine->arch.previous, thread_stack_pointer(thread) - ARCH_RED_ZONE);
-}
-
-static void swap_scratch(struct thread *thread, const struct service *service)
+void service_swap_scratch(struct thread *thread, const struct service *service)
 {
     for (enum scratch which = 0; which < SCRATCH_COUNT; which++) {
         if (!(service->numbers[0] >> which & 1))
@@ -83,16 +65,6 @@ static void swap_scratch(struct thread *thread, const struct service *service)
         *reg = *slot;
         *slot = other;
     }
-}
-
-void service_exact_step(struct thread *thread, const struct service *service)
-{
-    struct service step = *service;
-    step.event_size = 0;
-    swap_scratch(thread, service);
-    service_step(thread, &step);
-    swap_scratch(thread, service);
-    service_keep_event(thread, service);
 }
 
 void service_witness_load(struct thread *thread, const struct service *service)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/arch/ppc64le/signal_frame.h"
+#include "runtime/core/engine.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/port.h"
 #include "runtime/core/process.h"

@@ -1,8 +1,9 @@
 // Reads and changes the context that the kernel gives the runtime's own signal handler.
 #include <string.h>
 
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 #include "runtime/arch/ppc64le/signal_frame.h"
+#include "runtime/core/space.h"
 
 enum { MSR_FLOATING_POINT_TRAPS = 0x900 };
 
@@ -32,10 +33,10 @@ void arch_context_cancel_syscall(ucontext_t *context)
 // The last one at or before the address, or NULL.
 static const struct fault_site *site_for(const struct code_block *block, const uint8_t *pc)
 {
-    const struct fault_site *site = block->arch.sites + block->arch.site_count;
-    while (site > block->arch.sites && block->code + site[-1].host_offset > pc)
+    const struct fault_site *site = block->sites + block->site_count;
+    while (site > block->sites && block->code + site[-1].host_offset > pc)
         site--;
-    return site > block->arch.sites ? site - 1 : NULL;
+    return site > block->sites ? site - 1 : NULL;
 }
 
 bool arch_context_is_probe(const struct engine *engine, const ucontext_t *context)
@@ -43,17 +44,17 @@ bool arch_context_is_probe(const struct engine *engine, const ucontext_t *contex
     const uint8_t *pc = arch_context_pc(context);
     const struct code_block *block = cache_block_at(engine, pc);
     const struct fault_site *site = block ? site_for(block, pc) : NULL;
-    return probes.memory && (!site || block->code + site->host_offset != pc);
+    return shadow_plane.is_used && (!site || block->code + site->host_offset != pc);
 }
 
-// A write to shadow is left out, and a read finds every flag set.
+// A write to shadow is left out, and a read finds what the tool has asked for.
 void arch_context_fail_probe(ucontext_t *context)
 {
     enum { LWZ = 32, LBZ = 34, LHZ = 40 };
     uint32_t word = *(const uint32_t *)arch_context_pc(context);
     unsigned opcode = opcode_field(word);
     if (opcode == OP_LD || opcode == LWZ || opcode == LBZ || opcode == LHZ)
-        context->uc_mcontext.gp_regs[rt_field(word)] = ~(uint64_t)SHADOW_PENDING;
+        context->uc_mcontext.gp_regs[rt_field(word)] = shadow_plane.when_unmapped * 0x0101010101010101ULL;
     context->uc_mcontext.gp_regs[SLOT_PC] += INSTRUCTION_SIZE;
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "runtime/core/engine.h"
 #include "runtime/core/hook.h"
 #include "runtime/core/port.h"
 #include "runtime/core/signals.h"
@@ -138,8 +139,7 @@ bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const str
     engine->arch.extended.fpscr = 0;
     engine->arch.reservation.address = 0;
     // The handler is entered by no call, which is where a red zone is marked.
-    if (probes.memory)
-        probes.memory->stack_grew(thread, frame->address - ARCH_RED_ZONE, ARCH_RED_ZONE);
+    TOOLS_CALL(stack_grew, thread, frame->address - ARCH_RED_ZONE, ARCH_RED_ZONE);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "runtime/arch/ppc64le/emit.h"
+#include "runtime/core/engine.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"

@@ -1,6 +1,5 @@
 // The switches between translated code and lean C. Each cache has its own copy, within reach of its code.
-#include "runtime/arch/ppc64le/emitter.h"
-#include "runtime/core/space.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 
 // C keeps r31, so it holds the thread while r13 is a thread pointer, and r30 holds where to go on.
 enum { KEPT_THREAD = R31, KEPT_RETURN = R31 - 1, SMALLEST_FRAME = 32 };
@@ -95,7 +94,6 @@ static void emit_exit_and_resume(struct emitter *emitter)
 
 void arch_emit_trampolines(struct engine *engine)
 {
-    const uint64_t each_byte = 0x0101010101010101;
     struct emitter emitter = emitter_start(engine, 0, MODE_PROGRAM);
     emit_call_service(&emitter);
     emit_exit_and_resume(&emitter);
@@ -104,8 +102,4 @@ void arch_emit_trampolines(struct engine *engine)
     engine->arch.interrupt = emitter.code->at;
     emit_exit(&emitter, (struct exit){.reason = EXIT_INTERRUPT});
     emitter_finish(&emitter);
-
-    engine->arch.shadow_offset = SHADOW_OFFSET;
-    engine->arch.forbidding_flags[false] = ~(SHADOW_DEFINEDNESS * each_byte);
-    engine->arch.forbidding_flags[true] = engine->arch.forbidding_flags[false] | SHADOW_RELEASED * each_byte;
 }

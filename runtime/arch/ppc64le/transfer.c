@@ -2,16 +2,16 @@
 //
 // LR and CTR always hold guest addresses. So a call sets LR and jumps, and a return is looked up as any other indirect
 // branch is.
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/arch/ppc64le/emit_block.h"
 #include "runtime/core/module.h"
 
-// The trampolines find a record's offset from the cache's base in r12, and the guest's r12 set aside.
+// The trampolines find a record's offset from the cache's base in r12, and the guest's r12 spilled.
 static void emit_record_offset(struct emitter *emitter, const void *record)
 {
     emit_constant(emitter->code, R12, (const uint8_t *)record - emitter->engine->base);
 }
 
-void emit_service_call(struct emitter *emitter, struct service service)
+void arch_emit_call(struct emitter *emitter, struct service service)
 {
     struct area *code = emitter->code;
     struct registers *registers = &emitter->engine->thread->registers;
@@ -31,7 +31,7 @@ void emit_service_call(struct emitter *emitter, struct service service)
 void arch_emit_service(struct engine *engine, const struct service *service)
 {
     struct emitter emitter = emitter_start(engine, service->pc, service->mode);
-    emit_service_call(&emitter, *service);
+    arch_emit_call(&emitter, *service);
     emitter_finish(&emitter);
 }
 
@@ -79,7 +79,7 @@ void arch_emit_redirect(struct engine *engine, struct destination destination, b
 {
     struct emitter emitter = emitter_start(engine, destination.pc, destination.mode);
     if (has_entered_mode)
-        emit_service_call(&emitter, (struct service){.function = service_keep_toc});
+        arch_emit_call(&emitter, (struct service){.function = service_keep_toc});
     emit_constant(emitter.code, R12, destination.pc);
     emit_link(&emitter, destination);
     emitter_finish(&emitter);
@@ -154,7 +154,7 @@ void emit_return(struct emitter *emitter)
     emit_cmpld(code, R1, limit);
     uint8_t *nested = emit_skip_if(code, IF_LESS);
     if (is_mpi) {
-        emit_service_call(emitter, (struct service){.function = service_return_from_mode});
+        arch_emit_call(emitter, (struct service){.function = service_return_from_mode});
         emit_load(code, 4, key, variable(emitter, &engine->lookup_key));
     } else {
         emit_load(code, 4, key, variable(emitter, &engine->modes.unchecked_return_key));
@@ -204,7 +204,7 @@ void emit_trace_event(struct emitter *emitter, enum trace_event event, uint64_t 
     emit_ld(code, value, variable(emitter, (const void *)&thread->trace_limit));
     emit_cmpld(code, next, value);
     uint8_t *has_room = emit_skip_if(code, IF_LESS);
-    emit_service_call(emitter, (struct service){.function = service_drain});
+    arch_emit_call(emitter, (struct service){.function = service_drain});
     emit_land(code, has_room);
     emit_restore_conditions(emitter);
 }
@@ -233,8 +233,7 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
         emit_target_check(&emitter);
     if (prefix->has_event)
         emit_trace_event(&emitter, prefix->event, prefix->function, 0);
-    if (prefix->marks_red_zone)
-        emit_red_zone_mark(&emitter);
+    instrumenters_emit_entry(&emitter, prefix->entry_probes);
     emit_release(&emitter);
     // Every entry keeps room of its own for arch_divert().
     if (emitter.code->at == emitter.start)
@@ -259,7 +258,7 @@ void arch_emit_hook(struct engine *engine, const struct service *hook, struct de
     const struct module *module = module_at(run.pc);
     if (run.pc && run.pc != hook->pc)
         emit_constant(code, R12, run.pc);
-    emit_service_call(&emitter, *hook);
+    arch_emit_call(&emitter, *hook);
     emitter_hold_for_probes(&emitter);
     emit_save_conditions(&emitter);
     emit_load(code, 1, emitter.scratch[VALUE], variable(&emitter, &engine->hook_route));
@@ -274,8 +273,8 @@ void arch_emit_hook(struct engine *engine, const struct service *hook, struct de
     emit_land(code, other);
 
     other = emit_route_test(&emitter, HOOK_RUN);
-    if (module && check_level_of(run.mode, module) >= CHECK_LOADER && is_function_entry(module, run.pc))
-        emit_red_zone_mark(&emitter);
+    if (module && is_function_entry(module, run.pc))
+        instrumenters_emit_entry(&emitter, instrumenters_wanting_entry(engine->thread, run));
     emit_link(&emitter, run);
     emit_land(code, other);
 

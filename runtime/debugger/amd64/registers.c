@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/core/engine.h"
 
 #define FLAG(name, bit) "<field name='" name "' start='" #bit "' end='" #bit "'/>"
 

@@ -1,16 +1,26 @@
 // The definedness of registers, and the precise step that follows it through instructions.
 #pragma once
 
-#include "runtime/core/probes.h"
+#include "common/containers/arena.h"
 #include "runtime/core/tool.h"
 #include "runtime/services/shadow/shadow.h"
+
+enum check_level {
+    CHECK_NOTHING,
+    CHECK_STORES_DEFINE, // nothing is reported, registers are not followed, and stores make their bytes defined
+    CHECK_VDSO,          // as CHECK_STORES_DEFINE, and the registers that it writes become defined too
+    CHECK_LOADER,        // as CHECK_ALL, but vector loads pass as defined: ld.so's string routines over-read
+    CHECK_ALL,
+};
 
 // Keeps each thread's register shadow through threads, signals, system calls and hooks.
 extern const struct tool definedness_tool;
 
-// The members of struct memory_probes with the same names.
+// The taint bits of everything that the instruction reads or writes. Host context.
 struct taint_mask definedness_touched(const struct instruction *instruction);
+// Whatever the step needs to know of the instruction. Host context.
 const void *definedness_plan(struct arena *arena, const struct instruction *instruction, enum check_level level);
+// Lean context, with thread->registers.pc at the instruction: gives it its whole effect on shadow state.
 void definedness_step(struct thread *thread, const void *plan);
 
 // The undefined bits of a general register, and their origin if `origin` is not NULL. Any context.

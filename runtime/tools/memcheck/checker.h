@@ -13,7 +13,7 @@
 enum origin_kind { ORIGIN_HEAP, ORIGIN_STACK, ORIGIN_REQUEST };
 
 origin_id origin_make(enum origin_kind kind, stack_id stack);
-// For struct memory_probes. Lean.
+// The stack grew over these bytes. Lean.
 void origin_stack_grew(struct thread *thread, uint64_t start, uint64_t size);
 void origin_thread_started(struct thread *thread);
 // Code addresses may now mean other places.

@@ -10,6 +10,7 @@
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/probes.h"
 #include "runtime/tools/memcheck/syscalls/check.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
 #include "runtime/tools/memcheck/unwinding.h"
@@ -19,19 +20,12 @@ DEFINE_THREAD_STATE(struct memcheck_thread, memcheck_of);
 
 static void start(void)
 {
-    static struct memory_probes memory = {.touched = definedness_touched,
-                                          .plan = unnamed_routines_plan,
-                                          .step = definedness_step,
-                                          .stack_grew = origin_stack_grew,
-                                          .frame_released = shadow_release_frame,
-                                          .stack_abandoned = unwinding_abandon};
-    memory.reports_every_frame = process.options.track_origins != ORIGINS_NO;
-    if (tracks_value_origins()) {
-        memory.plan = value_flow_plan;
-        memory.step = value_flow_step;
-        memory.steps_everywhere = true;
-    }
-    probes.memory = &memory;
+    memory_probes = (struct memory_probes){.plan = unnamed_routines_plan, .step = definedness_step};
+    if (tracks_value_origins())
+        memory_probes = (struct memory_probes){value_flow_plan, value_flow_step, .steps_everywhere = true};
+    memory_probes.reports_every_frame = process.options.track_origins != ORIGINS_NO;
+    // Library code passes over a store to a pending byte, and must not pass over one that has no shadow.
+    shadow_plane = (struct shadow_plane){.is_used = true, .when_unmapped = (uint8_t)~SHADOW_PENDING};
     allocations_take_over();
     definedness_reporter =
         (struct definedness_reporter){memcheck_report_access, memcheck_report_condition, memcheck_report_value};
@@ -75,6 +69,7 @@ static void thread_started(struct thread *thread, struct thread *parent)
     if (!parent)
         unwinding_first_thread_started(thread);
     memcheck_of(thread)->arena = heap_arena_join();
+    arch_probes_start(&probe_state_of(thread)->arch);
     origin_thread_started(thread);
     leak_thread_started(thread);
 }
@@ -82,6 +77,7 @@ static void thread_started(struct thread *thread, struct thread *parent)
 static void thread_ended(struct thread *thread)
 {
     leak_thread_ended(thread);
+    map_clear(&probe_state_of(thread)->frames);
     heap_arena_leave(memcheck_of(thread)->arena);
     free(memcheck_of(thread)->frame_origins);
     free(memcheck_of(thread)->value_flow);
@@ -185,6 +181,8 @@ const struct tool memcheck_tool = {
     .needs = {&call_stack_tool, &retries_tool, &definedness_tool, &syscall_check_tool},
     .after = &definedness_tool,
     .wanted_probes = wanted_probes,
+    .instrumenter = &memory_instrumenter,
+    .stack_grew = origin_stack_grew,
     .mpi_entered = exposure_note_call,
     .start = start,
     .finish = finish,

@@ -5,9 +5,11 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "runtime/core/probes.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/definedness/registers.h"
+#include "runtime/tools/memcheck/probes.h"
 #include "runtime/tools/memcheck/thread_state.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
 
@@ -24,7 +26,7 @@ struct state_before {
 };
 
 static struct sparse denied; // the PROT_* bits that each page lacks
-static struct memory_probes careful_probes;
+static bool is_careful;
 
 static uint64_t slot_of(uint64_t address)
 {
@@ -107,7 +109,7 @@ static void memory_protected(uint64_t start, uint64_t size, int protection)
 static void memory_mapped(uint64_t start, uint64_t size, int protection)
 {
     (void)protection;
-    if (probes.memory == &careful_probes)
+    if (is_careful)
         memory_protected(start, size, PROT_READ | PROT_WRITE);
 }
 
@@ -116,18 +118,17 @@ static void syscall_after(struct thread *thread, const struct syscall *call, lon
 {
     (void)thread;
     uint64_t start = call->arguments[0], size = call->arguments[1];
-    if (call->number != SYS_mprotect || result || call->arguments[2] & (PROT_WRITE | PROT_EXEC) ||
-        probes.memory == &careful_probes || tracks_value_origins())
+    if (call->number != SYS_mprotect || result || call->arguments[2] & (PROT_WRITE | PROT_EXEC) || is_careful ||
+        tracks_value_origins())
         return;
     struct region region;
     if (!space_find(start, &region) ||
         (region.kind == REGION_FILE && shadow_find(start, size, SHADOW_UNDEFINED) == size))
         return;
     world_stop();
-    careful_probes = *probes.memory;
-    careful_probes.plan = careful_plan;
-    careful_probes.step = careful_step;
-    probes.memory = &careful_probes;
+    is_careful = true;
+    memory_probes.plan = careful_plan;
+    memory_probes.step = careful_step;
     probes_changed();
     world_resume();
 }

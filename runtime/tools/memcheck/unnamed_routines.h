@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/core/module.h"
-#include "runtime/core/probes.h"
+#include "runtime/tools/definedness/definedness.h"
 
 // Before any code of this static executable runs.
 void unnamed_routines_expect(const struct module *stripped);

@@ -3,7 +3,7 @@
 
 #include "runtime/core/tool.h"
 
-// For struct memory_probes: the stack pointer has risen from `start` to `end`. Lean.
+// The stack pointer has risen from `start` to `end`. Lean.
 void unwinding_abandon(struct thread *thread, uint64_t start, uint64_t end);
 // Marks the part of the stack that is next to be used, so that a stray index into it is seen.
 void unwinding_first_thread_started(struct thread *thread);

@@ -24,17 +24,14 @@ struct arch_engine {
     uint8_t lane_mask[64];
     uint8_t spare_vector[64];
 
-    // Where translated code sets guest registers aside.
+    // Where translated code spills guest registers.
     uint64_t scratch[2];             // a block's own two
     uint64_t lookup_rcx, lookup_r11; // from an indirect branch to its target's prefix
     uint64_t borrowed;               // for one instruction
     uint64_t flags;                  // %ax after lahf and seto
 
-    uint64_t previous; // the stack pointer or the count, before an instruction that changes it
+    uint64_t previous; // the count, before a repeated string instruction
     uint64_t lookup_target;
-    uint8_t
-        forbidding_flags[2][32]; // in each byte, the shadow flags that a store may not simply clear: unchecked, checked
-    uint64_t undefined_flags, unusual_flags; // in each byte, SHADOW_UNDEFINED and all the others
     uint64_t zero;
     bool has_lent_gs; // see service_lend_gs()
 
@@ -42,31 +39,6 @@ struct arch_engine {
     uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;
     uint8_t *interrupt_with_vector[3][16]; // takes a spare vector back first; by its size / 32 and its number
     void (*service_exit)(struct thread *thread);
-};
-
-// How to get from a host address in a block to exact guest state. It holds until the next site.
-struct fault_site {
-    uint16_t host_offset, guest_offset;
-    uint8_t state;                    // enum site_state
-    uint8_t borrowed;                 // the register, with SITE_BORROWED
-    uint8_t spare_vector, spare_size; // a vector register that is set aside, if the size is not 0
-};
-
-enum site_state {
-    SITE_SCRATCH_0 = 1, // set aside
-    SITE_SCRATCH_1 = 2,
-    SITE_FLAGS = 4,
-    SITE_LOOKUP = 8,
-    SITE_BORROWED = 16,
-    SITE_PUSHED = 32,      // a call's return address is already on the stack
-    SITE_VERBATIM = 64,    // guest instructions follow one for one, at their own lengths
-    SITE_LOOP_COUNT = 128, // the second scratch register holds instructions that have yet to be counted
-};
-
-struct arch_block {
-    uint8_t scratch[2]; // registers that none of its instructions use; 0 where there is none
-    uint16_t site_count;
-    const struct fault_site *sites;
 };
 
 struct arch_fault {

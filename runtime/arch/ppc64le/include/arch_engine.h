@@ -4,15 +4,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch_emitter.h"
+
 enum {
     ARCH_THUNK_SIZE = 64,
     ARCH_ALL_FLAGS = 0,         // probes put the flags back at once, so the core need not look for where they are dead
     ARCH_JUMP_REACH = 32 << 20, // of a direct jump
     ARCH_TRAP_PASSES = 0,       // whether the pc is past an instruction that raised SIGTRAP
 };
-
-// The registers that translated code borrows, by their usual purpose. The first two are an even-odd pair.
-enum scratch { ADDRESS, VALUE, SPARE, CONDITIONS, TRACE_POINTER, SCRATCH_COUNT };
 
 // extended_state.S knows this layout.
 struct extended_state {
@@ -22,8 +21,6 @@ struct extended_state {
     uint64_t fpscr;
     uint32_t vrsave;
 };
-
-enum { MOST_WITNESSES = 4 };
 
 // What the guest has loaded since its load-reserve: see emit_reservation.c.
 struct reservation {
@@ -37,7 +34,7 @@ struct reservation {
 
 struct arch_engine {
     struct extended_state extended;
-    uint64_t scratch[SCRATCH_COUNT]; // where the guest's values are set aside
+    uint64_t scratch[SCRATCH_COUNT]; // where the guest's values are spilled
     uint64_t lookup_target;
     uint64_t previous; // an address, before an instruction that may replace its base
     struct reservation reservation;
@@ -48,22 +45,7 @@ struct arch_engine {
         uint64_t stack_pointer, toc;
     } callers[64];
 
-    uint64_t shadow_offset;
-    uint64_t
-        forbidding_flags[2]; // in each byte, the shadow flags that a store may not simply clear: unchecked, checked
     uint8_t *call_service, *exit, *resume, *interrupt; // trampolines
-};
-
-// An instruction of a block that faults on the guest's behalf. Any other that faults is a probe.
-struct fault_site {
-    uint16_t host_offset, guest_offset;
-    uint8_t held; // a bit for each enum scratch that is set aside
-};
-
-struct arch_block {
-    uint8_t scratch[SCRATCH_COUNT]; // registers that none of its instructions use
-    uint16_t site_count;
-    const struct fault_site *sites;
 };
 
 struct arch_fault {

@@ -2,7 +2,7 @@
 // test join it, neighbouring ones become one range, and one that an earlier test has covered needs none. If the test
 // fails, the precise version takes over from there and tests each access at its own instruction.
 #include "runtime/arch/amd64/decode.h"
-#include "runtime/arch/amd64/emitter.h"
+#include "runtime/tools/memcheck/probes.h"
 
 enum { LONGEST_RANGE = 256, NO_ANCHOR = -1 };
 
@@ -48,21 +48,21 @@ static bool undo_change(struct memory *memory, const struct instruction *instruc
 
 // Rewrites an address for the registers as they were before `instruction`. False if that cannot be done, or if the
 // instruction can make shadow other than zero, as a new stack frame does.
-static bool move_address_up(const struct block_source *source, struct memory *memory, unsigned index)
+static bool move_address_up(const struct emitter *emitter, struct memory *memory, unsigned index)
 {
-    const struct instruction *instruction = &source->instructions[index];
-    bool makes_frame =
-        instruction->stack_change < 0 && (instruction->stack_effect == STACK_CONSTANT || source->frame.uses_red_zone);
+    const struct instruction *instruction = &emitter->source->instructions[index];
+    bool makes_frame = instruction->stack_change < 0 &&
+                       (instruction->stack_effect == STACK_CONSTANT || checks_of(emitter)->frame.uses_red_zone);
     if (instruction->stack_effect > STACK_CONSTANT || makes_frame)
         return false;
     return undo_change(memory, instruction, memory->base, 1) &&
            undo_change(memory, instruction, memory->index, memory->scale);
 }
 
-static bool move_up_to(const struct block_source *source, struct probe *probe, unsigned anchor)
+static bool move_up_to(const struct emitter *emitter, struct probe *probe, unsigned anchor)
 {
     for (; probe->anchor > anchor; probe->anchor--)
-        if (!move_address_up(source, &probe->memory, probe->anchor - 1))
+        if (!move_address_up(emitter, &probe->memory, probe->anchor - 1))
             return false;
     return true;
 }
@@ -75,9 +75,10 @@ static int64_t end_of(const struct probe *probe)
 // Once a probe has passed, its bytes have zero shadow, and nothing in a clean block changes that.
 static bool is_already_known(const struct emitter *emitter, struct probe probe)
 {
-    for (unsigned i = emitter->probe_count; i-- > 0;) {
-        const struct probe *earlier = &emitter->probes[i];
-        if (!move_up_to(emitter->source, &probe, earlier->anchor))
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
+    for (unsigned i = state->probe_count; i-- > 0;) {
+        const struct probe *earlier = &state->probes[i];
+        if (!move_up_to(emitter, &probe, earlier->anchor))
             return false;
         if (earlier->shape == SHAPE_PLAIN && probe.anchor == earlier->anchor &&
             same_registers(probe.memory, earlier->memory) &&
@@ -90,10 +91,11 @@ static bool is_already_known(const struct emitter *emitter, struct probe probe)
 // A read of bytes that the block has only just defined would fail every time if it were tested first.
 static bool overlaps_write(const struct emitter *emitter, const struct probe *probe, const struct probe *moved)
 {
-    for (unsigned i = emitter->probe_count; i-- > 0 && emitter->probes[i].anchor >= moved->anchor;) {
-        const struct probe *earlier = &emitter->probes[i];
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
+    for (unsigned i = state->probe_count; i-- > 0 && state->probes[i].anchor >= moved->anchor;) {
+        const struct probe *earlier = &state->probes[i];
         struct probe beside = earlier->anchor == moved->anchor ? *moved : *probe;
-        if (earlier->kind == ACCESS_WRITE && move_up_to(emitter->source, &beside, earlier->anchor) &&
+        if (earlier->kind == ACCESS_WRITE && move_up_to(emitter, &beside, earlier->anchor) &&
             same_registers(beside.memory, earlier->memory) && beside.memory.displacement < end_of(earlier) &&
             end_of(&beside) > earlier->memory.displacement)
             return true;
@@ -104,7 +106,7 @@ static bool overlaps_write(const struct emitter *emitter, const struct probe *pr
 static bool try_anchor(const struct emitter *emitter, struct probe *probe, int anchor)
 {
     struct probe moved = *probe;
-    if (anchor == NO_ANCHOR || !move_up_to(emitter->source, &moved, anchor) ||
+    if (anchor == NO_ANCHOR || !move_up_to(emitter, &moved, anchor) ||
         (probe->kind != ACCESS_WRITE && overlaps_write(emitter, probe, &moved)))
         return false;
     *probe = moved;
@@ -121,11 +123,12 @@ static int nearest_free_flags(const struct block_source *source, int index, int 
 
 static bool try_merge(struct emitter *emitter, const struct probe *probe)
 {
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
     // Library code passes over a store that begins in a posted buffer, so its stores stay apart.
-    if (emitter->source->check == CHECK_STORES_DEFINE)
+    if (checks_of(emitter)->level == CHECK_STORES_DEFINE)
         return false;
-    for (unsigned i = emitter->probe_count; i-- > 0 && emitter->probes[i].anchor >= probe->anchor;) {
-        struct probe *other = &emitter->probes[i];
+    for (unsigned i = state->probe_count; i-- > 0 && state->probes[i].anchor >= probe->anchor;) {
+        struct probe *other = &state->probes[i];
         int64_t start = probe->memory.displacement < other->memory.displacement ? probe->memory.displacement
                                                                                 : other->memory.displacement;
         int64_t end = end_of(probe) > end_of(other) ? end_of(probe) : end_of(other);
@@ -147,6 +150,7 @@ struct planner {
 
 static void place_probe(struct emitter *emitter, struct planner *planner, struct probe probe)
 {
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
     if (probe.shape != SHAPE_PLAIN) {
         *planner = (struct planner){NO_ANCHOR, probe.anchor + 1};
     } else if (is_already_known(emitter, probe)) {
@@ -158,7 +162,7 @@ static void place_probe(struct emitter *emitter, struct planner *planner, struct
         if (try_merge(emitter, &probe))
             return;
     }
-    emitter->probes[emitter->probe_count++] = probe;
+    state->probes[state->probe_count++] = probe;
 }
 
 static struct probe probe_for(const struct emitter *emitter, unsigned index, const struct access *access)
@@ -166,7 +170,7 @@ static struct probe probe_for(const struct emitter *emitter, unsigned index, con
     const struct instruction *instruction = &emitter->source->instructions[index];
     // A masked store defines only some bytes, so like a read it passes only if all are defined already.
     bool defines =
-        access->shape == SHAPE_PLAIN && (access->kind == ACCESS_WRITE || emitter->source->check < CHECK_LOADER);
+        access->shape == SHAPE_PLAIN && (access->kind == ACCESS_WRITE || checks_of(emitter)->level < CHECK_LOADER);
     return (struct probe){
         .memory = operand_memory(emitter, instruction, access->operand),
         .size = access->size,
@@ -179,60 +183,24 @@ static struct probe probe_for(const struct emitter *emitter, unsigned index, con
     };
 }
 
-void plan_probes(struct emitter *emitter)
+void arch_plan_checks(struct emitter *emitter)
 {
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
     const struct block_source *source = emitter->source;
     struct planner planner = {NO_ANCHOR, 0};
-    for (unsigned index = 0; index < source->count && source->check != CHECK_NOTHING; index++) {
+    state->probe_count = 0;
+    for (unsigned index = 0; index < source->count; index++) {
         const struct instruction *instruction = &source->instructions[index];
         for (const struct access *access = instruction->accesses;
              access < instruction->accesses + instruction->access_count; access++) {
-            if (access->kind == ACCESS_READ && source->check < CHECK_LOADER && access->shape <= SHAPE_GATHER)
+            if (access->kind == ACCESS_READ && checks_of(emitter)->level < CHECK_LOADER &&
+                access->shape <= SHAPE_GATHER)
                 continue;
             if (emitter->precise)
-                emitter->probes[emitter->probe_count++] = probe_for(emitter, index, access);
+                state->probes[state->probe_count++] = probe_for(emitter, index, access);
             else
                 place_probe(emitter, &planner, probe_for(emitter, index, access));
         }
     }
-}
-
-static bool is_vector(ZydisRegister reg)
-{
-    return reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31;
-}
-
-// Only an instruction with a VEX or EVEX prefix replaces the whole of a register.
-static bool replaces_destination(const struct instruction *instruction)
-{
-    const ZydisDecodedInstruction *decoded = &instruction->arch.decoded;
-    const ZydisDecodedOperand *to = &instruction->arch.operands[0];
-    bool is_whole = decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX ||
-                    (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && !decoded->raw.evex.aaa);
-    return is_whole && decoded->operand_count && to->type == ZYDIS_OPERAND_TYPE_REGISTER && is_vector(to->reg.value) &&
-           to->actions == ZYDIS_OPERAND_ACTION_WRITE;
-}
-
-struct spare_vector find_spare_vector(const struct block_source *source, unsigned index)
-{
-    uint32_t read = 0;
-    for (; index < source->count; index++) {
-        const struct instruction *instruction = &source->instructions[index];
-        const struct arch_instruction *arch = &instruction->arch;
-        // Zydis shows no operands for vzeroupper and the xsave family, and gathers keep some lanes.
-        if ((instruction->access_count && instruction->accesses[0].shape > SHAPE_MASKED) ||
-            !arch->decoded.operand_count)
-            break;
-        bool replaces = replaces_destination(instruction);
-        for (unsigned i = replaces; i < arch->decoded.operand_count; i++)
-            if (arch->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER && is_vector(arch->operands[i].reg.value))
-                read |= 1U << ZydisRegisterGetId(arch->operands[i].reg.value);
-        int number = replaces ? ZydisRegisterGetId(arch->operands[0].reg.value) : 16;
-        // A wider test than the code's own would leave upper halves in use, which slows SSE code down.
-        if (number < 16 && !(read >> number & 1)) {
-            unsigned size = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, arch->operands[0].reg.value) / 8;
-            return (struct spare_vector){number, size, min_u64(size, 32), index};
-        }
-    }
-    return (struct spare_vector){0};
+    emitter->needs_scratch |= state->probe_count;
 }

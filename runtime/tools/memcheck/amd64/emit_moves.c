@@ -1,7 +1,7 @@
 // The precise step's commonest cases, as code of their own. Programs copy padding all the time, and a call to the step
 // would cost them several times what the copy does. Anything unusual still goes on to that call.
-#include "runtime/arch/amd64/emitter.h"
 #include "runtime/tools/definedness/registers.h"
+#include "runtime/tools/memcheck/probes.h"
 
 struct shortcut_emitter {
     struct emitter *emitter;
@@ -15,12 +15,12 @@ struct shortcut_emitter {
 
 static struct memory register_shadow_at(const struct shortcut_emitter *out, unsigned offset)
 {
-    return variable((uint8_t *)register_shadow_of(out->emitter->engine->thread)->cells + offset);
+    return variable((uint8_t *)register_shadow_of(out->emitter->thread)->cells + offset);
 }
 
 static struct memory taint_word(const struct shortcut_emitter *out, unsigned bit)
 {
-    return variable(&out->emitter->engine->thread->taint.words[bit / 32]);
+    return variable(&out->emitter->thread->taint.words[bit / 32]);
 }
 
 static unsigned word_size(struct operand operand)
@@ -52,7 +52,7 @@ static void emit_store_scratch(const struct shortcut_emitter *out, unsigned size
 static void require_usual_memory(struct shortcut_emitter *out, unsigned size)
 {
     emit_union(out, out->shadow, size);
-    emit_test(out->code, 8, variable(&out->emitter->engine->arch.unusual_flags), out->scratch);
+    emit_test(out->code, 8, variable(&checks_of(out->emitter)->arch.unusual_flags), out->scratch);
     refuse_if_not_zero(out);
 }
 
@@ -140,7 +140,7 @@ static void emit_transformation(const struct shortcut_emitter *out)
 // If the scratch register says that undefined bits went there.
 static void emit_copy_origin(const struct shortcut_emitter *out, unsigned to_cell, unsigned from_cell)
 {
-    const origin_id *origins = register_shadow_of(out->emitter->engine->thread)->origins;
+    const origin_id *origins = register_shadow_of(out->emitter->thread)->origins;
     emit_and_constant(out->code, 8, out->scratch, -1);
     uint8_t *defined = emit_skip_if(out->code, IF_EQUAL);
     emit_load(out->code, sizeof *origins, out->scratch, variable(&origins[from_cell]));
@@ -173,7 +173,7 @@ static void emit_shadow_bytes(const struct shortcut_emitter *out, unsigned offse
 {
     struct operand from = out->plan->inputs[0];
     emit_load(out->code, word_size(from), out->scratch, register_shadow_at(out, from.place + offset));
-    emit_arithmetic(out->code, OP_AND, 8, out->scratch, variable(&out->emitter->engine->arch.undefined_flags));
+    emit_arithmetic(out->code, OP_AND, 8, out->scratch, variable(&checks_of(out->emitter)->arch.undefined_flags));
 }
 
 static void emit_to_memory(struct shortcut_emitter *out)
@@ -220,7 +220,7 @@ static void emit_if_defined(struct shortcut_emitter *out)
 // Returns false if the plan's memory operand takes more than a plain address.
 static bool find_shadow(struct shortcut_emitter *out)
 {
-    const struct instruction *instruction = current_instruction(out->emitter);
+    const struct instruction *instruction = out->emitter->instruction;
     if (!instruction->access_count)
         return true;
     struct memory memory = operand_memory(out->emitter, instruction, instruction->accesses[0].operand);
@@ -241,10 +241,8 @@ static enum shortcut usable_shortcut(const struct emitter *emitter, const struct
 void emit_shortcut(struct emitter *emitter, const void *opaque_plan)
 {
     const struct step_plan *plan = opaque_plan;
-    struct shortcut_emitter out = {.emitter = emitter,
-                                   .code = &emitter->engine->cold,
-                                   .plan = plan,
-                                   .scratch = emitter->block->arch.scratch[TEMPORARY]};
+    struct shortcut_emitter out = {
+        .emitter = emitter, .code = emitter->cold, .plan = plan, .scratch = emitter->scratch[TEMPORARY]};
     enum shortcut shortcut = usable_shortcut(emitter, plan);
     if (shortcut == SHORTCUT_NONE || !find_shadow(&out))
         return;

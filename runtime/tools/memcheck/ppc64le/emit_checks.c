@@ -1,6 +1,6 @@
 // The inline part of memory checking: tests of the taint mask and of shadow memory. When one fails, a clean block
 // jumps into its precise version, and the precise version calls the tool's step for that one instruction.
-#include "runtime/arch/ppc64le/emitter.h"
+#include "runtime/tools/memcheck/probes.h"
 
 enum { LARGEST_INLINE_ACCESS = 32, TAINT_HALVES = 2 * ARCH_TAINT_WORDS };
 
@@ -20,22 +20,23 @@ static void pass_if(struct emitter *emitter, struct outcomes *outcomes, enum con
     outcomes->passes[outcomes->pass_count++] = emit_skip_if(emitter->code, condition);
 }
 
-static bool is_probed(const struct block_source *source, const struct instruction *instruction)
+void arch_probes_start(struct arch_probe_state *state)
 {
-    return source->check >= CHECK_LOADER ? instruction->access_count : source->check && writes_memory(instruction);
+    const uint64_t each_byte = 0x0101010101010101;
+    state->shadow_offset = SHADOW_OFFSET;
+    state->forbidding_flags[false] = ~(SHADOW_DEFINEDNESS * each_byte);
+    state->forbidding_flags[true] = state->forbidding_flags[false] | SHADOW_RELEASED * each_byte;
 }
 
-bool has_checks(const struct block_source *source)
+// Each access is tested at its own instruction.
+void arch_plan_checks(struct emitter *emitter)
 {
-    for (unsigned i = 0; i < source->count; i++)
-        if (is_probed(source, &source->instructions[i]))
-            return true;
-    return source->check >= CHECK_VDSO;
+    (void)emitter;
 }
 
 static void emit_taint_test(struct emitter *emitter, struct outcomes *outcomes, struct taint_mask touched)
 {
-    const uint16_t *taint = (const uint16_t *)emitter->engine->thread->taint.words;
+    const uint16_t *taint = (const uint16_t *)emitter->thread->taint.words;
     int value = emitter->scratch[VALUE];
     for (unsigned half = 0; half < TAINT_HALVES; half++) {
         uint16_t bits = touched.words[half / 2] >> half % 2 * 16;
@@ -52,9 +53,9 @@ static void emit_taint_test(struct emitter *emitter, struct outcomes *outcomes, 
 static void emit_shadow_test(struct emitter *emitter, struct outcomes *outcomes)
 {
     const struct access *access = &emitter->instruction->accesses[0];
-    struct arch_engine *arch = &emitter->engine->arch;
+    struct arch_probe_state *arch = &checks_of(emitter)->arch;
     struct area *code = emitter->code;
-    enum check_level check = emitter->source->check;
+    enum check_level check = checks_of(emitter)->level;
     if (access->shape != SHAPE_PLAIN || access->size > LARGEST_INLINE_ACCESS)
         return;
     int shadow = emit_address(emitter, ADDRESS), flags = emitter->scratch[VALUE], spare = emitter->scratch[SPARE];
@@ -88,12 +89,10 @@ static void emit_step(struct emitter *emitter)
 {
     struct service step = {
         .function = emitter->instruction->flow == FLOW_NEXT ? service_step : service_exact_step,
-        .data = probes.memory->plan(&emitter->engine->arena, emitter->instruction, emitter->source->check),
-        .numbers = {emitter->held},
+        .data = memory_probes.plan(emitter->arena, emitter->instruction, checks_of(emitter)->level),
     };
-    for (enum scratch which = 0; which < SCRATCH_COUNT; which++)
-        step.numbers[1] |= emitter->scratch[which] << REGISTER_NUMBER_BITS * which;
-    emit_service_call(emitter, step);
+    emitter_describe_scratch(emitter, &step);
+    arch_emit_call(emitter, step);
 }
 
 // What runs on into this has failed too.
@@ -102,51 +101,50 @@ static void emit_outcomes(struct emitter *emitter, struct outcomes *outcomes, un
     while (outcomes->failure_count)
         emit_land(emitter->code, outcomes->failures[--outcomes->failure_count]);
     emit_restore_conditions(emitter);
-    if (emitter->precise) {
+    if (emitter->precise)
         emit_step(emitter);
-    } else {
-        emit_exit(emitter, (struct exit){.reason = EXIT_PRECISE, .detail = precise_entry, .block = emitter->block});
-    }
+    else
+        emit_way_to_precise(emitter, precise_entry);
     while (outcomes->pass_count)
         emit_land(emitter->code, outcomes->passes[--outcomes->pass_count]);
     emit_restore_conditions(emitter);
 }
 
-void emit_taint_guard(struct emitter *emitter)
+// Both versions of a checked block hold the same registers throughout, so the clean one can jump into the precise one
+// ahead of any instruction.
+void arch_emit_taint_guard(struct emitter *emitter, const struct taint_mask *touched)
 {
     struct outcomes outcomes = {0};
-    struct taint_mask touched = {0};
-    if (emitter->source->check < CHECK_VDSO)
+    bool has_checks = touched;
+    for (unsigned i = 0; i < emitter->source->count; i++)
+        has_checks |= is_probed(checks_of(emitter)->level, &emitter->source->instructions[i]);
+    if (has_checks)
+        emitter_hold_for_probes(emitter);
+    if (!touched)
         return;
-    for (unsigned index = 0; index < emitter->source->count; index++) {
-        struct taint_mask own = probes.memory->touched(&emitter->source->instructions[index]);
-        for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++)
-            touched.words[word] |= own.words[word];
-    }
     emit_save_conditions(emitter);
-    if (!probes.memory->steps_everywhere) {
-        emit_taint_test(emitter, &outcomes, touched);
+    if (!memory_probes.steps_everywhere) {
+        emit_taint_test(emitter, &outcomes, *touched);
         pass_if(emitter, &outcomes, ALWAYS);
     }
     emit_outcomes(emitter, &outcomes, PRECISE_FROM_START);
 }
 
-void emit_checks(struct emitter *emitter)
+void arch_emit_checks(struct emitter *emitter)
 {
-    const struct block_source *source = emitter->source;
-    bool tests_taint = emitter->precise && source->check >= CHECK_VDSO;
-    bool tests_shadow = is_probed(source, emitter->instruction);
+    bool tests_taint = emitter->precise && checks_of(emitter)->level >= CHECK_VDSO;
+    bool tests_shadow = is_probed(checks_of(emitter)->level, emitter->instruction);
     struct outcomes outcomes = {0};
     if (!tests_taint && !tests_shadow)
         return;
     emit_save_conditions(emitter);
-    if (!tests_taint || !probes.memory->steps_everywhere) {
+    if (!tests_taint || !memory_probes.steps_everywhere) {
         if (tests_taint)
-            emit_taint_test(emitter, &outcomes, probes.memory->touched(emitter->instruction));
+            emit_taint_test(emitter, &outcomes, definedness_touched(emitter->instruction));
         if (tests_shadow)
             emit_shadow_test(emitter, &outcomes);
         else
             pass_if(emitter, &outcomes, ALWAYS);
     }
-    emit_outcomes(emitter, &outcomes, emitter->instruction - source->instructions);
+    emit_outcomes(emitter, &outcomes, emitter->index);
 }

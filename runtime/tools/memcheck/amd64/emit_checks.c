@@ -1,25 +1,39 @@
 // The inline part of memory checking: tests of the taint mask and of shadow memory. When one fails, a clean block
 // jumps into its precise version, and the precise version calls the tool's step for that one instruction.
-#include "runtime/arch/amd64/emitter.h"
-#include "runtime/core/services.h"
+#include "runtime/tools/memcheck/probes.h"
+
+void arch_probes_start(struct arch_probe_state *state)
+{
+    for (size_t is_checked = 0; is_checked <= 1; is_checked++)
+        memset(state->forbidding_flags[is_checked], ~SHADOW_DEFINEDNESS | (is_checked ? SHADOW_RELEASED : 0),
+               sizeof *state->forbidding_flags);
+    state->undefined_flags = SHADOW_UNDEFINED * 0x0101010101010101ULL;
+    state->unusual_flags = ~state->undefined_flags;
+}
+
+static void add_failure(struct emitter *emitter, uint8_t *jump)
+{
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
+    state->failures[state->failure_count++] = jump;
+}
 
 static void fail_if_not_zero(struct emitter *emitter)
 {
-    emitter->failures[emitter->failure_count++] = emit_jump_if(emitter->code, IF_NOT_EQUAL, NULL);
+    add_failure(emitter, emit_jump_if(emitter->code, IF_NOT_EQUAL, NULL));
 }
 
 // Points the failed tests at the way to the precise step, which goes on at the current place.
 static void resolve_failures(struct emitter *emitter, unsigned precise_entry)
 {
-    struct engine *engine = emitter->engine;
-    struct area *cold = &engine->cold;
-    if (!emitter->failure_count)
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
+    struct area *cold = emitter->cold;
+    if (!state->failure_count)
         return;
-    while (emitter->failure_count)
-        arch_patch_jump(emitter->failures[--emitter->failure_count], cold->at);
+    while (state->failure_count)
+        arch_patch_jump(state->failures[--state->failure_count], cold->at);
     if (emitter->precise) {
-        const void *plan = probes.memory->plan(&engine->arena, current_instruction(emitter), emitter->source->check);
-        if (!probes.memory->steps_everywhere)
+        const void *plan = memory_probes.plan(emitter->arena, emitter->instruction, checks_of(emitter)->level);
+        if (!memory_probes.steps_everywhere)
             emit_shortcut(emitter, plan);
         emitter_emit_flags_restore(emitter, cold);
         emitter_call(emitter, cold, (struct service){.function = service_step, .data = plan});
@@ -27,44 +41,29 @@ static void resolve_failures(struct emitter *emitter, unsigned precise_entry)
         emit_jump(cold, emitter->code->at);
         return;
     }
-    emitter_emit_flags_restore(emitter, cold);
-    emit_loop_count_end(emitter, cold);
-    if (emitter->spare.size)
-        emit_load_vector(cold, emitter->spare.size, emitter->spare.number, variable(engine->arch.spare_vector));
-    if (!(emitter->state & SITE_SCRATCH_0))
-        emit_store(cold, 8, variable(&engine->arch.scratch[TEMPORARY]), emitter->block->arch.scratch[TEMPORARY]);
-    uint8_t *patch = emit_jump(cold, NULL);
-    emit_exit_stub(engine, (struct exit){.reason = EXIT_PRECISE, .detail = precise_entry, .block = emitter->block},
-                   patch);
+    emit_way_to_precise(emitter, precise_entry);
 }
 
 static void emit_taint_test(struct emitter *emitter, struct taint_mask touched)
 {
-    if (probes.memory->steps_everywhere) {
-        emitter->failures[emitter->failure_count++] = emit_jump(emitter->code, NULL);
+    if (memory_probes.steps_everywhere) {
+        add_failure(emitter, emit_jump(emitter->code, NULL));
         return;
     }
     for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++) {
         if (!touched.words[word])
             continue;
         emitter_free_flags(emitter);
-        emit_test_constant(emitter->code, 4, variable(&emitter->engine->thread->taint.words[word]),
-                           touched.words[word]);
+        emit_test_constant(emitter->code, 4, variable(&emitter->thread->taint.words[word]), touched.words[word]);
         fail_if_not_zero(emitter);
     }
 }
 
-void emit_taint_guard(struct emitter *emitter)
+void arch_emit_taint_guard(struct emitter *emitter, const struct taint_mask *touched)
 {
-    if (emitter->source->check < CHECK_VDSO)
+    if (!touched)
         return;
-    struct taint_mask touched = {0};
-    for (unsigned index = 0; index < emitter->source->count; index++) {
-        struct taint_mask own = probes.memory->touched(&emitter->source->instructions[index]);
-        for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++)
-            touched.words[word] |= own.words[word];
-    }
-    emit_taint_test(emitter, touched);
+    emit_taint_test(emitter, *touched);
     resolve_failures(emitter, PRECISE_FROM_START);
 }
 
@@ -107,14 +106,14 @@ static bool suits_vector(const struct batch *batch, unsigned size)
 
 static bool suits_scratch(const struct emitter *emitter, const struct batch *batch, struct memory shadow, unsigned size)
 {
-    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    int scratch = emitter->scratch[TEMPORARY];
     return batch->may_use_scratch && size >= 8 && shadow.base != scratch && shadow.index != scratch;
 }
 
 static void finish_batch(struct emitter *emitter, struct batch *batch)
 {
     if (batch->words == 1)
-        emit_test_self(emitter->code, emitter->block->arch.scratch[TEMPORARY]);
+        emit_test_self(emitter->code, emitter->scratch[TEMPORARY]);
     if (batch->words)
         fail_if_not_zero(emitter);
     batch->words = 0;
@@ -129,7 +128,7 @@ static void finish_batch(struct emitter *emitter, struct batch *batch)
 static void add_to_batch(struct emitter *emitter, struct batch *batch, struct memory shadow, unsigned size)
 {
     struct area *code = emitter->code;
-    int scratch = emitter->block->arch.scratch[TEMPORARY];
+    int scratch = emitter->scratch[TEMPORARY];
     struct pieces pieces = cut(shadow, size, suits_vector(batch, size) ? batch->vector.width : 8);
     for (unsigned i = 0; i < pieces.count; i++) {
         if (suits_vector(batch, size)) {
@@ -150,24 +149,26 @@ static void add_to_batch(struct emitter *emitter, struct batch *batch, struct me
 
 static void fail_in_cold_code(struct emitter *emitter)
 {
-    emitter->failures[emitter->failure_count++] = emit_jump_if(&emitter->engine->cold, IF_NOT_EQUAL, NULL);
+    add_failure(emitter, emit_jump_if(emitter->cold, IF_NOT_EQUAL, NULL));
 }
 
 // Tests a store's shadow. If that is merely undefined, cold code defines it and comes back.
 static void emit_store_probe(struct emitter *emitter, struct batch *batch, struct memory shadow, unsigned size)
 {
-    struct area *cold = &emitter->engine->cold;
-    const uint8_t *forbidding_flags = emitter->engine->arch.forbidding_flags[emitter->source->check >= CHECK_LOADER];
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
+    struct area *cold = emitter->cold;
+    const uint8_t *forbidding_flags =
+        checks_of(emitter)->arch.forbidding_flags[checks_of(emitter)->level >= CHECK_LOADER];
     struct memory forbidding = variable(forbidding_flags);
-    unsigned first_failure = emitter->failure_count;
+    unsigned first_failure = state->failure_count;
     struct batch own = {.vector = batch->vector, .may_use_scratch = batch->may_use_scratch && size > 8};
     add_to_batch(emitter, &own, shadow, size);
     bool in_vector = own.has_vector, in_scratch = own.words;
     finish_batch(emitter, &own);
 
-    while (emitter->failure_count > first_failure)
-        arch_patch_jump(emitter->failures[--emitter->failure_count], cold->at);
-    if (emitter->source->check == CHECK_STORES_DEFINE) {
+    while (state->failure_count > first_failure)
+        arch_patch_jump(state->failures[--state->failure_count], cold->at);
+    if (checks_of(emitter)->level == CHECK_STORES_DEFINE) {
         // The library is filling a posted buffer, which the wrappers mark when the operation ends.
         emit_test_constant(cold, 1, shadow, SHADOW_PENDING);
         emit_jump_if(cold, IF_NOT_EQUAL, emitter->code->at);
@@ -180,7 +181,7 @@ static void emit_store_probe(struct emitter *emitter, struct batch *batch, struc
         for (unsigned i = 0; i < vectors.count; i++)
             emit_vector(cold, VECTOR_STORE, vectors.size, own.vector.number, piece(vectors, i));
     } else if (in_scratch) {
-        emit_test(cold, 8, forbidding, emitter->block->arch.scratch[TEMPORARY]);
+        emit_test(cold, 8, forbidding, emitter->scratch[TEMPORARY]);
         fail_in_cold_code(emitter);
         emit_clear(cold, shadow, size);
     } else {
@@ -199,7 +200,7 @@ static void emit_gather_probe(struct emitter *emitter, const struct probe *probe
 {
     struct access access = {.size = probe->size, .operand = probe->operand};
     emit_save_lane_indexes(emitter, &access);
-    for (unsigned lane = 0; lane < gather_lanes(current_instruction(emitter), &access); lane++)
+    for (unsigned lane = 0; lane < gather_lanes(emitter->instruction, &access); lane++)
         add_to_batch(emitter, &(struct batch){0}, shadow_operand(emit_lane_address(emitter, &access, lane)),
                      probe->size);
 }
@@ -221,11 +222,11 @@ static void emit_probe(struct emitter *emitter, struct batch *batch, const struc
     if (probe->shape == SHAPE_GATHER) {
         emit_gather_probe(emitter, probe);
     } else if (probe->shape != SHAPE_PLAIN) {
-        emitter->failures[emitter->failure_count++] = emit_jump(emitter->code, NULL);
+        add_failure(emitter, emit_jump(emitter->code, NULL));
     } else if (probe->is_push) {
         emit_clear(emitter->code, shadow_operand(probe->memory), probe->size);
     } else {
-        struct memory memory = emitter_reachable(emitter, probe->memory, emitter->block->arch.scratch[TEMPORARY]);
+        struct memory memory = emitter_reachable(emitter, probe->memory, emitter->scratch[TEMPORARY]);
         if (probe->kind == ACCESS_WRITE)
             emit_store_probe(emitter, batch, shadow_operand(memory), probe->size);
         else
@@ -242,13 +243,9 @@ static struct batch prepare_batch(struct emitter *emitter, const struct probe *f
         if (probe->anchor == emitter->index && probe->shape == SHAPE_PLAIN)
             widest = max_u64(widest, probe->size);
     // The precise step may need the value that any register has now.
-    if (widest >= 32 && !emitter->precise && !emitter->spare.size) {
-        emitter->spare = find_spare_vector(emitter->source, emitter->index);
-        if (emitter->spare.size)
-            emit_store_vector(emitter->code, emitter->spare.size, variable(emitter->engine->arch.spare_vector),
-                              emitter->spare.number);
-    }
-    batch.vector = emitter->spare;
+    if (widest >= 32 && !emitter->precise)
+        emitter_spill_vector(emitter);
+    batch.vector = emitter->arch.spare;
     for (const struct probe *probe = first; probe < past; probe++) {
         if (probe->anchor != emitter->index || probe->is_push)
             continue;
@@ -259,26 +256,27 @@ static struct batch prepare_batch(struct emitter *emitter, const struct probe *f
             (probe->size > 16 && !suits_vector(&batch, probe->size)))
             emitter_scratch(emitter, TEMPORARY);
     }
-    batch.may_use_scratch = emitter->state & SITE_SCRATCH_0;
+    batch.may_use_scratch = emitter->arch.state & SITE_SCRATCH_0;
     return batch;
 }
 
-void emit_checks(struct emitter *emitter)
+void arch_emit_checks(struct emitter *emitter)
 {
-    const struct probe *first = emitter->probes, *past = first + emitter->probe_count;
+    struct arch_probe_state *state = &checks_of(emitter)->arch;
+    const struct probe *first = state->probes, *past = first + state->probe_count;
     while (first < past && first->anchor != emitter->index)
         first++;
     if (first == past && !emitter->precise)
         return;
     struct batch batch = prepare_batch(emitter, first, past);
-    if (emitter->precise && emitter->source->check >= CHECK_VDSO)
-        emit_taint_test(emitter, probes.memory->touched(current_instruction(emitter)));
+    if (emitter->precise && checks_of(emitter)->level >= CHECK_VDSO)
+        emit_taint_test(emitter, definedness_touched(emitter->instruction));
     // Probes that may write shadow come last, so that a read is tested against shadow as it was.
     for (enum step step = 0; step < STEP_COUNT; step++) {
         for (const struct probe *probe = first; probe < past; probe++) {
             if (probe->anchor != emitter->index || step_of(emitter, &batch, probe) != step)
                 continue;
-            if (!emitter->precise && emitter->failure_count > COUNT_OF(emitter->failures) / 2)
+            if (!emitter->precise && state->failure_count > COUNT_OF(state->failures) / 2)
                 resolve_failures(emitter, emitter->index);
             emit_probe(emitter, &batch, probe);
         }

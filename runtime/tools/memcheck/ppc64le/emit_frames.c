@@ -3,8 +3,7 @@
 // A prologue saves registers below the stack pointer before it moves that, and an epilogue loads them after it has
 // moved it back. So the top of a frame, the red zone, is marked at the function's entry and released at its return, and
 // only the rest when the pointer moves.
-#include "runtime/arch/ppc64le/emitter.h"
-#include "runtime/core/space.h"
+#include "runtime/tools/memcheck/probes.h"
 
 enum { LARGEST_INLINE_FRAME = ARCH_RED_ZONE, FRAME_HEADER = 32, RESOLVER_STACK_USE = 2048 };
 
@@ -13,7 +12,7 @@ static void emit_fill(struct emitter *emitter, int32_t offset, int32_t size, uin
 {
     struct area *code = emitter->code;
     int shadow = emitter_scratch(emitter, ADDRESS), value = emitter_scratch(emitter, VALUE);
-    emit_ld(code, shadow, variable(emitter, &emitter->engine->arch.shadow_offset));
+    emit_ld(code, shadow, variable(emitter, &checks_of(emitter)->arch.shadow_offset));
     emit_add(code, shadow, shadow, R1);
     emit_constant(code, value, flags * 0x0101010101010101ULL);
     for (int32_t done = 0; done < size; done += 8)
@@ -22,13 +21,13 @@ static void emit_fill(struct emitter *emitter, int32_t offset, int32_t size, uin
 
 static void emit_mark(struct emitter *emitter, int32_t offset, int32_t size)
 {
-    if (size > LARGEST_INLINE_FRAME || size % 8 || probes.memory->reports_every_frame)
-        emit_service_call(emitter, (struct service){.function = service_mark_frame, .numbers = {offset, size}});
+    if (size > LARGEST_INLINE_FRAME || size % 8 || memory_probes.reports_every_frame)
+        arch_emit_call(emitter, (struct service){.function = service_mark_frame, .numbers = {offset, size}});
     else
         emit_fill(emitter, offset, size, SHADOW_UNDEFINED);
 }
 
-void emit_red_zone_mark(struct emitter *emitter)
+void arch_emit_red_zone_mark(struct emitter *emitter)
 {
     emit_mark(emitter, -ARCH_RED_ZONE, ARCH_RED_ZONE);
 }
@@ -51,7 +50,7 @@ static bool is_alloca(const struct emitter *emitter)
 static void emit_released(struct emitter *emitter, int32_t offset, int32_t size)
 {
     if (size > LARGEST_INLINE_FRAME || size % 8)
-        emit_service_call(emitter, (struct service){.function = service_release_frame, .numbers = {offset, size, R1}});
+        arch_emit_call(emitter, (struct service){.function = service_release_frame, .numbers = {offset, size, R1}});
     else
         emit_fill(emitter, offset, size, SHADOW_UNDEFINED | SHADOW_RELEASED);
 }
@@ -59,7 +58,7 @@ static void emit_released(struct emitter *emitter, int32_t offset, int32_t size)
 // The end of an array of variable length, or of a function that has one.
 static bool may_abandon(const struct emitter *emitter)
 {
-    return emitter->source->frame.allocates && emitter->instruction->stack_effect >= STACK_COMPUTED;
+    return checks_of(emitter)->frame.allocates && emitter->instruction->stack_effect >= STACK_COMPUTED;
 }
 
 // Without an alloca, the frame pointer stays equal to the stack pointer.
@@ -68,54 +67,50 @@ static int32_t stack_change_of(const struct emitter *emitter)
     const struct instruction *instruction = emitter->instruction;
     uint32_t word = instruction->arch.word;
     bool adds_to_frame_pointer = !instruction->arch.prefix && opcode_field(word) == OP_ADDI && ra_field(word) == R31;
-    if (adds_to_frame_pointer && !emitter->source->frame.allocates && (int16_t)word > 0)
+    if (adds_to_frame_pointer && !checks_of(emitter)->frame.allocates && (int16_t)word > 0)
         return (int16_t)word;
     return instruction->stack_change;
 }
 
-void emit_frame_before(struct emitter *emitter)
+void arch_emit_frame_before(struct emitter *emitter)
 {
     const struct instruction *instruction = emitter->instruction;
     uint32_t word = instruction->arch.word;
     int32_t change = stack_change_of(emitter);
-    if (emitter->source->check < CHECK_LOADER || instruction->stack_effect == STACK_UNCHANGED)
-        return;
     // An alloca moves the frame's header down, and gives the old one away.
     int32_t top = writes_memory(instruction) && is_alloca(emitter) ? FRAME_HEADER : -ARCH_RED_ZONE;
     if (is_x_form(word, XO_STDUX))
-        emit_service_call(emitter, (struct service){.function = service_grow_stack, .numbers = {rb_field(word), top}});
+        arch_emit_call(emitter, (struct service){.function = service_grow_stack, .numbers = {rb_field(word), top}});
     else if (change < 0 && change < top)
         emit_mark(emitter, change, top - change);
-    else if (change > ARCH_RED_ZONE && emitter->source->frame.escapes)
+    else if (change > ARCH_RED_ZONE && checks_of(emitter)->frame.escapes)
         emit_released(emitter, 0, change - ARCH_RED_ZONE);
     if (may_abandon(emitter))
-        emit_std(emitter->code, R1, variable(emitter, &emitter->engine->arch.previous));
+        emit_std(emitter->code, R1, variable(emitter, &checks_of(emitter)->previous_stack_pointer));
 }
 
 // ld.so pops a frame and jumps on when it has bound a function. Its own calls have wiped out the marks of dead frames,
 // one of which may be about to be passed to that function.
 static bool leaves_resolver(const struct emitter *emitter)
 {
-    return emitter->source->check == CHECK_LOADER && emitter->instruction->stack_change > 0 &&
+    return checks_of(emitter)->level == CHECK_LOADER && emitter->instruction->stack_change > 0 &&
            source_last(emitter->source)->flow == FLOW_INDIRECT_JUMP;
 }
 
-void emit_frame_after(struct emitter *emitter)
+void arch_emit_frame_after(struct emitter *emitter)
 {
     if (leaves_resolver(emitter)) {
         int bottom = emitter_scratch(emitter, ADDRESS);
         emit_addi(emitter->code, bottom, R1, -RESOLVER_STACK_USE);
-        emit_std(emitter->code, bottom, variable(emitter, &emitter->engine->arch.previous));
+        emit_std(emitter->code, bottom, variable(emitter, &checks_of(emitter)->previous_stack_pointer));
     }
     if (may_abandon(emitter) || leaves_resolver(emitter))
-        emit_service_call(emitter, (struct service){.function = service_abandon_stack});
+        arch_emit_call(emitter, (struct service){.function = service_abandon_stack});
 }
 
-// A function that takes no address can leave no pointer to its frame behind.
-void emit_red_zone_release(struct emitter *emitter)
+void arch_emit_red_zone_release(struct emitter *emitter)
 {
-    if (emitter->source->frame.escapes)
-        emit_released(emitter, -ARCH_RED_ZONE, ARCH_RED_ZONE);
+    emit_released(emitter, -ARCH_RED_ZONE, ARCH_RED_ZONE);
 }
 
 static bool takes_an_address(uint32_t word)
@@ -134,15 +129,4 @@ struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
         facts.allocates |= is_x_form(word, XO_STDUX) && ra_field(word) == R1;
     }
     return facts;
-}
-
-// The stack pointer comes first in a jmp_buf, and glibc hides it with a secret from the thread's control block.
-uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
-{
-    enum { SECRET_BELOW = 0x7018 };
-    uint64_t hidden, secret;
-    if (!guest_read(&hidden, buffer, sizeof hidden) ||
-        !guest_read(&secret, thread->registers.thread_pointer - SECRET_BELOW, sizeof secret))
-        return 0;
-    return hidden ^ secret;
 }

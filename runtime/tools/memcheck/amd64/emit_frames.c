@@ -3,19 +3,24 @@
 // Most functions keep nothing below the stack pointer, so a frame is just the bytes that the pointer moves over. A
 // function that uses the red zone has that marked on entry, and from then on the bytes that the zone moves over.
 #include "runtime/arch/amd64/decode.h"
-#include "runtime/arch/amd64/emitter.h"
-#include "runtime/core/services.h"
+#include "runtime/tools/memcheck/probes.h"
 
 enum { LARGEST_INLINE_FRAME = 384 };
 
-static bool marks_frames(const struct emitter *emitter)
+static void emit_fill_shadow(struct area *code, int scratch, struct memory start, uint32_t size, uint8_t flags)
 {
-    return emitter->source->check >= CHECK_LOADER;
+    if (size >= 8)
+        emit_move_constant(code, scratch, flags * 0x0101010101010101ULL);
+    uint32_t done = 0;
+    for (; done + 8 <= size; done += 8)
+        emit_store(code, 8, memory_plus(shadow_operand(start), done), scratch);
+    for (; done < size; done++)
+        emit_store_constant(code, 1, memory_plus(shadow_operand(start), done), flags);
 }
 
 static void emit_mark(struct emitter *emitter, int32_t offset, uint32_t size)
 {
-    if (size > LARGEST_INLINE_FRAME || probes.memory->reports_every_frame)
+    if (size > LARGEST_INLINE_FRAME || memory_probes.reports_every_frame)
         emitter_call(emitter, emitter->code,
                      (struct service){.function = service_mark_frame, .numbers = {offset, (int32_t)size}});
     else
@@ -30,29 +35,6 @@ static uint32_t stack_alignment(const struct instruction *instruction)
     if (instruction->arch.decoded.mnemonic != ZYDIS_MNEMONIC_AND || mask->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
         return 0;
     return (uint32_t)-mask->imm.value.s;
-}
-
-// Clang computes an alloca in another register, from a copy of the stack pointer.
-static bool comes_from_stack_pointer(const struct block_source *source, unsigned index)
-{
-    const ZydisDecodedOperand *from = &source->instructions[index].arch.operands[1];
-    if (from->type != ZYDIS_OPERAND_TYPE_REGISTER || gpr_of(from->reg.value) < 0)
-        return false;
-    uint32_t wanted = 1U << gpr_of(from->reg.value);
-    while (index-- > 0) {
-        const struct instruction *earlier = &source->instructions[index];
-        if (!(earlier->gprs_written & wanted) || earlier->access_count)
-            continue;
-        if (earlier->gprs_used & (1U << RSP))
-            return true;
-        wanted |= earlier->gprs_used;
-    }
-    return false;
-}
-
-bool may_switch_stacks(const struct block_source *source, unsigned index)
-{
-    return source->instructions[index].stack_effect == STACK_LOADED && !comes_from_stack_pointer(source, index);
 }
 
 static bool may_allocate(const struct block_source *source, unsigned index)
@@ -73,17 +55,18 @@ static bool raises_stack(const struct instruction *instruction)
 
 // The function leaves next, by a return or a tail call. One that uses the red zone could still be reading what a rise
 // of the stack pointer uncovers, so there only pops may come between.
-static bool is_in_epilogue(const struct block_source *source, unsigned index)
+static bool is_in_epilogue(const struct emitter *emitter)
 {
-    const struct instruction *next = &source->instructions[index];
+    const struct block_source *source = emitter->source;
+    const struct instruction *next = emitter->instruction;
     while (next->flow == FLOW_NEXT && next < source_last(source)) {
         next++;
-        if (source->frame.uses_red_zone && next->access_count && next->stack_effect != STACK_PUSH_POP)
+        if (checks_of(emitter)->frame.uses_red_zone && next->access_count && next->stack_effect != STACK_PUSH_POP)
             return false;
     }
     bool is_jump = next->flow == FLOW_JUMP || next->flow == FLOW_INDIRECT_JUMP;
     return next->flow == FLOW_RETURN ||
-           (is_jump && (source->taken_entry == ENTRY_TAIL || !source->frame.uses_red_zone));
+           (is_jump && (source->taken_entry == ENTRY_TAIL || !checks_of(emitter)->frame.uses_red_zone));
 }
 
 // `leave`, or its like where registers are popped afterwards.
@@ -97,19 +80,18 @@ static bool restores_from_frame_pointer(const struct instruction *instruction, i
     return instruction->stack_effect == STACK_COMPUTED && (mnemonic == ZYDIS_MNEMONIC_LEAVE || is_lea || is_move);
 }
 
-static enum stack_rise rise_of(const struct block_source *source, unsigned index)
+static enum stack_rise rise_of(const struct emitter *emitter)
 {
-    const struct instruction *instruction = &source->instructions[index];
+    const struct instruction *instruction = emitter->instruction;
     int64_t offset;
     // The lazy resolver, which would wipe out the marks of a frame that is about to be passed to libc.
-    if (source->check == CHECK_LOADER && may_switch_stacks(source, index))
+    if (checks_of(emitter)->level == CHECK_LOADER && may_switch_stacks(emitter->source, emitter->index))
         return RISE_ABANDONS;
-    if (!source->frame.allocates ||
+    if (!checks_of(emitter)->frame.allocates ||
         (instruction->stack_effect != STACK_COMPUTED && instruction->stack_effect != STACK_LOADED) ||
         stack_alignment(instruction))
         return RISE_IGNORED;
-    return restores_from_frame_pointer(instruction, &offset) && is_in_epilogue(source, index) ? RISE_RELEASES
-                                                                                              : RISE_ABANDONS;
+    return restores_from_frame_pointer(instruction, &offset) && is_in_epilogue(emitter) ? RISE_RELEASES : RISE_ABANDONS;
 }
 
 static void emit_released(struct emitter *emitter, int base, int64_t start, int64_t end)
@@ -127,26 +109,23 @@ static void emit_released(struct emitter *emitter, int base, int64_t start, int6
 // A function that takes no address can leave no pointer to its frame behind.
 static void emit_release(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
-    const struct block_source *source = emitter->source;
-    if (!source->frame.escapes || !raises_stack(instruction) || !is_in_epilogue(source, emitter->index))
+    const struct instruction *instruction = emitter->instruction;
+    if (!checks_of(emitter)->frame.escapes || !raises_stack(instruction) || !is_in_epilogue(emitter))
         return;
     if (!emitter->index || !raises_stack(instruction - 1))
-        emit_released(emitter, RSP, -source->frame.exposed, 0);
+        emit_released(emitter, RSP, -checks_of(emitter)->frame.exposed, 0);
     int64_t offset;
     if (instruction->stack_effect == STACK_CONSTANT)
         emit_released(emitter, RSP, 0, instruction->stack_change);
-    else if (restores_from_frame_pointer(instruction, &offset) && !source->frame.allocates)
-        emit_released(emitter, RBP, -(int64_t)source->frame.size, offset);
+    else if (restores_from_frame_pointer(instruction, &offset) && !checks_of(emitter)->frame.allocates)
+        emit_released(emitter, RBP, -(int64_t)checks_of(emitter)->frame.size, offset);
 }
 
-void emit_frame_before(struct emitter *emitter)
+void arch_emit_frame_before(struct emitter *emitter)
 {
-    const struct instruction *instruction = current_instruction(emitter);
-    if (!marks_frames(emitter) || instruction->stack_effect == STACK_UNCHANGED)
-        return;
+    const struct instruction *instruction = emitter->instruction;
     emit_release(emitter);
-    int32_t red_zone = emitter->source->frame.uses_red_zone ? ARCH_RED_ZONE : 0;
+    int32_t red_zone = checks_of(emitter)->frame.uses_red_zone ? ARCH_RED_ZONE : 0;
     int32_t change = instruction->stack_change;
     uint32_t alignment = stack_alignment(instruction);
     if (change < 0 && change > INT32_MIN + ARCH_RED_ZONE &&
@@ -154,17 +133,26 @@ void emit_frame_before(struct emitter *emitter)
         emit_mark(emitter, change - red_zone, -change);
     else if (red_zone && alignment && alignment <= LARGEST_INLINE_FRAME)
         emit_mark(emitter, -(int32_t)alignment - red_zone, alignment);
-    else if (may_allocate(emitter->source, emitter->index) || rise_of(emitter->source, emitter->index))
-        emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RSP);
+    else if (may_allocate(emitter->source, emitter->index) || rise_of(emitter))
+        emit_store(emitter->code, 8, variable(&checks_of(emitter)->previous_stack_pointer), RSP);
 }
 
-void emit_frame_after(struct emitter *emitter)
+void arch_emit_frame_after(struct emitter *emitter)
 {
-    if (!marks_frames(emitter))
-        return;
     bool may_grow = may_allocate(emitter->source, emitter->index);
-    enum stack_rise rise = rise_of(emitter->source, emitter->index);
+    enum stack_rise rise = rise_of(emitter);
     if (may_grow || rise)
         emitter_call(emitter, emitter->code,
                      (struct service){.function = service_stack_moved, .numbers = {may_grow, rise}});
+}
+
+void arch_emit_red_zone_mark(struct emitter *emitter)
+{
+    emit_mark(emitter, -ARCH_RED_ZONE, ARCH_RED_ZONE);
+}
+
+// The return moves the stack pointer, so emit_release() has seen to it.
+void arch_emit_red_zone_release(struct emitter *emitter)
+{
+    (void)emitter;
 }

@@ -2,8 +2,7 @@
 // the operands that matter. Other bytes can look the same, which costs a little time and nothing else.
 #include <string.h>
 
-#include "runtime/core/port.h"
-#include "runtime/core/space.h"
+#include "runtime/tools/memcheck/probes.h"
 
 enum {
     LEA = 0x8d,
@@ -118,15 +117,4 @@ struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
     if (facts.uses_red_zone && facts.escapes)
         facts.exposed = exposed_red_zone(first, last, has_frame_pointer, facts.size);
     return facts;
-}
-
-// glibc hides the pointers in a jmp_buf with a secret from the thread's control block.
-uint64_t arch_jump_buffer_stack(const struct thread *thread, uint64_t buffer)
-{
-    enum { STACK_POINTER_OFFSET = 48, SECRET_OFFSET = 48, ROTATION = 17 };
-    uint64_t hidden, secret;
-    if (!guest_read(&hidden, buffer + STACK_POINTER_OFFSET, sizeof hidden) ||
-        !guest_read(&secret, thread->registers.thread_pointer + SECRET_OFFSET, sizeof secret))
-        return 0;
-    return (hidden >> ROTATION | hidden << (64 - ROTATION)) ^ secret;
 }

@@ -1,0 +1,1 @@
+runtime_part(example LEAN example.c)
