@@ -14,7 +14,7 @@ function(mpigrind_unit_test name)
     add_executable(test_${name} ${unit_SOURCES})
     target_link_libraries(test_${name} PRIVATE unit_main ${unit_LIBRARIES} common)
     add_test(NAME unit/${name} COMMAND test_${name})
-    set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120)
+    set_tests_properties(unit/${name} PROPERTIES TIMEOUT 120 SKIP_RETURN_CODE 77)
     if(CMAKE_CROSSCOMPILING)
         set_tests_properties(unit/${name} PROPERTIES TIMEOUT 900 ENVIRONMENT CK_TIMEOUT_MULTIPLIER=20)
     endif()
@@ -27,26 +27,41 @@ if(CMAKE_CROSSCOMPILING)
     set(MPIGRIND_TESTED ${MPIGRIND_NATIVE_BUILD}/bin/mpigrind)
 endif()
 
-# For tests that start ranks. They run side by side, so no rank is bound to a core, and waiting ones yield.
-# Looking for OpenCL devices would load LLVM into every rank, and treble the time of a small job.
-set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_TESTED} PYTHONDONTWRITEBYTECODE=1
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 HWLOC_PLUGINS_BLACKLIST=hwloc_opencl)
+# tests/harness/settings.py reads these.
+set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_TESTED} MPIGRIND_BUILD=${PROJECT_BINARY_DIR})
+set(kind_of_build ${MPIGRIND_ARCH})
+set(python_test_seconds 600)
+if(CMAKE_CROSSCOMPILING)
+    list(APPEND MPIGRIND_TEST_ENVIRONMENT MPIGRIND_TEST_EMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}
+        MPIGRIND_TEST_OBJDUMP=${CMAKE_OBJDUMP} MPIGRIND_TEST_SYSROOT=${CMAKE_SYSROOT})
+    set(kind_of_build cross)
+    set(python_test_seconds 1800)
+endif()
 
 # Debian's python3-* packages are for the system's Python, which need not be the first on PATH.
 find_program(MPIGRIND_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-# mpigrind_python_test(NAME SCRIPT ARGUMENT...): a script that exits 77 when it has to be skipped. A cross
-# build runs it only if its label is cleared, because most scripts compile and run programs for this machine.
-function(mpigrind_python_test name script)
-    add_test(NAME ${name} COMMAND ${MPIGRIND_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS native
-        ENVIRONMENT "${MPIGRIND_TEST_ENVIRONMENT};MPIGRIND_BUILD=${PROJECT_BINARY_DIR}")
-endfunction()
+configure_file(harness/discovery.cmake.in discovery.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/discovery.cmake)
 
-# Tests are filed by the part that they test, a folder each.
+# Tests are filed by the part that they test, a folder each. A folder needs a CMakeLists.txt only to build something.
 file(GLOB part_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part_list ${part_lists})
-    get_filename_component(part ${part_list} DIRECTORY)
+    cmake_path(GET part_list PARENT_PATH part)
     add_subdirectory(${part})
+endforeach()
+
+# A NAME_test.c that its folder's list does not name is a unit test that needs only common/.
+file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.c)
+foreach(source ${unit_sources})
+    cmake_path(GET source PARENT_PATH part)
+    cmake_path(GET source FILENAME file)
+    set(mentions "")
+    if(EXISTS ${part}/CMakeLists.txt)
+        file(STRINGS ${part}/CMakeLists.txt mentions REGEX " ${file}")
+    endif()
+    if(NOT mentions)
+        string(REGEX REPLACE "_test.c$" "" name ${file})
+        mpigrind_unit_test(${name} SOURCES ${source})
+    endif()
 endforeach()

@@ -5,7 +5,3 @@ add_executable(aggregate_sample sample.c)
 target_compile_options(aggregate_sample PRIVATE -O0 -g)
 # A compiler cache could give it the debug information of another copy of the source.
 set_target_properties(aggregate_sample PROPERTIES OUTPUT_NAME sample C_COMPILER_LAUNCHER "")
-
-foreach(file damaged_records formats merging page reporting symbols updating version_1 writing)
-    mpigrind_python_test(aggregate/${file} ${file}.py)
-endforeach()

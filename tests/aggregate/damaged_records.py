@@ -2,10 +2,9 @@
 import random
 import re
 
-import harness
 import records
-from harness import SAMPLE, sample_record
 from records import Record
+from samples import SAMPLE, AggregateCase, sample_record
 
 
 def damaged(data, seeded):
@@ -26,9 +25,9 @@ def damaged(data, seeded):
             return result
 
 
-class DamagedRecords(harness.Case):
+class DamagedRecords(AggregateCase):
     def named_ranks(self):
-        return {int(rank) for rank in re.findall(r"rank (\d+): ", self.attempt("merge", "run").stderr)}
+        return {int(rank) for rank in re.findall(r"rank (\d+): ", self.attempt("merge", "run").err)}
 
     def test_every_kind_of_damage_is_named_and_invents_no_count(self):
         seeded, ranks = random.Random(3), 600
@@ -56,7 +55,8 @@ class DamagedRecords(harness.Case):
         self.assertEqual(self.named_ranks(), set(range(1, ranks)))
 
     def test_findings_after_a_damaged_stretch_are_kept(self):
-        edits = [lambda data, at: data[:at] + bytes(300) + data[at + 300:], lambda data, at: data[:at] + data[at + 301:],
+        edits = [lambda data, at: data[:at] + bytes(300) + data[at + 300:],
+                 lambda data, at: data[:at] + data[at + 301:],
                  lambda data, at: data[:at] + b"odd" + data[at:], lambda data, at: bytes(60) + data[60:],
                  lambda data, at: data + data, lambda data, at: data.replace(b"MPIGREC2", b"MPIGREC1")]
         for rank, edit in enumerate(edits):
@@ -88,7 +88,3 @@ class DamagedRecords(harness.Case):
         record.bytes += other.bytes[len(record.bytes):]
         record.end().save(self.run_folder)
         self.assertEqual((self.named_ranks(), self.report()["findings"]), ({0}, []))
-
-
-if __name__ == "__main__":
-    harness.main()

@@ -10,14 +10,13 @@ import subprocess
 import unittest
 from xml.etree import ElementTree
 
-import harness
-from harness import HERE, HOSTILE, LINES, sample_record
-from records import output_of
+from harness import output_of
+from samples import HERE, HOSTILE, LINES, AggregateCase, sample_record
 
 VALGRIND = os.environ.get("VALGRIND", "valgrind")
 
 
-class Export(harness.Case):
+class Export(AggregateCase):
     def setUp(self):
         super().setUp()
         self.save_sample(sender=HOSTILE)
@@ -28,7 +27,7 @@ class Export(harness.Case):
 
     def test_callgrind_comes_back_the_same(self):
         self.export("callgrind", "--rank=1")
-        original, again = self.report("--rank=1"), self.report(run="out")
+        original, again = self.report("run", "--rank=1"), self.report("out")
         for name in ("main", "solve", "smooth"):
             for key in ("self", "inclusive", "file", "object"):
                 self.assertEqual(self.function(again, name)[key], self.function(original, name)[key])
@@ -96,7 +95,7 @@ class Export(harness.Case):
                          ("Invalid read of size 8 [ranks 0,2]", str(LINES["read"])))
         self.assertEqual(leak.findtext("xwhat/text"), HOSTILE.replace("\x1b", "\\x1b") + " [rank 1]")
         self.assertEqual([(f["kind"], f["count"], f["leaked_bytes"], [r["what"] for r in f["related"]])
-                          for f in self.report(run="out")["findings"]],
+                          for f in self.report("out")["findings"]],
                          [("InvalidRead", 6, 0, ["allocated"]), ("Leak_PossiblyLost", 1, 40, [])])
 
     def test_junit(self):
@@ -110,14 +109,14 @@ class Export(harness.Case):
         self.assertIn("--format must be", self.refusal("export", "run", "--format=pdf"))
 
 
-class Syntax(harness.Case):
+class Syntax(AggregateCase):
     PROFILE = ("# callgrind format\ncreator: callgrind-3.19.0\npid: 7\npositions: instr line\nevents: Ir Dr\n"
                "fl=(1) a.c\nfn=(1) main\n0x10 5 3 1\ncfi=(2) b.c\ncfn=(2) work\ncalls=2 +32 +15\n+4 +1 40 4\n+2 * 1\n"
                "fl=(2)\nfn=(2)\n0x30 20 30 4\nfi=(1)\n+1 -18 10\ntotals: 44 5\n")
 
     def costs(self, text):
         (self.folder / "profile").write_text(text)
-        report = self.report(run="profile")
+        report = self.report("profile")
         return report["ranks"][0]["complete"], [(f["name"], *f["calls"], *f["self"]["Ir"], *f["inclusive"]["Ir"])
                                                 for f in report["functions"]]
 
@@ -125,7 +124,7 @@ class Syntax(harness.Case):
         for text in (self.PROFILE, "\ufeff" + self.PROFILE.replace("\n", "\r\n"), self.PROFILE.rstrip(),
                      self.PROFILE.replace("\n", " \n")):
             self.assertEqual(self.costs(text), (True, [("main", 0, 4, 44), ("work", 2, 40, 40)]))
-        self.assertRegex(self.mpigrind("report", "profile", "--annotate=a.c"),
+        self.assertRegex(self.output("report", "profile", "--annotate=a.c"),
                          r"10 +22.7% +2\n +3 +6.8% +5\n +1 +2.3% +6\n")
 
     def test_a_cut_or_damaged_profile_keeps_its_whole_lines(self):
@@ -133,7 +132,7 @@ class Syntax(harness.Case):
         self.assertEqual(self.costs(self.PROFILE[:self.PROFILE.index("0\ntotals")]), partial)
         self.assertEqual(self.costs(self.PROFILE.replace("creator", "#").replace("fi=(1)", "\0" * 6)), partial)
         self.assertEqual(self.costs(self.PROFILE.replace("fi=(1)", "fi=(9)")), partial)
-        self.assertIn("is damaged at line 17", self.mpigrind("report", "profile"))
+        self.assertIn("is damaged at line 17", self.output("report", "profile"))
 
     def test_input_past_a_limit_is_named(self):
         start = '<?xml version="1.0"?>\n'
@@ -141,33 +140,33 @@ class Syntax(harness.Case):
                               (start + "<!DOCTYPE a []><valgrindoutput>", "document type"),
                               ("events: " + " ".join(f"E{i}" for i in range(65)) + "\n", "damaged at line 1")]:
             (self.folder / "input").write_text(text)
-            self.assertIn(problem, self.mpigrind("report", "input"))
+            self.assertIn(problem, self.output("report", "input"))
         self.assertIn("is not a rank record", self.refusal("merge", HERE / "sample.c", "-o", "out.h5"))
 
 
-class NewerValgrind(harness.Case):
+class NewerValgrind(AggregateCase):
     """What Valgrind 3.27.1 wrote for the program below, with no C library for the profiles."""
     FILES = HERE / "valgrind-3.27"
 
     def test_profiles(self):
         for name, calls in [("callgrind.out", 6), ("cachegrind.out", 0)]:
-            report = self.report(run=self.FILES / name)
+            report = self.report(self.FILES / name)
             totals = re.findall(r"^(?:totals|summary): (.*)", (self.FILES / name).read_text(), re.M)[-1]
             self.assertTrue(report["ranks"][0]["complete"])
             self.assertEqual(self.function(report, "ping")["calls"], [calls])
             self.assertEqual([sum(f["self"][event][0] for f in report["functions"]) for event in report["events"]],
                              [int(total) for total in totals.split()])
             (self.folder / "cut").write_text((self.FILES / name).read_text().split("start.c")[0])
-            self.assertIn("is cut short", self.mpigrind("report", "cut"))
+            self.assertIn("is cut short", self.output("report", "cut"))
 
     def test_memcheck_xml(self):
         self.assertEqual([(f["kind"], f["count"], f["leaked_bytes"], [related["what"] for related in f["related"]])
-                          for f in self.report(run=self.FILES / "memcheck.xml")["findings"]],
+                          for f in self.report(self.FILES / "memcheck.xml")["findings"]],
                          [("InvalidRead", 3, 0, ["freed", "allocated"]), ("Leak_DefinitelyLost", 1, 8, [])])
 
 
 @unittest.skipUnless(shutil.which(VALGRIND), "Valgrind is not installed")
-class Valgrind(harness.Case):
+class Valgrind(AggregateCase):
     SOURCE = """#include <stdlib.h>
         int pong(int n);
         int ping(int n) { return n ? pong(n) + 1 : 0; }
@@ -197,18 +196,18 @@ class Valgrind(harness.Case):
         self.valgrind(*options, "--callgrind-out-file=cg.10", "--combine-dumps=yes", "./old", "twice")
         files = sorted(path for path in self.folder.glob("cg.*") if path.stat().st_size)
         self.mpigrind("merge", *files, "-o", "old.h5")
-        report = self.report(run="old.h5")
+        report = self.report("old.h5")
         ping, pong = self.function(report, "ping"), self.function(report, "pong")
         self.assertEqual(([r["complete"] for r in report["ranks"]], ping["calls"], pong["calls"]),
                          ([True, True], [6, 11], [5, 10]))
         self.assertEqual(ping["inclusive"]["Ir"], [a + b for a, b in zip(ping["self"]["Ir"], pong["self"]["Ir"])])
         totals = [int(total) for file in files for total in re.findall(r"^totals: (\d+)", file.read_text(), re.M)]
         self.assertEqual(sum(sum(f["self"]["Ir"]) for f in report["functions"]), sum(totals))
-        self.assertIn("0 --dump-before=finish", self.mpigrind("report", "old.h5"))
+        self.assertIn("0 --dump-before=finish", self.output("report", "old.h5"))
 
     def test_a_cachegrind_file(self):
         self.valgrind("--tool=cachegrind", "--cache-sim=yes", "--D1=16384,4,64", "--cachegrind-out-file=out", "./old")
-        report = self.report(run="out")
+        report = self.report("out")
         self.assertTrue(report["ranks"][0]["complete"])
         self.assertIn("D1 16384,4,64", report["ranks"][0]["cache_model"])
         self.assertEqual([sum(f["self"][event][0] for f in report["functions"]) for event in report["events"]],
@@ -218,13 +217,9 @@ class Valgrind(harness.Case):
         self.valgrind("--xml=yes", "--xml-file=0.xml", "--leak-check=full", "./old")
         text = (self.folder / "0.xml").read_text()
         (self.folder / "1.xml").write_text("\ufeff" + text[:text.index("Leak_")].replace("\n", "\r\n"))
-        self.assertIn("1.xml is cut short", self.attempt("merge", "0.xml", "1.xml", "-o", "old.h5").stderr)
-        read, leak = self.report(run="old.h5")["findings"]
+        self.assertIn("1.xml is cut short", self.attempt("merge", "0.xml", "1.xml", "-o", "old.h5").err)
+        read, leak = self.report("old.h5")["findings"]
         self.assertEqual((read["kind"], read["ranks"], read["count"], read["stack"][0]["line"]),
                          ("InvalidRead", [0, 1], 3 + 1, 9))
         self.assertEqual([related["what"] for related in read["related"]], ["freed", "allocated"])
         self.assertEqual((leak["ranks"], leak["leaked_bytes"]), ([0], 8))
-
-
-if __name__ == "__main__":
-    harness.main()

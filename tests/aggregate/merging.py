@@ -10,10 +10,10 @@ import signal
 
 import h5py
 
-import harness
 import records
-from harness import HERE, LINES, SAMPLE, sample_record
+from harness import output_of
 from records import Binary, Record
+from samples import HERE, LINES, SAMPLE, AggregateCase, sample_record
 
 
 def ledger_by_rank(run, group):
@@ -21,7 +21,7 @@ def ledger_by_rank(run, group):
     return [{int(rows[i]): values[i].tolist() for i in range(first, end)} for first, end in zip(starts, starts[1:])]
 
 
-class Sums(harness.Case):
+class Sums(AggregateCase):
     def test_the_json_report_holds_what_the_records_do(self):
         self.save_sample()
         report = self.report()
@@ -75,7 +75,7 @@ class Sums(harness.Case):
             for rank, edges in enumerate(ledger_by_rank(run, "edges")):
                 self.assertEqual({callees[row]: values[1:] for row, values in edges.items()},
                                  {f: costs[rank] for f, costs in enumerate(wanted) if any(costs[rank])})
-        chosen = self.report("--rank=31-33,69")["functions"]
+        chosen = self.report("run", "--rank=31-33,69")["functions"]
         self.assertTrue([f["self"]["Dr"] for f in chosen] ==
                         [[None if r == 33 else expected[f, r, "Dr"] for r in (31, 32, 33, 69)] for f in offsets])
 
@@ -119,7 +119,7 @@ class Sums(harness.Case):
         self.assertIn("are both rank 0", self.refusal("merge", "left", "again", "-o", "both.h5"))
 
 
-class Damage(harness.Case):
+class Damage(AggregateCase):
     def test_a_record_cut_anywhere_costs_only_its_rank_and_is_named(self):
         size = len(sample_record(0, 1).end().bytes)
         cuts = range(0, size - 1, 12)
@@ -127,12 +127,12 @@ class Damage(harness.Case):
             record = sample_record(rank, len(cuts) + 1).end()
             record.bytes = record.bytes[:cut and min(cut, len(record.bytes) - 1)]
             record.save(self.run_folder)
-        errors = self.attempt("merge", "run").stderr
+        errors = self.attempt("merge", "run").err
         report = self.report()
         self.assertEqual([rank["complete"] for rank in report["ranks"]], [False] * len(cuts) + [True])
         self.assertIn("rank 0: run/records/rank-0.rec is empty", errors)
         self.assertIn("rank 1: run/records/rank-1.rec is cut short", errors)
-        self.assertIn("rank-1.rec is cut short", self.mpigrind("report", "run"))
+        self.assertIn("rank-1.rec is cut short", self.output("report", "run"))
         calls = self.function(report, "smooth")["calls"]
         self.assertEqual((calls[0], calls[-2], calls[-1]), (None, 3 * len(cuts), 3 * len(cuts) + 3))
         self.assertLessEqual({count and count / (rank + 1) for rank, count in enumerate(calls)}, {None, 0, 3})
@@ -147,7 +147,7 @@ class Damage(harness.Case):
             record.save(self.run_folder)
         self.mpigrind("report", "run", "--html=page.html")
         self.mpigrind("report", "run")
-        report = self.report("--rank=" + ",".join(map(str, range(0, ranks, 4))))
+        report = self.report("run", "--rank=" + ",".join(map(str, range(0, ranks, 4))))
         self.assertEqual(report["functions"][2]["self"]["Ir"], [1000 * (rank + 1) for rank in range(0, ranks, 4)])
 
     def test_a_checkpoint_counts_only_for_a_rank_that_did_not_end(self):
@@ -163,10 +163,10 @@ class Damage(harness.Case):
     def test_a_rebuilt_binary_gives_offsets_and_never_lines(self):
         for name, flag in [("with_id", "-Wl,--build-id"), ("without_id", "-Wl,--build-id=none")]:
             program = self.folder / name
-            records.output_of("cc", "-g", flag, HERE / "sample.c", "-o", program)
+            output_of("cc", "-g", flag, HERE / "sample.c", "-o", program)
             sample_record(0, 1, binary=Binary(program)).end().save(self.run_folder)
             self.function(self.report(), "smooth")
-            records.output_of("cc", "-g", "-O1", flag, HERE / "sample.c", "-o", program)
+            output_of("cc", "-g", "-O1", flag, HERE / "sample.c", "-o", program)
             self.function(self.report(), "smooth")
             self.mpigrind("merge", "run")
             self.function(self.report(), "smooth")
@@ -174,7 +174,7 @@ class Damage(harness.Case):
             frames = self.report()["findings"][0]["stack"]
             self.assertEqual([(f["function"], f["line"]) for f in frames],
                              [(f"{name}+{f['offset']:#x}", 0) for f in frames])
-            self.assertIn(f"{name} has changed since the run", self.mpigrind("report", "run"))
+            self.assertIn(f"{name} has changed since the run", self.output("report", "run"))
             shutil.rmtree(self.run_folder)
 
     def test_binaries_and_debug_files_from_another_machine_are_found_under_a_sysroot(self):
@@ -185,9 +185,9 @@ class Damage(harness.Case):
         debug = self.folder / f"root/usr/lib/debug/.build-id/{SAMPLE.build_id[:1].hex()}"
         copy.parent.mkdir(parents=True)
         debug.mkdir(parents=True)
-        records.output_of("objcopy", "--strip-all", SAMPLE.path, copy)
-        records.output_of("objcopy", "--only-keep-debug", SAMPLE.path, debug / f"{SAMPLE.build_id[1:].hex()}.debug")
-        self.assertIn("absent could not be read", self.mpigrind("report", "run"))
+        output_of("objcopy", "--strip-all", SAMPLE.path, copy)
+        output_of("objcopy", "--only-keep-debug", SAMPLE.path, debug / f"{SAMPLE.build_id[1:].hex()}.debug")
+        self.assertIn("absent could not be read", self.output("report", "run"))
         self.mpigrind("merge", "run", "--sysroot=root")
         frame = self.report()["findings"][0]["stack"][1]
         self.assertEqual((frame["function"], frame["file"], frame["object"]), ("smooth", "sample.c", "absent"))
@@ -202,12 +202,12 @@ class Damage(harness.Case):
         self.mpigrind("merge", "run")
         before = (self.run_folder / "run.h5").read_bytes()
         self.assertIn("cannot write run/run.h5: File too large",
-                      self.refusal("merge", "run", preexec_fn=limit_file_size))
+                      self.refusal("merge", "run", prepare=limit_file_size))
         self.assertEqual(sorted(os.listdir(self.run_folder)), ["records", "run.h5"])
         self.assertEqual((self.run_folder / "run.h5").read_bytes(), before)
 
 
-class File(harness.Case):
+class File(AggregateCase):
     def test_the_manuals_examples_run_and_it_names_everything(self):
         self.save_sample()
         self.mpigrind("merge", "run")
@@ -228,11 +228,11 @@ class File(harness.Case):
 
     def test_version_1_stays_readable_with_no_binary(self):
         (self.folder / "old.h5").write_bytes(gzip.decompress((HERE / "version-1.h5.gz").read_bytes()))
-        report = self.report(run="old.h5")
+        report = self.report("old.h5")
         self.assertEqual(self.function(report, "smooth")["self"]["Ir"], [1000, 2000, 3000])
         self.assertEqual(report["findings"][0]["stack"][0]["line"], 8)
-        self.assertIn("return grid[index];", self.mpigrind("report", "old.h5"))
-        self.assertIn("main;solve;smooth 6000\n", self.mpigrind("export", "old.h5", "--format=folded"))
+        self.assertIn("return grid[index];", self.output("report", "old.h5"))
+        self.assertIn("main;solve;smooth 6000\n", self.output("export", "old.h5", "--format=folded"))
 
     def test_a_directory_is_merged_again_when_a_record_grows(self):
         record = sample_record(0, 1)
@@ -260,7 +260,3 @@ class File(harness.Case):
         self.assertIn("No such file", self.refusal("report", "nowhere"))
         self.assertIn("neither run.h5 nor", self.refusal("report", "."))
         self.assertIn("left alone", self.refusal("merge", "run", "-o", "run/records/rank-0.rec"))
-
-
-if __name__ == "__main__":
-    harness.main()

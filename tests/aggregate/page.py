@@ -6,8 +6,7 @@ import shutil
 import subprocess
 import unittest
 
-import harness
-from harness import HOSTILE, LINES
+from samples import HOSTILE, LINES, AggregateCase
 
 # Works the page as a reader would, and leaves what it saw in the title.
 READER = """<script>
@@ -35,7 +34,7 @@ document.title = JSON.stringify(seen);
 
 
 @unittest.skipUnless(shutil.which("chromium"), "Chromium is not installed")
-class Page(harness.Case):
+class Page(AggregateCase):
     def test_a_large_run_with_hostile_names_can_be_explored(self):
         self.save_sample(ranks=300, sender=HOSTILE)
         self.mpigrind("report", "run", "--html=page.html")
@@ -60,7 +59,3 @@ class Page(harness.Case):
         self.assertEqual(seen["misses"], ["smooth", "sample.c", "30,000"])
         self.assertEqual(seen["canvases"], [[100, 3], [100, 100]])
         self.assertEqual(seen["tip"], "From ranks 0-2 to ranks 0-2\n10 messages, 1,200 bytes")
-
-
-if __name__ == "__main__":
-    harness.main()

@@ -1,9 +1,10 @@
 """Writes rank records (common/formats/record.h), so that tests know exactly what a merge must give."""
 import re
 import struct
-import subprocess
 import zlib
 from pathlib import Path
+
+from harness import output_of
 
 (PROCESS, PROPERTY, MODULE, NAME, FINDING, FINDING_COUNT, PROFILE, FUNCTIONS, EDGES, CONTEXTS, INSTRUCTIONS, DATA,
  MPI_CALLS, MPI_MESSAGES, MPI_SIZES, END, FAILURE, CHECKPOINT, FRAMES) = range(1, 20)
@@ -12,10 +13,6 @@ HEAD_SIZE = 32
 KINDS = re.findall(r'KIND\(\w+, "(\w+)"\)', (Path(__file__).parents[2] / "common/formats/finding_kind.h").read_text())
 ROLES = ["allocated", "freed", "origin", "posted"]
 START_NS = 4_000_000_000 * 10**9
-
-
-def output_of(*command):
-    return subprocess.run([str(word) for word in command], capture_output=True, text=True, check=True).stdout
 
 
 class Binary:

@@ -4,20 +4,19 @@ import pty
 import re
 import unicodedata
 
-import harness
 import records
-from harness import HOSTILE, LINES, SAMPLE, sample_record
 from records import Record
+from samples import HERE, HOSTILE, LINES, SAMPLE, AggregateCase, sample_record
 
 
-class Text(harness.Case):
+class Text(AggregateCase):
     def setUp(self):
         super().setUp()
         self.save_sample()
 
     def text(self, *words):
         """With runs of spaces squeezed."""
-        return re.sub(r" +", " ", self.mpigrind("report", "run", *words))
+        return re.sub(r" +", " ", self.output("report", "run", *words))
 
     def test_the_plain_report_has_findings_functions_traffic_and_a_legend(self):
         text = self.text()
@@ -57,13 +56,13 @@ class Text(harness.Case):
     def test_callers_callees_the_tree_and_source(self):
         self.assertIn("6,000 100.0% 18 solve (sample.c)", self.text("--callers=smooth"))
         self.assertRegex(self.text("--callees=main"), r"6,090 99.5% 3 solve.*\n 0 0.0% 15 MPI_Send")
-        tree = self.mpigrind("report", "run", "--tree", "--threshold=0")
+        tree = self.output("report", "run", "--tree", "--threshold=0")
         self.assertEqual(re.findall(r"\d  ( *[a-zA-Z_]+)", tree), ["main", " solve", "  smooth", " MPI_Send"])
-        tree = self.mpigrind("report", "run", "--tree=solve", "--threshold=0")
+        tree = self.output("report", "run", "--tree=solve", "--threshold=0")
         self.assertEqual(re.findall(r"\d  ( *[a-zA-Z_]+)", tree), ["solve", " smooth"])
         self.assertNotIn("MPI_Send", self.text("--tree"))
         self.assertIn(f"6,000 98.0% {LINES['read']} return grid[index];", self.text("--annotate"))
-        moved = "\ufeff" + (harness.HERE / "sample.c").read_text().replace("grid[index]", "moved").replace("\n", "\r\n")
+        moved = "\ufeff" + (HERE / "sample.c").read_text().replace("grid[index]", "moved").replace("\n", "\r\n")
         (self.folder / "sample.c").write_text(moved)
         self.assertIn(" return moved; // read\n", self.text("--annotate=sample.c", "--source-dir=."))
 
@@ -107,7 +106,7 @@ class Text(harness.Case):
         self.save_sample(sender=HOSTILE.encode() * 4 + b"\xff\xc3")
         for width in (40, 80):
             for words in ([], ["--tree", "--threshold=0", "--annotate", "--callees=main"]):
-                text = self.mpigrind("report", "run", *words, environment={"COLUMNS": str(width)})
+                text = self.output("report", "run", *words, COLUMNS=str(width))
                 self.assertNotIn("\x1b", text)
                 for line in text.splitlines():
                     self.assertLessEqual(sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line), width, line)
@@ -116,7 +115,7 @@ class Text(harness.Case):
     def test_colour_needs_a_terminal_and_honours_no_color(self):
         for environment, has_colour in [({"TERM": "xterm"}, True), ({"TERM": "xterm", "NO_COLOR": "1"}, False)]:
             screen, terminal = pty.openpty()
-            self.mpigrind("report", "run", "--callers=smooth", stdout=terminal, environment=environment)
+            self.mpigrind("report", "run", "--callers=smooth", stdout=terminal, **environment)
             self.assertEqual(b"\x1b[1m" in os.read(screen, 4096), has_colour)
             os.close(screen)
             os.close(terminal)
@@ -134,15 +133,15 @@ class Text(harness.Case):
             self.assertIn("No space left", self.refusal("report", "run", stdout=full))
 
 
-class Diff(harness.Case):
+class Diff(AggregateCase):
     def gate(self, percent, old="old", new="new"):
         result = self.attempt("diff", old, new, f"--fail-above={percent}")
-        return result.returncode, result.stdout.splitlines()[-1]
+        return result.status, result.out.splitlines()[-1]
 
     def test_cost_is_gated(self):
         self.save_sample(name="old")
         self.save_sample(name="new", scale=2)
-        self.assertRegex(self.mpigrind("diff", "old", "new"), r"6,000 +12,000 +\+6,000 +\+100.00% +smooth\n")
+        self.assertRegex(self.output("diff", "old", "new"), r"6,000 +12,000 +\+6,000 +\+100.00% +smooth\n")
         self.assertEqual(self.gate(98), (1, "Failed: Ir rose by more than 98%."))
         self.assertEqual(self.gate("98.1%"), (0, "Passed."))
         self.assertEqual(self.gate(0, "new", "old"), (0, "Passed."))
@@ -157,7 +156,7 @@ class Diff(harness.Case):
             record.end().save(self.folder / name)
         self.assertEqual(self.gate(0, new="moved"), (0, "Passed."))
         self.assertEqual(self.gate(0), (1, "Failed: 1 new error."))
-        self.assertEqual(re.findall("of size .", self.mpigrind("diff", "old", "new")), ["of size 8"])
+        self.assertEqual(re.findall("of size .", self.output("diff", "old", "new")), ["of size 8"])
 
     def test_an_incomplete_run_never_passes(self):
         self.save_sample(1, name="old")
@@ -172,7 +171,3 @@ class Diff(harness.Case):
         self.assertIn("different cache models", self.refusal("diff", "old", "larger"))
         self.assertIn("counts Dr", self.refusal("diff", "plain", "old"))
         self.assertIn("different tools", self.refusal("diff", "plain", "unchecked"))
-
-
-if __name__ == "__main__":
-    harness.main()

@@ -1,12 +1,13 @@
 """The symbolizer against binutils, for each way of writing debug information."""
 import os
 import re
-import shutil
 import subprocess
 
-import harness
-from records import Binary, output_of
+from harness import BUILD, output_of, require
+from records import Binary
+from samples import AggregateCase
 
+SYMBOLIZE = BUILD / "tests/aggregate/symbolize"
 SOURCE = """
 volatile int total;
 static inline __attribute__((always_inline)) void inner(int n) { total += n; }
@@ -22,17 +23,16 @@ int main(int argc, char **argv) { work(argc); return !argv; }
 """
 
 
-class Symbols(harness.Case):
+class Symbols(AggregateCase):
     def build(self, name, source, compiler, *flags):
-        if not shutil.which(compiler):
-            self.skipTest(f"{compiler} is not installed")
+        require(compiler)
         (self.folder / name).write_text(source)
         subprocess.run([compiler, name, *flags, "-o", "program"], cwd=self.folder, check=True)
         return Binary(self.folder / "program")
 
     def ask(self, path, addresses, *build_id):
         """For each address: its variable, where its function is defined, and its frames."""
-        lines = subprocess.run([harness.BUILD / "symbolize", path, *build_id], capture_output=True, text=True,
+        lines = subprocess.run([SYMBOLIZE, path, *build_id], capture_output=True, text=True,
                                check=True, input="".join(f"{it:x}\n" for it in addresses)).stdout.splitlines()
         return [(variable, definition, [tuple(frame.split("|")) for frame in frames])
                 for variable, definition, *frames in (line.split("\t") for line in lines)]
@@ -119,7 +119,3 @@ class Symbols(harness.Case):
         source = "module grid\ncontains\nsubroutine smooth\nend\nend module\nend\n"
         binary = self.build("a.f90", source, "gfortran", "-g")
         self.assertEqual(self.names(binary, "__grid_MOD_smooth"), ["grid::smooth"])
-
-
-if __name__ == "__main__":
-    harness.main()

@@ -6,11 +6,11 @@ import shutil
 
 import h5py
 
-import harness
 import records
 from damaged_records import damaged
-from harness import HERE, SAMPLE, sample_record
+from harness import output_of
 from records import Binary, Record
+from samples import HERE, SAMPLE, AggregateCase, sample_record
 
 
 def unordered(report):
@@ -21,7 +21,7 @@ def unordered(report):
             for key, rows in report.items() if key != "run"}
 
 
-class Updating(harness.Case):
+class Updating(AggregateCase):
     def record_path(self, rank):
         return self.run_folder / f"records/rank-{rank}.rec"
 
@@ -33,11 +33,11 @@ class Updating(harness.Case):
 
     def everything(self, run="run"):
         """Contexts and lines are not in the JSON report."""
-        exports = [sorted(self.mpigrind("export", run, "--format=folded").splitlines()),
-                   self.attempt("report", run, "--annotate").stdout]
-        return unordered(self.report(run=run)), exports
+        exports = [sorted(self.output("export", run, "--format=folded").splitlines()),
+                   self.attempt("report", run, "--annotate").out]
+        return unordered(self.report(run)), exports
 
-    def findings(self):
+    def finding_counts(self):
         return [(finding["kind"], finding["ranks"], finding["count"]) for finding in self.report()["findings"]]
 
 
@@ -63,8 +63,8 @@ class Losses(Updating):
                     self.mpigrind(*command)
                     self.assertTrue(self.result() == before, command)
                 self.assertEqual(self.names(), ["records", "run.h5"])
-                self.assertIn("what run.h5 had from them is kept", self.attempt("merge", "run").stderr)
-                self.assertEqual(self.findings(), [("InvalidRead", [0, 2], 6)])
+                self.assertIn("what run.h5 had from them is kept", self.attempt("merge", "run").err)
+                self.assertEqual(self.finding_counts(), [("InvalidRead", [0, 2], 6)])
                 self.save_sample()
 
     def test_a_runs_own_exports_do_not_stand_in_for_its_records(self):
@@ -73,7 +73,7 @@ class Losses(Updating):
         before = self.result()
         shutil.rmtree(self.run_folder / "records")
         self.mpigrind("merge", "run")
-        self.assertEqual(self.findings(), [("InvalidRead", [0, 2], 6)])
+        self.assertEqual(self.finding_counts(), [("InvalidRead", [0, 2], 6)])
         self.assertTrue(self.result() == before)
 
     def test_a_lost_checkpoint_topology_or_child_is_kept(self):
@@ -136,8 +136,8 @@ class LossesAndGains(Updating):
         before = self.result()
         child_path.unlink()
         record.end().save(self.run_folder)
-        self.assertIn("kept as run.h5.old", self.attempt("report", "run").stderr)
-        self.assertCountEqual(self.findings(), [("InvalidFree", [0], 1), ("InvalidRead", [0], 3)])
+        self.assertIn("kept as run.h5.old", self.attempt("report", "run").err)
+        self.assertCountEqual(self.finding_counts(), [("InvalidFree", [0], 1), ("InvalidRead", [0], 3)])
         self.assertTrue(self.report()["ranks"][0]["complete"])
         self.assertTrue((self.run_folder / "run.h5.old").read_bytes() == before)
 
@@ -150,7 +150,7 @@ class LossesAndGains(Updating):
         record.bytes[-20] ^= 1
         record.finding(2, "InvalidRead", here, "Invalid read of size 8")
         record.end().save(self.run_folder)
-        self.assertCountEqual(self.findings(), [("InvalidFree", [0], 1), ("InvalidRead", [0], 1)])
+        self.assertCountEqual(self.finding_counts(), [("InvalidFree", [0], 1), ("InvalidRead", [0], 1)])
 
     def test_a_record_that_is_in_the_middle_of_a_write_has_lost_nothing(self):
         record = sample_record(0, 1)
@@ -159,7 +159,7 @@ class LossesAndGains(Updating):
         record.finding(2, "InvalidFree", [0x10], "Invalid free()")
         del record.end().bytes[-8:]
         record.save(self.run_folder)
-        self.assertEqual((len(self.findings()), self.names()), (2, ["records", "run.h5"]))
+        self.assertEqual((len(self.finding_counts()), self.names()), (2, ["records", "run.h5"]))
 
     def test_a_mended_record_is_taken_up(self):
         self.save_sample()
@@ -177,16 +177,16 @@ class LossesAndGains(Updating):
         record.bytes = bytearray(records.MAGIC)
         record.start_segment(start_ns=records.START_NS + 1)
         record.end().save(self.run_folder)
-        self.assertEqual(self.findings(), [])
+        self.assertEqual(self.finding_counts(), [])
         os.truncate(self.run_folder / "run.h5", 9000)
-        self.assertIn("is damaged, so it was kept as run.h5.old.2", self.attempt("report", "run").stderr)
+        self.assertIn("is damaged, so it was kept as run.h5.old.2", self.attempt("report", "run").err)
         self.assertEqual(self.names(), ["records", "run.h5", "run.h5.old", "run.h5.old.2"])
         self.assertTrue((self.run_folder / "run.h5.old").read_bytes() == first)
 
     def test_names_excerpts_and_topologies_outlast_their_files_while_records_grow(self):
         source, program = self.folder / "sample.c", self.folder / "sample"
         shutil.copy(HERE / "sample.c", source)
-        records.output_of("cc", "-g", source, "-o", program)
+        output_of("cc", "-g", source, "-o", program)
         running = [sample_record(rank, 2, binary=Binary(program)) for rank in range(2)]
         for record in running:
             record.save(self.run_folder)
@@ -203,7 +203,3 @@ class LossesAndGains(Updating):
         self.assertEqual((after["findings"], after["functions"]), (before["findings"], before["functions"]))
         with h5py.File(self.run_folder / "run.h5") as run:
             self.assertEqual(run["topology/node0"][:].tobytes(), b"<node0/>")
-
-
-if __name__ == "__main__":
-    harness.main()

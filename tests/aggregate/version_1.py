@@ -5,7 +5,7 @@ The archive holds the program and its source, the run directory, and that releas
 """
 import json
 
-import harness
+from samples import AggregateCase
 
 
 def within(new, old):
@@ -27,7 +27,7 @@ def portable(report):
     return {"ranks": report["ranks"], "messages": report["messages"], "own": own, "findings": findings, "Ir": totals}
 
 
-class Version1(harness.Case):
+class Version1(AggregateCase):
     def setUp(self):
         super().setUp()
         self.unpack_version_1()
@@ -36,20 +36,16 @@ class Version1(harness.Case):
     def test_its_result_opens_and_is_left_alone(self):
         before = (self.folder / "srv/run/run.h5").read_bytes()
         for run in ("srv/run/run.h5", "srv/run"):
-            self.assertEqual(within(self.report(run=run), self.released), self.released)
+            self.assertEqual(within(self.report(run), self.released), self.released)
         self.assertTrue((self.folder / "srv/run/run.h5").read_bytes() == before)
-        self.assertIn("sum += grid[i];", self.mpigrind("report", "srv/run/run.h5"))
-        self.assertIn("main;smooth ", self.mpigrind("export", "srv/run/run.h5", "--format=folded"))
+        self.assertIn("sum += grid[i];", self.output("report", "srv/run/run.h5"))
+        self.assertIn("main;smooth ", self.output("export", "srv/run/run.h5", "--format=folded"))
 
     def test_its_records_merge_again(self):
         merge = self.attempt("merge", "-q", "srv/run", "--sysroot=.", "-o", "again.h5")
-        self.assertEqual((merge.returncode, merge.stderr), (0, ""))
-        report, expected = self.report(run="again.h5"), portable(self.released)
+        self.assertEqual((merge.status, merge.err), (0, ""))
+        report, expected = self.report("again.h5"), portable(self.released)
         self.assertEqual(within(portable(report), expected), expected)
         self.assertEqual([(f["kind"], f["ranks"], f["count"]) for f in report["findings"]],
                          [("InvalidRead", [0, 1], 7), ("InvalidWrite", [0], 1)])
         self.assertEqual(self.function(report, "smooth")["calls"], [3, 4, None])
-
-
-if __name__ == "__main__":
-    harness.main()

@@ -6,14 +6,14 @@ import subprocess
 import time
 import unittest
 
-import harness
-import records
+from harness import MPIGRIND, output_of
+from samples import AggregateCase
 
 OTHER_USER = 61002
 needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can give a file to another user")
 
 
-class Writing(harness.Case):
+class Writing(AggregateCase):
     def setUp(self):
         super().setUp()
         self.save_sample()
@@ -37,14 +37,14 @@ class Links(Writing):
                 make_link()
                 self.mpigrind(*command)
                 self.assertEqual(self.private.read_text(), "precious")
-                self.assertEqual(sorted(os.listdir(self.folder)), ["run", "thesis"])
+                self.assertEqual(sorted(os.listdir(self.folder)), ["home", "run", "thesis"])
                 self.assertFalse(self.result.is_symlink())
-                self.assertEqual(len(self.report(run=self.result)["ranks"]), 3)
+                self.assertEqual(len(self.report(self.result)["ranks"]), 3)
                 self.result.unlink()
 
     def test_nobody_else_can_write_the_result_under_any_umask(self):
         for mask, mode in [(0, 0o644), (0o077, 0o600)]:
-            self.mpigrind("merge", "run", umask=mask)
+            self.mpigrind("merge", "run", prepare=lambda: os.umask(mask))
             self.assertEqual(self.result.stat().st_mode & 0o777, mode)
             self.result.unlink()
 
@@ -72,9 +72,9 @@ class Links(Writing):
         self.run_folder.chmod(0o777)
         os.chown(self.run_folder, OTHER_USER, OTHER_USER)
         self.assertIn("the directory is another user's", self.refusal("merge", "run"))
-        self.assertIn("InvalidRead", self.mpigrind("report", "run", environment={"TMPDIR": str(self.folder)}))
+        self.assertIn("InvalidRead", self.output("report", "run", TMPDIR=str(self.folder)))
         self.assertEqual(os.listdir(self.run_folder), ["records"])
-        self.assertEqual(sorted(os.listdir(self.folder)), ["run", "thesis"])
+        self.assertEqual(sorted(os.listdir(self.folder)), ["home", "run", "thesis"])
         self.mpigrind("merge", "run", "-o", "mine.h5")
 
 
@@ -88,7 +88,7 @@ class Drafts(Writing):
             while True:
                 os.write(writer, bytes(4096))
         os.set_blocking(writer, True)
-        merge = subprocess.Popen([harness.MPIGRIND, "merge", self.run_folder], stderr=writer)
+        merge = subprocess.Popen([MPIGRIND, "merge", self.run_folder], stderr=writer)
         os.close(writer)
         self.addCleanup(merge.wait)
         self.addCleanup(merge.kill)
@@ -122,12 +122,8 @@ class Drafts(Writing):
     def test_a_draft_that_cannot_be_flushed_does_not_replace_the_result(self):
         source, library = self.folder / "failing.c", self.folder / "failing.so"
         source.write_text("#include <errno.h>\nint fsync(int descriptor) { errno = EIO; return -1; }\n")
-        records.output_of("cc", "-shared", "-fPIC", source, "-o", library)
+        output_of("cc", "-shared", "-fPIC", source, "-o", library)
         self.mpigrind("merge", "run")
         before = self.result.stat().st_ino
-        self.assertIn("Input/output error", self.refusal("merge", "run", environment={"LD_PRELOAD": "./failing.so"}))
+        self.assertIn("Input/output error", self.refusal("merge", "run", LD_PRELOAD="./failing.so"))
         self.assertEqual((self.result.stat().st_ino, self.drafts()), (before, []))
-
-
-if __name__ == "__main__":
-    harness.main()

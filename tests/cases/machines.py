@@ -2,17 +2,13 @@
 import os
 import platform
 import re
-import signal
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent / "testbeds"))
-import ppc64le  # noqa: E402
+from harness import MPIGRIND, Job
+from testbeds import ppc64le
 
-MPIGRIND = os.environ.get("MPIGRIND", "mpigrind")
+HERE = Path(__file__).resolve().parent
 LIMIT_SECONDS = int(os.environ.get("CASE_SECONDS", "120"))
 EMULATED_LIMIT_SECONDS = 5 * LIMIT_SECONDS
 # Build lines are written for amd64. This is what their options become on ppc64le.
@@ -24,22 +20,14 @@ class Failure(Exception):
 
 
 def execute(command, folder, seconds=LIMIT_SECONDS):
-    with tempfile.TemporaryFile("w+", errors="replace") as out, tempfile.TemporaryFile("w+", errors="replace") as err:
-        process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err,
-                                   start_new_session=True)
-        try:
-            process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            for ending in (signal.SIGTERM, signal.SIGKILL):
-                os.killpg(process.pid, ending)
-                try:
-                    process.wait(10)
-                    break
-                except subprocess.TimeoutExpired:
-                    continue
-            raise Failure(f"no end after {seconds} s") from None
-        out.seek(0), err.seek(0)
-        return process.returncode, out.read(), err.read()
+    job = Job(command, folder)
+    try:
+        job.wait(seconds)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"no end after {seconds} s") from None
+    finally:
+        job.end()
+    return job.status, job.out, job.err
 
 
 class ThisMachine:

@@ -1,11 +1,9 @@
 """Counts survive the ways in which a job is killed."""
 import json
-import shutil
 import signal
 from pathlib import Path
 
-from building import build
-from harness import MPIGRIND, QUICK_MPI, Case, main, wait_until
+from harness import MPIGRIND, QUICK_MPI, Case, build, require, wait_until
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 
@@ -49,8 +47,7 @@ class OneProcess(CountingCase):
 
 class Failures(CountingCase):
     def launch(self, mpi, mpiexec_first, *options):
-        if not shutil.which(f"mpicc.{mpi}"):
-            self.skipTest(f"{mpi} is not installed")
+        require(f"mpicc.{mpi}")
         self.environment.update(QUICK_MPI)
         ours = [MPIGRIND, "--out-dir=run", "--tool=callgrind", "--checkpoint-interval=0", *options]
         return [*([f"mpiexec.{mpi}", "-np", 2, *ours] if mpiexec_first else [*ours, "-np", 2]),
@@ -103,6 +100,3 @@ class Failures(CountingCase):
 
     def test_ctrl_c_when_the_ranks_handle_sigterm_and_are_killed(self):
         self.check_ctrl_c("persist")
-
-
-main()

@@ -5,13 +5,14 @@ import shutil
 import signal
 from pathlib import Path
 
-from building import build, line_of
-from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main, wait_until
+from harness import MPIGRIND, QUICK_MPI, Case, build, job_program, line_of, wait_until
 
 SOURCE = Path(__file__).resolve().parent / "guests/stuck.c"
 
 
 class Live(Case):
+    mostly_waits = True
+
     def launch(self, ranks, *options, mpi="openmpi"):
         """The ranks run under a shell, which must leave the answering to them."""
         job_program(mpi)
@@ -105,6 +106,8 @@ class Live(Case):
 
 
 class Server(Case):
+    mostly_waits = True
+
     def test_mariadb_is_instrumented_while_idle(self):
         if not all(map(shutil.which, ("/usr/sbin/mariadbd", "mariadb"))):
             self.skipTest("MariaDB is not installed; scripts/test --all installs it")
@@ -126,6 +129,3 @@ class Server(Case):
         self.assertNotIn("mysql_create_db", calls)
         self.run_command(*client, "shutdown")
         self.assertEqual(server.wait().status, 0, server.err)
-
-
-main(SideBySide)

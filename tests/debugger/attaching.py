@@ -5,8 +5,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from building import build, line_of
-from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main, wait_until
+from harness import MPIGRIND, QUICK_MPI, Case, build, job_program, line_of, require, wait_until
 
 SOURCE = Path(__file__).resolve().parent / "guests/patient.c"
 GO = "shell printf x >go"
@@ -17,9 +16,10 @@ def at(mark):
 
 
 class GdbCase(Case):
+    mostly_waits = True
+
     def setUp(self):
-        if not shutil.which("gdb"):
-            self.skipTest("gdb is not installed")
+        require("gdb")
         super().setUp()
         os.mkfifo(self.folder / "go")
 
@@ -266,6 +266,3 @@ class Ranks(GdbCase):
                  ("continue", "exited normally"),
                  options=["--rank=0", "--timeout=120"])
         self.assert_job_ends("got 5\n", 1)
-
-
-main(SideBySide)

@@ -393,7 +393,7 @@ START_TEST(rules_agree_with_the_processor)
     const char *seed = getenv("MPIGRIND_TEST_SEED");
     trial.seed = seed ? strtoull(seed, NULL, 0) : 1;
     if (!machine_has_cell(encodings[_i].cell_needed)) {
-        printf("SKIPPED: this processor has no %s\n", encodings[_i].name);
+        test_skipped("this processor has no %s", encodings[_i].name);
         return;
     }
     form_list forms = forms_find(encodings[_i].encoding);
@@ -417,10 +417,14 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("definedness rules");
-    TCase *tests = tcase_create("against brute force");
-    tcase_set_timeout(tests, 100);
-    tcase_add_unchecked_fixture(tests, machine_start, NULL);
-    tcase_add_loop_test(tests, rules_agree_with_the_processor, 0, COUNT_OF(encodings));
-    suite_add_tcase(suite, tests);
+    for (int i = 0; i < (int)COUNT_OF(encodings); i++) {
+        TCase *tests = tcase_create(encodings[i].name);
+        if (encodings[i].encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
+            tcase_set_tags(tests, "avx512");
+        tcase_set_timeout(tests, 100);
+        tcase_add_checked_fixture(tests, machine_start, NULL);
+        tcase_add_loop_test(tests, rules_agree_with_the_processor, i, i + 1);
+        suite_add_tcase(suite, tests);
+    }
     return suite;
 }

@@ -1,15 +1,11 @@
-#!/usr/bin/env python3
-"""usage: sequences.py MPIGRIND
-
-Runs seeded random instruction sequences over partly undefined data, and compares the definedness that each leaves
+"""Runs seeded random instruction sequences over partly undefined data, and compares the definedness that each leaves
 behind between three ways of following it: the translator's inline shortcuts, the step with --track-origins=yes, and the
 step before every instruction with --track-origins=all. rules_test.c checks the step itself against the processor.
 """
-import os
 import random
-import subprocess
-import sys
-import tempfile
+from pathlib import Path
+
+from harness import SEED, Case
 
 SEQUENCES, LENGTH, SIZE = 100, 24, 256
 GPRS = [("al", "ax", "eax", "rax"), ("cl", "cx", "ecx", "rcx"), ("dl", "dx", "edx", "rdx"), ("sil", "si", "esi", "rsi")]
@@ -80,31 +76,38 @@ def sequence(templates, features, rng):
             [f"{how} [rdi+{offset}],{register}" for how, register, offset in places] + ["ret"])
 
 
-def main():
-    with open("/proc/cpuinfo") as cpuinfo:
-        features = set(cpuinfo.read().split())
-    for missing in TEMPLATES.keys() - features:
-        print(f"SKIPPED: this processor has no {missing}")
-    templates = [text for needs, texts in TEMPLATES.items() if needs in features for text in texts.split(";")]
-    rng = random.Random(int(os.environ.get("MPIGRIND_TEST_SEED", "1")))
-    sequences = [sequence(templates, features, rng) for _ in range(SEQUENCES)]
+def assembly(sequences):
     lines = [".intel_syntax noprefix", '.section .note.GNU-stack,"",@progbits']
     lines += [".data", ".globl sequences", "sequences:"]
     lines += [f".quad sequence{i}" for i in range(SEQUENCES)] + [".text"]
     for i, instructions in enumerate(sequences):
         lines += [f"sequence{i}:"] + instructions
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in ("main.c", MAIN), ("sequences.s", "\n".join(lines) + "\n"):
-            with open(f"{folder}/{name}", "w") as file:
-                file.write(text)
-        subprocess.run(["cc", "-O1", f"-DSEQUENCES={SEQUENCES}", f"-DSIZE={SIZE}", "main.c", "sequences.s"], cwd=folder,
-                       check=True)
-        results = [subprocess.run([sys.argv[1], "-q", f"--track-origins={origins}", "./a.out"], cwd=folder, check=True,
-                                  stdout=subprocess.PIPE, text=True).stdout.split() for origins in ("no", "yes", "all")]
-    assert len(set(results[0])) == SEQUENCES
-    for instructions, *outcomes in zip(sequences, *results, strict=True):
-        assert len(set(outcomes)) == 1, "\n".join(["the ways disagree after:"] + instructions + outcomes)
+    return "\n".join(lines) + "\n"
 
 
-if __name__ == "__main__":
-    main()
+class SequenceCase(Case):
+    builds = ["amd64"]
+
+    def compare(self, *features):
+        if missing := set(features) - set(Path("/proc/cpuinfo").read_text().split()):
+            self.skipTest(f"this processor has no {', '.join(sorted(missing))}")
+        templates = [text for feature in features for text in TEMPLATES[feature].split(";")]
+        rng = random.Random(SEED)
+        sequences = [sequence(templates, features, rng) for _ in range(SEQUENCES)]
+        self.run_command("cc", "-O1", f"-DSEQUENCES={SEQUENCES}", f"-DSIZE={SIZE}", self.write("main.c", MAIN),
+                         self.write("sequences.s", assembly(sequences)))
+        results = [self.mpigrind("-q", f"--track-origins={origins}", "./a.out").out.split()
+                   for origins in ("no", "yes", "all")]
+        self.assertEqual(len(set(results[0])), SEQUENCES)
+        for instructions, *outcomes in zip(sequences, *results, strict=True):
+            self.assertEqual(len(set(outcomes)), 1, "\n".join(["the ways disagree after:"] + instructions + outcomes))
+
+
+class UpToAvx2(SequenceCase):
+    def test_the_three_ways_agree(self):
+        self.compare("sse2", "avx2")
+
+
+class WithAvx512(SequenceCase):
+    def test_the_three_ways_agree(self):
+        self.compare("sse2", "avx2", "avx512bw")

@@ -4,14 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
-import harness
-import ppc64le
-from building import build, line_of
-from harness import BUILD, MPIGRIND, SOURCE, Case, main, wait_until
+from harness import BUILD, MPIGRIND, RING, SOURCE, Case, build, line_of, wait_until
+from testbeds import ppc64le
 
 TESTBED = ppc64le.UserMode(BUILD)
 CASES = SOURCE / "tests/cases"
-harness.LIMIT_SECONDS = 900
 
 
 def cross_build(source, *flags, compiler="gcc"):
@@ -19,6 +16,9 @@ def cross_build(source, *flags, compiler="gcc"):
 
 
 class Emulated(Case):
+    builds = ["cross"]
+    ctest = {"COST": 100}
+
     def setUp(self):
         super().setUp()
         self.environment.update(ppc64le.ENVIRONMENT)
@@ -29,7 +29,7 @@ class Emulated(Case):
 
 class Launching(Emulated):
     def test_each_runtime_refuses_the_other_architecture(self):
-        self.assertIn("built for 64-bit POWER", self.mpigrind(harness.RING, status=126).err)
+        self.assertIn("built for 64-bit POWER", self.mpigrind(RING, status=126).err)
         self.assertIn("runs programs for 64-bit POWER", self.emulate("/bin/true", status=126).err)
 
     def test_32_bit_and_big_endian_programs_are_refused(self):
@@ -41,7 +41,7 @@ class Launching(Emulated):
             self.assertIn(message, self.run_command(*own_launcher, program, status=126).err)
 
     def test_unchecked_ranks_go_through_the_emulator_too(self):
-        self.emulate("--tool=none", "--out-dir=run", "--ranks=1", "-np", 2, harness.RING)
+        self.emulate("--tool=none", "--out-dir=run", "--ranks=1", "-np", 2, RING)
         self.assertEqual([rank["rank"] for rank in self.report("run")["ranks"] if rank["complete"]], [1])
 
     def test_an_exec_that_is_not_followed_goes_through_the_emulator_too(self):
@@ -100,14 +100,9 @@ class CallGraph(Emulated):
         self.assertEqual(here, there)
 
 
-class RealKernel(Case):
+class RealKernelCase(Case):
     """Runs that are ppc64le throughout, on POWER8, are merged and reported here as they are there."""
-
-    def test_one_process(self):
-        self.check(CASES / "bugs/use_after_free.c", "gcc")
-
-    def test_mpi_job(self):
-        self.check(CASES / "mpi-bugs/overrun_recv.c", "mpicc", "-np", 2)
+    builds = ["cross"]
 
     def check(self, source, compiler, *options):
         source = Path(shutil.copy(source, self.folder))  # where both machines see it
@@ -131,4 +126,15 @@ class RealKernel(Case):
             self.assertEqual(here[part], there[part])
 
 
-main()
+class RealKernel(RealKernelCase):
+    ctest = {"COST": 100}
+
+    def test_one_process(self):
+        self.check(CASES / "bugs/use_after_free.c", "gcc")
+
+
+class RealKernelMpi(RealKernelCase):
+    ctest = {"COST": 100, "LABELS": "long"}
+
+    def test_mpi_job(self):
+        self.check(CASES / "mpi-bugs/overrun_recv.c", "mpicc", "-np", 2)

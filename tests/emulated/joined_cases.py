@@ -1,17 +1,16 @@
-"""usage: joined_cases.py FOLDER RANKS
-
-Under emulation, nearly all of an MPI case's time goes on MPI_Init. This links the plain C cases of a folder that want
-that many ranks into one program, which starts MPI once and calls each in turn. Each is held to its own comments.
+"""Under emulation, nearly all of an MPI case's time goes on MPI_Init. This links the plain C cases of a folder that
+want the same ranks into one program, which starts MPI once and calls each in turn. Each is held to its own comments.
 """
 import json
 import os
 import runpy
 import sys
-import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-CASES = Path(__file__).resolve().parents[1] / "cases"
+from harness import BUILD, SOURCE, Case
+
+CASES = SOURCE / "tests/cases"
 sys.path.append(str(CASES))
 runner = SimpleNamespace(**runpy.run_path(str(CASES / "run")))
 
@@ -60,11 +59,11 @@ def is_in(source, finding):
     return any(os.path.basename(frame.get("file") or "") == source.name for frame in finding["stack"])
 
 
-def main(kind, ranks, folder):
+def problems_in(kind, ranks, folder):
     sources = [source for source in sorted((CASES / kind).glob("*.c")) if can_join(source, ranks)]
     print("joined:", *(source.name for source in sources), flush=True)
     assert sources
-    machine = runner.machines.UserMode(runner.ppc64le.UserMode(os.environ["MPIGRIND_BUILD"]))
+    machine = runner.machines.UserMode(runner.ppc64le.UserMode(BUILD))
     build(machine, sources, folder)
     output = succeeded(machine.run_mpigrind(["--out-dir=run", "--error-exitcode=0", "-np", ranks], folder))
     if not any("BUG:" in source.read_text() for source in sources):
@@ -77,9 +76,22 @@ def main(kind, ranks, folder):
             runner.check_report(source, {"findings": [finding for finding in findings if is_in(source, finding)]})
         except runner.Failure as failure:
             problems.append(f"{source.name}: {failure}")
-    return "\n".join(problems) or 0
+    return problems
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(*sys.argv[1:], scratch))
+class JoinedCase(Case):
+    builds = ["cross"]
+    ctest = {"COST": 100}
+
+
+class Bugs(JoinedCase):
+    def test_on_two_ranks(self):
+        self.assertEqual(problems_in("mpi-bugs", "2", self.folder), [])
+
+
+class Quiet(JoinedCase):
+    def test_on_two_ranks(self):
+        self.assertEqual(problems_in("mpi-quiet", "2", self.folder), [])
+
+    def test_on_three_ranks(self):
+        self.assertEqual(problems_in("mpi-quiet", "3", self.folder), [])

@@ -6,8 +6,7 @@ import socket
 from pathlib import Path
 from xml.etree import ElementTree
 
-from building import build, line_of
-from harness import Case, main
+from harness import Case, build, line_of, require
 
 SOURCE = Path(__file__).resolve().parent / "guests/actor.c"
 
@@ -142,8 +141,7 @@ class Suppressions(LogCase):
         self.assertIn("0 errors from 0 contexts (suppressed: 5 from 3)", self.log())
 
     def test_entries_that_valgrind_generates_work(self):
-        if not shutil.which("valgrind"):
-            self.skipTest("valgrind is not installed")
+        require("valgrind")
         acts = ["overrun", "threads", "free-twice", "leak"]
         job = self.run_command("valgrind", "--gen-suppressions=all", "--leak-check=full", build(SOURCE), *acts)
         self.write("all.supp", re.sub(r"^==.*\n", "", job.err, flags=re.MULTILINE))
@@ -216,6 +214,3 @@ class Ranks(LogCase):
     def setUp(self):
         super().setUp()
         self.environment["JOB_NAME"] = "job"
-
-
-main()

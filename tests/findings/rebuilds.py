@@ -2,8 +2,7 @@
 import shutil
 from pathlib import Path
 
-from building import build, line_of
-from harness import Case, main
+from harness import Case, build, line_of
 
 SOURCE = Path(__file__).resolve().parent / "guests/rebuilt.c"
 PLACES = {("InvalidWrite", "early", line_of(SOURCE, "// before")),
@@ -45,7 +44,3 @@ class Rebuilds(Case):
         (self.folder / "new-program").rename(self.folder / "program")
         (self.folder / "plugin").unlink()
         self.assertEqual(self.places(self.report("run")), PLACES)
-
-
-if __name__ == "__main__":
-    main()

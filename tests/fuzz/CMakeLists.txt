@@ -3,15 +3,16 @@ function(fuzz_target name source)
     add_executable(fuzz_${name} ${source})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_driver ${ARGN})
     add_dependencies(fuzz_targets fuzz_${name})
+    file(APPEND ${CMAKE_CURRENT_BINARY_DIR}/targets "${name}\n")
 endfunction()
 
 add_custom_target(fuzz_targets)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/targets "") # the names, for seeds.py
 add_library(fuzz_driver OBJECT fuzz.c)
 if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
     target_link_options(fuzz_driver PUBLIC -fsanitize=fuzzer)
 else()
     target_sources(fuzz_driver PRIVATE replay.c)
-    mpigrind_python_test(fuzz/replay replay.py)
 endif()
 
 foreach(kind record callgrind memcheck_xml)

@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent / "aggregate"))
-import harness  # noqa: E402
+sys.path += [str(HERE.parent), str(HERE.parent / "aggregate")]
+import records  # noqa: E402
+import samples  # noqa: E402
+from harness import BUILD  # noqa: E402
 
-TARGETS = ["options", "suppressions", "ioctl_file", "record", "callgrind", "memcheck_xml", "reports", "loader",
-           "symbolizer", "gdb_packets", "statements"]
+TARGETS = (BUILD / "tests/fuzz/targets").read_text().split()
 LIBRARY = """
 char zeros[5000], text[] = "data";
 static inline __attribute__((always_inline)) int twice(int n) { return 2 * zeros[n]; }
@@ -41,12 +42,12 @@ def make_statement(folder):
 def make_seeds(folder):
     """The files for each target."""
     seeds = {target: sorted((HERE / "seeds" / target).glob("*")) for target in TARGETS}
-    record = harness.sample_record(0, 2)
+    record = samples.sample_record(0, 2)
     record.properties(context_cap="9", suppressions_used="3\tname\tfile:2")
     record.frames(0x1234, ("inner", "/src/inner.h", 3), ("outer", "", 0))
     record.failure(5, [0x1234], "SIGSEGV at address 0x0")
     seeds["record"].append(record.end().save(folder))
-    record.bytes = harness.records.as_version_1(record.bytes)
+    record.bytes = records.as_version_1(record.bytes)
     seeds["record"].append(record.save(folder, ".1.rec"))
     seeds["reports"] += seeds["record"] + seeds["callgrind"] + seeds["memcheck_xml"]
     seeds["statements"].append(make_statement(folder))

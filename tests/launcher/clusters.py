@@ -5,21 +5,12 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import unittest
 from pathlib import Path
 
-from harness import MPIGRIND, SOURCE, Case, hello_lines, job_program, main, wait_until
+from harness import MPIGRIND, SOURCE, Case, hello_lines, job_program, require, require_namespaces, wait_until
 
 SLURM = SOURCE / "tests/testbeds/slurm-local.sh"
 TWO_HOSTS = SOURCE / "tests/testbeds/two-hosts.sh"
-
-
-def require(*commands):
-    missing = [command for command in commands if not shutil.which(command)]
-    if missing:
-        raise unittest.SkipTest(f"{', '.join(missing)} not installed; scripts/test --all installs them")
-    if subprocess.run(["unshare", "--net", "--uts", "--mount", "true"], capture_output=True).returncode:
-        raise unittest.SkipTest("making namespaces needs root")
 
 
 class ClusterCase(Case):
@@ -51,6 +42,7 @@ class Slurm(ClusterCase):
     @classmethod
     def setUpClass(cls):
         require("slurmctld", "slurmd", "munged", "ip", "gdb")
+        require_namespaces()
         state = tempfile.TemporaryDirectory(prefix="slurm", dir="/tmp")
         cls.addClassCleanup(state.cleanup)
         cls.addClassCleanup(subprocess.run, [SLURM, "stop", state.name], check=True)
@@ -150,6 +142,7 @@ class Slurm(ClusterCase):
 class TwoHosts(ClusterCase):
     def setUp(self):
         require("ip", "gdb")
+        require_namespaces()
         super().setUp()
         # Each host has a /tmp of its own, which would hide a build tree there.
         for part in ("bin", "lib"):
@@ -195,7 +188,3 @@ class TwoHosts(ClusterCase):
 
     def test_mpichs_mpiexec_first(self):
         self.check("mpich", "mpiexec.mpich", "-hosts", "hosta,hostb", "-n", 2, self.command)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main, wait_until
+from harness import MPIGRIND, QUICK_MPI, Case, job_program, wait_until
 
 
 class EitherMpi:
@@ -91,6 +91,7 @@ class EitherMpi:
 
 
 class OpenMpi(EitherMpi, Case):
+    mostly_waits = True
     mpi = "openmpi"
 
     def test_the_merge_waits_for_ranks_that_outlive_mpiexec(self):
@@ -126,6 +127,7 @@ class OpenMpi(EitherMpi, Case):
 
 
 class Mpich(EitherMpi, Case):
+    mostly_waits = True
     mpi = "mpich"
 
 
@@ -137,7 +139,3 @@ def session_members(leader):
                 yield int(name)
         except ProcessLookupError:
             pass
-
-
-if __name__ == "__main__":
-    main(SideBySide)

@@ -1,7 +1,7 @@
 """An installation works wherever it is moved, and `doctor` explains one that does not."""
 import shutil
 
-from harness import BUILD, MPIGRIND, RING, SOURCE, Case, job_program, main
+from harness import BUILD, MPIGRIND, RING, SOURCE, Case, job_program
 
 
 class Install(Case):
@@ -81,7 +81,3 @@ class Doctor(Case):
         job = self.run_command(command, "doctor", RING, status=1)
         self.assertRegex(job.out, "(?s)runtime' is not found.*Open MPI needs wrappers")
         self.assertIn("installation is incomplete", self.run_command(command, RING, status=125).err)
-
-
-if __name__ == "__main__":
-    main()

@@ -6,10 +6,12 @@ import shutil
 import signal
 import subprocess
 
-from harness import LIMIT_SECONDS, MPIGRIND, QUICK_MPI, RING, BUILD, Case, SideBySide, hello_lines, job_program, main
+from harness import BUILD, LIMIT_SECONDS, MPIGRIND, QUICK_MPI, RING, Case, hello_lines, job_program
 
 
 class MainJob(Case):
+    mostly_waits = True
+
     def test_correct_ring_on_16_ranks(self):
         import h5py
         job = self.mpigrind("-np", 16, RING)
@@ -33,6 +35,8 @@ class MainJob(Case):
 
 
 class OneProcess(Case):
+    mostly_waits = True
+
     def test_it_is_rank_0_with_its_own_streams_and_status(self):
         job = self.mpigrind("-q", "sh", "-c", "cat; echo own >&2; exit 5", stdin="typed\n", status=5)
         self.assertEqual((job.out, job.err), ("typed\n", "own\n"))
@@ -157,6 +161,7 @@ class EitherMpi:
 
 
 class OpenMpi(EitherMpi, Case):
+    mostly_waits = True
     mpi = "openmpi"
 
     def test_options_pass_through(self):
@@ -206,8 +211,5 @@ class OpenMpi(EitherMpi, Case):
 
 
 class Mpich(EitherMpi, Case):
+    mostly_waits = True
     mpi = "mpich"
-
-
-if __name__ == "__main__":
-    main(SideBySide)

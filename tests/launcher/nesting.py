@@ -1,10 +1,12 @@
 """Jobs that a script, make or another program launches below mpigrind, and ranks whose variables mislead."""
 import os
 
-from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, hello_lines, job_program, main
+from harness import MPIGRIND, QUICK_MPI, Case, hello_lines, job_program
 
 
 class NestingCase(Case):
+    mostly_waits = True
+
     def setUp(self):
         super().setUp()
         self.environment.update(QUICK_MPI)
@@ -112,7 +114,3 @@ class Numbering(NestingCase):
                                 ("flux", {"FLUX_TASK_RANK": 2, "FLUX_JOB_SIZE": 3, "FLUX_JOB_ID": "f"})]:
             self.mpigrind("--tool=none", f"--out-dir={name}", "true", **variables)
             self.assertEqual([log for log in os.listdir(self.folder / name) if log.endswith(".log")], ["rank-2.log"])
-
-
-if __name__ == "__main__":
-    main(SideBySide)

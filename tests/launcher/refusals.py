@@ -4,7 +4,7 @@ import re
 import struct
 from pathlib import Path
 
-from harness import BUILD, MPIGRIND, QUICK_MPI, RING, SOURCE, Case, job_program, main
+from harness import BUILD, MPIGRIND, QUICK_MPI, RING, SOURCE, Case, job_program
 
 
 class Refusals(Case):
@@ -123,6 +123,8 @@ class Refusals(Case):
             job = self.mpigrind("-np", 1, RING, status=1, **unset)
             self.assertIn("--allow-run-as-root", job.err.splitlines()[-1])
             self.assertEqual((job.out, self.runs()), ("", []))
+        else:
+            self.skip_part("only root is refused by mpiexec")
         self.assertIn("ring of 1", self.mpigrind("--tool=none", "-np", 1, "--allow-run-as-root", RING, **unset).out)
 
 
@@ -155,7 +157,3 @@ class Manual(Case):
         self.assertEqual(offered("--tool", "=", "ca"), ["cachegrind", "callgrind"])
         self.assertIn("report", offered("repor"))
         self.assertEqual(offered("report", "--js"), ["--json"])
-
-
-if __name__ == "__main__":
-    main()

@@ -2,10 +2,8 @@
 import os
 import shutil
 import signal
-import subprocess
-import unittest
 
-from harness import MPIGRIND, QUICK_MPI, Case, SideBySide, job_program, main
+from harness import MPIGRIND, QUICK_MPI, Case, job_program, require_namespaces
 
 OVERRUN = "Invalid read of size 4"
 
@@ -58,6 +56,8 @@ LOSSES = {
 
 
 class VerdictCase(Case):
+    mostly_waits = True
+
     def setUp(self):
         super().setUp()
         self.environment.update(QUICK_MPI)
@@ -140,8 +140,7 @@ class Losses(VerdictCase):
         self.assert_ended(self.await_ranks(1))
 
     def test_an_error_still_decides_when_no_inode_is_left(self):
-        if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:
-            raise unittest.SkipTest("mounting a small file system needs root")
+        require_namespaces()
         (self.folder / "small").mkdir()
         script = ('mount -t tmpfs -o nr_inodes=40 none small; "$@" & until [ -s ready.1 ]; do sleep 0.1; done; n=0; '
                   'while true 2>/dev/null >small/$n; do n=$((n + 1)); done; touch go; wait $!')
@@ -167,7 +166,3 @@ class NoLoss(VerdictCase):
     def test_a_run_directory_has_no_link_to_break_a_copy(self):
         self.mpigrind("--out-dir=run", "-np", 2, job_program("mpich"), "ready")
         self.assertEqual([path for path in (self.folder / "run").rglob("*") if path.is_symlink()], [])
-
-
-if __name__ == "__main__":
-    main(SideBySide)

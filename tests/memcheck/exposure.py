@@ -2,8 +2,7 @@
 import re
 from pathlib import Path
 
-from building import build
-from harness import Case, main
+from harness import Case, build
 
 SOURCE = Path(__file__).resolve().parent / "guests/registered_pages.c"
 
@@ -27,7 +26,3 @@ class Exposure(Case):
     def test_buffers_of_ever_new_sizes_share_their_pages(self):
         # The 24 buffers add up to 18 times the largest.
         self.assertLess(int(re.search(r"peak: (\d+)", self.play("grow"))[1]), 4)
-
-
-if __name__ == "__main__":
-    main()

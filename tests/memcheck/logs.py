@@ -2,8 +2,7 @@
 import re
 from pathlib import Path
 
-from building import build, line_of
-from harness import BUILD, MPIGRIND, Case, main
+from harness import BUILD, MPIGRIND, Case, build, line_of
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 SCENES = GUESTS / "scenes.c"
@@ -218,6 +217,3 @@ class ValueOrigins(CheckerCase):
     def test_without_the_option_the_answer_names_it(self):
         self.mpigrind("--out-dir=run", build(self.source, "-O0", f"-I{BUILD}/include"))
         self.assertIn("initialised; --track-origins=all shows where", self.log())
-
-
-main()

@@ -1,8 +1,7 @@
 """MismatchedFree stays on beside replacements of operator new and delete, and says where it cannot."""
 from pathlib import Path
 
-from building import build, line_of
-from harness import Case, main
+from harness import Case, build, line_of
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 PROGRAM, REPLACEMENTS = GUESTS / "mismatches.cpp", GUESTS / "replacements.cpp"
@@ -49,7 +48,3 @@ class Operators(Case):
 
     def test_a_pool_is_no_mismatch(self):
         self.check(cxx(PROGRAM, REPLACEMENTS, "-DPOOL"), found=[], note="do not pass each call on")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,6 @@
 mpigrind_unit_test(mpi_layout SOURCES layout_test.c LIBRARIES runtime_mpi_analysis)
 mpigrind_unit_test(mpi_wait_graph SOURCES wait_graph_test.c LIBRARIES runtime_mpi_analysis)
 mpigrind_unit_test(mpi_deadlock_model SOURCES deadlock_model_test.c LIBRARIES runtime_mpi_analysis)
-mpigrind_unit_test(mpi_deadlock_board SOURCES deadlock_board_test.c LIBRARIES common)
 
 get_property(compilers GLOBAL PROPERTY mpi_compilers)
 foreach(compiler ${compilers})
@@ -10,14 +9,9 @@ foreach(compiler ${compilers})
         COMMAND ${PROJECT_SOURCE_DIR}/mpi-wrappers/build-wrappers --check ${compiler})
 endforeach()
 
-foreach(class Libraries Tcp Findings Memory)
-    mpigrind_python_test(mpi/${class} mpi_layer.py ${class})
-endforeach()
-
 find_program(compiler_openmpi mpicc.openmpi)
 if(compiler_openmpi)
     add_custom_command(OUTPUT stalls DEPENDS stalls.c
         COMMAND ${compiler_openmpi} -g -Wall -Wextra -Werror -pthread -rdynamic ${CMAKE_CURRENT_SOURCE_DIR}/stalls.c -o stalls)
     add_custom_target(mpi_stalls ALL DEPENDS stalls)
 endif()
-mpigrind_python_test(mpi/deadlocks deadlocks.py)

@@ -1,11 +1,9 @@
 """Real jobs that wait for long: a deadlock is ended with its findings, and anything else is described and runs on."""
 import os
 import signal
-import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "launcher"))
-from harness import BUILD, MPIGRIND, QUICK_MPI, Case, SideBySide, main, wait_until  # noqa: E402
+from harness import BUILD, MPIGRIND, QUICK_MPI, Case, wait_until
 
 PROGRAM = BUILD / "tests/mpi/stalls"
 ENVIRONMENT = {**QUICK_MPI, "OMPI_MCA_mpi_yield_when_idle": 1}
@@ -14,6 +12,8 @@ HEADING = "mpigrind: MPI calls have been waiting for 1 s or more"
 
 
 class StallCase(Case):
+    mostly_waits = True
+
     def setUp(self):
         super().setUp()
         if not PROGRAM.exists():
@@ -99,7 +99,3 @@ class Deadlocks(StallCase):
     def test_a_wait_for_an_unchecked_rank_is_told_and_left_running(self):
         job = self.start(MPIGRIND, *OPTIONS, "--ranks=1", "-np", 2, PROGRAM, "each_receives", **ENVIRONMENT)
         self.assertIn("rank 1 waits for rank 0 in MPI_Recv", self.await_text(job, "rank 0: not known to be waiting"))
-
-
-if __name__ == "__main__":
-    main(SideBySide)

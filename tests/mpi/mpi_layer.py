@@ -1,11 +1,9 @@
 """What the cases cannot say of the MPI layer: other libraries, other transports, mpi4py, and the words of findings."""
 import importlib.util
-import shutil
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "launcher"))
-from harness import BUILD, SOURCE, Case, main  # noqa: E402
+from harness import BUILD, SOURCE, Case, require
 
 CASES = SOURCE / "tests/cases"
 BUILD_WRAPPERS = BUILD / "lib/mpigrind/source/mpi-wrappers/build-wrappers"
@@ -13,8 +11,7 @@ BUILD_WRAPPERS = BUILD / "lib/mpigrind/source/mpi-wrappers/build-wrappers"
 
 class MpiCase(Case):
     def compile(self, *sources, mpi="openmpi"):
-        if not shutil.which(f"mpicc.{mpi}"):
-            self.skipTest(f"{mpi} is not installed")
+        require(f"mpicc.{mpi}")
         self.run_command(f"mpicc.{mpi}", "-g", "-O1", *sources, "-o", "program")
 
     def log(self, rank):
@@ -122,7 +119,3 @@ class Memory(MpiCase):
     def test_it_stays_flat_over_millions_of_calls(self):
         self.compile(SOURCE / "tests/mpi/many_calls.c")
         self.assertLess(int(self.mpigrind("--freelist-vol=100000", "-np", 1, "./program").out), 1024)
-
-
-if __name__ == "__main__":
-    main()

@@ -6,9 +6,6 @@ include(${PROJECT_SOURCE_DIR}/runtime/arch/ppc64le/Settings.cmake)
 
 add_executable(describe_instructions describe_instructions.c)
 target_link_libraries(describe_instructions PRIVATE runtime_decode)
-mpigrind_python_test(ppc64le/decoder decoder.py ${CMAKE_OBJDUMP} "${CMAKE_SYSROOT}/" ${CMAKE_CROSSCOMPILING_EMULATOR}
-    $<TARGET_FILE:describe_instructions>)
-set_tests_properties(ppc64le/decoder PROPERTIES LABELS "")
 
 add_library(power_machine OBJECT machine.c run_natively.S)
 target_link_libraries(power_machine PUBLIC runtime_settings)
@@ -21,5 +18,3 @@ set_source_files_properties(../definedness/stand_ins.c PROPERTIES COMPILE_OPTION
 
 add_executable(random_code random_code.c)
 target_link_libraries(random_code PRIVATE power_machine runtime_decode)
-mpigrind_python_test(ppc64le/random_code random_code.py $<TARGET_FILE:random_code> ${CMAKE_CROSSCOMPILING_EMULATOR})
-set_tests_properties(ppc64le/random_code PROPERTIES LABELS "")

@@ -1,17 +1,18 @@
-"""The decoder against objdump: on every instruction in four libraries, and on a sweep of the whole opcode space.
-
-Usage: decoder.py OBJDUMP SYSROOT COMMAND..., where the command runs describe_instructions.
-"""
+"""The decoder against objdump: on every instruction in four libraries, and on a sweep of the whole opcode space."""
 import functools
 import glob
+import os
 import random
 import re
 import struct
 import subprocess
-import sys
 import tempfile
 
-OBJDUMP, SYSROOT, *DESCRIBE = sys.argv[1:]
+from harness import BUILD, EMULATOR, Case, output_of
+
+OBJDUMP = os.environ.get("MPIGRIND_TEST_OBJDUMP", "objdump")
+SYSROOT = os.environ.get("MPIGRIND_TEST_SYSROOT", "")
+DESCRIBE = [*EMULATOR, BUILD / "tests/ppc64le/describe_instructions"]
 LIBRARIES = ["libc.so.6", "libm.so.6", "libstdc++.so.6", "libmpi.so.40"]
 NO_GPR = 32
 NEXT, JUMP, BRANCH, CALL, INDIRECT_JUMP, INDIRECT_CALL, RETURN, SYSCALL = range(8)
@@ -31,7 +32,7 @@ NO_ACCESS = {"lvsl", "lvsr", "lxvkq"}
 
 
 def objdump(*arguments):
-    return subprocess.run([OBJDUMP, *arguments], check=True, text=True, capture_output=True).stdout
+    return output_of(OBJDUMP, *arguments)
 
 
 def code_of(path):
@@ -217,21 +218,19 @@ def sweep():
     yield from (31 << 26 | 1 << 20 | 1 << 12 + field | xo << 1 for field in range(8) for xo in (19, 144))
 
 
-def main():
-    failures = 0
-    for library in LIBRARIES:
-        paths = [path for folder in ("lib/*", "usr/lib/*", "usr/lib64", "usr/lib64/openmpi/lib")
-                 for path in glob.glob(f"{SYSROOT}{folder}/{library}")]
-        if paths:
-            failures += compare(library, list(disassemble(code_of(paths[0]))))[0]
-        else:
-            print(f"{library} is not installed")
-            failures += 1
-    wrong, agreed = compare("sweep", list(disassemble(sweep())))
-    names = subprocess.run([*DESCRIBE, "names"], check=True, capture_output=True, text=True).stdout.split()
-    unseen = set(names) - agreed - {"mftb"}  # which objdump leaves to older processors
-    print(f"{len(set(names))} names in the table; not confirmed:", *sorted(unseen) or ["none"])
-    return bool(failures or wrong or unseen)
+class Decoder(Case):
+    builds = ["ppc64le", "cross"]
 
+    def test_it_agrees_on_the_libraries(self):
+        for library in LIBRARIES:
+            paths = [path for folder in ("lib/*", "usr/lib/*", "usr/lib64", "usr/lib64/openmpi/lib")
+                     for path in glob.glob(f"{SYSROOT}/{folder}/{library}")]
+            with self.subTest(library):
+                self.assertTrue(paths, "it is not installed")
+                self.assertEqual(compare(library, list(disassemble(code_of(paths[0]))))[0], 0)
 
-sys.exit(main())
+    def test_a_sweep_confirms_every_row(self):
+        wrong, agreed = compare("sweep", list(disassemble(sweep())))
+        self.assertEqual(wrong, 0)
+        names = set(output_of(*DESCRIBE, "names").split())
+        self.assertEqual(names - agreed - {"mftb"}, set())  # objdump leaves mftb to older processors

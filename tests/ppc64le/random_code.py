@@ -1,14 +1,12 @@
 """Seeded random machine code leaves the same registers and memory under every tool as natively. It also leaves the same
 definedness whether inline probes decide when the precise step is needed, or it is taken before every instruction.
-
-Usage: random_code.py PROGRAM [EMULATOR...]
 """
 import os
 import subprocess
-import sys
 
-PROGRAM, *EMULATOR = sys.argv[1:]
-RUNTIME = os.path.join(os.environ["MPIGRIND_BUILD"], "lib/mpigrind/runtime")
+from harness import BUILD, EMULATOR, RUNTIME, SEED, Case
+
+PROGRAM = BUILD / "tests/ppc64le/random_code"
 ROUNDS = 24
 TOOLS = (
     ["--tool=cachegrind", "--branch-sim=yes"],
@@ -25,7 +23,7 @@ def execute(*command, given=None):
     return result.stdout
 
 
-def run(*prefix):
+def run(rounds, *prefix):
     """The signal, the digest of the values and that of their definedness, for each round."""
     return list(zip(*(line.split() for line in execute(*prefix, PROGRAM, given=rounds).decode().splitlines())))
 
@@ -34,17 +32,20 @@ def differing(first, second):
     return [index for index, pair in enumerate(zip(first, second, strict=True)) if pair[0] != pair[1]]
 
 
-rounds = execute(PROGRAM, os.environ.get("MPIGRIND_TEST_SEED", "1"), str(ROUNDS))
-signals, values, _ = run()
-assert len(set(values)) == ROUNDS
-if signals.count("0") < ROUNDS // 2:
-    print("skipped: this processor lacks too many of POWER10's instructions")
-    sys.exit(77)
-definedness = None
-for tool in TOOLS:
-    got_signals, got_values, got_definedness = run(RUNTIME, *tool, "--")
-    assert got_signals == signals and got_values == values, f"{tool}: rounds {differing(values, got_values)} differ"
-    if "--tool=memcheck" in tool:
-        definedness = definedness or got_definedness
-        assert len(set(definedness)) > ROUNDS // 2
-        assert got_definedness == definedness, f"{tool}: rounds {differing(definedness, got_definedness)} differ"
+class RandomCode(Case):
+    builds = ["ppc64le", "cross"]
+
+    def test_every_tool_leaves_what_the_processor_does(self):
+        rounds = execute(PROGRAM, str(SEED), str(ROUNDS))
+        signals, values, _ = run(rounds)
+        self.assertEqual(len(set(values)), ROUNDS)
+        if signals.count("0") < ROUNDS // 2:
+            self.skipTest("this processor has no power10")
+        definedness = None
+        for tool in TOOLS:
+            got_signals, got_values, got_definedness = run(rounds, RUNTIME, *tool, "--")
+            self.assertEqual(differing(signals, got_signals) + differing(values, got_values), [], f"rounds of {tool}")
+            if "--tool=memcheck" in tool:
+                definedness = definedness or got_definedness
+                self.assertGreater(len(set(definedness)), ROUNDS // 2)
+                self.assertEqual(differing(definedness, got_definedness), [], f"rounds of {tool}")

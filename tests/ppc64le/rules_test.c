@@ -466,7 +466,7 @@ START_TEST(rules_agree_with_the_processor)
         rows += counted != 0;
         if (counted || !is_plain(opcode))
             continue;
-        printf("SKIPPED: this processor has no %s\n", opcode->name);
+        test_skipped("this processor has no %s", opcode->name);
         rows_not_run += opcode->operation != OP_NO_EFFECT; // an emulator may lack a hint
     }
     printf("%u trials, %u of them exact, of %u rows\n", tally.trials, tally.exact_trials, rows);

@@ -1,12 +1,8 @@
 """The profiler end to end: phases, threads, the call trace, and Callgrind's own counts."""
 import collections
 import re
-import shutil
-import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "launcher"))
-from harness import BUILD, Case, main  # noqa: E402
+from harness import BUILD, Case, require
 
 SAMPLE = BUILD / "tests/profile/sample"
 GEOMETRY = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=262144,8,64"]
@@ -114,8 +110,7 @@ def read_callgrind(path):
 
 class Callgrind(Profiled):
     def test_counts_equal_callgrind_s(self):
-        if not shutil.which("valgrind"):
-            self.skipTest("valgrind is not installed")
+        require("valgrind")
         options = ["--cacheuse=yes", "--branch-sim=yes", *GEOMETRY]
         self.run_command("valgrind", "-q", "--tool=callgrind", "--callgrind-out-file=theirs", "--compress-pos=no",
                          "--compress-strings=no", "--separate-recs=1", "--skip-direct-rec=no", *options, SAMPLE,
@@ -129,7 +124,3 @@ class Callgrind(Profiled):
         for name, event in [("transpose", "D1mr"), ("transpose", "D1mw"), ("transpose", "DLmr"), ("scatter", "D1mw"),
                             ("transpose", "SpLoss1"), ("scatter", "SpLoss1"), ("scatter", "AcCost1")]:
             self.assertAlmostEqual(ours[name]["self"][event][0] / costs[name][event], 1, delta=0.02, msg=(name, event))
-
-
-if __name__ == "__main__":
-    main()

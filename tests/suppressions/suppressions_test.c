@@ -141,7 +141,7 @@ START_TEST(the_files_that_open_mpi_and_valgrind_install_are_read)
     glob_t files;
     glob("{/usr/share/openmpi,/usr/lib/valgrind,/usr/libexec/valgrind}/*.supp", GLOB_BRACE, NULL, &files);
     if (!files.gl_pathc)
-        puts("SKIPPED: no suppression file is installed");
+        test_skipped("no suppression file is installed");
     for (size_t i = 0; i < files.gl_pathc; i++) {
         suppressions_clear(&set);
         ck_assert_pstr_eq(suppressions_load(&set, files.gl_pathv[i]), NULL);

@@ -1,5 +1,3 @@
-mpigrind_unit_test(ioctl_file SOURCES ioctl_file_test.c)
-
 execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null OUTPUT_VARIABLE macros)
 string(REGEX MATCHALL "#define __NR_[a-z0-9_]+ [0-9]+" calls "${macros}")
 list(TRANSFORM calls REPLACE "#define __NR_(.+) (.+)" "{\"\\1\", \\2},\n")
@@ -9,7 +7,3 @@ mpigrind_unit_test(syscall_table SOURCES table_test.c LIBRARIES runtime_syscalls
 target_include_directories(test_syscall_table PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # The test reads the rows and runs no shape, so the rest of the runtime is left out.
 target_link_options(test_syscall_table PRIVATE -Wl,--unresolved-symbols=ignore-all -no-pie)
-
-mpigrind_python_test(syscalls/checking checking.py)
-set_property(TEST syscalls/checking APPEND PROPERTY ENVIRONMENT
-    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher:${PROJECT_SOURCE_DIR}/tests/findings)

@@ -2,8 +2,7 @@
 import re
 from pathlib import Path
 
-from building import build, line_of
-from harness import Case, main
+from harness import Case, build, line_of
 
 GUESTS = Path(__file__).resolve().parent / "guests"
 
@@ -19,7 +18,9 @@ class SystemCalls(Case):
 
     def test_just_what_the_kernel_wrote_becomes_defined(self):
         job, _ = self.check(GUESTS / "outputs.c", status=0)
-        print(*(line for line in job.lines if line.startswith("skipped")), sep="\n")
+        for line in job.lines:
+            if line.startswith("refused "):
+                self.skip_part(f"this kernel {line}")
         self.assertEqual([line for line in job.lines if line.startswith("wrong")], [])
         self.assertGreater(sum(line.startswith("right") for line in job.lines), 45)
 
@@ -29,7 +30,7 @@ class SystemCalls(Case):
                   if (mark := re.search(r"; +// (\S+\) (contains|points to) \w+)$", line))]
         job, found = self.check(source, status=1)
         if "no io_uring" in job.out:
-            print("skipped io_uring, which this kernel refuses")
+            self.skip_part("this kernel refused io_uring")
             wanted = [(line, what) for line, what in wanted if "io_uring" not in what]
         self.assertEqual(found, wanted)
 
@@ -51,6 +52,3 @@ class SystemCalls(Case):
         self.assertNotIn("unknown ioctl", self.log)
         self.assertEqual(found, [(line_of(source, "the unknown one"), "ioctl(INITIALIZE) points to uninitialised"),
                                  (line_of(source, "// beyond"), "write(buf) points to uninitialised")])
-
-
-main()

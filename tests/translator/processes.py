@@ -1,43 +1,41 @@
 """What a process inherits, and how it ends, are the same under the runtime as natively."""
-import os
 import resource
 import signal
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
 
-RUNTIME = os.path.join(os.environ["MPIGRIND_BUILD"], "lib/mpigrind/runtime")
+from harness import RUNTIME, Case
+
 TOOLS = ("none", "callgrind", "memcheck")
 
 
-def run(command, tool=None, limits=(), **arguments):
-    def set_limits():
-        for limit, value in limits:
-            resource.setrlimit(limit, (value, value))
+class ProcessCase(Case):
+    def run_under(self, tool, command, status=0, limits=()):
+        """With no tool, runs it natively."""
+        def set_limits():
+            for limit, value in limits:
+                resource.setrlimit(limit, (value, value))
 
-    prefix = [RUNTIME, f"--tool={tool}", "--"] if tool else []
-    return subprocess.run(prefix + command, capture_output=True, text=True, timeout=120, preexec_fn=set_limits,
-                          **arguments)
+        prefix = [RUNTIME, f"--tool={tool}", "--"] if tool else []
+        return self.run_command(*prefix, *command, status=status, prepare=set_limits)
 
-
-class Processes(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+    def assert_as_native(self, command, status=0, tools=TOOLS, limits=()):
+        native = self.run_under(None, command, status, limits)
+        for tool in tools:
+            with self.subTest(tool=tool):
+                result = self.run_under(tool, command, status, limits)
+                self.assertEqual(result.out, native.out, result.err)
+        return result
 
     def build(self, source, *flags):
         program = self.folder / "program"
-        subprocess.run(["gcc", "-g", "-w", "-x", "c", "-", "-o", program, *flags], input=source, text=True, check=True)
-        return str(program)
+        self.run_command("gcc", "-g", "-w", "-x", "c", "-", "-o", program, *flags, stdin=source)
+        return program
 
     def script(self, name, text):
-        path = self.folder / name
-        path.write_text(text)
-        path.chmod(0o755)
-        return str(path)
+        return self.write(name, text, 0o755)
 
+
+class Processes(ProcessCase):
     def test_code_that_runs_once_is_not_kept(self):
         program = self.build(r"""
             #include <stdio.h>
@@ -54,36 +52,27 @@ class Processes(unittest.TestCase):
                 getrusage(RUSAGE_SELF, &usage);
                 printf("%ld %ld", blocks, usage.ru_maxrss >> 10);
             }""")
-        blocks, peak_mebibytes = map(int, run([program], "callgrind").stdout.split())
+        blocks, peak_mebibytes = map(int, self.run_under("callgrind", [program]).out.split())
         self.assertEqual(blocks, 300000)
         self.assertLess(peak_mebibytes, 60)
-
-    def assert_as_native(self, command, status=0, tools=TOOLS, **arguments):
-        native = run(command, **arguments)
-        self.assertEqual(native.returncode, status, native.stderr)
-        for tool in tools:
-            with self.subTest(tool=tool):
-                result = run(command, tool, **arguments)
-                self.assertEqual((result.returncode, result.stdout), (status, native.stdout), result.stderr)
-        return result
 
     def test_scripts_get_the_kernels_arguments(self):
         inner = self.script("inner", "#!/bin/echo  one two \n")
         outer = self.script("outer", f"#! {inner} three\n")
         result = self.assert_as_native(["sh", "-c", f"{outer} four; exec {inner}"], tools=["none"])
-        self.assertEqual(result.stdout, f"one two {inner} three {outer} four\none two {inner}\n")
+        self.assertEqual(result.out, f"one two {inner} three {outer} four\none two {inner}\n")
 
     def test_a_failed_exec_returns_its_error(self):
         broken = self.script("broken", "#!/no/such/interpreter\n")
         plain = self.script("plain", "echo run by the shell\n")
         commands = f"{broken}; echo $?; /etc/passwd; echo $?; {plain}"
         result = self.assert_as_native(["sh", "-c", commands], tools=["none"])
-        self.assertEqual(result.stdout, "127\n126\nrun by the shell\n")
+        self.assertEqual(result.out, "127\n126\nrun by the shell\n")
 
     def test_loader_variables_reach_the_program_alone(self):
         library = self.build('__attribute__((constructor)) void hello(void) { write(1, "loaded\\n", 7); }', "-shared")
         result = self.assert_as_native(["sh", "-c", f"LD_PRELOAD={library} printenv LD_PRELOAD"])
-        self.assertEqual(result.stdout, f"loaded\n{library}\n")
+        self.assertEqual(result.out, f"loaded\n{library}\n")
 
     def test_ignored_and_blocked_signals_survive_exec(self):
         self.assert_as_native(["sh", "-c", "trap '' USR1 SEGV; exec sh -c 'kill -USR1 $$; kill -SEGV $$; echo alive'"])
@@ -97,36 +86,28 @@ class Processes(unittest.TestCase):
         for address in ("8", "50000000000", "7000deadbeef", "7fffffff0000000", "deadbeefdeadbeef"):
             with self.subTest(address=address):
                 result = self.assert_as_native([program, address], -signal.SIGSEGV, tools=["memcheck"])
-                self.assertIn("Invalid write of size 1", result.stderr)
+                self.assertIn("Invalid write of size 1", result.err)
 
     def test_a_call_to_nowhere_names_its_caller(self):
         program = self.build("int main(void) { void (*volatile f)(void) = (void *)64; f(); }")
         result = self.assert_as_native([program], -signal.SIGSEGV)
-        self.assertRegex(result.stderr, r"Jump to the invalid address.*\n.*0x40.*\n.*main \(<stdin>:1\)")
+        self.assertRegex(result.err, r"Jump to the invalid address.*\n.*0x40.*\n.*main \(<stdin>:1\)")
 
     def test_undecodable_bytes_are_named(self):
         program = self.build('int main(void) { __asm__(".byte 0x06, 0x07"); }')
         result = self.assert_as_native([program], -signal.SIGILL)
-        self.assertRegex(result.stderr, r"Cannot decode the instruction at 0x\w+: 06 07(.*\n){2}.*main \(<stdin>:1\)")
+        self.assertRegex(result.err, r"Cannot decode the instruction at 0x\w+: 06 07(.*\n){2}.*main \(<stdin>:1\)")
 
     def test_a_fault_behind_an_idle_segment_prefix_is_the_programs(self):
         program = self.build('int main(void) { __asm__("xor %ecx, %ecx; .byte 0x65; div %ecx"); }')
         self.assert_as_native([program], -signal.SIGFPE)
-
-    def test_an_instruction_of_a_newer_processor_is_named(self):
-        if "avx512f" in Path("/proc/cpuinfo").read_text():
-            self.skipTest("this processor has AVX-512")
-        program = self.build('int main(void) { __asm__("mov $64, %eax; vmovups (%rax), %zmm0{%k1}"); }')
-        result = self.assert_as_native([program], -signal.SIGILL)
-        self.assertRegex(result.stderr, r"This processor lacks the instruction at .*\n.*\n.*main \(<stdin>:1\)")
-        self.assertIn("ERROR SUMMARY: 0 errors", result.stderr)
 
     def test_an_unlimited_stack_holds_a_huge_frame(self):
         if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
             self.skipTest("the stack's hard limit is finite")
         program = self.build("int main(void) { volatile char a[600 << 20]; a[0] = a[sizeof a - 1] = 7; return a[0]; }")
         result = self.assert_as_native([program], 7, limits=[(resource.RLIMIT_STACK, resource.RLIM_INFINITY)])
-        self.assertIn("ERROR SUMMARY: 0 errors", result.stderr)
+        self.assertIn("ERROR SUMMARY: 0 errors", result.err)
 
     def test_a_limited_address_space_is_enough(self):
         self.assert_as_native(["/usr/bin/python3", "-Sc", "print(sum(range(1000)))"],
@@ -156,4 +137,11 @@ class Processes(unittest.TestCase):
         self.assert_as_native([program], tools=["memcheck"], limits=[(resource.RLIMIT_AS, 1 << 30)])
 
 
-unittest.main()
+class OlderProcessor(ProcessCase):
+    def test_an_instruction_of_a_newer_processor_is_named(self):
+        if "avx512f" in Path("/proc/cpuinfo").read_text():
+            self.skipTest("this processor has every instruction that the test knows")
+        program = self.build('int main(void) { __asm__("mov $64, %eax; vmovups (%rax), %zmm0{%k1}"); }')
+        result = self.assert_as_native([program], -signal.SIGILL)
+        self.assertRegex(result.err, r"This processor lacks the instruction at .*\n.*\n.*main \(<stdin>:1\)")
+        self.assertIn("ERROR SUMMARY: 0 errors", result.err)

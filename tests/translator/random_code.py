@@ -1,9 +1,6 @@
 """Seeded random machine code leaves the same registers, memory and faults under every tool as natively."""
-import os
-import subprocess
-import sys
+from harness import BUILD, RUNTIME, SKIPPED, Case
 
-RUNTIME = os.path.join(os.environ["MPIGRIND_BUILD"], "lib/mpigrind/runtime")
 ROUNDS = 84
 TOOLS = (
     ["--tool=none"],
@@ -13,15 +10,16 @@ TOOLS = (
     ["--tool=memcheck", "--cache-sim=yes", "--track-origins=yes"],
 )
 
-for seed, tool in enumerate(TOOLS, 1):
-    command = [sys.argv[1], str(seed), str(ROUNDS)]
-    native = subprocess.run(command, capture_output=True, text=True, timeout=100)
-    if native.returncode == 77:
-        print("skipped: this processor has no AVX2")
-        sys.exit(77)
-    expected = native.stdout.splitlines()
-    assert len({line.split()[1] for line in expected}) == ROUNDS, native
-    translated = subprocess.run([RUNTIME, *tool, "--", *command], capture_output=True, text=True, timeout=200)
-    assert translated.returncode == 0, (tool, translated.stderr[-500:])
-    differing = set(expected) - set(translated.stdout.splitlines())
-    assert not differing, f"{tool}, seed {seed}: rounds {sorted(int(line.split()[0]) for line in differing)} differ"
+
+class RandomCode(Case):
+    builds = ["amd64"]
+
+    def test_every_tool_leaves_what_the_processor_does(self):
+        for seed, tool in enumerate(TOOLS, 1):
+            command = [BUILD / "tests/translator/random_code", seed, ROUNDS]
+            native = self.start(*command).wait()
+            if native.status == SKIPPED:
+                self.skipTest("this processor has no avx2")
+            self.assertEqual(len({line.split()[1] for line in native.lines}), ROUNDS, native.err)
+            differing = set(native.lines) - set(self.run_command(RUNTIME, *tool, "--", *command).lines)
+            self.assertEqual(sorted(int(line.split()[0]) for line in differing), [], f"rounds of {tool}, seed {seed}")

@@ -6,3 +6,6 @@
 #include "tests/unit/random.h"
 
 Suite *test_suite(void);
+
+// Says why a test, or a part of one, does not run. It returns, and the program exits 77 unless a test fails.
+__attribute__((format(printf, 1, 2))) void test_skipped(const char *format, ...);

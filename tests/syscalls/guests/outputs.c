@@ -286,7 +286,7 @@ static void finish_round(const char *name, long result)
         printf("wrong %s: %c[%d] is %s\n", name, 'a' + i / PART, i % PART,
                is_written[i] ? "written and undefined" : "defined and not written");
     else if (result < 0)
-        printf("skipped %s: %s\n", name, error);
+        printf("refused %s: %s\n", name, error);
     else
         printf("right %s\n", name);
 }

@@ -139,8 +139,12 @@ int main(void)
     try_integer_forms();
     if (__builtin_cpu_supports("avx2"))
         try_avx2_forms();
+    else
+        puts("skipped: this processor has no avx2");
     if (__builtin_cpu_supports("avx512f"))
         try_avx512_forms();
+    else
+        puts("skipped: this processor has no avx512f");
     load_selector();
     return 0;
 }

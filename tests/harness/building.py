@@ -1,4 +1,4 @@
-"""Builds the small programs that the tests of logs and system calls run."""
+"""Builds the small programs that tests run."""
 import functools
 import subprocess
 import tempfile

@@ -1,20 +1,14 @@
-"""What the aggregator's tests share: a scratch folder, the command, and a small made-up job."""
-import json
+"""What the aggregator's tests share: a small made-up job, and ways to run the commands that read it."""
 import os
-import subprocess
-import sys
 import tarfile
-import tempfile
-import unittest
 from pathlib import Path
 
 import records
+from harness import BUILD, MPIGRIND, Case
 from records import Binary, Record
 
-MPIGRIND = os.environ["MPIGRIND"]
-BUILD = Path(os.environ["MPIGRIND_BUILD"]) / "tests/aggregate"
 HERE = Path(__file__).resolve().parent
-SAMPLE = Binary(BUILD / "sample")
+SAMPLE = Binary(BUILD / "tests/aggregate/sample")
 MARKS = {mark: SAMPLE.marked(HERE / "sample.c", mark) for mark in ("read", "allocate", "iterate", "set up", "run")}
 LINES = {mark: line for mark, (_, line) in MARKS.items()}
 EVENTS = "Ir Dr D1mr SpLoss1"
@@ -53,13 +47,13 @@ def sample_record(rank, world_size, scale=1, binary=SAMPLE, sender="MPI_Send", m
     return record
 
 
-class Case(unittest.TestCase):
-    maxDiff = None
+class AggregateCase(Case):
+    folder_prefix = "two words \u00e9 "
+    decoding_errors = "strict"
 
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory(prefix="two words \u00e9 ")
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name).resolve()
+        super().setUp()
+        self.environment.update(COLUMNS=None, NO_COLOR=None)
         self.run_folder = self.folder / "run"
 
     def save_sample(self, ranks=3, name="run", **options):
@@ -73,30 +67,17 @@ class Case(unittest.TestCase):
                 member.uid, member.gid = os.geteuid(), os.getegid()
                 archive.extract(member, self.folder, numeric_owner=True)
 
-    def attempt(self, *words, environment=None, **options):
-        usual = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "NO_COLOR", "MPIGRIND_OPTS")}
-        options.setdefault("stdout", subprocess.PIPE)
-        return subprocess.run([MPIGRIND, *map(str, words)], cwd=self.folder, env={**usual, **(environment or {})},
-                              stderr=subprocess.PIPE, encoding="utf-8", timeout=120, **options)
+    def attempt(self, *words, **how):
+        return self.start(MPIGRIND, *words, **how).wait()
 
-    def mpigrind(self, *words, **options):
-        result = self.attempt(*words, **options)
-        self.assertEqual(result.returncode, 0, result.stderr)
-        return result.stdout
+    def output(self, *words, **how):
+        return self.mpigrind(*words, **how).out
 
-    def refusal(self, *words, **options):
-        result = self.attempt(*words, **options)
-        self.assertEqual((result.returncode, len(result.stderr.splitlines())), (125, 1), result.stderr)
-        return result.stderr
-
-    def report(self, *words, run="run"):
-        return json.loads(self.mpigrind("report", run, "--json", *words))
+    def refusal(self, *words, **how):
+        job = self.mpigrind(*words, status=125, **how)
+        self.assertEqual(len(job.err.splitlines()), 1, job.err)
+        return job.err
 
     def function(self, report, name):
         (found,) = [function for function in report["functions"] if function["name"] == name]
         return found
-
-
-def main():
-    result = unittest.main(exit=False, verbosity=2).result
-    sys.exit(1 if not result.wasSuccessful() else 77 if len(result.skipped) >= result.testsRun else 0)
