@@ -1,19 +1,18 @@
 """The example tool counts exactly, alone and beside the others, and leaves their results as they are."""
-import os
 import re
 from pathlib import Path
 
-import ppc64le
-from building import build
-from harness import BUILD, Case, main
+from harness import BUILD, EMULATOR, Case, build
+from testbeds import ppc64le
 
 SOURCE = Path(__file__).resolve().parent / "guests/rounds.c"
-TESTBED = ppc64le.UserMode(BUILD) if os.environ["MPIGRIND_IS_CROSS"] == "1" else None
+TESTBED = ppc64le.UserMode(BUILD) if EMULATOR else None
 TALLY = re.compile(r"example: thread 2 ran (\d+) instructions, made (\d+) calls \((\d+) indirect\), "
                    r"and got (\d+) heap blocks of (\d+) bytes")
 
 
 class Example(Case):
+    builds = ["amd64", "ppc64le", "cross"]
     runs = 0
 
     def play(self, rounds, *options, status=0):
@@ -51,7 +50,3 @@ class Example(Case):
         self.play(1)
         self.assertNotIn("example:", (self.folder / "run1/rank-0.log").read_text())
         self.assertIn("no tool named 'exampel'", self.play(1, "--extra-tool=exampel", status=125).err)
-
-
-if __name__ == "__main__":
-    main()
