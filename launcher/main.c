@@ -4,7 +4,6 @@
 
 #include "common/run_directory/claim.h"
 #include "common/suggestion.h"
-#include "launcher/command_line/launcher_command.h"
 #include "launcher/command_line/preflight.h"
 #include "launcher/commands/doctor.h"
 #include "launcher/commands/gdb.h"
@@ -16,6 +15,7 @@
 #include "launcher/rank/supervisor.h"
 #include "launcher/results/results.h"
 #include "launcher/site/program.h"
+#include "launcher/site/scripts.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 

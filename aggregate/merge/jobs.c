@@ -21,7 +21,7 @@ struct others {
     struct merger *merger;
     struct interner helpers;
     number_list runs; // of each helper
-    const char *unwatched;
+    const char *unwatched, *wrapper;
 };
 
 static void take_other(enum other_kind kind, const char *text, void *context)
@@ -36,6 +36,8 @@ static void take_other(enum other_kind kind, const char *text, void *context)
         merger_add_property(others->merger, PROPERTY_LOSS_PREFIX "process", text);
     } else if (kind == OTHER_UNWATCHED && !others->unwatched) {
         others->unwatched = merger_text(others->merger, text);
+    } else if (kind == OTHER_WRAPPER) {
+        others->wrapper = intern_format(&others->merger->texts, "%s started no program of yours", text);
     }
 }
 
@@ -48,11 +50,13 @@ static void read_others(struct merger *merger, const char *path)
         merger_add_property(
             merger, intern_format(&merger->texts, PROPERTY_HELPER_PREFIX "%s", interned_text(&others.helpers, i)),
             intern_format(&merger->texts, "%lu", others.runs.items[i]));
-    if (others.unwatched && (merger->has_seen_program || (merger->has_jobs && !merger->job)))
+    bool has_checked_program = merger->has_seen_program || (merger->has_jobs && !merger->job);
+    const char *why_not = others.unwatched ? others.unwatched : others.wrapper;
+    if (has_checked_program && others.unwatched)
         merger_add_property(merger, PROPERTY_OFF_PREFIX "process", others.unwatched);
-    else if (others.unwatched)
+    else if (!has_checked_program && why_not)
         merger_add_property(merger, PROPERTY_LOSS_PREFIX "program",
-                            intern_format(&merger->texts, "only a wrapper was checked: %s", others.unwatched));
+                            intern_format(&merger->texts, "only a wrapper was checked: %s", why_not));
     free(others.runs.items);
     interner_clear(&others.helpers);
 }

@@ -8,6 +8,7 @@ enum other_kind {
     OTHER_HELPER = 'h',    // one of the distribution's helper programs ran; the text is its name
     OTHER_JOB = 'j',       // a launcher was started, whose job has a run directory of its own
     OTHER_UNWATCHED = 'u', // a program ran outside mpigrind, which matters only if none of the user's ran inside
+    OTHER_WRAPPER = 'w',   // the rank is this script, which is expected to run a program of the user's
     OTHER_LOST = 'l',      // a part of the run was not checked; the text says which
 };
 

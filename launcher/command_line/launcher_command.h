@@ -28,6 +28,3 @@ string_list launcher_command_wrap(const string_list *words, const struct launche
                                   const string_list *prefix);
 // The same for the text of a file of programs: Open MPI's --app, MPICH's -configfile or srun's --multi-prog.
 const char *launcher_file_wrap(const char *text, enum launcher_syntax syntax, const string_list *prefix);
-
-// Whether a command looks as if it starts jobs itself: it is a build tool, or it or a script in it names a launcher.
-bool may_start_launcher(const string_list *command);

@@ -97,7 +97,8 @@ void preflight_check(const struct command_line *line)
 {
     program_choose_runtime(&line->options);
     for (const struct job_part *part = line->parts.items; part < line->parts.items + line->parts.count; part++)
-        program_require(part->command.items[0], part->directory);
+        if (equal(path_real(program_require(part->command.items[0], part->directory).path), own_command()))
+            refuse(EXIT_OWN_FAILURE, "mpigrind cannot run under itself; name it only once");
     check_pattern("--log-file", line->options.log_file, line->options.out_dir);
     check_pattern("--xml-file", line->options.xml_file, line->options.out_dir);
     check_suppressions(&line->options.suppressions);

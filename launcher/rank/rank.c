@@ -8,11 +8,13 @@
 
 #include "common/environment.h"
 #include "common/launchers.h"
+#include "common/run_directory/others.h"
 #include "common/run_directory/spare.h"
 #include "launcher/job/nested.h"
 #include "launcher/job/progress.h"
 #include "launcher/rank/unchecked.h"
 #include "launcher/site/program.h"
+#include "launcher/site/scripts.h"
 #include "launcher/site/topology.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
@@ -56,6 +58,17 @@ static void add_runtime(string_list *words, struct rank rank, pid_t supervisor)
     words_add(words, "--");
 }
 
+// A script may well run a job of helper programs, such as `srun ./setup.sh`. But where the user has put mpigrind before
+// a script on every rank, it wraps the program that they mean.
+static void note_wrapper(struct rank rank)
+{
+    const struct options *options = &rank.line->options;
+    bool is_users_job = rank.placement->size != 1 && !options->job && options->tool != TOOL_NONE;
+    const char *script = is_users_job ? shell_script_of(&rank.line->parts.items[0].command) : NULL;
+    if (script)
+        others_add(options->out_dir, rank.placement->rank, OTHER_WRAPPER, script);
+}
+
 void rank_exec(struct rank rank, pid_t supervisor)
 {
     const struct options *options = &rank.line->options;
@@ -79,6 +92,7 @@ void rank_exec(struct rank rank, pid_t supervisor)
         execvp(unchecked[0], unchecked);
         refuse(EXIT_CANNOT_RUN, "cannot run %s: %s", unchecked[0], strerror(errno));
     }
+    note_wrapper(rank);
     topology_save(options->out_dir);
     add_runtime(&words, rank, supervisor);
     words_add_all(&words, &command);

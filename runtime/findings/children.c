@@ -168,7 +168,8 @@ void children_plan_exec(struct exec_plan *plan)
     if (plan->is_for_mpi)
         return;
     if (options->trace_children == CHILDREN_NO) {
-        note_unchecked(OTHER_UNWATCHED, plan->path, "because of --trace-children=no");
+        note_unchecked(is_launcher(plan->executable, first_argument) ? OTHER_LOST : OTHER_UNWATCHED, plan->path,
+                       "because of --trace-children=no");
     } else if (is_mpigrind(plan->executable)) {
         plan->is_followed = false;
         note_unchecked(OTHER_UNWATCHED, plan->path, "with results and a status of its own");

@@ -14,6 +14,9 @@ class Refusals(Case):
         self.assertIn(words, job.err)
         self.assertEqual((job.out, self.runs()), ("", []))
 
+    def test_mpigrind_under_itself(self):
+        self.refused(125, "name it only once", "-np", 2, MPIGRIND, RING)
+
     def patched_program(self, offset, replacement):
         image = bytearray(RING.read_bytes())
         image[offset:offset + len(replacement)] = replacement

@@ -128,6 +128,10 @@ class Losses(VerdictCase):
         job = self.start(MPIGRIND, "--trace-children=no", "-np", 2, wrapper, job_program("mpich"), "bug", 1).wait()
         self.assert_lost(job, "only a wrapper was checked")
 
+    def test_a_wrapper_that_never_reaches_its_program(self):
+        self.write("wrapper.sh", "ls ./app 2>/dev/null && ./app\nexit 0\n")
+        self.assert_lost(self.start(MPIGRIND, "-q", "-np", 2, "sh", "wrapper.sh").wait(), "wrapper.sh started no")
+
     def test_a_job_that_is_handed_to_another_host(self):
         shutil.copy("/bin/true", self.folder / "ssh")
         job = self.start(MPIGRIND, "sh", "-c", "./ssh node 'mpiexec -n 2 ./app'").wait()
