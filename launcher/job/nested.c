@@ -74,6 +74,7 @@ static string_list wrap(struct command_line line, string_list words, const struc
 void nested_job_exec(const struct command_line *line, const char *path, char *const *arguments)
 {
     string_list words = {0};
+    words_add(&words, *arguments ? *arguments++ : path);
     for (; *arguments; arguments++)
         words_add(&words, *arguments);
     enum launcher_syntax syntax = launcher_syntax_of(path);

@@ -166,6 +166,12 @@ class Processes(LogCase):
         self.assertEqual(len(self.names("run/*.log")), 2)
         self.assertEqual(len(set(re.findall(r"==\d+==", self.log()))), 1)
 
+    def test_a_child_answers_only_for_its_own_leaks(self):
+        self.act("leak", "fork", "end", "fork", "leak", "end")
+        self.assertEqual([(finding["kind"], finding["leaked_blocks"]) for finding in self.report("run")["findings"]],
+                         [("Leak_DefinitelyLost", 2)])
+        self.assertEqual(len(self.names("run/*.log")), 2)
+
     def test_trace_children_gives_each_process_its_log(self):
         self.act("--trace-children=yes", "overrun", "fork", "exec", "free-twice", "end")
         child, first = sorted(self.names("run/*.log"), key=len, reverse=True)
@@ -190,6 +196,11 @@ class Ranks(LogCase):
         self.assert_logs_of_mpi_program("run/rank-?.log", 2)
         self.assertEqual(self.findings("run"), [("InvalidFree", [0, 1]), ("InvalidRead", [0, 1])])
         self.assert_complete(self.folder / "run", 2)
+
+    def test_a_crash_before_mpi_init_is_kept_under_a_wrapper(self):
+        self.launch('"$0" crash mpi; true')
+        self.assertEqual(self.findings("run"), [("InvalidWrite", [0, 1])])
+        self.assertRegex(self.log("run/rank-1.log"), r"signal 11(?s:.*)crash \(actor.c")
 
     def test_a_log_named_by_pid_has_the_pid_of_the_mpi_program(self):
         self.launch('cd /; "$0" overrun mpi; true', "--log-file=%h.%p.%q{JOB_NAME}.log")

@@ -1,4 +1,5 @@
-// The reader of rank records, of Callgrind files or of Memcheck's XML, as FUZZED_KIND says.
+// The reader of rank records, of their lists of other processes, of Callgrind files or of Memcheck's XML, as
+// FUZZED_KIND says.
 #include "aggregate/merge/jobs.h"
 
 #include "tests/fuzz/fuzz.h"

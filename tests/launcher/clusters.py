@@ -90,6 +90,19 @@ class Slurm(ClusterCase):
                                "hello", "bug", 1, status=1)
         self.assert_one_result(job, self.only_run(), ["n1", "n2"])
 
+    def test_a_job_script_under_mpigrind_runs_once_and_each_of_its_steps_is_checked(self):
+        job = job_program("mpich")
+        self.write("parts", f"0 {job}\n1 {job} bug all\n")
+        script = self.write("steps.sh", f"#!/bin/sh\nsrun --mpi=pmi2 -l {job} bug 0\n"
+                                        f"srun --mpi pmi2 --multi-prog parts\nmpiexec.mpich {job} bug 1\n", 0o755)
+        job_id = self.submit("-N2", "-n2", f"--wrap=PMIX_RANK=0 mpigrind --out-dir=run {script}; echo status $?")
+        self.await_empty_queue()
+        self.assertIn("status 1\n", (self.folder / f"batch.{job_id}.txt").read_text())
+        report = self.report(self.folder / "run")
+        self.assertEqual(sorted((finding["job"], finding["ranks"]) for finding in report["findings"]),
+                         [(1, [0]), (2, [1]), (3, [1])])
+        self.assertEqual(report["losses"], [])
+
     def test_steps_and_array_tasks_never_collide(self):
         step = "srun --overlap mpigrind --tool=none true"
         self.submit("--array=0-1", "-N2", "-n2", f"--wrap={step} & {step} & wait")
@@ -171,6 +184,14 @@ class TwoHosts(ClusterCase):
         self.mpigrind("merge", "hosta/shm/run", "hostb/shm/run", "-o", "run.h5")
         self.assertEqual(self.findings("run.h5"), [("InvalidRead", [0, 1])])
         self.assert_complete(self.folder, 2)
+
+    def test_with_no_shared_folder_another_hosts_error_is_printed_and_its_absence_never_passes(self):
+        program = shutil.copy(job_program("openmpi"), self.folder)
+        launch = [*self.hosts, self.command, "-q", "-np", 2, "--host", "hosta,hostb"]
+        job = self.run_command(*launch, "--out-dir=/dev/shm/faulty", program, "bug", 1, status=1)
+        self.assertIn("Invalid read of size 4", job.err)
+        job = self.run_command(*launch, "--out-dir=/dev/shm/clean", program, status=125)
+        self.assertIn("not fully checked: rank 1 left no record", job.err)
 
     def test_live_control_and_ctrl_c(self):
         program = shutil.copy(job_program("mpich"), self.folder)

@@ -170,3 +170,30 @@ class NoLoss(VerdictCase):
     def test_a_run_directory_has_no_link_to_break_a_copy(self):
         self.mpigrind("--out-dir=run", "-np", 2, job_program("mpich"), "ready")
         self.assertEqual([path for path in (self.folder / "run").rglob("*") if path.is_symlink()], [])
+
+
+class OtherUsers(VerdictCase):
+    def plant(self, name, make):
+        if os.geteuid():
+            raise unittest.SkipTest("giving a file to another user needs root")
+        make(self.folder / name)
+        os.chown(self.folder / name, 61002, 61002, follow_symlinks=False)
+
+    def test_another_users_folder_or_link_is_refused_by_name_and_passed_over_by_default(self):
+        self.plant("mpigrind.out.4711", lambda path: path.mkdir(0o777))
+        self.plant("mpigrind.out.4711.1", lambda path: path.symlink_to("home"))
+        for name in "mpigrind.out.4711", "mpigrind.out.4711.1", "mpigrind.out.4711.1/":
+            self.assertIn("belongs to another user", self.mpigrind(f"--out-dir={name}", "true", status=125).err)
+        self.mpigrind("true", SLURM_JOB_ID=4711)
+        self.assertEqual([bool(list(run.iterdir())) for run in self.runs()], [False, False, True])
+
+    def test_links_that_are_planted_during_the_run_are_not_followed(self):
+        private = self.write("home/thesis", "precious")
+
+        def plant_links(run, pids):
+            for name in "run.h5", "records/summary-begun", "records/summary-done", "records/all-ended":
+                self.plant(f"run/{name}", lambda path: path.symlink_to(private))
+        command = launches("mpich")["mpigrind_first"](["--out-dir=run"], ["ready", "await", "go", "bug", 1])
+        self.assertEqual(self.run_with_loss(command, plant_links).status, 1)
+        self.assertEqual(private.read_text(), "precious")
+        self.assertEqual(self.findings("run/run.h5"), [("InvalidRead", [1])])
