@@ -5,6 +5,7 @@
 
 #include "aggregate/support/rank_groups.h"
 #include "aggregate/support/text.h"
+#include "common/formats/finding_kind.h"
 #include "common/formats/record.h"
 
 enum { MAX_RANK_RUNS = 8 };
@@ -28,8 +29,8 @@ static const struct job_row *job_rows(struct run *run, size_t *count)
     return rows;
 }
 
-// The ranks that a launcher kills when one has failed are no further loss. Nor is a serial program that a signal ended
-// in good order.
+// The ranks that a launcher kills when one has failed, or that are ended in a deadlock, are no further loss. Nor is a
+// serial program that a signal ended in good order.
 static bool is_cut_short(const struct run *run, const struct job_row *row, const struct map *failed_jobs)
 {
     bool has_serial_end = run->rank_count == 1 && !run->job_count && run->ranks[0].end_ns;
@@ -47,6 +48,11 @@ static void add_lost_ranks(struct run *run, line_list *lines)
         if (!equal(row->state, RANK_MISSING))
             map_put(&started_jobs, row->job + 1, true);
     }
+    size_t finding_count = 0;
+    const struct finding_row *findings = run_rows(run, LEDGER_FINDINGS, &finding_count);
+    for (size_t i = 0; i < finding_count; i++)
+        if (equal(findings[i].kind, finding_kind_name(FINDING_MPI_DEADLOCK)) && findings[i].job >= 0)
+            map_put(&failed_jobs, findings[i].job + 1, true);
     struct rank_groups groups = {0};
     for (const struct job_row *row = rows; row < rows + count; row++) {
         bool is_missing = equal(row->state, RANK_MISSING);

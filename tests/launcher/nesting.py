@@ -85,6 +85,7 @@ class Below(NestingCase):
                             f"{launch} await go hello & {launch} deadlock; touch go; wait", status=124)
         self.assertEqual([line for line in job.lines if line.startswith("rank ")], hello_lines(2))
         self.assertEqual([kind for _, kind, _ in self.job_findings()], ["MpiDeadlock"])
+        self.assertEqual(self.report(self.only_run())["losses"], [])
 
 
 class Numbering(NestingCase):
