@@ -40,9 +40,9 @@ void refuse(int status, const char *format, ...)
     _exit(status);
 }
 
-void message_on_refusal(void (*tidy)(void))
+void message_on_refusal(void (*clean_up)(void))
 {
-    tidy_up = tidy;
+    tidy_up = clean_up;
 }
 
 void message_defer_refusals(void)

@@ -9,7 +9,7 @@ void say(const char *format, ...) PRINTF_LIKE(1);
 _Noreturn void refuse(int status, const char *format, ...) PRINTF_LIKE(2);
 
 // refuse() runs no exit handlers, but it will call this.
-void message_on_refusal(void (*tidy)(void));
+void message_on_refusal(void (*clean_up)(void));
 
 // From now on refuse() waits a little before it speaks. Most refusals are the same in every rank, so this gives
 // rank 0's the time to end the job first.

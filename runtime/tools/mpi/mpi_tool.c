@@ -16,7 +16,7 @@
 #include "runtime/tools/mpi/deadlock/watchdog.h"
 #include "runtime/tools/mpi/deadlock/wording.h"
 #include "runtime/tools/mpi/libraries.h"
-#include "runtime/tools/mpi/notes.h"
+#include "runtime/tools/mpi/mailbox.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/wrappers.h"
@@ -288,7 +288,7 @@ static void finish(struct thread *thread, const struct ending *ending)
             other->frame->traffic->wall_ns += monotonic_ns() - other->frame->start_ns;
     traffic_write();
     traffic_zero();
-    notes_close();
+    mailbox_close();
     deadlock_stop_watching();
     pthread_mutex_unlock(&mpi.lock);
 }

@@ -9,7 +9,7 @@
 #include "common/containers/map.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
-#include "runtime/tools/mpi/notes.h"
+#include "runtime/tools/mpi/mailbox.h"
 
 struct window {
     struct comm *comm; // its own; the identity is the key of its notes
@@ -54,7 +54,7 @@ static bool is_memory_being_exposed(void)
 
 void windows_take_notes(void)
 {
-    if (!windows.count || !mpi.checks_memory || is_memory_being_exposed() || notes_read(read_note))
+    if (!windows.count || !mpi.checks_memory || is_memory_being_exposed() || mailbox_read(read_note))
         return;
     for (size_t i = 0; i < windows.count; i++)
         define_all(windows.items[i]);
@@ -105,7 +105,7 @@ void window_create_begin(struct mpi_frame *frame)
     check_exposed_memory(frame);
     // No rank leaves the call before all have entered it, and so have their boxes.
     if (mpi.checks_memory)
-        notes_open();
+        mailbox_open();
 }
 
 static void add_region(struct window *window, uint64_t start, int64_t size)
@@ -130,7 +130,7 @@ void window_create_end(struct mpi_frame *frame)
                               .unit = call_has(call, ARG_UNIT) ? call_argument(call, ARG_UNIT) : 1,
                               .is_exact = !call_is(call, TRAIT_SHARED)};
     for (int i = 0; i < comm->peer_count && window->is_exact; i++)
-        window->is_exact = notes_reach(comm->world_ranks[i]);
+        window->is_exact = mailbox_reaches(comm->world_ranks[i]);
     add_region(window, base, call_argument(call, ARG_SIZE));
     *VECTOR_PUSH(&windows) = handle->window = window;
 }
@@ -166,7 +166,7 @@ static bool post_run(void *context, uint64_t start, uint64_t length, enum conten
     struct posting *posting = context;
     struct note *note = &posting->note;
     if (note->offset + note->length != start) {
-        if (note->length && !notes_post(posting->rank, note))
+        if (note->length && !mailbox_post(posting->rank, note))
             return false;
         note->offset = (int64_t)start;
         note->length = 0;
@@ -182,9 +182,9 @@ static void tell_target(const struct window *window, const struct mpi_call *call
     int64_t count = call_has(call, ARG_TARGETCOUNT) ? call_argument(call, ARG_TARGETCOUNT) : 1;
     struct posting posting = {comm_world_rank(window->comm, call_argument(call, ARG_TARGET)),
                               {.window = window->comm->identity, .displacement = call_argument(call, ARG_TARGETDISP)}};
-    if (layout && count > 0 && notes_reach(posting.rank) && layout_walk(layout, 0, count, post_run, &posting) &&
+    if (layout && count > 0 && mailbox_reaches(posting.rank) && layout_walk(layout, 0, count, post_run, &posting) &&
         posting.note.length)
-        notes_post(posting.rank, &posting.note);
+        mailbox_post(posting.rank, &posting.note);
 }
 
 void one_sided_begin(struct mpi_frame *frame)

@@ -1,5 +1,5 @@
 // How a rank learns which bytes of its windows a peer has written. The wrappers may add no MPI traffic, so each rank
-// has a box of notes in the run directory, which the ranks on its host map and post to.
+// has a mailbox in the run directory, which the ranks on its host map and post to.
 #pragma once
 
 #include "runtime/tools/mpi/state.h"
@@ -11,13 +11,13 @@ struct note {
     uint64_t length;
 };
 
-// Makes this rank's box, if it has none. Failure only means that notes_reach() is false for it.
-void notes_open(void);
-void notes_close(void);
+// Makes this rank's mailbox, if it has none. Failure only means that mailbox_reaches() is false for it.
+void mailbox_open(void);
+void mailbox_close(void);
 
-// Whether that world rank has a box on this host, and so also posts to ours.
-bool notes_reach(int rank);
+// Whether that world rank has a mailbox on this host, and so also posts to ours.
+bool mailbox_reaches(int rank);
 // Returns false if this note, and so any more that the caller has, will not be read.
-bool notes_post(int rank, const struct note *note);
+bool mailbox_post(int rank, const struct note *note);
 // Reads the notes posted to this rank. Returns false if some were lost for lack of room.
-bool notes_read(void (*read)(const struct note *note));
+bool mailbox_read(void (*read)(const struct note *note));
