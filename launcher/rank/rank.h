@@ -1,4 +1,9 @@
-// Starts one rank under the runtime.
+// Starts one rank under the runtime. mpigrind puts itself before the program in mpiexec's command, because only on the
+// rank's own host can it read the rank's number and the host's caches. For example,
+//
+//     mpiexec -n 2 mpigrind --as-rank --out-dir=DIR -- ./app
+//
+// makes each rank exec `runtime --out-dir=DIR --rank=R --world-size=2 -- ./app`. supervisor.h has the other way.
 #pragma once
 
 #include "launcher/command_line/command_line.h"

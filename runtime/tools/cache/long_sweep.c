@@ -1,5 +1,6 @@
-// The part of a sweep in which each visit is sure to miss in D1. Only LL has to see them all; D1 is given the lines
-// that came last.
+// The rest of a sweep over arrays that are larger than D1. The sweep has by then evicted everything that D1 held before
+// it, so each new line is certain to miss there, and needs no lookup. Only the last level sees every line. At the end
+// D1 is filled with the lines that the sweep touched last, which is what it would have held.
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,10 +1,18 @@
-// Hot blocks are replayed by routines of machine code, on an architecture that can compile them.
+// Compiles the cache simulation of a hot basic block into machine code, a *routine*, on an architecture that can. Most
+// accesses of a hot block hit the same lines as in its last run, and a routine proves that with one comparison.
 //
-// The accesses that take their addresses from one word of a block's event are a group, and so are its fetches. While
-// a group's word keeps its value and its lines stay in the cache, the group is *bound*: its hits are certain, so the
-// routine only compares the word and notes the time of the run. Each of those lines has a watch, by which it learns
-// the time of its last use when it seems to be the oldest of its set. A group whose binding keeps breaking is probed
-// access by access instead.
+// A block's event in the trace has one word for each base address. The accesses that share a word are a *group*, and
+// so are the block's instruction fetches. For example, this block has three groups:
+//
+//     mov rax, [rsp + 8]        word 1: rsp, which is the same in each run
+//     add rax, [rsp + 16]       word 1 again
+//     mov [rdi], rax            word 2: rdi, which keeps changing
+//
+// While a group's word keeps its value and its lines stay in the cache, the group is *bound*, as the stack accesses and
+// the fetches are here. Its hits are certain, so the routine only compares the word, and notes the time of the run.
+// The lines' own ages then go stale. So each has a *watch*, which leads back to the group, and its true age is looked
+// up when it is about to be evicted. A group whose binding keeps breaking, as the store's does, is looked up at each
+// access instead.
 #pragma once
 
 #include "runtime/tools/cache/hierarchy.h"

@@ -1,4 +1,4 @@
-// Finds how far a sweep goes, and simulates its visits.
+// Finds how many iterations of a trace form a sweep, and simulates its visits in D1. sweep.h explains the method.
 #include <stdlib.h>
 
 #include "runtime/tools/cache/routine.h"

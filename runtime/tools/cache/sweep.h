@@ -1,5 +1,17 @@
-// A sweep is a loop of one block whose addresses advance by constant strides, as in most array code. It is simulated
-// by the line rather than by the access, with the same result.
+// Simulates a loop over arrays by the cache line rather than by the access, with exactly the same result. Array code
+// touches each line several times in a row, and only the first touch can miss, so most of its accesses need no work.
+//
+// A *sweep* is a loop of one basic block whose addresses advance by constant strides. For example,
+//
+//     for (i = 0; i < 80000; i++) y[i] += a * x[i];
+//
+// over doubles has two *streams*, x and y, with a stride of 8 bytes. Its 240,000 accesses touch 20,000 lines of 64
+// bytes. Every 8 iterations, its *period*, each stream moves on by one line. So the simulator does two lookups for each
+// period, and counts the other 22 accesses as hits.
+//
+//     sweep.c          finds how long the loop is, and looks each new line up in D1
+//     sweep_pattern.c  works out the streams, the period, and which access touches each line first
+//     long_sweep.c     once the loop has evicted all that D1 held, skips D1 and simulates only the last level
 #pragma once
 
 #include "runtime/tools/cache/hierarchy.h"

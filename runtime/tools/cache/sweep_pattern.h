@@ -1,8 +1,9 @@
-// Works out which lines a sweep touches, and when. Time is in ticks from its first iteration.
+// Works out which cache lines a sweep touches, and when; sweep.h has the terms and an example. Time is counted in
+// ticks from the sweep's first iteration, and serves as the age of a line for least-recently-used replacement.
 //
-// Only a line's first touch can miss, if too few other lines come to its set between two of its touches. So one *visit*
-// stands for all the touches: it is simulated at the first, and leaves the time of the last. After a few iterations
-// the visits repeat with a period, each time a whole number of lines further on.
+// If too few other lines map to a line's set between two of its touches, only its first touch can miss. So one *visit*
+// stands for all its touches: the lookup is simulated at the first, and the line is stamped with the time of the last.
+// After the first few iterations the visits repeat in each period, a whole number of lines further on.
 #pragma once
 
 #include "runtime/tools/cache/sweep.h"

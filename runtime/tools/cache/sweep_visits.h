@@ -36,6 +36,6 @@ static ALWAYS_INLINE void count_miss(const struct paged_level *ll, struct line_v
         visit->ll_misses++;
 }
 
-// Simulates a stretch that replaces all of D1, and of whose lines D1 holds none when their turn comes. The lines that
-// stand still have times from `kept_since` on.
+// Simulates a stretch that replaces all of D1, and of whose lines D1 holds none when their turn comes. The lines of
+// accesses with no stride have times from `kept_since` on.
 void long_sweep(struct cache_thread *cache, const struct pattern *pattern, struct stretch stretch, uint64_t kept_since);
