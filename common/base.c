@@ -45,14 +45,19 @@ char *xstrdup(const char *text)
     return allocated(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list arguments)
 {
     char *text = NULL;
+    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    return allocated(length < 0 ? NULL : text);
+    return text;
 }
 
 void *vector_reserve(void *items, size_t wanted, size_t *capacity, size_t item_size)

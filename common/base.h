@@ -1,6 +1,7 @@
 // Small macros and allocation that never returns NULL.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +43,7 @@ void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *block, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *xvasprintf(const char *format, va_list arguments) __attribute__((returns_nonnull));
 
 // A growable array, empty when zeroed. VECTOR_PUSH gives the new element, uninitialised: *VECTOR_PUSH(&v) = x.
 #define VECTOR(type)                                                                                                   \

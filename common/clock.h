@@ -6,11 +6,16 @@
 
 enum { NS_PER_US = 1000, NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
 
+static inline uint64_t ns_of_timespec(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
 static inline uint64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+    return ns_of_timespec(now);
 }
 
 static inline uint64_t epoch_ns(void)
@@ -31,11 +36,6 @@ static inline uint64_t monotonic_ms(void)
 static inline struct timespec timespec_of_ns(uint64_t ns)
 {
     return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
-}
-
-static inline uint64_t ns_of_timespec(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
 // A signal handler cuts it short.

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/compare.h"
+
 enum { SMALLEST_READ = 4096 };
 
 char *read_descriptor(int descriptor, size_t limit, size_t *size)
@@ -51,4 +53,15 @@ const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+char *folder_of(const char *path)
+{
+    int length = (int)(base_name(path) - path);
+    return length ? xasprintf("%.*s", length > 1 ? length - 1 : 1, path) : xstrdup(".");
+}
+
+char *path_in(const char *folder, const char *name)
+{
+    return xasprintf("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
 }

@@ -11,3 +11,6 @@ char *read_file(const char *path, size_t limit, size_t *size);
 
 // What follows the last slash.
 const char *base_name(const char *path);
+// The caller frees these. The folder of a bare name is ".".
+char *path_in(const char *folder, const char *name) __attribute__((returns_nonnull));
+char *folder_of(const char *path) __attribute__((returns_nonnull));

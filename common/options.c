@@ -1,5 +1,7 @@
 // The table of options, and the parser and --help that derive from it.
 #include "common/options.h"
+#include "common/formats/number.h"
+#include "common/formats/rank_set.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -96,22 +98,10 @@ static bool parse_leak_kinds(const struct option_row *row, const char *value, vo
     return true;
 }
 
-// Reads decimal digits and moves past them.
-static bool read_number(const char **text, long *number)
-{
-    if (!isdigit((unsigned char)**text))
-        return false;
-    char *end = NULL;
-    errno = 0;
-    *number = strtol(*text, &end, 10);
-    *text = end;
-    return errno == 0;
-}
-
 static bool parse_number(const struct option_row *row, const char *value, void *field)
 {
     long number = 0;
-    if (!read_number(&value, &number) || *value || number < row->low || number > row->high)
+    if (!take_number(&value, &number) || *value || number < row->low || number > row->high)
         return false;
     *(long *)field = number;
     return true;
@@ -136,8 +126,8 @@ static bool parse_list(const struct option_row *row, const char *value, void *fi
 
 static bool read_triple(const char *value, struct cache_geometry *triple)
 {
-    return read_number(&value, &triple->size) && *value++ == ',' && read_number(&value, &triple->ways) &&
-           *value++ == ',' && read_number(&value, &triple->line_size) && !*value;
+    return take_number(&value, &triple->size) && *value++ == ',' && take_number(&value, &triple->ways) &&
+           *value++ == ',' && take_number(&value, &triple->line_size) && !*value;
 }
 
 enum { MIN_LINE_SIZE = 16, MAX_LINE_SIZE = 1 << 30, MAX_WAYS = 4096, MAX_LINES = 1 << 26 };
@@ -166,32 +156,9 @@ static bool parse_tlb(const struct option_row *row, const char *value, void *fie
     return read_triple(value, &given) && store_geometry(given.size, given.ways, given.line_size, field);
 }
 
-// Returns false for a malformed set.
-static bool search_rank_set(const char *set, long rank, bool *found)
-{
-    for (;; set++) {
-        long first = 0;
-        if (!read_number(&set, &first))
-            return false;
-        long last = first;
-        if (*set == '-' && (set++, !read_number(&set, &last) || last < first))
-            return false;
-        *found |= first <= rank && rank <= last;
-        if (*set != ',')
-            return !*set;
-    }
-}
-
-bool rank_set_contains(const char *set, long rank)
-{
-    bool found = false;
-    return search_rank_set(set, rank, &found) && found;
-}
-
 static bool parse_rank_set(const struct option_row *row, const char *value, void *field)
 {
-    bool found = false;
-    return search_rank_set(value, 0, &found) && parse_text(row, value, field);
+    return rank_set_is_valid(value) && parse_text(row, value, field);
 }
 
 // Valgrind's default is "no"; ours is a third state that has no spelling.

@@ -87,9 +87,6 @@ void options_print_help(FILE *stream);
 // The name of the `index`th option in --help, such as "--tool", or NULL past the last.
 const char *options_name(size_t index);
 
-// Whether `rank` is in a set such as "0,4-7" that options_apply() has taken.
-bool rank_set_contains(const char *set, long rank);
-
 static inline const char *options_top_directory(const struct options *options)
 {
     return options->top_dir ? options->top_dir : options->out_dir;

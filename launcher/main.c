@@ -95,13 +95,13 @@ int main(int argc, char **argv)
         refuse(EXIT_OWN_FAILURE, "cannot run %s: %s", own_part(RESULTS_PROGRAM), strerror(errno));
     }
     if (equal(first, "status"))
-        return status_main(argv + 2);
+        return status_main(argc - 1, argv + 1);
     if (equal(first, "control"))
-        return control_main(argv + 2);
+        return control_main(argc - 1, argv + 1);
     if (equal(first, "gdb"))
-        return gdb_main(argv + 2);
+        return gdb_main(argc - 1, argv + 1);
     if (equal(first, "doctor"))
-        return doctor_main(argv + 2);
+        return doctor_main(argc - 1, argv + 1);
     if (equal(first, AS_ORTED_OPTION))
         orted_exec(argv + 2);
     if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION))

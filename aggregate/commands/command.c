@@ -1,4 +1,4 @@
-// Option parsing and the other steps that every command takes.
+// The steps that every command takes.
 #include "aggregate/commands/command.h"
 
 #include <errno.h>
@@ -7,63 +7,19 @@
 #include <sys/stat.h>
 
 #include "aggregate/support/new_file.h"
-#include "common/suggestion.h"
 
-static void print_help(const struct command *command)
-{
-    printf("usage: mpigrind %s\n\n%s\n\n", command->usage, command->description);
-    for (const struct flag *flag = command->flags; flag->name; flag++) {
-        int length = printf("  %s%s%s", equal(flag->name, "--output") ? "-o, " : "", flag->name, flag->value);
-        printf("%*s%s\n", length < 25 ? 25 - length : 1, "", flag->help);
-    }
-}
-
-// Returns how many words it took, or 0.
-static int take_flag(const struct command *command, const char *name, char *const *words, char **error)
-{
-    const char *word = equal(words[0], "-o") ? "--output" : words[0];
-    for (const struct flag *flag = command->flags; flag->name; flag++) {
-        const char *rest = after_prefix(word, flag->name);
-        if (!rest || (*rest && *rest != '='))
-            continue;
-        bool takes_next = !*rest && flag->value[0] == '=';
-        *flag->given = takes_next ? words[1] : rest + (*rest == '=');
-        if (*rest && !flag->value[0])
-            return fail(error, "%s takes no value", flag->name);
-        if (flag->value[0] == '=' && (!*flag->given || !**flag->given))
-            return fail(error, "%s needs a value, as in %s%s", words[0], flag->name, flag->value);
-        return 1 + takes_next;
-    }
-    struct suggestion suggestion = {.typed = word};
-    for (const struct flag *flag = command->flags; flag->name; flag++)
-        suggestion_consider(&suggestion, flag->name);
-    if (suggestion.nearest)
-        return fail(error, "%s has no option %s; did you mean %s?", name, word, suggestion.nearest);
-    return fail(error, "%s has no option %s; see mpigrind %s --help", name, word, name);
-}
+enum { HELP_COLUMN = 25 };
 
 int command_parse(const struct command *command, int *argc, char **argv)
 {
-    const char *name = argv[0];
     char *error = NULL;
-    size_t operands = 0;
-    bool are_options_over = false;
-    for (int i = 1; i < *argc && !error;) {
-        if (are_options_over || argv[i][0] != '-') {
-            argv[operands++] = argv[i++];
-        } else if (equal(argv[i], "--")) {
-            are_options_over = true;
-            i++;
-        } else if (equal(argv[i], "--help") || equal(argv[i], "-h")) {
-            print_help(command);
-            return 0;
-        } else {
-            i += take_flag(command, name, (char *[]){argv[i], i + 1 < *argc ? argv[i + 1] : NULL}, &error);
-        }
+    if (flags_parse(command->flags, REFUSE_UNKNOWN_FLAGS, argc, argv, &error) == FLAGS_WANT_HELP) {
+        printf("usage: mpigrind %s\n\n%s\n\n", command->usage, command->description);
+        flags_print(command->flags, HELP_COLUMN);
+        return 0;
     }
-    if (!error && (operands < command->min_operands || operands > command->max_operands))
+    if (!error && ((size_t)*argc < command->min_operands || (size_t)*argc > command->max_operands))
         fail(&error, "usage: mpigrind %s", command->usage);
-    *argc = operands;
     return error ? command_status(error) : KEEP_GOING;
 }
 
@@ -115,12 +71,12 @@ bool command_find_event(const struct run *run, const char *name, size_t *event, 
     *event = name ? run_event(run, name) : 0;
     if (*event != (size_t)NO_ROW)
         return true;
-    struct text_buffer known;
-    text_buffer_open(&known);
+    struct text known;
+    text_open(&known);
     for (size_t i = 0; i < run->event_count; i++)
         fprintf(known.stream, " %s", run->events[i]);
-    fail(error, "the run did not count '%s'; its events are%s", name, text_buffer_close(&known));
-    free(known.text);
+    fail(error, "the run did not count '%s'; its events are%s", name, text_close(&known));
+    free(known.bytes);
     return false;
 }
 

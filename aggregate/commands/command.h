@@ -3,13 +3,7 @@
 
 #include "aggregate/export/formats.h"
 #include "aggregate/support/text.h"
-
-struct flag {
-    const char *name;   // "--top"
-    const char *value;  // "=N", "[=N]" if it may be left out, or ""
-    const char **given; // set to the value, or to "" if there is none
-    const char *help;
-};
+#include "common/flags.h"
 
 struct command {
     const char *usage, *description;
@@ -20,7 +14,6 @@ struct command {
 enum { KEEP_GOING = -1 };
 
 // Moves the operands to argv[0 .. *argc). Returns KEEP_GOING, or the exit status after --help or a mistake.
-// -o stands for --output.
 int command_parse(const struct command *command, int *argc, char **argv);
 // Prints and frees the error, if there is one, and gives the exit status.
 int command_status(char *error);

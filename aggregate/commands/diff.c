@@ -138,17 +138,17 @@ static void print_function_changes(struct comparison *comparison)
 // With `with_lines` it is the same only if nothing has moved.
 static size_t finding_identity(struct interner *identities, const struct finding_view *finding, bool with_lines)
 {
-    struct text_buffer key;
-    fprintf(text_buffer_open(&key), "%d %s %s", with_lines, finding->row->kind, finding->row->severity);
+    struct text key;
+    fprintf(text_open(&key), "%d %s %s", with_lines, finding->row->kind, finding->row->severity);
     for (const struct frame_row *frame = finding->stack.frames; frame < finding->stack.frames + finding->stack.count;
          frame++) {
         const char *offset = strstr(frame->function, "+0x");
         fprintf(key.stream, "\n%.*s %ld", (int)(offset ? (size_t)(offset - frame->function) : strlen(frame->function)),
                 frame->function, with_lines ? frame->line : 0);
     }
-    text_buffer_close(&key);
-    size_t number = intern(identities, key.text, key.size);
-    free(key.text);
+    text_close(&key);
+    size_t number = intern(identities, key.bytes, key.size);
+    free(key.bytes);
     return number;
 }
 

@@ -7,12 +7,12 @@
 // A semicolon would start another frame.
 static const char *folded_name(struct run *run, const char *name)
 {
-    struct text_buffer buffer;
-    put_escaped(text_buffer_open(&buffer), name, ESCAPE_LINE);
-    for (char *semicolon = text_buffer_close(&buffer); (semicolon = strchr(semicolon, ';'));)
+    struct text buffer;
+    put_escaped(text_open(&buffer), name, ESCAPE_LINE);
+    for (char *semicolon = text_close(&buffer); (semicolon = strchr(semicolon, ';'));)
         *semicolon = ',';
-    const char *kept = intern_text(&run->texts, buffer.text);
-    free(buffer.text);
+    const char *kept = intern_text(&run->texts, buffer.bytes);
+    free(buffer.bytes);
     return kept;
 }
 

@@ -13,7 +13,7 @@ static void element(FILE *stream, int indent, const char *name, const char *form
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_list(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     fprintf(stream, "%*s<%s>", indent, "", name);
     put_escaped(stream, text, ESCAPE_XML);
@@ -134,24 +134,23 @@ static void attribute(FILE *stream, const char *name, const char *value)
 }
 
 // Ends a test case with what the report has printed, inside an element such as "failure".
-static void end_case(FILE *stream, const char *outcome, const char *message, struct report *report,
-                     struct text_buffer *text)
+static void end_case(FILE *stream, const char *outcome, const char *message, struct report *report, struct text *text)
 {
     report_close(report);
     fprintf(stream, ">\n      <%s", outcome);
     if (message)
         attribute(stream, "message", message);
     fputc('>', stream);
-    put_escaped(stream, text_buffer_close(text), ESCAPE_XML);
+    put_escaped(stream, text_close(text), ESCAPE_XML);
     fprintf(stream, "</%s>\n    </testcase>\n", outcome);
-    free(text->text);
+    free(text->bytes);
 }
 
 static void put_finding_case(FILE *stream, struct run *run, const struct finding_view *finding, size_t number)
 {
     const struct finding_row *row = finding->row;
-    struct text_buffer text;
-    struct report report = report_open(run, text_buffer_open(&text));
+    struct text text;
+    struct report report = report_open(run, text_open(&text));
     const struct frame_row *frame = finding->stack.frames + (row->own_frame == NO_ROW ? 0 : row->own_frame);
     fputs("    <testcase", stream);
     attribute(stream, "classname", intern_format(&run->texts, "mpigrind.%s", row->kind));
@@ -180,8 +179,8 @@ void write_junit(struct run *run, size_t event, FILE *stream)
         put_finding_case(stream, run, &findings[i], i);
     fputs("    <testcase classname=\"mpigrind\" name=\"every rank ends by itself\"", stream);
     if (outcome.incomplete_ranks || outcome.losses) {
-        struct text_buffer text;
-        struct report report = report_open(run, text_buffer_open(&text));
+        struct text text;
+        struct report report = report_open(run, text_open(&text));
         print_endings(&report);
         end_case(stream, "error",
                  outcome.incomplete_ranks ? "some ranks are incomplete" : "the run was not fully checked", &report,

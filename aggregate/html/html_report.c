@@ -32,12 +32,12 @@ struct page {
 
 static void write_section_text(struct page *page, const char *key, void (*print)(struct report *report))
 {
-    struct text_buffer text;
-    struct report report = report_open(page->run, text_buffer_open(&text));
+    struct text text;
+    struct report report = report_open(page->run, text_open(&text));
     print(&report);
     report_close(&report);
-    json_text(&page->json, key, text_buffer_close(&text));
-    free(text.text);
+    json_text(&page->json, key, text_close(&text));
+    free(text.bytes);
 }
 
 static void write_events(struct page *page)

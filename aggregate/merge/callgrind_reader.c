@@ -285,7 +285,7 @@ static const char *read_lines(struct reader *reader, char *text, size_t size)
 {
     size_t number = 0;
     bool has_zeros = strlen(text) < size; // as a host's crash leaves
-    for (char *rest = text + (after_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0); rest;) {
+    for (char *rest = text + byte_order_mark_size(text); rest;) {
         char *line = strsep(&rest, "\n");
         trim_blanks(line);
         number++;

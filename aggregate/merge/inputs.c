@@ -40,7 +40,7 @@ static bool classify_by_name(struct input *input)
 // What follows `key` on the first line that starts with it, or NULL.
 static const char *after_line_start(const char *head, const char *key)
 {
-    head += after_prefix(head, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    head += byte_order_mark_size(head);
     for (const char *found = head; (found = strstr(found, key)); found++)
         if (found == head || found[-1] == '\n')
             return found + strlen(key);

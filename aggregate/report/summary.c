@@ -67,9 +67,9 @@ void print_summary(struct run *run, const char *directory, bool is_quiet, FILE *
 {
     struct run_outcome outcome = run_outcome(run);
     // Other ranks' lines may arrive at any time, so the summary is gathered and goes out in one write.
-    struct text_buffer buffer;
+    struct text buffer;
     struct report report = report_open(run, stream);
-    report.terminal.stream = text_buffer_open(&buffer);
+    report.terminal.stream = text_open(&buffer);
     report.is_summary = true;
     report.top = SUMMARY_TOP;
     if (is_quiet) {
@@ -91,7 +91,7 @@ void print_summary(struct run *run, const char *directory, bool is_quiet, FILE *
     }
     print_last_line_of_losses(&report);
     report_close(&report);
-    fputs(text_buffer_close(&buffer), stream);
+    fputs(text_close(&buffer), stream);
     fflush(stream);
-    free(buffer.text);
+    free(buffer.bytes);
 }

@@ -73,15 +73,15 @@ static size_t fitting_length(const char *text, size_t width)
 
 static const char *printable(struct terminal *terminal, const char *format, va_list arguments, bool expand_tabs)
 {
-    char *raw = format_list(format, arguments);
-    struct text_buffer buffer;
-    FILE *stream = text_buffer_open(&buffer);
+    char *raw = xvasprintf(format, arguments);
+    struct text buffer;
+    FILE *stream = text_open(&buffer);
     for (char *rest = raw; rest;) {
         put_escaped(stream, strsep(&rest, expand_tabs ? "\t" : ""), ESCAPE_LINE);
         fputs(rest ? "    " : "", stream);
     }
-    const char *kept = intern_text(&terminal->texts, text_buffer_close(&buffer));
-    free(buffer.text);
+    const char *kept = intern_text(&terminal->texts, text_close(&buffer));
+    free(buffer.bytes);
     free(raw);
     return kept;
 }
@@ -219,8 +219,8 @@ void table_print(struct table *table)
 {
     fit_columns(table);
     for (size_t first = 0; first < table->cells.count; first += table->column_count) {
-        struct text_buffer line;
-        text_buffer_open(&line);
+        struct text line;
+        text_open(&line);
         for (size_t column = 0; column < table->column_count; column++) {
             const char *text = table->cells.items[first + column];
             int padding = (int)(table->columns[column].width - text_width(text));
@@ -229,8 +229,8 @@ void table_print(struct table *table)
                 fprintf(line.stream, "%*s%s%*s", COLUMN_GAP + (is_left ? 0 : padding), "", text,
                         is_left && column + 1 < table->column_count ? padding : 0, "");
         }
-        put_cut(table->terminal, first ? STYLE_PLAIN : STYLE_FAINT, text_buffer_close(&line));
-        free(line.text);
+        put_cut(table->terminal, first ? STYLE_PLAIN : STYLE_FAINT, text_close(&line));
+        free(line.bytes);
     }
     free(table->cells.items);
 }

@@ -1,10 +1,11 @@
-// Source files and paths.
+// Reads a source file whole, and cuts it into lines in place.
 #include "aggregate/support/files.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "aggregate/support/text.h"
+#include "common/clock.h"
 
 enum { MAX_SOURCE_SIZE = 64 << 20 };
 
@@ -16,8 +17,8 @@ bool source_file_read(struct source_file *source, const char *path)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         !(source->text = read_file(path, MAX_SOURCE_SIZE, &size)))
         return false;
-    source->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
-    char *rest = source->text + (after_prefix(source->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    source->modified_ns = ns_of_timespec(status.st_mtim);
+    char *rest = source->text + byte_order_mark_size(source->text);
     while (rest && *rest) {
         char *line = strsep(&rest, "\n");
         if (ends_with(line, "\r"))
@@ -37,15 +38,4 @@ void source_file_free(struct source_file *source)
 bool is_system_source(const char *path)
 {
     return after_prefix(path, "/usr/include/") || after_prefix(path, "/usr/lib/") || strstr(path, "/include/c++/");
-}
-
-char *path_in(const char *folder, const char *name)
-{
-    return xasprintf("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
-}
-
-char *folder_of(const char *path)
-{
-    int length = (int)(base_name(path) - path);
-    return length ? xasprintf("%.*s", length > 1 ? length - 1 : 1, path) : xstrdup(".");
 }

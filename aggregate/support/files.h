@@ -1,4 +1,4 @@
-// Reading source lines, and joining and splitting paths.
+// Reading the lines of source files.
 #pragma once
 
 #include "common/files.h"
@@ -14,7 +14,3 @@ bool source_file_read(struct source_file *source, const char *path);
 void source_file_free(struct source_file *source);
 // Whether a source path is the system's rather than the user's.
 bool is_system_source(const char *path);
-
-// The caller frees these. The folder of a bare name is ".".
-char *path_in(const char *folder, const char *name) __attribute__((returns_nonnull));
-char *folder_of(const char *path) __attribute__((returns_nonnull));

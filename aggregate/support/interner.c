@@ -49,7 +49,7 @@ const char *intern_format(struct interner *interner, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_list(format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
     const char *kept = intern_text(interner, text);
     free(text);

@@ -1,7 +1,6 @@
-// The two calls, for either library.
+// libdeflate does these about three times as fast as zlib.
 #include "common/compression/compression.h"
 
-#ifdef HAS_LIBDEFLATE
 #include <libdeflate.h>
 
 bool inflate_exactly(const void *packed, size_t packed_size, void *bytes, size_t size)
@@ -19,19 +18,3 @@ size_t deflate_quickly(const void *bytes, size_t size, void *packed, size_t capa
     state = state ? state : libdeflate_alloc_compressor(1);
     return state ? libdeflate_zlib_compress(state, bytes, size, packed, capacity) : 0;
 }
-
-#else
-#include <zlib.h>
-
-bool inflate_exactly(const void *packed, size_t packed_size, void *bytes, size_t size)
-{
-    uLongf length = size;
-    return uncompress(bytes, &length, packed, packed_size) == Z_OK && length == size;
-}
-
-size_t deflate_quickly(const void *bytes, size_t size, void *packed, size_t capacity)
-{
-    uLongf length = capacity;
-    return compress2(packed, &length, bytes, size, Z_BEST_SPEED) == Z_OK ? length : 0;
-}
-#endif

@@ -3,13 +3,17 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/formats/utf8.h"
 
 #define UTF8_NO_BREAK_SPACE "\xc2\xa0"
-#define UTF8_MARK "\xef\xbb\xbf"
 
 enum { MAX_MIB = 64 };
 
@@ -25,29 +29,17 @@ static void replace_no_break_spaces(char *text)
     *to = 0;
 }
 
-// Stops a little past the limit, because a pipe or a device may never end.
-static size_t read_all(FILE *file, char **text)
-{
-    size_t size = 0;
-    size_t capacity = 0;
-    do {
-        *text = vector_reserve(*text, size + BUFSIZ, &capacity, 1);
-        size += fread(*text + size, 1, BUFSIZ - 1, file);
-    } while (size <= MAX_MIB << 20 && !feof(file) && !ferror(file));
-    (*text)[size] = 0;
-    return size;
-}
-
 char *line_reader_open(struct line_reader *reader, const char *path, const char *what)
 {
     *reader = (struct line_reader){.path = path};
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return xasprintf("cannot read the %s %s: %s", what, path, strerror(errno));
-    size_t size = read_all(file, &reader->text);
-    int error = ferror(file) ? errno : 0;
-    fclose(file);
-    if (error)
+    // Unlike read_file(), this takes a pipe, such as a shell's <(command). One byte past the limit shows an excess.
+    size_t size = 0;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    reader->text = file < 0 ? NULL : read_descriptor(file, (MAX_MIB << 20) + 1, &size);
+    int error = errno;
+    if (file >= 0)
+        close(file);
+    if (!reader->text)
         return xasprintf("cannot read the %s %s: %s", what, path, strerror(error));
     if (strlen(reader->text) < size)
         return xasprintf("the %s %s is not plain text: save it as UTF-8", what, path);
@@ -81,9 +73,7 @@ char *line_reader_next(struct line_reader *reader)
         *end = 0;
         reader->number++;
         // Files that were joined with cat have marks in the middle.
-        if (!strncmp(line, UTF8_MARK, strlen(UTF8_MARK)))
-            line += strlen(UTF8_MARK);
-        line = trim_blanks(line);
+        line = trim_blanks(line + byte_order_mark_size(line));
         if (*line && *line != '#')
             return line;
     }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/formats/rank_set.h"
 #include "common/options.h"
 #include "common/run_directory/doorbell.h"
 

@@ -1,6 +1,7 @@
 // Files are mapped and their descriptors closed at once. Debug files are looked for where GDB looks, on this
 // machine only.
 #include "common/symbolizer/elf_file.h"
+#include "common/clock.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -61,8 +62,7 @@ static bool is_same_file(Elf *elf, const struct stat *status, const struct objec
         return has_build_id(elf, identity->build_id, identity->build_id_size);
     if (!identity->file_size && !identity->modified_ns)
         return true;
-    return identity->file_size == (uint64_t)status->st_size &&
-           identity->modified_ns == status->st_mtim.tv_sec * 1000000000ULL + status->st_mtim.tv_nsec;
+    return identity->file_size == (uint64_t)status->st_size && identity->modified_ns == ns_of_timespec(status->st_mtim);
 }
 
 // A copy has a time of its own.

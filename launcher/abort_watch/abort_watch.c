@@ -42,9 +42,8 @@ static code_ref locate(int record, char *address, uint32_t id)
     if (!dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ||
         !realpath(*object->l_name ? object->l_name : "/proc/self/exe", path) || stat(path, &status) != 0)
         return code_ref_make(0, (uintptr_t)address);
-    struct record_module module = {.id = id,
-                                   .file_size = status.st_size,
-                                   .modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec};
+    struct record_module module = {
+        .id = id, .file_size = status.st_size, .modified_ns = ns_of_timespec(status.st_mtim)};
     record_append_to(record, RECORD_MODULE, &module, sizeof module, path);
     return code_ref_make(id, (uintptr_t)address - object->l_addr);
 }
@@ -84,7 +83,7 @@ static void announce(int code, const void *caller)
     kill(supervisor, SUMMARY_SIGNAL);
     for (int polls = 0; polls < seconds * POLLS_A_SECOND && lseek(record, 0, SEEK_END) == size && !kill(supervisor, 0);
          polls++)
-        usleep(1000000 / POLLS_A_SECOND);
+        sleep_ms(1000 / POLLS_A_SECOND);
     close(record);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/launchers.h"
+#include "common/text.h"
 #include "launcher/command_line/mpiexec_options.h"
 #include "launcher/site/program.h"
 #include "launcher/support/files.h"
@@ -135,13 +136,11 @@ static void wrap_line(FILE *out, const char *line, enum launcher_syntax syntax, 
 
 const char *launcher_file_wrap(const char *text, enum launcher_syntax syntax, const string_list *prefix)
 {
-    char *wrapped = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&wrapped, &size);
+    struct text wrapped;
+    FILE *out = text_open(&wrapped);
     for (size_t length = 0; *text; text += length + (text[length] != '\0')) {
         length = strcspn(text, "\n");
         wrap_line(out, text_of("%.*s", (int)length, text), syntax, prefix);
     }
-    fclose(out);
-    return text_keep(wrapped);
+    return text_keep(text_close(&wrapped));
 }

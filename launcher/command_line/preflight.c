@@ -7,6 +7,7 @@
 
 #include "common/formats/ioctl_file.h"
 #include "common/formats/log_pattern.h"
+#include "common/formats/rank_set.h"
 #include "launcher/results/results.h"
 #include "launcher/site/program.h"
 #include "launcher/site/topology.h"

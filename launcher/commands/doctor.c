@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/symbolizer/symbolizer.h"
+#include "launcher/commands/arguments.h"
 #include "launcher/results/results.h"
 #include "launcher/site/mpiexec.h"
 #include "launcher/site/program.h"
@@ -155,18 +156,16 @@ static struct mpi_file check_program(const char *name)
     return library;
 }
 
-int doctor_main(char *const *arguments)
+int doctor_main(int argc, char **argv)
 {
-    if (*arguments && (equal(*arguments, "--help") || equal(*arguments, "-h"))) {
-        puts("Usage: mpigrind doctor [program]\n\n"
-             "Checks the installation, the limits, the MPI and the program's debug information, and says what to\n"
-             "change. Exits 1 if there is a problem that would stop a run or leave MPI calls unchecked.");
-        return 0;
-    }
-    if (*arguments && (*arguments)[0] == '-')
-        refuse(EXIT_OWN_FAILURE, "doctor has no option %s; it takes a program", *arguments);
+    static const char usage[] =
+        "Usage: mpigrind doctor [program]\n\n"
+        "Checks the installation, the limits, the MPI and the program's debug information, and says what to\n"
+        "change. Exits 1 if there is a problem that would stop a run or leave MPI calls unchecked.\n";
+    // Whatever follows the program's name is the program's own.
+    bool has_program = arguments_parse(usage, &(struct flag){0}, REFUSE_UNKNOWN_FLAGS, argc > 1 ? 2 : 1, argv);
     check_installation();
     check_limits();
-    check_mpi(*arguments ? check_program(*arguments) : (struct mpi_file){0});
+    check_mpi(has_program ? check_program(argv[0]) : (struct mpi_file){0});
     return problems > 0;
 }

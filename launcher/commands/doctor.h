@@ -1,5 +1,5 @@
 // `mpigrind doctor [program]`: looks for the usual reasons why a run fails or says little.
 #pragma once
 
-// `arguments` follow the command's name. Returns the exit status: 1 if there is a problem.
-int doctor_main(char *const *arguments);
+// Takes the command's name and its words. Returns the exit status: 1 if there is a problem.
+int doctor_main(int argc, char **argv);

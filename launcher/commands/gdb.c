@@ -7,18 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/file_pipe.h"
+#include "common/run_directory/file_pipe.h"
 #include "common/run_directory/requests.h"
+#include "launcher/commands/arguments.h"
 #include "launcher/commands/live_request.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
-static const char help[] = "Usage: mpigrind gdb DIR --rank=R [options] [GDB's options]\n\n"
-                           "Attaches GDB to one rank of a live job. DIR is the job's run directory.\n\n"
-                           "  --rank=R            which; it may be left out if there is only one\n"
-                           "  --gdb=PROGRAM       the GDB to start [gdb]\n"
-                           "  --timeout=SECONDS   how long either side waits for a sign of the other [10]\n"
-                           "  --pipe              start no GDB, and be the command for its `target remote | COMMAND`\n";
+static const char usage[] = "Usage: mpigrind gdb DIR --rank=R [options] [GDB's options]\n\n"
+                            "Attaches GDB to one rank of a live job. DIR is the job's run directory.\n\n";
 
 struct gdb_line {
     const char *directory, *program;
@@ -27,34 +24,38 @@ struct gdb_line {
     string_list passed;
 };
 
-static struct gdb_line parse_line(char *const *words)
+static _Noreturn void refuse_rank(const char *word)
 {
-    struct gdb_line line = {.program = "gdb", .rank = -1, .timeout_seconds = LIVE_DEFAULT_TIMEOUT_SECONDS};
-    for (const char *word; (word = *words); words++) {
-        if (equal(word, "--help") || equal(word, "-h")) {
-            exit(fputs(help, stdout) < 0);
-        } else if (equal(word, "--")) {
-            while (words[1])
-                words_add(&line.passed, *++words);
-        } else if (has_prefix(word, "--rank")) {
-            if (!has_prefix(word, "--rank=") || (line.rank = number_in(strchr(word, '=') + 1)) < 0)
-                refuse(EXIT_OWN_FAILURE, "%s: expected one rank, such as --rank=3", word);
-        } else if (has_prefix(word, "--timeout=")) {
-            line.timeout_seconds = live_timeout_in(word);
-        } else if (has_prefix(word, "--gdb=")) {
-            line.program = strchr(word, '=') + 1;
-        } else if (equal(word, "--pipe")) {
-            line.is_pipe = true;
-        } else if (line.directory) {
-            words_add(&line.passed, word);
-        } else if (*word == '-') {
-            refuse(EXIT_OWN_FAILURE, "GDB's own options, such as %s, go after the run directory", word);
-        } else {
-            line.directory = word;
-        }
+    refuse(EXIT_OWN_FAILURE, "%s: expected one rank, such as --rank=3", word);
+}
+
+static struct gdb_line parse_line(int argc, char **argv)
+{
+    struct gdb_line line = {.program = "gdb"};
+    const char *rank = NULL, *timeout = NULL, *is_pipe = NULL;
+    const struct flag flags[] = {
+        {"--rank", "=R", &rank, "which; it may be left out if there is only one"},
+        {"--gdb", "=PROGRAM", &line.program, "the GDB to start [gdb]"},
+        {"--timeout", "=SECONDS", &timeout, "how long either side waits for a sign of the other [10]"},
+        {"--pipe", "", &is_pipe, "start no GDB, and be the command for its `target remote | COMMAND`"},
+        {0},
+    };
+    argc = arguments_parse(usage, flags, UNKNOWN_FLAGS_ARE_OPERANDS, argc, argv);
+    if ((line.rank = number_in(rank)) < 0 && rank)
+        refuse_rank(text_of("--rank=%s", rank));
+    line.timeout_seconds = live_timeout_in(timeout);
+    line.is_pipe = is_pipe;
+    for (int i = 0; i < argc; i++) {
+        if (has_prefix(argv[i], "--rank")) // the other commands' --ranks is an easy slip
+            refuse_rank(argv[i]);
+        if (i)
+            words_add(&line.passed, argv[i]);
     }
-    if (!line.directory)
+    if (!argc)
         refuse(EXIT_OWN_FAILURE, "gdb takes a run directory; see mpigrind gdb --help");
+    if (argv[0][0] == '-')
+        refuse(EXIT_OWN_FAILURE, "GDB's own options, such as %s, go after the run directory", argv[0]);
+    line.directory = argv[0];
     long size = live_rank_count(line.directory);
     if (line.rank < 0 && size > 1)
         refuse(EXIT_OWN_FAILURE, "the job has %ld ranks; choose one with --rank=R", size);
@@ -156,9 +157,9 @@ static void add_command(string_list *words, const char *command)
     words_add(words, command);
 }
 
-int gdb_main(char *const *words)
+int gdb_main(int argc, char **argv)
 {
-    struct gdb_line line = parse_line(words);
+    struct gdb_line line = parse_line(argc, argv);
     if (line.is_pipe)
         return relay(&line);
     const char *executable = ask(&line, LIVE_PROGRAM);

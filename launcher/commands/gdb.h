@@ -1,4 +1,4 @@
-// `mpigrind gdb`: GDB on one rank of a live job. Takes the words after the command's name.
+// `mpigrind gdb`: GDB on one rank of a live job. Takes the command's name and its words.
 #pragma once
 
-int gdb_main(char *const *words);
+int gdb_main(int argc, char **argv);

@@ -4,18 +4,17 @@
 #include <stdlib.h>
 
 #include "common/containers/map.h"
+#include "common/formats/escaping.h"
+#include "common/formats/rank_set.h"
 #include "common/run_directory/requests.h"
+#include "common/text.h"
+#include "launcher/commands/arguments.h"
 #include "launcher/commands/live_request.h"
 #include "launcher/support/message.h"
 
-#define SHARED_OPTIONS                                                                                                 \
-    "  --ranks=SET         only these ranks, such as 0,4-7\n"                                                          \
-    "  --timeout=SECONDS   how long to wait for answers [10]\n"
-
-static const char status_help[] =
+static const char status_usage[] =
     "Usage: mpigrind status DIR [options]\n\n"
-    "Shows what each rank of a live job is doing, and its findings so far. DIR is the job's run directory.\n\n"
-    "  --json              one object for each rank\n" SHARED_OPTIONS;
+    "Shows what each rank of a live job is doing, and its findings so far. DIR is the job's run directory.\n\n";
 
 static const struct {
     const char *name, *help;
@@ -30,49 +29,29 @@ static const struct {
 };
 
 struct live_line {
-    const char *directory, *command, *ranks;
+    const char *directory, *command, *ranks, *json;
     long timeout_seconds;
-    bool wants_json, wants_help;
 };
 
-static struct live_line parse_line(const char *name, char *const *words)
+static struct live_line parse_line(const char *usage, bool has_json, int argc, char **argv)
 {
-    struct live_line line = {.timeout_seconds = LIVE_DEFAULT_TIMEOUT_SECONDS};
-    for (const char *word; (word = *words); words++) {
-        struct options options = {0};
-        char *error = NULL;
-        if (equal(word, "--help") || equal(word, "-h")) {
-            line.wants_help = true;
-        } else if (equal(word, "--json") && equal(name, "status")) {
-            line.wants_json = true;
-        } else if (has_prefix(word, "--ranks=")) {
-            if (options_apply(&options, word, &error) != OPTION_TAKEN)
-                refuse(EXIT_OWN_FAILURE, "%s", error);
-            line.ranks = options.ranks;
-        } else if (has_prefix(word, "--timeout=")) {
-            line.timeout_seconds = live_timeout_in(word);
-        } else if (*word == '-') {
-            refuse(EXIT_OWN_FAILURE, "unknown option %s; see mpigrind %s --help", word, name);
-        } else if (!line.directory) {
-            line.directory = word;
-        } else {
-            line.command = line.command ? text_of("%s %s", line.command, word) : word;
-        }
-    }
+    struct live_line line = {0};
+    const char *timeout = NULL;
+    const struct flag flags[] = {
+        {"--json", "", &line.json, "one object for each rank"},
+        {"--ranks", "=SET", &line.ranks, "only these ranks, such as 0,4-7"},
+        {"--timeout", "=SECONDS", &timeout, "how long to wait for answers [10]"},
+        {0},
+    };
+    argc = arguments_parse(usage, has_json ? flags : flags + 1, REFUSE_UNKNOWN_FLAGS, argc, argv);
+    char *error = NULL;
+    if (line.ranks && options_apply(&(struct options){0}, text_of("--ranks=%s", line.ranks), &error) != OPTION_TAKEN)
+        refuse(EXIT_OWN_FAILURE, "%s", error);
+    line.timeout_seconds = live_timeout_in(timeout);
+    line.directory = argc ? argv[0] : NULL;
+    for (int i = 1; i < argc; i++)
+        line.command = line.command ? text_of("%s %s", line.command, argv[i]) : argv[i];
     return line;
-}
-
-typedef VECTOR(long) rank_list;
-
-// Such as "ranks 0-3,8".
-static void print_ranks(const rank_list *ranks)
-{
-    fputs(ranks->count == 1 ? "rank " : "ranks ", stdout);
-    for (size_t first = 0, last = 0; first < ranks->count; first = ++last) {
-        while (last + 1 < ranks->count && ranks->items[last + 1] == ranks->items[last] + 1)
-            last++;
-        printf(last == first ? "%s%ld" : "%s%ld-%ld", first ? "," : "", ranks->items[first], ranks->items[last]);
-    }
 }
 
 // One line stays beside its ranks, and several go under them.
@@ -91,7 +70,7 @@ static void print_grouped(const rank_replies *replies)
 {
     struct group {
         const char *text;
-        rank_list ranks;
+        number_list ranks;
     } *groups = xcalloc(replies->count, sizeof *groups);
     size_t count = 0;
     struct map by_text = {0};
@@ -104,7 +83,7 @@ static void print_grouped(const rank_replies *replies)
         *VECTOR_PUSH(&group->ranks) = reply->rank;
     }
     for (size_t i = 0; i < count; i++) {
-        print_ranks(&groups[i].ranks);
+        rank_set_print(stdout, &groups[i].ranks, SIZE_MAX);
         print_text(groups[i].text);
         free(groups[i].ranks.items);
     }
@@ -136,10 +115,11 @@ static const char *describe_status(const char *text)
 
 static void print_json_member(const char *key, const char *text)
 {
-    printf(", \"%s\": %s", key, *text ? "\"" : "null");
-    for (const unsigned char *next = (const unsigned char *)text; *next; next++)
-        printf(*next < ' ' || *next == '"' || *next == '\\' ? "\\u%04x" : "%c", *next);
-    fputs(*text ? "\"" : "", stdout);
+    printf(", \"%s\": ", key);
+    if (*text)
+        put_escaped(stdout, text, ESCAPE_JSON);
+    else
+        fputs("null", stdout);
 }
 
 static void print_json(const rank_replies *replies)
@@ -177,37 +157,38 @@ static size_t count_in_state(const rank_replies *replies, enum rank_state state)
     return count;
 }
 
-int status_main(char *const *words)
+int status_main(int argc, char **argv)
 {
-    struct live_line line = parse_line("status", words);
-    if (line.wants_help)
-        return fputs(status_help, stdout) < 0;
+    struct live_line line = parse_line(status_usage, true, argc, argv);
     if (!line.directory || line.command)
         refuse(EXIT_OWN_FAILURE, "status takes one run directory; see mpigrind status --help");
     rank_replies replies = live_request(line.directory, "status", line.ranks, line.timeout_seconds);
-    for (size_t i = 0; i < replies.count && !line.wants_json; i++)
+    for (size_t i = 0; i < replies.count && !line.json; i++)
         if (replies.items[i].state == RANK_ANSWERED)
             replies.items[i].text = describe_status(replies.items[i].text);
-    (line.wants_json ? print_json : print_grouped)(&replies);
+    (line.json ? print_json : print_grouped)(&replies);
     bool has_failed = count_in_state(&replies, RANK_SILENT) || count_in_state(&replies, RANK_REFUSED);
     free(replies.items);
     return has_failed;
 }
 
-static int print_control_help(void)
+static const char *control_usage(void)
 {
-    puts("Usage: mpigrind control DIR [options] COMMAND\n\n"
-         "Commands the ranks of a live job. DIR is the job's run directory.\n");
+    struct text usage;
+    fputs("Usage: mpigrind control DIR [options] COMMAND\n\n"
+          "Commands the ranks of a live job. DIR is the job's run directory.\n\n",
+          text_open(&usage));
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-19s %s\n", commands[i].name, commands[i].help);
-    return printf("  %-19s %s\n\n" SHARED_OPTIONS, "help", "show this") < 0;
+        fprintf(usage.stream, "  %-19s %s\n", commands[i].name, commands[i].help);
+    fprintf(usage.stream, "  %-19s %s\n\n", "help", "show this");
+    return text_keep(text_close(&usage));
 }
 
-int control_main(char *const *words)
+int control_main(int argc, char **argv)
 {
-    struct live_line line = parse_line("control", words);
-    if (line.wants_help || (line.directory && equal(line.command ? line.command : line.directory, "help")))
-        return print_control_help();
+    struct live_line line = parse_line(control_usage(), false, argc, argv);
+    if (line.directory && equal(line.command ? line.command : line.directory, "help"))
+        parse_line(control_usage(), false, 2, (char *[]){"control", "--help"});
     if (!line.command)
         refuse(EXIT_OWN_FAILURE, "control takes a run directory and a command; see mpigrind control --help");
     bool is_known = false;

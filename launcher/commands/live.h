@@ -1,5 +1,5 @@
-// `mpigrind status` and `mpigrind control`. Each takes the words after its name, and returns the exit status.
+// `mpigrind status` and `mpigrind control`. Each takes its name and its words, and returns the exit status.
 #pragma once
 
-int status_main(char *const *words);
-int control_main(char *const *words);
+int status_main(int argc, char **argv);
+int control_main(int argc, char **argv);

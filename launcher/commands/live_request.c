@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/formats/rank_set.h"
 #include "common/formats/record_file.h"
 #include "common/run_directory/requests.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
-enum { STEP_MS = 50 };
+enum { STEP_MS = 50, DEFAULT_TIMEOUT_SECONDS = 10 };
 
 static volatile sig_atomic_t interruption;
 
@@ -22,11 +23,11 @@ static void note_interruption(int number)
     interruption = number;
 }
 
-long live_timeout_in(const char *word)
+long live_timeout_in(const char *value)
 {
-    long seconds = number_in(strchr(word, '=') + 1);
+    long seconds = value ? number_in(value) : DEFAULT_TIMEOUT_SECONDS;
     if (seconds < 1)
-        refuse(EXIT_OWN_FAILURE, "%s: expected a number of seconds, from 1", word);
+        refuse(EXIT_OWN_FAILURE, "--timeout=%s: expected a number of seconds, from 1", value);
     return seconds;
 }
 
@@ -104,7 +105,7 @@ static void await_answers(struct run_path request, rank_replies *replies, long s
     }
     uint64_t deadline = monotonic_ms() + timeout_seconds * 1000ULL;
     while ((left -= collect(request, awaited, size)) && !interruption && monotonic_ms() < deadline)
-        usleep(STEP_MS * 1000);
+        sleep_ms(STEP_MS);
     free((void *)awaited);
 }
 

@@ -13,10 +13,8 @@ struct rank_reply {
 
 typedef VECTOR(struct rank_reply) rank_replies;
 
-enum { LIVE_DEFAULT_TIMEOUT_SECONDS = 10 };
-
-// The value of a --timeout=SECONDS option. Refuses a bad one.
-long live_timeout_in(const char *word);
+// The seconds that the value of --timeout gives, or the default for NULL. Refuses a bad one.
+long live_timeout_in(const char *value);
 
 // Refuses a folder that is no run directory, or is another user's.
 long live_rank_count(const char *directory);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/run_directory/members.h"
 #include "launcher/site/processes.h"
 #include "launcher/support/files.h"
@@ -45,7 +46,7 @@ static void await_end(int parent, const char *directory)
             continue;
         if (read(parent, &(char){0}, 1) == 1)
             _exit(EXIT_SUCCESS);
-        usleep(KILLING_MS * 1000);
+        sleep_ms(KILLING_MS);
         return;
     }
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/formats/rank_set.h"
 #include "common/formats/record_file.h"
 #include "common/host.h"
 #include "common/run_directory/failure.h"

@@ -28,10 +28,7 @@ bool is_executable_file(const char *path)
 
 const char *path_folder(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return ".";
-    return slash == path ? "/" : text_of("%.*s", (int)(slash - path), path);
+    return text_keep(folder_of(path));
 }
 
 const char *path_absolute(const char *path)

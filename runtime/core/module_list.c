@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/loader.h"
@@ -147,7 +148,7 @@ void modules_mapped(uint64_t address, int descriptor, uint64_t offset)
     if (file == MAP_FAILED)
         return;
     struct module *module = new_module(path, file, status.st_size);
-    module->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
+    module->modified_ns = ns_of_timespec(status.st_mtim);
     module->inode = status.st_ino;
     module->tables->code_start = address;
     code_writers_add_module(module, &status);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/file_pipe.h"
+#include "common/run_directory/file_pipe.h"
 #include "common/run_directory/requests.h"
 #include "common/text.h"
 #include "runtime/debugger/internal.h"

@@ -5,17 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/files.h"
+#include "common/formats/escaping.h"
+#include "common/formats/line_reader.h"
 #include "common/text.h"
 #include "runtime/core/system_calls.h"
 #include "runtime/debugger/internal.h"
 #include "runtime/tools/mpi/mpi_tool.h"
-
-static void print_escaped(FILE *xml, const char *text)
-{
-    for (const unsigned char *next = (const unsigned char *)text; *next; next++)
-        if (*next >= ' ')
-            fprintf(xml, strchr("<>&'\"", *next) ? "&#%u;" : "%c", *next);
-}
 
 static void write_features(struct thread *thread, FILE *xml)
 {
@@ -23,16 +19,13 @@ static void write_features(struct thread *thread, FILE *xml)
     registers_describe(xml);
 }
 
-// The kernel cuts a name at any byte, and GDB refuses a list that is not UTF-8.
 static void print_thread_name(FILE *xml, int tid)
 {
-    char *path = xasprintf("/proc/self/task/%d/comm", tid), name[32] = "";
-    FILE *file = fopen(path, "re");
-    for (size_t left = file ? fread(name, 1, sizeof name - 1, file) : 0; left--;)
-        name[left] = (char)(name[left] & 0x80 ? '?' : name[left]);
-    print_escaped(xml, name);
-    if (file)
-        fclose(file);
+    char *path = xasprintf("/proc/self/task/%d/comm", tid);
+    char *name = read_file(path, BUFSIZ, NULL);
+    if (name)
+        put_escaped(xml, trim_blanks(name), ESCAPE_XML);
+    free(name);
     free(path);
 }
 
@@ -41,9 +34,9 @@ static void write_threads(struct thread *borrowed, FILE *xml)
     (void)borrowed;
     fputs("<threads>", xml);
     for (const struct thread *thread = world_threads(); thread; thread = thread->next) {
-        fprintf(xml, "<thread id='p%x.%x' name='", getpid(), thread->tid);
+        fprintf(xml, "<thread id='p%x.%x' name=\"", getpid(), thread->tid);
         print_thread_name(xml, thread->tid);
-        fprintf(xml, "'>thread %u%s</thread>", thread->number, mpi_owns_thread(thread) ? ", of MPI" : "");
+        fprintf(xml, "\">thread %u%s</thread>", thread->number, mpi_owns_thread(thread) ? ", of MPI" : "");
     }
     fputs("</threads>", xml);
 }
@@ -62,9 +55,9 @@ static uint64_t find_symbol(const char *name)
 
 static void print_library(FILE *xml, const struct module *module, uint64_t link_map, uint64_t dynamic)
 {
-    fputs("<library name='", xml);
-    print_escaped(xml, module->path);
-    fprintf(xml, "' lm='%#lx' l_addr='%#lx' l_ld='%#lx' lmid='0'/>", link_map, module->bias, dynamic);
+    fputs("<library name=\"", xml);
+    put_escaped(xml, module->path, ESCAPE_XML);
+    fprintf(xml, "\" lm='%#lx' l_addr='%#lx' l_ld='%#lx' lmid='0'/>", link_map, module->bias, dynamic);
 }
 
 // ld.so does not know of the MPI wrappers, without which no backtrace gets out of an MPI call.

@@ -335,7 +335,7 @@ bool holding_park(struct thread *thread)
     for (int kicks = 0; kicks < MOST_KICKS && !is_parked(thread); kicks++) {
         if (thread->engine->in_syscall && !(thread->engine->signal_mask & signal_bit(KICK_SIGNAL)))
             syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->tid, KICK_SIGNAL, &kick);
-        usleep(KICK_MS * 1000);
+        sleep_ms(KICK_MS);
     }
     return is_parked(thread);
 }

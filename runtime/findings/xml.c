@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/formats/escaping.h"
 #include "common/text.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
@@ -17,37 +18,6 @@ struct writer {
 };
 
 static uint64_t started_ms;
-
-// The length of the well-formed UTF-8 character that XML allows at `text`, or 0.
-static int character_length(const unsigned char *text)
-{
-    if (*text < 0x80)
-        return *text >= ' ' || *text == '\t' || *text == '\n';
-    int length = __builtin_clz(~((uint32_t)*text << 24));
-    if (length < 2 || length > 4)
-        return 0;
-    uint32_t code = *text & (0x7f >> length);
-    for (int i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    bool is_allowed = code <= 0xd7ff || (code >= 0xe000 && code <= 0xfffd) || (code >= 0x10000 && code <= 0x10ffff);
-    return code >= least[length] && is_allowed ? length : 0;
-}
-
-static void write_escaped(FILE *stream, const char *text)
-{
-    while (*text) {
-        int length = character_length((const unsigned char *)text);
-        if (*text == '&' || *text == '<' || *text == '>')
-            fputs(*text == '&' ? "&amp;" : *text == '<' ? "&lt;" : "&gt;", stream);
-        else
-            fwrite(length ? text : "?", 1, length ? length : 1, stream);
-        text += length ? length : 1;
-    }
-}
 
 static void open_tag(struct writer *writer, const char *tag)
 {
@@ -64,7 +34,7 @@ static void text_element(struct writer *writer, const char *tag, const char *val
     if (!value)
         return;
     fprintf(writer->text.stream, "%*s<%s>", 2 * writer->depth, "", tag);
-    write_escaped(writer->text.stream, value);
+    put_escaped(writer->text.stream, value, ESCAPE_XML_LOG);
     fprintf(writer->text.stream, "</%s>\n", tag);
 }
 

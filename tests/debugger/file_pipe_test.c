@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/file_pipe.h"
+#include "common/run_directory/file_pipe.h"
 #include "tests/unit/unit.h"
 
 static struct file_pipe near, far;

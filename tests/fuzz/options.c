@@ -5,6 +5,7 @@
 
 #include "aggregate/support/rank_set.h"
 #include "common/formats/log_pattern.h"
+#include "common/formats/rank_set.h"
 #include "launcher/command_line/command_line.h"
 #include "launcher/command_line/help.h"
 #include "launcher/support/message.h"

@@ -1,6 +1,7 @@
 // The parser of options.
 #include <stdlib.h>
 
+#include "common/formats/rank_set.h"
 #include "common/options.h"
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 // See file_pipe.h. A frame carries a hash, because a network file system may show a file's new size before its bytes.
-#include "common/file_pipe.h"
+#include "common/run_directory/file_pipe.h"
 
 #include <errno.h>
 #include <fcntl.h>
