@@ -27,8 +27,12 @@ if(CMAKE_CROSSCOMPILING)
     set(MPIGRIND_TESTED ${MPIGRIND_NATIVE_BUILD}/bin/mpigrind)
 endif()
 
+set(build_of_programs ${PROJECT_BINARY_DIR})
+if(MPIGRIND_SANITIZED)
+    set(build_of_programs ${MPIGRIND_ORDINARY_BUILD})
+endif()
 # tests/harness/settings.py reads these.
-set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_TESTED} MPIGRIND_BUILD=${PROJECT_BINARY_DIR})
+set(MPIGRIND_TEST_ENVIRONMENT MPIGRIND=${MPIGRIND_TESTED} MPIGRIND_BUILD=${build_of_programs})
 set(kind_of_build ${MPIGRIND_ARCH})
 set(python_test_seconds 600)
 if(CMAKE_CROSSCOMPILING)
@@ -46,6 +50,9 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY
 
 # Tests are filed by the part that they test, a folder each. A folder needs a CMakeLists.txt only to build something.
 file(GLOB part_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+if(MPIGRIND_SANITIZED)
+    list(FILTER part_lists INCLUDE REGEX "/(launcher|suppressions)/CMakeLists.txt$")
+endif()
 foreach(part_list ${part_lists})
     cmake_path(GET part_list PARENT_PATH part)
     add_subdirectory(${part})

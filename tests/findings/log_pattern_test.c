@@ -10,7 +10,9 @@ START_TEST(every_field_expands)
     setenv("JOB", "4%p", 1);
     unsetenv("UNSET");
     ck_assert_pstr_eq(log_pattern_check(pattern), NULL);
-    ck_assert_str_eq(log_pattern_expand(pattern, &(struct log_fields){77, 3, 1, "n01"}), "77-3-n01-1-4%p-UNSET-100%p");
+    char *name = log_pattern_expand(pattern, &(struct log_fields){77, 3, 1, "n01"});
+    ck_assert_str_eq(name, "77-3-n01-1-4%p-UNSET-100%p");
+    free(name);
 }
 END_TEST
 
@@ -26,7 +28,9 @@ static const char *const malformed[] = {"", "log%", "%x", "%q", "%qJOB", "%q{JOB
 
 START_TEST(a_malformed_pattern_is_refused)
 {
-    ck_assert_ptr_nonnull(log_pattern_check(malformed[_i]));
+    char *problem = log_pattern_check(malformed[_i]);
+    ck_assert_ptr_nonnull(problem);
+    free(problem);
 }
 END_TEST
 

@@ -1,5 +1,6 @@
 """An installation works wherever it is moved, and `doctor` explains one that does not."""
 import shutil
+from pathlib import Path
 
 from harness import BUILD, MPIGRIND, RING, SOURCE, Case, job_program
 
@@ -55,7 +56,8 @@ class Doctor(Case):
 
     def test_it_says_how_to_get_on_path_and_that_there_is_no_mpiexec(self):
         job = self.mpigrind("doctor", PATH=self.folder, status=1)
-        self.assertRegex(job.out, f'(?s)not on PATH.*export PATH="{BUILD}/bin.*PROBLEM +there is no mpiexec')
+        folder = Path(MPIGRIND).parent
+        self.assertRegex(job.out, f'(?s)not on PATH.*export PATH="{folder}.*PROBLEM +there is no mpiexec')
 
     def test_it_notices_the_wrong_mpi(self):
         (self.folder / "mpiexec").symlink_to(shutil.which("mpiexec.openmpi"))
@@ -72,7 +74,8 @@ class Doctor(Case):
         self.assertIn("not executable", self.mpigrind("doctor", SOURCE / "CMakeLists.txt", status=1).out)
 
     def test_it_notices_limits(self):
-        job = self.run_command("sh", "-c", 'ulimit -v 4000000; exec "$0" doctor', MPIGRIND)
+        # Always the ordinary build's command: the address sanitizer cannot start under this limit.
+        job = self.run_command("sh", "-c", 'ulimit -v 4000000; exec "$0" doctor', BUILD / "bin/mpigrind")
         self.assertIn("ulimit -v unlimited", job.out)
 
     def test_it_notices_missing_parts(self):

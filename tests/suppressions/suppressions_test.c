@@ -118,11 +118,18 @@ START_TEST(a_fault_is_named_by_its_line)
 }
 END_TEST
 
+static void assert_refused(const char *path, const char *reason)
+{
+    char *problem = suppressions_load(&set, path);
+    ck_assert_msg(problem && strstr(problem, reason), "%s", problem ? problem : "it was taken");
+    free(problem);
+}
+
 START_TEST(a_file_that_is_no_text_is_refused)
 {
-    ck_assert(strstr(suppressions_load(&set, scratch_file("\xff\xfe{\0\n\0", 6)), "is not plain text"));
-    ck_assert(strstr(suppressions_load(&set, "/"), "Is a directory"));
-    ck_assert(strstr(suppressions_load(&set, "/no/such.supp"), "/no/such.supp: No such file"));
+    assert_refused(scratch_file("\xff\xfe{\0\n\0", 6), "is not plain text");
+    assert_refused("/", "Is a directory");
+    assert_refused("/no/such.supp", "/no/such.supp: No such file");
     ck_assert_pstr_eq(load(""), NULL);
 }
 END_TEST
@@ -131,7 +138,7 @@ START_TEST(a_file_past_the_limit_is_refused)
 {
     size_t size = (64 << 20) + 1;
     char *blank_lines = memset(xmalloc(size), '\n', size);
-    ck_assert(strstr(suppressions_load(&set, scratch_file(blank_lines, size)), "is larger than 64 MiB"));
+    assert_refused(scratch_file(blank_lines, size), "is larger than 64 MiB");
     free(blank_lines);
 }
 END_TEST
