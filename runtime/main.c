@@ -36,7 +36,6 @@ static void choose_tools(void)
     OFFER(example_tool);
     OFFER(debugger_tool);
     OFFER(control_tool);
-    OFFER(monitor_tool);
     tools_arrange();
 }
 
@@ -160,6 +159,6 @@ int main(int count, char **words)
     thread->stack_high = STACK_TOP;
     arch_reset_registers(thread, program.interpreter ? interpreter.entry : program.entry, start.stack_pointer);
     TOOLS_CALL(thread_started, thread, NULL);
-    signals_set_mask(thread->engine->signal_mask);
+    signals_set_mask(thread->engine->signals.mask);
     thread_run(thread);
 }

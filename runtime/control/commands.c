@@ -6,13 +6,11 @@
 #include "common/run_directory/requests.h"
 #include "common/text.h"
 #include "runtime/control/internal.h"
-#include "runtime/core/trace.h"
+#include "runtime/core/probes.h"
 #include "runtime/debugger/debugger.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
-#include "runtime/tools/callgraph/callgraph.h"
-#include "runtime/tools/memcheck/leaks.h"
-#include "runtime/tools/mpi/mpi_tool.h"
+#include "runtime/services/commands/commands.h"
 
 static stack_id stack_of(struct thread *thread)
 {
@@ -31,9 +29,9 @@ static const char *state_name(bool is_in_mpi)
 static void show_status(FILE *answer)
 {
     struct thread *shown = world_threads();
-    char *call = mpi_describe_call(shown);
+    char *call = tools_describe_call(shown);
     for (struct thread *thread = shown->next; thread && !call; thread = thread->next)
-        if ((call = mpi_describe_call(thread)))
+        if ((call = tools_describe_call(thread)))
             shown = thread;
     char *place = stack_describe_caller(stack_of(shown));
     fprintf(answer, "%s\n%s\n%s\n%" PRIu64 "\n%" PRIu64 "\n", state_name(call), call ? call : "", place ? place : "",
@@ -45,55 +43,11 @@ static void show_status(FILE *answer)
 static void show_backtraces(FILE *answer)
 {
     for (struct thread *thread = world_threads(); thread; thread = thread->next) {
-        if (mpi_owns_thread(thread))
+        if (tools_is_library_thread(thread))
             continue;
         fprintf(answer, "Thread %u:\n", thread->number);
         stack_print(answer, stack_of(thread));
     }
-}
-
-// The scan may fault on the guest's memory, so it runs as a stopped thread would.
-static void scan_for_leaks(struct thread *stopped)
-{
-    leak_check(stopped, true, DELTA_ANY);
-}
-
-static void check_leaks(FILE *answer)
-{
-    static const char *const names[] = {"definitely lost", "indirectly lost", "possibly lost", "still reachable"};
-    signals_borrow_thread(world_threads(), scan_for_leaks);
-    struct leak_summary summary = leak_last_summary();
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        fprintf(answer, "%s: %" PRIu64 " bytes in %" PRIu64 " blocks\n", names[i], summary.by_reach[i].bytes,
-                summary.by_reach[i].blocks);
-    fputs("The stacks are in the log.\n", answer);
-}
-
-static void instrument(FILE *answer)
-{
-    callgraph_set_instrumentation(true);
-    fputs("instrumentation is on\n", answer);
-}
-
-static void stop_instrumenting(FILE *answer)
-{
-    callgraph_set_instrumentation(false);
-    fputs("instrumentation is off\n", answer);
-}
-
-// The last checkpoint holds the counts that are dropped.
-static void zero(FILE *answer)
-{
-    callgraph_zero();
-    checkpoint_write();
-    fputs("the counts are zero\n", answer);
-}
-
-static void dump(FILE *answer)
-{
-    callgraph_dump("mpigrind control");
-    checkpoint_write();
-    fputs("the counts so far are saved as a phase\n", answer);
 }
 
 static void stop_waiting(FILE *answer)
@@ -101,20 +55,30 @@ static void stop_waiting(FILE *answer)
     fputs(debugger_stop_waiting() ? "going on\n" : "was not waiting for GDB\n", answer);
 }
 
-static const struct command {
-    const char *name;
-    void (*run)(FILE *answer);
-    bool (*is_possible)(const struct options *options); // NULL for always
-} commands[] = {
-    {"status", show_status, NULL},
-    {"continue", stop_waiting, NULL},
-    {"backtrace", show_backtraces, options_count_calls},
-    {"leak-check", check_leaks, options_check_memory},
-    {"instrumentation on", instrument, options_count_calls},
-    {"instrumentation off", stop_instrumenting, options_count_calls},
-    {"zero", zero, options_count_calls},
-    {"dump", dump, options_count_calls},
+static const struct live_command general_commands[] = {
+    {"status", show_status, false},
+    {"continue", stop_waiting, false},
+    {"backtrace", show_backtraces, false},
+    {0},
 };
+
+static const struct live_command *find_among(const struct live_command *command, const char *name)
+{
+    while (command && command->name && strcmp(command->name, name) != 0)
+        command++;
+    return command && command->name ? command : NULL;
+}
+
+// *lacking becomes what the command needs and this run lacks, or NULL.
+static const struct live_command *find_command(const char *name, const char **lacking)
+{
+    const struct live_command *command = find_among(general_commands, name);
+    *lacking = command && command->run == show_backtraces && !probes.calls ? "a tool other than none" : NULL;
+    for (const struct tool *const *tool = tools_known(); *tool && !command; tool++)
+        if ((*tool)->commands && (command = find_among((*tool)->commands->live, name)) && !tool_is_running(*tool))
+            *lacking = (*tool)->commands->requirement;
+    return command;
+}
 
 // Returns NULL, or why not.
 static const char *attach_gdb(const char *words)
@@ -144,14 +108,12 @@ char *command_run(const char *name)
     bool attaches = !strncmp(name, LIVE_ATTACH, strlen(LIVE_ATTACH));
     if (attaches || !strcmp(name, LIVE_PROGRAM))
         return serve_gdb(name, attaches);
-    const struct command *command = commands;
-    while (command < commands + COUNT_OF(commands) && strcmp(command->name, name) != 0)
-        command++;
-    if (command == commands + COUNT_OF(commands))
+    const char *lacking = NULL;
+    const struct live_command *command = find_command(name, &lacking);
+    if (!command)
         return xasprintf("%cthis rank's mpigrind has no command '%s'\n", LIVE_REFUSED, name);
-    if (command->is_possible && !command->is_possible(&process.options))
-        return xasprintf("%c%s needs %s\n", LIVE_REFUSED, name,
-                         command->is_possible == options_check_memory ? "--tool=memcheck" : "a tool other than none");
+    if (lacking)
+        return xasprintf("%c%s needs %s\n", LIVE_REFUSED, name, lacking);
 
     struct text answer;
     text_open(&answer);
@@ -160,6 +122,8 @@ char *command_run(const char *name)
     for (struct thread *thread = world_threads(); thread; thread = thread->next)
         trace_drain(thread);
     command->run(answer.stream);
+    if (command->changes_counts)
+        checkpoint_write();
     world_resume();
     return text_close(&answer);
 }

@@ -15,9 +15,10 @@
 #include "runtime/core/probes.h"
 #include "runtime/debugger/debugger.h"
 #include "runtime/findings/output.h"
-#include "runtime/tools/memcheck/memcheck.h"
+#include "runtime/services/doorbell/doorbell.h"
 
 enum {
+    TICK_MS = DOORBELL_POLL_MS / 2,
     SERVICE_STACK_SIZE = 2 << 20,
     SETTLING_MS = 1000, // a wrapper script has usually started the real program by then
 };
@@ -54,19 +55,9 @@ static uint64_t next_checkpoint_ms(void)
     return has_any ? last_checkpoint_ms + options->checkpoint_interval * 1000ULL : UINT64_MAX;
 }
 
-static void give_back_memory(void)
-{
-    caches_tidy();
-    output_tidy();
-    if (options_check_memory(options)) {
-        memcheck_tidy_heap();
-        memcheck_sweep_shadow(DOORBELL_POLL_MS / 2);
-    }
-}
-
 static void nap(void)
 {
-    struct timespec until = timespec_of_ns(monotonic_ns() + DOORBELL_POLL_MS / 2ULL * NS_PER_MS);
+    struct timespec until = timespec_of_ns(monotonic_ns() + (uint64_t)TICK_MS * NS_PER_MS);
     sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
 }
 
@@ -98,7 +89,8 @@ static void *serve(void *nothing)
         }
         if (has_rung)
             requests_serve();
-        give_back_memory();
+        caches_trim();
+        TOOLS_CALL(tick, TICK_MS);
         state = SERVICE_IDLE;
     }
     return nothing;
@@ -144,7 +136,7 @@ static bool stop_service(void)
 }
 
 // The kernel refuses some of these to a process with two threads, and applies the rest to the calling thread alone.
-// A new service thread then takes after it.
+// So the service thread ends first, and a new one inherits the changed identity from the calling thread.
 static bool changes_identity(long number)
 {
     return number == SYS_unshare || number == SYS_setns || number == SYS_setuid || number == SYS_setreuid ||
@@ -168,7 +160,7 @@ static void syscall_after(struct thread *thread, const struct syscall *call, lon
     has_paused_service = false;
 }
 
-void control_set_in_job(bool is_in)
+static void job_changed(bool is_in)
 {
     if (!options->out_dir)
         return;
@@ -192,7 +184,8 @@ static void await_summary(void)
         summary_mark_await(options->out_dir, MARK_SUMMARY_DONE, SUMMARY_LIMIT_MS);
 }
 
-void control_before_abort(void)
+// Checkpoints this rank, has the others do the same, and waits a bounded time for them and for the summary.
+static void aborting(void)
 {
     if (!options->out_dir)
         return;
@@ -252,4 +245,6 @@ const struct tool control_tool = {
     .thread_started = thread_started,
     .syscall_before = syscall_before,
     .syscall_after = syscall_after,
+    .job_changed = job_changed,
+    .aborting = aborting,
 };

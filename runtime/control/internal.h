@@ -9,15 +9,6 @@
 // Replaces the checkpoint beside this process's record. A failure leaves the last one, and is noted.
 void checkpoint_write(void);
 
-// ---- doorbell.c
-
-enum { DOORBELL_POLL_MS = 250 };
-
-// Returns how often it has rung already.
-uint64_t doorbell_start(void);
-// From now on the ranks of this host share one look at it every DOORBELL_POLL_MS.
-void doorbell_share(void);
-
 // ---- requests.c
 
 // On the service thread: answers those that it has not seen.

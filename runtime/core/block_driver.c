@@ -20,10 +20,10 @@ struct emitter emitter_start(struct engine *engine, uint64_t pc, enum mode mode)
     static const uint8_t scratch[] = {ARCH_PREFIX_SCRATCH};
     return (struct emitter){.engine = engine,
                             .thread = engine->thread,
-                            .code = &engine->hot,
-                            .cold = &engine->cold,
-                            .arena = &engine->arena,
-                            .start = engine->hot.at,
+                            .code = &engine->cache.hot,
+                            .cold = &engine->cache.cold,
+                            .arena = &engine->cache.arena,
+                            .start = engine->cache.hot.at,
                             .scratch = scratch,
                             .mode = mode,
                             .pc = pc};
@@ -154,7 +154,7 @@ void block_emit(struct engine *engine, struct code_block *block, bool precise)
     arch_emit_ending(&emitter);
 
     size_t size = block->site_count * sizeof *sites;
-    block->sites = memcpy(arena_alloc(&engine->arena, size), sites, size);
-    block->code_size = engine->hot.at - block->code;
-    *VECTOR_PUSH(&engine->blocks) = block;
+    block->sites = memcpy(arena_alloc(&engine->cache.arena, size), sites, size);
+    block->code_size = engine->cache.hot.at - block->code;
+    *VECTOR_PUSH(&engine->cache.blocks) = block;
 }

@@ -49,7 +49,7 @@ static void become_child(struct thread *child, const struct clone_args *request)
         child->registers.thread_pointer = request->tls;
     if (request->flags & CLONE_CHILD_SETTID)
         store_tid(request->child_tid, child->tid);
-    child->engine->clear_tid = request->flags & CLONE_CHILD_CLEARTID ? request->child_tid : 0;
+    child->engine->task.clear_tid = request->flags & CLONE_CHILD_CLEARTID ? request->child_tid : 0;
 }
 
 static void release_futex(uint64_t address, int tid)
@@ -64,7 +64,7 @@ static void release_futex(uint64_t address, int tid)
 // By the time the host thread ends, the guest may have reused the list's memory.
 static void release_robust_futexes(const struct thread *thread)
 {
-    uint64_t list = thread->engine->robust_list;
+    uint64_t list = thread->engine->task.robust_list;
     struct robust_list_head head;
     if (!list || !guest_read(&head, list, sizeof head))
         return;
@@ -79,7 +79,7 @@ static void release_robust_futexes(const struct thread *thread)
 
 static void say_farewell(struct thread *thread)
 {
-    uint64_t clear_tid = thread->engine->clear_tid;
+    uint64_t clear_tid = thread->engine->task.clear_tid;
     if (probes.calls)
         trace_drain(thread);
     probes_harvest(thread);
@@ -94,12 +94,12 @@ static void say_farewell(struct thread *thread)
 void guest_thread_exit(struct thread *thread, int status)
 {
     struct engine *engine = thread->engine;
-    jmp_buf *thread_exit = engine->thread_exit;
+    jmp_buf *thread_exit = engine->task.thread_exit;
     signals_block_all();
     // A signal for the process that this thread caught too late goes to another.
-    if (engine->pending.info.si_signo && engine->pending.info.si_code != SI_TKILL)
-        kill(getpid(), engine->pending.info.si_signo);
-    if (engine->is_vfork_child || !world_leave(thread, say_farewell))
+    if (engine->signals.pending.info.si_signo && engine->signals.pending.info.si_code != SI_TKILL)
+        kill(getpid(), engine->signals.pending.info.si_signo);
+    if (engine->task.is_vfork_child || !world_leave(thread, say_farewell))
         process_end(thread, (struct ending){.kind = ENDING_EXIT, .code = status & 0xff});
     signal_stack_end();
     engine_release(thread);
@@ -116,7 +116,7 @@ static void *run_thread(void *argument)
     jmp_buf thread_exit;
     if (setjmp(thread_exit))
         return NULL;
-    thread->engine->thread_exit = &thread_exit;
+    thread->engine->task.thread_exit = &thread_exit;
     signals_block_all();
     signal_stack_start(thread);
     world_join(thread);
@@ -134,7 +134,7 @@ static void *run_thread(void *argument)
     arch_finish_syscall(thread, 0);
     TOOLS_CALL(thread_started, thread, birth->parent);
     sem_post(&birth->has_started);
-    signals_set_mask(thread->engine->signal_mask);
+    signals_set_mask(thread->engine->signals.mask);
     thread_run(thread);
 }
 
@@ -145,10 +145,10 @@ static long start_thread(struct thread *parent, const struct clone_args *request
     if (!child)
         return -EAGAIN;
     arch_copy_registers(child, parent);
-    child->registers.pc = parent->engine->syscall_end;
+    child->registers.pc = parent->engine->task.syscall_end;
     child->mode = mode_is_mpi(parent->mode) ? MODE_LIBRARY : MODE_PROGRAM;
-    child->engine->signal_mask = parent->engine->signal_mask;
-    child->engine->actions = parent->engine->actions;
+    child->engine->signals.mask = parent->engine->signals.mask;
+    child->engine->signals.actions = parent->engine->signals.actions;
 
     pthread_t handle;
     pthread_attr_t attributes;
@@ -185,8 +185,8 @@ static long fork_process(struct thread *thread, const struct clone_args *request
         return child;
     }
     world_forked(thread);
-    thread->engine->thread_exit = NULL;
-    thread->engine->held_signals = 0;
+    thread->engine->task.thread_exit = NULL;
+    thread->engine->signals.held = 0;
     become_child(thread, request);
     process.is_first = false;
     TOOLS_CALL(forked, thread);
@@ -198,11 +198,11 @@ static int run_vfork_child(void *argument)
     const struct birth *birth = argument;
     struct thread *thread = birth->parent;
     thread->tid = gettid();
-    thread->registers.pc = thread->engine->syscall_end;
+    thread->registers.pc = thread->engine->task.syscall_end;
     signal_stack_start(thread);
     become_child(thread, &birth->request);
     syscall_conclude(thread, 0);
-    signals_set_mask(thread->engine->signal_mask);
+    signals_set_mask(thread->engine->signals.mask);
     thread_run(thread);
 }
 
@@ -210,20 +210,20 @@ static int run_vfork_child(void *argument)
 static void restore_engine(struct engine *engine, const struct engine *saved)
 {
     engine->arch = saved->arch;
-    engine->host_stack = saved->host_stack;
-    engine->host_depth = saved->host_depth;
-    engine->recovery = saved->recovery;
+    engine->host.stack = saved->host.stack;
+    engine->host.depth = saved->host.depth;
+    engine->host.recovery = saved->host.recovery;
     engine->modes = saved->modes;
-    engine->pending = saved->pending;
-    engine->fault = saved->fault;
-    engine->signal_mask = saved->signal_mask;
-    engine->held_signals = saved->held_signals;
-    engine->guest_signal_stack = saved->guest_signal_stack;
-    engine->actions = saved->actions;
-    engine->clear_tid = saved->clear_tid;
-    engine->robust_list = saved->robust_list;
-    engine->is_vfork_child = saved->is_vfork_child;
-    engine->in_syscall = engine->in_hook = engine->is_suspended = false;
+    engine->signals.pending = saved->signals.pending;
+    engine->signals.fault = saved->signals.fault;
+    engine->signals.mask = saved->signals.mask;
+    engine->signals.held = saved->signals.held;
+    engine->signals.guest_stack = saved->signals.guest_stack;
+    engine->signals.actions = saved->signals.actions;
+    engine->task.clear_tid = saved->task.clear_tid;
+    engine->task.robust_list = saved->task.robust_list;
+    engine->task.is_vfork_child = saved->task.is_vfork_child;
+    engine->task.in_syscall = engine->hooks.is_running = engine->signals.is_suspended = false;
 }
 
 // The child shares the guest's memory, so it shares the runtime's too. It borrows the whole of its parent's thread,
@@ -240,8 +240,8 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     const int tid = thread->tid;
     const uint64_t instructions = thread->instructions;
     struct engine saved = *engine;
-    engine->actions = memcpy(actions, engine->actions, sizeof actions);
-    engine->is_vfork_child = true;
+    engine->signals.actions = memcpy(actions, engine->signals.actions, sizeof actions);
+    engine->task.is_vfork_child = true;
 
     char *stack = xmalloc(HOST_STACK_SIZE);
     struct birth birth = {*request, thread, .tid = 0};
@@ -299,7 +299,7 @@ long guest_clone(struct thread *thread, const struct syscall *call)
     if (!(request.flags & CLONE_THREAD))
         code_writers_escape();
     signals_block_all();
-    if (thread->engine->pending.info.si_signo)
+    if (thread->engine->signals.pending.info.si_signo)
         return SYSCALL_RESTART;
     if (request.flags & CLONE_THREAD)
         result = start_thread(thread, &request);
@@ -309,6 +309,6 @@ long guest_clone(struct thread *thread, const struct syscall *call)
         result = borrow_thread(thread, &request);
     else
         result = -EINVAL; // another process in this memory would have no libc of its own for the runtime
-    signals_change_mask(thread->engine, thread->engine->signal_mask);
+    signals_change_mask(thread->engine, thread->engine->signals.mask);
     return result;
 }

@@ -57,7 +57,7 @@ static struct area take_area(uint8_t **cursor, size_t size)
 static void clear_lookup_table(struct engine *engine)
 {
     for (size_t slot = 0; slot < LOOKUP_TABLE_SIZE; slot++)
-        engine->lookup_table[slot] = engine->lookup_miss;
+        engine->cache.lookup_table[slot] = engine->cache.lookup_miss;
 }
 
 static struct engine *new_engine(void)
@@ -70,27 +70,27 @@ static struct engine *new_engine(void)
     struct thread *thread = take(&cursor, sizeof *thread + 64 + sizeof(struct engine));
     struct engine *engine = (struct engine *)align_up((uint64_t)(thread + 1), 64);
     engine->thread = thread;
-    engine->base = base;
-    engine->size = size;
-    engine->signal_stack = take(&cursor, SIGNAL_STACK_SIZE);
-    engine->pause_page = take(&cursor, process.page_size);
+    engine->cache.base = base;
+    engine->cache.size = size;
+    engine->signals.own_stack = take(&cursor, SIGNAL_STACK_SIZE);
+    engine->cache.pause_page = take(&cursor, process.page_size);
     engine->trace = take(&cursor, trace_size() + TRACE_SLACK);
-    engine->lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->lookup_table);
-    engine->data = take_area(&cursor, size / 8);
-    engine->hot = take_area(&cursor, min_u64(size / 2, ARCH_JUMP_REACH));
-    engine->cold = take_area(&cursor, base + size - cursor);
-    if (mprotect(engine->hot.start, base + size - engine->hot.start, PROT_READ | PROT_WRITE | PROT_EXEC))
+    engine->cache.lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->cache.lookup_table);
+    engine->cache.data = take_area(&cursor, size / 8);
+    engine->cache.hot = take_area(&cursor, min_u64(size / 2, ARCH_JUMP_REACH));
+    engine->cache.cold = take_area(&cursor, base + size - cursor);
+    if (mprotect(engine->cache.hot.start, base + size - engine->cache.hot.start, PROT_READ | PROT_WRITE | PROT_EXEC))
         fatal("cannot make the code cache executable: %m");
     // Fewer page faults and misses of the instruction TLB, for the one thread that surely has much code.
     if (!engines)
-        madvise(engine->hot.start, base + size - engine->hot.start, MADV_HUGEPAGE);
-    engine->block_budget = process.options.tool == TOOL_NONE ? 2 * FIRST_BLOCK_BUDGET : FIRST_BLOCK_BUDGET;
+        madvise(engine->cache.hot.start, base + size - engine->cache.hot.start, MADV_HUGEPAGE);
+    engine->budget.most_blocks = process.options.tool == TOOL_NONE ? 2 * FIRST_BLOCK_BUDGET : FIRST_BLOCK_BUDGET;
     engine->source = xmalloc(sizeof *engine->source);
 
     arch_emit_trampolines(engine);
-    engine->hot.start = engine->hot.at;
-    engine->cold.start = engine->cold.at;
-    engine->data.start = engine->data.at;
+    engine->cache.hot.start = engine->cache.hot.at;
+    engine->cache.cold.start = engine->cache.cold.at;
+    engine->cache.data.start = engine->cache.data.at;
     clear_lookup_table(engine);
     return engine;
 }
@@ -116,12 +116,12 @@ struct thread *engine_acquire(void)
         .trace_limit = engine->trace + trace_size() / sizeof *engine->trace,
     };
     engine->modes = (struct mode_state){.exit_stack_pointer = UINT64_MAX};
-    engine->awaited_count = engine->mpi_call.pc = 0;
-    engine->pending.info.si_signo = engine->fault.info.si_signo = 0;
-    engine->held_signals = engine->clear_tid = engine->robust_list = 0;
-    engine->guest_signal_stack = (stack_t){.ss_flags = SS_DISABLE};
-    engine->in_syscall = engine->is_suspended = false;
-    engine->at_rest = false;
+    engine->hooks.awaited_count = engine->mode_stack.mpi_call.pc = 0;
+    engine->signals.pending.info.si_signo = engine->signals.fault.info.si_signo = 0;
+    engine->signals.held = engine->task.clear_tid = engine->task.robust_list = 0;
+    engine->signals.guest_stack = (stack_t){.ss_flags = SS_DISABLE};
+    engine->task.in_syscall = engine->signals.is_suspended = false;
+    engine->safepoint.at_rest = false;
     return engine->thread;
 }
 
@@ -143,15 +143,16 @@ void engine_abandon(struct thread *thread)
 
 void *cache_data(struct engine *engine, size_t size)
 {
-    void *data = engine->data.at;
-    engine->data.at += align_up(size, 8);
+    void *data = engine->cache.data.at;
+    engine->cache.data.at += align_up(size, 8);
     return memset(data, 0, size);
 }
 
 bool cache_has_room(const struct engine *engine)
 {
-    return engine->hot.end - engine->hot.at > AREA_RESERVE && engine->cold.end - engine->cold.at > AREA_RESERVE &&
-           engine->data.end - engine->data.at > AREA_RESERVE;
+    return engine->cache.hot.end - engine->cache.hot.at > AREA_RESERVE &&
+           engine->cache.cold.end - engine->cache.cold.at > AREA_RESERVE &&
+           engine->cache.data.end - engine->cache.data.at > AREA_RESERVE;
 }
 
 static uint64_t dropped_hash(const struct code_block *block)
@@ -163,24 +164,25 @@ bool cache_should_empty(struct engine *engine)
 {
     if (!cache_has_room(engine))
         return true;
-    size_t budget = engine->has_settled ? engine->block_budget / SETTLED_BUDGET_DIVISOR : engine->block_budget;
-    engine->has_settled = false;
-    if (LIKELY(engine->blocks.count < budget))
+    size_t budget =
+        engine->budget.has_settled ? engine->budget.most_blocks / SETTLED_BUDGET_DIVISOR : engine->budget.most_blocks;
+    engine->budget.has_settled = false;
+    if (LIKELY(engine->cache.blocks.count < budget))
         return false;
-    if (!engine->once_dropped)
-        engine->once_dropped = xcalloc(1 << DROPPED_HASH_BITS >> 6, sizeof *engine->once_dropped);
+    if (!engine->budget.once_dropped)
+        engine->budget.once_dropped = xcalloc(1 << DROPPED_HASH_BITS >> 6, sizeof *engine->budget.once_dropped);
     size_t come_back = 0;
-    for (size_t i = 0; i < engine->blocks.count; i++) {
-        uint64_t hash = dropped_hash(engine->blocks.items[i]);
-        come_back += engine->once_dropped[hash / 64] >> hash % 64 & 1;
+    for (size_t i = 0; i < engine->cache.blocks.count; i++) {
+        uint64_t hash = dropped_hash(engine->cache.blocks.items[i]);
+        come_back += engine->budget.once_dropped[hash / 64] >> hash % 64 & 1;
     }
-    if (come_back > engine->blocks.count / 4 * 3) {
-        engine->block_budget *= 2;
+    if (come_back > engine->cache.blocks.count / 4 * 3) {
+        engine->budget.most_blocks *= 2;
         return false;
     }
-    for (size_t i = 0; i < engine->blocks.count; i++) {
-        uint64_t hash = dropped_hash(engine->blocks.items[i]);
-        engine->once_dropped[hash / 64] |= 1ULL << hash % 64;
+    for (size_t i = 0; i < engine->cache.blocks.count; i++) {
+        uint64_t hash = dropped_hash(engine->cache.blocks.items[i]);
+        engine->budget.once_dropped[hash / 64] |= 1ULL << hash % 64;
     }
     return true;
 }
@@ -188,17 +190,17 @@ bool cache_should_empty(struct engine *engine)
 struct fragment *fragment_add(struct engine *engine, struct destination destination, uint8_t *code, uint64_t start,
                               uint64_t end)
 {
-    struct fragment *fragment = arena_alloc(&engine->arena, sizeof *fragment);
+    struct fragment *fragment = arena_alloc(&engine->cache.arena, sizeof *fragment);
     uint64_t page = start >> INDEX_PAGE_BITS;
     *fragment = (struct fragment){
         .destination = destination,
         .code = code,
         .before = destination.pc - start,
         .after = end - destination.pc,
-        .next_on_page = map_get_pointer(&engine->pages, page),
+        .next_on_page = map_get_pointer(&engine->cache.pages, page),
     };
-    map_put(&engine->pages, page, (uint64_t)fragment);
-    map_put(&engine->fragments, fragment_key(destination), (uint64_t)fragment);
+    map_put(&engine->cache.pages, page, (uint64_t)fragment);
+    map_put(&engine->cache.fragments, fragment_key(destination), (uint64_t)fragment);
     return fragment;
 }
 
@@ -218,27 +220,27 @@ static void harvest(struct engine *engine, const struct code_block *block)
 void probes_harvest(struct thread *owner)
 {
     struct engine *engine = owner->engine;
-    for (size_t i = 0; i < engine->blocks.count; i++)
-        harvest(engine, engine->blocks.items[i]);
+    for (size_t i = 0; i < engine->cache.blocks.count; i++)
+        harvest(engine, engine->cache.blocks.items[i]);
 }
 
 static void drain(struct engine *engine)
 {
-    if (engine->thread->trace_next != engine->thread->trace_start && !engine->is_vfork_child)
+    if (engine->thread->trace_next != engine->thread->trace_start && !engine->task.is_vfork_child)
         trace_drain(engine->thread);
 }
 
 void fragment_kill(struct engine *engine, struct fragment *fragment)
 {
     fragment->is_dead = true;
-    map_remove(&engine->fragments, fragment_key(fragment->destination));
+    map_remove(&engine->cache.fragments, fragment_key(fragment->destination));
     if (fragment->destination.entry == ENTRY_CALL_SITE)
         return;
     // With no room for the diversion, the thread empties its cache before it runs again.
     if (cache_has_room(engine))
         arch_divert(engine, fragment);
     else
-        engine->wants_flush = true;
+        engine->cache.wants_flush = true;
     struct code_block *block = fragment->block;
     if (block && block->profile) {
         drain(engine);
@@ -250,7 +252,7 @@ void fragment_kill(struct engine *engine, struct fragment *fragment)
 
 static bool invalidate_page(struct engine *engine, uint64_t page, uint64_t start, uint64_t end)
 {
-    struct fragment *first = map_get_pointer(&engine->pages, page);
+    struct fragment *first = map_get_pointer(&engine->cache.pages, page);
     if (!first)
         return false;
     bool has_dropped = false;
@@ -266,9 +268,9 @@ static bool invalidate_page(struct engine *engine, uint64_t page, uint64_t start
             link = &fragment->next_on_page;
     }
     if (first)
-        map_put(&engine->pages, page, (uint64_t)first);
+        map_put(&engine->cache.pages, page, (uint64_t)first);
     else
-        map_remove(&engine->pages, page);
+        map_remove(&engine->cache.pages, page);
     return has_dropped;
 }
 
@@ -277,7 +279,7 @@ static bool invalidate(struct engine *engine, uint64_t start, uint64_t end)
     const uint64_t most_pages_worth_visiting = 1 << 18;
     uint64_t first = max_u64(start >> INDEX_PAGE_BITS, 1) - 1, last = (end - 1) >> INDEX_PAGE_BITS;
     if (last - first > most_pages_worth_visiting) {
-        engine->wants_flush = true;
+        engine->cache.wants_flush = true;
         return true;
     }
     bool has_dropped = false;
@@ -305,14 +307,14 @@ static void empty_area(struct area *area, bool gives_back)
 // Returns whether it held enough for its memory to be worth giving back.
 static bool empty(struct engine *engine)
 {
-    bool gives_back = engine->blocks.count >= FEWEST_BLOCKS_GIVEN_BACK;
-    map_clear(&engine->fragments);
-    map_clear(&engine->pages);
-    arena_clear(&engine->arena);
-    engine->blocks.count = 0;
-    empty_area(&engine->hot, gives_back);
-    empty_area(&engine->cold, gives_back);
-    empty_area(&engine->data, gives_back);
+    bool gives_back = engine->cache.blocks.count >= FEWEST_BLOCKS_GIVEN_BACK;
+    map_clear(&engine->cache.fragments);
+    map_clear(&engine->cache.pages);
+    arena_clear(&engine->cache.arena);
+    engine->cache.blocks.count = 0;
+    empty_area(&engine->cache.hot, gives_back);
+    empty_area(&engine->cache.cold, gives_back);
+    empty_area(&engine->cache.data, gives_back);
     return gives_back;
 }
 
@@ -328,7 +330,7 @@ void cache_flush(struct engine *engine)
     probes_harvest(engine->thread);
     if (empty(engine))
         give_back_tables();
-    engine->wants_flush = false;
+    engine->cache.wants_flush = false;
     clear_lookup_table(engine);
 }
 
@@ -344,9 +346,9 @@ void caches_discard(void)
 // It reads the counts of a running thread, and a stale one only moves the answer to the next call.
 static bool has_just_settled(struct engine *engine)
 {
-    size_t blocks = __atomic_load_n(&engine->blocks.count, __ATOMIC_RELAXED);
+    size_t blocks = __atomic_load_n(&engine->cache.blocks.count, __ATOMIC_RELAXED);
     uint64_t instructions = __atomic_load_n(&engine->thread->instructions, __ATOMIC_RELAXED);
-    struct settling *since = &engine->settling;
+    struct settling *since = &engine->budget.settling;
     if (blocks - since->blocks > SETTLING_BLOCKS || instructions < since->instructions)
         *since = (struct settling){.blocks = blocks, .instructions = instructions};
     if (since->is_over || instructions - since->instructions < SETTLING_INSTRUCTIONS)
@@ -355,12 +357,12 @@ static bool has_just_settled(struct engine *engine)
     return blocks >= FEWEST_BLOCKS_GIVEN_BACK;
 }
 
-void caches_tidy(void)
+void caches_trim(void)
 {
     for (struct engine *engine = __atomic_load_n(&engines, __ATOMIC_ACQUIRE); engine; engine = engine->next) {
         if (has_just_settled(engine)) {
             world_stop();
-            engine->has_settled = true;
+            engine->budget.has_settled = true;
             modules_drop_pages();
             world_resume();
         }
@@ -371,33 +373,33 @@ void probes_changed(void)
 {
     world_stop();
     for (struct engine *engine = engines; engine; engine = engine->next)
-        engine->wants_flush = true;
+        engine->cache.wants_flush = true;
     world_resume();
 }
 
 struct code_block *cache_block_at(const struct engine *engine, const uint8_t *address)
 {
-    size_t low = 0, high = engine->blocks.count;
+    size_t low = 0, high = engine->cache.blocks.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (engine->blocks.items[middle]->code <= address)
+        if (engine->cache.blocks.items[middle]->code <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    struct code_block *block = low ? engine->blocks.items[low - 1] : NULL;
+    struct code_block *block = low ? engine->cache.blocks.items[low - 1] : NULL;
     return block && address < block->code + block->code_size ? block : NULL;
 }
 
 // Every loop of translated code writes to the poll page, and a fault there leaves the guest's state exact.
 void poll_arm(struct engine *engine)
 {
-    engine->poll_armed = true;
-    raw_syscall(SYS_mprotect, (long)engine->base, (long)process.page_size, PROT_NONE, 0, 0, 0);
+    engine->safepoint.poll_armed = true;
+    raw_syscall(SYS_mprotect, (long)engine->cache.base, (long)process.page_size, PROT_NONE, 0, 0, 0);
 }
 
 void poll_disarm(struct engine *engine)
 {
-    engine->poll_armed = false;
-    raw_syscall(SYS_mprotect, (long)engine->base, (long)process.page_size, PROT_READ | PROT_WRITE, 0, 0, 0);
+    engine->safepoint.poll_armed = false;
+    raw_syscall(SYS_mprotect, (long)engine->cache.base, (long)process.page_size, PROT_READ | PROT_WRITE, 0, 0, 0);
 }

@@ -111,7 +111,7 @@ long guest_write_call(struct thread *thread, const struct syscall *call)
     if (owner)
         return write_to_memory(thread, call, owner);
     // The number now means another file. The child of a vfork shares the filter, but has descriptors of its own.
-    if (descriptor < FILTER_BITS && !thread->engine->is_vfork_child)
+    if (descriptor < FILTER_BITS && !thread->engine->task.is_vfork_child)
         memory_descriptors.words[descriptor / 64] &= ~(1ULL << descriptor % 64);
     return syscall_pass_on(thread, call);
 }

@@ -14,12 +14,10 @@ enum hold_outcome {
     HOLD_MOVED,  // it is to go on at thread->registers.pc
 };
 
-// All but the first two run in host context on the thread itself, with exact registers, and may hold it.
+// All but the first run in host context on the thread itself, with exact registers, and may hold it.
 struct debugging {
     // The answer changes only while the thread is stopped, and the translations that it affects are then dropped.
     bool (*stops_at)(const struct thread *thread, uint64_t pc);
-    // A finding was shown. Hook or host context, with locks held.
-    void (*found)(struct thread *thread, const char *headline);
     // At an address where it stops. True to run the code there; false to enter thread->registers.pc afresh.
     bool (*arrive)(struct thread *thread);
     // Wherever else the thread can be held: after a poll, a pause or a hook, and on both sides of a system call.

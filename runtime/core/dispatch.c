@@ -23,10 +23,11 @@ static void enter_precise(struct thread *thread, const struct exit *exit)
     if (!block->precise && !translate_precise(thread, block))
         fatal("the code at 0x%lx changed while it was running", block->destination.pc);
     struct code_block *precise = block->precise;
-    engine->resume = precise->code + (exit->detail == PRECISE_FROM_START ? 0 : precise->entry_offsets[exit->detail]);
-    arch_patch_jump(engine->base + exit->patch_offset, engine->resume);
+    engine->transfer.resume =
+        precise->code + (exit->detail == PRECISE_FROM_START ? 0 : precise->entry_offsets[exit->detail]);
+    arch_patch_jump(engine->cache.base + exit->patch_offset, engine->transfer.resume);
     if (!cache_has_room(engine)) {
-        engine->wants_flush = true;
+        engine->cache.wants_flush = true;
         poll_arm(engine);
     }
 }
@@ -35,12 +36,12 @@ static struct destination continue_hook(struct thread *thread, uint64_t pc)
 {
     struct engine *engine = thread->engine;
     const struct hook *hook = hook_find(pc);
-    if (engine->hook_action == HOOK_AGAIN_IN_HOST)
+    if (engine->hooks.action == HOOK_AGAIN_IN_HOST)
         hook_conclude(thread, hook->function(thread, hook->data));
-    if (engine->hook_action == HOOK_JUMP || (!hook->is_new_address && debugging_pass(thread) == HOLD_MOVED))
+    if (engine->hooks.action == HOOK_JUMP || (!hook->is_new_address && debugging_pass(thread) == HOLD_MOVED))
         return where_thread_is(thread);
-    if (engine->hook_action != HOOK_RETURN)
-        return hook_continuation(hook, pc, thread->mode, engine->hook_action);
+    if (engine->hooks.action != HOOK_RETURN)
+        return hook_continuation(hook, pc, thread->mode, engine->hooks.action);
     arch_return(thread);
     // A debugger knows nothing of an address that the runtime made up, so it gets the caller's.
     if (hook->is_new_address && debugging_pass(thread) == HOLD_MOVED)
@@ -66,7 +67,7 @@ static struct destination take_exit(struct thread *thread, struct exit exit)
     case EXIT_HOOK:
         return continue_hook(thread, exit.pc);
     case EXIT_INTERRUPT:
-        return thread->engine->interrupted;
+        return thread->engine->transfer.interrupted;
     default:
         break;
     }
@@ -85,19 +86,19 @@ static struct destination take_exit(struct thread *thread, struct exit exit)
 static bool needs_attention(const struct engine *engine, struct destination next)
 {
     bool can_take_signal = next.entry == ENTRY_DIRECT;
-    return world_is_stopping() || engine->wants_flush ||
-           (can_take_signal && (engine->poll_armed || signal_is_waiting(engine)));
+    return world_is_stopping() || engine->cache.wants_flush ||
+           (can_take_signal && (engine->safepoint.poll_armed || signal_is_waiting(engine)));
 }
 
 static struct destination attend(struct thread *thread, struct destination next)
 {
     struct engine *engine = thread->engine;
-    if (next.entry == ENTRY_DIRECT && engine->poll_armed)
+    if (next.entry == ENTRY_DIRECT && engine->safepoint.poll_armed)
         poll_disarm(engine);
     world_yield(thread);
     if (next.entry == ENTRY_DIRECT && debugging_pass(thread) != HOLD_STAYED)
         next = where_thread_is(thread);
-    if (engine->wants_flush)
+    if (engine->cache.wants_flush)
         cache_flush(engine);
     if (next.entry != ENTRY_DIRECT || !signal_is_waiting(engine))
         return next;
@@ -124,11 +125,11 @@ static struct fragment *find_or_translate(struct thread *thread, struct destinat
     struct engine *engine = thread->engine;
     struct fragment *fragment = fragment_find(engine, next);
     if (!fragment) {
-        uint8_t *before = engine->hot.at;
+        uint8_t *before = engine->cache.hot.at;
         bool follows_on = patch && arch_drop_last_jump(engine, patch);
         fragment = translate(thread, next);
         if (follows_on && !fragment)
-            engine->hot.at = before;
+            engine->cache.hot.at = before;
         if (follows_on || !fragment)
             return fragment;
     }
@@ -144,7 +145,7 @@ void dispatch(struct thread *thread, const struct exit *exit)
         enter_precise(thread, exit);
         return;
     }
-    uint8_t *patch = exit->reason == EXIT_LINK ? engine->base + exit->patch_offset : NULL;
+    uint8_t *patch = exit->reason == EXIT_LINK ? engine->cache.base + exit->patch_offset : NULL;
     struct destination next = take_exit(thread, *exit);
     if (UNLIKELY(next.entry == ENTRY_STOP || next.entry == ENTRY_CHECKED)) {
         patch = NULL;
@@ -154,7 +155,7 @@ void dispatch(struct thread *thread, const struct exit *exit)
     for (; !fragment; patch = NULL) {
         thread->registers.pc = next.pc;
         thread->mode = next.mode;
-        engine->wants_flush = engine->wants_flush || cache_should_empty(engine);
+        engine->cache.wants_flush = engine->cache.wants_flush || cache_should_empty(engine);
         if (needs_attention(engine, next))
             next = attend(thread, next);
         else if (!(fragment = find_or_translate(thread, next, patch)))
@@ -163,5 +164,5 @@ void dispatch(struct thread *thread, const struct exit *exit)
     if (entry_is_indirect(next.entry))
         lookup_table_fill(engine, fragment);
     arch_prepare_entry(thread, next);
-    engine->resume = fragment->code;
+    engine->transfer.resume = fragment->code;
 }

@@ -142,9 +142,9 @@ static bool plan_exec(const struct thread *thread)
 
 static long replace_process(struct thread *thread)
 {
-    bool has_own_memory = !thread->engine->is_vfork_child;
+    bool has_own_memory = !thread->engine->task.is_vfork_child;
     signals_block_all();
-    if (thread->engine->pending.info.si_signo)
+    if (thread->engine->signals.pending.info.si_signo)
         return SYSCALL_RESTART;
     bool is_followed = plan_exec(thread);
     if (has_own_memory) {

@@ -118,11 +118,12 @@ void hook_on_return(struct thread *thread, void (*returned)(struct thread *threa
     struct engine *engine = thread->engine;
     uint64_t stack_pointer = thread_stack_pointer(thread);
     // A longjmp leaves entries behind.
-    while (engine->awaited_count && engine->awaited_returns[engine->awaited_count - 1].stack_pointer < stack_pointer)
-        engine->awaited_count--;
-    if (engine->awaited_count == COUNT_OF(engine->awaited_returns))
+    while (engine->hooks.awaited_count &&
+           engine->hooks.awaited_returns[engine->hooks.awaited_count - 1].stack_pointer < stack_pointer)
+        engine->hooks.awaited_count--;
+    if (engine->hooks.awaited_count == COUNT_OF(engine->hooks.awaited_returns))
         return;
-    engine->awaited_returns[engine->awaited_count++] =
+    engine->hooks.awaited_returns[engine->hooks.awaited_count++] =
         (struct awaited_return){arch_return_address(thread), stack_pointer, returned, data};
     arch_set_return_address(thread, return_catcher);
 }
@@ -132,8 +133,8 @@ static enum hook_action catch_return(struct thread *thread, void *data)
     (void)data;
     struct engine *engine = thread->engine;
     arch_undo_return(thread, 0);
-    while (engine->awaited_count) {
-        struct awaited_return awaited = engine->awaited_returns[--engine->awaited_count];
+    while (engine->hooks.awaited_count) {
+        struct awaited_return awaited = engine->hooks.awaited_returns[--engine->hooks.awaited_count];
         if (awaited.stack_pointer == thread_stack_pointer(thread)) {
             arch_set_return_address(thread, awaited.address);
             awaited.returned(thread, awaited.data);
@@ -220,7 +221,7 @@ void hooks_start(void)
 
 bool hook_is_in_host_context(const struct thread *thread)
 {
-    return !thread->engine->in_hook;
+    return !thread->engine->hooks.is_running;
 }
 
 uint64_t hook_stack_argument(const struct thread *thread, unsigned index)

@@ -72,6 +72,3 @@ enum decode_result {
     DECODE_INVALID,
     DECODE_ABSENT, // it uses registers that this processor lacks, so its probes must not read them
 };
-// `bytes` holds the `available` bytes that the guest has at `address`.
-enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
-                                      struct instruction *instruction);

@@ -67,7 +67,3 @@ struct instrumenter {
     bool (*wants_entry)(struct thread *thread, struct destination destination);
     void (*emit_entry)(struct emitter *emitter);
 };
-
-// Emits a call of service.function in lean context, which keeps every register and flag but for what that changes.
-// thread->registers then holds the guest's values, at least for the registers that the block uses.
-void arch_emit_call(struct emitter *emitter, struct service service);

@@ -95,6 +95,10 @@ long interruptible_syscall(const volatile int *pending, long number, const uint6
 
 // ---- Translation
 
+// `bytes` holds the `available` bytes that the guest has at `address`.
+enum decode_result decode_instruction(uint64_t address, const uint8_t *bytes, size_t available,
+                                      struct instruction *instruction);
+
 // Whether the block can go on to hold its last instruction; and whether it must end there.
 bool arch_block_has_room(const struct block_source *source);
 bool arch_block_must_end(const struct instruction *instruction);
@@ -126,10 +130,10 @@ uint64_t arch_lookup_target(const struct thread *thread);
 void arch_make_exact(struct thread *thread, enum entry entry);
 void arch_prepare_entry(struct thread *thread, struct destination destination);
 
-// Lean: loads thread->registers and jumps to engine->resume.
+// Lean: loads thread->registers and jumps to engine->transfer.resume.
 _Noreturn void arch_resume(struct thread *thread);
 
-// ---- The pieces of a block, in the order in which block_driver.c asks for them. instrumenter.h has one more function.
+// ---- The pieces of a block, in the order in which block_driver.c asks for them.
 
 // Only for a clean version that counts: adds its accesses to block->profile, and may set block->counted_before.
 void arch_describe_block(struct emitter *emitter);
@@ -154,6 +158,10 @@ void arch_emit_access_trace(struct emitter *emitter);
 void arch_emit_instruction(struct emitter *emitter);
 // Ends the event, carries out any transfer by the last instruction, and leaves the block.
 void arch_emit_ending(struct emitter *emitter);
+
+// For instrumenters. Emits a call of service.function in lean context, which keeps every register and flag but for what
+// that changes. thread->registers then holds the guest's values, at least for the registers that the block uses.
+void arch_emit_call(struct emitter *emitter, struct service service);
 
 // ---- Signals. The first group runs in the runtime's own handler.
 

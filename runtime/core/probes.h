@@ -20,7 +20,7 @@ void probes_choose(void);
 // Host context: every thread translates afresh.
 void probes_changed(void);
 // For the service thread, several times a second: a thread that has left its start-up behind drops that code.
-void caches_tidy(void);
+void caches_trim(void);
 // On the thread itself or with the world stopped: hands the counts of each of its blocks to the observers.
 void probes_harvest(struct thread *owner);
 // The same for one block, whose executions are then zero.

@@ -20,7 +20,7 @@ void process_finish_tools(struct thread *thread, const struct ending *ending)
 void process_end(struct thread *thread, struct ending ending)
 {
     signals_block_all();
-    if (!thread || !thread->engine->is_vfork_child) {
+    if (!thread || !thread->engine->task.is_vfork_child) {
         world_stop();
         process_finish_tools(thread, &ending);
     }

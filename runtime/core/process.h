@@ -30,6 +30,8 @@ struct ending {
 
 struct thread;
 
+// With the world stopped: brings every count up to date, and calls the tools' finish.
+void process_finish_tools(struct thread *thread, const struct ending *ending);
 // Host context. Stops the other threads, lets the tools finish, and ends the process that way.
 _Noreturn void process_end(struct thread *thread, struct ending ending);
 

@@ -8,28 +8,28 @@
 
 uint64_t thread_interrupted_pc(const struct thread *thread)
 {
-    return thread->engine->interrupted.pc;
+    return thread->engine->transfer.interrupted.pc;
 }
 
 void thread_switch_libc(struct thread *thread)
 {
-    arch_set_thread_pointer(thread->engine->host_thread_pointer);
+    arch_set_thread_pointer(thread->engine->host.thread_pointer);
     thread->lacks_libc = false;
 }
 
 void host_enter(struct thread *thread)
 {
-    if (thread->engine->host_depth++) {
+    if (thread->engine->host.depth++) {
         thread_need_libc(thread);
         return;
     }
     arch_save_extended(thread);
-    arch_set_thread_pointer(thread->engine->host_thread_pointer);
+    arch_set_thread_pointer(thread->engine->host.thread_pointer);
 }
 
 void host_leave(struct thread *thread)
 {
-    if (--thread->engine->host_depth)
+    if (--thread->engine->host.depth)
         return;
     arch_set_thread_pointer(thread->registers.thread_pointer);
     arch_restore_extended(thread);
@@ -40,14 +40,14 @@ bool guest_try(struct thread *thread, void (*work)(void *context), void *context
 {
     struct engine *engine = thread->engine;
     void *recovery[5];
-    void **outer = engine->recovery;
+    void **outer = engine->host.recovery;
     if (__builtin_setjmp(recovery)) {
-        engine->recovery = outer;
+        engine->host.recovery = outer;
         return false;
     }
-    engine->recovery = recovery;
+    engine->host.recovery = recovery;
     work(context);
-    engine->recovery = outer;
+    engine->host.recovery = outer;
     return true;
 }
 
@@ -66,7 +66,7 @@ void service_drain(struct thread *thread, const struct service *service)
 {
     (void)service;
     host_enter(thread);
-    if (thread->engine->is_vfork_child)
+    if (thread->engine->task.is_vfork_child)
         thread->trace_next = thread->trace_start;
     else
         trace_drain(thread);
@@ -85,10 +85,11 @@ static void push_mode(struct thread *thread, enum mode mode, uint64_t exit_stack
     // Only jumps out of callbacks can fill the stack, and nothing returns to the entries that they leave.
     if (engine->modes.depth == MODE_STACK_DEPTH) {
         engine->modes.depth = MODE_STACK_DEPTH / 2;
-        memcpy(engine->mode_stack, engine->mode_stack + MODE_STACK_DEPTH / 2, sizeof engine->mode_stack / 2);
+        memcpy(engine->mode_stack.entries, engine->mode_stack.entries + MODE_STACK_DEPTH / 2,
+               sizeof engine->mode_stack.entries / 2);
     }
-    engine->mode_stack[engine->modes.depth].mode = thread->mode;
-    engine->mode_stack[engine->modes.depth++].exit_stack_pointer = engine->modes.exit_stack_pointer;
+    engine->mode_stack.entries[engine->modes.depth].mode = thread->mode;
+    engine->mode_stack.entries[engine->modes.depth++].exit_stack_pointer = engine->modes.exit_stack_pointer;
     engine->modes.exit_stack_pointer = exit_stack_pointer;
     thread->mode = mode;
     thread_drop_scratch_registers(thread);
@@ -105,8 +106,8 @@ void mode_leave(struct thread *thread)
     thread->mode = MODE_PROGRAM;
     engine->modes.exit_stack_pointer = UINT64_MAX;
     if (engine->modes.depth) {
-        thread->mode = engine->mode_stack[--engine->modes.depth].mode;
-        engine->modes.exit_stack_pointer = engine->mode_stack[engine->modes.depth].exit_stack_pointer;
+        thread->mode = engine->mode_stack.entries[--engine->modes.depth].mode;
+        engine->modes.exit_stack_pointer = engine->mode_stack.entries[engine->modes.depth].exit_stack_pointer;
     }
     thread_drop_scratch_registers(thread);
 }
@@ -115,7 +116,7 @@ void service_enter_mode(struct thread *thread, const struct service *service)
 {
     thread->mode = service->mode;
     if (thread->mode == MODE_PROGRAM)
-        thread->engine->mpi_call =
+        thread->engine->mode_stack.mpi_call =
             (struct stack_position){service->pc, thread_stack_pointer(thread),
                                     thread->registers.gpr[ARCH_FRAME_POINTER], arch_return_address(thread)};
     TOOLS_CALL(mpi_entered, thread);
@@ -129,7 +130,7 @@ void service_leave_mode(struct thread *thread, const struct service *service)
     do
         mode_leave(thread);
     while (mode_is_mpi(thread->mode) && thread_stack_pointer(thread) >= thread->engine->modes.exit_stack_pointer);
-    thread->engine->lookup_key = lookup_key(thread->mode, ENTRY_RETURN);
+    thread->engine->transfer.lookup_key = lookup_key(thread->mode, ENTRY_RETURN);
 }
 
 void hook_conclude(struct thread *thread, enum hook_action action)
@@ -141,7 +142,7 @@ void hook_conclude(struct thread *thread, enum hook_action action)
     }
     if (action != HOOK_RUN && action != HOOK_AGAIN_IN_HOST)
         thread_drop_scratch_registers(thread);
-    engine->hook_action = action;
+    engine->hooks.action = action;
 }
 
 void service_hook(struct thread *thread, const struct service *service)
@@ -149,8 +150,8 @@ void service_hook(struct thread *thread, const struct service *service)
     struct engine *engine = thread->engine;
     const struct hook *hook = service->data;
     thread->mode = service->mode;
-    engine->host_depth = 1;
-    engine->in_hook = true;
+    engine->host.depth = 1;
+    engine->hooks.is_running = true;
     thread->lacks_libc = true;
     if (!hook->spares_libc)
         thread_switch_libc(thread);
@@ -158,14 +159,14 @@ void service_hook(struct thread *thread, const struct service *service)
     if (!thread->lacks_libc)
         arch_set_thread_pointer(thread->registers.thread_pointer);
     thread->lacks_libc = false;
-    engine->in_hook = false;
-    engine->host_depth = 0;
+    engine->hooks.is_running = false;
+    engine->host.depth = 0;
     if (LIKELY(action == HOOK_RETURN && !thread_is_tainted(thread)))
-        engine->hook_action = action;
+        engine->hooks.action = action;
     else
         hook_conclude(thread, action);
     // Translated code can only go on in the mode that it was made for. A debugger may want the thread right here.
-    engine->hook_route = thread->mode == service->mode && !engine->poll_armed ? action : HOOK_JUMP;
+    engine->hooks.route = thread->mode == service->mode && !engine->safepoint.poll_armed ? action : HOOK_JUMP;
 }
 
 void lookup_table_fill(struct engine *engine, const struct fragment *fragment)
@@ -180,25 +181,26 @@ void lookup_table_fill(struct engine *engine, const struct fragment *fragment)
         arch_link_landing(call->landing, code);
         code = call->landing;
     }
-    engine->lookup_table[arch_lookup_slot(lookup_key(destination.mode, destination.entry), destination.pc)] = code;
+    engine->cache.lookup_table[arch_lookup_slot(lookup_key(destination.mode, destination.entry), destination.pc)] =
+        code;
 }
 
 struct destination lookup_destination(const struct thread *thread)
 {
-    unsigned key = thread->engine->lookup_key;
+    unsigned key = thread->engine->transfer.lookup_key;
     return (struct destination){arch_lookup_target(thread), key >> 4, key & 0xf};
 }
 
 void service_exit(struct thread *thread)
 {
     struct engine *engine = thread->engine;
-    const struct exit *exit = (const struct exit *)(engine->base + engine->exit_offset);
+    const struct exit *exit = (const struct exit *)(engine->cache.base + engine->transfer.exit_offset);
     // Two targets that share a slot take turns here, so this case stays lean.
     const struct fragment *known =
         exit->reason == EXIT_LOOKUP ? fragment_find(engine, lookup_destination(thread)) : NULL;
     if (known) {
         lookup_table_fill(engine, known);
-        engine->resume = known->code;
+        engine->transfer.resume = known->code;
         return;
     }
     host_enter(thread);
@@ -210,9 +212,9 @@ void thread_run(struct thread *thread)
 {
     const uint64_t own_frame = 256;
     struct engine *engine = thread->engine;
-    engine->host_stack = align_down((uint64_t)__builtin_frame_address(0) - own_frame, 16);
-    engine->interrupted = (struct destination){thread->registers.pc, thread->mode, ENTRY_DIRECT};
-    engine->host_depth = 1;
+    engine->host.stack = align_down((uint64_t)__builtin_frame_address(0) - own_frame, 16);
+    engine->transfer.interrupted = (struct destination){thread->registers.pc, thread->mode, ENTRY_DIRECT};
+    engine->host.depth = 1;
     dispatch(thread, &(struct exit){.reason = EXIT_INTERRUPT});
     host_leave(thread);
     arch_resume(thread);

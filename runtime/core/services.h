@@ -5,11 +5,11 @@
 #include "runtime/core/hook.h"
 
 void service_drain(struct thread *thread, const struct service *service);
-// data: the hook. Leaves its answer in engine->hook_route.
+// data: the hook. Leaves its answer in engine->hooks.route.
 void service_hook(struct thread *thread, const struct service *service);
 // Enters the mode numbers[0] until the function that is being entered returns.
 void service_enter_mode(struct thread *thread, const struct service *service);
-// At that return. Leaves the key for looking up its target in engine->lookup_key.
+// At that return. Leaves the key for looking up its target in engine->transfer.lookup_key.
 void service_leave_mode(struct thread *thread, const struct service *service);
 
 // Called for every exit, in lean context.

@@ -50,14 +50,14 @@ static void *do_nothing(void *argument)
 void signals_start(struct thread *thread)
 {
     struct engine *engine = thread->engine;
-    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&engine->signal_mask, sizeof engine->signal_mask, 0, 0);
+    raw_syscall(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&engine->signals.mask, sizeof engine->signals.mask, 0, 0);
     for (int number = 1; number <= SIGNAL_COUNT; number++)
         set_kernel_action(number, NULL, &process_actions[number].action);
     // The host's libc installs handlers of its own along with its first thread, so that has to come before ours.
     pthread_t first;
     if (!pthread_create(&first, NULL, do_nothing, NULL))
         pthread_join(first, NULL);
-    engine->actions = process_actions;
+    engine->signals.actions = process_actions;
     signal_stack_start(thread);
     signals_block_all();
     for (int number = 1; number <= SIGNAL_COUNT; number++)
@@ -69,18 +69,18 @@ void signals_hand_over(struct thread *thread)
 {
     struct engine *engine = thread->engine;
     for (int number = 1; number <= SIGNAL_COUNT; number++) {
-        bool is_ignored = engine->actions[number].action.handler == (uint64_t)SIG_IGN;
+        bool is_ignored = engine->signals.actions[number].action.handler == (uint64_t)SIG_IGN;
         if (is_ignored && signal_bit(number) & RUNTIME_SIGNALS)
             set_kernel_action(number, &(struct kernel_action){.handler = (uint64_t)SIG_IGN}, NULL);
     }
-    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&engine->signal_mask, 0, sizeof engine->signal_mask, 0, 0);
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&engine->signals.mask, 0, sizeof engine->signals.mask, 0, 0);
 }
 
 void signals_take_back(struct thread *thread)
 {
     const uint64_t runtime_signals = RUNTIME_SIGNALS;
-    signal_install(thread->engine->actions, SIGSEGV);
-    signal_install(thread->engine->actions, SIGBUS);
+    signal_install(thread->engine->signals.actions, SIGSEGV);
+    signal_install(thread->engine->signals.actions, SIGBUS);
     raw_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&runtime_signals, 0, sizeof runtime_signals, 0, 0);
 }
 
@@ -93,7 +93,7 @@ long guest_sigaction(struct thread *thread, int number, uint64_t action, uint64_
         return -EFAULT;
     if (number < 1 || number > SIGNAL_COUNT || (action && signal_bit(number) & UNCATCHABLE))
         return -EINVAL;
-    struct guest_action *actions = thread->engine->actions;
+    struct guest_action *actions = thread->engine->signals.actions;
     pthread_mutex_lock(&lock);
     struct kernel_action old = actions[number].action;
     if (action) {
@@ -110,16 +110,16 @@ long signals_change_mask(struct engine *engine, uint64_t mask)
 {
     uint64_t kernel_mask = mask & ~RUNTIME_SIGNALS;
     const uint64_t arguments[6] = {SIG_SETMASK, (uint64_t)&kernel_mask, 0, sizeof kernel_mask};
-    engine->in_syscall = true;
-    long result = interruptible_syscall(&engine->pending.info.si_signo, SYS_rt_sigprocmask, arguments);
-    engine->in_syscall = false;
+    engine->task.in_syscall = true;
+    long result = interruptible_syscall(&engine->signals.pending.info.si_signo, SYS_rt_sigprocmask, arguments);
+    engine->task.in_syscall = false;
     if (result)
         return result;
-    engine->signal_mask = mask & ~UNCATCHABLE;
-    uint64_t released = engine->held_signals & ~mask;
-    if (released && !engine->pending.info.si_signo) {
+    engine->signals.mask = mask & ~UNCATCHABLE;
+    uint64_t released = engine->signals.held & ~mask;
+    if (released && !engine->signals.pending.info.si_signo) {
         int number = __builtin_ctzll(released) + 1;
-        engine->held_signals &= ~signal_bit(number);
+        engine->signals.held &= ~signal_bit(number);
         raw_syscall(SYS_tgkill, getpid(), gettid(), number, 0, 0, 0);
     }
     return 0;
@@ -127,7 +127,7 @@ long signals_change_mask(struct engine *engine, uint64_t mask)
 
 long guest_sigprocmask(struct thread *thread, int how, uint64_t mask, uint64_t old_mask, uint64_t mask_size)
 {
-    uint64_t old = thread->engine->signal_mask, given = 0;
+    uint64_t old = thread->engine->signals.mask, given = 0;
     if (mask_size != sizeof old)
         return -EINVAL;
     if (mask && !guest_read(&given, mask, sizeof given))
@@ -142,7 +142,7 @@ long guest_sigprocmask(struct thread *thread, int how, uint64_t mask, uint64_t o
 
 stack_t signal_stack_at(const struct engine *engine, uint64_t stack_pointer)
 {
-    stack_t stack = engine->guest_signal_stack;
+    stack_t stack = engine->signals.guest_stack;
     if (stack_pointer - 1 - (uint64_t)stack.ss_sp < stack.ss_size && !(stack.ss_flags & SIGNAL_STACK_DISARMS))
         stack.ss_flags |= SS_ONSTACK;
     return stack;
@@ -162,7 +162,7 @@ long guest_sigaltstack(struct thread *thread, uint64_t stack, uint64_t old_stack
         if (kind != SS_DISABLE && wanted.ss_size < SMALLEST_SIGNAL_STACK)
             return -ENOMEM;
         wanted.ss_flags &= ~SS_ONSTACK;
-        thread->engine->guest_signal_stack = kind == SS_DISABLE ? (stack_t){.ss_flags = SS_DISABLE} : wanted;
+        thread->engine->signals.guest_stack = kind == SS_DISABLE ? (stack_t){.ss_flags = SS_DISABLE} : wanted;
     }
     return !old_stack || guest_write(old_stack, &old, sizeof old) ? 0 : -EFAULT;
 }

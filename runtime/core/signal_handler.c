@@ -21,7 +21,7 @@ static void use_stack(struct thread *thread, void *memory)
 
 void signal_stack_start(struct thread *thread)
 {
-    use_stack(thread, thread->engine->signal_stack);
+    use_stack(thread, thread->engine->signals.own_stack);
 }
 
 void signal_stack_end(void)
@@ -71,19 +71,19 @@ static void catch_sent_signal(struct engine *engine, const siginfo_t *info, ucon
 {
     uint64_t bit = signal_bit(info->si_signo);
     if (info->si_signo == KICK_SIGNAL && info->si_code == SI_QUEUE && debugging && info->si_ptr == debugging) {
-        if (engine->in_syscall && engine->at_rest) {
-            engine->is_kicked = true;
+        if (engine->task.in_syscall && engine->safepoint.at_rest) {
+            engine->task.is_kicked = true;
             arch_context_cancel_syscall(context);
         }
         return;
     }
-    if (bit & RUNTIME_SIGNALS && (bit & engine->signal_mask || engine->pending.info.si_signo)) {
-        engine->held_signals |= bit;
+    if (bit & RUNTIME_SIGNALS && (bit & engine->signals.mask || engine->signals.pending.info.si_signo)) {
+        engine->signals.held |= bit;
         return;
     }
-    engine->pending = (struct caught_signal){.info = *info};
+    engine->signals.pending = (struct caught_signal){.info = *info};
     keep_all_blocked(context);
-    if (engine->in_syscall)
+    if (engine->task.in_syscall)
         arch_context_cancel_syscall(context);
     else
         poll_arm(engine);
@@ -105,23 +105,24 @@ static void correct_count(struct thread *thread, const struct code_block *block,
 static void catch_guest_fault(struct engine *engine, const struct code_block *block, siginfo_t *info,
                               ucontext_t *context)
 {
-    bool is_poll = info->si_signo == SIGSEGV && (uint64_t)info->si_addr - (uint64_t)engine->base < process.page_size;
+    bool is_poll =
+        info->si_signo == SIGSEGV && (uint64_t)info->si_addr - (uint64_t)engine->cache.base < process.page_size;
     bool names_instruction = info->si_addr == arch_context_pc(context);
     struct arch_fault fault;
     uint64_t pc = arch_context_leave_block(engine, block, context, info->si_signo == SIGTRAP, &fault);
-    engine->interrupted = (struct destination){pc, block->destination.mode, ENTRY_DIRECT};
+    engine->transfer.interrupted = (struct destination){pc, block->destination.mode, ENTRY_DIRECT};
     if (is_poll) {
-        engine->poll_armed = true;
+        engine->safepoint.poll_armed = true;
         return;
     }
     correct_count(engine->thread, block, pc);
-    if (info->si_signo == SIGSEGV && info->si_addr == engine->pause_page) {
-        engine->interrupted.entry = ENTRY_CHECKED;
+    if (info->si_signo == SIGSEGV && info->si_addr == engine->cache.pause_page) {
+        engine->transfer.interrupted.entry = ENTRY_CHECKED;
         return;
     }
-    engine->fault = (struct caught_signal){*info, fault};
+    engine->signals.fault = (struct caught_signal){*info, fault};
     if (names_instruction)
-        engine->fault.info.si_addr = (void *)pc;
+        engine->signals.fault.info.si_addr = (void *)pc;
     keep_all_blocked(context);
 }
 
@@ -145,7 +146,7 @@ static void crash(const struct engine *engine, const siginfo_t *info, const ucon
 {
     extern const char __ehdr_start[]; // NOLINT(bugprone-reserved-identifier): the linker's name
     if (engine)
-        arch_set_thread_pointer(engine->host_thread_pointer);
+        arch_set_thread_pointer(engine->host.thread_pointer);
     fatal("internal error: signal %d at runtime+%#lx, address %p, near the program's %#lx. Please report it.",
           info->si_signo, arch_context_pc(context) - (const uint8_t *)__ehdr_start, info->si_addr,
           engine ? engine->thread->registers.pc : 0);
@@ -155,7 +156,7 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
 {
     struct engine *engine = thread ? thread->engine : NULL;
     const uint8_t *pc = arch_context_pc(context);
-    bool in_cache = engine && pc > engine->base && pc < engine->base + engine->size;
+    bool in_cache = engine && pc > engine->cache.base && pc < engine->cache.base + engine->cache.size;
     if (in_cache && info->si_signo != SIGTRAP && arch_context_is_probe(engine, context)) {
         if (!tools_mend_fault(info))
             arch_context_fail_probe(context);
@@ -165,8 +166,8 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
         in_cache ? cache_block_at(engine, pc - (ARCH_TRAP_PASSES && info->si_signo == SIGTRAP)) : NULL;
     if (block)
         catch_guest_fault(engine, block, info, context);
-    else if (engine && engine->recovery && signal_bit(info->si_signo) & RUNTIME_SIGNALS)
-        arch_context_call(context, recover, engine->recovery);
+    else if (engine && engine->host.recovery && signal_bit(info->si_signo) & RUNTIME_SIGNALS)
+        arch_context_call(context, recover, engine->host.recovery);
     else if (!tools_mend_fault(info))
         crash(engine, info, context);
 }

@@ -33,7 +33,7 @@ static inline uint64_t signal_bit(int number)
 
 static inline bool signal_is_waiting(const struct engine *engine)
 {
-    return *(const volatile int *)&engine->pending.info.si_signo || engine->fault.info.si_signo;
+    return *(const volatile int *)&engine->signals.pending.info.si_signo || engine->signals.fault.info.si_signo;
 }
 
 // ---- signal_handler.c

@@ -18,12 +18,12 @@ long syscall_pass_on(struct thread *thread, const struct syscall *call)
 {
     struct engine *engine = thread->engine;
     world_rest(thread);
-    engine->in_syscall = true;
-    long result = interruptible_syscall(&engine->pending.info.si_signo, call->number, call->arguments);
-    engine->in_syscall = false;
-    if (engine->is_kicked && result == -EINTR && !engine->pending.info.si_signo)
+    engine->task.in_syscall = true;
+    long result = interruptible_syscall(&engine->signals.pending.info.si_signo, call->number, call->arguments);
+    engine->task.in_syscall = false;
+    if (engine->task.is_kicked && result == -EINTR && !engine->signals.pending.info.si_signo)
         result = SYSCALL_RESTART;
-    engine->is_kicked = false;
+    engine->task.is_kicked = false;
     world_wake(thread);
     return result;
 }
@@ -33,8 +33,9 @@ static long wait_with_mask(struct thread *thread, const struct syscall *call, ui
 {
     struct engine *engine = thread->engine;
     long result = syscall_pass_on(thread, call);
-    engine->is_suspended = result == -EINTR && engine->pending.info.si_signo && mask_address &&
-                           guest_read(&engine->suspended_mask, mask_address, sizeof engine->suspended_mask);
+    engine->signals.is_suspended =
+        result == -EINTR && engine->signals.pending.info.si_signo && mask_address &&
+        guest_read(&engine->signals.suspended_mask, mask_address, sizeof engine->signals.suspended_mask);
     return result;
 }
 
@@ -137,10 +138,10 @@ static long carry_out(struct thread *thread, const struct syscall *call)
     case SYS_exit_group:
         process_end(thread, (struct ending){.kind = ENDING_EXIT, .code = (int)argument[0] & 0xff});
     case SYS_set_tid_address:
-        thread->engine->clear_tid = argument[0];
+        thread->engine->task.clear_tid = argument[0];
         return thread->tid;
     case SYS_set_robust_list:
-        thread->engine->robust_list = argument[0];
+        thread->engine->task.robust_list = argument[0];
         return syscall_pass_on(thread, call);
     case SYS_rseq: // the kernel would look for the guest's addresses, and the host's libc has registered already
         return -ENOSYS;
@@ -198,7 +199,7 @@ void system_call(struct thread *thread, unsigned length)
 {
     struct syscall call;
     arch_read_syscall(thread, &call);
-    if (thread->engine->pending.info.si_signo)
+    if (thread->engine->signals.pending.info.si_signo)
         return;
     if (call.number == SYS_rt_sigreturn) {
         signal_return(thread);
@@ -207,7 +208,7 @@ void system_call(struct thread *thread, unsigned length)
     TOOLS_CALL(syscall_before, thread, &call);
     if (debugging_pass(thread) != HOLD_STAYED)
         return;
-    thread->engine->syscall_end = thread->registers.pc + length;
+    thread->engine->task.syscall_end = thread->registers.pc + length;
     long result = carry_out(thread, &call);
     if (result == SYSCALL_RESTART)
         return;

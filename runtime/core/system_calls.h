@@ -20,11 +20,6 @@ void syscall_conclude(struct thread *thread, long result);
 long guest_clone(struct thread *thread, const struct syscall *call);
 _Noreturn void guest_thread_exit(struct thread *thread, int status);
 
-// ---- process.c
-
-// With the world stopped: brings every count up to date, and calls the tools' finish.
-void process_finish_tools(struct thread *thread, const struct ending *ending);
-
 // ---- exec.c
 
 long guest_exec(struct thread *thread, const struct syscall *call);

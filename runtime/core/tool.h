@@ -66,6 +66,9 @@ struct tool {
     // Adds code to blocks: see instrumenter.h.
     const struct instrumenter *instrumenter;
 
+    // What it offers to `mpigrind control` and to GDB's `monitor`: see runtime/services/commands/commands.h.
+    const struct tool_commands *commands;
+
     // ---- Events
 
     // Before the guest is mapped.
@@ -133,12 +136,31 @@ struct tool {
     // Hook context: the program has been given a heap block, by the call at `site` (0 if unknown). Raised only if a
     // tool needs allocations_tool.
     void (*allocated)(struct thread *thread, uint64_t start, uint64_t size, uint64_t site);
+    // A new finding other than a leak was shown. Hook or host context, with locks held.
+    void (*finding_shown)(struct thread *thread, const char *headline);
+    // Every `period_ms`, on the service thread, which runs no guest code. Only a process whose counts are kept has it.
+    void (*tick)(unsigned period_ms);
+
     // Lean context: the thread is at the entry of a function of MPI, coming from outside the library.
     void (*mpi_entered)(const struct thread *thread);
+    // Hook context: MPI_Init begins, or MPI_Finalize has ended. In between, the end of this process makes the launcher
+    // kill the other ranks.
+    void (*job_changed)(bool is_in_job);
+    // Holding no lock: the rank is about to call MPI_Abort; and the program calls MPI_Pcontrol.
+    void (*aborting)(void);
+    void (*profiling_controlled)(long level);
+
+    // ---- Questions, which the first tool that knows answers
 
     // A Valgrind client request: its number and five arguments. Returns true if it was this tool's. *result starts
     // as the program's default.
     bool (*client_request)(struct thread *thread, const uint64_t request[6], uint64_t *result);
+    // With the world stopped: the library call that the thread is in, which the caller frees; or NULL.
+    char *(*describe_call)(const struct thread *thread);
+    // Whether a library started the thread for itself, so that the user has no interest in it.
+    bool (*is_library_thread)(const struct thread *thread);
+    // Any thread: whether a debugger is attached or awaited, so that a thread which stands still may move again.
+    bool (*is_debugging)(void);
 };
 
 // Before the guest is mapped: has the tool run, with those that it needs, if the options want it.
@@ -147,15 +169,25 @@ void tools_offer(const struct tool *tool);
 // offers. Ends the process if the declarations contradict each other, or if --extra-tool names no tool.
 void tools_arrange(void);
 
+// Every tool that was offered or needed, whether it runs or not, and then NULL.
+const struct tool *const *tools_known(void);
+bool tool_is_running(const struct tool *tool);
+
+// These ask the question of the same name.
+char *tools_describe_call(const struct thread *thread);
+bool tools_is_library_thread(const struct thread *thread);
+bool tools_are_debugging(void);
+
 // For each pointer in struct tool: the running tools that set it, in order, and then NULL.
 extern const struct tool *tool_listeners[sizeof(struct tool) / sizeof(void *)][MOST_TOOLS + 1];
 #define TOOLS_WITH(member) tool_listeners[offsetof(struct tool, member) / sizeof(void *)]
 
 // These three work in any context.
 #define TOOLS_LISTEN(event) (TOOLS_WITH(event)[0] != NULL)
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
 #define FOR_EACH_TOOL(name, member)                                                                                    \
     for (const struct tool *const *place_ = TOOLS_WITH(member), *name; (name = *place_); place_++)
+// NOLINTEND(bugprone-macro-parentheses)
 #define TOOLS_CALL(event, ...)                                                                                         \
     do {                                                                                                               \
         FOR_EACH_TOOL (listener_, event)                                                                               \

@@ -5,7 +5,7 @@
 
 const struct tool *tool_listeners[sizeof(struct tool) / sizeof(void *)][MOST_TOOLS + 1];
 
-static const struct tool *chosen[MOST_TOOLS];
+static const struct tool *known[MOST_TOOLS + 1], *chosen[MOST_TOOLS];
 static size_t chosen_count;
 
 uint32_t thread_state_reserve(size_t size, size_t alignment)
@@ -27,7 +27,7 @@ static bool is_named(const char *name)
     return false;
 }
 
-static bool is_chosen(const struct tool *tool)
+bool tool_is_running(const struct tool *tool)
 {
     for (size_t i = 0; i < chosen_count; i++)
         if (chosen[i] == tool)
@@ -35,16 +35,30 @@ static bool is_chosen(const struct tool *tool)
     return false;
 }
 
+const struct tool *const *tools_known(void)
+{
+    return known;
+}
+
+static void remember(const struct tool *tool)
+{
+    size_t index = 0;
+    while (known[index] && known[index] != tool)
+        index++;
+    if (index == MOST_TOOLS)
+        fatal("there are more tools than MOST_TOOLS allows");
+    known[index] = tool;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): a tool needs only those of lower layers, or its own parts
 void tools_offer(const struct tool *tool)
 {
-    if (is_chosen(tool) || (tool->name && !is_named(tool->name)) ||
+    remember(tool);
+    if (tool_is_running(tool) || (tool->name && !is_named(tool->name)) ||
         (tool->is_wanted && !tool->is_wanted(&process.options)))
         return;
     for (size_t i = 0; i < MOST_NEEDS && tool->needs[i]; i++)
         tools_offer(tool->needs[i]);
-    if (chosen_count == MOST_TOOLS)
-        fatal("there are more tools than MOST_TOOLS allows");
     chosen[chosen_count++] = tool;
 }
 
@@ -99,4 +113,30 @@ void tools_arrange(void)
         chosen[placed] = tool;
         add_listener(tool);
     }
+}
+
+char *tools_describe_call(const struct thread *thread)
+{
+    FOR_EACH_TOOL (tool, describe_call) {
+        char *call = tool->describe_call(thread);
+        if (call)
+            return call;
+    }
+    return NULL;
+}
+
+bool tools_is_library_thread(const struct thread *thread)
+{
+    FOR_EACH_TOOL (tool, is_library_thread)
+        if (tool->is_library_thread(thread))
+            return true;
+    return false;
+}
+
+bool tools_are_debugging(void)
+{
+    FOR_EACH_TOOL (tool, is_debugging)
+        if (tool->is_debugging())
+            return true;
+    return false;
 }

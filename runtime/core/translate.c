@@ -56,7 +56,7 @@ static bool has_source(const struct place *place)
 
 struct block_profile *block_profile_new(struct engine *engine, const struct instruction *first, unsigned count)
 {
-    struct block_profile *profile = arena_alloc(&engine->arena, sizeof *profile + count);
+    struct block_profile *profile = arena_alloc(&engine->cache.arena, sizeof *profile + count);
     uint8_t *lengths = (uint8_t *)(profile + 1);
     for (unsigned i = 0; i < count; i++)
         lengths[i] = first[i].length;
@@ -72,9 +72,9 @@ static struct fragment *emit_body(struct engine *engine, const struct place *pla
 {
     uint64_t pc = place->body.pc;
     uint64_t end = has_source(place) ? source_end(engine->source) : pc + 1;
-    struct fragment *fragment = fragment_add(engine, place->body, engine->hot.at, pc, end);
+    struct fragment *fragment = fragment_add(engine, place->body, engine->cache.hot.at, pc, end);
     struct service service = {.pc = pc, .mode = place->body.mode, .data = place->hook};
-    engine->last_entry = engine->hot.at;
+    engine->cache.last_entry = engine->cache.hot.at;
     if (place->stops) {
         fragment->needs_flags = true;
         arch_emit_link(engine, (struct destination){pc, place->body.mode, ENTRY_STOP});
@@ -83,7 +83,7 @@ static struct fragment *emit_body(struct engine *engine, const struct place *pla
     switch (place->kind) {
     case PLACE_BLOCK:
         fragment->needs_flags = engine->source->live_flags[0] || engine->source->may_change;
-        fragment->block = arena_alloc(&engine->arena, sizeof(struct code_block));
+        fragment->block = arena_alloc(&engine->cache.arena, sizeof(struct code_block));
         block_emit(engine, fragment->block, false);
         break;
     case PLACE_HOOK:
@@ -192,7 +192,7 @@ struct fragment *translate(struct thread *thread, struct destination destination
         prefix.needs_flags = true;
     else if (place.kind == PLACE_BLOCK)
         prefix.needs_flags = engine->source->live_flags[0] || engine->source->may_change;
-    uint8_t *code = engine->last_entry = engine->hot.at;
+    uint8_t *code = engine->cache.last_entry = engine->cache.hot.at;
     arch_emit_prefix(engine, &prefix);
     if (body)
         arch_emit_link(engine, place.body);
@@ -212,9 +212,9 @@ bool translate_precise(struct thread *thread, struct code_block *block)
     // The tools may have changed what is counted since the block was made.
     source->counts = block->profile;
     source->traces_accesses = block->traces_accesses;
-    struct code_block *precise = arena_alloc(&engine->arena, sizeof *precise);
+    struct code_block *precise = arena_alloc(&engine->cache.arena, sizeof *precise);
     *precise = *block;
-    engine->last_entry = engine->hot.at;
+    engine->cache.last_entry = engine->cache.hot.at;
     block_emit(engine, precise, true);
     block->precise = precise;
     return true;

@@ -41,11 +41,11 @@ bool world_is_stopping(void)
 
 static void wait_for_resume(struct thread *thread)
 {
-    thread->engine->at_rest = true;
+    thread->engine->safepoint.at_rest = true;
     pthread_cond_broadcast(&changed);
     while (stopping)
         pthread_cond_wait(&changed, &lock);
-    thread->engine->at_rest = false;
+    thread->engine->safepoint.at_rest = false;
 }
 
 void world_yield(struct thread *thread)
@@ -59,7 +59,7 @@ void world_yield(struct thread *thread)
 
 void world_rest(struct thread *thread)
 {
-    thread->engine->at_rest = true;
+    thread->engine->safepoint.at_rest = true;
     if (!world_is_stopping())
         return;
     pthread_mutex_lock(&lock);
@@ -69,7 +69,7 @@ void world_rest(struct thread *thread)
 
 void world_wake(struct thread *thread)
 {
-    thread->engine->at_rest = false;
+    thread->engine->safepoint.at_rest = false;
     world_yield(thread);
 }
 
@@ -86,11 +86,11 @@ void world_stop(void)
     pthread_mutex_lock(&lock);
     stopping = true;
     for (struct thread *thread = threads; thread; thread = thread->next)
-        if (!thread->engine->at_rest)
+        if (!thread->engine->safepoint.at_rest)
             poll_arm(thread->engine);
     // A thread that wakes shows as running for a moment, until it sees the stop, but it then runs nothing.
     for (struct thread *thread = threads; thread; thread = thread->next)
-        while (!thread->engine->at_rest)
+        while (!thread->engine->safepoint.at_rest)
             pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
 }
@@ -102,7 +102,7 @@ void world_resume(void)
     pthread_mutex_lock(&lock);
     stopping = false;
     if (current)
-        current->engine->at_rest = false;
+        current->engine->safepoint.at_rest = false;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
     pthread_mutex_unlock(&owner_lock);
@@ -113,8 +113,8 @@ void world_join(struct thread *thread)
     static uint32_t started;
     current = thread;
     thread->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
-    thread->engine->host_thread_pointer = arch_thread_pointer();
-    thread->engine->host_depth = 1;
+    thread->engine->host.thread_pointer = arch_thread_pointer();
+    thread->engine->host.depth = 1;
     pthread_mutex_lock(&lock);
     thread->number = ++started;
     struct thread **last = &threads;
@@ -129,7 +129,7 @@ bool world_leave(struct thread *thread, void (*farewell)(struct thread *thread))
     // Threads leave one at a time, so that exactly one is the last, and never during a stop.
     world_rest(thread);
     pthread_mutex_lock(&owner_lock);
-    thread->engine->at_rest = false;
+    thread->engine->safepoint.at_rest = false;
     pthread_mutex_lock(&lock);
     bool is_last = threads == thread && !thread->next;
     pthread_mutex_unlock(&lock);
@@ -155,7 +155,7 @@ void world_forked(struct thread *thread)
     threads = thread;
     thread->next = NULL;
     thread->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
-    thread->engine->at_rest = false;
+    thread->engine->safepoint.at_rest = false;
     pthread_mutex_init(&lock, NULL);
     pthread_mutex_init(&owner_lock, NULL);
     pthread_cond_init(&changed, NULL);

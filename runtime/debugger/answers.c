@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "runtime/debugger/internal.h"
-#include "runtime/tools/memcheck/monitor.h"
+#include "runtime/debugger/monitor.h"
 
 static int selected_tid;
 

@@ -9,6 +9,7 @@
 #include "common/run_directory/requests.h"
 #include "common/text.h"
 #include "runtime/debugger/internal.h"
+#include "runtime/debugger/monitor.h"
 
 enum { SERVER_STACK_SIZE = 2 << 20 };
 
@@ -249,11 +250,19 @@ static void forked(struct thread *thread)
     holding_forked(thread);
 }
 
+static bool is_debugging(void)
+{
+    return debugger_state() != DEBUGGER_ABSENT;
+}
+
 const struct tool debugger_tool = {
+    .needs = {&monitor_tool},
     .stage = STAGE_OUTSIDE,
     .start = holding_start,
     .finish = finish,
     .forked = forked,
     .thread_started = holding_thread_started,
     .thread_ended = holding_thread_ended,
+    .finding_shown = holding_finding_shown,
+    .is_debugging = is_debugging,
 };

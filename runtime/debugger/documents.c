@@ -11,7 +11,6 @@
 #include "common/text.h"
 #include "runtime/core/system_calls.h"
 #include "runtime/debugger/internal.h"
-#include "runtime/tools/mpi/mpi_tool.h"
 
 static void write_features(struct thread *thread, FILE *xml)
 {
@@ -36,7 +35,7 @@ static void write_threads(struct thread *borrowed, FILE *xml)
     for (const struct thread *thread = world_threads(); thread; thread = thread->next) {
         fprintf(xml, "<thread id='p%x.%x' name=\"", getpid(), thread->tid);
         print_thread_name(xml, thread->tid);
-        fprintf(xml, "\">thread %u%s</thread>", thread->number, mpi_owns_thread(thread) ? ", of MPI" : "");
+        fprintf(xml, "\">thread %u%s</thread>", thread->number, tools_is_library_thread(thread) ? ", of MPI" : "");
     }
     fputs("</threads>", xml);
 }

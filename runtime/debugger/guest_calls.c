@@ -47,22 +47,28 @@ bool guest_call_prepare(struct thread *thread, const struct held_state *before, 
     return true;
 }
 
-static struct interrupted_work set_aside(struct thread *thread)
+static struct interrupted_work save_work(struct thread *thread)
 {
     struct engine *engine = thread->engine;
     signals_block_all();
     struct interrupted_work work = {
-        thread->mode,           engine->modes,
-        engine->host_stack,     engine->host_depth,
-        engine->hook_action,    engine->pending,
-        engine->fault,          engine->is_suspended,
-        engine->suspended_mask, debugged_of(thread)->reported_signal,
+        thread->mode,
+        engine->modes,
+        engine->host.stack,
+        engine->host.depth,
+        engine->hooks.action,
+        engine->signals.pending,
+        engine->signals.fault,
+        engine->signals.is_suspended,
+        engine->signals.suspended_mask,
+        debugged_of(thread)->reported_signal,
     };
-    engine->pending.info.si_signo = engine->fault.info.si_signo = debugged_of(thread)->reported_signal = 0;
-    engine->is_suspended = false;
+    engine->signals.pending.info.si_signo = engine->signals.fault.info.si_signo = debugged_of(thread)->reported_signal =
+        0;
+    engine->signals.is_suspended = false;
     thread->mode = MODE_PROGRAM;
     engine->modes.exit_stack_pointer = UINT64_MAX;
-    signals_change_mask(engine, engine->signal_mask);
+    signals_change_mask(engine, engine->signals.mask);
     return work;
 }
 
@@ -71,21 +77,22 @@ static void take_up(struct thread *thread, const struct interrupted_work *work)
     struct engine *engine = thread->engine;
     signals_block_all();
     // There is room for only one, so the newer goes back to the kernel.
-    if (engine->pending.info.si_signo)
-        syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->tid, engine->pending.info.si_signo, &engine->pending.info);
+    if (engine->signals.pending.info.si_signo)
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->tid, engine->signals.pending.info.si_signo,
+                &engine->signals.pending.info);
     thread->mode = work->mode;
     engine->modes = work->modes;
-    engine->host_stack = work->host_stack;
-    engine->host_depth = work->host_depth;
-    engine->hook_action = work->hook_action;
-    engine->pending = work->pending;
-    engine->fault = work->fault;
-    engine->is_suspended = work->is_suspended;
-    engine->suspended_mask = work->suspended_mask;
+    engine->host.stack = work->host_stack;
+    engine->host.depth = work->host_depth;
+    engine->hooks.action = work->hook_action;
+    engine->signals.pending = work->pending;
+    engine->signals.fault = work->fault;
+    engine->signals.is_suspended = work->is_suspended;
+    engine->signals.suspended_mask = work->suspended_mask;
     debugged_of(thread)->reported_signal = work->reported_signal;
     poll_arm(engine);
     if (!signal_is_waiting(engine))
-        signals_change_mask(engine, engine->signal_mask);
+        signals_change_mask(engine, engine->signals.mask);
 }
 
 enum call_ending guest_call_run(struct thread *thread, struct guest_call *call)
@@ -94,7 +101,7 @@ enum call_ending guest_call_run(struct thread *thread, struct guest_call *call)
     TOOLS_CALL(signal_entered, thread, frame);
     call_stack_enter_handler(thread, thread->registers.pc,
                              mode_is_counted(thread->mode) ? call->before->pc : UINT64_MAX, frame);
-    const struct interrupted_work work = set_aside(thread);
+    const struct interrupted_work work = save_work(thread);
     debugged_of(thread)->call = call;
     debugged_of(thread)->leaves = debugged_of(thread)->orders.steps ? thread->registers.pc : 0;
     int ending = setjmp(call->ended);

@@ -35,7 +35,7 @@ static bool has_stopped_at_finding;
 static void arm_poll(struct thread *thread, void *nothing)
 {
     (void)nothing;
-    if (!thread->engine->poll_armed)
+    if (!thread->engine->safepoint.poll_armed)
         poll_arm(thread->engine);
 }
 
@@ -54,10 +54,10 @@ static bool job_is_ending(const struct engine *engine)
 {
     sigset_t queued;
     sigpending(&queued);
-    bool is_ending = is_job_end(&engine->pending.info);
+    bool is_ending = is_job_end(&engine->signals.pending.info);
     for (int number = 1; number <= SIGTERM; number++)
         is_ending |=
-            signal_can_end_job(number) && sigismember(&queued, number) && !(engine->signal_mask & signal_bit(number));
+            signal_can_end_job(number) && sigismember(&queued, number) && !(engine->signals.mask & signal_bit(number));
     return is_ending;
 }
 
@@ -163,7 +163,7 @@ static enum hold_outcome hold_until_reported(struct thread *thread, const struct
 // The child of a vfork is another process, on a borrowed thread.
 static bool is_debugged(const struct thread *thread)
 {
-    return debugged_of(thread)->has_started && !thread->engine->is_vfork_child;
+    return debugged_of(thread)->has_started && !thread->engine->task.is_vfork_child;
 }
 
 static bool stops_at(const struct thread *thread, uint64_t pc)
@@ -197,7 +197,7 @@ static bool arrive(struct thread *thread)
 
 static void protect_pause_page(const struct thread *thread, int protection)
 {
-    mprotect(thread->engine->pause_page, process.page_size, protection);
+    mprotect(thread->engine->cache.pause_page, process.page_size, protection);
 }
 
 static enum hold_outcome pass(struct thread *thread)
@@ -228,9 +228,9 @@ static void stop_soon(struct thread *thread, const char *why)
 }
 
 // Only the first stop waits for a GDB to come, so that the job can end after it has detached.
-static void found(struct thread *thread, const char *headline)
+void holding_finding_shown(struct thread *thread, const char *headline)
 {
-    if (++finding_count < first_finding_to_stop_at || first_finding_to_stop_at < 0 ||
+    if (!debugging || ++finding_count < first_finding_to_stop_at || first_finding_to_stop_at < 0 ||
         (has_stopped_at_finding && !is_connected))
         return;
     if (thread && thread == thread_current() && is_debugged(thread) && !debugged_of(thread)->has_finding &&
@@ -256,14 +256,14 @@ static void signalled(struct thread *thread)
     struct debugged_thread *self = debugged_of(thread);
     if (!is_debugged(thread))
         return;
-    bool is_fault = !engine->pending.info.si_signo || engine->fault.info.si_signo == SIGTRAP;
-    siginfo_t *info = is_fault ? &engine->fault.info : &engine->pending.info;
+    bool is_fault = !engine->signals.pending.info.si_signo || engine->signals.fault.info.si_signo == SIGTRAP;
+    siginfo_t *info = is_fault ? &engine->signals.fault.info : &engine->signals.pending.info;
     int number = info->si_signo;
     if (is_worth_reporting(self, info)) {
         bool is_reported;
         // It will come again.
         if (!is_fault)
-            engine->fault.info.si_signo = 0;
+            engine->signals.fault.info.si_signo = 0;
         self->last_signal = *info;
         self->reported_signal = number;
         hold_until_reported(thread, &(struct stop){.reason = STOP_SIGNAL, .detail = number}, &is_reported);
@@ -275,7 +275,7 @@ static void signalled(struct thread *thread)
         guest_call_end(thread, CALL_ABANDONED);
 }
 
-static const struct debugging callbacks = {stops_at, found, arrive, pass, signalled};
+static const struct debugging callbacks = {stops_at, arrive, pass, signalled};
 
 // ---- The side of the thread that serves GDB
 
@@ -322,7 +322,7 @@ bool holding_is_complete(void)
     world_stop();
     for (struct thread *thread = world_threads(); thread; thread = thread->next) {
         arm_poll(thread, NULL);
-        is_complete &= is_debugged(thread) && (is_parked(thread) || thread->engine->in_syscall);
+        is_complete &= is_debugged(thread) && (is_parked(thread) || thread->engine->task.in_syscall);
     }
     world_resume();
     return is_complete;
@@ -333,7 +333,7 @@ bool holding_park(struct thread *thread)
     siginfo_t kick = {.si_signo = KICK_SIGNAL, .si_code = SI_QUEUE};
     kick.si_ptr = (void *)debugging;
     for (int kicks = 0; kicks < MOST_KICKS && !is_parked(thread); kicks++) {
-        if (thread->engine->in_syscall && !(thread->engine->signal_mask & signal_bit(KICK_SIGNAL)))
+        if (thread->engine->task.in_syscall && !(thread->engine->signals.mask & signal_bit(KICK_SIGNAL)))
             syscall(SYS_rt_tgsigqueueinfo, getpid(), thread->tid, KICK_SIGNAL, &kick);
         sleep_ms(KICK_MS);
     }
@@ -344,7 +344,7 @@ static void choose_translation(struct thread *thread)
 {
     struct debugged_thread *self = debugged_of(thread);
     bool single_steps = self->orders.steps || watchpoints_exist();
-    thread->engine->wants_flush |= single_steps != self->single_steps;
+    thread->engine->cache.wants_flush |= single_steps != self->single_steps;
     self->single_steps = single_steps;
 }
 
@@ -430,7 +430,7 @@ void holding_thread_started(struct thread *thread, struct thread *parent)
 
 void holding_thread_ended(struct thread *thread)
 {
-    thread->engine->wants_flush |= debugged_of(thread)->single_steps;
+    thread->engine->cache.wants_flush |= debugged_of(thread)->single_steps;
     *debugged_of(thread) = (struct debugged_thread){0};
 }
 

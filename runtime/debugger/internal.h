@@ -81,6 +81,7 @@ extern uint64_t unreported_signals;
 extern long first_finding_to_stop_at;
 
 void holding_start(void);
+void holding_finding_shown(struct thread *thread, const char *headline);
 void holding_thread_started(struct thread *thread, struct thread *parent);
 void holding_thread_ended(struct thread *thread);
 void holding_forked(struct thread *thread);

@@ -4,7 +4,6 @@
 
 #include "common/containers/map.h"
 #include "common/text.h"
-#include "runtime/core/debugging.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/output.h"
@@ -280,8 +279,8 @@ static bool report(struct thread *thread, const struct finding *finding)
     count_occurrence(known, finding);
     if (!known->suppression && (is_new || is_leak(finding)))
         show(known, finding, thread ? thread->number : 1);
-    if (debugging && !known->suppression && is_new && !is_leak(finding))
-        debugging->found(thread, finding->headline);
+    if (!known->suppression && is_new && !is_leak(finding))
+        TOOLS_CALL(finding_shown, thread, finding->headline);
     return !known->suppression;
 }
 

@@ -27,7 +27,7 @@ struct named_place {
 static VECTOR(struct known_module) modules; // by id
 static struct map named_places;             // by code_ref
 static struct map texts;                    // by their hash
-static _Atomic unsigned tidyings_to_wait;   // 0 while nothing bulky is open
+static _Atomic unsigned ticks_to_wait;      // 0 while nothing bulky is open
 static unsigned patience = 2;
 
 void frames_add_module(const struct module *module)
@@ -70,7 +70,7 @@ static const struct named_place *name_place(code_ref place)
         count = symbolizer_frames(known->symbolizer, code_ref_offset(place), frames, COUNT_OF(frames));
         known->has_lines = symbolizer_has_lines(known->symbolizer);
         if (symbolizer_is_bulky(known->symbolizer))
-            tidyings_to_wait = patience;
+            ticks_to_wait = patience;
     }
     for (struct source_frame *frame = frames; frame < frames + count; frame++) {
         frame->function = keep_text(frame->function);
@@ -94,10 +94,11 @@ void frames_describe_place(FILE *payload, code_ref place)
         fprintf(payload, "%s%c%s%c", frame->function ? frame->function : "", 0, frame->file ? frame->file : "", 0);
 }
 
-void output_tidy(void)
+void frames_close_idle(unsigned period_ms)
 {
+    (void)period_ms;
     enum { PATIENCE_FACTOR = 4 }; // opening it again is slow, so that must stay rare
-    if (!tidyings_to_wait || --tidyings_to_wait)
+    if (!ticks_to_wait || --ticks_to_wait)
         return;
     world_stop();
     output_lock();

@@ -21,6 +21,8 @@ extern const struct tool code_notes_tool;
 
 // ---- frames.c
 
+// For the tick event: closes bulky debug information once findings have paused.
+void frames_close_idle(unsigned period_ms);
 // A stack with names and lines, cut after main. Inlined calls are frames of their own.
 struct frames {
     struct suppression_frame *named;

@@ -394,4 +394,5 @@ const struct tool output_tool = {
     .module_loaded = module_loaded,
     .module_unloaded = binaries_unloading,
     .client_request = findings_client_request,
+    .tick = frames_close_idle,
 };

@@ -56,8 +56,5 @@ bool output_holds_rank(void);
 bool output_wants_leaks(void);
 bool output_wants_costs(void);
 
-// For the service thread, several times a second: may stop the world, to close debug information that is not in use.
-void output_tidy(void);
-
 // A file named in an option, made absolute from where the rank started. The caller frees it.
 char *output_option_path(const char *path);

@@ -2,6 +2,7 @@
 #include "tests/definedness/forms.h"
 
 #include "common/containers/map.h"
+#include "runtime/core/port.h"
 #include "tests/unit/unit.h"
 
 enum { MODRM_REGISTERS = 0xc0, RM_RBX = 3, RM_SIB = 4, FIRST_X87_OPCODE = 0xd8 };

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "runtime/services/shadow/shadow.h"
-#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/heap/heap.h"
+#include "runtime/tools/memcheck/heap/span.h"
 #include "runtime/tools/memcheck/memcheck.h"
-#include "runtime/tools/memcheck/span.h"
 #include "tests/memcheck/stand_ins.h"
 #include "tests/unit/unit.h"
 
@@ -15,7 +15,7 @@ enum { RED_ZONE = 16, MEBIBYTE = 1 << 20 };
 
 static uint64_t allocate(struct heap_arena *arena, uint64_t size)
 {
-    struct block block = {.size = size, .allocated = 1};
+    struct heap_block block = {.size = size, .allocated = 1};
     return heap_allocate(arena, &block, HEAP_ALIGNMENT, false) ? block.start : 0;
 }
 
@@ -34,18 +34,18 @@ static bool is_all(const void *bytes, uint64_t size, uint8_t value)
     return !size || (*(const uint8_t *)bytes == value && !memcmp(bytes, (const char *)bytes + 1, size - 1));
 }
 
-static bool has_red_zones(const struct block *block)
+static bool has_red_zones(const struct heap_block *block)
 {
     return is_all(shadow_of(block->start - RED_ZONE), RED_ZONE, SHADOW_NO_ACCESS) &&
            is_all(shadow_of(block->start + block->size), RED_ZONE, SHADOW_NO_ACCESS);
 }
 
-static bool make_block(struct heap_arena *arena, uint64_t *seed, struct block *block)
+static bool make_block(struct heap_arena *arena, uint64_t *seed, struct heap_block *block)
 {
     uint64_t alignment = test_random(seed) % 8 ? 1 : 1ULL << test_random(seed) % 19;
     unsigned size_bits = test_random(seed) % (test_random(seed) % 16 ? 12 : 22);
     bool zeroed = test_random(seed) % 4 == 0;
-    *block = (struct block){.size = test_random(seed) % (1 << size_bits), .allocated = test_random(seed)};
+    *block = (struct heap_block){.size = test_random(seed) % (1 << size_bits), .allocated = test_random(seed)};
     if (!(alignment == 1 && heap_try_allocate(arena, block, zeroed)) && !heap_allocate(arena, block, alignment, zeroed))
         return false;
     bool is_right = block->start % max_u64(alignment, HEAP_ALIGNMENT) == 0 && has_red_zones(block) &&
@@ -55,9 +55,9 @@ static bool make_block(struct heap_arena *arena, uint64_t *seed, struct block *b
     return is_right;
 }
 
-static bool drop_block(const struct block *block)
+static bool drop_block(const struct heap_block *block)
 {
-    struct block found, near;
+    struct heap_block found, near;
     return is_all((void *)block->start, block->size, block->allocated) && has_red_zones(block) &&
            heap_find(block->start, &found) && found.size == block->size && found.allocated == block->allocated &&
            heap_find_near(block->start + block->size, &near) && near.start == block->start &&
@@ -70,10 +70,10 @@ static void *churn(void *first_seed)
 {
     enum { BLOCKS = 500 };
     uint64_t seed = (uint64_t)first_seed;
-    struct block blocks[BLOCKS] = {0};
+    struct heap_block blocks[BLOCKS] = {0};
     struct heap_arena *arena = heap_arena_join();
     for (int round = 0; round < 20000; round++) {
-        struct block *block = &blocks[test_random(&seed) % BLOCKS];
+        struct heap_block *block = &blocks[test_random(&seed) % BLOCKS];
         if ((block->start && !drop_block(block)) || !make_block(arena, &seed, block))
             return arena;
     }
@@ -109,7 +109,7 @@ START_TEST(a_freed_block_waits_for_the_volume)
     uint64_t first = allocate(arena, size);
     ck_assert(heap_free(first, 2));
     ck_assert(!heap_free(first, 3));
-    struct block block;
+    struct heap_block block;
     ck_assert(heap_find_near(first + 5, &block) && block.is_freed && block.freed == 2 && block.allocated == 1);
     ck_assert(is_all(shadow_of(first), size, SHADOW_NO_ACCESS));
     for (; heap_find_near(first + 5, &block) && block.start == first && block.freed == 2 && rounds < 100; rounds++) {
@@ -153,7 +153,7 @@ START_TEST(many_blocks_that_are_barely_touched_take_little_memory)
     for (int i = 0; i < BLOCKS; i++)
         shadow_define(start = allocate(arena, size), 8);
     ck_assert_uint_lt(resident_bytes() - before, BLOCKS * PAGE + 24ULL * MEBIBYTE);
-    ck_assert(has_red_zones(&(struct block){.start = start, .size = size}));
+    ck_assert(has_red_zones(&(struct heap_block){.start = start, .size = size}));
     ck_assert(is_all(shadow_of(start + 8), size - 8, SHADOW_UNDEFINED));
 }
 
@@ -194,11 +194,11 @@ START_TEST(idle_pages_go_back_and_their_block_is_still_known)
     struct heap_arena *arena = heap_arena_join();
     uint64_t before = resident_bytes(), size = 10ULL * MEBIBYTE, start = allocate_filled(arena, size);
     heap_free(start, 2);
-    memcheck_tidy_heap();
+    heap_purge();
     ck_assert_uint_gt(resident_bytes() - before, size);
-    memcheck_tidy_heap();
+    heap_purge();
     ck_assert_uint_lt(resident_bytes() - before, size / 2);
-    struct block block;
+    struct heap_block block;
     ck_assert(heap_find_near(start + size / 2, &block) && block.start == start && block.is_freed);
     ck_assert_uint_eq(shadow_find(start + size / 2, size / 2, SHADOW_NO_READ), 0);
 }
@@ -214,9 +214,9 @@ START_TEST(a_slow_quarantine_gives_back_shadow_but_keeps_contents)
         ck_assert(i == SURVIVOR || heap_free(starts[i], 2));
     shadow_fill(starts[REOPENED], SIZE, 0);
     uint64_t before = resident_bytes();
-    memcheck_tidy_heap();
+    heap_purge();
     ck_assert_uint_gt(resident_bytes(), before - MEBIBYTE);
-    memcheck_tidy_heap();
+    heap_purge();
     ck_assert_uint_lt(resident_bytes(), before - SIZE * COUNT * 3 / 4);
     for (size_t i = 0; i < COUNT; i++)
         ck_assert(is_all((void *)starts[i], SIZE, 1) &&
@@ -241,12 +241,12 @@ START_TEST(arrays_of_several_sizes_in_turn_come_to_keep_their_pages)
 START_TEST(arrays_of_ever_new_sizes_stay_near_their_peak)
 {
     struct heap_arena *arena = heap_arena_join();
-    struct block blocks[3] = {0};
+    struct heap_block blocks[3] = {0};
     uint64_t seed = 1, before = resident_bytes(), most = 0, largest = 4ULL * MEBIBYTE;
     for (int round = 0; round < 300; round++) {
-        struct block *block = &blocks[round % COUNT_OF(blocks)];
+        struct heap_block *block = &blocks[round % COUNT_OF(blocks)];
         ck_assert(!block->start || drop_block(block));
-        *block = (struct block){.size = largest / 20 + test_random(&seed) % largest, .allocated = 1};
+        *block = (struct heap_block){.size = largest / 20 + test_random(&seed) % largest, .allocated = 1};
         bool zeroed = round % 2;
         ck_assert(heap_allocate(arena, block, HEAP_ALIGNMENT, zeroed));
         const struct span *span = span_at(block->start);

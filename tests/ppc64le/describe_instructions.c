@@ -5,6 +5,7 @@
 
 #include "runtime/arch/ppc64le/decode.h"
 #include "runtime/arch/ppc64le/decoder/opcode.h"
+#include "runtime/core/port.h"
 
 static void print_names(void)
 {

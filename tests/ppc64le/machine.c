@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "runtime/arch/ppc64le/decode.h"
+#include "runtime/core/port.h"
 #include "tests/unit/random.h"
 
 enum { PROLOGUE_WORDS = 6, LINE_WORDS = 16, CODE_SIZE = 65536 };

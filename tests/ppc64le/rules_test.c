@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "runtime/arch/ppc64le/decode.h"
+#include "runtime/core/port.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/definedness/branch.h"
 #include "runtime/tools/definedness/ppc64le/power_rules.h"
@@ -20,7 +21,7 @@ enum { TRIALS_A_ROW = 16, INTEGER_TRIALS = 160, SAMPLED_RUNS = 6, MOST_ENUMERATE
 enum { MAPPING_SIZE = 65536, FIELD_MASK = 0x01010101 };
 
 // Cells that an instruction's operands cover.
-struct area {
+struct state_area {
     unsigned first, count;
 };
 
@@ -28,7 +29,7 @@ struct trial {
     uint64_t seed;
     struct instruction instruction;
     const struct step_plan *plan;
-    struct area areas[MOST_OPERANDS + CR_FIELDS];
+    struct state_area areas[MOST_OPERANDS + CR_FIELDS];
     unsigned area_count;
     bool repeats_register;
     struct state values, undefined, claimed, varying;
@@ -127,7 +128,7 @@ static void add_area(struct trial *trial, unsigned first, unsigned count)
     for (unsigned i = 0; i < trial->area_count; i++)
         trial->repeats_register |=
             trial->areas[i].first < first + count && first < trial->areas[i].first + trial->areas[i].count;
-    trial->areas[trial->area_count++] = (struct area){first, count};
+    trial->areas[trial->area_count++] = (struct state_area){first, count};
 }
 
 // Returns false if its address cannot be made to point at the memory.
@@ -257,7 +258,7 @@ static void choose_undefined_bits(struct trial *trial, bool enumerates)
     memset(&trial->undefined, 0, sizeof trial->undefined);
     trial->bit_count = 0;
     for (unsigned count = 1 + below(trial, MOST_ENUMERATED_BITS); trial->area_count && count; count--) {
-        struct area area = trial->areas[below(trial, trial->area_count)];
+        struct state_area area = trial->areas[below(trial, trial->area_count)];
         unsigned width = enumerates ? 1 : min_u64(1U << below(trial, 9), area.count * 64UL);
         unsigned start;
         do {

@@ -3,6 +3,7 @@
 
 #include "runtime/arch/amd64/decode.h"
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/core/port.h"
 #include "tests/unit/unit.h"
 
 #define BYTES(text) text, sizeof(text) - 1

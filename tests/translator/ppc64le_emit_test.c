@@ -104,7 +104,7 @@ static struct instruction read_back(const uint8_t *at)
 
 static const uint8_t *find(const uint8_t *at, enum instruction_trait trait)
 {
-    for (struct instruction found; at < engine->hot.at; at += found.length) {
+    for (struct instruction found; at < engine->cache.hot.at; at += found.length) {
         found = read_back(at);
         if (has_trait(&found, trait))
             return at;
@@ -169,16 +169,16 @@ END_TEST
 START_TEST(any_constant_can_be_loaded)
 {
     static const uint16_t pieces[] = {0, 1, 0x7fff, 0x8000, 0xffff};
-    uint8_t *function = engine->hot.at;
+    uint8_t *function = engine->cache.hot.at;
     uint64_t values[625] = {0}, loaded[COUNT_OF(values)];
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         for (size_t piece = 0, rest = i; piece < 4; piece++, rest /= COUNT_OF(pieces))
             values[i] = values[i] << 16 | pieces[rest % COUNT_OF(pieces)];
-        emit_constant(&engine->hot, R4, values[i]);
-        emit_std(&engine->hot, R4, memory_at(R3, (int64_t)i * 8));
+        emit_constant(&engine->cache.hot, R4, values[i]);
+        emit_std(&engine->cache.hot, R4, memory_at(R3, (int64_t)i * 8));
     }
-    emit_word(&engine->hot, BLR);
-    flush_code(function, engine->hot.at);
+    emit_word(&engine->cache.hot, BLR);
+    flush_code(function, engine->cache.hot.at);
     ((void (*)(uint64_t *))(uintptr_t)function)(loaded);
     ck_assert_mem_eq(loaded, values, sizeof values);
 }
@@ -214,7 +214,7 @@ START_TEST(no_probe_comes_between_a_reservation_and_its_store)
     };
     if (_i % 2)
         use_every_probe();
-    const uint8_t *first = engine->hot.at;
+    const uint8_t *first = engine->cache.hot.at;
     for (uint64_t pc = load(sequences[_i / 2]); pc < next_guest_code;)
         pc = fragment_end(translate_at(pc, ENTRY_DIRECT));
     int units = 0;
@@ -226,7 +226,7 @@ END_TEST
 
 static void check_all_is_flushed(void)
 {
-    ck_assert_mem_eq(fetched, first_code, engine->hot.at - first_code);
+    ck_assert_mem_eq(fetched, first_code, engine->cache.hot.at - first_code);
 }
 
 START_TEST(all_code_is_flushed_after_it_is_written)
@@ -239,7 +239,7 @@ START_TEST(all_code_is_flushed_after_it_is_written)
         fragments[entry] = translate_at(pc, entry);
         check_all_is_flushed();
     }
-    uint8_t *link = engine->hot.at;
+    uint8_t *link = engine->cache.hot.at;
     arch_emit_link(engine, elsewhere);
     arch_emit_service(engine, &(struct service){.function = service_drain});
     arch_emit_redirect(engine, elsewhere, true);
@@ -272,15 +272,15 @@ END_TEST
 
 START_TEST(no_prefixed_instruction_crosses_a_64_byte_boundary)
 {
-    const uint8_t *first = engine->hot.at;
+    const uint8_t *first = engine->cache.hot.at;
     for (unsigned shift = 0; shift < 16; shift++) {
-        while ((uintptr_t)engine->hot.at / INSTRUCTION_SIZE % 16 != shift)
-            emit_word(&engine->hot, NOP);
+        while ((uintptr_t)engine->cache.hot.at / INSTRUCTION_SIZE % 16 != shift)
+            emit_word(&engine->cache.hot, NOP);
         translate_at(load(ASSEMBLE("pld 3,100000(4); pstd 3,64(0),1; plwz 5,-28672(13); paddi 6,0,8,1; blr")),
                      ENTRY_DIRECT);
     }
     unsigned prefixed = 0;
-    for (const uint8_t *at = first; at < engine->hot.at; at += read_back(at).length) {
+    for (const uint8_t *at = first; at < engine->cache.hot.at; at += read_back(at).length) {
         if (opcode_field(*(const uint32_t *)at) != OP_PREFIX)
             continue;
         struct instruction found = read_back(at);
@@ -294,7 +294,7 @@ END_TEST
 
 START_TEST(every_branch_is_within_its_reach)
 {
-    ck_assert_int_le(engine->hot.end - first_code, ARCH_JUMP_REACH);
+    ck_assert_int_le(engine->cache.hot.end - first_code, ARCH_JUMP_REACH);
     use_every_probe();
     const struct code_block *block =
         translate_at(load(ASSEMBLE("lwarx 3,0,4; .rept 31; stdu 1,-576(1); stxvpx 32,13,4; .endr; beqlr")),
@@ -309,10 +309,10 @@ START_TEST(both_kinds_of_system_call_go_through_the_runtime)
 {
     const uint64_t failed = 1 << 28;
     bool is_scv = _i;
-    const uint8_t *first = engine->hot.at;
+    const uint8_t *first = engine->cache.hot.at;
     thread->registers.pc = load(is_scv ? ASSEMBLE("scv 0") : ASSEMBLE("sc"));
     translate_at(thread->registers.pc, ENTRY_DIRECT);
-    for (const uint8_t *at = first; at < engine->hot.at; at += INSTRUCTION_SIZE)
+    for (const uint8_t *at = first; at < engine->cache.hot.at; at += INSTRUCTION_SIZE)
         ck_assert_int_ne(read_back(at).flow, FLOW_SYSCALL);
 
     struct syscall call;
@@ -343,7 +343,7 @@ START_TEST(a_signal_frame_has_the_faulting_address)
     static _Alignas(16) uint8_t stack[8192];
     struct caught_signal fault = {.info = {.si_signo = SIGSEGV, .si_code = SEGV_MAPERR, .si_addr = (void *)0x1234}};
     struct signal_frame frame = {0};
-    engine->actions = actions;
+    engine->signals.actions = actions;
     ck_assert(arch_push_signal_frame(thread, (uint64_t)(stack + sizeof stack), &fault, 0x5678, 0, &frame));
     const ucontext_t *context = (const ucontext_t *)thread->registers.gpr[R5];
     ck_assert_uint_eq(context->uc_mcontext.gp_regs[SLOT_DAR], 0x1234);

@@ -5,6 +5,7 @@
 
 #include "runtime/arch/amd64/decode_memo.h"
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/core/port.h"
 
 enum {
     ARITHMETIC_FLAGS =

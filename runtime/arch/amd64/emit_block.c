@@ -139,7 +139,7 @@ static void emit_guest_call(struct emitter *emitter)
         emit_call_through(code, emit_lookup(engine, code, lookup_key(site.mode, ENTRY_INDIRECT_CALL)));
     if (!shared)
         fragment_add(engine, site, start, call->address, site.pc)->landing = code->at;
-    emit_jump(code, engine->lookup_miss);
+    emit_jump(code, engine->cache.lookup_miss);
 }
 
 static void emit_load_target(struct emitter *emitter)
@@ -242,7 +242,7 @@ void arch_emit_ending(struct emitter *emitter)
         emit_load(emitter->code, 8, RCX, variable(&emitter->engine->arch.borrowed));
     }
     if (source->notes_jump_site)
-        emit_store_64(emitter->code, variable(&emitter->engine->jump_site), source_end(source));
+        emit_store_64(emitter->code, variable(&emitter->engine->transfer.jump_site), source_end(source));
     emit_transfer(emitter);
 }
 
@@ -252,9 +252,9 @@ void arch_emit_self_check(struct emitter *emitter)
     struct engine *engine = emitter->engine;
     emitter_free_flags(emitter);
     int scratch = emitter_scratch(emitter, TEMPORARY);
-    const uint8_t *stale = engine->cold.at;
-    emitter_emit_flags_restore(emitter, &engine->cold);
-    emit_load(&engine->cold, 8, scratch, variable(&engine->arch.scratch[TEMPORARY]));
+    const uint8_t *stale = engine->cache.cold.at;
+    emitter_emit_flags_restore(emitter, &engine->cache.cold);
+    emit_load(&engine->cache.cold, 8, scratch, variable(&engine->arch.scratch[TEMPORARY]));
     emit_exit_stub(engine, (struct exit){.reason = EXIT_STALE, .block = emitter->block}, NULL);
 
     emit_move_constant(emitter->code, scratch, source->destination.pc);
@@ -277,12 +277,12 @@ static void emit_page_write(struct emitter *emitter, const uint8_t *page)
 
 void arch_emit_poll(struct emitter *emitter)
 {
-    emit_page_write(emitter, emitter->engine->base);
+    emit_page_write(emitter, emitter->engine->cache.base);
 }
 
 void arch_emit_pause(struct emitter *emitter)
 {
-    emit_page_write(emitter, emitter->engine->pause_page);
+    emit_page_write(emitter, emitter->engine->cache.pause_page);
 }
 
 void arch_emit_loop_head(struct emitter *emitter)

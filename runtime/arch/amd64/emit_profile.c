@@ -17,7 +17,7 @@ static bool is_repeated(const struct instruction *instruction)
 
 static void *keep(struct engine *engine, const void *items, size_t size)
 {
-    return memcpy(arena_alloc(&engine->arena, size), items, size);
+    return memcpy(arena_alloc(&engine->cache.arena, size), items, size);
 }
 
 // Whether the event holds only the sum of the address's registers, which other accesses may share.
@@ -89,7 +89,7 @@ static void describe_accesses(const struct emitter *emitter, struct block_profil
 static struct block_profile *describe_repetition(struct engine *engine, const struct instruction *instruction)
 {
     struct block_profile *profile = block_profile_new(engine, instruction, 1);
-    struct block_access *accesses = arena_alloc(&engine->arena, instruction->access_count * sizeof *accesses);
+    struct block_access *accesses = arena_alloc(&engine->cache.arena, instruction->access_count * sizeof *accesses);
     for (unsigned i = 0; i < instruction->access_count; i++)
         accesses[i] = (struct block_access){.size = 1, .kind = instruction->accesses[i].kind};
     profile->is_repetition = true;
@@ -179,9 +179,9 @@ void arch_emit_block_event_start(struct emitter *emitter)
     emit_load(code, 8, pointer, variable(&engine->thread->trace_next));
     emit_align_jump(code, 7 + JUMP_IF_SIZE);
     emit_arithmetic(code, OP_CMP, 8, pointer, variable(&engine->thread->trace_limit));
-    emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
-    emit_service_call(engine, &engine->cold, &(struct service){.function = service_drain});
-    emit_jump(&engine->cold, again);
+    emit_jump_if(code, IF_NOT_BELOW, engine->cache.cold.at);
+    emit_service_call(engine, &engine->cache.cold, &(struct service){.function = service_drain});
+    emit_jump(&engine->cache.cold, again);
     emit_store_64(code, memory_at(pointer, 0), (uint64_t)emitter->block->profile << TRACE_EVENT_BITS | TRACE_BLOCK);
     emitter->event_used = 8;
 }

@@ -46,7 +46,7 @@ static void emit_call_service(struct engine *engine, struct area *code)
     engine->arch.call_service = start_trampoline(code);
     emit_save_registers(code, &thread->registers);
     emit_lea(code, 8, RDI, variable(thread));
-    emit_lea(code, 8, RSI, variable(engine->base));
+    emit_lea(code, 8, RSI, variable(engine->cache.base));
     emit_arithmetic(code, OP_ADD, 8, RSI, memory_at(RSP, 8));
     emit_load(code, 8, RAX, memory_at(RSI, offsetof(struct service, pc)));
     emit_store(code, 8, variable(&thread->registers.pc), RAX);
@@ -60,7 +60,7 @@ static void emit_exit_and_resume(struct engine *engine, struct area *code)
     struct registers *registers = &engine->thread->registers;
     engine->arch.exit = start_trampoline(code);
     emit_store(code, 8, variable(&registers->gpr[RSP]), RSP);
-    emit_load(code, 8, RSP, variable(&engine->host_stack));
+    emit_load(code, 8, RSP, variable(&engine->host.stack));
     emit_save_registers(code, registers);
     emit_lea(code, 8, RDI, variable(engine->thread));
     engine->arch.service_exit = service_exit;
@@ -69,22 +69,22 @@ static void emit_exit_and_resume(struct engine *engine, struct area *code)
     engine->arch.resume = code->at;
     emit_restore_registers(code, registers);
     emit_load(code, 8, RSP, variable(&registers->gpr[RSP]));
-    emit_jump_through(code, variable(&engine->resume));
+    emit_jump_through(code, variable(&engine->transfer.resume));
 }
 
 void arch_emit_trampolines(struct engine *engine)
 {
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     code->aligns_jumps = processor.needs_aligned_jumps;
     emit_call_service(engine, code);
     emit_exit_and_resume(engine, code);
-    engine->lookup_miss = emit_exit_stub(engine, (struct exit){.reason = EXIT_LOOKUP}, NULL);
+    engine->cache.lookup_miss = emit_exit_stub(engine, (struct exit){.reason = EXIT_LOOKUP}, NULL);
     engine->arch.interrupt = emit_exit_stub(engine, (struct exit){.reason = EXIT_INTERRUPT}, NULL);
     for (unsigned size = 16; size <= 64; size *= 2) {
         for (unsigned vector = 0; vector < 16; vector++) {
-            engine->arch.interrupt_with_vector[size / 32][vector] = engine->cold.at;
-            emit_load_vector(&engine->cold, size, vector, variable(engine->arch.spare_vector));
-            emit_jump(&engine->cold, engine->arch.interrupt);
+            engine->arch.interrupt_with_vector[size / 32][vector] = engine->cache.cold.at;
+            emit_load_vector(&engine->cache.cold, size, vector, variable(engine->arch.spare_vector));
+            emit_jump(&engine->cache.cold, engine->arch.interrupt);
         }
     }
 

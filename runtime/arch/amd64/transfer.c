@@ -12,15 +12,15 @@
 
 uint8_t *emit_exit_stub(struct engine *engine, struct exit exit, const uint8_t *patch)
 {
-    struct area *cold = &engine->cold;
+    struct area *cold = &engine->cache.cold;
     uint8_t *stub = cold->at;
-    emit_store_constant(cold, 4, variable(&engine->exit_offset), 0);
+    emit_store_constant(cold, 4, variable(&engine->transfer.exit_offset), 0);
     uint8_t *offset_field = cold->at - 4;
     emit_jump(cold, engine->arch.exit);
     cold->at = (uint8_t *)align_up((uint64_t)cold->at, _Alignof(struct exit));
-    uint32_t offset = cold->at - engine->base;
+    uint32_t offset = cold->at - engine->cache.base;
     memcpy(offset_field, &offset, sizeof offset);
-    exit.patch_offset = patch ? patch - engine->base : 0;
+    exit.patch_offset = patch ? patch - engine->cache.base : 0;
     emit_bytes(cold, &exit, sizeof exit);
     return stub;
 }
@@ -40,8 +40,8 @@ void link_to(struct engine *engine, uint8_t *patch, struct destination destinati
 
 void arch_emit_link(struct engine *engine, struct destination destination)
 {
-    emit_align_jump(&engine->hot, JUMP_SIZE);
-    link_to(engine, emit_jump(&engine->hot, NULL), destination);
+    emit_align_jump(&engine->cache.hot, JUMP_SIZE);
+    link_to(engine, emit_jump(&engine->cache.hot, NULL), destination);
 }
 
 void arch_emit_redirect(struct engine *engine, struct destination destination, bool has_entered_mode)
@@ -52,11 +52,11 @@ void arch_emit_redirect(struct engine *engine, struct destination destination, b
 
 bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch)
 {
-    uint8_t *jump = engine->hot.at - JUMP_SIZE;
+    uint8_t *jump = engine->cache.hot.at - JUMP_SIZE;
     // Every entry keeps room of its own for arch_divert().
-    if (patch != jump + 1 || *jump != 0xe9 || jump < engine->last_entry + JUMP_SIZE)
+    if (patch != jump + 1 || *jump != 0xe9 || jump < engine->cache.last_entry + JUMP_SIZE)
         return false;
-    engine->hot.at = jump;
+    engine->cache.hot.at = jump;
     return true;
 }
 
@@ -64,7 +64,7 @@ void arch_divert(struct engine *engine, const struct fragment *fragment)
 {
     struct area code = {.at = fragment->code};
     if (entry_is_indirect(fragment->destination.entry)) {
-        emit_jump(&code, engine->lookup_miss);
+        emit_jump(&code, engine->cache.lookup_miss);
     } else {
         uint8_t *patch = emit_jump(&code, NULL);
         arch_patch_jump(patch, emit_link_stub(engine, patch, fragment->destination));
@@ -77,15 +77,15 @@ void emit_service_call(struct engine *engine, struct area *code, const struct se
     *copy = *service;
     struct memory guest_stack = variable(&engine->thread->registers.gpr[RSP]);
     emit_store(code, 8, guest_stack, RSP);
-    emit_load(code, 8, RSP, variable(&engine->host_stack));
-    emit_push_constant(code, (uint8_t *)copy - engine->base);
+    emit_load(code, 8, RSP, variable(&engine->host.stack));
+    emit_push_constant(code, (uint8_t *)copy - engine->cache.base);
     emit_call(code, engine->arch.call_service);
     emit_load(code, 8, RSP, guest_stack);
 }
 
 void arch_emit_service(struct engine *engine, const struct service *service)
 {
-    emit_service_call(engine, &engine->hot, service);
+    emit_service_call(engine, &engine->cache.hot, service);
 }
 
 void emit_lookup_spill(struct engine *engine, struct area *code)
@@ -104,10 +104,10 @@ void emit_lookup_restore(struct engine *engine, struct area *code)
 static struct memory emit_table_access(struct engine *engine, struct area *code)
 {
     emit_hash_16(code, R11, RCX);
-    if (fits_32_bits((int64_t)(engine->lookup_table + LOOKUP_TABLE_SIZE)))
-        return memory_indexed(NO_REGISTER, R11, 8, (int64_t)engine->lookup_table);
+    if (fits_32_bits((int64_t)(engine->cache.lookup_table + LOOKUP_TABLE_SIZE)))
+        return memory_indexed(NO_REGISTER, R11, 8, (int64_t)engine->cache.lookup_table);
     emit_store(code, 8, variable(&engine->arch.lookup_target), RCX);
-    emit_lea(code, 8, RCX, variable(engine->lookup_table));
+    emit_lea(code, 8, RCX, variable(engine->cache.lookup_table));
     emit_lea(code, 8, R11, memory_indexed(RCX, R11, 8, 0));
     emit_load(code, 8, RCX, variable(&engine->arch.lookup_target));
     return memory_at(R11, 0);
@@ -116,7 +116,7 @@ static struct memory emit_table_access(struct engine *engine, struct area *code)
 struct memory emit_lookup(struct engine *engine, struct area *code, unsigned key)
 {
     emit_move_constant(code, R11, key);
-    emit_store(code, 4, variable(&engine->lookup_key), R11);
+    emit_store(code, 4, variable(&engine->transfer.lookup_key), R11);
     return emit_table_access(engine, code);
 }
 
@@ -139,13 +139,13 @@ static void emit_return_by(struct engine *engine, struct area *code, const uint3
 {
     emit_pop_target(engine, code);
     emit_load(code, 4, R11, variable(key));
-    emit_store(code, 4, variable(&engine->lookup_key), R11);
+    emit_store(code, 4, variable(&engine->transfer.lookup_key), R11);
     emit_return_through(code, emit_table_access(engine, code), 0);
 }
 
 void emit_return_by_key(struct engine *engine, struct area *code)
 {
-    emit_return_by(engine, code, &engine->lookup_key);
+    emit_return_by(engine, code, &engine->transfer.lookup_key);
 }
 
 // The other modes run only library code, which returns nothing in the flags.
@@ -167,7 +167,7 @@ void emit_guest_return(struct engine *engine, struct area *code, enum mode mode,
 // Leaves %r11 at the event.
 static void emit_event_start(struct engine *engine, enum trace_event event, uint64_t payload)
 {
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     uint64_t head = payload << TRACE_EVENT_BITS | event;
     emit_load(code, 8, R11, variable(&engine->thread->trace_next));
     if (fits_32_bits((int64_t)head)) {
@@ -195,24 +195,24 @@ static void emit_zero_if_past(struct area *code, uint64_t from)
 static void emit_event_end(struct engine *engine, size_t size, bool needs_flags, const uint8_t *way_to_cold)
 {
     const int reach = 100; // of a short jump, less the code below
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     struct thread *thread = engine->thread;
     emit_lea(code, 8, R11, memory_at(R11, (int64_t)size));
     emit_store(code, 8, variable(&thread->trace_next), R11);
     if (!needs_flags) {
         emit_arithmetic(code, OP_CMP, 8, R11, variable(&thread->trace_limit));
-        emit_jump_if(code, IF_NOT_BELOW, engine->cold.at);
+        emit_jump_if(code, IF_NOT_BELOW, engine->cache.cold.at);
     } else if (way_to_cold && code->at - way_to_cold < reach) {
         emit_zero_if_past(code, (uint64_t)thread->trace_limit);
         emit_land_at(emit_skip_if_rcx_zero(code), way_to_cold);
     } else {
         emit_zero_if_past(code, (uint64_t)thread->trace_limit - (1 << 24));
         uint8_t *has_room = emit_skip_if_rcx_zero(code);
-        emit_jump(code, engine->cold.at);
+        emit_jump(code, engine->cache.cold.at);
         emit_land(code, has_room);
     }
-    emit_service_call(engine, &engine->cold, &(struct service){.function = service_drain});
-    emit_jump(&engine->cold, code->at);
+    emit_service_call(engine, &engine->cache.cold, &(struct service){.function = service_drain});
+    emit_jump(&engine->cache.cold, code->at);
 }
 
 void emit_trace_mark(struct engine *engine, enum trace_event event)
@@ -223,11 +223,12 @@ void emit_trace_mark(struct engine *engine, enum trace_event event)
 
 static void emit_prefix_event(struct engine *engine, const struct prefix *prefix, const uint8_t *way_to_cold)
 {
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     size_t size = sizeof(struct trace_mark);
     emit_event_start(engine, prefix->event, prefix->function);
     if (prefix->event != TRACE_RETURN) {
-        emit_load(code, 8, RCX, prefix->event == TRACE_CALL ? memory_at(RSP, 0) : variable(&engine->jump_site));
+        emit_load(code, 8, RCX,
+                  prefix->event == TRACE_CALL ? memory_at(RSP, 0) : variable(&engine->transfer.jump_site));
         emit_store(code, 8, memory_at(R11, offsetof(struct trace_transfer, site)), RCX);
         size = sizeof(struct trace_transfer);
     }
@@ -254,21 +255,21 @@ static void emit_add_to_rcx(struct area *code, uint64_t value)
 // cannot use them either, the code that the test skips holds a jump for it, which is returned.
 static const uint8_t *emit_target_check(struct engine *engine, const struct prefix *prefix)
 {
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     emit_add_to_rcx(code, 0 - prefix->destination.pc);
     uint8_t *matches = emit_skip_if_rcx_zero(code);
     emit_add_to_rcx(code, prefix->destination.pc);
-    emit_jump(code, engine->lookup_miss);
+    emit_jump(code, engine->cache.lookup_miss);
     const uint8_t *way_to_cold = prefix->has_event && prefix->needs_flags ? code->at : NULL;
     if (way_to_cold)
-        emit_jump(code, engine->cold.at);
+        emit_jump(code, engine->cache.cold.at);
     emit_land(code, matches);
     return way_to_cold;
 }
 
 void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
 {
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     enum entry entry = prefix->destination.entry;
     bool has_spilled = entry_is_indirect(entry);
     const uint8_t *way_to_cold = has_spilled ? emit_target_check(engine, prefix) : NULL;
@@ -293,14 +294,14 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
 void arch_emit_hook(struct engine *engine, const struct service *hook, struct destination run,
                     struct destination unchecked)
 {
-    struct area *code = &engine->hot;
+    struct area *code = &engine->cache.hot;
     emit_service_call(engine, code, hook);
     _Static_assert(HOOK_RUN < HOOK_RUN_UNCHECKED && HOOK_RUN_UNCHECKED < HOOK_RETURN,
                    "the tests below need this order");
-    emit_arithmetic_constant(code, OP_CMP, 1, variable(&engine->hook_route), HOOK_RUN_UNCHECKED);
+    emit_arithmetic_constant(code, OP_CMP, 1, variable(&engine->hooks.route), HOOK_RUN_UNCHECKED);
     link_to(engine, emit_jump_if(code, IF_EQUAL, NULL), unchecked);
     link_to(engine, emit_jump_if(code, IF_BELOW, NULL), run);
-    emit_arithmetic_constant(code, OP_CMP, 1, variable(&engine->hook_route), HOOK_RETURN);
+    emit_arithmetic_constant(code, OP_CMP, 1, variable(&engine->hooks.route), HOOK_RETURN);
     emit_jump_if(code, IF_ABOVE, emit_exit_stub(engine, (struct exit){.reason = EXIT_HOOK, .pc = hook->pc}, NULL));
     emit_guest_return(engine, code, hook->mode, 0);
 }
@@ -322,7 +323,7 @@ void arch_prepare_entry(struct thread *thread, struct destination destination)
     if (entry_is_indirect(destination.entry)) {
         thread->engine->arch.lookup_rcx = gpr[RCX];
         thread->engine->arch.lookup_r11 = gpr[R11];
-        thread->engine->lookup_key = lookup_key(destination.mode, destination.entry);
+        thread->engine->transfer.lookup_key = lookup_key(destination.mode, destination.entry);
         gpr[RCX] = destination.pc;
     }
     if (entry_is_call(destination.entry))

@@ -20,7 +20,7 @@ struct memory emit_lookup(struct engine *engine, struct area *code, unsigned key
 
 // The guest's return in `mode`, which pops `extra` bytes besides its address.
 void emit_guest_return(struct engine *engine, struct area *code, enum mode mode, unsigned extra);
-// The same with the key for the lookup in engine->lookup_key.
+// The same with the key for the lookup in engine->transfer.lookup_key.
 void emit_return_by_key(struct engine *engine, struct area *code);
 
 // With %rcx and %r11 spilled: appends a struct trace_mark to the trace.

@@ -110,7 +110,7 @@ static void emit_taken(struct emitter *emitter)
     emit_link_register(emitter);
     emit_block_event_end(emitter, true);
     if (source->notes_jump_site)
-        emit_set(emitter, 8, &emitter->engine->jump_site, source_end(source));
+        emit_set(emitter, 8, &emitter->engine->transfer.jump_site, source_end(source));
 
     if (entry == ENTRY_RETURN) {
         instrumenters_emit(emitter, AT_RETURN);
@@ -194,7 +194,7 @@ void arch_emit_poll(struct emitter *emitter)
 void arch_emit_pause(struct emitter *emitter)
 {
     int page = emitter->scratch[ADDRESS];
-    emit_ld(emitter->code, page, variable(emitter, (const void *)&emitter->engine->pause_page));
+    emit_ld(emitter->code, page, variable(emitter, (const void *)&emitter->engine->cache.pause_page));
     emitter_add_site(emitter);
     emit_store(emitter->code, 1, R0, memory_at(page, 0));
 }

@@ -129,7 +129,7 @@ bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const str
         !guest_write((uint64_t)machine->v_regs, &vectors, sizeof vectors))
         return false;
 
-    bool wants_info = engine->actions[number].action.flags & SA_SIGINFO;
+    bool wants_info = engine->signals.actions[number].action.flags & SA_SIGINFO;
     registers->gpr[R1] = frame->address;
     registers->gpr[R3] = number;
     registers->gpr[R4] = wants_info ? built.info_address : (uint64_t)&placed->context.uc_mcontext;

@@ -24,11 +24,11 @@ static void emit_save_registers(struct emitter *emitter)
 static void emit_call_to_c(struct emitter *emitter)
 {
     struct area *code = emitter->code;
-    emit_ld(code, R1, variable(emitter, &emitter->engine->host_stack));
+    emit_ld(code, R1, variable(emitter, &emitter->engine->host.stack));
     emit_addi(code, R1, R1, -SMALLEST_FRAME);
     emit_mr(code, KEPT_THREAD, THREAD);
     emit_mr(code, R3, THREAD);
-    emit_ld(code, THREAD, variable(emitter, &emitter->engine->host_thread_pointer));
+    emit_ld(code, THREAD, variable(emitter, &emitter->engine->host.thread_pointer));
     emit_mtspr(code, SPR_CTR, R12);
     emit_bctrl(code);
     emit_mr(code, THREAD, KEPT_THREAD);
@@ -61,7 +61,7 @@ static void emit_call_service(struct emitter *emitter)
     engine->arch.call_service = code->at;
     emit_save_registers(emitter);
     emit_mfspr(code, KEPT_RETURN, SPR_LR);
-    emit_ld(code, R4, variable(emitter, (const void *)&engine->base));
+    emit_ld(code, R4, variable(emitter, (const void *)&engine->cache.base));
     emit_add(code, R4, R4, R12);
     emit_ld(code, R0, memory_at(R4, offsetof(struct service, pc)));
     emit_std(code, R0, variable(emitter, &engine->thread->registers.pc));
@@ -77,7 +77,7 @@ static void emit_exit_and_resume(struct emitter *emitter)
     struct engine *engine = emitter->engine;
     struct area *code = emitter->code;
     engine->arch.exit = code->at;
-    emit_store(code, 4, R12, variable(emitter, &engine->exit_offset));
+    emit_store(code, 4, R12, variable(emitter, &engine->transfer.exit_offset));
     emit_mfspr(code, R12, SPR_LR);
     emit_std(code, R12, variable(emitter, &engine->thread->registers.lr));
     emit_save_registers(emitter);
@@ -85,7 +85,7 @@ static void emit_exit_and_resume(struct emitter *emitter)
     emit_call_to_c(emitter);
 
     engine->arch.resume = code->at;
-    emit_ld(code, R0, variable(emitter, (const void *)&engine->resume));
+    emit_ld(code, R0, variable(emitter, (const void *)&engine->transfer.resume));
     emit_mtspr(code, SPR_TAR, R0);
     // Another thread may have patched this cache while the world was stopped.
     emit_isync(code);
@@ -97,7 +97,7 @@ void arch_emit_trampolines(struct engine *engine)
     struct emitter emitter = emitter_start(engine, 0, MODE_PROGRAM);
     emit_call_service(&emitter);
     emit_exit_and_resume(&emitter);
-    engine->lookup_miss = emitter.code->at;
+    engine->cache.lookup_miss = emitter.code->at;
     emit_exit(&emitter, (struct exit){.reason = EXIT_LOOKUP});
     engine->arch.interrupt = emitter.code->at;
     emit_exit(&emitter, (struct exit){.reason = EXIT_INTERRUPT});

@@ -8,7 +8,7 @@
 // The trampolines find a record's offset from the cache's base in r12, and the guest's r12 spilled.
 static void emit_record_offset(struct emitter *emitter, const void *record)
 {
-    emit_constant(emitter->code, R12, (const uint8_t *)record - emitter->engine->base);
+    emit_constant(emitter->code, R12, (const uint8_t *)record - emitter->engine->cache.base);
 }
 
 void arch_emit_call(struct emitter *emitter, struct service service)
@@ -38,10 +38,10 @@ void arch_emit_service(struct engine *engine, const struct service *service)
 static void emit_exit_from(struct emitter *emitter, struct exit exit, const uint8_t *patch)
 {
     struct engine *engine = emitter->engine;
-    struct exit *record = (struct exit *)engine->cold.at;
-    engine->cold.at += sizeof *record;
+    struct exit *record = (struct exit *)engine->cache.cold.at;
+    engine->cache.cold.at += sizeof *record;
     *record = exit;
-    record->patch_offset = patch - engine->base;
+    record->patch_offset = patch - engine->cache.base;
     emit_std(emitter->code, R12, variable(emitter, &engine->thread->registers.gpr[R12]));
     emit_record_offset(emitter, record);
     emit_b(emitter->code, engine->arch.exit);
@@ -94,7 +94,7 @@ bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch)
 
 void arch_divert(struct engine *engine, const struct fragment *fragment)
 {
-    const uint8_t *way_out = engine->lookup_miss;
+    const uint8_t *way_out = engine->cache.lookup_miss;
     if (!entry_is_indirect(fragment->destination.entry)) {
         struct emitter emitter = emitter_start(engine, fragment->destination.pc, fragment->destination.mode);
         emit_exit_from(&emitter, link_exit(fragment->destination), fragment->code);
@@ -123,7 +123,7 @@ static void emit_table_jump(struct emitter *emitter)
     emit_mulli(code, value, value, LOOKUP_KEY_STRIDE);
     emit_add(code, slot, slot, value);
     emit_rlwinm(code, slot, slot, 1, 13, 28);
-    emit_ld(code, value, variable(emitter, (const void *)&engine->lookup_table));
+    emit_ld(code, value, variable(emitter, (const void *)&engine->cache.lookup_table));
     emit_ldx(code, value, value, slot);
     emit_mtspr(code, SPR_TAR, value);
     emit_release(emitter);
@@ -132,7 +132,7 @@ static void emit_table_jump(struct emitter *emitter)
 
 void emit_lookup(struct emitter *emitter, enum entry entry)
 {
-    emit_set(emitter, 4, &emitter->engine->lookup_key, lookup_key(emitter->mode, entry));
+    emit_set(emitter, 4, &emitter->engine->transfer.lookup_key, lookup_key(emitter->mode, entry));
     emit_table_jump(emitter);
 }
 
@@ -146,7 +146,7 @@ void emit_return(struct emitter *emitter)
         emit_lookup(emitter, ENTRY_RETURN);
         return;
     }
-    emit_set(emitter, 4, &engine->lookup_key, lookup_key(emitter->mode, ENTRY_RETURN));
+    emit_set(emitter, 4, &engine->transfer.lookup_key, lookup_key(emitter->mode, ENTRY_RETURN));
     int limit = emitter_scratch(emitter, ADDRESS), key = emitter->scratch[VALUE];
     emit_save_conditions(emitter);
     emit_ld(code, limit,
@@ -155,10 +155,10 @@ void emit_return(struct emitter *emitter)
     uint8_t *nested = emit_skip_if(code, IF_LESS);
     if (is_mpi) {
         arch_emit_call(emitter, (struct service){.function = service_return_from_mode});
-        emit_load(code, 4, key, variable(emitter, &engine->lookup_key));
+        emit_load(code, 4, key, variable(emitter, &engine->transfer.lookup_key));
     } else {
         emit_load(code, 4, key, variable(emitter, &engine->modes.unchecked_return_key));
-        emit_store(code, 4, key, variable(emitter, &engine->lookup_key));
+        emit_store(code, 4, key, variable(emitter, &engine->transfer.lookup_key));
     }
     emit_land(code, nested);
     emit_restore_conditions(emitter);
@@ -175,7 +175,7 @@ static size_t emit_transfer_words(struct emitter *emitter, enum trace_event even
     if (event == TRACE_CALL)
         emit_mfspr(code, value, SPR_LR);
     else
-        emit_ld(code, value, variable(emitter, &emitter->engine->jump_site));
+        emit_ld(code, value, variable(emitter, &emitter->engine->transfer.jump_site));
     emit_std(code, value, memory_at(next, offsetof(struct trace_transfer, site)));
     for (size_t i = 0; probes.call_arguments && i < COUNT_OF(arguments); i++, size += 8)
         emit_std(code, arguments[i], memory_at(next, (int64_t)size));
@@ -221,7 +221,7 @@ static void emit_target_check(struct emitter *emitter)
     uint8_t *matches = emit_skip_if(code, IF_EQUAL);
     emit_restore_conditions(emitter);
     emit_release(emitter);
-    emit_b(code, emitter->engine->lookup_miss);
+    emit_b(code, emitter->engine->cache.lookup_miss);
     emit_land(code, matches);
     emit_restore_conditions(emitter);
 }
@@ -261,7 +261,7 @@ void arch_emit_hook(struct engine *engine, const struct service *hook, struct de
     arch_emit_call(&emitter, *hook);
     emitter_hold_for_probes(&emitter);
     emit_save_conditions(&emitter);
-    emit_load(code, 1, emitter.scratch[VALUE], variable(&emitter, &engine->hook_route));
+    emit_load(code, 1, emitter.scratch[VALUE], variable(&emitter, &engine->hooks.route));
 
     uint8_t *other = emit_route_test(&emitter, HOOK_RETURN);
     emit_set_lookup_target(&emitter, SPR_LR);
@@ -293,5 +293,5 @@ void arch_make_exact(struct thread *thread, enum entry entry)
 void arch_prepare_entry(struct thread *thread, struct destination destination)
 {
     thread->engine->arch.lookup_target = destination.pc;
-    thread->engine->lookup_key = lookup_key(destination.mode, destination.entry);
+    thread->engine->transfer.lookup_key = lookup_key(destination.mode, destination.entry);
 }

@@ -181,7 +181,7 @@ static uint64_t mpi_function_at(uint64_t gate)
 // Returns whether the walk is still at the innermost frame.
 static bool start_walk(struct walk *walk, const struct thread *thread)
 {
-    const struct stack_position *call = &thread->engine->mpi_call;
+    const struct stack_position *call = &thread->engine->mode_stack.mpi_call;
     uint64_t stack_pointer = thread_stack_pointer(thread), top = stack_pointer;
     if (mode_is_mpi(thread->mode) && call->pc && call->stack_pointer >= stack_pointer) {
         walk->at = *call;

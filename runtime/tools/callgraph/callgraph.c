@@ -213,7 +213,8 @@ static void count_switch(void)
     world_resume();
 }
 
-void callgraph_pcontrol(long level)
+// MPI_Pcontrol: level 0 stops counting, 1 starts it, and 2 ends a phase. Other levels do nothing.
+static void profiling_controlled(long level)
 {
     if (level == 2)
         callgraph_dump("MPI_Pcontrol");
@@ -274,4 +275,6 @@ const struct tool callgraph_tool = {
     .module_unloaded = module_unloaded,
     .syscall_before = syscall_before,
     .client_request = client_request,
+    .profiling_controlled = profiling_controlled,
+    .commands = &callgraph_commands,
 };

@@ -4,6 +4,7 @@
 #include "runtime/core/tool.h"
 
 extern const struct tool callgraph_tool;
+extern const struct tool_commands callgraph_commands;
 
 // These act on every thread. Host context, holding no lock, with any tool but `none`.
 
@@ -13,5 +14,3 @@ void callgraph_set_instrumentation(bool on);
 // Writes the counts so far as a phase with this name, and starts the next from zero.
 void callgraph_dump(const char *name);
 void callgraph_zero(void);
-// MPI_Pcontrol: level 0 stops counting, 1 starts it, and 2 ends a phase. Other levels do nothing.
-void callgraph_pcontrol(long level);

@@ -1,4 +1,5 @@
 // Decodes the code after one side of a conditional jump into a look-ahead. See branch.h.
+#include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/branch.h"
 

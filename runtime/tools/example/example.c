@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "runtime/core/calls/observer.h"
-#include "runtime/core/instrumenter.h"
+#include "runtime/core/port.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/allocations/allocations.h"
 

@@ -1,8 +1,7 @@
-runtime_part(heap SOURCES exposed_pool.c heap.c span.c LEAN exposure.c span_index.c)
 runtime_part(memcheck
-    SOURCES custom_blocks.c describe.c inlined_operators.c leak_report.c leak_roots.c leak_scan.c malloc_hooks.c
-        memcheck.c monitor.c monitor_leaks.c monitor_memory.c operators.c print_origin.c probes.c replacements.c report.c requests.c
-        shadow_sweep.c string_contracts.c string_hooks.c unnamed_routines.c
+    SOURCES commands.c custom_blocks.c describe.c inlined_operators.c leak_report.c leak_roots.c leak_scan.c malloc_hooks.c
+        memcheck.c monitor_leaks.c monitor_memory.c operators.c print_origin.c probes.c replacements.c report.c requests.c
+        string_contracts.c string_hooks.c unnamed_routines.c
     LEAN origin.c probe_calls.c retries.c unwinding.c value_flow.c)
 
 # The header for users' programs, which the build tree has where an installation does.

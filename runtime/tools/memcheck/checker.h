@@ -3,7 +3,7 @@
 
 #include "runtime/core/hook.h"
 #include "runtime/services/shadow/shadow.h"
-#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/heap/heap.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/memcheck/operators.h"
 #include "runtime/tools/memcheck/thread_state.h"

@@ -10,7 +10,7 @@
 enum { REMEMBERED_FREES = 1 << 14 };
 
 struct chunk {
-    struct block block;
+    struct heap_block block;
     uint64_t red_zone;
 };
 
@@ -57,7 +57,7 @@ static void add_chunk(struct thread *thread, struct pool *pool, struct chunk wan
 {
     struct chunk *chunk = xmalloc(sizeof *chunk);
     *chunk = wanted;
-    struct block *block = &chunk->block;
+    struct heap_block *block = &chunk->block;
     block->allocated = call_stack_capture(thread, thread->registers.pc, 0);
     block->is_library = mode_is_mpi(thread->mode);
     put_chunk(pool, chunk);
@@ -184,7 +184,7 @@ static void trim(struct thread *thread, struct pool *pool, uint64_t start, uint6
     chunk_list list = {0};
     list_chunks(pool, &list);
     for (size_t i = 0; i < list.count; i++) {
-        struct block *block = &list.items[i]->block;
+        struct heap_block *block = &list.items[i]->block;
         uint64_t low = max_u64(block->start, start), high = min_u64(block->start + block->size, end);
         if (low > high || (low == high && (block->size || low == end))) {
             free_chunk(thread, pool, list.items[i]);
@@ -280,7 +280,7 @@ void pool_change(struct thread *thread, uint64_t anchor, uint64_t start, uint64_
 // The best is the smallest chunk around the address, which is the innermost; then one that has it in a red zone.
 static void consider(const struct chunk *chunk, uint64_t address, const struct chunk **best, uint64_t *best_rank)
 {
-    const struct block *block = &chunk->block;
+    const struct heap_block *block = &chunk->block;
     if (address - (block->start - chunk->red_zone) >= block->size + 2 * chunk->red_zone)
         return;
     uint64_t rank = block->size + (address - block->start < block->size ? 0 : SPARSE_SIZE);
@@ -290,7 +290,7 @@ static void consider(const struct chunk *chunk, uint64_t address, const struct c
     }
 }
 
-bool custom_find_near(uint64_t address, struct block *block)
+bool custom_find_near(uint64_t address, struct heap_block *block)
 {
     pthread_mutex_lock(&lock);
     const struct chunk *best = NULL;
@@ -317,7 +317,7 @@ void custom_mark_inherited(void)
     free(list.items);
 }
 
-void custom_visit(void (*visit)(const struct block *block, void *context), void *context)
+void custom_visit(void (*visit)(const struct heap_block *block, void *context), void *context)
 {
     chunk_list list = list_all_chunks();
     for (size_t i = 0; i < list.count; i++)

@@ -2,7 +2,7 @@
 // also in hook context.
 #pragma once
 
-#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/heap/heap.h"
 
 enum pool_flags {
     POOL_AUTO_FREE = 1, // freeing a chunk frees the blocks that were declared inside it
@@ -25,7 +25,7 @@ void pool_trim(struct thread *thread, uint64_t anchor, uint64_t start, uint64_t 
 void pool_change(struct thread *thread, uint64_t anchor, uint64_t start, uint64_t new_start, uint64_t size);
 
 // As heap_find_near() and heap_visit().
-bool custom_find_near(uint64_t address, struct block *block);
-void custom_visit(void (*visit)(const struct block *block, void *context), void *context);
+bool custom_find_near(uint64_t address, struct heap_block *block);
+void custom_visit(void (*visit)(const struct heap_block *block, void *context), void *context);
 // As heap_mark_inherited().
 void custom_mark_inherited(void);

@@ -92,7 +92,7 @@ static bool in_named_range(struct description *description)
 
 static bool near_block(struct description *description)
 {
-    struct block block;
+    struct heap_block block;
     if (!custom_find_near(description->address, &block) && !heap_find_near(description->address, &block))
         return false;
     describe_position(description, block.start, block.size, "block", block.is_freed ? "free'd" : "alloc'd");

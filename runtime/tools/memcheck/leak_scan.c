@@ -41,7 +41,7 @@ static uint64_t end_of(const struct leak_node *node)
 
 // ---- The blocks
 
-static void add_node(const struct block *block, void *context)
+static void add_node(const struct heap_block *block, void *context)
 {
     *VECTOR_PUSH(&((struct scan *)context)->nodes) =
         (struct leak_node){.start = block->start,

@@ -1,7 +1,7 @@
 // The leak check: which live blocks the program can still reach. Host context.
 #pragma once
 
-#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/heap/heap.h"
 
 // In the order of the leak kinds in enum finding_kind, and of the bits of enum leak_kinds.
 enum reach { REACH_LOST, REACH_INDIRECTLY_LOST, REACH_POSSIBLE, REACH_CERTAIN, REACH_COUNT };

@@ -89,11 +89,11 @@ static inline void announce(const struct call *call, uint64_t start, uint64_t si
 
 static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t alignment, bool zeroed)
 {
-    struct block block = {.size = size,
-                          .allocated = call->stack,
-                          .family = call->family,
-                          .may_grow = call->is_resizing,
-                          .is_library = call->is_library};
+    struct heap_block block = {.size = size,
+                               .allocated = call->stack,
+                               .family = call->family,
+                               .may_grow = call->is_resizing,
+                               .is_library = call->is_library};
     struct heap_arena *arena = memcheck_of(call->thread)->arena;
     bool is_made = alignment == HEAP_ALIGNMENT && heap_try_allocate(arena, &block, zeroed);
     if (LIKELY(is_made && process.options.track_origins == ORIGINS_NO && !TOOLS_LISTEN(allocated)))
@@ -126,7 +126,7 @@ void malloc_report_free(struct thread *thread, enum finding_kind kind, stack_id 
 }
 
 // Finds the block that the call is to release, and reports what is wrong with that.
-static inline bool find_to_release(const struct call *call, uint64_t start, struct block *block)
+static inline bool find_to_release(const struct call *call, uint64_t start, struct heap_block *block)
 {
     bool found = heap_find(start, block);
     if (!call->is_checked)
@@ -160,7 +160,7 @@ static enum hook_action on_free(struct thread *thread, void *data)
     if (LIKELY(!shadow_has_pending && heap_try_free(start, call.stack, call.family)))
         return HOOK_RETURN;
     thread_need_libc(thread);
-    struct block block;
+    struct heap_block block;
     if (start && find_to_release(&call, start, &block))
         release(&call, start);
     return HOOK_RETURN;
@@ -190,9 +190,9 @@ static enum hook_action on_calloc(struct thread *thread, void *data)
     return refuse(&call, 1);
 }
 
-static uint64_t resize(const struct call *call, const struct block *old, uint64_t size)
+static uint64_t resize(const struct call *call, const struct heap_block *old, uint64_t size)
 {
-    struct block resized = {
+    struct heap_block resized = {
         .start = old->start, .size = size, .allocated = call->stack, .is_library = call->is_library};
     if (heap_resize_in_place(&resized)) {
         if (size < old->size)
@@ -219,7 +219,7 @@ static enum hook_action on_realloc(struct thread *thread, void *data)
     uint64_t old_start = hook_argument(thread, 0), size = hook_argument(thread, 1);
     struct call call = begin(thread, 2);
     call.is_resizing = old_start;
-    struct block old;
+    struct heap_block old;
     check_size(&call, data, "size", size);
     if (old_start && !find_to_release(&call, old_start, &old))
         return answer(thread, 0);
@@ -307,7 +307,7 @@ static enum hook_action on_pvalloc(struct thread *thread, void *data)
 static enum hook_action on_usable_size(struct thread *thread, void *data)
 {
     (void)data;
-    struct block block;
+    struct heap_block block;
     return answer(thread, heap_find(hook_argument(thread, 0), &block) ? block.size : 0);
 }
 
@@ -381,7 +381,7 @@ void malloc_hook_libc(const struct module *libc)
 
 bool memcheck_own_block(struct thread *thread, uint64_t start)
 {
-    struct block block;
+    struct heap_block block;
     if (!heap_find(start, &block))
         return false;
     block.is_library = false;
@@ -393,7 +393,7 @@ bool memcheck_own_block(struct thread *thread, uint64_t start)
 
 void memcheck_disown_block(uint64_t start)
 {
-    struct block block;
+    struct heap_block block;
     if (!heap_find(start, &block))
         return;
     block.is_library = true;

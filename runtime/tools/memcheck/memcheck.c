@@ -7,8 +7,9 @@
 #include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/commands.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
-#include "runtime/tools/memcheck/exposure.h"
+#include "runtime/tools/memcheck/heap/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
 #include "runtime/tools/memcheck/probes.h"
 #include "runtime/tools/memcheck/syscalls/check.h"
@@ -176,6 +177,12 @@ static void signal_passed(struct thread *thread, uint64_t frame)
         value_flow_forget_calls(thread);
 }
 
+static void tick(unsigned period_ms)
+{
+    heap_purge();
+    heap_sweep_shadow(period_ms);
+}
+
 const struct tool memcheck_tool = {
     .is_wanted = options_check_memory,
     .needs = {&call_stack_tool, &retries_tool, &definedness_tool, &syscall_check_tool},
@@ -201,4 +208,6 @@ const struct tool memcheck_tool = {
     .signal_returned = signal_passed,
     .jumped_to_nowhere = report_invalid_jump,
     .client_request = requests_handle,
+    .tick = tick,
+    .commands = &memcheck_commands,
 };

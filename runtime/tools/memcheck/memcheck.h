@@ -6,17 +6,11 @@
 #include "runtime/services/shadow/shadow.h"
 
 extern const struct tool memcheck_tool;
-// Comes ahead of definedness_tool, which sets the registers' shadow aside for a signal handler.
+// Comes ahead of definedness_tool, which saves the registers' shadow for a signal handler.
 extern const struct tool retries_tool;
 
 // As shadow_define(), for data that the innermost call has just brought in. --track-origins=all traces it to that call.
 void shadow_define_received(uint64_t start, uint64_t size);
-
-// For a thread that runs no guest code, to call this often: may stop the world, to give back shadow that is all
-// defined.
-void memcheck_sweep_shadow(unsigned period_ms);
-// Likewise, to give back the pages of freed blocks that no new block has wanted, and the shadow of long-freed ones.
-void memcheck_tidy_heap(void);
 
 // ---- Findings. A `pc` of 0 means the entry of the innermost function.
 

@@ -5,8 +5,8 @@
 #include "runtime/findings/output.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/commands.h"
 #include "runtime/tools/memcheck/leaks.h"
-#include "runtime/tools/memcheck/monitor_words.h"
 
 // In the order of enum heuristic, after its first.
 #define HEURISTICS "length64 newarray stdstring multipleinheritance"

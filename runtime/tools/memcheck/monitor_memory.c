@@ -4,7 +4,7 @@
 
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
-#include "runtime/tools/memcheck/monitor_words.h"
+#include "runtime/tools/memcheck/commands.h"
 
 enum { MOST_SHOWN = 1 << 20, LINE_SIZE = 128 };
 

@@ -165,7 +165,7 @@ static bool is_doubtful(stack_id stack, unsigned family)
     return answer;
 }
 
-bool operators_mismatch(const struct block *block, unsigned released, stack_id stack)
+bool operators_mismatch(const struct heap_block *block, unsigned released, stack_id stack)
 {
     unsigned made_as = block->family & FAMILY_KIND, released_as = released & FAMILY_KIND;
     if (made_as == released_as || is_table_full)

@@ -6,7 +6,7 @@
 // - A replacement does not pass each call on to one of malloc or free, as a pool does not (replacements.c).
 #pragma once
 
-#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/heap/heap.h"
 
 // ---- operators.c
 
@@ -18,7 +18,7 @@ unsigned operators_family(uint64_t function);
 unsigned operators_family_of_symbol(const char *name);
 // Whether a call of that family, at that stack, is certain to be the wrong way to release the block. Where that cannot
 // be known, the user gets a note.
-bool operators_mismatch(const struct block *block, unsigned released, stack_id stack);
+bool operators_mismatch(const struct heap_block *block, unsigned released, stack_id stack);
 
 // ---- replacements.c
 

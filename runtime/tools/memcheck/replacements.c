@@ -74,7 +74,7 @@ static bool is_called_by_libc(struct thread *thread)
 // An operator may keep a header ahead of what it hands out.
 static bool is_same_block(uint64_t given, uint64_t freed)
 {
-    struct block block;
+    struct heap_block block;
     return given == freed || (given && freed && heap_find(freed, &block) && given - freed <= block.size);
 }
 

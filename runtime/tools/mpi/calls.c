@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/control/control.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
@@ -22,7 +21,7 @@ static void init_begin(struct mpi_frame *frame)
 {
     (void)frame;
     output_claim_rank();
-    control_set_in_job(true);
+    TOOLS_CALL(job_changed, true);
 }
 
 static void init_end(struct mpi_frame *frame)
@@ -52,7 +51,7 @@ static void finalize_end(struct mpi_frame *frame)
     if (--openings)
         return;
     has_finalised = true;
-    control_set_in_job(false);
+    TOOLS_CALL(job_changed, false);
     for (enum handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++)
         if (kind != HANDLE_INFO)
             handles_report_leaks(frame->thread, kind);

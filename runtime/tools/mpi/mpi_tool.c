@@ -4,10 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/control/control.h"
 #include "runtime/core/hook.h"
 #include "runtime/findings/output.h"
-#include "runtime/tools/callgraph/callgraph.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/calls.h"
@@ -214,7 +212,7 @@ static enum hook_action answer_request(struct thread *thread, void *data)
     const struct request *request = data;
     if (mpi_thread_of(thread)->is_aborting) {
         mpi_thread_of(thread)->is_aborting = false;
-        control_before_abort();
+        TOOLS_CALL(aborting);
         return HOOK_RETURN;
     }
     pthread_mutex_lock(&mpi.lock);
@@ -228,7 +226,7 @@ static enum hook_action control_profile(struct thread *thread, void *nothing)
     (void)nothing;
     if (!hook_is_in_host_context(thread))
         return HOOK_AGAIN_IN_HOST;
-    callgraph_pcontrol((int)hook_argument(thread, 0));
+    TOOLS_CALL(profiling_controlled, (int)hook_argument(thread, 0));
     return HOOK_RETURN;
 }
 
@@ -249,7 +247,8 @@ uint64_t request_address(const char *name)
     return 0;
 }
 
-char *mpi_describe_call(const struct thread *thread)
+// With its peer.
+static char *describe_call(const struct thread *thread)
 {
     const struct mpi_frame *frame = mpi_thread_of(thread)->frame;
     if (!frame || !mode_is_mpi(thread->mode))
@@ -263,7 +262,7 @@ char *mpi_describe_call(const struct thread *thread)
     return call;
 }
 
-bool mpi_owns_thread(const struct thread *thread)
+static bool is_library_thread(const struct thread *thread)
 {
     return mpi_thread_of(thread)->belongs_to_library;
 }
@@ -348,4 +347,6 @@ const struct tool mpi_tool = {
     .syscall_after = stillness_syscall_after,
     .signal_entered = stillness_signal_entered,
     .signal_returned = stillness_signal_returned,
+    .describe_call = describe_call,
+    .is_library_thread = is_library_thread,
 };

@@ -6,7 +6,7 @@
 static void one_round(void)
 {
     volatile long *block = malloc(24);
-    block[1] = block[0];
+    block[1] = block[0]; // NOLINT(clang-analyzer-core.uninitialized.Assign)
     free((void *)block);
 }
 

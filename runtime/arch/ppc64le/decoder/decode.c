@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/arch/ppc64le/decoder/opcode.h"
+#include "runtime/core/port.h"
 
 enum {
     WORD = 4,

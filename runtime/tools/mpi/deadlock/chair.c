@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "runtime/control/control.h"
 #include "runtime/core/process.h"
+#include "runtime/services/doorbell/doorbell.h"
 #include "runtime/tools/mpi/deadlock/wording.h"
 
 // Ranks that block together do not notice it together, so a remark about some of them waits for the rest.

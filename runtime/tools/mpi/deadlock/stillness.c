@@ -14,7 +14,6 @@
 
 #include "common/files.h"
 #include "runtime/core/space.h"
-#include "runtime/debugger/debugger.h"
 
 enum { LAST_STANDARD_SIGNAL = 31, FIRST_FREE_REALTIME_SIGNAL = 34, LONGEST_THREAD_STATUS = 256 };
 
@@ -135,7 +134,7 @@ static enum obstacle obstacle_of(const struct mpi_thread *thread, bool asks_kern
 
 static enum obstacle obstacle_of_process(void)
 {
-    if (debugger_state() != DEBUGGER_ABSENT)
+    if (tools_are_debugging())
         return OBSTACLE_DEBUGGER;
     if (mpi.has_outside_peers)
         return OBSTACLE_OUTSIDE_PEERS;

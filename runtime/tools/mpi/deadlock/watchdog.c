@@ -10,10 +10,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/control/control.h"
-#include "runtime/core/system_calls.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
+#include "runtime/services/doorbell/doorbell.h"
 #include "runtime/tools/mpi/deadlock/blocked.h"
 #include "runtime/tools/mpi/deadlock/chair.h"
 #include "runtime/tools/mpi/deadlock/stillness.h"

@@ -1,7 +1,7 @@
 // The changing of the tables behind span_at() and span_by_id(). Only for span.c, with its lock held.
 #pragma once
 
-#include "runtime/tools/memcheck/span.h"
+#include "runtime/tools/memcheck/heap/span.h"
 
 // Gives a new record the next id.
 void span_index_add(struct span *span);

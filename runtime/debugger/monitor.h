@@ -1,5 +1,5 @@
 // Valgrind's monitor commands, for GDB's `monitor` and for VALGRIND_MONITOR_COMMAND. The general ones, such as
-// v.info, work under every tool; the others say so if memory is not being checked.
+// v.info, work under every tool; one that a tool offers says so if that tool does not run.
 #pragma once
 
 #include <stdio.h>

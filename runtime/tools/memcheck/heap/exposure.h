@@ -6,7 +6,7 @@
 // are cut. For example, two neighbouring buffers of 3 MiB that were sent and freed can become one of 5 MiB.
 #pragma once
 
-#include "runtime/tools/memcheck/span.h"
+#include "runtime/tools/memcheck/heap/span.h"
 
 // ---- exposure.c. These two are lean. memcheck.h has what the MPI layer calls.
 

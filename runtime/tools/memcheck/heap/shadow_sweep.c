@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 #include "runtime/services/shadow/shadow.h"
-#include "runtime/tools/memcheck/span.h"
+#include "runtime/tools/memcheck/heap/span.h"
 
 enum {
     PIECE = 1 << 20,
@@ -54,7 +54,7 @@ static void sweep_span(struct span *span)
         sweep_pieces(first + done * PIECE, span->doubts + done, min_u64(count - done, PIECES_AT_ONCE));
 }
 
-void memcheck_sweep_shadow(unsigned period_ms)
+void heap_sweep_shadow(unsigned period_ms)
 {
     static uint64_t faults_before, periods_of_rest;
     struct rusage usage;

@@ -1,5 +1,5 @@
 // Finds a span by its id or by an address, with no lock. Lookups are lean.
-#include "runtime/tools/memcheck/span_index.h"
+#include "runtime/tools/memcheck/heap/span_index.h"
 
 #include "runtime/core/space.h"
 #include "runtime/services/shadow/sparse.h"

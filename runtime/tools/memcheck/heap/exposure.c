@@ -1,5 +1,5 @@
 // Marks the spans that MPI may have registered with a device. See exposure.h.
-#include "runtime/tools/memcheck/exposure.h"
+#include "runtime/tools/memcheck/heap/exposure.h"
 
 #include "runtime/core/space.h"
 #include "runtime/tools/memcheck/memcheck.h"

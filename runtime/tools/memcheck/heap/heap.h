@@ -13,7 +13,7 @@ enum family {
     FAMILY_REPLACED = 4,                         // a flag: by way of an operator that is not the shared C++ library's
 };
 
-struct block {
+struct heap_block {
     uint64_t start, size;
     stack_id allocated, freed;
     uint8_t family; // enum family
@@ -32,34 +32,39 @@ enum { HEAP_ALIGNMENT = 16 };
 
 // Makes the block that `block` describes and sets its start. It is undefined, unless it is zeroed or the library's.
 // `alignment` is a power of two. False if there is no memory.
-bool heap_allocate(struct heap_arena *arena, struct block *block, uint64_t alignment, bool zeroed);
+bool heap_allocate(struct heap_arena *arena, struct heap_block *block, uint64_t alignment, bool zeroed);
 // Puts the live block at `start` in quarantine. False if there is none.
 bool heap_free(uint64_t start, stack_id stack);
 
 // The usual cases of those two, without libc: small blocks, of HEAP_ALIGNMENT or of that family. They may return false
 // for any block, having done nothing.
-bool heap_try_allocate(struct heap_arena *arena, struct block *block, bool zeroed);
+bool heap_try_allocate(struct heap_arena *arena, struct heap_block *block, bool zeroed);
 bool heap_try_free(uint64_t start, stack_id stack, enum family family);
 
 // Resizing moves a block, so that stale pointers to it are caught. Only a large one that has moved many times
 // already may stay where it is, or growing it in small steps would take quadratic time. Returns whether the block at
 // block->start now has that size and allocation stack; the shadow of new bytes is left to the caller.
-bool heap_resize_in_place(const struct block *block);
+bool heap_resize_in_place(const struct heap_block *block);
 void heap_note_move(uint64_t from, uint64_t to);
 // Records a live block's new allocation stack and owner.
-void heap_update(const struct block *block);
+void heap_update(const struct heap_block *block);
 
 // The live block that starts exactly there.
-bool heap_find(uint64_t start, struct block *block);
+bool heap_find(uint64_t start, struct heap_block *block);
 // The live or quarantined block that holds `address`, or that has it in a red zone.
-bool heap_find_near(uint64_t address, struct block *block);
+bool heap_find_near(uint64_t address, struct heap_block *block);
 // In the child of a fork: marks every live block as inherited.
 void heap_mark_inherited(void);
 // With the world stopped: every live block, in no order.
-void heap_visit(void (*visit)(const struct block *block, void *context), void *context);
+void heap_visit(void (*visit)(const struct heap_block *block, void *context), void *context);
 
 // Of the program's own blocks.
 struct heap_totals {
     uint64_t allocations, frees, bytes_allocated, bytes_freed;
 };
 struct heap_totals heap_totals(void);
+
+// For the service thread, to call this often. Each may stop the world. The first gives back the pages of freed blocks
+// that no new block has wanted, and the shadow of long-freed ones. The second gives back shadow that is all defined.
+void heap_purge(void);
+void heap_sweep_shadow(unsigned period_ms);

@@ -8,10 +8,11 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/containers/map.h"
 #include "common/host.h"
-#include "runtime/control/internal.h"
 #include "runtime/core/process.h"
+#include "runtime/services/doorbell/doorbell.h"
 
 struct watch {
     uint64_t run; // a hash of the run directory's path, since ids are reused

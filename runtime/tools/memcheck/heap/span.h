@@ -2,7 +2,7 @@
 // zones: a slab has many, and a large span one. Span records are reused but never freed, so a lookup takes no lock.
 #pragma once
 
-#include "runtime/tools/memcheck/heap.h"
+#include "runtime/tools/memcheck/heap/heap.h"
 
 enum {
     LARGEST_SLAB_SLOT = 128 << 10,
@@ -33,12 +33,12 @@ struct span {
     uint16_t shift;            // of a large block, beyond its red zone
     bool is_large, is_fresh;   // a fresh span has the shadow that was asked for, and zeros past `inherited_size`
     bool was_mostly_unused;    // by the last large block in it
-    bool is_hollow;            // its freed block has given its pages to another span, or to the kernel
+    bool is_decommitted;       // its freed block has given its pages to another span, or to the kernel
     bool has_anonymous_shadow; // surely so: see shadow_relocate()
     bool is_exposed;           // see exposure.h
     uint64_t inherited_size;   // of the exposed pages that a large span starts with, which earlier spans had
     uint64_t busy_size;        // of a large span, what it adds to the bytes that are not idle
-    uint64_t looked_at;        // the last round of tidying that did so
+    uint64_t looked_at;        // the last round of purging that looked at its slots
     uint32_t *doubts;          // see shadow_sweep.c; may be NULL
     struct heap_arena *arena;  // whose lock guards it
     struct span *previous, *next;
@@ -46,7 +46,7 @@ struct span {
 };
 
 // Both return NULL if there is no memory. All shadow in a span that is not fresh is SHADOW_NO_ACCESS.
-// A slab's blocks cost all their shadow even if they are barely used. So a program that hoards blocks over
+// A slab's blocks cost all their shadow even if they are barely used. So a program that keeps many blocks over
 // SMALLEST_LONE_SLOT is refused more slabs for them, until it frees one that it has used.
 struct span *span_take_slab(uint64_t slot_size);
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow);
@@ -57,7 +57,7 @@ void span_offer_pages(struct span *span);
 void span_give_back(struct span *span);
 
 // From the service thread, now and then.
-void span_tidy(void);
+void span_purge(void);
 
 bool span_has_been_huge(void);
 // These two are lean.

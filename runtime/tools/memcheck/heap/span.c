@@ -1,5 +1,5 @@
 // Gets spans from the address space and keeps unused ones for a while, because fresh pages are slow to touch.
-#include "runtime/tools/memcheck/span.h"
+#include "runtime/tools/memcheck/heap/span.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 
 #include "runtime/services/shadow/shadow.h"
-#include "runtime/tools/memcheck/exposure.h"
-#include "runtime/tools/memcheck/span_index.h"
+#include "runtime/tools/memcheck/heap/exposure.h"
+#include "runtime/tools/memcheck/heap/span_index.h"
 
 enum {
     CHUNK_SIZE = 4 << 20, // slabs are cut from these
@@ -19,13 +19,13 @@ enum {
     FIRST_IDLE_ALLOWANCE = 2 << 20,
     IDLE_BEYOND_PEAK = 12 << 20,
     REMEMBERED_SIZES = 256,
-    HOARD_BYTES = 12 << 20,
+    MOST_LONE_SLAB_BYTES = 12 << 20,
 };
 
 static struct slab_pool {
     uint64_t slab_size, largest_slot, most_slots;
     uint64_t chunk_next, chunk_end, slab_count;
-    struct span *empty, *hollow; // hollow slabs have no pages of shadow, and none of data unless exposed
+    struct span *empty, *decommitted; // decommitted slabs have no pages of shadow, and none of data unless exposed
     uint64_t empty_bytes, chunk_exposed_size;
 } pools[] = {
     {.slab_size = SMALLEST_SLAB, .largest_slot = 8 << 10, .most_slots = SMALLEST_SLAB / SMALLEST_SLOT},
@@ -34,7 +34,7 @@ static struct slab_pool {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool has_been_huge;
-static uint64_t hoard_bytes; // in slabs whose blocks could have spans of their own
+static uint64_t lone_slab_bytes; // in slabs whose blocks could have spans of their own
 static bool reuses_lone_slots;
 static struct span *spare_records; // of large spans
 
@@ -48,7 +48,7 @@ static struct span_list {
 // idle and busy large spans together stay near the most that were ever busy.
 static _Atomic uint64_t busy_bytes, most_busy_bytes;
 static _Atomic uint64_t idle_allowance = FIRST_IDLE_ALLOWANCE;
-static uint64_t shed_sizes[REMEMBERED_SIZES], shed_count;
+static uint64_t purged_sizes[REMEMBERED_SIZES], purged_count;
 
 // A slab's record has room for the smallest slots. In pages that nothing has used before, the rest costs no memory.
 static void *take_untouched(uint64_t size)
@@ -104,7 +104,7 @@ static void release_large(struct span *span)
 {
     span_index_set(span->start, span->size, 0);
     shadow_memory_unmapped(span->start, span->size);
-    release_pages(span->start, span->size, span->is_hollow ? 0 : span_exposed_size(span));
+    release_pages(span->start, span->size, span->is_decommitted ? 0 : span_exposed_size(span));
     span->next = spare_records;
     spare_records = span;
 }
@@ -124,18 +124,18 @@ static bool has_too_much_idle(void)
     return kept_large.bytes + offering.bytes > min_u64(idle_allowance, room_below_peak());
 }
 
-static void shed_idle_pages(void)
+static void purge_idle_pages(void)
 {
     while (has_too_much_idle()) {
         bool is_unused = kept_large.spans.count;
         struct span *span = take_out(is_unused ? &kept_large : &offering, 0);
-        shed_sizes[shed_count++ % REMEMBERED_SIZES] = span->size;
+        purged_sizes[purged_count++ % REMEMBERED_SIZES] = span->size;
         if (is_unused) {
             release_large(span);
         } else {
             madvise((void *)span->start, span->size, MADV_DONTNEED);
             shadow_memory_unmapped(span->start, span->size);
-            span->is_hollow = true;
+            span->is_decommitted = true;
         }
     }
 }
@@ -148,30 +148,30 @@ static bool fits(uint64_t span_size, uint64_t size)
 
 static void learn_from_miss(uint64_t size)
 {
-    for (uint64_t *shed = shed_sizes; shed < shed_sizes + REMEMBERED_SIZES; shed++) {
-        if (fits(*shed, size)) {
-            idle_allowance += *shed / 2;
-            *shed = 0;
+    for (uint64_t *purged = purged_sizes; purged < purged_sizes + REMEMBERED_SIZES; purged++) {
+        if (fits(*purged, size)) {
+            idle_allowance += *purged / 2;
+            *purged = 0;
             return;
         }
     }
 }
 
-// A program also grows by touching what it allocated earlier, when nothing else would shed.
-void span_tidy(void)
+// A program also grows by touching what it allocated earlier, when nothing else would purge.
+void span_purge(void)
 {
     static bool had_too_much;
     if (had_too_much && has_too_much_idle()) {
         world_stop();
         pthread_mutex_lock(&lock);
-        shed_idle_pages();
+        purge_idle_pages();
         pthread_mutex_unlock(&lock);
         world_resume();
     }
     had_too_much = has_too_much_idle();
 }
 
-static void hollow_out(struct slab_pool *pool)
+static void decommit_slab(struct slab_pool *pool)
 {
     struct span *span = pool->empty;
     pool->empty = span->next;
@@ -179,8 +179,8 @@ static void hollow_out(struct slab_pool *pool)
     if (!span_exposed_size(span))
         madvise((void *)span->start, span->size, MADV_DONTNEED);
     shadow_reset(span->start, span->size, SHADOW_NO_ACCESS);
-    span->next = pool->hollow;
-    pool->hollow = span;
+    span->next = pool->decommitted;
+    pool->decommitted = span;
 }
 
 // Exposed pages cost memory whether they are used or not, so they come first. A chunk of slabs lasts for ever, and
@@ -196,10 +196,10 @@ static uint64_t find_pages(uint64_t size, bool is_chunk, uint64_t *exposed_size)
 static uint64_t map_memory(uint64_t size, uint8_t shadow, bool is_chunk, uint64_t *exposed_size)
 {
     // Spans that are of no use to this request make way for it.
-    shed_idle_pages();
+    purge_idle_pages();
     for (struct slab_pool *pool = pools; pool < pools + COUNT_OF(pools); pool++)
         for (uint64_t freed = 0; freed < size && pool->empty_bytes > CHUNK_SIZE / 2; freed += pool->slab_size)
-            hollow_out(pool);
+            decommit_slab(pool);
     for (;;) {
         uint64_t start = find_pages(size, is_chunk, exposed_size);
         if (start && shadow_map(start, size, shadow))
@@ -234,8 +234,8 @@ static struct span *take_from_pool(struct slab_pool *pool)
         pool->empty_bytes -= span->size;
         return span;
     }
-    if ((span = pool->hollow)) {
-        pool->hollow = span->next;
+    if ((span = pool->decommitted)) {
+        pool->decommitted = span->next;
         return span;
     }
     if (pool->chunk_next == pool->chunk_end) {
@@ -259,10 +259,10 @@ struct span *span_take_slab(uint64_t slot_size)
     pthread_mutex_lock(&lock);
     struct slab_pool *pool = pool_for(slot_size);
     bool could_be_lone = slot_size > SMALLEST_LONE_SLOT;
-    bool is_refused = could_be_lone && hoard_bytes >= HOARD_BYTES && !pool->empty && !reuses_lone_slots;
+    bool is_refused = could_be_lone && lone_slab_bytes >= MOST_LONE_SLAB_BYTES && !pool->empty && !reuses_lone_slots;
     struct span *span = is_refused ? NULL : take_from_pool(pool);
     if (span && could_be_lone)
-        hoard_bytes += span->size;
+        lone_slab_bytes += span->size;
     pthread_mutex_unlock(&lock);
     if (span) {
         span->slot_size = slot_size;
@@ -309,13 +309,13 @@ static struct span *move_pages(struct span *giver, uint64_t size)
     if (!start)
         return NULL;
     void *from = (void *)giver->start;
-    giver->is_hollow = mremap(from, giver->size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
+    giver->is_decommitted = mremap(from, giver->size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != MAP_FAILED;
     // A program that reads the freed block goes on, after its finding.
-    if (giver->is_hollow &&
+    if (giver->is_decommitted &&
         mmap(from, giver->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != from)
         fatal("cannot map %lu bytes of heap again: %m", giver->size);
     bool is_anonymous = giver->has_anonymous_shadow;
-    if (!giver->is_hollow || !shadow_relocate(start, size, giver->start, giver->size, &is_anonymous)) {
+    if (!giver->is_decommitted || !shadow_relocate(start, size, giver->start, giver->size, &is_anonymous)) {
         space_release(start, size);
         return NULL;
     }
@@ -355,7 +355,7 @@ static struct span *take_nearest_pages(uint64_t size)
     struct span *giver = take_out(home, index), *span = move_pages(giver, size);
     if (home == &kept_large)
         release_large(giver);
-    shed_idle_pages();
+    purge_idle_pages();
     return span;
 }
 
@@ -416,10 +416,10 @@ static void keep_large(struct span *span)
     count_as_idle(span);
     free(span->doubts);
     span->doubts = NULL;
-    for (size_t i = 0; !span->is_hollow && i < offering.spans.count; i++)
+    for (size_t i = 0; !span->is_decommitted && i < offering.spans.count; i++)
         if (offering.spans.items[i] == span)
             take_out(&offering, i);
-    if (span->is_hollow || span->size > LARGEST_KEPT_SPAN) {
+    if (span->is_decommitted || span->size > LARGEST_KEPT_SPAN) {
         release_large(span);
         return;
     }
@@ -432,12 +432,12 @@ static void keep_slab(struct span *span)
 {
     struct slab_pool *pool = pool_for(span->slot_size);
     if (span->slot_size > SMALLEST_LONE_SLOT)
-        hoard_bytes -= span->size;
+        lone_slab_bytes -= span->size;
     span->next = pool->empty;
     pool->empty = span;
     pool->empty_bytes += span->size;
     if (pool->empty_bytes > KEPT_BYTES)
-        hollow_out(pool);
+        decommit_slab(pool);
 }
 
 void span_give_back(struct span *span)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/core/space.h"
-#include "runtime/tools/memcheck/exposure.h"
+#include "runtime/tools/memcheck/heap/exposure.h"
 
 struct page_run {
     uint64_t start, size;

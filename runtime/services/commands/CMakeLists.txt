@@ -1,0 +1,1 @@
+runtime_part(commands SOURCES words.c)

@@ -1,0 +1,1 @@
+runtime_part(doorbell SOURCES doorbell.c)

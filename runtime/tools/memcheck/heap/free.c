@@ -1,0 +1,69 @@
+// Frees blocks into quarantine.
+#include <sys/mman.h>
+
+#include "runtime/tools/memcheck/heap/block_shadow.h"
+#include "runtime/tools/memcheck/heap/exposure.h"
+#include "runtime/tools/memcheck/heap/quarantine.h"
+
+static __attribute__((noinline)) void retire_large(struct span *span, uint64_t start, uint64_t size)
+{
+    enum { SAMPLES = 32 };
+    unsigned written = 0;
+    bool may_remap = size >= (span->is_fresh ? SMALLEST_LONE_SLOT : SMALLEST_REMAPPED);
+    for (uint64_t i = 0; i < SAMPLES && may_remap; i++)
+        written += *shadow_of(start + size / SAMPLES * i) != SHADOW_UNDEFINED;
+    span->was_mostly_unused = may_remap && written <= SAMPLES / 16;
+    span->has_anonymous_shadow &= !span->was_mostly_unused;
+    if (span->was_mostly_unused)
+        shadow_reset(start, size, SHADOW_NO_ACCESS);
+    else
+        set_large_shadow(start, size, SHADOW_NO_ACCESS, false);
+    uint64_t exposed_size = span_exposed_size(span);
+    if (span->size > LARGEST_KEPT_SPAN)
+        madvise((void *)(span->start + exposed_size), span->size - exposed_size, MADV_DONTNEED);
+}
+
+bool heap_free(uint64_t start, stack_id stack)
+{
+    struct slot_place place;
+    if (!find_live(start, &place))
+        return false;
+    struct span *span = place.span;
+    const struct slot *slot = place.slot;
+    if (UNLIKELY(span->is_large))
+        retire_large(span, start, slot->size);
+    struct heap_arena *arena = span->arena;
+    quick_lock(&arena->lock);
+    bool is_live = slot->state == SLOT_LIVE; // another thread may be freeing it too
+    if (is_live) {
+        if (LIKELY(!span->is_large))
+            set_small_shadow(start, slot->size, SHADOW_NO_ACCESS);
+        else if (!span->was_mostly_unused && span->size <= LARGEST_KEPT_SPAN)
+            span_offer_pages(span);
+        count_free(arena, slot);
+        if (is_queue_full(arena))
+            quarantine_grow(arena);
+        quarantine(arena, place, stack, true);
+    }
+    quick_unlock(&arena->lock);
+    return is_live;
+}
+
+bool heap_try_free(uint64_t start, stack_id stack, enum family family)
+{
+    struct slot_place place;
+    if (UNLIKELY(!find_live(start, &place) || place.span->is_large || (place.slot->family ^ family) & FAMILY_KIND))
+        return false;
+    struct heap_arena *arena = place.span->arena;
+    if (UNLIKELY(!quick_try_lock(&arena->lock)))
+        return false;
+    // An arena that is overfull now has been left for heap_free() to trim.
+    bool is_usual = place.slot->state == SLOT_LIVE && !is_queue_full(arena) && !is_overfull(arena);
+    if (LIKELY(is_usual)) {
+        set_small_shadow(start, place.slot->size, SHADOW_NO_ACCESS);
+        count_free(arena, place.slot);
+        quarantine(arena, place, stack, false);
+    }
+    quick_unlock(&arena->lock);
+    return is_usual;
+}
