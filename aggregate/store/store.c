@@ -429,13 +429,6 @@ void store_read_block(struct store *store, const char *path, struct block block,
         memset(values, 0, block.size[0] * max_u64(block.size[1], 1) * max_u64(block.size[2], 1) * sizeof *values);
 }
 
-size_t store_length(struct store *store, const char *path)
-{
-    hsize_t shape[MAX_AXES] = {0};
-    store_read_shape(store, open_array(store, path), shape);
-    return store->failed ? 0 : shape[0];
-}
-
 size_t store_group_size(struct store *store, const char *group)
 {
     H5G_info_t info = {0};

@@ -63,8 +63,6 @@ void store_make_array(struct store *store, const char *path, int axes, const siz
 // Values start at the corner of a chunk, and no chunk is written twice.
 void store_write_block(struct store *store, const char *path, struct block block, const uint64_t *values);
 void store_read_block(struct store *store, const char *path, struct block block, uint64_t *values);
-// The size of the first axis.
-size_t store_length(struct store *store, const char *path);
 
 // "group/name", valid until the store is closed.
 const char *store_path(struct store *store, const char *group, const char *name);
