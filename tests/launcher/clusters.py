@@ -39,6 +39,8 @@ class ClusterCase(Case):
 
 
 class Slurm(ClusterCase):
+    ctest = {"COST": 200}  # the longest, and it mostly waits for the scheduler, so it starts first
+
     @classmethod
     def setUpClass(cls):
         require("slurmctld", "slurmd", "munged", "ip", "gdb")
@@ -153,6 +155,8 @@ class Slurm(ClusterCase):
 
 
 class TwoHosts(ClusterCase):
+    mostly_waits = True
+
     def setUp(self):
         require("ip", "gdb")
         require_namespaces()
