@@ -5,20 +5,16 @@
 #include <string.h>
 
 #include "common/base.h"
+#include "common/compare.h"
 
 #define HIDDEN "MPIGRIND_HIDDEN_"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static bool needs_hiding(const char *entry)
 {
     // libdw would ask a debuginfod server from inside every rank.
     static const char *const prefixes[] = {"LD_", "GLIBC_TUNABLES=", "MALLOC_", "DEBUGINFOD_", HIDDEN};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(entry, prefixes[i]))
+        if (has_prefix(entry, prefixes[i]))
             return true;
     return false;
 }
@@ -43,5 +39,5 @@ void environment_free(char **environment)
 
 const char *environment_restore(const char *entry)
 {
-    return starts_with(entry, HIDDEN) ? entry + strlen(HIDDEN) : entry;
+    return has_prefix(entry, HIDDEN) ? entry + strlen(HIDDEN) : entry;
 }

@@ -2,6 +2,7 @@
 // which its versions and ours differ are matched loosely.
 #include <string.h>
 
+#include "common/compare.h"
 #include "suppressions/types.h"
 
 // Only * and ? are special, unlike in fnmatch(): names of operators and parameters hold brackets.
@@ -94,7 +95,7 @@ static bool stack_matches(const struct suppression *entry, const struct suppress
 static void simplify_parameter(const char *parameter, char *simple, size_t size)
 {
     static const char prefix[] = "socketcall.";
-    if (!strncmp(parameter, prefix, strlen(prefix)))
+    if (has_prefix(parameter, prefix))
         parameter += strlen(prefix);
     size_t length = 0;
     while (*parameter && length + 1 < size) {

@@ -2,13 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compare.h"
 #include "common/formats/line_reader.h"
 #include "suppressions/types.h"
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
 
 static bool is_number(const char *text)
 {
@@ -26,7 +22,7 @@ static const char *const location_prefixes[] = {
 static bool is_location(const char *line)
 {
     for (size_t i = 0; i < COUNT_OF(location_prefixes); i++)
-        if (starts_with(line, location_prefixes[i]))
+        if (has_prefix(line, location_prefixes[i]))
             return true;
     return !strcmp(line, "...");
 }
@@ -36,7 +32,7 @@ static char *add_location(struct line_reader *reader, struct suppression *entry,
     if (!is_location(line))
         return line_reader_error(reader, "expected 'fun:', 'obj:', 'src:', '...' or '}', not '%s'", line);
     struct suppression_location location = {.kind = LOCATION_FUNCTION};
-    while (location.kind != LOCATION_ANY_FRAMES && !starts_with(line, location_prefixes[location.kind]))
+    while (location.kind != LOCATION_ANY_FRAMES && !has_prefix(line, location_prefixes[location.kind]))
         location.kind++;
     if (location.kind != LOCATION_ANY_FRAMES) {
         char *pattern = trim_blanks(strchr(line, ':') + 1);
@@ -77,7 +73,7 @@ static bool set_type(struct suppression *entry, const char *name, enum type_shap
 {
     for (size_t i = 0; i < COUNT_OF(suppression_types); i++) {
         const struct suppression_type *type = &suppression_types[i];
-        if (!starts_with(name, type->name))
+        if (!has_prefix(name, type->name))
             continue;
         const char *rest = name + strlen(type->name);
         if (type->shape == TYPE_SIZED ? is_number(rest) || !strcmp(rest, "*") : !*rest) {
@@ -113,7 +109,7 @@ static char *add_body_line(struct line_reader *reader, struct suppression *entry
         entry->parameter = xstrdup(line);
         return NULL;
     }
-    if (shape == TYPE_WITH_LEAK_KINDS && !entry->locations.count && starts_with(line, LEAK_KINDS_PREFIX))
+    if (shape == TYPE_WITH_LEAK_KINDS && !entry->locations.count && has_prefix(line, LEAK_KINDS_PREFIX))
         return set_leak_kinds(reader, entry, line + strlen(LEAK_KINDS_PREFIX));
     return add_location(reader, entry, line);
 }
@@ -138,7 +134,7 @@ static char *read_entry(struct line_reader *reader, struct suppression *entry)
 
     line = line_reader_next(reader);
     char *colon = line ? strchr(line, ':') : NULL;
-    if (!colon || is_location(line) || starts_with(line, LEAK_KINDS_PREFIX))
+    if (!colon || is_location(line) || has_prefix(line, LEAK_KINDS_PREFIX))
         return line_reader_error(reader, "expected a tool and a type, such as 'Memcheck:Leak', under the name '%s'",
                                  entry->name);
     *colon = 0;

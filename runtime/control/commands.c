@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compare.h"
 #include "common/run_directory/requests.h"
 #include "common/text.h"
 #include "runtime/control/internal.h"
@@ -105,7 +106,7 @@ static char *serve_gdb(const char *name, bool attaches)
 
 char *command_run(const char *name)
 {
-    bool attaches = !strncmp(name, LIVE_ATTACH, strlen(LIVE_ATTACH));
+    bool attaches = has_prefix(name, LIVE_ATTACH);
     if (attaches || !strcmp(name, LIVE_PROGRAM))
         return serve_gdb(name, attaches);
     const char *lacking = NULL;

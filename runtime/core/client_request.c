@@ -1,6 +1,7 @@
 // Valgrind's client requests: answers those about the runtime itself, and offers the rest to the tools.
 #include <string.h>
 
+#include "common/compare.h"
 #include "runtime/core/code_changes.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
@@ -21,9 +22,9 @@ static bool is_system_library(const struct module *module)
     if (!module || module->is_executable)
         return false;
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (!strncmp(module->path, folders[i], strlen(folders[i])))
+        if (has_prefix(module->path, folders[i]))
             return true;
-    return !strncmp(module->soname, "libhwloc", strlen("libhwloc"));
+    return has_prefix(module->soname, "libhwloc");
 }
 
 // The function gets the thread's number first, and ignores the arguments that it does not take.

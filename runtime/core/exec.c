@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/compare.h"
 #include "common/environment.h"
 #include "runtime/core/port.h"
 #include "runtime/core/signals.h"
@@ -75,7 +76,7 @@ static bool is_per_exec_option(const char *word)
 {
     static const char *const names[] = {"--first-pid=", "--exec-path=", "--output-state="};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strncmp(word, names[i], strlen(names[i])))
+        if (has_prefix(word, names[i]))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "common/compare.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/port.h"
 #include "runtime/core/tool.h"
@@ -198,8 +199,7 @@ static void name_ifunc(const struct symbol *symbol, void *context)
 
 void hooks_name_ifuncs(const struct module *module)
 {
-    bool is_libc = !strncmp(module->soname, "libc.so", strlen("libc.so")) ||
-                   !strncmp(module->soname, "libm.so", strlen("libm.so"));
+    bool is_libc = has_prefix(module->soname, "libc.so") || has_prefix(module->soname, "libm.so");
     if (probes.calls && is_libc)
         module_visit_symbols(module, name_ifunc, NULL);
 }

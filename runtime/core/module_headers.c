@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "arch_types.h"
+#include "common/compare.h"
 #include "runtime/core/module_list.h"
 #include "runtime/core/port.h"
 #include "runtime/core/process.h"
@@ -138,8 +139,7 @@ bool module_read_headers(struct module *module)
     }
     read_sections(module, header);
     // The dynamic loader can also be run as a program.
-    if (!strncmp(module->soname, "ld-linux", strlen("ld-linux")) ||
-        !strncmp(module->soname, "ld64.so", strlen("ld64.so")))
+    if (has_prefix(module->soname, "ld-linux") || has_prefix(module->soname, "ld64.so"))
         module->role = ROLE_LOADER;
     return module->start < module->end;
 }

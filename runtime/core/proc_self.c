@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/compare.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/system_calls.h"
 
@@ -31,7 +32,7 @@ static const char *own_entry(const char *path)
     snprintf(own, sizeof own, "/proc/%d/", getpid());
     const char *const spellings[] = {"/proc/self/", "/proc/thread-self/", own};
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (!strncmp(path, spellings[i], strlen(spellings[i])))
+        if (has_prefix(path, spellings[i]))
             return path + strlen(spellings[i]);
     return "";
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/compare.h"
 #include "common/text.h"
 #include "runtime/debugger/internal.h"
 
@@ -29,7 +30,7 @@ static void succeed_with(struct packet *packet, const void *bytes, size_t size)
 
 static bool is_proc_file(const char *path, const char *name)
 {
-    return !strncmp(path, "/proc/", strlen("/proc/")) && !strcmp(strrchr(path, '/') + 1, name);
+    return has_prefix(path, "/proc/") && !strcmp(strrchr(path, '/') + 1, name);
 }
 
 // GDB falls back on maps where there is no smaps.

@@ -1,6 +1,8 @@
 // See packet.h. The pipe has a check of its own, so checksums and acknowledgements that come in need no look.
 #include "runtime/debugger/packet.h"
 
+#include "common/compare.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +55,7 @@ void packet_frame(FILE *stream, const char *bytes, size_t size)
 
 bool packet_take(struct packet *packet, const char *word)
 {
-    bool is_there = !strncmp(packet->next, word, strlen(word));
+    bool is_there = has_prefix(packet->next, word);
     packet->next += is_there ? strlen(word) : 0;
     return is_there;
 }

@@ -175,7 +175,7 @@ class NoLoss(VerdictCase):
 class OtherUsers(VerdictCase):
     def plant(self, name, make):
         if os.geteuid():
-            raise unittest.SkipTest("giving a file to another user needs root")
+            self.skipTest("giving a file to another user needs root")
         make(self.folder / name)
         os.chown(self.folder / name, 61002, 61002, follow_symlinks=False)
 

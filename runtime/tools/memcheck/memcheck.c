@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compare.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/definedness/definedness.h"
@@ -134,7 +135,7 @@ static void module_loaded(struct module *module)
     static bool has_libc;
     operators_module_loaded(module);
     hook_network_library(module);
-    bool is_libc = !strncmp(module->soname, "libc.so", strlen("libc.so"));
+    bool is_libc = has_prefix(module->soname, "libc.so");
     unwinding_module_loaded(module, is_libc || (module->is_static && module->is_executable));
     if (is_libc) {
         has_libc = true;

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "common/compare.h"
 #include "common/containers/map.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
@@ -74,8 +75,7 @@ unsigned operators_family_of_symbol(const char *name)
 
 static bool is_standard(const struct module *module)
 {
-    return !strncmp(module->soname, "libstdc++", strlen("libstdc++")) ||
-           !strncmp(module->soname, "libc++", strlen("libc++"));
+    return has_prefix(module->soname, "libstdc++") || has_prefix(module->soname, "libc++");
 }
 
 // The names of the C++ library's own types are constants only where it is linked in.
@@ -140,7 +140,7 @@ static bool may_mislead(stack_id stack, unsigned family)
         if (!module)
             continue;
         // No operator reaches its helper by way of libc or main, and the code beyond has no debug information.
-        if (level > 1 && !strncmp(module->soname, "libc.so", strlen("libc.so")))
+        if (level > 1 && has_prefix(module->soname, "libc.so"))
             break;
         bool is_suspect = level == 1 || map_get(&defined_families, module->id);
         if (is_suspect && unseen_families(module, code_ref_offset(frames[level])) & misleading) {

@@ -4,6 +4,7 @@
 // by delete. Such an operator shows itself earlier, when its delete[] returns without having called free.
 #include <string.h>
 
+#include "common/compare.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 
@@ -68,7 +69,7 @@ static bool is_called_by_libc(struct thread *thread)
 {
     thread_need_libc(thread);
     const struct module *module = module_at(call_stack_function(thread, 1));
-    return module && (module->role == ROLE_LOADER || !strncmp(module->soname, "libc.so", strlen("libc.so")));
+    return module && (module->role == ROLE_LOADER || has_prefix(module->soname, "libc.so"));
 }
 
 // An operator may keep a header ahead of what it hands out.
