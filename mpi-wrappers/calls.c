@@ -18,14 +18,42 @@ static intptr_t callback_trampoline(intptr_t a, intptr_t b, intptr_t c, intptr_t
     return result;
 }
 
+// clang-format off
+#define CLASS(name) {MPI_ERR_##name, "MPI_ERR_" #name}
+static const struct error_class error_classes[] = {
+    CLASS(BUFFER), CLASS(COUNT), CLASS(TYPE), CLASS(TAG), CLASS(COMM), CLASS(RANK), CLASS(REQUEST), CLASS(ROOT),
+    CLASS(GROUP), CLASS(OP), CLASS(TOPOLOGY), CLASS(DIMS), CLASS(ARG), CLASS(UNKNOWN), CLASS(TRUNCATE), CLASS(OTHER),
+    CLASS(INTERN), CLASS(IN_STATUS), CLASS(PENDING), CLASS(KEYVAL), CLASS(NO_MEM), CLASS(BASE), CLASS(INFO),
+    CLASS(INFO_KEY), CLASS(INFO_VALUE), CLASS(INFO_NOKEY), CLASS(SPAWN), CLASS(PORT), CLASS(SERVICE), CLASS(NAME),
+    CLASS(WIN), CLASS(SIZE), CLASS(DISP), CLASS(LOCKTYPE), CLASS(ASSERT), CLASS(RMA_CONFLICT), CLASS(RMA_SYNC),
+    CLASS(RMA_RANGE), CLASS(RMA_ATTACH), CLASS(RMA_SHARED), CLASS(RMA_FLAVOR), CLASS(FILE), CLASS(NOT_SAME),
+    CLASS(AMODE), CLASS(UNSUPPORTED_DATAREP), CLASS(UNSUPPORTED_OPERATION), CLASS(NO_SUCH_FILE), CLASS(FILE_EXISTS),
+    CLASS(BAD_FILE), CLASS(ACCESS), CLASS(NO_SPACE), CLASS(QUOTA), CLASS(READ_ONLY), CLASS(FILE_IN_USE),
+    CLASS(DUP_DATAREP), CLASS(CONVERSION), CLASS(IO), {0, NULL},
+};
+// clang-format on
+
 struct mpi_wrappers mpigrind_wrappers = {
     .protocol = WRAPPER_PROTOCOL,
     .functions = wrapped_functions,
     .callback_trampoline = (const void *)callback_trampoline,
+    .error_classes = error_classes,
     .constants = {.in_place = HANDLE_VALUE(MPI_IN_PLACE),
                   .request_null = HANDLE_VALUE(MPI_REQUEST_NULL),
                   .message_no_proc = HANDLE_VALUE(MPI_MESSAGE_NO_PROC),
                   .no_op = HANDLE_VALUE(MPI_NO_OP),
+                  .replace = HANDLE_VALUE(MPI_REPLACE),
+                  .null_handles = {[HANDLE_REQUEST] = HANDLE_VALUE(MPI_REQUEST_NULL),
+                                   [HANDLE_DATATYPE] = HANDLE_VALUE(MPI_DATATYPE_NULL),
+                                   [HANDLE_COMM] = HANDLE_VALUE(MPI_COMM_NULL),
+                                   [HANDLE_GROUP] = HANDLE_VALUE(MPI_GROUP_NULL),
+                                   [HANDLE_OP] = HANDLE_VALUE(MPI_OP_NULL),
+                                   [HANDLE_INFO] = HANDLE_VALUE(MPI_INFO_NULL),
+                                   [HANDLE_WIN] = HANDLE_VALUE(MPI_WIN_NULL),
+                                   [HANDLE_FILE] = HANDLE_VALUE(MPI_FILE_NULL)},
+                  .mode_noprecede = MPI_MODE_NOPRECEDE,
+                  .mode_nosucceed = MPI_MODE_NOSUCCEED,
+                  .status_error_offset = offsetof(MPI_Status, MPI_ERROR),
                   .proc_null = MPI_PROC_NULL,
                   .any_source = MPI_ANY_SOURCE,
                   .any_tag = MPI_ANY_TAG,
@@ -99,18 +127,8 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
 
 static bool stands_for_nothing(enum handle_kind kind, int64_t handle)
 {
-    switch (kind) {
-    case HANDLE_DATATYPE:
-        return handle == HANDLE_VALUE(MPI_DATATYPE_NULL);
-    case HANDLE_COMM:
-        return handle == HANDLE_VALUE(MPI_COMM_NULL);
-    case HANDLE_GROUP:
-        return handle == HANDLE_VALUE(MPI_GROUP_NULL) || handle == HANDLE_VALUE(MPI_GROUP_EMPTY);
-    case HANDLE_INFO:
-        return handle == HANDLE_VALUE(MPI_INFO_NULL);
-    default:
-        return false;
-    }
+    return handle == mpigrind_wrappers.constants.null_handles[kind] ||
+           (kind == HANDLE_GROUP && handle == HANDLE_VALUE(MPI_GROUP_EMPTY));
 }
 
 static void report_new_handle(const struct mpi_call *call, enum mpi_role role)

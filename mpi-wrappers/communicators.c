@@ -101,9 +101,21 @@ void comm_describe(MPI_Comm comm)
     scratch_free(world_ranks);
 }
 
-static void report_world(bool has_concurrent_calls, bool is_spawned)
+static enum thread_level thread_level_of(int level)
 {
-    struct world_facts facts = {.has_concurrent_calls = has_concurrent_calls, .is_spawned = is_spawned};
+    if (level == MPI_THREAD_SINGLE)
+        return LEVEL_SINGLE;
+    if (level == MPI_THREAD_FUNNELED)
+        return LEVEL_FUNNELED;
+    return level == MPI_THREAD_SERIALIZED ? LEVEL_SERIALIZED : LEVEL_MULTIPLE;
+}
+
+static void report_world(int level, bool is_spawned, int greatest_tag)
+{
+    struct world_facts facts = {.greatest_tag = greatest_tag,
+                                .thread_level = thread_level_of(level),
+                                .has_concurrent_calls = level == MPI_THREAD_MULTIPLE,
+                                .is_spawned = is_spawned};
     has_world_group = true;
     PMPI_Group_rank(world_group, &facts.rank);
     PMPI_Group_size(world_group, &facts.size);
@@ -112,13 +124,14 @@ static void report_world(bool has_concurrent_calls, bool is_spawned)
 
 void world_join(void)
 {
-    int level = MPI_THREAD_MULTIPLE;
+    int level = MPI_THREAD_MULTIPLE, *greatest_tag = NULL, has_greatest_tag = 0;
     MPI_Comm parent = MPI_COMM_NULL;
     PMPI_Query_thread(&level);
     PMPI_Comm_get_parent(&parent);
+    PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &greatest_tag, &has_greatest_tag);
     if (__atomic_fetch_add(&openings, 1, __ATOMIC_RELAXED) == 0)
         PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
-    report_world(level == MPI_THREAD_MULTIPLE, parent != MPI_COMM_NULL);
+    report_world(level, parent != MPI_COMM_NULL, has_greatest_tag ? *greatest_tag : 0);
     comm_describe(MPI_COMM_WORLD);
     comm_describe(MPI_COMM_SELF);
 }
@@ -132,7 +145,7 @@ void session_join(const void *session)
 #ifdef MPI_SESSION_NULL
     if (__atomic_fetch_add(&openings, 1, __ATOMIC_RELAXED) == 0 &&
         PMPI_Group_from_session_pset(*(const MPI_Session *)session, "mpi://WORLD", &world_group) == MPI_SUCCESS)
-        report_world(true, false);
+        report_world(MPI_THREAD_MULTIPLE, false, 0);
 #else
     (void)session;
 #endif

@@ -24,7 +24,14 @@
     KIND(MPI_PENDING_ACCESS, "MpiPendingAccess")                                                                       \
     KIND(MPI_BUFFER_OVERLAP, "MpiBufferOverlap")                                                                       \
     KIND(MPI_HANDLE_LEAK, "MpiHandleLeak")                                                                             \
-    KIND(MPI_DEADLOCK, "MpiDeadlock")
+    KIND(MPI_DEADLOCK, "MpiDeadlock")                                                                                  \
+    KIND(MPI_INVALID_ARGUMENT, "MpiInvalidArgument")                                                                   \
+    KIND(MPI_CALL_FAILED, "MpiCallFailed")                                                                             \
+    KIND(MPI_TYPE_MISMATCH, "MpiTypeMismatch")                                                                         \
+    KIND(MPI_COLLECTIVE_MISMATCH, "MpiCollectiveMismatch")                                                             \
+    KIND(MPI_RMA_EPOCH, "MpiRmaEpoch")                                                                                 \
+    KIND(MPI_LIFECYCLE, "MpiLifecycle")                                                                                \
+    KIND(MPI_THREAD_LEVEL, "MpiThreadLevel")
 
 #define FINDING_ENUMERATOR(suffix, name) FINDING_##suffix,
 enum finding_kind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT };

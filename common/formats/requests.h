@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 3 };
+enum { WRAPPER_PROTOCOL = 4 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -16,6 +16,7 @@ enum mpi_action {
     ACTION_SESSION_INIT,
     ACTION_SESSION_FINALIZE,
     ACTION_ABORT,
+    ACTION_RAISE,
     ACTION_PCONTROL,
     ACTION_MESSAGE,
     ACTION_PROBE,
@@ -35,11 +36,13 @@ enum mpi_action {
     ACTION_CONNECT,
     ACTION_START,
     ACTION_CANCEL,
+    ACTION_REQUEST_FREE,
     ACTION_COMPLETE_ALL,
     ACTION_COMPLETE_ANY,
     ACTION_COMPLETE_SOME,
     ACTION_PARTITION_READY,
     ACTION_PARTITION_ARRIVED,
+    ACTION_CONSTRUCT,
     ACTION_COMMIT,
     ACTION_CONTENTS,
     ACTION_PACK,
@@ -77,6 +80,10 @@ enum mpi_trait {
     TRAIT_SYNCHRONOUS = 1 << 10,
     TRAIT_MATCHES = 1 << 11,
     TRAIT_UNLISTED = 1 << 12,
+    TRAIT_ANYTIME = 1 << 13,
+    TRAIT_ANYTHREAD = 1 << 14,
+    TRAIT_LOCKS = 1 << 15,
+    TRAIT_UNLOCKS = 1 << 16,
 };
 
 // What an argument is. The roles of the two buffers are in the same order.
@@ -109,6 +116,7 @@ enum mpi_role {
     ARG_TARGETDISP,
     ARG_TARGETCOUNT,
     ARG_TARGETTYPE,
+    ARG_ASSERTION,
     ARG_BASE,
     ARG_NEWBASE,
     ARG_SIZE,
@@ -147,6 +155,9 @@ enum handle_kind {
     HANDLE_KIND_COUNT,
 };
 
+// An argument that is passed by value is one of these, or a handle of an enum handle_kind.
+enum { PARAMETER_NUMBER = HANDLE_KIND_COUNT, PARAMETER_POINTER };
+
 enum { MOST_ARGUMENTS = 13 };
 
 // One function of one library. Arguments are numbered from 1.
@@ -156,10 +167,14 @@ struct mpi_function {
     const void *wrapper;               // takes the same arguments; NULL if it needs none
     uint8_t action;                    // enum mpi_action
     uint8_t handle_kind;               // of ARG_NEW or ARG_FREE
-    uint16_t traits;                   // enum mpi_trait
+    uint32_t traits;                   // enum mpi_trait
+    uint16_t optional;                 // a bit for each argument that MPI may ignore, for a reason that no role gives
     uint16_t callbacks;                // a bit for each argument that is a function of the program
     uint8_t position[ARG_COUNT];       // the argument with that role, or 0
     uint8_t width[MOST_ARGUMENTS + 1]; // the size of what an argument points to
+    uint8_t type[MOST_ARGUMENTS + 1];  // PARAMETER_NUMBER, PARAMETER_POINTER or an enum handle_kind
+    uint8_t size[MOST_ARGUMENTS + 1];  // of the argument itself; 0 past the last
+    const char *parameters;            // their names in mpi.h, with a space after each
 };
 
 enum { ARRIVED_UNKNOWN = -1 };
@@ -208,17 +223,26 @@ static inline int64_t element_at(const void *array, unsigned width, uint64_t ind
 
 // The constants of one mpi.h.
 struct mpi_constants {
-    int64_t in_place, request_null, message_no_proc, no_op;
+    int64_t in_place, request_null, message_no_proc, no_op, replace;
+    int64_t null_handles[HANDLE_KIND_COUNT];
+    int mode_noprecede, mode_nosucceed;
+    int status_error_offset; // of MPI_ERROR in an MPI_Status
     int proc_null, any_source, any_tag, root;
     int order_c, distribute_block, distribute_cyclic, distribute_default;
+};
+
+struct error_class {
+    int value;
+    const char *name; // "MPI_ERR_RANK"
 };
 
 // The wrappers export one, as `mpigrind_wrappers`.
 struct mpi_wrappers {
     uint32_t protocol;
-    bool checks_memory;                   // set by the runtime
-    const struct mpi_function *functions; // ends with a NULL name
-    const void *callback_trampoline;      // see runtime_callback_address()
+    bool checks_memory;                      // set by the runtime
+    const struct mpi_function *functions;    // ends with a NULL name
+    const void *callback_trampoline;         // see runtime_callback_address()
+    const struct error_class *error_classes; // ends with a NULL name
     struct mpi_constants constants;
 };
 
@@ -228,9 +252,13 @@ struct mpi_wrappers {
 void runtime_call_begin(struct mpi_call *call);
 void runtime_call_end(const struct mpi_call *call);
 
+enum thread_level { LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZED, LEVEL_MULTIPLE };
+
 struct world_facts {
     int rank, size;
-    bool has_concurrent_calls; // MPI_THREAD_MULTIPLE
+    int greatest_tag;               // 0 if it is not known
+    enum thread_level thread_level; // as provided
+    bool has_concurrent_calls;      // MPI_THREAD_MULTIPLE
     bool is_spawned;
 };
 

@@ -38,6 +38,8 @@ void arch_emulate(struct thread *thread, unsigned length);
 // ---- The ABI
 
 uint64_t arch_argument(const struct thread *thread, unsigned index);
+// Where an argument that is not in a register lies, for a function that was entered with that stack pointer.
+uint64_t arch_argument_address(uint64_t stack_pointer, unsigned index);
 void arch_set_argument(struct thread *thread, unsigned index, uint64_t value);
 // At a function's entry.
 uint64_t arch_return_address(const struct thread *thread);

@@ -72,6 +72,39 @@ START_TEST(nested_vectors_walk_their_type_map_in_order)
 }
 END_TEST
 
+static bool covers_a_byte_twice(const struct layout *layout, uint64_t count)
+{
+    static struct bytes walked;
+    bool is_covered[MOST_BYTES] = {0};
+    walked.count = 0;
+    layout_walk(layout, MOST_BYTES / 2, count, list_run, &walked);
+    for (int64_t i = 0; i < walked.count; i++) {
+        if (is_covered[walked.offsets[i]])
+            return true;
+        is_covered[walked.offsets[i]] = true;
+    }
+    return false;
+}
+
+START_TEST(overlap_is_found_exactly_whatever_was_asked_before)
+{
+    uint64_t seed = _i;
+    for (int round = 0; round < 500; round++) {
+        struct layout *layout = basic(2);
+        for (int64_t depth = pick(&seed, 1, 2); depth > 0; depth--) {
+            int64_t numbers[3] = {pick(&seed, 1, 3), pick(&seed, 1, 2), pick(&seed, -40, 40)};
+            int64_t extent = pick(&seed, 0, 1) ? pick(&seed, -6, 6) : pick(&seed, -90, 90);
+            layout = make(SHAPE_HVECTOR, numbers[0] * numbers[1] * layout->size, extent, numbers, layout);
+        }
+        for (int question = 0; question < 4; question++) {
+            int64_t count = pick(&seed, 1, 12), offset;
+            ck_assert_int_eq(layout_overlaps_itself(layout, count, &offset), covers_a_byte_twice(layout, count));
+        }
+        layout_release(layout);
+    }
+}
+END_TEST
+
 START_TEST(a_huge_vector_is_one_part)
 {
     const int64_t count = 1LL << 36;
@@ -96,6 +129,7 @@ Suite *test_suite(void)
 {
     TCase *tests = tcase_create("layout");
     tcase_add_loop_test(tests, nested_vectors_walk_their_type_map_in_order, 0, 200);
+    tcase_add_loop_test(tests, overlap_is_found_exactly_whatever_was_asked_before, 0, 10);
     tcase_add_test(tests, a_huge_vector_is_one_part);
     tcase_add_test(tests, a_type_that_decodes_to_the_wrong_size_is_not_trusted);
     Suite *suite = suite_create("layout");

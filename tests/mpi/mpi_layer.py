@@ -71,7 +71,9 @@ class Tcp(MpiCase):
         # Over TCP, MPICH 4.0 hangs in MPI_Finalize natively too.
         ending = self.write("ending.c", "#include <mpi.h>\n"
                                         "int MPI_Finalize(void) { return MPI_Barrier(MPI_COMM_WORLD); }")
-        self.assert_quiet("mpich", ending, UCX_TLS="tcp,self", UCX_NET_DEVICES="lo", MPIR_CVAR_NOLOCAL=1)
+        known = self.write("ending.supp", "{\n no_finalize\n mpigrind:MpiLifecycle\n fun:MPI_Init\n}\n")
+        self.assert_quiet("mpich", ending, UCX_TLS="tcp,self", UCX_NET_DEVICES="lo", MPIR_CVAR_NOLOCAL=1,
+                          MPIGRIND_OPTS=f"--suppressions={known}")
 
 
 class Findings(MpiCase):

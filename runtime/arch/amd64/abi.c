@@ -13,7 +13,12 @@ uint64_t arch_argument(const struct thread *thread, unsigned index)
 {
     if (index < COUNT_OF(argument_registers))
         return thread->registers.gpr[argument_registers[index]];
-    return ((const uint64_t *)thread_stack_pointer(thread))[1 + index - COUNT_OF(argument_registers)];
+    return *(const uint64_t *)arch_argument_address(thread_stack_pointer(thread), index);
+}
+
+uint64_t arch_argument_address(uint64_t stack_pointer, unsigned index)
+{
+    return stack_pointer + sizeof(uint64_t) * (1 + index - COUNT_OF(argument_registers));
 }
 
 void arch_set_argument(struct thread *thread, unsigned index, uint64_t value)

@@ -10,7 +10,12 @@ uint64_t arch_argument(const struct thread *thread, unsigned index)
 {
     if (index < REGISTER_ARGUMENTS)
         return thread->registers.gpr[R3 + index];
-    return ((const uint64_t *)(thread_stack_pointer(thread) + PARAMETER_SAVE_AREA))[index];
+    return *(const uint64_t *)arch_argument_address(thread_stack_pointer(thread), index);
+}
+
+uint64_t arch_argument_address(uint64_t stack_pointer, unsigned index)
+{
+    return stack_pointer + PARAMETER_SAVE_AREA + sizeof(uint64_t) * index;
 }
 
 void arch_set_argument(struct thread *thread, unsigned index, uint64_t value)

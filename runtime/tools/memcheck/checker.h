@@ -31,8 +31,6 @@ void print_origin(const uint64_t request[6]);
 void report_at_address(struct thread *thread, struct finding finding, uint64_t address, origin_id origin);
 // Reports the undefined bits that `mask` selects in a hooked function's argument, as an address or a condition.
 void report_undefined_argument(struct thread *thread, uint64_t pc, unsigned index, uint64_t mask, bool is_address);
-// The undefined bits of a hooked function's argument.
-uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, origin_id *origin);
 void report_invalid_jump(struct thread *thread);
 void report_fatal_access(struct thread *thread, uint64_t fault_address);
 // Turns the reports of invalid accesses in a range off or on again.

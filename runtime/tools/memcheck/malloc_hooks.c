@@ -9,6 +9,7 @@
 #include "runtime/services/allocations/allocations.h"
 #include "runtime/services/shadow/value_origins.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/pins.h"
 
 #define IMPOSSIBLE_SIZE (1ULL << 63)
 
@@ -141,6 +142,8 @@ static inline bool find_to_release(const struct call *call, uint64_t start, stru
     uint64_t pending = shadow_has_pending ? shadow_find(start, block->size, SHADOW_PENDING) : block->size;
     if (UNLIKELY(pending < block->size))
         malloc_report_free(call->thread, FINDING_MPI_PENDING_ACCESS, call->stack, start + pending);
+    else if (shadow_has_pending)
+        pins_check_release(call->thread, start, call->stack);
     return true;
 }
 
@@ -391,9 +394,12 @@ bool memcheck_own_block(struct thread *thread, uint64_t start)
     return true;
 }
 
-void memcheck_disown_block(uint64_t start)
+void memcheck_disown_block(struct thread *thread, uint64_t start)
 {
     struct heap_block block;
+    // A library may keep a header in front of the memory that it gives out.
+    if (heap_find_near(start, &block))
+        pins_check_release(thread, block.start, call_stack_capture(thread, 0, 0));
     if (!heap_find(start, &block))
         return;
     block.is_library = true;

@@ -12,6 +12,9 @@ extern const struct tool retries_tool;
 // As shadow_define(), for data that the innermost call has just brought in. --track-origins=all traces it to that call.
 void shadow_define_received(uint64_t start, uint64_t size);
 
+// At a function's entry: the undefined bits of the argument `index` (from 0), which is in a register. Lean.
+uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, origin_id *origin);
+
 // ---- Findings. A `pc` of 0 means the entry of the innermost function.
 
 // An access to bytes that forbid it: InvalidRead, InvalidWrite or MpiPendingAccess.
@@ -30,7 +33,12 @@ void memcheck_describe_origin(struct finding *finding, origin_id origin);
 // Makes a block that the library allocated the program's own, as if malloc had been called at the current stack:
 // undefined, and a leak if it is lost. Returns false if no heap block starts there. memcheck_disown_block undoes it.
 bool memcheck_own_block(struct thread *thread, uint64_t start);
-void memcheck_disown_block(uint64_t start);
+void memcheck_disown_block(struct thread *thread, uint64_t start);
+
+// The call at `pinned_at` has put the byte in a window, so releasing the heap block that holds it is an
+// MpiPendingAccess. Returns the block's start, or 0 if there is none. Pins are counted, and unpinning 0 does nothing.
+uint64_t memcheck_pin_block(uint64_t address, stack_id pinned_at);
+void memcheck_unpin_block(uint64_t start);
 
 // MPI may register heap memory there with a device, so its pages must stay: see exposure.h. It covers the block at
 // `start`, and returns false if the range may reach others. The arguments of calls into MPI need no such notice.

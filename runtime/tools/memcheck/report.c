@@ -128,13 +128,6 @@ void memcheck_report_value(struct thread *thread, uint64_t pc, unsigned size, or
     report_undefined(thread, pc, size, origin);
 }
 
-uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, origin_id *origin)
-{
-    static const uint8_t registers[] = {ARCH_ARGUMENT_REGISTERS};
-    *origin = 0;
-    return definedness_of_gpr(thread, registers[index], origin);
-}
-
 void report_undefined_argument(struct thread *thread, uint64_t pc, unsigned index, uint64_t mask, bool is_address)
 {
     origin_id origin;

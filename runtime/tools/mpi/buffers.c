@@ -7,6 +7,7 @@
 
 #include "runtime/core/probes.h"
 #include "runtime/tools/memcheck/memcheck.h"
+#include "runtime/tools/mpi/misuse/arguments.h"
 
 // A sparse buffer's whole span is tried first, unless it is this many times the size of the data.
 enum { SPARSEST_SPAN = 16 };
@@ -125,6 +126,11 @@ static void report_fault(struct thread *thread, const struct scan *scan, enum fa
                                    "contains uninitialised byte(s), which may be padding"},
     };
     const struct place *place = &scan->first[fault];
+    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
+    if (fault == FAULT_OVERRUN && frame->operation == scan->operation &&
+        arguments_hold_missing_buffer(frame, place->piece->is_received ? ARG_RECVBUF : ARG_SENDBUF, place->address))
+        return;
+    frame->has_bad_argument |= fault == FAULT_OVERRUN || fault == FAULT_OVERLAP;
     char headline[200], first_line[200];
     snprintf(headline, sizeof headline, "%s buffer of %s %s", place->piece->is_received ? "Receive" : "Send",
              scan->operation->function->name, faults[fault].problem);
@@ -186,6 +192,15 @@ static void expose_piece(const struct piece *piece)
         layout_walk(piece->layout, piece->address, piece->count, expose_run, NULL);
 }
 
+static void check_received_type(struct thread *thread, const struct operation *operation, const struct piece *piece)
+{
+    int64_t offset;
+    if (piece->is_received && !piece->is_wild && layout_overlaps_itself(piece->layout, piece->count, &offset))
+        misuse_report(thread, FINDING_MPI_BUFFER_OVERLAP, 0,
+                      "Receive buffer of %s overlaps itself\nIts datatype covers the byte at offset %" PRId64 " twice",
+                      operation->function->name, offset);
+}
+
 void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count)
 {
     enum mpi_action action = operation->function->action;
@@ -201,8 +216,10 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
     scan_pieces(&scan, first, count, true);
     if (may_overlap_itself)
         set_own_sends_pending(operation, false);
-    for (size_t i = first; i < first + count; i++)
+    for (size_t i = first; i < first + count; i++) {
         expose_piece(&operation->pieces.items[i]);
+        check_received_type(thread, operation, &operation->pieces.items[i]);
+    }
 
     if (scan.first[FAULT_UNDEFINED].piece)
         scan.first[FAULT_UNDEFINED_BYTES].piece = NULL;

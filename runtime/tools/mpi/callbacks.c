@@ -50,6 +50,9 @@ uint64_t callback_enter(struct thread *thread)
     calls_unwind(thread, thread_stack_pointer(thread));
     struct mpi_frame *frame = mpi_thread_of(thread)->frame;
     stillness_interrupt(mpi_thread_of(thread));
+    // The program has its own handler for the error, if there was one.
+    if (frame)
+        frame->raised_code = 0;
     if (callback->combines && mpi.checks_memory)
         // A progress thread is in no call, so what it lifts stays lifted.
         pending_lift_for_reduction(frame ? frame : &(struct mpi_frame){0});

@@ -8,12 +8,13 @@
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/deadlock/counting.h"
+#include "runtime/tools/mpi/misuse/arguments.h"
+#include "runtime/tools/mpi/misuse/fatal.h"
+#include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/windows.h"
 
-static int openings; // MPI_Init and sessions, less those that are finalised
-static bool has_finalised;
 // MPI_Finalize counts as a collective on a communicator of its own, since it matches no other.
 static struct comm *finalize_comm;
 
@@ -26,7 +27,8 @@ static void init_begin(struct mpi_frame *frame)
 
 static void init_end(struct mpi_frame *frame)
 {
-    openings++;
+    mpi.openings++;
+    lifecycle_initialised(frame);
     if (finalize_comm || frame->function->action != ACTION_INIT)
         return;
     int *ranks = xcalloc(mpi.world.size, sizeof *ranks);
@@ -48,9 +50,10 @@ static void finalize_begin(struct mpi_frame *frame)
 
 static void finalize_end(struct mpi_frame *frame)
 {
-    if (--openings)
+    lifecycle_finalised(frame);
+    if (--mpi.openings)
         return;
-    has_finalised = true;
+    mpi.has_finalised = true;
     TOOLS_CALL(job_changed, false);
     for (enum handle_kind kind = 0; kind < HANDLE_KIND_COUNT; kind++)
         if (kind != HANDLE_INFO)
@@ -60,7 +63,7 @@ static void finalize_end(struct mpi_frame *frame)
 // Info objects may outlive MPI itself.
 void calls_report_late_leaks(struct thread *thread)
 {
-    if (has_finalised && !openings)
+    if (mpi.has_finalised && !mpi.openings)
         handles_report_leaks(thread, HANDLE_INFO);
 }
 
@@ -69,6 +72,7 @@ static void abort_begin(struct mpi_frame *frame)
     char line[100];
     snprintf(line, sizeof line, ABORT_FAILURE_FORMAT, (int)call_argument(frame->call, ARG_CODE));
     record_failure(call_stack_capture(frame->thread, 0, 0), line);
+    fatal_note_abort();
     mpi_thread_of(frame->thread)->is_aborting = true;
 }
 
@@ -150,7 +154,7 @@ static void allocate_end(struct mpi_frame *frame)
 static void deallocate_begin(struct mpi_frame *frame)
 {
     if (mpi.checks_memory)
-        memcheck_disown_block(call_argument(frame->call, ARG_BASE));
+        memcheck_disown_block(frame->thread, call_argument(frame->call, ARG_BASE));
 }
 
 static const struct {
@@ -163,6 +167,7 @@ static const struct {
     [ACTION_FINALIZE] = {finalize_begin, finalize_end, NULL},
     [ACTION_SESSION_FINALIZE] = {NULL, finalize_end, NULL},
     [ACTION_ABORT] = {abort_begin, NULL, NULL},
+    [ACTION_RAISE] = {fatal_raise_begin, NULL, NULL},
     [ACTION_MESSAGE] = {message_begin, transfer_end, NULL},
     [ACTION_PROBE] = {message_prepare, NULL, NULL},
     [ACTION_BARRIER... ACTION_REDUCE_SCATTER] = {collective_begin, transfer_end, NULL},
@@ -170,20 +175,21 @@ static const struct {
     [ACTION_CONNECT] = {spawn_begin, spawn_end, spawn_end},
     [ACTION_START] = {start_begin, NULL, start_undo},
     [ACTION_CANCEL] = {counting_cancel, NULL, NULL},
+    [ACTION_REQUEST_FREE] = {request_free_begin, NULL, NULL},
     [ACTION_COMPLETE_ALL... ACTION_COMPLETE_SOME] = {requests_begin, NULL, requests_recover},
     [ACTION_PARTITION_READY] = {partition_ready_begin, NULL, NULL},
     [ACTION_PARTITION_ARRIVED] = {NULL, partition_arrived_end, NULL},
+    [ACTION_CONSTRUCT] = {constructor_check, NULL, NULL},
     [ACTION_PACK... ACTION_UNPACK] = {packing_begin, packing_end, NULL},
     [ACTION_TOUCH] = {buffers_begin, NULL, NULL},
     [ACTION_FILE] = {buffers_begin, transfer_end, NULL},
     [ACTION_FILE_BEGIN] = {buffers_begin, split_io_started, NULL},
     [ACTION_FILE_END] = {NULL, split_io_ended, split_io_ended},
     [ACTION_WINDOW] = {window_create_begin, window_create_end, NULL},
-    [ACTION_ATTACH] = {NULL, window_attach_end, NULL},
+    [ACTION_ATTACH] = {window_check_memory, window_attach_end, NULL},
     [ACTION_DETACH] = {NULL, window_detach_end, NULL},
     [ACTION_ONE_SIDED] = {one_sided_begin, one_sided_end, NULL},
-    [ACTION_ACCESS] = {window_synchronise_begin, NULL, NULL},
-    [ACTION_FLUSH... ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, NULL},
+    [ACTION_EXPOSE... ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, NULL},
     [ACTION_ALLOCATE] = {NULL, allocate_end, NULL},
     [ACTION_DEALLOCATE] = {deallocate_begin, NULL, NULL},
 };
@@ -193,6 +199,8 @@ static void pop_frame(struct mpi_thread *thread)
     struct mpi_frame *frame = thread->frame;
     if (frame->has_lifted_marks)
         pending_restore(frame);
+    if (frame->held)
+        misuse_drop_held(frame);
     operation_release(frame->operation);
     thread->frame = frame->outer;
     frame->outer = thread->spare_frames;
@@ -226,8 +234,14 @@ void call_begin(struct thread *thread, struct mpi_call *call)
     int64_t freed;
     if (call_read(call, ARG_FREE, 0, &freed))
         *VECTOR_PUSH(&frame->handles) = freed;
+    if (mpi.checks_memory)
+        lifecycle_check_call(frame);
     if (actions[call->function->action].begin)
         actions[call->function->action].begin(frame);
+    if (mpi.checks_memory) {
+        undefined_arguments_check(frame);
+        arguments_check(frame);
+    }
     counting_call_begins(frame);
     frame->start_ns = monotonic_ns();
 }
@@ -261,6 +275,8 @@ void call_end(struct thread *thread, const struct mpi_call *call)
     if (frame->traffic)
         frame->traffic->wall_ns += monotonic_ns() - frame->start_ns;
 
+    if (call->succeeded && frame->held)
+        misuse_report_held(frame, NULL);
     if (call->succeeded)
         counting_call_succeeded(frame);
     else

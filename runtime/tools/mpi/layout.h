@@ -18,6 +18,7 @@ struct layout {
     int64_t size, extent;             // as MPI gives them
     int64_t low, high;                // around the parts
     VECTOR(struct layout_part) parts; // none if the type could not be decoded
+    uint64_t disjoint_count;          // so many elements are known to cover no byte twice
 };
 
 // Takes over facts->inner, and returns one reference.
@@ -38,6 +39,11 @@ struct extent {
 
 // Around all those runs. `count` is not 0.
 struct extent layout_span(const struct layout *layout, uint64_t address, uint64_t count);
+
+// Whether `count` elements cover some byte twice, and then its offset. An irregular layout with more than
+// MOST_SORTED_RUNS runs is judged by that many. The layout remembers a negative answer.
+enum { MOST_SORTED_RUNS = 1 << 18 };
+bool layout_overlaps_itself(struct layout *layout, uint64_t count, int64_t *offset);
 
 static inline bool spans_meet(struct extent a, struct extent b)
 {

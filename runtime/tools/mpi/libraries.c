@@ -13,6 +13,7 @@
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/calls.h"
+#include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/wrappers.h"
 
 // Some compiler wrappers link the program against these as well.
@@ -120,7 +121,7 @@ uint64_t library_key(const char *name, size_t length)
     return hash_bytes(lower, length);
 }
 
-static const struct mpi_function *wrapped_function(uint64_t address)
+const struct mpi_function *wrapped_function(uint64_t address)
 {
     for (const struct mpi_function *function = wrappers ? wrappers->functions : NULL; function && function->name;
          function++)
@@ -259,6 +260,7 @@ static void adopt_library(struct module *module)
         mpi.constants = wrappers->constants;
         callbacks_use_trampoline((uint64_t)wrappers->callback_trampoline);
         redirect_functions();
+        fatal_watch(module, wrappers->error_classes);
     } else {
         run_unwrapped(problem);
         free(problem);

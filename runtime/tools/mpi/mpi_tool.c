@@ -15,6 +15,8 @@
 #include "runtime/tools/mpi/deadlock/wording.h"
 #include "runtime/tools/mpi/libraries.h"
 #include "runtime/tools/mpi/mailbox.h"
+#include "runtime/tools/mpi/misuse/fatal.h"
+#include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/wrappers.h"
@@ -279,6 +281,8 @@ static void start(void)
 static void finish(struct thread *thread, const struct ending *ending)
 {
     pthread_mutex_lock(&mpi.lock);
+    if (!is_forked_copy && !fatal_report_ending(thread, ending))
+        lifecycle_check_ending(thread, ending);
     if (ending->kind == ENDING_EXIT && !is_forked_copy)
         calls_report_late_leaks(thread);
     // A call that the end cut short has taken time too.
@@ -300,6 +304,12 @@ static void forked(struct thread *thread)
     mpi_thread_of(thread)->next = NULL;
     is_forked_copy = mpi.world.size != 0;
     traffic_zero();
+}
+
+static void syscall_before(struct thread *thread, const struct syscall *call)
+{
+    fatal_syscall_before(thread, call);
+    stillness_syscall_before(thread, call);
 }
 
 static void thread_started(struct thread *thread, struct thread *parent)
@@ -343,8 +353,10 @@ const struct tool mpi_tool = {
     .thread_ended = thread_ended,
     .module_loaded = libraries_loaded,
     .module_unloaded = libraries_unloaded,
-    .syscall_before = stillness_syscall_before,
+    .syscall_before = syscall_before,
     .syscall_after = stillness_syscall_after,
+    .asked_to_end = lifecycle_asked_to_end,
+    .mpi_entered = entry_note,
     .signal_entered = stillness_signal_entered,
     .signal_returned = stillness_signal_returned,
     .describe_call = describe_call,

@@ -100,10 +100,11 @@ void operation_start(struct operation *operation, const struct mpi_frame *frame)
     if (active_operations)
         active_operations->newer = operation;
     active_operations = operation;
-    if (operation->pieces.count) {
+    // A receive with no room can still be the place of a truncation.
+    if (operation->pieces.count || (operation->receive.exists && mpi.checks_memory))
         operation->posted_at = call_stack_capture(frame->thread, 0, 0);
+    if (operation->pieces.count)
         pending_mark(operation, 0, pieces_taken_at_start(operation));
-    }
 }
 
 void operation_deliver(struct operation *operation, int64_t arrived)

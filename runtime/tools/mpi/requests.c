@@ -4,6 +4,7 @@
 #include "runtime/core/space.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/deadlock/counting.h"
+#include "runtime/tools/mpi/misuse/misuse.h"
 
 void requests_begin(struct mpi_frame *frame)
 {
@@ -71,6 +72,21 @@ void requests_recover(struct mpi_frame *frame)
         else if (handle && handle->operation->is_persistent)
             operation_finish(handle->operation, ARRIVED_UNKNOWN);
     }
+}
+
+// The standard forbids this for a collective. For a receive it only advises against it, since nothing can then tell the
+// program that the data has arrived. A send may be freed, because a reply can show its end.
+void request_free_begin(struct mpi_frame *frame)
+{
+    const struct operation *operation = mpi.checks_memory ? requests_operation(frame, 0) : NULL;
+    if (!operation || !operation->is_active || operation->is_cancelled ||
+        !(operation->is_collective || (operation->receive.exists && operation->bytes_received)))
+        return;
+    misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, operation->posted_at,
+                "MPI_Request_free of an unfinished %s\nComplete it with MPI_Wait or one of its kin instead",
+                operation->function->name);
+    if (!operation->is_collective)
+        misuse_make_held_warning(frame);
 }
 
 // Each is marked before the next is checked, so that overlaps among them show.

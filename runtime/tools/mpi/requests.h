@@ -12,6 +12,7 @@ bool requests_complete(struct mpi_frame *frame, int64_t index, const struct arri
 // After a wait or test that failed, and so may have completed any of them.
 void requests_recover(struct mpi_frame *frame);
 
+void request_free_begin(struct mpi_frame *frame);
 void start_begin(struct mpi_frame *frame);
 void start_undo(struct mpi_frame *frame);
 void partition_ready_begin(struct mpi_frame *frame);

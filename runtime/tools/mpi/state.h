@@ -8,11 +8,14 @@
 #include "common/formats/requests.h"
 #include "runtime/core/call_stack.h"
 #include "runtime/tools/mpi/deadlock/ledger.h"
+#include "runtime/tools/mpi/misuse/entry.h"
 
 struct mpi_state {
     pthread_mutex_t lock; // recursive, because reporting a finding may ask who posted a buffer
     struct mpi_constants constants;
     struct world_facts world; // its size is 0 before MPI starts
+    int openings;             // MPI_Init and sessions, less those that are finalised
+    bool has_finalised;       // that number has been back at 0
     bool checks_memory;
     bool has_outside_peers;      // it has spawned, been spawned or connected
     _Atomic bool has_lost_count; // the ledger may lack something, so it proves nothing
@@ -35,6 +38,9 @@ struct mpi_frame {
     int64_t claimed_request;         // the handle that it is about to register, or 0
     int64_t position;                // in the packed buffer, before the call
     uint64_t scratch, scratch_size;  // guest memory that holds replaced arguments
+    struct misuse *held;             // to be reported unless the call returns an error, or NULL
+    int raised_code;                 // of an error that the library is handling, or 0
+    bool has_bad_argument;           // which a finding has named already
     bool has_lifted_marks;
     bool has_completed_request;
     bool polls_sends;               // see runtime_sends_to_poll()
@@ -48,6 +54,7 @@ struct mpi_thread {
     const struct callback *callback; // between the library's call and the trampoline's request
     bool is_aborting;                // its request goes on in host context, to save the job's counts
     bool belongs_to_library;
+    struct mpi_entry entry;
     int tid;
     _Atomic uint64_t sleeps;        // odd while only another thread can wake it
     _Atomic unsigned interruptions; // as in a frame, while it has none

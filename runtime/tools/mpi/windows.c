@@ -4,18 +4,27 @@
 // may have been written, so all of them are defined when it is exposed and at each active synchronisation.
 #include "runtime/tools/mpi/windows.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/containers/map.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/mailbox.h"
+#include "runtime/tools/mpi/misuse/epochs.h"
+#include "runtime/tools/mpi/misuse/misuse.h"
+
+struct region_of_window {
+    uint64_t start, end;
+    uint64_t block; // the heap block that it has pinned, or 0
+};
 
 struct window {
     struct comm *comm; // its own; the identity is the key of its notes
     uint64_t base;     // 0 in a dynamic window, whose displacements are addresses
     int64_t unit;
-    VECTOR(struct extent) regions;
+    VECTOR(struct region_of_window) regions;
+    struct epochs epochs;
     bool is_exact;
     VECTOR(struct operation *) operations;
     struct map lone_sends; // the operations that only read one buffer, by a hash of it and their target
@@ -86,31 +95,43 @@ void window_free(struct window *window)
     for (size_t i = 0; i < windows.count; i++)
         if (windows.items[i] == window)
             windows.items[i] = windows.items[--windows.count];
+    for (size_t i = 0; i < window->regions.count; i++)
+        memcheck_unpin_block(window->regions.items[i].block);
+    epochs_clear(&window->epochs);
     comm_release(window->comm);
     free(window->regions.items);
     free(window->operations.items);
     free(window);
 }
 
-static void check_exposed_memory(const struct mpi_frame *frame)
+void window_check_memory(struct mpi_frame *frame)
 {
-    if (call_argument(frame->call, ARG_SIZE) > 0)
-        buffers_check_range(frame, "Window memory", call_argument(frame->call, ARG_BASE),
-                            call_argument(frame->call, ARG_SIZE));
+    int64_t base = call_argument(frame->call, ARG_BASE), size = call_argument(frame->call, ARG_SIZE);
+    if (size <= 0 || !mpi.checks_memory || !call_has(frame->call, ARG_BASE))
+        return;
+    if (base)
+        buffers_check_range(frame, "Window memory", base, size);
+    else
+        misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, 0, "Argument 'base' of %s is NULL, but its size is %" PRId64,
+                    frame->function->name, size);
 }
 
 void window_create_begin(struct mpi_frame *frame)
 {
     collective_prepare(frame);
-    check_exposed_memory(frame);
+    window_check_memory(frame);
     // No rank leaves the call before all have entered it, and so have their boxes.
     if (mpi.checks_memory)
         mailbox_open();
 }
 
-static void add_region(struct window *window, uint64_t start, int64_t size)
+static void add_region(const struct mpi_frame *frame, struct window *window, uint64_t start)
 {
-    *VECTOR_PUSH(&window->regions) = (struct extent){start, start + size};
+    int64_t size = call_argument(frame->call, ARG_SIZE);
+    // Memory that the library allocated for the window is the library's to free.
+    bool is_programs = mpi.checks_memory && size > 0 && call_has(frame->call, ARG_BASE);
+    *VECTOR_PUSH(&window->regions) = (struct region_of_window){
+        start, start + size, is_programs ? memcheck_pin_block(start, call_stack_capture(frame->thread, 0, 0)) : 0};
     if (!window->is_exact && mpi.checks_memory)
         shadow_define(start, size);
 }
@@ -131,16 +152,15 @@ void window_create_end(struct mpi_frame *frame)
                               .is_exact = !call_is(call, TRAIT_SHARED)};
     for (int i = 0; i < comm->peer_count && window->is_exact; i++)
         window->is_exact = mailbox_reaches(comm->world_ranks[i]);
-    add_region(window, base, call_argument(call, ARG_SIZE));
+    add_region(frame, window, base);
     *VECTOR_PUSH(&windows) = handle->window = window;
 }
 
 void window_attach_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
-    check_exposed_memory(frame);
     if (window)
-        add_region(window, call_argument(frame->call, ARG_BASE), call_argument(frame->call, ARG_SIZE));
+        add_region(frame, window, call_argument(frame->call, ARG_BASE));
 }
 
 void window_detach_end(struct mpi_frame *frame)
@@ -149,6 +169,7 @@ void window_detach_end(struct mpi_frame *frame)
     windows_take_notes();
     for (size_t i = 0; window && i < window->regions.count; i++) {
         if (window->regions.items[i].start == (uint64_t)call_argument(frame->call, ARG_BASE)) {
+            memcheck_unpin_block(window->regions.items[i].block);
             window->regions.items[i] = window->regions.items[--window->regions.count];
             break;
         }
@@ -196,6 +217,8 @@ void one_sided_begin(struct mpi_frame *frame)
     operation->has_null_peer = operation->target == mpi.constants.proc_null;
     if (!window || operation->target < 0 || operation->target >= window->comm->peer_count)
         return;
+    if (mpi.checks_memory)
+        epochs_check_transfer(&window->epochs, window->comm, frame);
     bool only_fetches = call_has(call, ARG_OP) && call_argument(call, ARG_OP) == mpi.constants.no_op;
     if (call_is(call, TRAIT_UPDATES) && !only_fetches) {
         operation_add_buffer(operation, call, false);
@@ -231,6 +254,8 @@ void one_sided_end(struct mpi_frame *frame)
     struct operation *operation = frame->operation;
     if (!window)
         return;
+    if (mpi.checks_memory && !operation->has_null_peer)
+        epochs_note_transfer(&window->epochs, frame);
     if (!call_has(frame->call, ARG_NEWREQUEST)) {
         if (!operation->pieces.count || repeats_a_send(window, operation)) {
             operation_count_start(operation, frame);
@@ -261,6 +286,8 @@ struct comm *window_comm(const struct mpi_frame *frame)
 void window_synchronise_begin(struct mpi_frame *frame)
 {
     struct window *window = window_of(frame);
+    if (window && mpi.checks_memory)
+        epochs_check_synchronisation(&window->epochs, frame);
     if (!window || !call_is(frame->call, TRAIT_WAITS))
         return;
     struct operation *operation = frame_operation(frame);
@@ -276,6 +303,10 @@ void window_synchronise_end(struct mpi_frame *frame)
     int64_t is_over = true;
     call_read(frame->call, ARG_FLAG, 0, &is_over);
     if (!window || !is_over)
+        return;
+    if (mpi.checks_memory)
+        epochs_note_synchronisation(&window->epochs, frame);
+    if (action == ACTION_EXPOSE || action == ACTION_ACCESS)
         return;
     bool has_target = call_has(frame->call, ARG_TARGET);
     int64_t target = call_argument(frame->call, ARG_TARGET);

@@ -1,0 +1,24 @@
+// Findings about how the program uses MPI. A `format` gives the headline, and after a newline the detail. `posted_at`
+// is the stack of an earlier call that the finding is about, or 0.
+//
+// An error that a call returns to the program is no finding. So what is wrong before a call is held in its frame, and
+// is reported only if the call succeeds or the process ends inside it.
+#pragma once
+
+#include "runtime/findings/finding.h"
+#include "runtime/tools/mpi/state.h"
+
+// At the thread's MPI call.
+void misuse_report(struct thread *thread, enum finding_kind kind, stack_id posted_at, const char *format, ...)
+    PRINTF_LIKE(4);
+// For a finding that has its stacks. Takes over `text`, which is as a format gives it.
+void misuse_report_text(struct thread *thread, struct finding finding, char *text);
+
+// Does nothing if the frame holds one already.
+void misuse_hold(struct mpi_frame *frame, enum finding_kind kind, stack_id posted_at, const char *format, ...)
+    PRINTF_LIKE(4);
+// The rest need a held finding.
+void misuse_make_held_warning(struct mpi_frame *frame);
+// These two leave none. `outcome` is one more line of detail, or NULL.
+void misuse_report_held(struct mpi_frame *frame, const char *outcome);
+void misuse_drop_held(struct mpi_frame *frame);

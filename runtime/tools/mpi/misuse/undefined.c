@@ -1,0 +1,111 @@
+// Finds the undefined arguments of a call: in registers and on the stack from C, and in variables from Fortran.
+#include "runtime/core/port.h"
+#include "runtime/tools/memcheck/memcheck.h"
+#include "runtime/tools/mpi/misuse/arguments.h"
+
+// The narrowest that a Fortran binding reads. Some take an INTEGER where C has an MPI_Aint.
+enum { FORTRAN_INTEGER_SIZE = 4 };
+
+// The pointers that are sure to be followed. Another may be only a value, as an attribute is.
+static bool is_followed(const struct mpi_function *function, unsigned number)
+{
+    return function->width[number] || number == function->position[ARG_SENDBUF] ||
+           number == function->position[ARG_RECVBUF] || number == function->position[ARG_BASE];
+}
+
+// How many handles the call reads through that pointer.
+static int64_t handles_read(const struct mpi_call *call, unsigned number)
+{
+    const struct mpi_function *function = call->function;
+    if (number == function->position[ARG_REQUESTS])
+        return call_has(call, ARG_LENGTH) ? call_argument(call, ARG_LENGTH) : 1;
+    return number == function->position[ARG_FREE] ||
+           (number == function->position[ARG_HANDLE] && function->action == ACTION_COMMIT);
+}
+
+// Bytes that are not addressable are the business of other checks.
+static bool memory_is_undefined(uint64_t start, uint64_t size, origin_id *origin)
+{
+    uint64_t offset = shadow_find(start, size, SHADOW_UNDEFINED | SHADOW_NO_READ);
+    if (offset == size || shadow_find(start + offset, 1, SHADOW_NO_READ) == 0)
+        return false;
+    *origin = shadow_origin(start + offset);
+    return true;
+}
+
+static bool value_is_undefined(const struct mpi_entry *entry, unsigned index, unsigned size, origin_id *origin)
+{
+    if (index >= REGISTER_ARGUMENT_COUNT)
+        return memory_is_undefined(arch_argument_address(entry->stack_pointer, index), size, origin);
+    *origin = entry->origins[index];
+    return entry->tainted >> index & 1 && entry->undefined[index] << (64 - 8 * size);
+}
+
+static bool variable_is_undefined(const struct mpi_entry *entry, unsigned index, int64_t length, origin_id *origin)
+{
+    uint64_t address = 0;
+    if (index < REGISTER_ARGUMENT_COUNT)
+        address = entry->values[index];
+    else
+        address = *(const uint64_t *)arch_argument_address(entry->stack_pointer, index);
+    return memory_is_undefined(address, length * FORTRAN_INTEGER_SIZE, origin);
+}
+
+static bool is_undefined(const struct mpi_call *call, const struct mpi_entry *entry, unsigned number, origin_id *origin)
+{
+    const struct mpi_function *function = call->function;
+    bool is_pointer = function->type[number] == PARAMETER_POINTER;
+    int64_t length = is_pointer ? handles_read(call, number) : 1;
+    if (entry->is_by_reference)
+        return length > 0 && variable_is_undefined(entry, number - 1, length, origin);
+    if (is_pointer && !is_followed(function, number))
+        return false;
+    return value_is_undefined(entry, number - 1, function->size[number], origin) ||
+           (is_pointer && length > 0 &&
+            memory_is_undefined(call->arguments[number], length * function->width[number], origin));
+}
+
+static void report(struct mpi_frame *frame, unsigned number, origin_id origin)
+{
+    struct finding finding = {
+        .kind = FINDING_MPI_INVALID_ARGUMENT, .stack = call_stack_capture(frame->thread, 0, 0), .access_size = number};
+    memcheck_describe_origin(&finding, origin);
+    misuse_report_text(frame->thread, finding,
+                       xasprintf("%s is uninitialised", argument_name(frame->function, number).text));
+    frame->has_bad_argument = true;
+}
+
+// A binding makes calls of its own, with other arguments, and its MPI_Init has no argc and argv.
+static bool entry_is_for(const struct mpi_entry *entry, const struct mpi_frame *frame)
+{
+    if (entry->stack_pointer <= (uint64_t)frame->call)
+        return false;
+    return !entry->is_by_reference || (frame->function->action != ACTION_INIT &&
+                                       call_stack_function(frame->thread, 0) == (uint64_t)frame->function->real);
+}
+
+// The set of arguments that are worth a look. In most calls from C it is empty.
+static unsigned doubtful_arguments(const struct mpi_entry *entry, const struct mpi_function *function)
+{
+    unsigned on_stack = ~0U << (REGISTER_ARGUMENT_COUNT + 1);
+    unsigned to_handles = 1U << function->position[ARG_REQUESTS] | 1U << function->position[ARG_FREE] |
+                          1U << function->position[ARG_HANDLE];
+    unsigned doubtful = entry->is_by_reference ? ~0U : entry->tainted << 1 | on_stack | to_handles;
+    return doubtful & ~1U & ~function->optional;
+}
+
+void undefined_arguments_check(struct mpi_frame *frame)
+{
+    struct mpi_entry *entry = &mpi_thread_of(frame->thread)->entry;
+    if (!entry_is_for(entry, frame))
+        return;
+    for (unsigned left = doubtful_arguments(entry, frame->function); left; left &= left - 1) {
+        unsigned number = __builtin_ctz(left);
+        origin_id origin;
+        if (number > MOST_ARGUMENTS || !frame->function->size[number])
+            break;
+        if (is_undefined(frame->call, entry, number, &origin) && !(arguments_ignored(frame) >> number & 1))
+            report(frame, number, origin);
+    }
+    entry->stack_pointer = 0;
+}

@@ -1,0 +1,171 @@
+// Each function makes one mistake that may end the job, and the program runs the one that it is told to. The line
+// that must be reported has the function's name in a comment.
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int rank, data[8], result[8];
+
+static void bad_rank(void)
+{
+    if (rank == 1)
+        MPI_Send(data, 1, MPI_INT, 2, 0, MPI_COMM_WORLD); // bad_rank
+}
+
+static void bad_tag(void)
+{
+    MPI_Sendrecv(data, 1, MPI_INT, 0, 0, result, 1, MPI_INT, 0, -9, MPI_COMM_SELF, MPI_STATUS_IGNORE); // bad_tag
+}
+
+static void null_buffer(void)
+{
+    MPI_Bcast(NULL, 2, MPI_INT, 0, MPI_COMM_WORLD); // null_buffer
+}
+
+static void null_result(void)
+{
+    MPI_Comm_size(MPI_COMM_WORLD, NULL); // null_result
+}
+
+static void uncommitted_type(void)
+{
+    MPI_Datatype pair;
+    MPI_Type_contiguous(2, MPI_INT, &pair);
+    MPI_Bcast(data, 1, pair, 0, MPI_COMM_WORLD); // uncommitted_type
+}
+
+static void unsuitable_op(void)
+{
+    MPI_Allreduce(data, result, 1, MPI_FLOAT, MPI_BXOR, MPI_COMM_WORLD); // unsuitable_op
+}
+
+// The receive count is just as negative, but it matters only at the root.
+static void bad_count_beside_ignored(void)
+{
+    if (rank == 1)
+        MPI_Gather(data, -1, MPI_INT, NULL, -2, MPI_DATATYPE_NULL, 0, MPI_COMM_WORLD); // bad_count_beside_ignored
+}
+
+static void negative_block(void)
+{
+    MPI_Datatype type;
+    MPI_Type_indexed(2, (int[]){1, -1}, (int[]){0, 4}, MPI_INT, &type); // negative_block
+}
+
+static void truncated_request(void)
+{
+    MPI_Request requests[2];
+    if (rank == 0) {
+        MPI_Send(data, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+        MPI_Send(data, 3, MPI_INT, 1, 1, MPI_COMM_WORLD);
+        return;
+    }
+    MPI_Irecv(data, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(result, 2, MPI_INT, 0, 1, MPI_COMM_WORLD, &requests[1]); // truncated_request
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+static void truncated_broadcast(void)
+{
+    MPI_Bcast(data, rank ? 2 : 4, MPI_INT, 0, MPI_COMM_WORLD); // truncated_broadcast
+}
+
+static void raised_error(void)
+{
+    if (rank == 0)
+        MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_COUNT); // raised_error
+}
+
+static void second_init(void)
+{
+    MPI_Init(NULL, NULL); // second_init
+}
+
+static void late_call(void)
+{
+    MPI_Finalize();
+    MPI_Barrier(MPI_COMM_WORLD); // late_call
+}
+
+static void no_finalize(void)
+{
+    exit(0);
+}
+
+static MPI_Win make_window(void)
+{
+    MPI_Win window;
+    MPI_Win_create(result, sizeof result, sizeof *result, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    return window;
+}
+
+static void null_window_base(void)
+{
+    MPI_Win window;
+    MPI_Win_create(NULL, 64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window); // null_window_base
+    MPI_Win_free(&window);
+}
+
+static void put_after_last_fence(void)
+{
+    MPI_Win window = make_window();
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    MPI_Put(data, 1, MPI_INT, 0, rank, 1, MPI_INT, window); // put_after_last_fence
+    MPI_Win_free(&window);
+}
+
+static void false_assertion(void)
+{
+    MPI_Win window = make_window();
+    MPI_Win_fence(0, window);
+    MPI_Put(data, 1, MPI_INT, 0, rank, 1, MPI_INT, window);
+    MPI_Win_fence(MPI_MODE_NOPRECEDE, window); // false_assertion
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
+static void unlock_of_other_rank(void)
+{
+    MPI_Win window = make_window();
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+    MPI_Win_unlock(1, window); // unlock_of_other_rank
+    MPI_Win_unlock(0, window);
+    MPI_Win_free(&window);
+}
+
+static void no_closing_fence(void)
+{
+    MPI_Win window = make_window();
+    MPI_Win_fence(0, window);
+    MPI_Put(data, 1, MPI_INT, 0, rank, 1, MPI_INT, window);
+    MPI_Win_free(&window); // no_closing_fence
+}
+
+int main(int argc, char **argv)
+{
+    // clang-format off
+#define MISTAKE(name) {#name, name}
+    static const struct {
+        const char *name;
+        void (*make)(void);
+    } mistakes[] = {
+        MISTAKE(bad_rank), MISTAKE(bad_tag), MISTAKE(null_buffer), MISTAKE(null_result), MISTAKE(uncommitted_type),
+        MISTAKE(unsuitable_op), MISTAKE(bad_count_beside_ignored), MISTAKE(negative_block), MISTAKE(truncated_request),
+        MISTAKE(truncated_broadcast), MISTAKE(raised_error), MISTAKE(second_init), MISTAKE(late_call),
+        MISTAKE(no_finalize), MISTAKE(null_window_base), MISTAKE(put_after_last_fence), MISTAKE(false_assertion),
+        MISTAKE(unlock_of_other_rank), MISTAKE(no_closing_fence),
+    };
+    // clang-format on
+    if (argc != 2)
+        return 2;
+    if (!strcmp(argv[1], "early_call"))
+        MPI_Comm_rank(MPI_COMM_WORLD, &rank); // early_call
+    MPI_Init(NULL, NULL);                     // no_finalize
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++)
+        if (!strcmp(argv[1], mistakes[i].name))
+            mistakes[i].make();
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    return 0;
+}
