@@ -20,6 +20,14 @@ function(runtime_part name)
 endfunction()
 
 include(arch/${MPIGRIND_ARCH}/Settings.cmake)
+
+# The debug build checks the rules on locks and contexts: see core/rules.h.
+add_library(runtime_rule_checks STATIC core/rules.c)
+target_compile_options(runtime_rule_checks PRIVATE -fno-stack-protector -fno-builtin ${MPIGRIND_LEAN_FLAGS})
+target_link_libraries(runtime_rule_checks PRIVATE common)
+target_compile_definitions(runtime_settings INTERFACE $<$<CONFIG:Debug>:MPIGRIND_CHECK_RULES>)
+target_link_libraries(runtime_settings INTERFACE runtime_rule_checks)
+
 file(GLOB architectures RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/arch arch/*)
 list(REMOVE_ITEM architectures ${MPIGRIND_ARCH})
 file(GLOB_RECURSE part_lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CMakeLists.txt)
@@ -35,6 +43,8 @@ endforeach()
 get_property(parts GLOBAL PROPERTY runtime_parts)
 add_executable(runtime main.c)
 target_link_libraries(runtime PRIVATE ${parts})
+target_sources(runtime PRIVATE $<$<CONFIG:Debug>:core/checked_allocator.c>)
+target_link_options(runtime PRIVATE "$<$<CONFIG:Debug>:LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free>")
 # The lazy resolver would run with the guest's thread pointer and vector registers.
 target_link_options(runtime PRIVATE -pie LINKER:-z,now)
 set_target_properties(runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${MPIGRIND_PARTS_DIR})

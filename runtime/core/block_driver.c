@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "runtime/core/port.h"
+#include "runtime/core/rules.h"
 #include "runtime/core/translate.h"
 
 struct emitter emitter_start(struct engine *engine, uint64_t pc, enum mode mode)
@@ -123,6 +124,7 @@ static void emit_instruction(struct emitter *emitter)
 
 void block_emit(struct engine *engine, struct code_block *block, bool precise)
 {
+    CHECK_RULE(rules_require_host_context(__func__));
     const struct block_source *source = engine->source;
     struct fault_site sites[ARCH_SITES_PER_INSTRUCTION * BLOCK_MAX_INSTRUCTIONS + ARCH_SITES_PER_BLOCK];
     struct emitter emitter = emitter_start(engine, source->destination.pc, source->destination.mode);

@@ -3,7 +3,6 @@
 // Code is never freed piece by piece. A dropped fragment is diverted to the dispatcher, so links to it need no list,
 // and a full cache is emptied whole.
 #include <malloc.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,9 +10,11 @@
 #include <sys/syscall.h>
 
 #include "runtime/core/layout.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/module_list.h"
 #include "runtime/core/port.h"
 #include "runtime/core/process.h"
+#include "runtime/core/rules.h"
 #include "runtime/core/translate.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
@@ -22,7 +23,7 @@ enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_B
 enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };
 _Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_CODE_CACHES);
 static struct engine *engines, *idle_engines;
 
 // Only what is used costs memory, but `ulimit -v` counts it all.
@@ -97,7 +98,7 @@ static struct engine *new_engine(void)
 
 struct thread *engine_acquire(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct engine *engine = idle_engines;
     if (engine) {
         idle_engines = engine->next_idle;
@@ -106,7 +107,7 @@ struct thread *engine_acquire(void)
         engine->next = engines;
         __atomic_store_n(&engines, engine, __ATOMIC_RELEASE);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!engine)
         return NULL;
     *engine->thread = (struct thread){
@@ -128,11 +129,11 @@ struct thread *engine_acquire(void)
 void engine_release(struct thread *thread)
 {
     struct engine *engine = thread->engine;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     engine->is_idle = true;
     engine->next_idle = idle_engines;
     idle_engines = engine;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void engine_abandon(struct thread *thread)
@@ -371,6 +372,7 @@ void caches_trim(void)
 
 void probes_changed(void)
 {
+    CHECK_RULE(rules_require_host_context(__func__));
     world_stop();
     for (struct engine *engine = engines; engine; engine = engine->next)
         engine->cache.wants_flush = true;

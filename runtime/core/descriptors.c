@@ -2,18 +2,18 @@
 // and where its attempts to close them fail.
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/core/system_calls.h"
 
 // The kernel's table grows to the highest number in use, and each fork copies it.
 enum { RESERVED_COUNT = 32, HIGHEST_FIRST = 1 << 16 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_DESCRIPTORS);
 static unsigned first_reserved;
 static _Atomic uint32_t in_use;
 static bool has_lowered_limit;
@@ -33,7 +33,7 @@ int descriptor_protect(int descriptor)
     struct rlimit limit;
     if (descriptor < 0)
         return descriptor;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     getrlimit(RLIMIT_NOFILE, &limit);
     if (!first_reserved)
         reserve_numbers(&limit);
@@ -42,7 +42,7 @@ int descriptor_protect(int descriptor)
     setrlimit(RLIMIT_NOFILE, &limit);
     if (moved >= 0 && moved - first_reserved < RESERVED_COUNT)
         in_use |= 1U << (moved - first_reserved);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (moved < 0) {
         fcntl(descriptor, F_SETFD, FD_CLOEXEC);
         return descriptor;

@@ -2,6 +2,7 @@
 #include "runtime/core/debugging.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/port.h"
+#include "runtime/core/rules.h"
 #include "runtime/core/services.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
@@ -140,6 +141,7 @@ static struct fragment *find_or_translate(struct thread *thread, struct destinat
 
 void dispatch(struct thread *thread, const struct exit *exit)
 {
+    CHECK_RULE(rules_entered(true));
     struct engine *engine = thread->engine;
     if (exit->reason == EXIT_PRECISE) {
         enter_precise(thread, exit);

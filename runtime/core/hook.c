@@ -1,18 +1,18 @@
 // The table of hooks, redirects and aliases, and the guest addresses that the runtime makes up.
 #include "runtime/core/hook_table.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "common/compare.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/core/tool.h"
 
 enum { THUNK_AREA_SIZE = 1 << 18 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_HOOKS);
 static struct map hooks;
 static uint64_t thunks, thunks_used;
 static uint64_t return_catcher;
@@ -27,9 +27,9 @@ struct ifunc {
 
 const struct hook *hook_find(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     const struct hook *hook = map_get_pointer(&hooks, address);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return hook;
 }
 
@@ -53,24 +53,24 @@ static struct hook *hook_at(uint64_t address)
 {
     const struct module *module = module_at(address);
     uint64_t second_entry = module ? arch_second_entry(module, address) : address;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct hook *hook = map_get_pointer(&hooks, address);
     if (!hook) {
         hook = xcalloc(1, sizeof *hook);
         map_put(&hooks, address, (uint64_t)hook);
         map_put(&hooks, second_entry, (uint64_t)hook);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return hook;
 }
 
 void hooks_remove(uint64_t start, uint64_t end)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     for (size_t slot = 0; slot < hooks.capacity; slot++)
         while (hooks.entries[slot].value && hooks.entries[slot].key - start < end - start)
             map_remove(&hooks, hooks.entries[slot].key);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void hook_add(uint64_t address, unsigned modes, hook_function function, void *data)
@@ -95,12 +95,12 @@ void hook_alias(uint64_t address, uint64_t function)
 // The address holds a real jump to its target, for programs that read or patch what they call.
 uint64_t hook_new_address(uint64_t target)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (thunks_used == THUNK_AREA_SIZE)
         fatal("too many hooked functions");
     uint64_t address = thunks + thunks_used;
     thunks_used += ARCH_THUNK_SIZE;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     arch_write_thunk((uint8_t *)address, target);
     struct hook *hook = hook_at(address);
     hook->is_new_address = true;
@@ -147,10 +147,10 @@ static enum hook_action catch_return(struct thread *thread, void *data)
 
 static void resolver_returned(struct thread *thread, void *data)
 {
-    static pthread_mutex_t resolving = PTHREAD_MUTEX_INITIALIZER;
+    static struct lock resolving = LOCK_INITIALIZER(LOCK_HOOK_RESOLVER);
     struct ifunc *ifunc = data;
     uint64_t implementation = thread->registers.gpr[ARCH_RESULT_REGISTER];
-    pthread_mutex_lock(&resolving);
+    lock_acquire(&resolving);
     if (implementation != ifunc->implementation) {
         ifunc->implementation = ifunc->stand_in = implementation;
         TOOLS_CALL(function_named, implementation, ifunc->name);
@@ -160,7 +160,7 @@ static void resolver_returned(struct thread *thread, void *data)
         }
     }
     hook_set_result(thread, ifunc->stand_in);
-    pthread_mutex_unlock(&resolving);
+    lock_release(&resolving);
 }
 
 static enum hook_action resolver_entered(struct thread *thread, void *data)

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,13 +14,14 @@
 #include "runtime/core/code_writers.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/loader.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/tool.h"
 #include "runtime/core/trace.h"
 
 // A code_ref has 16 bits for the id.
 enum { MOST_MODULES = 0xfff0 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_MODULES);
 static VECTOR(struct module *) all, loaded; // by id, and by address
 
 static __thread struct {
@@ -50,18 +50,18 @@ static size_t first_ending_above(uint64_t address)
 
 struct module *module_at(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     size_t index = first_ending_above(address);
     struct module *module = index < loaded.count && loaded.items[index]->start <= address ? loaded.items[index] : NULL;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return module;
 }
 
 struct module *module_by_id(uint32_t id)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct module *module = id && id <= all.count ? all.items[id - 1] : NULL;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return module;
 }
 
@@ -80,10 +80,10 @@ static void drop_pages(const struct module *module)
 
 void modules_drop_pages(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     for (size_t i = 0; i < loaded.count; i++)
         drop_pages(loaded.items[i]);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static bool add_module(struct module *module, uint64_t bias)
@@ -92,7 +92,7 @@ static bool add_module(struct module *module, uint64_t bias)
     module->start += bias;
     module->end += bias;
     module->is_loaded = true;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     size_t index = first_ending_above(module->start);
     bool fits = all.count < MOST_MODULES && (index == loaded.count || loaded.items[index]->start >= module->end);
     if (fits) {
@@ -102,7 +102,7 @@ static bool add_module(struct module *module, uint64_t bias)
         memmove(&loaded.items[index + 1], &loaded.items[index], (loaded.count - 1 - index) * sizeof(struct module *));
         loaded.items[index] = module;
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!fits)
         return false;
     modules_expect(ROLE_PROGRAM, false);
@@ -177,11 +177,11 @@ static void unload(struct module *module)
     TOOLS_CALL(module_unloaded, module);
     hooks_remove(module->start, module->end);
 
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     size_t index = first_ending_above(module->start);
     memmove(&loaded.items[index], &loaded.items[index + 1], (--loaded.count - index) * sizeof(struct module *));
     module->is_loaded = false;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 
     if (!module->is_file_kept)
         munmap((void *)module->tables->file, module->file_size);

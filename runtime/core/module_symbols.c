@@ -1,8 +1,8 @@
 // Finds a module's symbols by name, and its functions by address.
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/module_list.h"
 
 static bool read_symbol(const struct module *module, const struct symbol_table *table, size_t index,
@@ -100,9 +100,9 @@ static int compare_extents(const void *left, const void *right)
 
 static void sort_functions(const struct module *module)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct lock lock = LOCK_INITIALIZER(LOCK_MODULE_SYMBOLS);
     struct module_tables *tables = module->tables;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct symbol symbol;
     for (size_t index = 0; !tables->has_sorted_functions && index < tables->full.count; index++)
         if (read_symbol(module, &tables->full, index, &symbol) &&
@@ -113,7 +113,7 @@ static void sort_functions(const struct module *module)
     if (!tables->has_sorted_functions && tables->functions.count)
         qsort(tables->functions.items, tables->functions.count, sizeof(struct function_extent), compare_extents);
     __atomic_store_n(&tables->has_sorted_functions, true, __ATOMIC_RELEASE);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static bool function_from_symbols(const struct module *module, uint64_t address, struct function_extent *extent)

@@ -1,6 +1,7 @@
 // The end of the guest process.
 #include <unistd.h>
 
+#include "runtime/core/rules.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/system_calls.h"
 
@@ -19,6 +20,7 @@ void process_finish_tools(struct thread *thread, const struct ending *ending)
 
 void process_end(struct thread *thread, struct ending ending)
 {
+    CHECK_RULE(rules_require_host_context(__func__));
     signals_block_all();
     if (!thread || !thread->engine->task.is_vfork_child) {
         world_stop();

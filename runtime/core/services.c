@@ -3,6 +3,7 @@
 
 #include "runtime/core/hook_table.h"
 #include "runtime/core/port.h"
+#include "runtime/core/rules.h"
 #include "runtime/core/space.h"
 #include "runtime/core/tool.h"
 
@@ -15,6 +16,7 @@ void thread_switch_libc(struct thread *thread)
 {
     arch_set_thread_pointer(thread->engine->host.thread_pointer);
     thread->lacks_libc = false;
+    CHECK_RULE(rules_entered(false));
 }
 
 void host_enter(struct thread *thread)
@@ -25,12 +27,14 @@ void host_enter(struct thread *thread)
     }
     arch_save_extended(thread);
     arch_set_thread_pointer(thread->engine->host.thread_pointer);
+    CHECK_RULE(rules_entered(false));
 }
 
 void host_leave(struct thread *thread)
 {
     if (--thread->engine->host.depth)
         return;
+    CHECK_RULE(rules_require_libc(__func__));
     arch_set_thread_pointer(thread->registers.thread_pointer);
     arch_restore_extended(thread);
 }

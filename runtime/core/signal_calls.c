@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/space.h"
@@ -12,7 +13,7 @@ enum { RESTORER_FLAG = 0x04000000, SMALLEST_SIGNAL_STACK = 2048 };
 #define UNCATCHABLE (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
 
 static struct guest_action process_actions[SIGNAL_COUNT + 1];
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_SIGNAL_ACTIONS);
 
 bool signal_is_fatal(int number)
 {
@@ -94,7 +95,7 @@ long guest_sigaction(struct thread *thread, int number, uint64_t action, uint64_
     if (number < 1 || number > SIGNAL_COUNT || (action && signal_bit(number) & UNCATCHABLE))
         return -EINVAL;
     struct guest_action *actions = thread->engine->signals.actions;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct kernel_action old = actions[number].action;
     if (action) {
         wanted.action.mask &= ~UNCATCHABLE;
@@ -102,7 +103,7 @@ long guest_sigaction(struct thread *thread, int number, uint64_t action, uint64_
         actions[number] = wanted;
         signal_install(actions, number);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return !old_action || guest_write(old_action, &old, sizeof old) ? 0 : -EFAULT;
 }
 

@@ -1,28 +1,28 @@
 // The table of the guest's mappings: a sorted array in which equal neighbours are merged.
 #include "runtime/core/layout.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/process.h"
 
 struct shadow_plane shadow_plane;
 
 static VECTOR(struct region) regions;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_ADDRESS_SPACE);
 static __thread unsigned lock_depth;
 
 void space_lock(void)
 {
     if (lock_depth++ == 0)
-        pthread_mutex_lock(&lock);
+        lock_acquire(&lock);
 }
 
 void space_unlock(void)
 {
     if (--lock_depth == 0)
-        pthread_mutex_unlock(&lock);
+        lock_release(&lock);
 }
 
 static size_t first_ending_above(uint64_t address)

@@ -7,6 +7,7 @@
 //   hook  At the entry of a guest function, where the ABI lets it clobber the vector registers. Ordinary C, but
 //         for HOOK_SPARES_LIBC.
 //   host  In the dispatcher, with everything saved. Ordinary C.
+// The debug build checks this: see rules.h.
 #pragma once
 
 #include "runtime/core/instruction.h"

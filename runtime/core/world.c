@@ -5,13 +5,15 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
+#include "runtime/core/rules.h"
 
 static __thread struct thread *current;
 static __thread unsigned stop_depth;
 
 // `lock` guards the list and the waiting. `owner_lock` is held from a stop to its resume.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, owner_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_THREAD_LIST), owner_lock = LOCK_INITIALIZER(LOCK_WORLD);
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct thread *threads;
 static atomic_bool stopping;
@@ -28,10 +30,10 @@ struct thread *world_threads(void)
 
 void threads_visit(void (*visit)(struct thread *thread, void *context), void *context)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     for (struct thread *thread = threads; thread; thread = thread->next)
         visit(thread, context);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 bool world_is_stopping(void)
@@ -44,7 +46,7 @@ static void wait_for_resume(struct thread *thread)
     thread->engine->safepoint.at_rest = true;
     pthread_cond_broadcast(&changed);
     while (stopping)
-        pthread_cond_wait(&changed, &lock);
+        pthread_cond_wait(&changed, &lock.mutex);
     thread->engine->safepoint.at_rest = false;
 }
 
@@ -52,9 +54,9 @@ void world_yield(struct thread *thread)
 {
     if (!world_is_stopping())
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     wait_for_resume(thread);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void world_rest(struct thread *thread)
@@ -62,9 +64,9 @@ void world_rest(struct thread *thread)
     thread->engine->safepoint.at_rest = true;
     if (!world_is_stopping())
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void world_wake(struct thread *thread)
@@ -75,15 +77,17 @@ void world_wake(struct thread *thread)
 
 void world_stop(void)
 {
+    CHECK_RULE(rules_require_host_context(__func__));
+    CHECK_RULE(rules_require_no_lock(__func__));
     if (stop_depth) {
         stop_depth++;
         return;
     }
     if (current)
         world_rest(current);
-    pthread_mutex_lock(&owner_lock);
+    lock_acquire(&owner_lock);
     stop_depth = 1;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     stopping = true;
     for (struct thread *thread = threads; thread; thread = thread->next)
         if (!thread->engine->safepoint.at_rest)
@@ -91,21 +95,21 @@ void world_stop(void)
     // A thread that wakes shows as running for a moment, until it sees the stop, but it then runs nothing.
     for (struct thread *thread = threads; thread; thread = thread->next)
         while (!thread->engine->safepoint.at_rest)
-            pthread_cond_wait(&changed, &lock);
-    pthread_mutex_unlock(&lock);
+            pthread_cond_wait(&changed, &lock.mutex);
+    lock_release(&lock);
 }
 
 void world_resume(void)
 {
     if (--stop_depth)
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     stopping = false;
     if (current)
         current->engine->safepoint.at_rest = false;
     pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&lock);
-    pthread_mutex_unlock(&owner_lock);
+    lock_release(&lock);
+    lock_release(&owner_lock);
 }
 
 void world_join(struct thread *thread)
@@ -115,35 +119,35 @@ void world_join(struct thread *thread)
     thread->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
     thread->engine->host.thread_pointer = arch_thread_pointer();
     thread->engine->host.depth = 1;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     thread->number = ++started;
     struct thread **last = &threads;
     while (*last)
         last = &(*last)->next;
     *last = thread;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 bool world_leave(struct thread *thread, void (*farewell)(struct thread *thread))
 {
     // Threads leave one at a time, so that exactly one is the last, and never during a stop.
     world_rest(thread);
-    pthread_mutex_lock(&owner_lock);
+    lock_acquire(&owner_lock);
     thread->engine->safepoint.at_rest = false;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool is_last = threads == thread && !thread->next;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!is_last) {
         farewell(thread);
-        pthread_mutex_lock(&lock);
+        lock_acquire(&lock);
         struct thread **link = &threads;
         while (*link != thread)
             link = &(*link)->next;
         *link = thread->next;
-        pthread_mutex_unlock(&lock);
+        lock_release(&lock);
         current = NULL;
     }
-    pthread_mutex_unlock(&owner_lock);
+    lock_release(&owner_lock);
     return !is_last;
 }
 
@@ -156,8 +160,8 @@ void world_forked(struct thread *thread)
     thread->next = NULL;
     thread->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
     thread->engine->safepoint.at_rest = false;
-    pthread_mutex_init(&lock, NULL);
-    pthread_mutex_init(&owner_lock, NULL);
+    lock_reset(&lock);
+    lock_reset(&owner_lock);
     pthread_cond_init(&changed, NULL);
     stopping = false;
     stop_depth = 0;

@@ -8,13 +8,14 @@
 #include "common/run_directory/file_pipe.h"
 #include "common/run_directory/requests.h"
 #include "common/text.h"
+#include "runtime/core/lock.h"
 #include "runtime/debugger/internal.h"
 #include "runtime/debugger/monitor.h"
 
 enum { SERVER_STACK_SIZE = 2 << 20 };
 
 static atomic_bool is_open;
-static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
+static struct lock sending = LOCK_INITIALIZER(LOCK_GDB_CONNECTION);
 static struct file_pipe pipe_to_gdb;
 static struct run_path session_folder;
 
@@ -27,9 +28,9 @@ static struct session {
 
 static void send_bytes(const char *bytes, size_t size)
 {
-    pthread_mutex_lock(&sending);
+    lock_acquire(&sending);
     file_pipe_send(&pipe_to_gdb, bytes, size);
-    pthread_mutex_unlock(&sending);
+    lock_release(&sending);
 }
 
 // Closes and frees the text.
@@ -58,18 +59,18 @@ void connection_print(const char *text)
 
 static void hang_up(void)
 {
-    pthread_mutex_lock(&sending);
+    lock_acquire(&sending);
     file_pipe_hang_up(&pipe_to_gdb);
-    pthread_mutex_unlock(&sending);
+    lock_release(&sending);
 }
 
 // A thread of its own, since a leak check can keep the other busy for minutes.
 static void *beat(void *nothing)
 {
     for (; pipe_to_gdb.state == FILE_PIPE_OPEN; usleep(FILE_PIPE_BEAT_MS * 1000 / 4)) {
-        pthread_mutex_lock(&sending);
+        lock_acquire(&sending);
         file_pipe_beat(&pipe_to_gdb);
-        pthread_mutex_unlock(&sending);
+        lock_release(&sending);
     }
     return nothing;
 }
@@ -243,7 +244,7 @@ static void finish(struct thread *thread, const struct ending *ending)
 
 static void forked(struct thread *thread)
 {
-    pthread_mutex_init(&sending, NULL);
+    lock_reset(&sending);
     pipe_to_gdb.state = FILE_PIPE_CLOSED;
     if (is_open)
         close_session();

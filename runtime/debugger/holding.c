@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/world.h"
 #include "runtime/debugger/internal.h"
@@ -22,7 +23,7 @@ uint64_t unreported_signals;
 long first_finding_to_stop_at;
 
 // Guards the changes of these and of is_parked. Nothing else is taken while it is held.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_GDB_THREADS);
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static atomic_bool is_connected, awaits_gdb, holds_all, sees_job_end;
 static struct stop reason;
@@ -76,7 +77,7 @@ static void announce_wait(const char *why)
 static void wait_until_released(struct thread *thread)
 {
     struct debugged_thread *self = debugged_of(thread);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     self->is_parked = is_to_wait(self);
     while (self->is_parked && (is_connected || awaits_gdb)) {
         if (job_is_ending(thread->engine)) {
@@ -85,24 +86,24 @@ static void wait_until_released(struct thread *thread)
                 holds_all = awaits_gdb = false;
         }
         struct timespec until = timespec_of_ns(monotonic_ns() + (uint64_t)SIGNAL_CHECK_MS * NS_PER_MS);
-        pthread_cond_clockwait(&released, &lock, CLOCK_MONOTONIC, &until);
+        pthread_cond_clockwait(&released, &lock.mutex, CLOCK_MONOTONIC, &until);
     }
     self->is_parked = false;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 // Returns whether `stop`, which may be NULL, is what GDB was told.
 static bool park(struct thread *thread, const struct stop *stop)
 {
     struct debugged_thread *self = debugged_of(thread);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool reports = stop && !is_to_wait(self) && (is_connected || awaits_gdb);
     if (reports) {
         reason = *stop;
         reason.tid = thread->tid;
         holds_all = true;
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (reports)
         threads_visit(arm_poll, NULL);
     if (reports && !is_connected)
@@ -217,9 +218,9 @@ static enum hold_outcome pass(struct thread *thread)
 static void stop_soon(struct thread *thread, const char *why)
 {
     struct debugged_thread *self = debugged_of(thread);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     awaits_gdb = !is_connected;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     self->has_finding = has_stopped_at_finding = true;
     self->finding.reason = STOP_FINDING;
     snprintf(self->finding.text, sizeof self->finding.text, "%s", why);
@@ -286,21 +287,21 @@ void holding_connect(void)
         debugging = &callbacks;
         probes_changed();
     }
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     is_connected = true;
     awaits_gdb = sees_job_end = false;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     world_resume();
     holding_request(STOP_ATTACH);
 }
 
 void holding_request(enum stop_reason why)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (!holds_all)
         reason = (struct stop){.reason = why};
     holds_all = true;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 const struct stop *holding_reason(void)
@@ -310,9 +311,9 @@ const struct stop *holding_reason(void)
 
 static bool is_parked(const struct thread *thread)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool answer = debugged_of(thread)->is_parked;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return answer;
 }
 
@@ -350,7 +351,7 @@ static void choose_translation(struct thread *thread)
 
 void holding_release(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     holds_all = false;
     for (struct thread *thread = world_threads(); thread; thread = thread->next) {
         struct debugged_thread *self = debugged_of(thread);
@@ -364,7 +365,7 @@ void holding_release(void)
         self->is_parked = false;
     }
     pthread_cond_broadcast(&released);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 // A trap that the program raised for a debugger has served its purpose.
@@ -391,12 +392,12 @@ bool holding_sees_job_end(void)
 
 bool debugger_stop_waiting(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool was_waiting = awaits_gdb;
     if (was_waiting)
         holds_all = awaits_gdb = false;
     pthread_cond_broadcast(&released);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return was_waiting;
 }
 
@@ -436,7 +437,7 @@ void holding_thread_ended(struct thread *thread)
 
 void holding_forked(struct thread *thread)
 {
-    pthread_mutex_init(&lock, NULL);
+    lock_reset(&lock);
     pthread_cond_init(&released, NULL);
     is_connected = awaits_gdb = holds_all = has_stopped_at_finding = false;
     finding_count = 0;

@@ -90,6 +90,7 @@ char *summary_command(void);
 void summary_start(void);
 void summary_record_properties(void);
 void summary_record_suppressions(void);
+// Unlike the rest, this takes output_lock() itself, which must not be held.
 void summary_fatal_signal(struct thread *thread, const struct ending *ending);
 void summary_finish(void);
 

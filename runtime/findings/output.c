@@ -2,7 +2,6 @@
 #include "runtime/findings/output.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,12 +9,13 @@
 
 #include "common/containers/map.h"
 #include "common/text.h"
+#include "runtime/core/lock.h"
 #include "runtime/findings/binaries.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
 
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static struct lock lock = RECURSIVE_LOCK_INITIALIZER(LOCK_OUTPUT);
 static unsigned lock_depth;
 // Lines are written together when the lock is let go, so that a finding costs one write and is never split.
 static VECTOR(char) unwritten_lines;
@@ -26,7 +26,7 @@ static __thread FILE *diversion;
 
 void output_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     lock_depth++;
 }
 
@@ -58,7 +58,7 @@ void output_unlock(void)
         report_failures();
     }
     lock_depth--;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void log_unprefixed(const char *text, size_t size)
@@ -334,8 +334,10 @@ static void begin_finish(struct thread *thread, const struct ending *ending)
 {
     output_lock();
     children_finish(ending);
+    output_unlock();
     if (ending->kind == ENDING_SIGNAL)
         summary_fatal_signal(thread, ending);
+    output_lock();
     if (!ending->is_followed)
         xml_finished();
     output_unlock();

@@ -146,17 +146,11 @@ static void record_fatal_signal(const struct ending *ending, const struct frames
     free(caller);
 }
 
-void summary_fatal_signal(struct thread *thread, const struct ending *ending)
+static void log_fatal_signal(const struct thread *thread, const struct ending *ending, const char *event,
+                             struct frames stack)
 {
-    code_ref place = module_code_ref(thread->registers.pc);
-    if (!children_want_leaks() && !channels_hold_rank() && !is_own_failure(ending))
-        return;
-    struct frames stack = options_count_calls(options)
-                              ? frames_of_stack(call_stack_capture(thread, thread->registers.pc, 0))
-                              : frames_of(&place, 1);
     if (is_own_failure(ending))
         record_fatal_signal(ending, &stack);
-    const char *event = describe_fault(ending);
     log_blank_line();
     log_line("Process terminating with default action of signal %d (SIG%s)", ending->code,
              summary_signal_name(ending->code));
@@ -170,6 +164,18 @@ void summary_fatal_signal(struct thread *thread, const struct ending *ending)
     log_blank_line();
     xml_fatal_signal(thread->number, ending, event, &stack);
     frames_free(&stack);
+}
+
+void summary_fatal_signal(struct thread *thread, const struct ending *ending)
+{
+    code_ref place = module_code_ref(thread->registers.pc);
+    // These two take locks that come before the output's.
+    stack_id callers = options_count_calls(options) ? call_stack_capture(thread, thread->registers.pc, 0) : 0;
+    const char *event = describe_fault(ending);
+    output_lock();
+    if (children_want_leaks() || channels_hold_rank() || is_own_failure(ending))
+        log_fatal_signal(thread, ending, event, callers ? frames_of_stack(callers) : frames_of(&place, 1));
+    output_unlock();
 }
 
 void summary_record_suppressions(void)

@@ -1,15 +1,15 @@
 // The table of interned stacks. They are told apart by code_ref, because run-time addresses are reused.
 #include "runtime/core/calls/stack_table.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "common/containers/arena.h"
+#include "runtime/core/lock.h"
 
 uint32_t stack_table_era;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_STACK_TABLE);
 static struct arena arena;
 static struct map by_hash;
 static VECTOR(const struct interned_stack *) by_id;
@@ -20,7 +20,7 @@ static struct interned_stack *find_or_add(const uint64_t *addresses, size_t dept
     for (size_t i = 0; i < depth; i++)
         frames[i] = module_code_ref(addresses[i]);
 
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct interned_stack *first = map_get_pointer(&by_hash, hash), *stack = first;
     while (stack && (stack->depth != depth || memcmp(stack->words + depth, frames, sizeof frames)))
         stack = stack->same_hash;
@@ -33,7 +33,7 @@ static struct interned_stack *find_or_add(const uint64_t *addresses, size_t dept
         map_put(&by_hash, hash, (uint64_t)added);
         *VECTOR_PUSH(&by_id) = stack = added;
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return stack;
 }
 
@@ -80,9 +80,9 @@ const code_ref *call_stack_frames(stack_id id, size_t *depth)
     *depth = 0;
     if (!id)
         return &nowhere;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     const struct interned_stack *stack = by_id.items[id - 1];
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     *depth = stack->depth;
     return stack->words + stack->depth;
 }

@@ -4,12 +4,12 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "runtime/core/calls/shadow_stack.h"
 #include "runtime/core/hook_table.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
 
@@ -24,8 +24,8 @@ struct rule {
     uint64_t function;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over these, and libdw
-static struct map tables, rules;                         // by module id, and by address
+static struct lock lock = LOCK_INITIALIZER(LOCK_UNWINDER); // over these, and libdw
+static struct map tables, rules;                           // by module id, and by address
 static VECTOR(struct call_frame) found;
 
 static Dwarf_CFI *table_of(const struct module *module)
@@ -199,7 +199,7 @@ static bool start_walk(struct walk *walk, const struct thread *thread)
 
 void unwind_shadow_stack(struct thread *thread, size_t limit)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct walk walk = {0};
     found.count = 0;
     bool is_exact = start_walk(&walk, thread);
@@ -210,5 +210,5 @@ void unwind_shadow_stack(struct thread *thread, size_t limit)
         add_frame(&walk, rule->function);
     }
     shadow_stack_replace(thread, found.items, found.count);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }

@@ -1,17 +1,17 @@
 // Keeps a symbolizer for each module that the profilers ask about.
 #include "runtime/services/costs/code_info.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "common/containers/map.h"
+#include "runtime/core/lock.h"
 
 struct module_info {
     struct symbolizer *symbolizer; // with no file open until a name is asked for
     bool has_lines;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_CODE_INFO);
 static struct map by_module, parameters_by_function;
 
 static struct symbolizer *new_symbolizer(const struct module *module)
@@ -39,9 +39,9 @@ code_ref code_info_line_ref(uint64_t address)
     // The loader's lines would show the lazy resolver, whose cost is dropped.
     if (!module || module->role != ROLE_PROGRAM)
         return 0;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool has_lines = info_of(module)->has_lines;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return has_lines ? code_ref_make(module->id, address - module->bias) : 0;
 }
 
@@ -50,9 +50,9 @@ bool code_info_function(uint64_t address, struct symbol_match *match)
     const struct module *module = module_at(address);
     if (!module)
         return false;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool found = symbolizer_function(info_of(module)->symbolizer, address - module->bias, match);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return found && match->start == address - module->bias;
 }
 
@@ -65,12 +65,12 @@ const struct parameters *code_info_parameters(uint64_t function)
         return NULL;
     const struct module *module = module_at(function);
     code_ref ref = module_code_ref(function);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     const struct parameters *parameters = map_get_pointer(&parameters_by_function, ref);
     Dwarf_Die die;
     if (!parameters && symbolizer_function_die(info_of(module)->symbolizer, code_ref_offset(ref), &die))
         parameters = parameters_of(&die);
     map_put(&parameters_by_function, ref, (uint64_t)(parameters ? parameters : &none));
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return parameters == &none ? NULL : parameters;
 }

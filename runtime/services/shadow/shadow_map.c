@@ -5,13 +5,13 @@
 // page there is replaced or unmapped only if far_pages says that it is ours.
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/shadow/shadow.h"
@@ -36,7 +36,7 @@ struct pattern {
     uint64_t size;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_SHADOW_MAP);
 static struct pattern undefined_pattern = {.value = SHADOW_UNDEFINED}, no_access_pattern = {.value = SHADOW_NO_ACCESS};
 static struct sparse far_pages; // 1 for each far shadow page that is ours
 static uint64_t least_pattern = SMALLEST_PATTERN;
@@ -91,9 +91,9 @@ static bool may_add_mappings(uint64_t count)
 
 bool shadow_may_add_mappings(unsigned count)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool may = may_add_mappings(count);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return may;
 }
 
@@ -263,9 +263,9 @@ static void mirror_or_die(uint64_t start, uint64_t end, uint8_t value)
 
 bool shadow_map(uint64_t start, uint64_t size, uint8_t value)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool mapped = mirror(start, start + size, value);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return mapped;
 }
 
@@ -278,9 +278,9 @@ void shadow_reset(uint64_t start, uint64_t size, uint8_t value)
     }
     shadow_fill(start, first - start, value);
     shadow_fill(last, start + size - last, value);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     mirror_or_die(first, last, value);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 // Pages that lie in several mappings may not move, and a pattern's may not grow. Their stand-in can do both.
@@ -299,7 +299,7 @@ bool shadow_relocate(uint64_t to, uint64_t size, uint64_t from, uint64_t from_si
 {
     uint64_t first, last, inner = align_up(to + SHADOW_OFFSET, process.page_size),
                           inner_size = size - process.page_size;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     own_pages(to, to + size, &first, &last);
     bool is_moved = move_pages(inner, inner_size, inner - to + from, from_size - process.page_size, is_anonymous) &&
                     replace_pages(first, inner, SHADOW_NO_ACCESS) &&
@@ -309,7 +309,7 @@ bool shadow_relocate(uint64_t to, uint64_t size, uint64_t from, uint64_t from_si
     else
         unmirror(to, to + size, PAGE_ABSENT);
     unmirror(from, from + from_size, PAGE_ABSENT);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return is_moved;
 }
 
@@ -319,7 +319,7 @@ void shadow_memory_mapped(uint64_t start, uint64_t size, int protection)
 {
     uint64_t end = start + size, page = process.page_size;
     uint64_t first = align_up(start, page), last = align_up(end, page);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     // Only the break starts or ends inside a page.
     if (start < first && !is_mirrored(start))
         mirror_or_die(first - page, first, SHADOW_NO_ACCESS);
@@ -330,18 +330,18 @@ void shadow_memory_mapped(uint64_t start, uint64_t size, int protection)
         mirror_or_die(first, last, 0);
         shadow_fill(end, last - end, SHADOW_NO_ACCESS);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void shadow_memory_unmapped(uint64_t start, uint64_t size)
 {
     uint64_t first = align_up(start, process.page_size), last = align_up(start + size, process.page_size);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (is_mirrored(start))
         shadow_fill(start, min_u64(first - start, size), SHADOW_NO_ACCESS);
     if (first < last)
         unmirror(first, last, PAGE_ABSENT);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 // Taking permissions away changes nothing: the hardware checks those, and the contents may be wanted again.
@@ -349,11 +349,11 @@ void shadow_memory_protected(uint64_t start, uint64_t size, int protection)
 {
     if (protection == PROT_NONE)
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     for (uint64_t end = align_up(start + size, process.page_size), stop; start < end; start = stop)
         if (page_state_run(start, end, &stop) == PAGE_RESERVED)
             mirror_or_die(start, stop, 0);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void shadow_memory_moved(uint64_t from, uint64_t to, uint64_t size)
@@ -365,9 +365,9 @@ void shadow_memory_moved(uint64_t from, uint64_t to, uint64_t size)
 
 void shadow_map_on_demand(uint64_t start, uint64_t size)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     page_state_set(start, start + size, PAGE_MIRRORED);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static bool is_all_mirrored(uint64_t shadow_start, uint64_t size)

@@ -3,11 +3,11 @@
 // is first touched.
 #include "runtime/tools/cache/data_map.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/containers/map.h"
+#include "runtime/core/lock.h"
 
 enum {
     GRANULE_BITS = 4,
@@ -38,7 +38,7 @@ struct globals {
 static entry root[FANOUT];
 static atomic_uint_fast64_t unloads;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_DATA_MAP);
 static VECTOR(struct data_description) descriptions; // of the ids after DATA_ID_ANY_HEAP
 static VECTOR(granule *) spare_pages;
 static struct map heap_sites, globals_by_module;
@@ -64,13 +64,13 @@ static data_id new_id(enum data_kind kind, code_ref place)
 
 data_id data_map_heap_site(code_ref site)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     data_id id = map_get(&heap_sites, site);
     if (!id) {
         id = DATA_ID_ANY_HEAP + descriptions.count < MAX_GRANULE_ID ? new_id(DATA_HEAP, site) : DATA_ID_ANY_HEAP;
         map_put(&heap_sites, site, id);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return id;
 }
 
@@ -80,9 +80,9 @@ struct data_description data_map_describe(data_id id)
         [DATA_ID_OTHER] = DATA_OTHER, [DATA_ID_STACK] = DATA_STACK, [DATA_ID_ANY_HEAP] = DATA_HEAP};
     if (id <= DATA_ID_ANY_HEAP)
         return (struct data_description){kinds[id], 0};
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct data_description description = descriptions.items[id - DATA_ID_ANY_HEAP - 1];
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return description;
 }
 
@@ -129,9 +129,9 @@ void data_map_set(uint64_t start, uint64_t size, data_id id)
 {
     if (!size || start >> ADDRESS_BITS || size > (1ULL << ADDRESS_BITS) - start)
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     paint(root, TOP_SHIFT, start, start + size - 1, id);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 // The entry for the page around an address.
@@ -193,7 +193,7 @@ static struct data_range find_global(uint64_t address)
     const struct module *module = module_at(address);
     if (!module)
         return (struct data_range){address, 1, DATA_ID_OTHER};
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     const struct globals *globals = globals_of(module);
     struct global *items = globals->sorted.items;
     size_t low = 0, high = globals->sorted.count;
@@ -213,7 +213,7 @@ static struct data_range find_global(uint64_t address)
             global->id = new_id(DATA_GLOBAL, code_ref_make(module->id, global->start - module->bias));
         range = (struct data_range){global->start, global->end - global->start, global->id};
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return range;
 }
 

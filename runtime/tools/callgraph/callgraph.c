@@ -1,11 +1,11 @@
 // Ties profiles to threads, and carries out what the program and the options ask of the counting.
 #include "runtime/tools/callgraph/callgraph.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "runtime/core/call_stack.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/probes.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
@@ -27,7 +27,7 @@ enum request {
 // After this many, blocks go through the trace instead, which is slower to run and free to switch.
 enum { SWITCHES_BY_HARVEST = 100 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // over the list and each profile's `thread`
+static struct lock lock = LOCK_INITIALIZER(LOCK_PROFILES); // over the list and each profile's `thread`
 static struct callgraph_thread *profiles;
 static bool is_instrumenting, collects_at_start;
 static atomic_uint switch_count;
@@ -55,7 +55,7 @@ static void start(void)
 
 static struct callgraph_thread *take_profile(struct thread *thread)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct callgraph_thread *profile = profiles;
     while (profile && profile->thread)
         profile = profile->next;
@@ -69,7 +69,7 @@ static struct callgraph_thread *take_profile(struct thread *thread)
     }
     phases_catch_up(profile);
     profile->thread = thread;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return profile;
 }
 
@@ -95,9 +95,9 @@ static void thread_ended(struct thread *thread)
         phases_flush(profile);
     *profile_slot(thread) = NULL;
     cache_attach(thread, NULL);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     profile->thread = NULL;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static void finish(struct thread *thread, const struct ending *ending)

@@ -1,7 +1,7 @@
 // Dumps and zeroing. A function's return can end a phase in the middle of a replay, where the world cannot be
 // stopped. So the end is only noted in a list, and each thread acts on its own profile when it next looks there.
-#include <pthread.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/probes.h"
 #include "runtime/tools/callgraph/profile.h"
 
@@ -12,16 +12,16 @@ struct dump {
 
 atomic_size_t phases_cut_count;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_PHASES);
 static VECTOR(struct dump) dumps; // by phase
 
 void phases_cut(const char *name)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (name)
         *VECTOR_PUSH(&dumps) = (struct dump){phases_cut_count, xstrdup(name)};
     phases_cut_count++;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 // With the lock held, which also keeps one profile's chunks together. A NULL name writes nothing.
@@ -53,39 +53,38 @@ void phases_catch_up(struct callgraph_thread *profile)
 {
     if (!phases_are_behind(profile))
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     uint32_t phase = 0;
     const char *name = held_phase(profile, &phase);
     empty(profile, phase, name);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void phases_flush(struct callgraph_thread *profile)
 {
     phases_catch_up(profile);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     empty(profile, dumps.count, "");
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
-// The caches are not settled, so that the final counts do not depend on when checkpoints fell.
+// The caches are not settled, so that the final counts do not depend on when checkpoints fell. The world is
+// stopped, so the lock is not needed; nor may it be taken, since a checkpoint holds the output's.
 void phases_snapshot(struct callgraph_thread *profile)
 {
-    pthread_mutex_lock(&lock);
     uint32_t phase = 0;
     const char *name = held_phase(profile, &phase);
     if (profile->thread)
         probes_harvest(profile->thread);
     if (name)
         profile_write(profile, phase, name);
-    pthread_mutex_unlock(&lock);
 }
 
 void phases_discard(struct callgraph_thread *profile)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     empty(profile, 0, NULL);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void phases_restart(void)

@@ -82,7 +82,7 @@ static inline bool phases_are_behind(const struct callgraph_thread *profile)
 
 // Writes the counts so far as part of the current phase, and zeroes them.
 void phases_flush(struct callgraph_thread *profile);
-// Writes them and keeps them.
+// With the world stopped: writes them and keeps them.
 void phases_snapshot(struct callgraph_thread *profile);
 void phases_discard(struct callgraph_thread *profile);
 // For the child of a fork.

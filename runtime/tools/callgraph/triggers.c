@@ -1,8 +1,8 @@
 // The options that name functions: --toggle-collect, --dump-before, --dump-after, --zero-before and --trace-calls.
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/costs/code_info.h"
 #include "runtime/tools/callgraph/profile.h"
@@ -12,7 +12,7 @@ struct pattern {
     enum trigger trigger;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_TRIGGERS);
 static struct map matched; // by the address of a pattern's text
 
 bool triggers_change_counting(void)
@@ -87,9 +87,9 @@ static void try_pattern(const struct pattern *pattern, void *context)
     if (!names(pattern->text, &candidate->function))
         return;
     candidate->triggers |= pattern->trigger;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     map_put(&matched, (uint64_t)pattern->text, true);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 uint32_t triggers_of(uint64_t address)

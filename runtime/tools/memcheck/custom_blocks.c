@@ -1,10 +1,10 @@
 // Keeps the blocks of custom allocators. Those that belong to no pool are in a pool of their own.
 #include "runtime/tools/memcheck/custom_blocks.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/containers/map.h"
+#include "runtime/core/lock.h"
 #include "runtime/tools/memcheck/checker.h"
 
 enum { REMEMBERED_FREES = 1 << 14 };
@@ -23,7 +23,7 @@ struct pool {
 
 typedef VECTOR(struct chunk *) chunk_list;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_CUSTOM_BLOCKS);
 static struct pool unpooled;
 static struct map pools;           // by anchor
 static struct chunk *freed_chunks; // a ring
@@ -114,7 +114,7 @@ static void free_at(struct thread *thread, struct pool *pool, uint64_t start)
     bool found = chunk;
     if (found)
         free_chunk(thread, pool, chunk);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!found)
         report_misuse(thread, start, NULL);
 }
@@ -123,14 +123,14 @@ void custom_allocate(struct thread *thread, uint64_t start, uint64_t size, uint6
 {
     if (!start)
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     add_chunk(thread, &unpooled, (struct chunk){{.start = start, .size = size}, red_zone}, zeroed);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void custom_resize(struct thread *thread, uint64_t start, uint64_t old_size, uint64_t size, uint64_t red_zone)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct chunk *chunk = map_get_pointer(&unpooled.chunks, start);
     bool is_valid = chunk && chunk->block.size == old_size && size;
     if (is_valid) {
@@ -140,7 +140,7 @@ void custom_resize(struct thread *thread, uint64_t start, uint64_t old_size, uin
             shadow_make_undefined(start + old_size, size - old_size, origin_make(ORIGIN_HEAP, chunk->block.allocated));
         shadow_fill(start + size, max_u64(size, old_size) - size + red_zone, SHADOW_NO_ACCESS);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!is_valid)
         report_misuse(thread, start, NULL);
 }
@@ -149,7 +149,7 @@ void custom_free(struct thread *thread, uint64_t start)
 {
     if (!start)
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     free_at(thread, &unpooled, start);
 }
 
@@ -158,10 +158,10 @@ void custom_free(struct thread *thread, uint64_t start)
 // Returns the pool with the lock held, or NULL without.
 static struct pool *lock_pool(struct thread *thread, uint64_t anchor)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct pool *pool = map_get_pointer(&pools, anchor);
     if (!pool) {
-        pthread_mutex_unlock(&lock);
+        lock_release(&lock);
         report_misuse(thread, anchor, "Illegal memory pool address");
     }
     return pool;
@@ -169,14 +169,14 @@ static struct pool *lock_pool(struct thread *thread, uint64_t anchor)
 
 void pool_create(uint64_t anchor, uint64_t red_zone, bool zeroed, unsigned flags)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct pool *pool = map_get_pointer(&pools, anchor);
     if (!pool) {
         pool = xcalloc(1, sizeof *pool);
         map_put(&pools, anchor, (uint64_t)pool);
     }
     *pool = (struct pool){pool->chunks, red_zone, zeroed, flags};
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static void trim(struct thread *thread, struct pool *pool, uint64_t start, uint64_t end)
@@ -212,7 +212,7 @@ void pool_destroy(struct thread *thread, uint64_t anchor)
     map_clear(&pool->chunks);
     map_remove(&pools, anchor);
     free(pool);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void pool_move(struct thread *thread, uint64_t anchor, uint64_t new_anchor)
@@ -222,14 +222,14 @@ void pool_move(struct thread *thread, uint64_t anchor, uint64_t new_anchor)
         return;
     map_remove(&pools, anchor);
     map_put(&pools, new_anchor, (uint64_t)pool);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 bool pool_exists(uint64_t anchor)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     bool exists = map_get(&pools, anchor);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return exists;
 }
 
@@ -239,7 +239,7 @@ void pool_allocate(struct thread *thread, uint64_t anchor, uint64_t start, uint6
     if (!pool)
         return;
     add_chunk(thread, pool, (struct chunk){{.start = start, .size = size}, pool->red_zone}, pool->zeroed);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void pool_free(struct thread *thread, uint64_t anchor, uint64_t start)
@@ -255,7 +255,7 @@ void pool_trim(struct thread *thread, uint64_t anchor, uint64_t start, uint64_t 
     if (!pool)
         return;
     trim(thread, pool, start, start + size);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void pool_change(struct thread *thread, uint64_t anchor, uint64_t start, uint64_t new_start, uint64_t size)
@@ -270,7 +270,7 @@ void pool_change(struct thread *thread, uint64_t anchor, uint64_t start, uint64_
         chunk->block.size = size;
         put_chunk(pool, chunk);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!chunk)
         report_misuse(thread, start, NULL);
 }
@@ -292,7 +292,7 @@ static void consider(const struct chunk *chunk, uint64_t address, const struct c
 
 bool custom_find_near(uint64_t address, struct heap_block *block)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     const struct chunk *best = NULL;
     uint64_t best_rank = UINT64_MAX;
     chunk_list list = list_all_chunks();
@@ -305,7 +305,7 @@ bool custom_find_near(uint64_t address, struct heap_block *block)
             consider(&freed_chunks[(free_count - age) % REMEMBERED_FREES], address, &best, &best_rank);
     if (best)
         *block = best->block;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return best;
 }
 

@@ -1,9 +1,9 @@
 // Says where an address lies: in or near a block, on a stack, in a global, in some other mapping, or nowhere.
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
@@ -25,29 +25,29 @@ struct named_range {
 
 static VECTOR(struct named_range) named_ranges;
 static VECTOR(uint64_t) spare_handles;
-static pthread_mutex_t names_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock names_lock = LOCK_INITIALIZER(LOCK_NAMED_RANGES);
 
 uint64_t describe_name_range(uint64_t start, uint64_t size, char *name, stack_id stack)
 {
-    pthread_mutex_lock(&names_lock);
+    lock_acquire(&names_lock);
     struct named_range *range = spare_handles.count ? &named_ranges.items[spare_handles.items[--spare_handles.count]]
                                                     : VECTOR_PUSH(&named_ranges);
     *range = (struct named_range){start, size, name, stack};
     uint64_t handle = range - named_ranges.items;
-    pthread_mutex_unlock(&names_lock);
+    lock_release(&names_lock);
     return handle;
 }
 
 bool describe_forget(uint64_t handle)
 {
-    pthread_mutex_lock(&names_lock);
+    lock_acquire(&names_lock);
     bool is_valid = handle < named_ranges.count && named_ranges.items[handle].name;
     if (is_valid) {
         free(named_ranges.items[handle].name);
         named_ranges.items[handle] = (struct named_range){0};
         *VECTOR_PUSH(&spare_handles) = handle;
     }
-    pthread_mutex_unlock(&names_lock);
+    lock_release(&names_lock);
     return is_valid;
 }
 
@@ -75,7 +75,7 @@ static void describe_position(struct description *description, uint64_t start, u
 
 static bool in_named_range(struct description *description)
 {
-    pthread_mutex_lock(&names_lock);
+    lock_acquire(&names_lock);
     const struct named_range *smallest = NULL;
     for (size_t i = 0; i < named_ranges.count; i++) {
         const struct named_range *range = &named_ranges.items[i];
@@ -86,7 +86,7 @@ static bool in_named_range(struct description *description)
         describe_position(description, smallest->start, smallest->size, smallest->name, "client-defined");
         relate(description->finding, RELATED_ALLOCATED, NULL, smallest->stack);
     }
-    pthread_mutex_unlock(&names_lock);
+    lock_release(&names_lock);
     return smallest;
 }
 

@@ -1,8 +1,8 @@
 // Where the search for pointers starts: registers, and the guest's mappings less the dead parts of its stacks.
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/leaks.h"
@@ -13,7 +13,7 @@ struct range {
 typedef VECTOR(struct range) range_list;
 
 static range_list ended_stacks;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_LEAK_ROOTS);
 
 // The part of a thread's stack below its stack pointer. A stack that the program supplied may share its mapping
 // with anything, so only the first thread's and one that has a guard page below it are known to hold nothing else.
@@ -30,11 +30,11 @@ static bool find_dead_part(const struct thread *thread, struct range *dead)
 
 void leak_memory_replaced(uint64_t start, uint64_t size)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     for (size_t i = ended_stacks.count; i--;)
         if (ended_stacks.items[i].start < start + size && start < ended_stacks.items[i].end)
             ended_stacks.items[i] = ended_stacks.items[--ended_stacks.count];
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void leak_thread_started(const struct thread *thread)
@@ -49,9 +49,9 @@ void leak_thread_ended(const struct thread *thread)
     struct range dead;
     if (!find_dead_part(thread, &dead))
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     *VECTOR_PUSH(&ended_stacks) = dead;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static int compare_ranges(const void *left, const void *right)

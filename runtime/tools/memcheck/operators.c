@@ -1,9 +1,9 @@
 // Finds C++'s operator new and delete in each module, and decides what is a MismatchedFree. See operators.h.
-#include <pthread.h>
 #include <string.h>
 
 #include "common/compare.h"
 #include "common/containers/map.h"
+#include "runtime/core/lock.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/checker.h"
 
@@ -46,7 +46,7 @@ static struct entry {
 static unsigned entry_count;
 static bool is_table_full;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_OPERATORS);
 static struct map defined_families; // by module: a bit for each family of which it has a replacement
 
 static struct entry *entry_for(uint64_t address)
@@ -157,11 +157,11 @@ static bool is_doubtful(stack_id stack, unsigned family)
 {
     static struct map answers; // 1 + each
     uint64_t key = (stack + 1ULL) << 8 | family;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (!map_get(&answers, key))
         map_put(&answers, key, 1 + may_mislead(stack, family));
     bool answer = map_get(&answers, key) > 1;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return answer;
 }
 
@@ -226,7 +226,7 @@ static void note_inlined_replacement(const struct module *executable)
 void operators_module_loaded(const struct module *module)
 {
     struct symbol symbol;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (module_section(module, ".symtab"))
         module_visit_symbols(module, add_operator, (void *)module);
     else
@@ -235,7 +235,7 @@ void operators_module_loaded(const struct module *module)
                 add_operator(&symbol, (void *)module);
     if (module->is_executable)
         note_inlined_replacement(module);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void operators_module_unloaded(const struct module *module)

@@ -1,10 +1,10 @@
 // The table of pinned heap blocks.
 #include "runtime/tools/memcheck/pins.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/containers/map.h"
+#include "runtime/core/lock.h"
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/heap/heap.h"
 
@@ -13,7 +13,7 @@ struct pin {
     stack_id pinned_at; // 0 once the block is released, since a later block may get its address
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_PINS);
 static struct map pins; // by the block's start
 // Counts the pins by a hash of that start, so that nearly every free goes by without the lock.
 static _Atomic uint32_t filter[1 << 12];
@@ -30,7 +30,7 @@ uint64_t memcheck_pin_block(uint64_t address, stack_id pinned_at)
         return 0;
     // This takes free() off its fastest path, which looks at no block.
     shadow_has_pending = true;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct pin *pin = map_get_pointer(&pins, block.start);
     if (!pin) {
         pin = xcalloc(1, sizeof *pin);
@@ -38,7 +38,7 @@ uint64_t memcheck_pin_block(uint64_t address, stack_id pinned_at)
         ++*filter_entry(block.start);
     }
     *pin = (struct pin){pin->count + 1, pinned_at};
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return block.start;
 }
 
@@ -46,14 +46,14 @@ void memcheck_unpin_block(uint64_t start)
 {
     if (!start)
         return;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct pin *pin = map_get_pointer(&pins, start);
     if (!--pin->count) {
         map_remove(&pins, start);
         --*filter_entry(start);
         free(pin);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void pins_check_release(struct thread *thread, uint64_t start, stack_id stack)
@@ -61,12 +61,12 @@ void pins_check_release(struct thread *thread, uint64_t start, stack_id stack)
     if (!*filter_entry(start))
         return;
     thread_need_libc(thread);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct pin *pin = map_get_pointer(&pins, start);
     stack_id pinned_at = pin ? pin->pinned_at : 0;
     if (pin)
         pin->pinned_at = 0;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (!pinned_at)
         return;
     struct finding finding = {

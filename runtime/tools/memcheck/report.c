@@ -1,7 +1,7 @@
 // The findings about accesses and undefined values, in Memcheck's words.
-#include <pthread.h>
 #include <stdio.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
 
@@ -14,11 +14,11 @@ struct ignored_range {
 };
 
 static VECTOR(struct ignored_range) ignored_ranges;
-static pthread_mutex_t ignored_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock ignored_lock = LOCK_INITIALIZER(LOCK_IGNORED_RANGES);
 
 void report_ignore_range(uint64_t start, uint64_t size, bool ignored)
 {
-    pthread_mutex_lock(&ignored_lock);
+    lock_acquire(&ignored_lock);
     size_t kept = 0;
     for (size_t i = 0; i < ignored_ranges.count; i++) {
         struct ignored_range range = ignored_ranges.items[i];
@@ -28,17 +28,17 @@ void report_ignore_range(uint64_t start, uint64_t size, bool ignored)
     ignored_ranges.count = kept;
     if (ignored || kept)
         *VECTOR_PUSH(&ignored_ranges) = (struct ignored_range){start, size, ignored};
-    pthread_mutex_unlock(&ignored_lock);
+    lock_release(&ignored_lock);
 }
 
 static bool is_ignored(uint64_t address)
 {
     bool ignored = false;
-    pthread_mutex_lock(&ignored_lock);
+    lock_acquire(&ignored_lock);
     for (size_t i = 0; i < ignored_ranges.count; i++)
         if (address - ignored_ranges.items[i].start < ignored_ranges.items[i].size)
             ignored = ignored_ranges.items[i].ignored;
-    pthread_mutex_unlock(&ignored_lock);
+    lock_release(&ignored_lock);
     return ignored;
 }
 

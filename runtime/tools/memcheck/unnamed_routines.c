@@ -4,16 +4,16 @@
 // architecture tests bytes with. Copies stay exact.
 #include "runtime/tools/memcheck/unnamed_routines.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "common/containers/map.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/step.h"
 
 static const struct module *executable;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_UNNAMED_ROUTINES);
 static struct map chosen_code; // the address of each instruction
 
 void unnamed_routines_expect(const struct module *stripped)
@@ -60,7 +60,7 @@ static bool is_chosen_code(uint64_t pc)
     if (!table)
         table = module_section(executable, ".rela.dyn");
     const Elf64_Rela *relocations = table ? (const Elf64_Rela *)(module_file(executable) + table->sh_offset) : NULL;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     for (size_t i = 0; table && i < table->sh_size / sizeof *relocations; i++) {
         uint64_t entry;
         if (guest_read(&entry, executable->bias + relocations[i].r_offset, sizeof entry))
@@ -70,7 +70,7 @@ static bool is_chosen_code(uint64_t pc)
     if (lone_routine)
         add_routine(lone_routine);
     bool is_chosen = map_get(&chosen_code, pc);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     return is_chosen;
 }
 

@@ -71,11 +71,11 @@ void callback_leave(struct thread *thread)
 static enum hook_action replace_callbacks(struct thread *thread, void *data)
 {
     const struct mpi_function *function = data;
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     for (unsigned i = 0; i < MOST_ARGUMENTS; i++)
         if (function->callbacks >> (i + 1) & 1)
             hook_set_argument(thread, i, callback_address(hook_argument(thread, i), function->traits & TRAIT_COMBINES));
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     return HOOK_RUN;
 }
 

@@ -23,7 +23,7 @@
 
 DEFINE_THREAD_STATE(struct mpi_thread, mpi_thread_of);
 
-struct mpi_state mpi = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+struct mpi_state mpi = {.lock = RECURSIVE_LOCK_INITIALIZER(LOCK_MPI)};
 static bool is_forked_copy;
 
 // ---- Requests. An argument narrower than its register is cast, since the bits above it are arbitrary.
@@ -217,9 +217,9 @@ static enum hook_action answer_request(struct thread *thread, void *data)
         TOOLS_CALL(aborting);
         return HOOK_RETURN;
     }
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     hook_set_result(thread, request->answer(thread, hook_argument(thread, 0)));
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     return mpi_thread_of(thread)->is_aborting ? HOOK_AGAIN_IN_HOST : HOOK_RETURN;
 }
 
@@ -255,10 +255,10 @@ static char *describe_call(const struct thread *thread)
     const struct mpi_frame *frame = mpi_thread_of(thread)->frame;
     if (!frame || !mode_is_mpi(thread->mode))
         return NULL;
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     struct statement statement = {0};
     blocked_state_call(&statement, frame);
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     char *call = wording_of_call(&statement, 0);
     statement_clear(&statement);
     return call;
@@ -280,7 +280,7 @@ static void start(void)
 
 static void finish(struct thread *thread, const struct ending *ending)
 {
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     if (!is_forked_copy && !fatal_report_ending(thread, ending))
         lifecycle_check_ending(thread, ending);
     if (ending->kind == ENDING_EXIT && !is_forked_copy)
@@ -293,13 +293,13 @@ static void finish(struct thread *thread, const struct ending *ending)
     traffic_zero();
     mailbox_close();
     deadlock_stop_watching();
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
 }
 
 static void forked(struct thread *thread)
 {
     // The watchdog may have held it.
-    mpi.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    mpi.lock = (struct lock)RECURSIVE_LOCK_INITIALIZER(LOCK_MPI);
     mpi.threads = mpi_thread_of(thread);
     mpi_thread_of(thread)->next = NULL;
     is_forked_copy = mpi.world.size != 0;
@@ -316,22 +316,22 @@ static void thread_started(struct thread *thread, struct thread *parent)
 {
     mpi_thread_of(thread)->tid = thread->tid;
     mpi_thread_of(thread)->belongs_to_library = parent && mode_is_mpi(parent->mode);
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     mpi_thread_of(thread)->next = mpi.threads;
     mpi.threads = mpi_thread_of(thread);
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
 }
 
 static void thread_ended(struct thread *thread)
 {
     struct mpi_thread *own = mpi_thread_of(thread), **link = &mpi.threads;
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     calls_unwind(thread, UINT64_MAX);
     while (*link != own)
         link = &(*link)->next;
     *link = own->next;
     mpi.clock++;
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     while (own->spare_frames) {
         struct mpi_frame *frame = own->spare_frames;
         own->spare_frames = frame->outer;

@@ -100,10 +100,10 @@ struct operation *pending_owner(uint64_t address)
 
 stack_id pending_posted_at(uint64_t address)
 {
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     const struct operation *owner = pending_owner(address);
     stack_id stack = owner ? owner->posted_at : 0;
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     return stack;
 }
 

@@ -2,16 +2,15 @@
 // `mpi.lock` held.
 #pragma once
 
-#include <pthread.h>
-
 #include "common/clock.h"
 #include "common/formats/requests.h"
 #include "runtime/core/call_stack.h"
+#include "runtime/core/lock.h"
 #include "runtime/tools/mpi/deadlock/ledger.h"
 #include "runtime/tools/mpi/misuse/entry.h"
 
 struct mpi_state {
-    pthread_mutex_t lock; // recursive, because reporting a finding may ask who posted a buffer
+    struct lock lock; // recursive, because reporting a finding may ask who posted a buffer
     struct mpi_constants constants;
     struct world_facts world; // its size is 0 before MPI starts
     int openings;             // MPI_Init and sessions, less those that are finalised

@@ -43,7 +43,7 @@ allocate_small(struct heap_arena *arena, struct span *slab, struct heap_block *b
 {
     if (LIKELY(slab))
         occupy(take_slot(arena, slab), block, alignment);
-    quick_unlock(&arena->lock);
+    arena_unlock(arena);
     if (UNLIKELY(!slab))
         return false;
     set_small_shadow(block->start, block->size, first_shadow(block, zeroed));
@@ -80,7 +80,7 @@ static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, s
         size_class(&room);
     if (block->size >= SMALLEST_KEPT_APART)
         arena = &heap_large_arena;
-    quick_lock(&arena->lock);
+    arena_lock(arena);
     trim_quarantine(arena, 0, true);
     struct span *span = span_take_large(room, shadow);
     // The kernel may refuse the size of the class and still grant what was asked for.
@@ -92,7 +92,7 @@ static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, s
         occupy((struct slot_place){span, span->slots}, block, alignment);
         span->slots_carved = 1;
     }
-    quick_unlock(&arena->lock);
+    arena_unlock(arena);
     if (!span)
         return false;
     uint64_t end = block->start + block->size;
@@ -116,7 +116,7 @@ bool heap_allocate(struct heap_arena *arena, struct heap_block *block, uint64_t 
     alignment = max_u64(alignment, HEAP_ALIGNMENT);
     uint64_t room = room_needed(block->size, alignment, false);
     if (room <= LARGEST_SLAB_SLOT) {
-        quick_lock(&arena->lock);
+        arena_lock(arena);
         if (allocate_small(arena, slab_with_room(arena, room), block, alignment, zeroed))
             return true;
     }
@@ -126,6 +126,6 @@ bool heap_allocate(struct heap_arena *arena, struct heap_block *block, uint64_t 
 bool heap_try_allocate(struct heap_arena *arena, struct heap_block *block, bool zeroed)
 {
     uint64_t room = room_needed(min_u64(block->size, LARGEST_SLAB_SLOT), HEAP_ALIGNMENT, false);
-    return LIKELY(room <= LARGEST_SLAB_SLOT && quick_try_lock(&arena->lock)) &&
+    return LIKELY(room <= LARGEST_SLAB_SLOT && arena_try_lock(arena)) &&
            allocate_small(arena, arena->with_room[size_class(&room)], block, HEAP_ALIGNMENT, zeroed);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/quick_lock.h"
+#include "runtime/core/rules.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/heap/geometry.h"
 
@@ -11,6 +12,7 @@ enum { MOST_ARENAS = 64 };
 
 struct heap_arena {
     struct quick_lock lock;
+    bool is_lock_checked; // in the debug build: its holder has told rules.h
     unsigned threads;
     struct span *with_room[CLASS_COUNT];
     struct slot_place *queue; // a ring
@@ -23,6 +25,26 @@ struct heap_arena {
 
 extern struct heap_arena heap_arenas[MOST_ARENAS], heap_large_arena;
 extern unsigned heap_arena_count; // that have ever been used
+
+static inline void arena_lock(struct heap_arena *arena)
+{
+    CHECK_RULE(rules_taking_lock(LOCK_ARENA, false));
+    quick_lock(&arena->lock);
+    CHECK_RULE(arena->is_lock_checked = true);
+}
+
+// For the quickest paths of malloc and free, which have no libc. It never waits, so its order does not matter.
+static inline bool arena_try_lock(struct heap_arena *arena)
+{
+    return quick_try_lock(&arena->lock);
+}
+
+static inline void arena_unlock(struct heap_arena *arena)
+{
+    CHECK_RULE(arena->is_lock_checked ? rules_released_lock(LOCK_ARENA) : (void)0);
+    CHECK_RULE(arena->is_lock_checked = false);
+    quick_unlock(&arena->lock);
+}
 
 static inline void link_slab(struct heap_arena *arena, struct span *span)
 {

@@ -33,7 +33,7 @@ bool heap_free(uint64_t start, stack_id stack)
     if (UNLIKELY(span->is_large))
         retire_large(span, start, slot->size);
     struct heap_arena *arena = span->arena;
-    quick_lock(&arena->lock);
+    arena_lock(arena);
     bool is_live = slot->state == SLOT_LIVE; // another thread may be freeing it too
     if (is_live) {
         if (LIKELY(!span->is_large))
@@ -45,7 +45,7 @@ bool heap_free(uint64_t start, stack_id stack)
             quarantine_grow(arena);
         quarantine(arena, place, stack, true);
     }
-    quick_unlock(&arena->lock);
+    arena_unlock(arena);
     return is_live;
 }
 
@@ -55,7 +55,7 @@ bool heap_try_free(uint64_t start, stack_id stack, enum family family)
     if (UNLIKELY(!find_live(start, &place) || place.span->is_large || (place.slot->family ^ family) & FAMILY_KIND))
         return false;
     struct heap_arena *arena = place.span->arena;
-    if (UNLIKELY(!quick_try_lock(&arena->lock)))
+    if (UNLIKELY(!arena_try_lock(arena)))
         return false;
     // An arena that is overfull now has been left for heap_free() to trim.
     bool is_usual = place.slot->state == SLOT_LIVE && !is_queue_full(arena) && !is_overfull(arena);
@@ -64,6 +64,6 @@ bool heap_try_free(uint64_t start, stack_id stack, enum family family)
         count_free(arena, place.slot);
         quarantine(arena, place, stack, false);
     }
-    quick_unlock(&arena->lock);
+    arena_unlock(arena);
     return is_usual;
 }

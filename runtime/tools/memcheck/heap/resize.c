@@ -5,7 +5,7 @@ enum { MOVES_BEFORE_STAYING = 16 };
 
 static void rewrite(struct slot_place place, const struct heap_block *block)
 {
-    quick_lock(&place.span->arena->lock);
+    arena_lock(place.span->arena);
     count_free(place.span->arena, place.slot);
     place.slot->size = block->size;
     place.slot->allocated = block->allocated;
@@ -13,7 +13,7 @@ static void rewrite(struct slot_place place, const struct heap_block *block)
     if (block->is_library)
         place.span->is_exposed = true;
     count_allocation(place.span->arena, place.slot);
-    quick_unlock(&place.span->arena->lock);
+    arena_unlock(place.span->arena);
 }
 
 bool heap_resize_in_place(const struct heap_block *block)

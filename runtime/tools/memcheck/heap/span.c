@@ -1,11 +1,11 @@
 // Gets spans from the address space and keeps unused ones for a while, because fresh pages are slow to touch.
 #include "runtime/tools/memcheck/heap/span.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/heap/exposure.h"
 #include "runtime/tools/memcheck/heap/span_index.h"
@@ -32,7 +32,7 @@ static struct slab_pool {
     {.slab_size = 1 << 20, .largest_slot = LARGEST_SLAB_SLOT, .most_slots = (1 << 20) / (8 << 10)},
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_SPANS);
 static _Atomic bool has_been_huge;
 static uint64_t lone_slab_bytes; // in slabs whose blocks could have spans of their own
 static bool reuses_lone_slots;
@@ -163,9 +163,9 @@ void span_purge(void)
     static bool had_too_much;
     if (had_too_much && has_too_much_idle()) {
         world_stop();
-        pthread_mutex_lock(&lock);
+        lock_acquire(&lock);
         purge_idle_pages();
-        pthread_mutex_unlock(&lock);
+        lock_release(&lock);
         world_resume();
     }
     had_too_much = has_too_much_idle();
@@ -256,14 +256,14 @@ static struct span *take_from_pool(struct slab_pool *pool)
 
 struct span *span_take_slab(uint64_t slot_size)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct slab_pool *pool = pool_for(slot_size);
     bool could_be_lone = slot_size > SMALLEST_LONE_SLOT;
     bool is_refused = could_be_lone && lone_slab_bytes >= MOST_LONE_SLAB_BYTES && !pool->empty && !reuses_lone_slots;
     struct span *span = is_refused ? NULL : take_from_pool(pool);
     if (span && could_be_lone)
         lone_slab_bytes += span->size;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (span) {
         span->slot_size = slot_size;
         span->slot_reciprocal = (1ULL << RECIPROCAL_BITS) / slot_size + 1;
@@ -362,7 +362,7 @@ static struct span *take_nearest_pages(uint64_t size)
 struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
 {
     size = align_up(size, process.page_size);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     uint64_t most_before = most_busy_bytes;
     most_busy_bytes = max_u64(most_before, busy_bytes + size);
     busy_bytes += size;
@@ -384,7 +384,7 @@ struct span *span_take_large(uint64_t size, uint8_t fresh_shadow)
         busy_bytes -= size;
         most_busy_bytes = most_before;
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (size >= HUGE_SPAN)
         has_been_huge = true;
     return span;
@@ -403,12 +403,12 @@ bool span_has_been_huge(void)
 
 void span_offer_pages(struct span *span)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     count_as_idle(span);
     reuses_lone_slots |= span->size <= LARGEST_SLAB_SLOT;
     if (!span_exposed_size(span))
         put_in(&offering, span);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static void keep_large(struct span *span)
@@ -443,10 +443,10 @@ static void keep_slab(struct span *span)
 void span_give_back(struct span *span)
 {
     span->slots_carved = span->first_free = span->moves = 0;
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     if (span->is_large)
         keep_large(span);
     else
         keep_slab(span);
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }

@@ -3,12 +3,12 @@
 #include <limits.h>
 #include <linux/io_uring.h>
 #include <linux/stat.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/uio.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
@@ -76,7 +76,7 @@ struct ring {
     VECTOR(struct buffer_ring) buffer_rings;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock lock = LOCK_INITIALIZER(LOCK_IO_URINGS);
 static VECTOR(struct ring) rings;
 
 static struct ring *ring_of(uint64_t descriptor)
@@ -104,9 +104,9 @@ SHAPE(shape_ring_parameters)
         return;
     struct ring ring = {.descriptor = (int)visit->result};
     read_parameters(&ring, value);
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     *VECTOR_PUSH(&rings) = ring;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
     if (ring.parameters.flags & IORING_SETUP_SQPOLL && !mode_is_mpi(visit->thread->mode))
         log_note_once(NOTE_REMARK, "io_uring", call_stack_capture(visit->thread, visit->thread->registers.pc, 0),
                       "what a polling io_uring reads with no call of io_uring_enter may be called uninitialised\n"
@@ -115,7 +115,7 @@ SHAPE(shape_ring_parameters)
 
 void io_uring_note_mapping(uint64_t address, uint64_t descriptor, uint64_t offset)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct ring *ring = ring_of(descriptor);
     if (ring && offset == IORING_OFF_SQ_RING && !ring->queue)
         ring->queue = address;
@@ -124,12 +124,12 @@ void io_uring_note_mapping(uint64_t address, uint64_t descriptor, uint64_t offse
     for (size_t i = 0; ring && i < ring->buffer_rings.count; i++)
         if (offset == (BUFFER_RING_OFFSET | (uint64_t)ring->buffer_rings.items[i].group << BUFFER_RING_SHIFT))
             ring->buffer_rings.items[i].address = address;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 void io_uring_note_unmapping(uint64_t start, uint64_t size)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     size_t kept = 0;
     for (struct ring *ring = rings.items; ring < rings.items + rings.count; ring++) {
         if (ring->queue && ring->queue - start < size)
@@ -138,7 +138,7 @@ void io_uring_note_unmapping(uint64_t start, uint64_t size)
             rings.items[kept++] = *ring;
     }
     rings.count = kept;
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static void visit_entry(const struct syscall_visit *outer, const struct io_uring_sqe *entry, bool reports)
@@ -201,7 +201,7 @@ static void define_new_buffers(struct buffer_ring *ring)
 // A ring that is named by its registered index, or by a copy of its descriptor, could be any.
 SHAPE(shape_ring_submission)
 {
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     const struct ring *named = visit_value(visit, 4) & ENTER_REGISTERED_RING ? NULL : ring_of(value);
     for (struct ring *ring = rings.items; ring < rings.items + rings.count; ring++) {
         if (!visit->is_after && ring->queue && ring->entries && (!named || ring == named))
@@ -209,7 +209,7 @@ SHAPE(shape_ring_submission)
         for (size_t i = 0; i < ring->buffer_rings.count; i++)
             define_new_buffers(&ring->buffer_rings.items[i]);
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }
 
 static void register_buffer_ring(struct ring *ring, uint64_t description, bool is_added)
@@ -232,7 +232,7 @@ SHAPE(shape_ring_registration)
     uint32_t operation = visit_value(visit, 2) & INT32_MAX; // the top bit says that the ring is a registered one
     if (operation == REGISTER_BUFFER_STATUS)
         visit_wrote(visit, value + sizeof(uint32_t), sizeof(uint32_t));
-    pthread_mutex_lock(&lock);
+    lock_acquire(&lock);
     struct ring *ring = operation == (uint32_t)visit_value(visit, 2) ? ring_of(visit_value(visit, 1)) : NULL;
     if (!ring && rings.count)
         ring = &rings.items[rings.count - 1];
@@ -245,5 +245,5 @@ SHAPE(shape_ring_registration)
         read_parameters(ring, value);
         ring->parameters.flags = flags;
     }
-    pthread_mutex_unlock(&lock);
+    lock_release(&lock);
 }

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "runtime/core/lock.h"
 #include "runtime/findings/finding.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/doorbell/doorbell.h"
@@ -28,7 +29,7 @@ struct blocked_call {
 };
 
 // It guards the board, and is never held while the world is being stopped.
-static pthread_mutex_t board_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lock board_lock = LOCK_INITIALIZER(LOCK_DEADLOCK_BOARD);
 static struct deadlock_board board;
 static bool has_left;
 static _Atomic bool is_ending;
@@ -53,10 +54,10 @@ static uint64_t nap_ms(void)
 // After the rank has left the board the process is about to end, or to be replaced, so the watchdog's work is over.
 static void lock_board(void)
 {
-    pthread_mutex_lock(&board_lock);
+    lock_acquire(&board_lock);
     if (!has_left)
         return;
-    pthread_mutex_unlock(&board_lock);
+    lock_release(&board_lock);
     for (;;)
         pause();
 }
@@ -85,7 +86,7 @@ static void state_calls(const struct stillness *seen)
 static bool make_statement(const struct stillness *seen, uint64_t question)
 {
     world_stop();
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     struct stillness now = stillness_now(false);
     bool is_as_seen =
         now.oldest_call == seen->oldest_call && (seen->obstacle || (!now.obstacle && now.activity == seen->activity));
@@ -99,7 +100,7 @@ static bool make_statement(const struct stillness *seen, uint64_t question)
             statement.head.obstacle = OBSTACLE_LOST_COUNT;
         state_calls(seen);
     }
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     for (size_t i = 0; is_as_seen && i < blocked_calls.count; i++) {
         char *place = stack_describe_caller(blocked_calls.items[i].stack);
         snprintf(statement.calls.items[i].place, PLACE_SIZE, "%s", place ? place : "");
@@ -119,7 +120,7 @@ static void post_statement(void)
         chair_take(NULL);
         is_chair = true;
     }
-    pthread_mutex_unlock(&board_lock);
+    lock_release(&board_lock);
     free(bytes);
 }
 
@@ -128,7 +129,7 @@ static void withdraw(void)
     lock_board();
     if (deadlock_board_withdraw(&board))
         doorbell_ring();
-    pthread_mutex_unlock(&board_lock);
+    lock_release(&board_lock);
     is_chair = false;
     statement_clear(&statement);
 }
@@ -191,7 +192,7 @@ static uint64_t listen_to_chair(bool begins_to_wait)
         chair_take(board.has_seat ? &board : NULL);
         is_chair = true;
     }
-    pthread_mutex_unlock(&board_lock);
+    lock_release(&board_lock);
     if (question != answered_question)
         answered_question = 0;
     if (verdict && answered_question)
@@ -204,7 +205,7 @@ static void preside(uint64_t elapsed_ms)
 {
     lock_board();
     struct ruling ruling = chair_step(&statement, elapsed_ms);
-    pthread_mutex_unlock(&board_lock);
+    lock_release(&board_lock);
     if (ruling.cycle)
         end_job(ruling.cycle);
     if (!ruling.remark)
@@ -217,9 +218,9 @@ static void preside(uint64_t elapsed_ms)
 
 static struct stillness look(bool asks_kernel)
 {
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     struct stillness now = stillness_now(asks_kernel);
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     return now;
 }
 
@@ -296,10 +297,10 @@ void deadlock_stop_watching(void)
 {
     if (watched_process != getpid() || is_ending)
         return;
-    pthread_mutex_lock(&board_lock);
+    lock_acquire(&board_lock);
     if (deadlock_board_withdraw(&board))
         doorbell_ring();
     deadlock_board_leave(&board);
     has_left = true;
-    pthread_mutex_unlock(&board_lock);
+    lock_release(&board_lock);
 }

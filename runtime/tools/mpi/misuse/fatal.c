@@ -178,7 +178,7 @@ static bool find_call(struct thread *thread, struct failure *failure)
 static void end_job(struct thread *thread, int code)
 {
     struct failure failure;
-    pthread_mutex_lock(&mpi.lock);
+    lock_acquire(&mpi.lock);
     bool is_news = !is_job_ending && find_call(thread, &failure);
     if (is_news) {
         is_job_ending = true;
@@ -195,7 +195,7 @@ static void end_job(struct thread *thread, int code)
         snprintf(line, sizeof line, "%s in %s", error, failure.function->name);
         record_failure(call_stack_capture(thread, 0, 0), line);
     }
-    pthread_mutex_unlock(&mpi.lock);
+    lock_release(&mpi.lock);
     if (is_news)
         TOOLS_CALL(aborting);
 }
