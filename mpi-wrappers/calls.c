@@ -106,6 +106,12 @@ static void replace_ignored_status(struct scope *scope)
     call->arguments[call->function->position[ARG_STATUS]] = (intptr_t)own;
 }
 
+static __attribute__((noinline)) void begin_waiting_for_all(struct mpi_call *call)
+{
+    runtime_call_begin(call);
+    requests_poll_sends(call);
+}
+
 void call_begin(struct scope *scope, const struct mpi_function *function)
 {
     struct mpi_call *call = &scope->call;
@@ -120,9 +126,11 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
         replace_ignored_status(scope);
     if (function->action == ACTION_FINALIZE || function->action == ACTION_SESSION_FINALIZE)
         world_leave();
-    runtime_call_begin(call);
+    // These are tail calls, so that GDB stops at a finding in the wrapper that has the function's name.
     if (function->action == ACTION_COMPLETE_ALL && call_is(call, TRAIT_WAITS) && call_argument(call, ARG_LENGTH) > 1)
-        requests_poll_sends(call);
+        begin_waiting_for_all(call);
+    else
+        runtime_call_begin(call);
 }
 
 static bool stands_for_nothing(enum handle_kind kind, int64_t handle)
