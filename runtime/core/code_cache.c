@@ -18,6 +18,8 @@
 #include "runtime/core/translate.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
+// Start-up code runs once and would fill the cache, so the cache is emptied at a budget of blocks, which gives its
+// memory back. The budget doubles if mostly the same blocks return, and is lower once the thread has settled.
 enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
 // A thread has settled when it has run this many instructions with this few new blocks.
 enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };

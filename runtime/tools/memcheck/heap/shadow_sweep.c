@@ -19,39 +19,40 @@ enum {
 #define GIVEN_BACK UINT32_MAX
 
 // Tries first where the piece was last seen not to be zero, and leaves the next such place there.
-static bool is_all_zero(const uint8_t *shadow, uint32_t *doubt)
+static bool is_all_zero(const uint8_t *shadow, uint32_t *hint)
 {
     static const uint8_t zeros[SMALLEST_PAGE];
-    for (uint32_t done = 0; done < PIECE; done += sizeof zeros, *doubt = (*doubt + sizeof zeros) % PIECE)
-        if (memcmp(shadow + *doubt, zeros, sizeof zeros) != 0)
+    for (uint32_t done = 0; done < PIECE; done += sizeof zeros, *hint = (*hint + sizeof zeros) % PIECE)
+        if (memcmp(shadow + *hint, zeros, sizeof zeros) != 0)
             return false;
     return true;
 }
 
 // Reading the shadow of a piece that the program has not reached would only bring that into memory.
-static void sweep_pieces(uint64_t shadow, uint32_t *doubts, size_t count)
+static void sweep_pieces(uint64_t shadow, uint32_t *nonzero_hints, size_t count)
 {
     static unsigned char is_resident[PIECES_AT_ONCE * (PIECE / SMALLEST_PAGE)];
     size_t pages = PIECE / process.page_size, first = 0;
-    while (first < count && doubts[first] == GIVEN_BACK)
+    while (first < count && nonzero_hints[first] == GIVEN_BACK)
         first++;
     if (first == count ||
         mincore((void *)align_down(shadow - SHADOW_OFFSET, process.page_size), count * PIECE, is_resident))
         return;
     for (size_t i = first; i < count; i++)
-        if (doubts[i] != GIVEN_BACK && is_resident[i * pages] & is_resident[(i + 1) * pages - 1] & 1 &&
-            is_all_zero((const uint8_t *)shadow + i * PIECE, &doubts[i]) && shadow_give_back(shadow + i * PIECE, PIECE))
-            doubts[i] = GIVEN_BACK;
+        if (nonzero_hints[i] != GIVEN_BACK && is_resident[i * pages] & is_resident[(i + 1) * pages - 1] & 1 &&
+            is_all_zero((const uint8_t *)shadow + i * PIECE, &nonzero_hints[i]) &&
+            shadow_give_back(shadow + i * PIECE, PIECE))
+            nonzero_hints[i] = GIVEN_BACK;
 }
 
 static void sweep_span(struct span *span)
 {
     uint64_t first = align_up(span->start + SHADOW_OFFSET, process.page_size) + process.page_size;
     size_t count = (span->start + span->size + SHADOW_OFFSET - first) / PIECE;
-    if (!span->doubts)
-        span->doubts = xcalloc(count, sizeof *span->doubts);
+    if (!span->nonzero_hints)
+        span->nonzero_hints = xcalloc(count, sizeof *span->nonzero_hints);
     for (size_t done = 0; done < count; done += PIECES_AT_ONCE)
-        sweep_pieces(first + done * PIECE, span->doubts + done, min_u64(count - done, PIECES_AT_ONCE));
+        sweep_pieces(first + done * PIECE, span->nonzero_hints + done, min_u64(count - done, PIECES_AT_ONCE));
 }
 
 void heap_sweep_shadow(unsigned period_ms)

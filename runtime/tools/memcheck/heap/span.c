@@ -1,4 +1,9 @@
-// Gets spans from the address space and keeps unused ones for a while, because fresh pages are slow to touch.
+// Gets spans from the address space, and caches unused ones, because the page faults of fresh memory are slow.
+//
+// The quarantine makes that harder. A program that frees a 10 MiB array and allocates another must not get the same
+// addresses, or a use after free would go unseen. But it may get the same pages: mremap() moves them to the new span,
+// and the freed span is left *decommitted*, with its addresses reserved and no memory behind them. Cached pages beyond
+// an allowance are *purged*, which gives them back to the kernel.
 #include "runtime/tools/memcheck/heap/span.h"
 
 #include <stdlib.h>
@@ -414,8 +419,8 @@ void span_offer_pages(struct span *span)
 static void keep_large(struct span *span)
 {
     count_as_idle(span);
-    free(span->doubts);
-    span->doubts = NULL;
+    free(span->nonzero_hints);
+    span->nonzero_hints = NULL;
     for (size_t i = 0; !span->is_decommitted && i < offering.spans.count; i++)
         if (offering.spans.items[i] == span)
             take_out(&offering, i);

@@ -1,5 +1,13 @@
-// The guest memory under the heap. A span is a run of pages cut into equal slots, each for one block and its red
-// zones: a slab has many, and a large span one. Span records are reused but never freed, so a lookup takes no lock.
+// The guest memory under the checked heap. A *span* is a run of pages that is cut into equal *slots*, each of which
+// holds one block and its red zones. A *slab* is a span with many slots, for blocks of one size class, and a large span
+// has a single slot:
+//
+//     slab        | red zone, block, red zone | red zone, block, red zone | free slot | ...
+//     large span  | red zone, block ................................................ red zone |
+//
+// Equal slots let any address be traced to its block by one multiplication, which every finding and the leak search
+// need. What is known of a slot lies in its span's record, in the runtime's memory, where an overrun cannot damage it.
+// Span records are reused but never freed, so a lookup takes no lock.
 #pragma once
 
 #include "runtime/tools/memcheck/heap/heap.h"
@@ -39,7 +47,7 @@ struct span {
     uint64_t inherited_size;   // of the exposed pages that a large span starts with, which earlier spans had
     uint64_t busy_size;        // of a large span, what it adds to the bytes that are not idle
     uint64_t looked_at;        // the last round of purging that looked at its slots
-    uint32_t *doubts;          // see shadow_sweep.c; may be NULL
+    uint32_t *nonzero_hints;   // for each MiB of shadow, where to look first: see shadow_sweep.c; may be NULL
     struct heap_arena *arena;  // whose lock guards it
     struct span *previous, *next;
     struct slot slots[];
