@@ -167,6 +167,9 @@ void arch_emit_call(struct emitter *emitter, struct service service);
 
 // ---- Signals. The first group runs in the runtime's own handler.
 
+// Comes first, and leaves any processor mode of the guest's that C code cannot run in. Returns true if such a mode
+// caused the signal outside the guest's own instructions, and it has been dealt with. `engine` may be NULL.
+bool arch_handler_start(struct engine *engine, const siginfo_t *info, ucontext_t *context);
 uint8_t *arch_context_pc(const ucontext_t *context);
 // Makes the interrupted code continue in `function`, which never returns.
 void arch_context_call(ucontext_t *context, void (*function)(void *), void *argument);

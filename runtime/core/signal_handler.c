@@ -177,6 +177,8 @@ void signal_handler(int number, siginfo_t *info, void *context)
     const uint64_t faults = RUNTIME_SIGNALS | signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
     const stack_t *stack = &((ucontext_t *)context)->uc_stack;
     struct thread *thread = stack->ss_size ? *(struct thread **)stack->ss_sp : NULL;
+    if (arch_handler_start(thread ? thread->engine : NULL, info, context))
+        return;
     if (signal_bit(number) & faults && info->si_code > 0)
         catch_fault(thread, info, context);
     else if (thread)

@@ -344,9 +344,9 @@ void emit_pushf(struct area *code)
     emit_byte(code, 0x9c);
 }
 
-void emit_set_direction(struct area *code, bool backward)
+void emit_popf(struct area *code)
 {
-    emit_byte(code, backward ? 0xfd : 0xfc);
+    emit_byte(code, 0x9d);
 }
 
 static void emit_nop(struct area *code, unsigned size)

@@ -128,7 +128,7 @@ void emit_store_opmask(struct area *code, struct memory to, unsigned opmask);
 void emit_push_constant(struct area *code, uint64_t value);
 void emit_pop(struct area *code, struct memory to);
 void emit_pushf(struct area *code);
-void emit_set_direction(struct area *code, bool backward);
+void emit_popf(struct area *code);
 void emit_ret(struct area *code);
 
 // Some processors decode a 32-byte window afresh each time if a jump, or a test fused with one, reaches its end. Where

@@ -260,7 +260,8 @@ void arch_emit_self_check(struct emitter *emitter)
     emit_move_constant(emitter->code, scratch, source->destination.pc);
     size_t size = source_end(source) - source->destination.pc;
     for (size_t done = 0, piece = 0; done < size; done += piece) {
-        piece = size - done >= 4 ? 4 : 1;
+        // The guest may have asked the processor to check alignment.
+        piece = size - done >= 4 && (source->destination.pc + done) % 4 == 0 ? 4 : 1;
         int32_t expected = 0;
         memcpy(&expected, source->bytes + done, piece);
         emit_arithmetic_constant(emitter->code, OP_CMP, piece, memory_at(scratch, (int64_t)done), expected);

@@ -15,6 +15,11 @@ void arch_save_extended(struct thread *thread)
     static const uint32_t default_control = DEFAULT_MXCSR;
     __asm__ volatile("xsave64 %0" : "+m"(thread->engine->arch.extended) : "a"(processor.components), "d"(0));
     __asm__ volatile("ldmxcsr %0" : : "m"(default_control));
+    // libc takes its rounding mode from the x87 control word.
+    uint16_t x87_control = 0;
+    __builtin_memcpy(&x87_control, thread->engine->arch.extended, sizeof x87_control);
+    if (UNLIKELY(x87_control != DEFAULT_X87_CONTROL))
+        __asm__ volatile("fninit");
     // SSE instructions are slow while the upper parts of the registers are in use.
     if (processor.components & 1U << AVX)
         __asm__ volatile("vzeroupper");

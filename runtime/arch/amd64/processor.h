@@ -5,7 +5,7 @@
 
 struct engine;
 
-enum { DEFAULT_MXCSR = 0x1f80 };
+enum { DEFAULT_MXCSR = 0x1f80, DEFAULT_X87_CONTROL = 0x37f };
 
 // Parts of the state that xsave stores, by their bit in a set of components.
 enum component { X87, SSE, AVX, OPMASK = 5, ZMM_HIGH_HALVES, ZMM_UPPER_16 };

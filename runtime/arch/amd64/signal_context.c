@@ -6,6 +6,35 @@
 
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
 
+// The kernel leaves this flag as the interrupted code had it.
+static void stop_checking_alignment(void)
+{
+    __asm__ volatile("lea -%c0(%%rsp), %%rsp; pushfq; andq %1, (%%rsp); popfq; lea %c0(%%rsp), %%rsp"
+                     :
+                     : "i"(ARCH_RED_ZONE), "i"(~ALIGNMENT_CHECK_FLAG)
+                     : "cc", "memory");
+}
+
+// A probe may be misaligned where the guest's access is not, so one that faults for that reason is single-stepped with
+// the check off. A single step that the guest asked for would trap inside the probes, so its trap flag is dropped.
+bool arch_handler_start(struct engine *engine, const siginfo_t *info, ucontext_t *context)
+{
+    stop_checking_alignment();
+    greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
+    if (!engine)
+        return false;
+    if (info->si_signo == SIGBUS && info->si_code == BUS_ADRALN && arch_context_is_probe(engine, context)) {
+        *flags = (*flags & ~ALIGNMENT_CHECK_FLAG) | TRAP_FLAG;
+        engine->arch.is_stepping_a_probe = true;
+        return true;
+    }
+    if (info->si_signo != SIGTRAP || info->si_code != TRAP_TRACE || !(*flags & TRAP_FLAG))
+        return false;
+    *flags = (*flags & ~TRAP_FLAG) | (engine->arch.is_stepping_a_probe ? ALIGNMENT_CHECK_FLAG : 0);
+    engine->arch.is_stepping_a_probe = false;
+    return true;
+}
+
 uint8_t *arch_context_pc(const ucontext_t *context)
 {
     return (uint8_t *)context->uc_mcontext.gregs[REG_RIP];
@@ -17,7 +46,7 @@ void arch_context_call(ucontext_t *context, void (*function)(void *), void *argu
     registers[REG_RSP] = (greg_t)align_down(registers[REG_RSP] - ARCH_RED_ZONE, 16) - 8;
     registers[REG_RDI] = (greg_t)argument;
     registers[REG_RIP] = (greg_t)function;
-    registers[REG_EFL] &= ~DIRECTION_FLAG;
+    registers[REG_EFL] &= ~GUEST_ONLY_FLAGS;
 }
 
 void arch_context_cancel_syscall(ucontext_t *context)

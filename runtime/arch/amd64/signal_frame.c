@@ -121,7 +121,7 @@ static bool pop_extended_state(struct engine *engine, uint64_t address)
 
 bool arch_pop_signal_frame(struct thread *thread, const struct signal_frame *frame)
 {
-    const uint64_t restored_flags = ARCH_ALL_FLAGS | DIRECTION_FLAG;
+    const uint64_t restored_flags = ARCH_ALL_FLAGS | GUEST_ONLY_FLAGS;
     struct registers *registers = &thread->registers;
     mcontext_t machine;
     if (!guest_read(&machine, frame->address + offsetof(struct kernel_frame, machine), sizeof machine))

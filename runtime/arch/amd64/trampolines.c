@@ -4,6 +4,20 @@
 #include "runtime/core/port.h"
 #include "runtime/core/services.h"
 
+// If the guest has any of GUEST_ONLY_FLAGS set, gives the processor the guest's flags that are in `mask`. That is rare,
+// and popf is slow. It changes %rax.
+static void emit_switch_flags(struct area *code, struct registers *registers, int32_t mask)
+{
+    emit_test_constant(code, 4, variable(&registers->flags), GUEST_ONLY_FLAGS);
+    uint8_t *usual = emit_skip_if(code, IF_EQUAL);
+    emit_load(code, 8, RAX, variable(&registers->flags));
+    emit_arithmetic_register(code, OP_AND, 8, RAX, mask);
+    emit_pushf(code);
+    emit_store(code, 8, memory_at(RSP, 0), RAX);
+    emit_popf(code);
+    emit_land(code, usual);
+}
+
 // On the host's stack, with the guest's stack pointer already saved.
 static void emit_save_registers(struct area *code, struct registers *registers)
 {
@@ -12,18 +26,14 @@ static void emit_save_registers(struct area *code, struct registers *registers)
             emit_store(code, 8, variable(&registers->gpr[reg]), reg);
     emit_pushf(code);
     emit_pop(code, variable(&registers->flags));
-    emit_set_direction(code, false);
+    emit_switch_flags(code, registers, ~(GUEST_ONLY_FLAGS | TRAP_FLAG));
 }
 
-// All but the stack pointer. popf is slow, and the runtime changes only these flags.
+// All but the stack pointer. The runtime changes only GUEST_ONLY_FLAGS and the arithmetic flags.
 static void emit_restore_registers(struct area *code, struct registers *registers)
 {
     struct memory flags = variable(&registers->flags);
-    emit_test_constant(code, 4, flags, DIRECTION_FLAG);
-    uint8_t *forward = emit_skip_if(code, IF_EQUAL);
-    emit_set_direction(code, true);
-    emit_land(code, forward);
-
+    emit_switch_flags(code, registers, ~TRAP_FLAG);
     emit_load_ah(code, flags);
     emit_test_constant(code, 4, flags, OVERFLOW_FLAG);
     emit_set_al_if(code, IF_NOT_EQUAL);

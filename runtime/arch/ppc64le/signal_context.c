@@ -9,6 +9,12 @@ enum { MSR_FLOATING_POINT_TRAPS = 0x900 };
 
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
 
+bool arch_handler_start(struct engine *engine, const siginfo_t *info, ucontext_t *context)
+{
+    (void)engine, (void)info, (void)context;
+    return false;
+}
+
 uint8_t *arch_context_pc(const ucontext_t *context)
 {
     return (uint8_t *)context->uc_mcontext.gp_regs[SLOT_PC];

@@ -7,8 +7,11 @@
 struct thread;
 
 enum {
+    TRAP_FLAG = 0x100,
     DIRECTION_FLAG = 0x400,
     OVERFLOW_FLAG = 0x800,
+    ALIGNMENT_CHECK_FLAG = 0x40000,
+    GUEST_ONLY_FLAGS = DIRECTION_FLAG | ALIGNMENT_CHECK_FLAG, // C code needs these clear
     ARCH_THUNK_SIZE = 16,
     ARCH_JUMP_REACH = INT32_MAX, // of a direct jump
     ARCH_TRAP_PASSES = 1,        // whether the pc is past an instruction that raised SIGTRAP
@@ -33,7 +36,8 @@ struct arch_engine {
     uint64_t previous; // the count, before a repeated string instruction
     uint64_t lookup_target;
     uint64_t zero;
-    bool has_lent_gs; // see service_lend_gs()
+    bool has_lent_gs;         // see service_lend_gs()
+    bool is_stepping_a_probe; // see arch_handler_start()
 
     // Trampolines.
     uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;
