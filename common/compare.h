@@ -24,3 +24,8 @@ static inline bool has_prefix(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
+
+static inline bool has_suffix(const char *text, const char *suffix)
+{
+    return strlen(text) >= strlen(suffix) && equal(text + strlen(text) - strlen(suffix), suffix);
+}

@@ -1,7 +1,8 @@
-// libdeflate does these about three times as fast as zlib.
+// libdeflate does zlib's format about three times as fast as zlib.
 #include "common/compression/compression.h"
 
 #include <libdeflate.h>
+#include <zstd.h>
 
 bool inflate_exactly(const void *packed, size_t packed_size, void *bytes, size_t size)
 {
@@ -10,6 +11,12 @@ bool inflate_exactly(const void *packed, size_t packed_size, void *bytes, size_t
         state && libdeflate_zlib_decompress(state, packed, packed_size, bytes, size, NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(state);
     return is_whole;
+}
+
+bool unzstd_exactly(const void *packed, size_t packed_size, void *bytes, size_t size)
+{
+    size_t result = ZSTD_decompress(bytes, size, packed, packed_size);
+    return !ZSTD_isError(result) && result == size;
 }
 
 size_t deflate_quickly(const void *bytes, size_t size, void *packed, size_t capacity)

@@ -14,7 +14,13 @@
 #include "common/symbolizer/elf_file.h"
 #include "common/symbolizer/range_index.h"
 
-enum { MAX_NESTING = 200, MAX_DEFLATE_RATIO = 1032 };
+enum { MAX_NESTING = 200 };
+
+// The values of a compressed section's ch_type. Older headers lack ELFCOMPRESS_ZSTD.
+static const struct codec {
+    bool (*unpack)(const void *packed, size_t packed_size, void *bytes, size_t size);
+    uint64_t highest_ratio;
+} codecs[] = {[ELFCOMPRESS_ZLIB] = {inflate_exactly, 1032}, [2] = {unzstd_exactly, 32768}};
 
 struct unit {
     Dwarf_Die die;
@@ -55,14 +61,31 @@ static void drop_pages(const void *bytes, size_t size)
         madvise((void *)first, last - first, MADV_DONTNEED);
 }
 
+static const struct codec *codec_of(const GElf_Chdr *contents)
+{
+    return contents->ch_type < COUNT_OF(codecs) && codecs[contents->ch_type].unpack ? &codecs[contents->ch_type] : NULL;
+}
+
+bool debug_info_has_lines(Elf *elf)
+{
+    Elf_Scn *section = elf_file_section(elf, ".debug_line");
+    GElf_Shdr header;
+    GElf_Chdr contents;
+    return section && gelf_getshdr(section, &header) &&
+           (!(header.sh_flags & SHF_COMPRESSED) || (gelf_getchdr(section, &contents) && codec_of(&contents)));
+}
+
 // Most of the time that a distribution's debug file costs goes on inflating it, and libelf's way is the slow one.
-// Whatever is not done here is left to libelf.
+// Before version 0.189 it cannot read Zstandard at all. Whatever is not done here is left to libelf.
 static void inflate_section(struct debug_info *info, Elf *elf, Elf_Scn *section)
 {
     GElf_Shdr header;
     GElf_Chdr contents;
-    if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &contents) ||
-        contents.ch_type != ELFCOMPRESS_ZLIB || contents.ch_size / MAX_DEFLATE_RATIO > header.sh_size)
+    if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || !(header.sh_flags & SHF_COMPRESSED) ||
+        !gelf_getchdr(section, &contents))
+        return;
+    const struct codec *codec = codec_of(&contents);
+    if (!codec || contents.ch_size / codec->highest_ratio > header.sh_size)
         return;
     Elf_Data *raw = elf_rawdata(section, NULL);
     Elf_Data *converted = elf_getdata(section, NULL);
@@ -70,7 +93,7 @@ static void inflate_section(struct debug_info *info, Elf *elf, Elf_Scn *section)
     if (!raw || !converted || raw->d_size < skipped)
         return;
     void *bytes = malloc(contents.ch_size);
-    if (!bytes || !inflate_exactly((char *)raw->d_buf + skipped, raw->d_size - skipped, bytes, contents.ch_size)) {
+    if (!bytes || !codec->unpack((char *)raw->d_buf + skipped, raw->d_size - skipped, bytes, contents.ch_size)) {
         free(bytes);
         return;
     }
@@ -85,11 +108,9 @@ static void inflate_section(struct debug_info *info, Elf *elf, Elf_Scn *section)
 
 static Dwarf *open_dwarf(struct debug_info *info, Elf *elf)
 {
-    static const char *const large[] = {".debug_info", ".debug_abbrev",   ".debug_line",  ".debug_line_str",
-                                        ".debug_str",  ".debug_rnglists", ".debug_ranges"};
     hide_unused_sections(elf);
-    for (size_t i = 0; i < COUNT_OF(large); i++)
-        inflate_section(info, elf, elf_file_section(elf, large[i]));
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        inflate_section(info, elf, section);
     return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 }
 

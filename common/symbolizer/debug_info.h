@@ -15,3 +15,6 @@ bool debug_info_definition(struct debug_info *info, uint64_t entry, const char *
 bool debug_info_function_die(struct debug_info *info, uint64_t address, Dwarf_Die *function);
 // As symbolizer_frames(), but it leaves each `function` NULL.
 size_t debug_info_frames(struct debug_info *info, uint64_t address, struct source_frame *frames, size_t capacity);
+
+// Whether the file has line information in a form that can be read. It reads only headers.
+bool debug_info_has_lines(Elf *elf);

@@ -98,7 +98,7 @@ static Elf *file_with_dwarf(const struct symbolizer *symbolizer)
 
 bool symbolizer_has_lines(struct symbolizer *symbolizer)
 {
-    return symbolizer_state(symbolizer) == OBJECT_FOUND && elf_file_section(file_with_dwarf(symbolizer), ".debug_line");
+    return symbolizer_state(symbolizer) == OBJECT_FOUND && debug_info_has_lines(file_with_dwarf(symbolizer));
 }
 
 bool symbolizer_is_bulky(const struct symbolizer *symbolizer)

@@ -1,1 +1,1 @@
-runtime_part(control SOURCES checkpoint.c commands.c control.c requests.c)
+runtime_part(control SOURCES checkpoint.c commands.c control.c lease.c requests.c)

@@ -89,6 +89,7 @@ static void *serve(void *nothing)
         }
         if (has_rung)
             requests_serve();
+        lease_serve();
         caches_trim();
         TOOLS_CALL(tick, TICK_MS);
         state = SERVICE_IDLE;
@@ -109,7 +110,9 @@ static void start_service(void)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SERVICE_STACK_SIZE);
     pthread_attr_setsigmask_np(&attributes, &all);
+    lease_take();
     if (pthread_create(&service, &attributes, serve, NULL) != 0) {
+        lease_forget();
         state = SERVICE_ABSENT;
         log_note_once(NOTE_REMARK, "checkpoints", 0,
                       "no service thread could be started, so there are no checkpoints or live control");
@@ -219,6 +222,7 @@ static void forked(struct thread *thread)
 {
     (void)thread;
     state = SERVICE_ABSENT;
+    lease_forget();
     is_in_job = was_in_job = has_saved_for_failure = has_listened = false;
     start();
 }

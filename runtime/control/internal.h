@@ -9,6 +9,14 @@
 // Replaces the checkpoint beside this process's record. A failure leaves the last one, and is noted.
 void checkpoint_write(void);
 
+// ---- lease.c
+
+// Only a process with a service thread may hold the lease, since a writer waits until it is served.
+void lease_take(void);
+void lease_serve(void);
+// In the child of a fork, whose descriptor stands for its parent's lease.
+void lease_forget(void);
+
 // ---- requests.c
 
 // On the service thread: answers those that it has not seen.

@@ -163,6 +163,13 @@ static uint64_t dropped_hash(const struct code_block *block)
     return fragment_key(block->destination) * 0x9e3779b97f4a7c15 >> (64 - DROPPED_HASH_BITS);
 }
 
+// A larger cache would not help code that is unloaded or rewritten again and again.
+static bool is_alive(const struct engine *engine, const struct code_block *block)
+{
+    const struct fragment *fragment = fragment_find(engine, block->destination);
+    return fragment && fragment->block && (fragment->block == block || fragment->block->precise == block);
+}
+
 bool cache_should_empty(struct engine *engine)
 {
     if (!cache_has_room(engine))
@@ -176,8 +183,9 @@ bool cache_should_empty(struct engine *engine)
         engine->budget.once_dropped = xcalloc(1 << DROPPED_HASH_BITS >> 6, sizeof *engine->budget.once_dropped);
     size_t come_back = 0;
     for (size_t i = 0; i < engine->cache.blocks.count; i++) {
-        uint64_t hash = dropped_hash(engine->cache.blocks.items[i]);
-        come_back += engine->budget.once_dropped[hash / 64] >> hash % 64 & 1;
+        const struct code_block *block = engine->cache.blocks.items[i];
+        uint64_t hash = dropped_hash(block);
+        come_back += engine->budget.once_dropped[hash / 64] >> hash % 64 & 1 && is_alive(engine, block);
     }
     if (come_back > engine->cache.blocks.count / 4 * 3) {
         engine->budget.most_blocks *= 2;

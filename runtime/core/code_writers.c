@@ -138,9 +138,8 @@ static void examine(int descriptor)
     }
     uint64_t key = file_key(&file);
     filter_add(&opened_files, key);
-    struct module *module;
-    for (uint32_t id = 1; (module = module_by_id(id)); id++)
-        if (module->is_loaded && module->file_key == key)
+    for (struct module *module = NULL; (module = module_next_loaded(module));)
+        if (module->file_key == key)
             code_expect_changes(module);
 }
 

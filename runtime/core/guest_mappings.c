@@ -3,10 +3,12 @@
 #include "runtime/core/guest_mappings.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "runtime/core/engine.h"
 #include "runtime/core/layout.h"
@@ -93,10 +95,28 @@ static bool kernel_has_room(uint64_t start, uint64_t end)
     return mapped == (void *)start;
 }
 
+// Whether the range is where the runtime's own program, break and libraries are, or may grow to.
+static bool is_near_runtime(uint64_t start, uint64_t end)
+{
+    const uint64_t margin = 256ULL << 30;
+    const uint64_t places[] = {(uint64_t)&current_break, (uint64_t)sbrk(0), (uint64_t)stdin, ADDRESS_SPACE_END};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i] < end + margin && places[i] + margin > start)
+            return true;
+    return start > ADDRESS_SPACE_END || end > ADDRESS_SPACE_END;
+}
+
+static bool can_have_shadow(uint64_t start, uint64_t end)
+{
+    if (end <= GUEST_WINDOW_END)
+        return true;
+    return start >= SHADOW_PLANES_END && (end <= FOREIGN_ZONE_END || !is_near_runtime(start, end + SHADOW_OFFSET));
+}
+
 // Whether the guest may replace everything in the range.
 static bool may_replace(uint64_t start, uint64_t end)
 {
-    if (end > GUEST_WINDOW_END && shadow_plane.is_used && (start < SHADOW_PLANES_END || end > FOREIGN_ZONE_END))
+    if (shadow_plane.is_used && !can_have_shadow(start, end))
         return false;
     struct region part;
     uint64_t gap = start;
@@ -165,7 +185,7 @@ static uint64_t choose_address(uint64_t hint, uint64_t size, int flags)
 {
     const uint64_t lowest_hint = 1 << 16;
     hint = align_down(hint, process.page_size);
-    if (hint >= lowest_hint && hint < FOREIGN_ZONE_END && is_vacant(hint, size))
+    if (hint >= lowest_hint && hint < ADDRESS_SPACE_END && is_vacant(hint, size))
         return hint;
     if (flags & MAP_HUGETLB) {
         const uint64_t largest_page = 1 << 30;

@@ -17,8 +17,9 @@
 #define STACK_RESERVATION (60ULL << 30)
 // The window's shadow lies between it and here.
 #define SHADOW_PLANES_END (20ULL << 40)
-// The runtime's own program and libraries lie above this, and so would the shadow of anything up there.
+// The runtime's own program and libraries lie above this, so only a mapping that asks for its address goes up there.
 #define FOREIGN_ZONE_END (64ULL << 40)
+#define ADDRESS_SPACE_END (128ULL << 40)
 
 enum zone { ZONE_CODE, ZONE_CACHES, ZONE_LOW, ZONE_MAPPINGS, ZONE_HEAP, ZONE_APART, ZONE_FOREIGN };
 

@@ -1,5 +1,5 @@
 // The ELF objects that the guest has mapped. A module is never freed, so an unloaded one keeps its identity.
-// Hook and host context.
+// It is used again when the same file is loaded at the same address. Hook and host context.
 #pragma once
 
 #include <elf.h>
@@ -30,6 +30,7 @@ struct module {
     bool is_executable, is_static, is_loaded;
     bool may_change;       // the process can write to its file
     bool is_file_kept;     // a module_unloaded callback may set it, and then owns the mapping of module_file()
+    bool is_file_copied;   // see module_move_to_copy()
     enum module_role role; // a module_loaded callback may set it
     struct module_tables *tables;
 };
@@ -45,6 +46,8 @@ struct symbol {
 struct module *module_at(uint64_t address);
 // NULL past the last one.
 struct module *module_by_id(uint32_t id);
+// The loaded modules, in order of address: the one after `previous`, or with NULL the first.
+struct module *module_next_loaded(const struct module *previous);
 code_ref module_code_ref(uint64_t address);
 
 // A defined symbol, in its default version. Exported ones are found by hash, and the full symbol table is searched
@@ -57,6 +60,9 @@ void module_visit_symbols(const struct module *module, void (*visit)(const struc
 const Elf64_Shdr *module_section(const struct module *module, const char *name);
 // The file's own bytes, while the module is loaded.
 const uint8_t *module_file(const struct module *module);
+
+// With the world stopped: makes the whole process use a copy of that file from now on. False if any of it could not.
+bool module_move_to_copy(struct module *module);
 
 // The bounds of the function around `address`, from symbols and unwind tables.
 struct function_extent {

@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/compare.h"
+#include "common/containers/map.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/loader.h"
@@ -18,11 +20,14 @@
 #include "runtime/core/tool.h"
 #include "runtime/core/trace.h"
 
+#define DELETED_MARK " (deleted)" // what the kernel adds to the path of such a file
+
 // A code_ref has 16 bits for the id.
 enum { MOST_MODULES = 0xfff0 };
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_MODULES);
 static VECTOR(struct module *) all, loaded; // by id, and by address
+static struct map unloaded;                 // by identity()
 
 static __thread struct {
     enum module_role role;
@@ -65,6 +70,15 @@ struct module *module_by_id(uint32_t id)
     return module;
 }
 
+struct module *module_next_loaded(const struct module *previous)
+{
+    lock_acquire(&lock);
+    size_t index = first_ending_above(previous ? previous->end : 0);
+    struct module *module = index < loaded.count ? loaded.items[index] : NULL;
+    lock_release(&lock);
+    return module;
+}
+
 code_ref module_code_ref(uint64_t address)
 {
     address = hook_real_address(address);
@@ -86,31 +100,64 @@ void modules_drop_pages(void)
     lock_release(&lock);
 }
 
-static bool add_module(struct module *module, uint64_t bias)
+static uint64_t identity(const struct module *module)
 {
-    module->bias = bias;
-    module->start += bias;
-    module->end += bias;
-    module->is_loaded = true;
+    const uint64_t facts[] = {hash_bytes(module->path, strlen(module->path)),
+                              hash_bytes(module->build_id, module->build_id_size),
+                              module->file_key,
+                              module->file_size,
+                              module->modified_ns,
+                              module->bias};
+    return hash_bytes(facts, sizeof facts);
+}
+
+// A program may load and unload a plug-in any number of times, and all that is known of it goes by its id. Returns the
+// module that stands for `fresh`, which is freed if that is an earlier one; or NULL if there is no id left.
+static struct module *give_id(struct module *fresh)
+{
+    struct module *earlier = map_get_pointer(&unloaded, identity(fresh));
+    if (!earlier) {
+        if (all.count == MOST_MODULES)
+            return NULL;
+        *VECTOR_PUSH(&all) = fresh;
+        fresh->id = all.count;
+        return fresh;
+    }
+    map_remove(&unloaded, identity(fresh));
+    *earlier->tables = *fresh->tables;
+    earlier->role = fresh->role;
+    earlier->may_change = fresh->may_change;
+    earlier->is_file_kept = earlier->is_file_copied = false;
+    if (*fresh->soname)
+        free((void *)fresh->soname);
+    free(fresh);
+    return earlier;
+}
+
+// Takes `fresh`, unless it returns NULL.
+static struct module *add_module(struct module *fresh, uint64_t bias)
+{
+    fresh->bias = bias;
+    fresh->start += bias;
+    fresh->end += bias;
     lock_acquire(&lock);
-    size_t index = first_ending_above(module->start);
-    bool fits = all.count < MOST_MODULES && (index == loaded.count || loaded.items[index]->start >= module->end);
-    if (fits) {
-        *VECTOR_PUSH(&all) = module;
-        module->id = all.count;
+    size_t index = first_ending_above(fresh->start);
+    struct module *module = index == loaded.count || loaded.items[index]->start >= fresh->end ? give_id(fresh) : NULL;
+    if (module) {
+        module->is_loaded = true;
         (void)VECTOR_PUSH(&loaded);
         memmove(&loaded.items[index + 1], &loaded.items[index], (loaded.count - 1 - index) * sizeof(struct module *));
         loaded.items[index] = module;
     }
     lock_release(&lock);
-    if (!fits)
-        return false;
+    if (!module)
+        return NULL;
     modules_expect(ROLE_PROGRAM, false);
     hooks_name_ifuncs(module);
     TOOLS_CALL(module_loaded, module);
     // The tools have searched its symbols, and most modules are never looked at again.
     drop_pages(module);
-    return true;
+    return module;
 }
 
 static struct module *new_module(const char *path, const uint8_t *file, size_t size)
@@ -144,6 +191,8 @@ void modules_mapped(uint64_t address, int descriptor, uint64_t offset)
     snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
     if (readlink(link, path, sizeof path - 1) < 0)
         snprintf(path, sizeof path, "[unnamed]");
+    if (!status.st_nlink && has_suffix(path, DELETED_MARK))
+        path[strlen(path) - strlen(DELETED_MARK)] = '\0';
     void *file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (file == MAP_FAILED)
         return;
@@ -163,8 +212,9 @@ struct module *module_add_image(const char *name, const uint8_t *image, size_t s
 {
     modules_expect(role, false);
     struct module *module = new_module(name, image, size);
-    if (module_read_headers(module) && add_module(module, (uint64_t)image - module->start))
-        return module;
+    struct module *added = module_read_headers(module) ? add_module(module, (uint64_t)image - module->start) : NULL;
+    if (added)
+        return added;
     modules_expect(ROLE_PROGRAM, false);
     free(module);
     return NULL;
@@ -187,6 +237,10 @@ static void unload(struct module *module)
         munmap((void *)module->tables->file, module->file_size);
     free(module->tables->functions.items);
     *module->tables = (struct module_tables){0};
+
+    lock_acquire(&lock);
+    map_put(&unloaded, identity(module), (uint64_t)module);
+    lock_release(&lock);
 }
 
 void modules_unmapped(uint64_t start, uint64_t end)

@@ -147,6 +147,11 @@ static void crash(const struct engine *engine, const siginfo_t *info, const ucon
     extern const char __ehdr_start[]; // NOLINT(bugprone-reserved-identifier): the linker's name
     if (engine)
         arch_set_thread_pointer(engine->host.thread_pointer);
+    if (info->si_signo == SIGBUS && info->si_code == BUS_ADRERR)
+        fatal(
+            "a mapped file can no longer be read, at %p. Was the program or one of its libraries overwritten, or is a "
+            "file system full?",
+            info->si_addr);
     fatal("internal error: signal %d at runtime+%#lx, address %p, near the program's %#lx. Please report it.",
           info->si_signo, arch_context_pc(context) - (const uint8_t *)__ehdr_start, info->si_addr,
           engine ? engine->thread->registers.pc : 0);

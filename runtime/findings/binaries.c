@@ -1,5 +1,6 @@
 // A linker writes a new file rather than change the old one, and the runtime's mapping keeps the old one readable. A
-// file that was overwritten in place is gone, and then only the names that are already in the record remain.
+// file that was overwritten in place is gone unless the module has moved to a copy, and then only the names that are
+// already in the record remain.
 #include "runtime/findings/binaries.h"
 
 #include <stdio.h>
@@ -8,12 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/containers/map.h"
 #include "common/run_directory/binaries.h"
 #include "common/run_directory/names.h"
 #include "runtime/core/process.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/output.h"
 #include "runtime/findings/sink.h"
 
 // The kernel limits a process's mappings, and a program may load any number of generated libraries.
@@ -26,6 +29,11 @@ static uint64_t file_key(const struct module *module)
 {
     uint64_t facts[] = {module->inode, module->file_size, module->modified_ns};
     return hash_bytes(facts, sizeof facts);
+}
+
+void binaries_loaded(const struct module *module)
+{
+    map_remove(&unloaded_modules, module->id);
 }
 
 void binaries_unloading(struct module *module)
@@ -45,7 +53,8 @@ void binaries_unloading(struct module *module)
 static const char *replaced_image(const struct module *module)
 {
     struct stat status;
-    if (!module->inode || (stat(module->path, &status) == 0 && status.st_ino == module->inode))
+    if (!module->inode ||
+        (!module->is_file_copied && stat(module->path, &status) == 0 && status.st_ino == module->inode))
         return NULL;
     return map_get(&unloaded_modules, module->id) ? map_get_pointer(&unloaded_files, file_key(module))
                                                   : (const char *)module_file(module);
@@ -112,4 +121,23 @@ struct symbolizer *binaries_open_symbolizer(const struct module *module)
     if (descriptor >= 0)
         close(descriptor);
     return symbolizer;
+}
+
+struct symbolizer *output_open_symbolizer(const struct module *module)
+{
+    output_lock();
+    struct symbolizer *symbolizer = binaries_open_symbolizer(module);
+    output_unlock();
+    return symbolizer;
+}
+
+const struct module *binaries_find_overwritten(void)
+{
+    struct stat status;
+    for (const struct module *module = NULL; (module = module_next_loaded(module));)
+        if (module->inode && !module->is_file_copied && stat(module->path, &status) == 0 &&
+            status.st_ino == module->inode &&
+            ((uint64_t)status.st_size != module->file_size || ns_of_timespec(status.st_mtim) != module->modified_ns))
+            return module;
+    return NULL;
 }

@@ -30,11 +30,13 @@ static struct map texts;                    // by their hash
 static _Atomic unsigned ticks_to_wait;      // 0 while nothing bulky is open
 static unsigned patience = 2;
 
-void frames_add_module(const struct module *module)
+bool frames_add_module(const struct module *module)
 {
     while (modules.count <= module->id)
         *VECTOR_PUSH(&modules) = (struct known_module){0};
+    bool is_new = !modules.items[module->id].module;
     modules.items[module->id].module = module;
+    return is_new;
 }
 
 static struct known_module *module_of(code_ref place)

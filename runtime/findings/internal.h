@@ -32,7 +32,8 @@ struct frames {
     size_t real_count;
 };
 
-void frames_add_module(const struct module *module);
+// Returns false for one that has been loaded before.
+bool frames_add_module(const struct module *module);
 struct frames frames_of(const code_ref *real, size_t count);
 struct frames frames_of_stack(stack_id stack);
 // Writes the payload of a RECORD_FRAMES.

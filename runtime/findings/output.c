@@ -324,8 +324,9 @@ void output_confirm_rank(long rank, long size)
 static void module_loaded(struct module *module)
 {
     output_lock();
-    frames_add_module(module);
-    record_module(module);
+    if (frames_add_module(module))
+        record_module(module);
+    binaries_loaded(module);
     children_module_loaded(module);
     output_unlock();
 }

@@ -44,6 +44,10 @@ void record_failure(stack_id stack, const char *line);
 // failure leaves the last checkpoint, and is noted. With the world stopped.
 void record_write_checkpoint(void (*append_counts)(void));
 
+// A symbolizer for the file that was loaded, even if that has since been removed or replaced.
+struct module;
+struct symbolizer *output_open_symbolizer(const struct module *module);
+
 // This process is calling MPI_Init, so the rank's log and record are its own from now on.
 void output_claim_rank(void);
 // MPI has said which rank this is, which may not be what the launcher's variables said.

@@ -10,6 +10,7 @@
 #include "common/host.h"
 #include "common/text.h"
 #include "runtime/core/space.h"
+#include "runtime/findings/binaries.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
@@ -173,6 +174,12 @@ void summary_fatal_signal(struct thread *thread, const struct ending *ending)
     stack_id callers = options_count_calls(options) ? call_stack_capture(thread, thread->registers.pc, 0) : 0;
     const char *event = describe_fault(ending);
     output_lock();
+    const struct module *overwritten = ending->is_fault ? binaries_find_overwritten() : NULL;
+    if (overwritten)
+        log_note_once(NOTE_REMARK, "overwritten", 0,
+                      "%s was overwritten while the program ran, which is the likely cause of its fatal signal. To "
+                      "install a new build, remove the old file first",
+                      overwritten->path);
     if (children_want_leaks() || channels_hold_rank() || is_own_failure(ending))
         log_fatal_signal(thread, ending, event, callers ? frames_of_stack(callers) : frames_of(&place, 1));
     output_unlock();

@@ -62,6 +62,13 @@ class Symbols(AggregateCase):
                 self.assert_inlined_frames(self.frames_of_work(binary)[1])
                 self.assertEqual(self.ask(binary.path, [binary.symbols["work"]])[0][1], f"{self.folder}/a.c:11")
 
+    def test_sections_that_are_compressed_with_zstd(self):
+        for compiler in ("gcc", "clang"):
+            binary = self.build("a.c", SOURCE, compiler, "-O1", "-gdwarf-5")
+            output_of("objcopy", "--compress-debug-sections=zstd", binary.path)
+            self.assertIn("ZSTD", output_of("readelf", "--section-details", binary.path))
+            self.assert_inlined_frames(self.frames_of_work(binary)[1])
+
     def test_a_unit_with_no_aranges_among_those_that_have_them(self):
         self.build("a.c", SOURCE, "clang", "-O1", "-g", "-c").path.rename(self.folder / "a.o")
         binary = self.build("b.c", "void other(void) {}", "gcc", "-g", "a.o")

@@ -21,7 +21,8 @@ void _start(void) { zeros[0] = work(1); }
 
 def make_elf_files(folder):
     small = ["-O1", "-g", "-nostdlib", "-fPIC", "-Wl,--build-id,-z,noseparate-code,-z,norelro"]
-    kinds = {"library": ["-shared", "-Wl,-soname,library.so", "-gz"], "program": ["-pie"], "fixed": ["-static"]}
+    kinds = {"library": ["-shared", "-Wl,-soname,library.so", "-gz"], "fixed": ["-static"],
+             "program": ["-pie", "-Wl,--compress-debug-sections=zstd"]}
     for name, flags in kinds.items():
         subprocess.run(["cc", "-xc", "-", *small, *flags, "-o", folder / name], input=LIBRARY, text=True, check=True)
     return [folder / name for name in kinds]

@@ -6,6 +6,7 @@
 // Above any address, in a node's key.
 #define KEY_SLOW (1ULL << 56)
 #define KEY_AGAIN (1ULL << 57)
+#define KEY_UNLOADED (1ULL << 58) // hides a call from tree_find(), and leaves it in its bucket
 
 enum { FIRST_BUCKETS = 512, FIRST_REFUSALS = 64 };
 
@@ -19,7 +20,7 @@ static struct node *new_node(struct context_tree *tree, enum node_kind kind, str
 
 static void put_in_bucket(struct context_tree *tree, struct node *node)
 {
-    struct node **bucket = &tree->buckets[tree_bucket(tree, node->caller, node->key)];
+    struct node **bucket = &tree->buckets[tree_bucket(tree, node->caller, node->key & ~KEY_UNLOADED)];
     node->same_bucket = *bucket;
     *bucket = node;
 }
@@ -46,6 +47,18 @@ static struct node *new_call(struct context_tree *tree, enum node_kind kind, str
     return node;
 }
 
+// Also finds a call from before the function's module was unloaded and loaded again.
+static struct node *find_call(struct context_tree *tree, const struct node *caller, const struct function *function,
+                              uint64_t key)
+{
+    struct node *node = tree->buckets[tree_bucket(tree, caller, key)];
+    while (node && (node->caller != caller || node->function != function || (node->key & ~KEY_UNLOADED) != key))
+        node = node->same_bucket;
+    if (node)
+        node->key = key;
+    return node;
+}
+
 void tree_init(struct context_tree *tree, size_t cap)
 {
     *tree = (struct context_tree){.cap = cap, .reserve = cap / 4};
@@ -57,13 +70,16 @@ void tree_init(struct context_tree *tree, size_t cap)
 
 struct function *tree_add_function(struct context_tree *tree, uint64_t address, code_ref ref, uint32_t triggers)
 {
-    struct function *function = arena_alloc(&tree->arena, sizeof *function);
-    *function = (struct function){.ref = ref,
-                                  .address = address,
-                                  .key = triggers ? address | KEY_SLOW : address,
-                                  .index = tree->functions.count,
-                                  .triggers = triggers};
-    *VECTOR_PUSH(&tree->functions) = function;
+    uint64_t key = triggers ? address | KEY_SLOW : address;
+    struct function *function = map_get_pointer(&tree->unloaded_functions, ref);
+    map_remove(&tree->unloaded_functions, ref);
+    if (!function || function->key != key) {
+        function = arena_alloc(&tree->arena, sizeof *function);
+        *function = (struct function){.ref = ref, .key = key, .index = tree->functions.count};
+        *VECTOR_PUSH(&tree->functions) = function;
+    }
+    function->address = address;
+    function->triggers = triggers;
     map_put(&tree->function_at, address, (uint64_t)function);
     return function;
 }
@@ -96,7 +112,7 @@ static struct node *flat_context(struct context_tree *tree, struct function *fun
 static struct node *flat_call(struct context_tree *tree, struct function *caller, struct function *function)
 {
     struct node *from = flat_context(tree, caller);
-    struct node *call = tree_find(tree, from, function->key);
+    struct node *call = find_call(tree, from, function, function->key);
     if (!call) {
         call = new_call(tree, NODE_FLAT_CALL, from, function, function->key);
         call->context = flat_context(tree, function);
@@ -111,7 +127,8 @@ static struct node *recursive_call(struct context_tree *tree, struct node *calle
     struct node *path = caller;
     while (path->kind == NODE_AGAIN)
         path = path->caller;
-    const struct node *known = path->function == function ? path : tree_find(tree, path, function->key | KEY_AGAIN);
+    const struct node *known =
+        path->function == function ? path : find_call(tree, path, function, function->key | KEY_AGAIN);
     struct node *call = new_call(tree, known ? NODE_LINK : NODE_AGAIN, caller, function, function->key);
     if (known)
         call->context = known->context;
@@ -135,7 +152,7 @@ struct node *tree_call(struct context_tree *tree, struct node *caller, struct fu
 {
     if (caller->kind == NODE_FLAT)
         return flat_call(tree, caller->function, function);
-    struct node *call = tree_find(tree, caller, function->key);
+    struct node *call = find_call(tree, caller, function, function->key);
     if (call)
         return call;
     if (caller != tree->root && !grants_context(tree))
@@ -202,14 +219,14 @@ void tree_forget_code(struct context_tree *tree, uint64_t start, uint64_t end)
         struct function *function = tree->functions.items[i];
         if (function->address >= start && function->address < end) {
             map_remove(&tree->function_at, function->address);
+            map_put(&tree->unloaded_functions, function->ref, (uint64_t)function);
             function->address = 0;
             had_any = true;
         }
     }
-    // With no key a call is never found again, and the next rehash leaves it out.
     for (size_t i = 0; had_any && i < tree->nodes.count; i++)
-        if (tree->nodes.items[i]->function && !tree->nodes.items[i]->function->address)
-            tree->nodes.items[i]->key = 0;
+        if (tree->nodes.items[i]->key && !tree->nodes.items[i]->function->address)
+            tree->nodes.items[i]->key |= KEY_UNLOADED;
 }
 
 void tree_zero(struct context_tree *tree)

@@ -15,7 +15,7 @@
 
 struct function {
     code_ref ref;
-    uint64_t address; // at run time; 0 once its module is unloaded
+    uint64_t address; // at run time; 0 while its module is unloaded
     uint64_t key;     // of the calls to it: its address, unless they must stay off the fast path
     uint32_t index;
     uint32_t triggers;  // enum trigger
@@ -61,6 +61,7 @@ struct context_tree {
     VECTOR(struct node *) nodes;
     VECTOR(struct function *) functions;
     struct map function_at;
+    struct map unloaded_functions; // by code_ref
     struct arena arena;
 };
 

@@ -85,9 +85,8 @@ static bool is_loaded_for_mpi_alone(const struct module *module)
     if (thread && mode_is_mpi(thread->mode))
         return true;
     bool is_needed = false;
-    for (uint32_t id = 1; module_by_id(id); id++) {
-        const struct module *other = module_by_id(id);
-        if (!other->is_loaded || other->role == ROLE_MPI_WRAPPERS || !needs(other, needed_as(module)))
+    for (const struct module *other = NULL; (other = module_next_loaded(other));) {
+        if (other->role == ROLE_MPI_WRAPPERS || !needs(other, needed_as(module)))
             continue;
         if (other->role == ROLE_PROGRAM)
             return false;
@@ -265,11 +264,9 @@ static void adopt_library(struct module *module)
         run_unwrapped(problem);
         free(problem);
     }
-    for (uint32_t id = 1; module_by_id(id); id++) {
-        const struct module *other = module_by_id(id);
-        if (other->is_loaded && (other->role == ROLE_MPI_BINDING || other == module))
+    for (const struct module *other = NULL; (other = module_next_loaded(other));)
+        if (other->role == ROLE_MPI_BINDING || other == module)
             alias_bindings(other);
-    }
 }
 
 void libraries_loaded(struct module *module)
