@@ -102,17 +102,14 @@ static void take_excerpt(struct merger *merger, const struct frame_row *frame, s
         row->excerpt_line = lent->excerpt_line;
         return;
     }
-    struct source_file source;
     uint64_t built_ns = map_get(&merger->object_times, (uintptr_t)frame->object);
-    if (frame->file[0] != '/' || !source_file_read(&source, frame->file))
+    const struct source_file *source = frame->file[0] == '/' ? source_cache_get(&merger->sources, frame->file) : NULL;
+    if (!source || source->modified_ns > built_ns || (uint64_t)frame->line > source->lines.count)
         return;
-    if (source.modified_ns <= built_ns && (uint64_t)frame->line <= source.lines.count) {
-        row->excerpt_line = frame->line > EXCERPT_MARGIN ? frame->line - EXCERPT_MARGIN : 1;
-        for (size_t line = row->excerpt_line; line <= min_u64(frame->line + EXCERPT_MARGIN, source.lines.count); line++)
-            row->excerpt = intern_format(&merger->texts, "%s%.*s\n", row->excerpt, EXCERPT_LINE_LIMIT,
-                                         source.lines.items[line - 1]);
-    }
-    source_file_free(&source);
+    row->excerpt_line = frame->line > EXCERPT_MARGIN ? frame->line - EXCERPT_MARGIN : 1;
+    for (size_t line = row->excerpt_line; line <= min_u64(frame->line + EXCERPT_MARGIN, source->lines.count); line++)
+        row->excerpt =
+            intern_format(&merger->texts, "%s%.*s\n", row->excerpt, EXCERPT_LINE_LIMIT, source->lines.items[line - 1]);
 }
 
 static void add_row(struct merger *merger, const struct finding_report *report, size_t number)

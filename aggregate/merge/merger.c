@@ -73,6 +73,7 @@ bool merger_finish(struct merger *merger)
     map_clear(&merger->object_times);
     map_clear(&merger->named_functions);
     map_clear(&merger->lent_excerpts);
+    source_cache_clear(&merger->sources);
     interner_clear(&merger->function_keys);
     free(merger->inputs.items);
     free(merger->jobs.items);

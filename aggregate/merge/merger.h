@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregate/merge/function_arrays.h"
+#include "aggregate/support/files.h"
 #include "common/formats/finding_kind.h"
 
 typedef VECTOR(struct frame_row) frame_list;
@@ -35,6 +36,7 @@ struct merger {
     struct map lent_excerpts;   // finding_row, by the hash of its own frame
     bool joins_functions;       // equal rows are one function, since some come from an earlier result
     struct interner function_keys;
+    struct source_cache sources; // for the excerpts of findings
 };
 
 // `rank_count` is at least 1. Whatever happens, merger_finish() must follow.

@@ -7,15 +7,14 @@
 #include "aggregate/support/text.h"
 #include "common/clock.h"
 
-enum { MAX_SOURCE_SIZE = 64 << 20 };
+enum { MAX_SOURCE_SIZE = 64 << 20, MAX_CACHE_SIZE = 256 << 20 };
 
 bool source_file_read(struct source_file *source, const char *path)
 {
-    size_t size = 0;
     struct stat status;
     *source = (struct source_file){0};
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        !(source->text = read_file(path, MAX_SOURCE_SIZE, &size)))
+        !(source->text = read_file(path, MAX_SOURCE_SIZE, &source->size)))
         return false;
     source->modified_ns = ns_of_timespec(status.st_mtim);
     char *rest = source->text + byte_order_mark_size(source->text);
@@ -33,6 +32,32 @@ void source_file_free(struct source_file *source)
     free(source->text);
     free(source->lines.items);
     *source = (struct source_file){0};
+}
+
+const struct source_file *source_cache_get(struct source_cache *cache, const char *path)
+{
+    struct source_file *source = map_get_pointer(&cache->files, (uintptr_t)path);
+    if (!source) {
+        if (cache->size > MAX_CACHE_SIZE)
+            source_cache_clear(cache);
+        source = xmalloc(sizeof *source);
+        source_file_read(source, path);
+        cache->size += source->size + source->lines.capacity * sizeof *source->lines.items;
+        map_put(&cache->files, (uintptr_t)path, (uintptr_t)source);
+    }
+    return source->text ? source : NULL;
+}
+
+void source_cache_clear(struct source_cache *cache)
+{
+    for (size_t i = 0; i < cache->files.capacity; i++) {
+        struct source_file *source = (struct source_file *)cache->files.entries[i].value;
+        if (source)
+            source_file_free(source);
+        free(source);
+    }
+    map_clear(&cache->files);
+    cache->size = 0;
 }
 
 bool is_system_source(const char *path)
