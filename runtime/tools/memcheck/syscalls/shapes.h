@@ -39,6 +39,7 @@ SHAPE(shape_select_mask);
 SHAPE(shape_spliced_vector);
 SHAPE(shape_handle_in);
 SHAPE(shape_handle_out);
+SHAPE(shape_mount_id);
 SHAPE(shape_attribute_value_in);
 SHAPE(shape_attribute_value_out);
 SHAPE(shape_submitted_blocks);

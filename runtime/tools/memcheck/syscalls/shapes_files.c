@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "runtime/core/space.h"
+#include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/syscalls/shapes.h"
 #include "runtime/tools/memcheck/syscalls/visit.h"
 
@@ -33,8 +34,9 @@ SHAPE(shape_poll_entries)
     uint64_t count = visit_count(visit, 2);
     if (visit->is_after && visit->result < 0 && visit->result != -EINTR)
         return;
+    // The entries that are there may have faults of their own.
     if (!visit_may_write(visit, "", value, count * sizeof(struct pollfd)))
-        return;
+        count = shadow_find(value, count * sizeof(struct pollfd), SHADOW_NO_WRITE) / sizeof(struct pollfd);
     for (uint64_t entry = value; count--; entry += sizeof(struct pollfd)) {
         if (visit->is_after)
             WROTE_MEMBER(visit, entry, struct pollfd, revents);
@@ -84,10 +86,17 @@ SHAPE(shape_handle_out)
     if (READS_MEMBER(visit, value, struct file_handle, handle_bytes))
         visit_writes(visit, "", value, handle_size(value), UINT64_MAX);
     // A handle with too little room still gives its size and the mount's id.
-    if (visit->is_after && visit->result == -EOVERFLOW) {
+    if (visit->is_after && visit->result == -EOVERFLOW)
         visit_wrote(visit, value, sizeof(struct file_handle));
-        visit_wrote(visit, visit_value(visit, visit->position + 1), sizeof(int));
-    }
+}
+
+SHAPE(shape_mount_id)
+{
+    enum { UNIQUE_MOUNT_ID = 1 }; // AT_HANDLE_MNT_ID_UNIQUE, from Linux 6.12
+    uint64_t size = visit_value(visit, visit->position + 1) & UNIQUE_MOUNT_ID ? sizeof(uint64_t) : sizeof(int);
+    visit_writes(visit, "", value, size, size);
+    if (visit->is_after && visit->result == -EOVERFLOW)
+        visit_wrote(visit, value, size);
 }
 
 struct attribute_arguments {
