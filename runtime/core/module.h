@@ -14,6 +14,7 @@ enum module_role {
     ROLE_MPI_LIBRARY,  // entering it from the program switches to MODE_LIBRARY until it returns
     ROLE_MPI_BINDING,  // likewise, to MODE_BINDING
     ROLE_MPI_WRAPPERS, // never checked or counted, in any mode
+    ROLE_GPU_DRIVER,   // as ROLE_MPI_LIBRARY, but it is no part of MPI
 };
 
 struct module {

@@ -17,7 +17,7 @@ enum mode {
     MODE_PROGRAM,
     MODE_UNCHECKED, // inside a routine whose accesses a hook has checked as a whole: counted, but not checked
     MODE_BINDING,   // inside an MPI language binding: as MODE_LIBRARY, but redirects apply
-    MODE_LIBRARY,   // inside MPI: neither checked nor counted, and stores only make bytes defined
+    MODE_LIBRARY,   // inside MPI or a GPU's driver: neither checked nor counted; stores only make bytes defined
     MODE_COUNT,
 };
 

@@ -27,6 +27,7 @@ static struct place look_at(const struct engine *engine, struct destination dest
     struct place place = {.body = {pc, mode, ENTRY_DIRECT}, .module = module_at(pc), .hook = hook_find(pc)};
     enum module_role role = place.module ? place.module->role : ROLE_PROGRAM;
     bool is_outside_mpi = mode == MODE_PROGRAM || mode == MODE_BINDING;
+    bool is_library = role == ROLE_MPI_LIBRARY || role == ROLE_GPU_DRIVER;
     if (entry_is_body(destination.entry))
         place.body.entry = destination.entry;
     if (destination.entry == ENTRY_UNHOOKED || destination.entry == ENTRY_CHECKED)
@@ -34,9 +35,9 @@ static struct place look_at(const struct engine *engine, struct destination dest
     if (is_outside_mpi && place.hook && place.hook->redirect) {
         place.kind = PLACE_GATE;
         place.beyond = (struct destination){place.hook->redirect, MODE_LIBRARY, ENTRY_DIRECT};
-    } else if ((is_outside_mpi && role == ROLE_MPI_LIBRARY) || (mode == MODE_PROGRAM && role == ROLE_MPI_BINDING)) {
+    } else if ((is_outside_mpi && is_library) || (mode == MODE_PROGRAM && role == ROLE_MPI_BINDING)) {
         place.kind = PLACE_GATE;
-        place.beyond = (struct destination){pc, role == ROLE_MPI_LIBRARY ? MODE_LIBRARY : MODE_BINDING, ENTRY_DIRECT};
+        place.beyond = (struct destination){pc, is_library ? MODE_LIBRARY : MODE_BINDING, ENTRY_DIRECT};
     } else if (place.hook && place.hook->function && hook_applies(place.hook, mode)) {
         place.kind = PLACE_HOOK;
     } else if (place.hook && place.hook->target) {

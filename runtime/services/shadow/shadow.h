@@ -64,6 +64,13 @@ enum page_state {
 
 // The state of the page at `start`. *run_end is where that state ends, or `end`.
 enum page_state page_state_run(uint64_t start, uint64_t end, uint64_t *run_end);
+// Whether all of the range is mapped and has never had any permission. That is how the host sees a GPU's memory.
+static inline bool shadow_is_device_memory(uint64_t start, uint64_t size)
+{
+    uint64_t run_end;
+    return start < start + size && page_state_run(start, start + size, &run_end) == PAGE_RESERVED &&
+           run_end == start + size;
+}
 // Whole pages. Only for shadow_map.c.
 void page_state_set(uint64_t start, uint64_t end, enum page_state state);
 

@@ -39,6 +39,12 @@ static bool span_lacks(const struct piece *piece, uint8_t flags)
     return size > data && size / SPARSEST_SPAN <= data && shadow_find(span.start, size, flags) == size;
 }
 
+static bool is_on_device(const struct piece *piece)
+{
+    struct extent span = layout_span(piece->layout, piece->address, piece->count);
+    return shadow_is_device_memory(span.start, span.end - span.start);
+}
+
 static uint8_t forbidding_flag(const struct piece *piece)
 {
     return piece->is_received ? SHADOW_NO_WRITE : SHADOW_NO_READ;
@@ -76,7 +82,7 @@ static bool scan_run(void *context, uint64_t start, uint64_t length, enum conten
             at++;
             continue;
         }
-        if (!scan->first[fault].piece)
+        if (!scan->first[fault].piece && !(fault == FAULT_OVERRUN && is_on_device(scan->piece)))
             scan->first[fault] =
                 (struct place){scan->piece, start + at, (scan->position + at) / scan->piece->layout->size};
         if (is_forbidden) {
@@ -231,7 +237,7 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
 void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size)
 {
     uint64_t offset = mpi.checks_memory && start ? shadow_find(start, size, SHADOW_NO_READ) : size;
-    if (offset == size)
+    if (offset == size || shadow_is_device_memory(start, size))
         return;
     bool is_pending = has_flag(start + offset, SHADOW_PENDING);
     char headline[200], first_line[200];

@@ -1,0 +1,1 @@
+runtime_part(gpu SOURCES copies.c drivers.c)
