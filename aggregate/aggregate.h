@@ -21,6 +21,10 @@ struct finish_request {
     bool is_quiet;        // print only findings, and what was not checked
     bool wants_news_only; // print nothing unless there is more than in the directory's run.h5
     bool is_spare_only;   // the directory is not to be read or written
+
+    // Where all the logs together go, and the XML of the merged findings. Each may be NULL or 0.
+    const char *log_file, *xml_file;
+    int log_fd, xml_fd;
 };
 
 // At the end of a job: merges its records into DIRECTORY/run.h5, and prints the summary. If that file cannot be stored,

@@ -1,6 +1,7 @@
 # What `cmake --install` and `cpack` ship. Nothing in it records the prefix, so an installation can be moved.
 install(TARGETS mpigrind DESTINATION bin)
 install(TARGETS runtime results abort-watch DESTINATION ${MPIGRIND_PARTS_SUBDIR})
+install(FILES suppressions/default.supp DESTINATION ${MPIGRIND_PARTS_SUBDIR})
 install(FILES launcher/completion.bash DESTINATION share/bash-completion/completions RENAME mpigrind)
 install(FILES README.md DESTINATION share/doc/mpigrind OPTIONAL)
 install(DIRECTORY docs examples DESTINATION share/doc/mpigrind PATTERN CMakeLists.txt EXCLUDE)

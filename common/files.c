@@ -65,3 +65,14 @@ char *path_in(const char *folder, const char *name)
 {
     return xasprintf("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
 }
+
+static bool is_standard_name(const char *path)
+{
+    return has_prefix(path, "/dev/std") || has_prefix(path, "/dev/fd/") || has_prefix(path, "/proc/");
+}
+
+bool is_stream(const char *path)
+{
+    struct stat status;
+    return is_standard_name(path) || (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}

@@ -9,6 +9,9 @@ char *read_descriptor(int descriptor, size_t limit, size_t *size);
 // Refuses anything but a regular file, because a pipe or a device could block for ever.
 char *read_file(const char *path, size_t limit, size_t *size);
 
+// Whether it is a terminal, a pipe or the like, which writers share and which cannot be renamed.
+bool is_stream(const char *path);
+
 // What follows the last slash.
 const char *base_name(const char *path);
 // The caller frees these. The folder of a bare name is ".".

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct option_row;
 
@@ -124,6 +125,58 @@ static bool parse_list(const struct option_row *row, const char *value, void *fi
     return true;
 }
 
+// An empty value is a member too.
+static bool parse_any_list(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    *VECTOR_PUSH((string_list *)field) = value;
+    return true;
+}
+
+static bool parse_markers(const struct option_row *row, const char *value, void *field)
+{
+    return strchr(value, ',') && parse_text(row, value, field);
+}
+
+static bool take_bound(const char **text, int base, uint64_t *bound)
+{
+    char *end = NULL;
+    errno = 0;
+    bool has_digit = isdigit((unsigned char)**text);
+    *bound = strtoull(*text, &end, base);
+    *text = end;
+    return has_digit && !errno;
+}
+
+// Ranges such as 0x10-0x1f, between commas. The row's `low` is the base of their numbers.
+static bool parse_ranges(const struct option_row *row, const char *value, void *field)
+{
+    option_ranges *ranges = field;
+    size_t count_before = ranges->count;
+    uint64_t one = 0, other = 0;
+    while (take_bound(&value, (int)row->low, &one) && *value++ == '-' && take_bound(&value, (int)row->low, &other)) {
+        *VECTOR_PUSH(ranges) = (struct option_range){min_u64(one, other), max_u64(one, other)};
+        if (!*value)
+            return true;
+        if (*value++ != ',')
+            break;
+    }
+    ranges->count = count_before;
+    return false;
+}
+
+// Only stdout and stderr reach the ranks through every launcher. `field` is the whole of the options.
+static bool parse_log_fd(const struct option_row *row, const char *value, void *field)
+{
+    struct options *options = field;
+    if (!parse_number(row, value, &options->log_fd))
+        return false;
+    options->log_file = options->log_fd == STDOUT_FILENO   ? "/dev/stdout"
+                        : options->log_fd == STDERR_FILENO ? "/dev/stderr"
+                                                           : NULL;
+    return true;
+}
+
 static bool read_triple(const char *value, struct cache_geometry *triple)
 {
     return take_number(&value, &triple->size) && *value++ == ',' && take_number(&value, &triple->ways) &&
@@ -181,6 +234,8 @@ static bool parse_trace_children(const struct option_row *row, const char *value
     }
 #define SWITCH(name, field, default_, text)                                                                            \
     ROW(name, "no|yes", parse_switch, field, .initial = (default_), .help = (text))
+// The same for a field that is true for "no".
+#define OFF_SWITCH(name, field, text) ROW(name, "yes|no", parse_switch, field, .initial = "yes", .help = (text))
 #define NUMBER(name, form, field, low_, high_, default_, text)                                                         \
     ROW(name, form, parse_number, field, .low = (low_), .high = (high_), .initial = (default_), .help = (text))
 #define TEXT(name, form, field, text) ROW(name, form, parse_text, field, .help = (text))
@@ -194,14 +249,25 @@ static const struct option_row rows[] = {
     LIST("--extra-tool", "NAME", extra_tools, "also run the plug-in tool NAME"),
     TEXT("--out-dir", "DIR", out_dir, "where the logs and run.h5 go [mpigrind.out.<job id, else pid>]"),
     TEXT("--log-file", "PATTERN", log_file, "move the logs: %p pid, %r rank, %h host, %q{VAR}, %n, %%"),
+    {.name = "--log-fd",
+     .form = "N",
+     .parse = parse_log_fd,
+     .low = 1,
+     .high = INT_MAX,
+     .help = "send the logs to this descriptor"},
     ROW("--quiet", "no|yes", parse_switch, quiet, .bare = "yes", .alias = "-q", .help = "print only findings"),
     ROW("--verbose", "no|yes", parse_switch, verbose, .bare = "yes", .alias = "-v",
         .help = "also print the mpiexec command"),
     NUMBER("--error-exitcode", "N", error_exitcode, 0, 255, "1", "exit status after an error finding; 0 is off"),
+    SWITCH("--exit-on-first-error", exits_on_first_error, "no", "end the job at its first error"),
     NUMBER("--checkpoint-interval", "SECONDS", checkpoint_interval, 0, INT_MAX, "30",
            "how old a killed rank's counts may be; 0 is off"),
     ROW("--trace-children", "no|yes", parse_trace_children, trace_children,
         .help = "no: follow no exec; yes: keep every process [follow, and keep the MPI one]"),
+    TEXT("--trace-children-skip", "PATTERNS", skipped_programs, "run programs with such a path natively"),
+    TEXT("--trace-children-skip-by-arg", "PATTERNS", skipped_arguments, "run programs with such an argument natively"),
+    SWITCH("--child-silent-after-fork", silences_forks, "no", "leave out what a child finds before its exec"),
+    NUMBER("--main-stacksize", "BYTES", main_stack_size, 0, LONG_MAX, NULL, "the least stack for the first thread"),
     TEXT("--runtime", "FILE", runtime, "a runtime built for another architecture, by its full path"),
     TEXT("--emulator", "COMMAND", emulator, "what runs that runtime here, by its full path"),
 
@@ -230,12 +296,35 @@ static const struct option_row rows[] = {
     NUMBER("--num-callers", "N", num_callers, 1, 500, "12", "frames in a stack"),
     NUMBER("--freelist-vol", "BYTES", freelist_volume, 0, LONG_MAX, "20000000", "freed memory kept out of use"),
     NUMBER("--redzone-size", "BYTES", redzone_size, 0, 4096, "16", "least gap before and after a heap block"),
+    OFF_SWITCH("--undef-value-errors", ignores_undefined, "report the uses of undefined values"),
+    OFF_SWITCH("--partial-loads-ok", forbids_partial_loads, "allow an aligned load that is only partly addressable"),
+    ROW("--ignore-ranges", "0xA-0xB,...", parse_ranges, ignored_ranges, .low = 16,
+        .help = "report no invalid access at these addresses"),
+    ROW("--ignore-range-below-sp", "FAR-NEAR", parse_ranges, ignored_below_stack, .low = 10,
+        .help = "nor at these distances below the stack pointer"),
+    ROW("--track-fds", "no|yes|all|bad", parse_choice, track_fds, .initial = "no",
+        .help = "report bad and unclosed descriptors; also inherited ones; only bad ones"),
+    OFF_SWITCH("--default-suppressions", omits_default_suppressions, "hide what some libraries read on purpose"),
     LIST("--suppressions", "FILE", suppressions, "leave out the findings that FILE describes"),
     ROW("--gen-suppressions", "no|yes|all", parse_switch, gen_suppressions, .initial = "no",
         .help = "log a suppression with each finding"),
     LIST("--ioctl-file", "FILE", ioctl_files, "what a driver's ioctl requests read and write"),
     SWITCH("--xml", xml, "no", "also write findings in Valgrind's XML protocol"),
     TEXT("--xml-file", "PATTERN", xml_file, "where the XML goes, with the fields of --log-file"),
+    NUMBER("--xml-fd", "N", xml_fd, 1, INT_MAX, NULL, "write the merged XML to this descriptor at the end"),
+    TEXT("--xml-user-comment", "TEXT", xml_comment, "add this to the XML"),
+
+    HEADING("Logs and stacks"),
+    ROW("--error-markers", "BEGIN,END", parse_markers, error_markers, .help = "lines before and after each finding"),
+    ROW("--show-error-list", "no|yes|all", parse_switch, lists_errors, .bare = "yes", .alias = "-s",
+        .help = "end each log with its findings, their counts and the suppressions used"),
+    SWITCH("--time-stamp", has_time_stamps, "no", "start each line with the time since the start"),
+    OFF_SWITCH("--demangle", keeps_mangled, "spell the functions in findings as the source does"),
+    OFF_SWITCH("--read-inline-info", hides_inlined, "show inlined calls as frames"),
+    SWITCH("--show-below-main", shows_below_main, "no", "log the frames below main"),
+    ROW("--fullpath-after", "TEXT", parse_any_list, path_cuts,
+        .help = "log a source file's path from after TEXT, or whole if TEXT is empty"),
+    TEXT("--extra-debuginfo-path", "DIR", extra_debug_folder, "another folder like /usr/lib/debug"),
 
     HEADING("Debugging"),
     ROW("--vgdb", "no|yes|full", parse_switch, allows_gdb, .initial = "yes", .help = "let mpigrind gdb attach"),
@@ -252,6 +341,8 @@ static const struct option_row rows[] = {
     NUMBER("--max-contexts", "N", max_contexts, 1, INT_MAX, "200000", "calling contexts kept for a thread"),
     ROW("--trace-calls", "FUNCTION", parse_text, trace_calls, .bare = "",
         .help = "log entries and exits, everywhere or from FUNCTION down"),
+    TEXT("--callgrind-out-file", "PATTERN", callgrind_file, "also write the profile in Callgrind's format"),
+    TEXT("--cachegrind-out-file", "PATTERN", cachegrind_file, "also write the profile in Cachegrind's format"),
 
     HEADING("Cache simulation"),
     SWITCH("--cache-sim", cache_sim, "no", "simulate the caches"),
@@ -290,7 +381,7 @@ struct options options_default(void)
 
 static char *describe_bad_value(const struct option_row *row, const char *word)
 {
-    if (row->parse == parse_number)
+    if (row->parse == parse_number || row->parse == parse_log_fd)
         return xasprintf("%s: expected %s=%s, from %ld to %ld", word, row->name, row->form, row->low, row->high);
     if (row->parse == parse_cache)
         return xasprintf("%s: expected %s=%s, where LINE is a power of two from %d and SIZE is a multiple of "

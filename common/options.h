@@ -13,6 +13,14 @@ enum trace_children { CHILDREN_FOLLOWED, CHILDREN_NO, CHILDREN_YES };
 enum leak_check { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL };
 enum leak_kinds { LEAKS_DEFINITE = 1, LEAKS_INDIRECT = 2, LEAKS_POSSIBLE = 4, LEAKS_REACHABLE = 8 };
 enum track_origins { ORIGINS_NO, ORIGINS_YES, ORIGINS_ALL };
+enum track_fds { TRACK_FDS_NO, TRACK_FDS_YES, TRACK_FDS_ALL, TRACK_FDS_BAD };
+
+// From `first` to `last`, both included.
+struct option_range {
+    uint64_t first, last;
+};
+
+typedef VECTOR(struct option_range) option_ranges;
 
 // All zero when not given. Otherwise line_size is a power of two, and size is a whole number of sets of
 // ways * line_size bytes. A TLB's line is a page, so its size is the bytes that it covers.
@@ -37,13 +45,24 @@ struct options {
     long freelist_volume, redzone_size;
     string_list suppressions, ioctl_files;
     bool gen_suppressions, xml;
-    const char *xml_file;
+    const char *xml_file, *xml_comment;
+    bool ignores_undefined, forbids_partial_loads, omits_default_suppressions;
+    option_ranges ignored_ranges, ignored_below_stack; // addresses; and distances below the stack pointer
+    int track_fds;                                     // enum track_fds
+
+    bool exits_on_first_error, lists_errors, has_time_stamps, silences_forks;
+    bool keeps_mangled, hides_inlined, shows_below_main;
+    const char *error_markers;                        // "BEGIN,END"
+    const char *skipped_programs, *skipped_arguments; // patterns between commas
+    const char *extra_debug_folder;
+    string_list path_cuts; // --fullpath-after
 
     bool cache_sim, branch_sim, cacheuse, instr_atstart, collect_atstart, separate_threads;
     struct cache_geometry i1, d1, l2, ll, tlb;
     bool l2_exclusive;
     long max_contexts;
     const char *trace_calls; // "" for every function
+    const char *callgrind_file, *cachegrind_file;
     string_list extra_tools;
     string_list toggle_collect, dump_before, dump_after, zero_before;
 
@@ -53,6 +72,8 @@ struct options {
     // For the launcher alone.
     const char *mpiexec, *ranks;
     string_list mpiexec_arguments;
+    long log_fd, xml_fd; // 0 if not given. A log_fd of 1 or 2 also sets log_file, which then counts.
+    long main_stack_size;
 
     // Set by mpigrind for the runtime, and left out of --help.
     long rank, world_size;
@@ -86,6 +107,15 @@ void options_print_help(FILE *stream);
 
 // The name of the `index`th option in --help, such as "--tool", or NULL past the last.
 const char *options_name(size_t index);
+
+static inline const char *options_tool_name(const struct options *options)
+{
+    static const char *const names[] = {[TOOL_MEMCHECK] = "memcheck",
+                                        [TOOL_CALLGRIND] = "callgrind",
+                                        [TOOL_CACHEGRIND] = "cachegrind",
+                                        [TOOL_NONE] = "none"};
+    return names[options->tool];
+}
 
 static inline const char *options_top_directory(const struct options *options)
 {

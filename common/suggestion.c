@@ -38,7 +38,8 @@ void suggestion_consider(struct suggestion *suggestion, const char *name)
     const char *known = name + strspn(name, "-");
     size_t length = strcspn(typed, "=");
     bool is_abbreviation = length >= SHORTEST_ABBREVIATION && strncmp(known, typed, length) == 0;
-    size_t distance = is_abbreviation ? 1 : edits_between(typed, length, known, strlen(known));
+    // One that ends with a word of the name is the nearer.
+    size_t distance = is_abbreviation ? known[length] != '-' : edits_between(typed, length, known, strlen(known));
     if (distance <= length / 3 && (!suggestion->nearest || distance < suggestion->distance)) {
         suggestion->nearest = name;
         suggestion->distance = distance;

@@ -3,7 +3,7 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
 file(GLOB sources CONFIGURE_DEPENDS command_line/*.c job/*.c rank/*.c site/*.c support/*.c)
 add_library(launcher STATIC ${sources})
 target_compile_definitions(launcher PRIVATE MPIGRIND_PARTS_SUBDIR="${MPIGRIND_PARTS_SUBDIR}")
-target_link_libraries(launcher PUBLIC common suppressions PkgConfig::HWLOC)
+target_link_libraries(launcher PUBLIC common suppressions symbolizer PkgConfig::HWLOC)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 add_executable(mpigrind main.c ${commands})

@@ -33,6 +33,8 @@ static void choose_tools(void)
     OFFER(memcheck_tool);
     OFFER(callgraph_tool);
     OFFER(mpi_tool);
+    OFFER(gpu_tool);
+    OFFER(descriptors_tool);
     OFFER(example_tool);
     OFFER(debugger_tool);
     OFFER(control_tool);

@@ -26,7 +26,8 @@ struct suppression_heading suppression_heading(const struct suppression_subject 
     if (type->shape == TYPE_SIZED)
         snprintf(heading.type, sizeof heading.type, "Memcheck:%s%u", type->name, subject->access_size);
     else
-        snprintf(heading.type, sizeof heading.type, "Memcheck:%s", type->name);
+        snprintf(heading.type, sizeof heading.type, "%s:%s", type->shape == TYPE_OF_CORE ? "CoreError" : "Memcheck",
+                 type->name);
     if (type->shape == TYPE_WITH_PARAMETER)
         snprintf(heading.extra, sizeof heading.extra, "%s", subject->parameter);
     if (type->shape == TYPE_WITH_LEAK_KINDS)

@@ -57,7 +57,7 @@ static char *set_leak_kinds(struct line_reader *reader, struct suppression *entr
     entry->kinds = 0;
     for (char *word; (word = strsep(&list, ","));) {
         word = trim_blanks(word);
-        uint32_t kinds = strcmp(word, "all") ? 0 : LEAK_KIND_BITS;
+        uint64_t kinds = strcmp(word, "all") ? 0 : LEAK_KIND_BITS;
         for (size_t i = 0; i < COUNT_OF(leak_kind_words); i++)
             if (!strcmp(word, leak_kind_words[i]))
                 kinds = KIND_BIT(FINDING_LEAK_DEFINITE + i);
@@ -94,7 +94,7 @@ static bool names_our_tool(char *tools)
 {
     for (char *tool; (tool = strsep(&tools, ","));) {
         tool = trim_blanks(tool);
-        if (!strcasecmp(tool, "Memcheck") || !strcasecmp(tool, "mpigrind"))
+        if (!strcasecmp(tool, "Memcheck") || !strcasecmp(tool, "CoreError") || !strcasecmp(tool, "mpigrind"))
             return true;
     }
     return false;
@@ -122,8 +122,9 @@ static bool names_a_place(const struct suppression *entry)
     return false;
 }
 
-// Reads from after the opening brace. Another tool's entry is left with no kinds.
-static char *read_entry(struct line_reader *reader, struct suppression *entry)
+// Reads from after the opening brace. An entry of another tool, or of an unknown type, is left with no kinds: each
+// version of Valgrind adds types, and one file serves them all.
+static char *read_entry(struct line_reader *reader, struct suppressions *set, struct suppression *entry)
 {
     unsigned opened_at = reader->number;
     char *line = line_reader_next(reader);
@@ -141,8 +142,11 @@ static char *read_entry(struct line_reader *reader, struct suppression *entry)
     bool is_ours = names_our_tool(line);
     const char *type = trim_blanks(colon + 1);
     enum type_shape shape = TYPE_PLAIN;
-    if (is_ours && !set_type(entry, type, &shape))
-        return line_reader_error(reader, "unknown type of suppression '%s'", type);
+    if (is_ours && !set_type(entry, type, &shape)) {
+        *VECTOR_PUSH(&set->warnings) =
+            line_reader_error(reader, "the entry '%s' is skipped, since its type '%s' is unknown", entry->name, type);
+        is_ours = false;
+    }
 
     while ((line = line_reader_next(reader)) && !is_brace(line)) {
         char *error = is_ours ? add_body_line(reader, entry, shape, line) : NULL;
@@ -173,7 +177,7 @@ char *suppressions_load(struct suppressions *set, const char *path)
     for (char *line; !error && (line = line_reader_next(&reader));) {
         struct suppression entry = {.file = xstrdup(path)};
         error = strcmp(line, "{") != 0 ? line_reader_error(&reader, "expected '{' on a line of its own, not '%s'", line)
-                                       : read_entry(&reader, &entry);
+                                       : read_entry(&reader, set, &entry);
         if (!error && entry.kinds)
             *VECTOR_PUSH(&set->entries) = entry;
         else
@@ -188,5 +192,8 @@ void suppressions_clear(struct suppressions *set)
     for (size_t i = 0; i < set->entries.count; i++)
         free_entry(&set->entries.items[i]);
     free(set->entries.items);
+    for (size_t i = 0; i < set->warnings.count; i++)
+        free(set->warnings.items[i]);
+    free((void *)set->warnings.items);
     *set = (struct suppressions){0};
 }

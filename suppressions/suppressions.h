@@ -7,6 +7,9 @@
 #include "common/base.h"
 #include "common/formats/finding_kind.h"
 
+// In lib/mpigrind.
+#define DEFAULT_SUPPRESSIONS "default.supp"
+
 enum location_kind { LOCATION_FUNCTION, LOCATION_OBJECT, LOCATION_SOURCE, LOCATION_ANY_FRAMES };
 
 struct suppression_location {
@@ -18,7 +21,7 @@ struct suppression_location {
 struct suppression {
     char *name, *file;
     unsigned line;        // of its name
-    uint32_t kinds;       // a bit for each enum finding_kind
+    uint64_t kinds;       // a bit for each enum finding_kind
     unsigned access_size; // 0 for any
     char *parameter;      // NULL for any
     VECTOR(struct suppression_location) locations;
@@ -28,6 +31,7 @@ struct suppression {
 // Empty when zeroed.
 struct suppressions {
     VECTOR(struct suppression) entries;
+    VECTOR(char *) warnings; // a line for each entry that was skipped because its type is unknown
 };
 
 // A member that is not known is NULL or 0.
@@ -46,8 +50,8 @@ struct suppression_subject {
     size_t frame_count;
 };
 
-// Adds a file's entries, less those meant for other tools. Returns NULL, or a line that names the file, the line
-// and the fault, which the caller frees; the entries above the fault are kept.
+// Adds a file's entries, less those of other tools or unknown types. Returns NULL, or a line that names the file, the
+// line and the fault, which the caller frees; the entries above the fault are kept.
 char *suppressions_load(struct suppressions *set, const char *path);
 void suppressions_clear(struct suppressions *set);
 

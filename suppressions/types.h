@@ -4,17 +4,20 @@
 
 #include "suppressions/suppressions.h"
 
-#define KIND_BIT(kind) (1U << (kind))
+#define KIND_BIT(kind) (1ULL << (kind))
 #define LEAK_KIND_BITS                                                                                                 \
     (KIND_BIT(FINDING_LEAK_DEFINITE) | KIND_BIT(FINDING_LEAK_INDIRECT) | KIND_BIT(FINDING_LEAK_POSSIBLE) |             \
      KIND_BIT(FINDING_LEAK_REACHABLE))
 #define LEAK_KINDS_PREFIX "match-leak-kinds:"
 
-enum type_shape { TYPE_PLAIN, TYPE_SIZED, TYPE_WITH_PARAMETER, TYPE_WITH_LEAK_KINDS };
+_Static_assert(FINDING_KIND_COUNT <= 64, "a set of kinds is one word");
+
+// TYPE_OF_CORE is plain too, but its tool is CoreError instead of Memcheck.
+enum type_shape { TYPE_PLAIN, TYPE_SIZED, TYPE_WITH_PARAMETER, TYPE_WITH_LEAK_KINDS, TYPE_OF_CORE };
 
 struct suppression_type {
     const char *name;
-    uint32_t kinds;
+    uint64_t kinds;
     enum type_shape shape;
 };
 
@@ -32,6 +35,9 @@ static const struct suppression_type suppression_types[] = {
     {"Leak", LEAK_KIND_BITS, TYPE_WITH_LEAK_KINDS},
     {"Mempool", KIND_BIT(FINDING_INVALID_FREE), TYPE_PLAIN},
     {"SizeMismatch", KIND_BIT(FINDING_MISMATCHED_FREE), TYPE_PLAIN},
+    {"FdNotClosed", KIND_BIT(FINDING_FD_NOT_CLOSED), TYPE_OF_CORE},
+    {"FdBadClose", KIND_BIT(FINDING_FD_BAD_CLOSE), TYPE_OF_CORE},
+    {"FdBadUse", KIND_BIT(FINDING_FD_BAD_USE), TYPE_OF_CORE},
     // Valid in a file, but mpigrind has no such finding.
     {"CoreMem", 0, TYPE_PLAIN},
     {"ReallocZero", 0, TYPE_PLAIN},

@@ -1,16 +1,20 @@
 // `mpigrind export`: a run in another tool's format.
 #include "aggregate/commands/command.h"
 
-#define FORMAT_NAMES "callgrind, folded, hatchet, csv, xml or junit"
+#define FORMAT_NAMES "callgrind, cachegrind, folded, hatchet, csv, xml or junit"
 
 static const struct format {
     const char *name;
     format_writer *write;
     bool is_profile;
 } formats[] = {
-    {"callgrind", write_callgrind, true}, {"folded", write_folded, true},
-    {"hatchet", write_hatchet, true},     {"csv", write_csv, true},
-    {"xml", write_valgrind_xml, false},   {"junit", write_junit, false},
+    {"callgrind", write_callgrind, true},
+    {"cachegrind", write_cachegrind, true},
+    {"folded", write_folded, true},
+    {"hatchet", write_hatchet, true},
+    {"csv", write_csv, true},
+    {"xml", write_valgrind_xml, false},
+    {"junit", write_junit, false},
 };
 
 struct request {
@@ -47,8 +51,8 @@ int export_main(int argc, char **argv)
         {0},
     };
     const struct command command = {"export RUN --format=FORMAT [--rank=SET] [-o FILE]",
-                                    "Writes a run's profile (callgrind, folded, hatchet, csv) or its findings (xml,\n"
-                                    "junit) for other tools. Ranks are summed, except in csv.",
+                                    "Writes a run's profile (callgrind, cachegrind, folded, hatchet, csv) or its\n"
+                                    "findings (xml, junit) for other tools. Ranks are summed, except in csv.",
                                     1, 1, flags};
     int status = command_parse(&command, &argc, argv);
     if (status != KEEP_GOING)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "aggregate/aggregate.h"
+#include "aggregate/commands/named_files.h"
 #include "aggregate/merge/update.h"
 #include "aggregate/report/report.h"
 #include "common/run_directory/names.h"
@@ -63,6 +64,7 @@ bool aggregate_finish(const struct finish_request *request, FILE *stream, struct
         *outcome = run_outcome(&run);
         if (!was_summarised || is_worse(outcome, &earlier))
             print_summary(&run, request->directory, request->is_quiet, stream);
+        outcome->losses += named_files_write(&run, request);
         is_open = run_close(&run, error);
     }
     free(unstored);

@@ -8,5 +8,5 @@
 typedef void format_writer(struct run *run, size_t event, FILE *stream);
 
 format_writer write_json_report, write_html_report;
-format_writer write_callgrind, write_folded, write_hatchet, write_csv;
+format_writer write_callgrind, write_cachegrind, write_folded, write_hatchet, write_csv;
 format_writer write_valgrind_xml, write_junit;

@@ -4,6 +4,7 @@
 #include "aggregate/export/formats.h"
 #include "aggregate/report/report.h"
 #include "common/formats/finding_kind.h"
+#include "common/formats/record.h"
 
 #define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 
@@ -89,6 +90,16 @@ static void put_status(FILE *stream, const char *state, uint64_t ms)
     fputs("</status>\n", stream);
 }
 
+static void put_user_comment(FILE *stream, const struct run *run)
+{
+    for (const struct property_row *row = run->properties; row < run->properties + run->property_count; row++) {
+        if (equal(row->key, PROPERTY_XML_COMMENT)) {
+            element(stream, 0, "usercomment", "%s", row->value);
+            return;
+        }
+    }
+}
+
 void write_valgrind_xml(struct run *run, size_t event, FILE *stream)
 {
     const struct rank_row *first = &run->ranks[run->chosen.items[0]];
@@ -100,6 +111,7 @@ void write_valgrind_xml(struct run *run, size_t event, FILE *stream)
     element(stream, 2, "line", "mpigrind " MPIGRIND_VERSION ", %s", rank_set_text(&run->texts, &run->chosen, SIZE_MAX));
     element(stream, 2, "line", "Command: %s", first->command);
     fprintf(stream, "</preamble>\n<pid>%ld</pid>\n<ppid>0</ppid>\n<tool>memcheck</tool>\n", first->pid);
+    put_user_comment(stream, run);
     fputs("<args>\n  <vargv>\n    <exe>mpigrind</exe>\n  </vargv>\n  <argv>\n", stream);
     element(stream, 4, "exe", "%.*s", program_length, first->command);
     if (first->command[program_length])

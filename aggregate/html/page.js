@@ -68,7 +68,8 @@ function excerptOf(finding, frame) {
 
 function findingView(finding, index) {
   const titles = {allocated: "The block was allocated", freed: "The block was freed",
-                  origin: "The value comes from", posted: "The operation was posted"};
+                  origin: "The value comes from", posted: "The operation was posted",
+                  opened: "The descriptor was opened", closed: "The descriptor was closed"};
   const frame = finding.stack[Math.max(finding.own_frame, 0)];
   const amount = finding.leaked_blocks
     ? `${counted(finding.leaked_bytes, "byte")} in ${counted(finding.leaked_blocks, "block")}`

@@ -108,6 +108,10 @@ static enum related_role role_after(const char *remark)
 {
     if (strstr(remark, "was created"))
         return RELATED_ORIGIN;
+    if (strstr(remark, "Originally opened"))
+        return RELATED_OPENED;
+    if (strstr(remark, "Previously closed"))
+        return RELATED_CLOSED;
     if (strstr(remark, "posted"))
         return RELATED_POSTED;
     return strstr(remark, "free'd") ? RELATED_FREED : RELATED_ALLOCATED;

@@ -172,6 +172,9 @@ static bool read_property(struct segment *segment, const void *head)
         return false;
     if (equal(key, PROPERTY_HELPER) || equal(key, PROPERTY_KEPT) || (segment->is_helper && is_about_checks(key)))
         return true;
+    bool names_profile = equal(key, PROPERTY_CALLGRIND_FILE) || equal(key, PROPERTY_CACHEGRIND_FILE);
+    if (names_profile && !(segment->is_ranks_own && keeps_costs(segment)))
+        return true;
     if (equal(key, PROPERTY_EVENTS))
         return merger_map_events(merger, value, &segment->events);
     const char **field = rank_field(merger->rank, key);

@@ -266,7 +266,6 @@ void print_notes(struct report *report)
     print_properties(report);
     print_helpers(report);
     print_objects(report);
-    if (!report->is_summary)
-        print_suppressions(report);
+    print_suppressions(report);
     print_cache_model(report);
 }

@@ -31,7 +31,10 @@
     KIND(MPI_COLLECTIVE_MISMATCH, "MpiCollectiveMismatch")                                                             \
     KIND(MPI_RMA_EPOCH, "MpiRmaEpoch")                                                                                 \
     KIND(MPI_LIFECYCLE, "MpiLifecycle")                                                                                \
-    KIND(MPI_THREAD_LEVEL, "MpiThreadLevel")
+    KIND(MPI_THREAD_LEVEL, "MpiThreadLevel")                                                                           \
+    KIND(FD_NOT_CLOSED, "FdNotClosed")                                                                                 \
+    KIND(FD_BAD_CLOSE, "FdBadClose")                                                                                   \
+    KIND(FD_BAD_USE, "FdBadUse")
 
 #define FINDING_ENUMERATOR(suffix, name) FINDING_##suffix,
 enum finding_kind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT };
@@ -40,7 +43,15 @@ enum finding_kind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT };
 enum severity { SEVERITY_ERROR, SEVERITY_WARNING };
 
 // Why a second stack belongs to a finding.
-enum related_role { RELATED_ALLOCATED, RELATED_FREED, RELATED_ORIGIN, RELATED_POSTED, RELATED_ROLE_COUNT };
+enum related_role {
+    RELATED_ALLOCATED,
+    RELATED_FREED,
+    RELATED_ORIGIN,
+    RELATED_POSTED,
+    RELATED_OPENED,
+    RELATED_CLOSED,
+    RELATED_ROLE_COUNT
+};
 
 static inline const char *finding_kind_name(enum finding_kind kind)
 {
@@ -64,6 +75,6 @@ static inline bool finding_kind_is_invalid_access(enum finding_kind kind)
 
 static inline const char *related_role_name(enum related_role role)
 {
-    static const char *const names[] = {"allocated", "freed", "origin", "posted"};
+    static const char *const names[] = {"allocated", "freed", "origin", "posted", "opened", "closed"};
     return names[role];
 }

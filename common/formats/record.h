@@ -37,6 +37,11 @@ enum record_type {
 #define PROPERTY_COMMAND "command"
 #define PROPERTY_TOOL "tool"
 #define PROPERTY_LOG "log"
+// With --log-file or --log-fd: each name that this process's log may have in the end, since another can rename it.
+#define PROPERTY_LOG_PREFIX "log."
+#define PROPERTY_CALLGRIND_FILE "callgrind_file" // the paths that the options of these names give for this process
+#define PROPERTY_CACHEGRIND_FILE "cachegrind_file"
+#define PROPERTY_XML_COMMENT "xml_comment"
 #define PROPERTY_EVENTS "events"           // names between spaces, in the order of every cost[]; Ir is first
 #define PROPERTY_CACHE_MODEL "cache_model" // one line for people, such as "I1 32768,8,64; D1 ..."
 #define PROPERTY_CONTEXT_CAP "context_cap" // present if a thread reached this many calling contexts

@@ -2,6 +2,7 @@
 // machine only.
 #include "common/symbolizer/elf_file.h"
 #include "common/clock.h"
+#include "common/symbolizer/symbolizer.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -130,6 +131,13 @@ static void try_path(struct wanted_file *wanted, char *path)
     free(path);
 }
 
+static const char *extra_root;
+
+void symbolizers_add_debug_folder(const char *folder)
+{
+    extra_root = folder;
+}
+
 static void try_build_id(struct wanted_file *wanted, const char *root)
 {
     if (wanted->build_id_size < 2 || wanted->build_id_size > BUILD_ID_MAX)
@@ -138,6 +146,8 @@ static void try_build_id(struct wanted_file *wanted, const char *root)
     for (size_t i = 0; i < wanted->build_id_size; i++)
         snprintf(digits + 2 * i, 3, "%02x", wanted->build_id[i]);
     try_path(wanted, xasprintf("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, digits, digits + 2));
+    if (extra_root)
+        try_path(wanted, xasprintf("%s/.build-id/%.2s/%s.debug", extra_root, digits, digits + 2));
 }
 
 static void try_beside(struct wanted_file *wanted, const char *path, const char *name)
@@ -149,6 +159,8 @@ static void try_beside(struct wanted_file *wanted, const char *path, const char 
     try_path(wanted, xasprintf("%s/%s", folder, name));
     try_path(wanted, xasprintf("%s/.debug/%s", folder, name));
     try_path(wanted, xasprintf(DEBUG_ROOT "%s/%s", folder, name));
+    if (extra_root)
+        try_path(wanted, xasprintf("%s%s/%s", extra_root, folder, name));
     free(folder);
 }
 

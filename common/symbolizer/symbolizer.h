@@ -43,6 +43,9 @@ struct symbolizer *symbolizer_open(const struct object_identity *identity) __att
 void symbolizer_close(struct symbolizer *symbolizer);
 // Before any question: a folder that stands for /, and is tried first. It may be NULL, and is not copied.
 void symbolizer_set_sysroot(struct symbolizer *symbolizer, const char *sysroot);
+// For all symbolizers, before the first: one more folder that is laid out like /usr/lib/debug. It may be NULL, and is
+// not copied.
+void symbolizers_add_debug_folder(const char *folder);
 
 enum object_state symbolizer_state(struct symbolizer *symbolizer);
 // Whether the file, or a separate debug file for it, has line information. It reads section headers only.

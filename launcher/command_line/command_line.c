@@ -2,12 +2,11 @@
 #include "launcher/command_line/command_line.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "common/formats/line_reader.h"
 #include "common/suggestion.h"
+#include "launcher/command_line/default_options.h"
 #include "launcher/command_line/help.h"
+#include "launcher/command_line/valgrind_options.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
@@ -15,6 +14,7 @@ static const char *option_name_in(const char *word)
 {
     return equal(word, "-q")   ? "--quiet"
            : equal(word, "-v") ? "--verbose"
+           : equal(word, "-s") ? "--show-error-list"
                                : text_of("%.*s", (int)strcspn(word, "="), word);
 }
 
@@ -27,37 +27,15 @@ static bool is_own_option(const char *word)
     return false;
 }
 
-// Options that people bring from Valgrind, and what to do instead.
-static const char *advice_for(const char *name)
-{
-    static const struct {
-        const char *names, *advice;
-    } rows[] = {
-        {" --callgrind-out-file --cachegrind-out-file ",
-         "results go to --out-dir, and mpigrind export --format=callgrind writes such a file"},
-        {" -s --show-error-list ", "leave it out, since the summary lists every finding"},
-        {" --dump-instr --dump-line --collect-jumps --separate-callers --separate-recs ",
-         "leave it out, since costs are always kept by line and by calling context"},
-    };
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (strstr(rows[i].names, text_of(" %s ", name)))
-            return rows[i].advice;
-    return NULL;
-}
-
-// `source` is "" or the start of a message, such as "MPIGRIND_OPTS: ".
-static _Noreturn void refuse_unknown_option(const char *source, const char *word)
+static const char *describe_unknown_option(const char *word)
 {
     const char *name = option_name_in(word);
-    if (advice_for(name))
-        refuse(EXIT_OWN_FAILURE, "%s%s is Valgrind's alone: %s", source, name, advice_for(name));
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; options_name(i); i++)
         suggestion_consider(&suggestion, options_name(i));
     if (suggestion.nearest)
-        refuse(EXIT_OWN_FAILURE, "%sunknown option %s; did you mean %s?", source, name, suggestion.nearest);
-    refuse(EXIT_OWN_FAILURE, "%sunknown option %s; see mpigrind --help, or give it to mpiexec with --mpiexec-args",
-           source, name);
+        return text_of("unknown option %s; did you mean %s?", name, suggestion.nearest);
+    return text_of("unknown option %s; see mpigrind --help. If it is mpiexec's, put it in --mpiexec-args", name);
 }
 
 // The working directory as the start of a log pattern, in which % is special.
@@ -80,9 +58,9 @@ static const char *with_absolute_path(const char *word)
     const char *value = word + strlen(name) + 1;
     if (!strchr(word, '=') || !*value || *value == '/')
         return word;
-    if (equal(name, "--suppressions") || equal(name, "--ioctl-file"))
+    if (equal(name, "--suppressions") || equal(name, "--ioctl-file") || equal(name, "--extra-debuginfo-path"))
         return text_of("%s=%s", name, path_absolute(value));
-    if (!equal(name, "--log-file") && !equal(name, "--xml-file"))
+    if (!equal(name, "--log-file") && !equal(name, "--xml-file") && !ends_with(name, "grind-out-file"))
         return word;
     if (has_prefix(value, "%q{")) {
         const char *start = getenv(text_of("%.*s", (int)strcspn(value + 3, "}"), value + 3));
@@ -92,68 +70,61 @@ static const char *with_absolute_path(const char *word)
     return text_of("%s=%s%s", name, pattern_for_here(), value);
 }
 
-static void apply_option(struct command_line *line, const char *source, const char *word)
+// Returns what is wrong with the word, or NULL.
+static const char *apply_option(struct command_line *line, const char *word)
 {
     char *error = NULL;
     enum option_result result = options_apply(&line->options, word, &error);
-    if (result == OPTION_UNKNOWN)
-        refuse_unknown_option(source, word);
-    if (result == OPTION_BAD_VALUE)
-        refuse(EXIT_OWN_FAILURE, "%s%s", source, error);
+    if (result != OPTION_TAKEN)
+        return result == OPTION_UNKNOWN ? describe_unknown_option(word) : text_keep(error);
     if (is_own_option(word) && !has_prefix(word, "--mpiexec") && !has_prefix(word, "--out-dir="))
         words_add(&line->option_words, word);
+    return NULL;
 }
 
-static void take_own_option(struct command_line *line, const char *source, const char *word)
+// What follows the name of a tool in a word such as --memcheck:leak-check=no, or NULL.
+static const char *after_tool_name(const char *word)
 {
+    size_t length = strcspn(word, ":=");
+    return has_prefix(word, "--") && word[length] == ':' ? word + length + 1 : NULL;
+}
+
+// The command line is parsed twice, since its --tool and --command-line-only bear on the words before them. The first
+// pass leaves out what is for one tool only, and keeps quiet.
+struct pass {
+    const struct command_line *first; // NULL in the first pass
+};
+
+static void take_own_option(struct command_line *line, struct pass pass, struct option_word given)
+{
+    const char *word = given.word, *rest = after_tool_name(word);
+    if (rest && !(pass.first && has_prefix(word, text_of("--%s:", options_tool_name(&pass.first->options)))))
+        return;
+    if (rest)
+        word = text_of("--%s", rest);
+    if (given.is_for_valgrind && has_prefix(word, "--tool="))
+        return; // Valgrind, too, takes its tool only from the command line
+    line->skips_valgrind_defaults |= equal(word, "--command-line-only=yes");
+
+    struct valgrind_option theirs = {VALGRIND_RESPELT, word};
     if (!is_own_option(word))
-        refuse_unknown_option(source, word);
-    apply_option(line, source, with_absolute_path(word));
+        theirs = valgrind_option_find(word);
+    const char *problem = theirs.verdict == VALGRIND_RESPELT   ? apply_option(line, with_absolute_path(theirs.text))
+                          : theirs.verdict == VALGRIND_UNKNOWN ? describe_unknown_option(word)
+                          : theirs.verdict == VALGRIND_REFUSED ? theirs.text
+                                                               : NULL;
+    if (problem && !given.is_for_valgrind)
+        refuse(EXIT_OWN_FAILURE, "%s%s", given.source, problem);
+    if (pass.first && problem)
+        remark("ignoring %s%s", given.source, problem);
+    if (pass.first && theirs.verdict == VALGRIND_IGNORED && !pass.first->options.quiet)
+        remark("%s%s", given.source, theirs.text);
 }
 
 static void split_or_refuse(string_list *words, const char *source, const char *text)
 {
     if (!words_split(words, text))
         refuse(EXIT_OWN_FAILURE, "%sa quote is not closed", source);
-}
-
-static void take_default_options(struct command_line *line, const char *source, const char *text)
-{
-    string_list words = {0};
-    split_or_refuse(&words, source, text);
-    for (size_t i = 0; i < words.count; i++)
-        take_own_option(line, source, words.items[i]);
-    free(words.items);
-}
-
-static void read_options_file(struct command_line *line, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return;
-    // It can name the command that starts the ranks, so it is trusted no further than the user's own files.
-    if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & S_IWOTH)) {
-        say("ignoring %s: it must be a file of your own that others cannot write", path);
-        return;
-    }
-    struct line_reader reader;
-    const char *error = line_reader_open(&reader, path, "options file");
-    if (error)
-        refuse(EXIT_OWN_FAILURE, "%s", error);
-    for (const char *text; (text = line_reader_next(&reader));)
-        take_default_options(line, text_of("%s:%u: ", path, reader.number), text);
-    line_reader_close(&reader);
-}
-
-static void read_defaults(struct command_line *line)
-{
-    const char *home = getenv("HOME"), *variable = getenv("MPIGRIND_OPTS");
-    if (home)
-        read_options_file(line, text_of("%s/.mpigrindrc", home));
-    if (variable)
-        take_default_options(line, "MPIGRIND_OPTS: ", variable);
-    if (!home || !equal(path_real(home), path_real(".")))
-        read_options_file(line, ".mpigrindrc");
 }
 
 // Takes one option of mpiexec with its values, and returns the word after them.
@@ -170,7 +141,8 @@ static char *const *take_passed_option(struct job_part *part, char *const *word,
     words_add(&option.words, name);
     if (joined_value)
         words_add(&option.words, joined_value + 1);
-    while (option.words.count <= (size_t)row->value_count) {
+    size_t value_count = mpiexec_option_value_count(row, joined_value ? joined_value + 1 : *word);
+    while (option.words.count <= value_count) {
         if (!*word)
             refuse(EXIT_OWN_FAILURE, "%s needs %s", name, row->value_count == 1 ? "a value" : "two values");
         words_add(&option.words, *word++);
@@ -186,7 +158,7 @@ static char *const *take_passed_option(struct job_part *part, char *const *word,
 }
 
 // Takes the options before a program, and returns the program's word.
-static char *const *take_options(struct command_line *line, struct job_part *part, char *const *word)
+static char *const *take_options(struct command_line *line, struct pass pass, struct job_part *part, char *const *word)
 {
     const char *launcher = line->mpiexec.count ? line->mpiexec.items[0] : NULL;
     while (*word) {
@@ -205,7 +177,7 @@ static char *const *take_options(struct command_line *line, struct job_part *par
         } else {
             help_answer(*word);
             line->wants_mpiexec |= has_prefix(*word, "--mpiexec");
-            take_own_option(line, "", *word++);
+            take_own_option(line, pass, (struct option_word){*word++, "", false});
         }
     }
     return word;
@@ -228,13 +200,15 @@ static void take_mpiexec_arguments(struct command_line *line)
     free(words.items);
 }
 
-struct command_line command_line_parse(char *const *words)
+static struct command_line parse(const option_word_list *defaults, char *const *words, struct pass pass)
 {
     struct command_line line = {.options = options_default()};
-    read_defaults(&line);
+    for (size_t i = 0; i < defaults->count; i++)
+        if (!defaults->items[i].is_for_valgrind || (pass.first && !pass.first->skips_valgrind_defaults))
+            take_own_option(&line, pass, defaults->items[i]);
     do {
         struct job_part part = {0};
-        words = take_options(&line, &part, words);
+        words = take_options(&line, pass, &part, words);
         line.wants_mpiexec |= line.mpiexec.count || part.passed.count;
         for (; *words && !(line.wants_mpiexec && equal(*words, ":")); words++)
             words_add(&part.command, *words);
@@ -249,12 +223,23 @@ struct command_line command_line_parse(char *const *words)
     return line;
 }
 
+struct command_line command_line_parse(char *const *words)
+{
+    option_word_list defaults = default_options_read();
+    struct command_line first = parse(&defaults, words, (struct pass){NULL});
+    struct command_line line = parse(&defaults, words, (struct pass){&first});
+    free(defaults.items);
+    return line;
+}
+
 struct command_line command_line_parse_for_rank(char *const *words)
 {
     struct command_line line = {.options = options_default()};
     size_t users_words = 0;
     for (; *words && !equal(*words, "--"); words++) {
-        apply_option(&line, "", *words);
+        const char *problem = apply_option(&line, *words);
+        if (problem)
+            refuse(EXIT_OWN_FAILURE, "%s", problem);
         users_words = line.options.out_dir ? users_words : line.option_words.count;
     }
     line.option_words.count = users_words;

@@ -24,9 +24,10 @@ struct command_line {
     VECTOR(struct job_part) parts;
     string_list mpiexec; // the launcher that the user named, with its first arguments; or empty
     bool wants_mpiexec;  // it names a launcher or has an option for one
+    bool skips_valgrind_defaults;
 };
 
-// Parses the words after "mpigrind", on top of .mpigrindrc and MPIGRIND_OPTS, and refuses what is wrong in them.
+// Parses the words after "mpigrind", on top of those of default_options.h, and refuses what is wrong in them.
 // It answers --help and --version, and exits.
 struct command_line command_line_parse(char *const *words);
 

@@ -27,7 +27,8 @@ static const char usage[] =
 
 static const char ending[] =
     "\n"
-    "Options also come from ~/.mpigrindrc, MPIGRIND_OPTS and ./.mpigrindrc, in that order. -- ends them.\n"
+    "Options also come from ~/.valgrindrc, VALGRIND_OPTS, ./.valgrindrc, ~/.mpigrindrc, MPIGRIND_OPTS and\n"
+    "./.mpigrindrc, in that order. -- ends them. Valgrind's options that change nothing here are accepted.\n"
     "\n"
     "Exit status: the job's own if that is not 0; else --error-exitcode if there is an error finding; else 0.\n"
     "124 is a deadlock, 125 a failure of mpigrind, 126 a program that cannot run, and 127 one that is not found.\n";

@@ -53,8 +53,7 @@ static void take_option(struct scan *scan)
         return;
     }
     const char *value = joined ? joined + 1 : word_at(scan, scan->next);
-    // MPICH takes both -genv NAME VALUE and -genv NAME=VALUE.
-    int value_count = row->value_count == 2 && value && strchr(value, '=') ? 1 : row->value_count;
+    int value_count = mpiexec_option_value_count(row, value);
     scan->next += value_count - (joined && value_count);
     if (row->meaning == MEANS_DIRECTORY)
         scan->directory = value;

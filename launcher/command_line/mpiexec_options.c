@@ -12,7 +12,8 @@ static const struct mpiexec_option mpiexec_rows[] = {
     {"oversubscribe", 0, MEANS_OVERSUBSCRIBE},
     {"nooversubscribe", 0, MEANS_NO_OVERSUBSCRIBE},
     {"allow-run-as-root", 0, MEANS_ALLOW_ROOT},
-    {"mca gmca prtemca pmixmca omca env genv", 2, MEANS_NOTHING_SPECIAL},
+    {"mca gmca prtemca pmixmca omca", 2, MEANS_NOTHING_SPECIAL},
+    {"env genv", 2, MEANS_VARIABLE},
     {"N npernode npersocket ppn ppr map-by rank-by bind-to membind cpu-set cpu-list cpus-per-proc cpus-per-rank "
      "x envlist genvlist prefix stdin timeout tune am output output-filename display launcher launcher-exec "
      "launch-agent iface rmk usize outfile-pattern errfile-pattern prepend-pattern gpus-per-proc",
@@ -45,6 +46,11 @@ const struct mpiexec_option *mpiexec_option_find(const char *word, bool for_srun
         if (strstr(text_of(" %s ", rows[i].names), wanted))
             return &rows[i];
     return NULL;
+}
+
+int mpiexec_option_value_count(const struct mpiexec_option *option, const char *first_value)
+{
+    return option->meaning == MEANS_VARIABLE && first_value && strchr(first_value, '=') ? 1 : option->value_count;
 }
 
 bool is_srun_name(const char *program)

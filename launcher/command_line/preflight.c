@@ -2,6 +2,7 @@
 #include "launcher/command_line/preflight.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "common/formats/rank_set.h"
 #include "launcher/results/results.h"
 #include "launcher/site/program.h"
+#include "launcher/site/sanitized.h"
 #include "launcher/site/topology.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
@@ -42,6 +44,37 @@ static void check_pattern(const char *option, const char *pattern, const char *o
     free(expanded);
 }
 
+static void check_descriptor(const char *option, long descriptor)
+{
+    int flags = descriptor ? fcntl((int)descriptor, F_GETFL) : O_WRONLY;
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+        refuse(EXIT_OWN_FAILURE, "%s=%ld: that descriptor is not open for writing", option, descriptor);
+}
+
+static void check_outputs(const struct options *options)
+{
+    check_pattern("--log-file", options->log_file, options->out_dir);
+    check_pattern("--xml-file", options->xml_file, options->out_dir);
+    check_pattern("--callgrind-out-file", options->callgrind_file, options->out_dir);
+    check_pattern("--cachegrind-out-file", options->cachegrind_file, options->out_dir);
+    check_descriptor("--log-fd", options->log_fd);
+    check_descriptor("--xml-fd", options->xml_fd);
+    if ((options->callgrind_file || options->cachegrind_file) && !options_count_calls(options))
+        refuse(EXIT_OWN_FAILURE, "--tool=none makes no profile for --callgrind-out-file or --cachegrind-out-file");
+    if (options->exits_on_first_error && !options->error_exitcode)
+        refuse(EXIT_OWN_FAILURE, "--exit-on-first-error=yes needs an --error-exitcode other than 0");
+}
+
+static void check_program(const struct job_part *part)
+{
+    struct program program = program_require(part->command.items[0], part->directory);
+    if (equal(path_real(program.path), own_command()))
+        refuse(EXIT_OWN_FAILURE, "mpigrind cannot run under itself; name it only once");
+    const char *problem = sanitized_problem(program.binary);
+    if (problem)
+        refuse(EXIT_OWN_FAILURE, "%s", problem);
+}
+
 static void check_suppressions(const string_list *paths)
 {
     struct suppressions set = {0};
@@ -50,6 +83,8 @@ static void check_suppressions(const string_list *paths)
         if (error)
             refuse(EXIT_OWN_FAILURE, "%s", error);
     }
+    for (size_t i = 0; i < set.warnings.count; i++)
+        remark("%s", set.warnings.items[i]);
     suppressions_clear(&set);
 }
 
@@ -98,10 +133,8 @@ void preflight_check(const struct command_line *line)
 {
     program_choose_runtime(&line->options);
     for (const struct job_part *part = line->parts.items; part < line->parts.items + line->parts.count; part++)
-        if (equal(path_real(program_require(part->command.items[0], part->directory).path), own_command()))
-            refuse(EXIT_OWN_FAILURE, "mpigrind cannot run under itself; name it only once");
-    check_pattern("--log-file", line->options.log_file, line->options.out_dir);
-    check_pattern("--xml-file", line->options.xml_file, line->options.out_dir);
+        check_program(part);
+    check_outputs(&line->options);
     check_suppressions(&line->options.suppressions);
     check_ioctl_files(&line->options.ioctl_files);
     check_caches(line->options);

@@ -10,6 +10,7 @@
 #include "launcher/results/results.h"
 #include "launcher/site/mpiexec.h"
 #include "launcher/site/program.h"
+#include "launcher/site/sanitized.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
@@ -144,7 +145,10 @@ static struct mpi_file check_program(const char *name)
         tell(PROBLEM, program.problem);
         return (struct mpi_file){0};
     }
-    if (check_libraries(&program))
+    const char *sanitized = sanitized_problem(program.binary);
+    if (sanitized)
+        tell(PROBLEM, sanitized);
+    else if (check_libraries(&program))
         tell(FINE, text_of("%s can be loaded", program.path));
     if (equal(program.binary, program.path))
         check_debug_information(&program);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,6 +70,17 @@ static void note_wrapper(struct rank rank)
         others_add(options->out_dir, rank.placement->rank, OTHER_WRAPPER, script);
 }
 
+static void raise_stack_limit(rlim_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_STACK, &limit) != 0 || size <= limit.rlim_cur)
+        return;
+    limit.rlim_cur = size;
+    if (setrlimit(RLIMIT_STACK, &limit) != 0)
+        refuse(EXIT_OWN_FAILURE, "--main-stacksize=%lu is above the hard limit on the stack, %lu bytes", size,
+               limit.rlim_max);
+}
+
 void rank_exec(struct rank rank, pid_t supervisor)
 {
     const struct options *options = &rank.line->options;
@@ -77,6 +89,7 @@ void rank_exec(struct rank rank, pid_t supervisor)
     struct program program = program_require(command.items[0], NULL);
     if (!rank.placement->is_rank && is_launcher(program.path, command.count > 1 ? command.items[1] : NULL))
         nested_job_exec(rank.line, program.path, words_argv(&command));
+    raise_stack_limit(options->main_stack_size);
     // An emulator does not search PATH.
     command.items[0] = options->emulator ? program.path : program.command;
     string_list words = program_emulator(options);

@@ -2,8 +2,25 @@
 #include "launcher/results/results.h"
 
 #include "aggregate/aggregate.h"
+#include "common/symbolizer/symbolizer.h"
 #include "launcher/support/message.h"
 #include "launcher/support/words.h"
+
+// What follows the last word that starts so, or NULL.
+static const char *value_of(char **words, const char *start)
+{
+    const char *value = NULL;
+    for (; *words; words++)
+        if (has_prefix(*words, start))
+            value = *words + strlen(start);
+    return value;
+}
+
+static int descriptor_of(char **words, const char *start)
+{
+    long descriptor = number_in(value_of(words, start));
+    return descriptor < 0 ? 0 : (int)descriptor;
+}
 
 static int finish_main(int argc, char **argv)
 {
@@ -15,6 +32,11 @@ static int finish_main(int argc, char **argv)
         request.wants_news_only |= equal(argv[i], FINISH_NEWS_ONLY);
         request.is_spare_only |= equal(argv[i], FINISH_SPARE_ONLY);
     }
+    request.log_file = value_of(argv + 4, FINISH_LOG_FILE);
+    request.log_fd = descriptor_of(argv + 4, FINISH_LOG_FD);
+    request.xml_file = value_of(argv + 4, FINISH_XML_FILE);
+    request.xml_fd = descriptor_of(argv + 4, FINISH_XML_FD);
+    symbolizers_add_debug_folder(value_of(argv + 4, FINISH_DEBUG_FOLDER));
     struct run_outcome outcome = {0};
     char *error = NULL;
     if (!aggregate_finish(&request, stderr, &outcome, &error))

@@ -28,6 +28,15 @@ void say(const char *format, ...)
     va_end(arguments);
 }
 
+void remark(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!refusal_delay)
+        say_list(format, arguments);
+    va_end(arguments);
+}
+
 void refuse(int status, const char *format, ...)
 {
     sleep(refusal_delay);

@@ -5,6 +5,9 @@
 
 void say(const char *format, ...) PRINTF_LIKE(1);
 
+// The same for what every rank would say, so it is left to rank 0: see message_defer_refusals().
+void remark(const char *format, ...) PRINTF_LIKE(1);
+
 // Says why nothing will be run, and exits with `status`.
 _Noreturn void refuse(int status, const char *format, ...) PRINTF_LIKE(2);
 

@@ -99,6 +99,8 @@ static struct destination attend(struct thread *thread, struct destination next)
     world_yield(thread);
     if (next.entry == ENTRY_DIRECT && debugging_pass(thread) != HOLD_STAYED)
         next = where_thread_is(thread);
+    if (next.entry == ENTRY_DIRECT)
+        process_end_if_due(thread);
     if (engine->cache.wants_flush)
         cache_flush(engine);
     if (next.entry != ENTRY_DIRECT || !signal_is_waiting(engine))

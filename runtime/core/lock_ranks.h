@@ -9,6 +9,7 @@
     /* A finding may be reported under these. */                                                                       \
     RANK(LOCK_MPI, "the MPI tool's tables")                                                                            \
     RANK(LOCK_IO_URINGS, "the rings that the program has set up")                                                      \
+    RANK(LOCK_TRACKED_DESCRIPTORS, "what --track-fds knows of the program's descriptors")                               \
     RANK(LOCK_HOOK_RESOLVER, "the running of IFUNC resolvers")                                                         \
     RANK(LOCK_OPERATORS, "the operators new and delete that have been seen")                                           \
     RANK(LOCK_UNNAMED_ROUTINES, "string functions with no symbol")                                                     \

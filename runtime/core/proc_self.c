@@ -1,6 +1,8 @@
 // Makes /proc/self describe the guest, where the kernel would describe the runtime.
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,7 +10,9 @@
 #include <unistd.h>
 
 #include "common/compare.h"
+#include "common/formats/number.h"
 #include "runtime/core/layout.h"
+#include "runtime/core/space.h"
 #include "runtime/core/system_calls.h"
 
 static struct guest_start start;
@@ -92,4 +96,47 @@ long guest_path_call(struct thread *thread, const struct syscall *call, unsigned
             return open_copy(start.auxiliary_vector, after_path[0]);
     }
     return syscall_pass_on(thread, call);
+}
+
+static bool is_own_descriptor_folder(int folder)
+{
+    char link[48], path[64] = "";
+    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", folder);
+    return readlink(link, path, sizeof path - 1) > 0 &&
+           fnmatch("?(task/*/)fd?(info)", own_entry(path), FNM_EXTMATCH) == 0;
+}
+
+// Takes the runtime's descriptors out of `size` bytes of entries, and returns the size of the rest.
+static size_t drop_own_descriptors(const struct syscall *call, char *entries, size_t size)
+{
+    // The older call has the same layout, except that it has no type before the name.
+    size_t name_offset =
+        call->number == SYS_getdents64 ? offsetof(struct dirent64, d_name) : offsetof(struct dirent64, d_type);
+    for (size_t at = 0; at + name_offset < size;) {
+        size_t length = ((const struct dirent64 *)(entries + at))->d_reclen;
+        const char *name = entries + at + name_offset;
+        long number = 0;
+        if (length <= name_offset || length > size - at)
+            break;
+        if (take_number(&name, &number) && !*name && descriptor_is_protected(number) &&
+            is_own_descriptor_folder((int)call->arguments[0]))
+            memmove(entries + at, entries + at + length, (size -= length) - at);
+        else
+            at += length;
+    }
+    return size;
+}
+
+long guest_list_folder(struct thread *thread, const struct syscall *call)
+{
+    long size = 0, kept = 0;
+    // A result of 0 would mean the end of the folder.
+    while (!kept && (size = syscall_pass_on(thread, call)) > 0) {
+        char *entries = xcalloc(size + 1, 1);
+        kept = guest_read(entries, call->arguments[1], size) ? (long)drop_own_descriptors(call, entries, size) : size;
+        if (kept < size)
+            guest_write(call->arguments[1], entries, kept);
+        free(entries);
+    }
+    return kept ? kept : size;
 }

@@ -26,6 +26,7 @@ struct ending {
     bool is_fault;          // the signal came from an instruction, at thread->registers.pc
     uint64_t fault_address; // if is_fault
     bool is_followed;       // for ENDING_EXEC: the new program gets a runtime too
+    bool is_early;          // for ENDING_EXIT: it comes from process_end_soon(), and the program had not finished
 };
 
 struct thread;
@@ -34,6 +35,12 @@ struct thread;
 void process_finish_tools(struct thread *thread, const struct ending *ending);
 // Host context. Stops the other threads, lets the tools finish, and ends the process that way.
 _Noreturn void process_end(struct thread *thread, struct ending ending);
+// Hook and host context, on the thread itself, with any locks held. The process exits with `status`, which is not 0,
+// before the thread's next system call or turn of a loop.
+void process_end_soon(struct thread *thread, int status);
+bool process_is_ending_early(void);
+// Host context, holding no lock: carries that out, if it was asked for.
+void process_end_if_due(struct thread *thread);
 
 // Moves one of the runtime's descriptors to where the guest can neither see nor close it, and returns its new
 // number. It closes on exec. descriptor_release() closes it.

@@ -175,6 +175,9 @@ static long carry_out(struct thread *thread, const struct syscall *call)
     case SYS_close_range:
         return guest_close_range(argument[0], argument[1], argument[2]);
 
+    case SYS_getdents:
+    case SYS_getdents64:
+        return guest_list_folder(thread, call);
     case SYS_open:
     case SYS_stat:
     case SYS_readlink:
@@ -208,6 +211,7 @@ void system_call(struct thread *thread, unsigned length)
     TOOLS_CALL(syscall_before, thread, &call);
     if (debugging_pass(thread) != HOLD_STAYED)
         return;
+    process_end_if_due(thread);
     thread->engine->task.syscall_end = thread->registers.pc + length;
     long result = carry_out(thread, &call);
     if (result == SYSCALL_RESTART)

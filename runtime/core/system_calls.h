@@ -37,5 +37,7 @@ void proc_self_start(struct guest_start start);
 struct guest_range proc_self_auxiliary_vector(void);
 // Whether the path is this process's /proc/self/exe.
 bool proc_self_is_exe(const char *path);
+// Carries out getdents or getdents64, and leaves the runtime's descriptors out of /proc/self/fd and fdinfo.
+long guest_list_folder(struct thread *thread, const struct syscall *call);
 // Carries out a call that takes a path, at that argument, so that /proc/self shows the guest.
 long guest_path_call(struct thread *thread, const struct syscall *call, unsigned path_index);

@@ -5,6 +5,7 @@
 // owner knows it by its inode, and looks for it under both names.
 #pragma once
 
+#include "common/files.h"
 #include "common/run_directory/names.h"
 #include "runtime/findings/channels.h"
 #include "runtime/findings/sink.h"
@@ -36,8 +37,6 @@ extern struct channel_family channel_family;
 
 // ---- channel_file.c
 
-// A terminal, a pipe and the like are shared by all, and are never renamed.
-bool is_stream(const char *path);
 // Takes over `path`. In the run directory a taken name gets a number; a name of the user's is replaced, as in Valgrind.
 bool channel_create(struct channel *channel, char *path);
 // Opens the file again after an exec.
@@ -58,6 +57,8 @@ void channel_note_failure(struct channel *channel, const char *path, int error);
 
 // ---- channel_names.c. The caller frees a name.
 
+// The absolute path that a pattern gives for this process.
+char *channel_expand_pattern(const char *pattern, long file_number);
 // The name for the rank's first process. A name from a pattern that another process has gets the rank appended.
 char *channel_first_name(const struct channel *channel);
 // The name that goes with the rank's number, or NULL if the file's name does not depend on that.

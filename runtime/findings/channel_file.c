@@ -44,17 +44,6 @@ struct run_path channel_run_path(const char *path)
     return run_path(directory, "%s", path + strlen(directory) + 1);
 }
 
-static bool is_standard_name(const char *path)
-{
-    return has_prefix(path, "/dev/std") || has_prefix(path, "/dev/fd/") || has_prefix(path, "/proc/");
-}
-
-bool is_stream(const char *path)
-{
-    struct stat status;
-    return is_standard_name(path) || (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
 static int open_users_file(const char *path, int flags)
 {
     // These may be sockets, which cannot be opened by name.

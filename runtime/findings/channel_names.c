@@ -25,14 +25,19 @@ static bool has_field(const struct channel *channel, const char *fields)
     return false;
 }
 
-static char *expand_pattern(const struct channel *channel)
+char *channel_expand_pattern(const char *pattern, long file_number)
 {
     struct host_name host = host_name();
-    struct log_fields fields = {channel_family.owner_pid, options->rank, channel - channels + 1, host.text};
-    char *name = log_pattern_expand(channel->pattern, &fields);
+    struct log_fields fields = {channel_family.owner_pid, options->rank, file_number, host.text};
+    char *name = log_pattern_expand(pattern, &fields);
     char *path = *name == '/' ? xstrdup(name) : xasprintf("%s/%s", channel_family.start_folder, name);
     free(name);
     return path;
+}
+
+static char *expand_pattern(const struct channel *channel)
+{
+    return channel_expand_pattern(channel->pattern, channel - channels + 1);
 }
 
 static char *usual_name(const struct channel *channel)

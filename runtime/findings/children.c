@@ -1,6 +1,7 @@
 // Tells the user's programs from the distribution's helpers, and sees that no program leaves mpigrind unnoticed.
 #include "runtime/findings/children.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "common/compare.h"
@@ -162,14 +163,40 @@ static bool is_mpigrind(const char *path)
     return is_same;
 }
 
+// `patterns` lie between commas, and may be NULL.
+static bool matches_any(const char *patterns, const char *text)
+{
+    bool is_matched = false;
+    char *copy = patterns ? xstrdup(patterns) : NULL, *rest = copy;
+    for (const char *pattern; (pattern = strsep(&rest, ","));)
+        is_matched |= *pattern && fnmatch(pattern, text, FNM_NOESCAPE) == 0;
+    free(copy);
+    return is_matched;
+}
+
+// The option by which the user has left the program out, or NULL.
+static const char *reason_to_skip(const struct exec_plan *plan)
+{
+    if (options->trace_children == CHILDREN_NO)
+        return "because of --trace-children=no";
+    if (matches_any(options->skipped_programs, plan->path))
+        return "because of --trace-children-skip";
+    for (size_t i = 1; plan->arguments[0] && plan->arguments[i]; i++)
+        if (matches_any(options->skipped_arguments, plan->arguments[i]))
+            return "because of --trace-children-skip-by-arg";
+    return NULL;
+}
+
 void children_plan_exec(struct exec_plan *plan)
 {
     const char *first_argument = plan->arguments[0] ? plan->arguments[1] : NULL;
     if (plan->is_for_mpi)
         return;
-    if (options->trace_children == CHILDREN_NO) {
+    const char *reason = reason_to_skip(plan);
+    if (reason) {
+        plan->is_followed = false;
         note_unchecked(is_launcher(plan->executable, first_argument) ? OTHER_LOST : OTHER_UNWATCHED, plan->path,
-                       "because of --trace-children=no");
+                       reason);
     } else if (is_mpigrind(plan->executable)) {
         plan->is_followed = false;
         note_unchecked(OTHER_UNWATCHED, plan->path, "with results and a status of its own");
@@ -211,8 +238,20 @@ static bool passes_through_users_code(stack_id stack)
     return false;
 }
 
+bool children_are_silenced(void)
+{
+    return options->silences_forks && is_forked_copy;
+}
+
+bool children_is_helper(void)
+{
+    return !is_named && standing == STANDING_HELPER;
+}
+
 bool children_leave_out(const struct finding *finding)
 {
+    if (children_are_silenced())
+        return true;
     if (is_named || standing == STANDING_PROGRAM)
         return false;
     if (standing == STANDING_HOST)
@@ -222,7 +261,7 @@ bool children_leave_out(const struct finding *finding)
 
 bool children_want_leaks(void)
 {
-    return is_named || standing != STANDING_HELPER || keeps_everything();
+    return !children_is_helper() || keeps_everything();
 }
 
 bool children_want_costs(void)

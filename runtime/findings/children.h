@@ -22,6 +22,9 @@ void children_plan_exec(struct exec_plan *plan);
 // Settles whether the process was a helper.
 void children_finish(const struct ending *ending);
 
+// Whether this is a forked copy that --child-silent-after-fork keeps quiet.
+bool children_are_silenced(void);
+bool children_is_helper(void);
 bool children_leave_out(const struct finding *finding);
 bool children_want_leaks(void);
 bool children_want_costs(void);

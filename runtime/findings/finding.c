@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/containers/map.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
@@ -14,6 +15,7 @@ struct known_finding {
     stack_id stack;
     unsigned access_size;
     char *parameter;
+    char *text; // as the log has it, once it has been shown
     uint32_t id;
     uint64_t unique; // in the XML, which spans execs
     uint64_t count, recorded_count;
@@ -29,7 +31,7 @@ static struct map by_key, by_recursion_key;
 static VECTOR(struct known_finding *) in_order;
 static struct suppressions suppressions;
 static size_t suppression_files_read;
-static VECTOR(char *) shown_texts;
+static VECTOR(const char *) shown_texts; // of the findings other than leaks
 static uint32_t last_thread_shown = 1;
 static __thread unsigned disabled_depth;
 
@@ -62,8 +64,11 @@ static bool is_leak(const struct finding *finding)
 static void read_suppressions(void)
 {
     const string_list *files = &process.options.suppressions;
-    while (suppression_files_read < files->count) {
-        char *path = output_option_path(files->items[suppression_files_read++]);
+    size_t default_count = !process.options.omits_default_suppressions;
+    while (suppression_files_read < default_count + files->count) {
+        size_t number = suppression_files_read++;
+        char *path = number < default_count ? path_in(process.parts_folder, DEFAULT_SUPPRESSIONS)
+                                            : output_option_path(files->items[number - default_count]);
         uint64_t before = (uint64_t)suppressions.entries.items;
         char *error = suppressions_load(&suppressions, path);
         // A file that the program adds later may move the entries that findings point to.
@@ -183,7 +188,18 @@ static void log_indented(const char *lines)
     }
 }
 
-static void log_finding(const struct finding *finding, uint32_t thread, const struct frames *stacks)
+static void log_between_markers(const char *text)
+{
+    const char *markers = process.options.error_markers ? process.options.error_markers : ",";
+    const char *comma = strchr(markers, ',');
+    if (comma > markers)
+        log_line("%.*s", (int)(comma - markers), markers);
+    // The end marker takes the place of the blank line after the text.
+    log_line("%s%s", text, comma + 1);
+}
+
+static void log_finding(struct known_finding *known, const struct finding *finding, uint32_t thread,
+                        const struct frames *stacks)
 {
     if (thread != last_thread_shown && !is_leak(finding)) {
         log_line("Thread %u:", thread);
@@ -200,11 +216,22 @@ static void log_finding(const struct finding *finding, uint32_t thread, const st
         frames_log(&stacks[i + 1]);
     }
     log_divert(before);
-    log_line("%s", text_close(&text));
-    if (is_leak(finding))
-        free(text.bytes);
-    else
-        *VECTOR_PUSH(&shown_texts) = text.bytes;
+    free(known->text);
+    known->text = text_close(&text);
+    log_between_markers(known->text);
+    if (!is_leak(finding))
+        *VECTOR_PUSH(&shown_texts) = known->text;
+}
+
+void findings_log_list(void)
+{
+    uint64_t number = 0, total = 0;
+    for (size_t i = 0; i < in_order.count; i++)
+        total += in_order.items[i]->text != NULL;
+    for (struct known_finding **known = in_order.items; known < in_order.items + in_order.count; known++)
+        if ((*known)->text)
+            log_line("%lu %s in context %lu of %lu:\n%s", (*known)->count,
+                     (*known)->severity == SEVERITY_ERROR ? "errors" : "warnings", ++number, total, (*known)->text);
 }
 
 uint64_t findings_shown_count(void)
@@ -236,7 +263,7 @@ static void log_suppression(const struct suppression_subject *subject)
     free(entry.bytes);
 }
 
-static void show(const struct known_finding *known, const struct finding *finding, uint32_t thread)
+static void show(struct known_finding *known, const struct finding *finding, uint32_t thread)
 {
     children_keep_output();
     struct frames stacks[1 + COUNT_OF(finding->related)];
@@ -246,7 +273,7 @@ static void show(const struct known_finding *known, const struct finding *findin
     struct suppression_subject subject = subject_of(finding, &stacks[0]);
 
     record_finding(known->id, finding, thread, stacks);
-    log_finding(finding, thread, stacks);
+    log_finding(known, finding, thread, stacks);
     if (process.options.gen_suppressions)
         log_suppression(&subject);
     xml_finding(known->unique, finding, thread, stacks, &subject);
@@ -254,10 +281,27 @@ static void show(const struct known_finding *known, const struct finding *findin
         frames_free(&stacks[i]);
 }
 
+// Findings that the options leave out, uncounted. A job that is ended must still say why.
+static bool is_unwanted(const struct finding *finding)
+{
+    bool is_about_undefined = finding->is_about_undefined || finding->kind == FINDING_UNINIT_CONDITION ||
+                              finding->kind == FINDING_UNINIT_VALUE || finding->kind == FINDING_MPI_UNINIT_SEND;
+    return (is_about_undefined && process.options.ignores_undefined) ||
+           (process_is_ending_early() && finding->kind != FINDING_MPI_DEADLOCK);
+}
+
+static void exit_at_first_error(const struct finding *finding)
+{
+    if (!process.options.exits_on_first_error || finding->severity != SEVERITY_ERROR || children_is_helper())
+        return;
+    log_line("Exiting at the first error, because of --exit-on-first-error=yes\n");
+    process_end_soon(thread_current(), (int)process.options.error_exitcode);
+}
+
 bool finding_count_repeat(struct thread *thread, const struct finding *finding)
 {
     (void)thread;
-    if (disabled_depth)
+    if (disabled_depth || is_unwanted(finding))
         return true;
     output_lock();
     struct known_finding *known = look_up(finding);
@@ -281,6 +325,8 @@ static bool report(struct thread *thread, const struct finding *finding)
         show(known, finding, thread ? thread->number : 1);
     if (!known->suppression && is_new && !is_leak(finding))
         TOOLS_CALL(finding_shown, thread, finding->headline);
+    if (!known->suppression)
+        exit_at_first_error(finding);
     return !known->suppression;
 }
 
@@ -289,13 +335,14 @@ bool finding_report(struct thread *thread, const struct finding *finding)
     if (disabled_depth && !is_leak(finding))
         return false;
     output_lock();
-    bool is_shown = !children_leave_out(finding) && report(thread, finding);
+    bool is_shown = !is_unwanted(finding) && !children_leave_out(finding) && report(thread, finding);
     output_unlock();
     return is_shown;
 }
 
 bool finding_is_suppressed(const struct finding *finding)
 {
+    // The default suppressions hide no leak.
     if (!process.options.suppressions.count)
         return false;
     output_lock();
@@ -361,6 +408,7 @@ void findings_forget(void)
 {
     for (size_t i = 0; i < in_order.count; i++) {
         free(in_order.items[i]->parameter);
+        free(in_order.items[i]->text);
         free(in_order.items[i]);
     }
     in_order.count = 0;
@@ -368,8 +416,7 @@ void findings_forget(void)
     map_clear(&by_recursion_key);
     suppressions_clear(&suppressions);
     suppression_files_read = 0;
-    while (shown_texts.count)
-        free(shown_texts.items[--shown_texts.count]);
+    shown_texts.count = 0;
     finding_totals = (struct finding_totals){0};
     last_thread_shown = 1;
 }

@@ -18,7 +18,8 @@ struct finding {
     const char *detail;   // "Address 0x... is 0 bytes after a block of size 40 alloc'd", or NULL
     // What suppressions match besides the stack, and what tells two findings at one stack apart.
     unsigned access_size;
-    const char *parameter; // "write(buf)", or NULL
+    const char *parameter;   // "write(buf)", or NULL
+    bool is_about_undefined; // for a kind that has other causes too; --undef-value-errors=no leaves it out
     uint64_t leaked_bytes, leaked_blocks;
     struct related_stack related[3];
     unsigned related_count;
@@ -45,6 +46,7 @@ void findings_log_again(size_t count);
 // The options that are read only when a finding is made, so that a running program may change them.
 #define CHANGEABLE_OPTIONS                                                                                             \
     "--errors-for-leak-kinds --freelist-vol --gen-suppressions --leak-check --quiet -q --show-leak-kinds "             \
-    "--show-possibly-lost --show-reachable --suppressions"
+    "--show-possibly-lost --show-reachable --suppressions --error-markers --show-error-list -s --time-stamp "          \
+    "--show-below-main --child-silent-after-fork --ignore-ranges --ignore-range-below-sp"
 // Applies a word such as "--leak-check=no". Returns false after it has logged what is wrong. Host context.
 bool findings_change_option(const char *word);

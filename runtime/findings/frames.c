@@ -58,6 +58,19 @@ static const char *keep_text(const char *text)
     return kept;
 }
 
+// Obeys the options on names, and returns how many frames are left.
+static size_t respell(struct source_frame *frames, size_t count)
+{
+    if (process.options.hides_inlined) {
+        frames[0] = (struct source_frame){frames[count - 1].function, frames[count - 1].symbol, frames[0].file,
+                                          frames[0].line, false};
+        count = 1;
+    }
+    for (size_t i = 0; process.options.keeps_mangled && i < count; i++)
+        frames[i].function = frames[i].symbol;
+    return count;
+}
+
 static const struct named_place *name_place(code_ref place)
 {
     struct named_place *named = map_get_pointer(&named_places, place);
@@ -70,6 +83,7 @@ static const struct named_place *name_place(code_ref place)
         if (!known->symbolizer)
             known->symbolizer = binaries_open_symbolizer(known->module);
         count = symbolizer_frames(known->symbolizer, code_ref_offset(place), frames, COUNT_OF(frames));
+        count = respell(frames, count);
         known->has_lines = symbolizer_has_lines(known->symbolizer);
         if (symbolizer_is_bulky(known->symbolizer))
             ticks_to_wait = patience;
@@ -138,6 +152,8 @@ static bool add_place(struct frames *frames, code_ref place)
         frames->named[frames->count++] = (struct suppression_frame){
             frame->symbol, frame->function, known ? known->module->path : NULL, frame->file, frame->line};
     }
+    if (process.options.shows_below_main)
+        return true;
     struct suppression_frame *outermost = &frames->named[frames->count - 1];
     if (calls_main(outermost->symbol)) {
         outermost->symbol = outermost->function = BELOW_MAIN;
@@ -173,6 +189,18 @@ uint64_t frames_address(const struct frames *frames, size_t index)
     return code_ref_offset(frames->places[index]) + (known ? known->module->bias : 0);
 }
 
+// As much of a source file's path as --fullpath-after asks for. The last of them that fits decides.
+static const char *shown_path(const char *path)
+{
+    const string_list *cuts = &process.options.path_cuts;
+    for (size_t i = cuts->count; i--;) {
+        const char *found = strstr(path, cuts->items[i]);
+        if (found)
+            return found + strlen(cuts->items[i]);
+    }
+    return cuts->count ? path : basename(path);
+}
+
 // The caller frees it.
 static char *describe_frame(const struct frames *frames, size_t index)
 {
@@ -183,7 +211,7 @@ static char *describe_frame(const struct frames *frames, size_t index)
     const char *object = known->module->path;
     char *unnamed = xasprintf("%s+0x%" PRIx64, basename(object), code_ref_offset(frames->places[index]));
     const char *function = frame->function ? frame->function : unnamed;
-    char *text = frame->file ? xasprintf("%s (%s:%u)", function, basename(frame->file), frame->line)
+    char *text = frame->file ? xasprintf("%s (%s:%u)", function, shown_path(frame->file), frame->line)
                              : xasprintf("%s (in %s)", function, object);
     free(unnamed);
     return text;

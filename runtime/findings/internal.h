@@ -15,9 +15,14 @@ void log_unprefixed(const char *text, size_t size);
 // What the program itself prints to the log, which may be part of a line.
 void log_program_text(const char *text);
 
-// ---- code_notes.c
+// ---- code_notes.c, sanitized.c
 
-extern const struct tool code_notes_tool;
+extern const struct tool code_notes_tool, sanitized_tool;
+
+// ---- named_files.c
+
+// Call it whenever the log's name or the rank's number may have changed.
+void named_files_record(void);
 
 // ---- frames.c
 
@@ -72,6 +77,8 @@ void findings_forget(void);
 // Writes how often each finding has occurred to the record.
 void findings_record_counts(void);
 void findings_visit_counts(void (*visit)(uint64_t unique, uint64_t count, void *context), void *context);
+// For --show-error-list: each finding again, with its count.
+void findings_log_list(void);
 const struct suppressions *findings_suppressions(void);
 
 // ---- requests.c, which takes the lock itself.
@@ -82,7 +89,6 @@ bool findings_client_request(struct thread *thread, const uint64_t request[6], u
 
 #define SUMMARY_TITLE "mpigrind " MPIGRIND_VERSION ", a memory error detector and profiler for MPI programs"
 
-const char *summary_tool_name(void);
 // Such as "SEGV".
 const char *summary_signal_name(int number);
 // The caller frees it.

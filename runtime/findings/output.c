@@ -7,7 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/containers/map.h"
+#include "common/symbolizer/symbolizer.h"
 #include "common/text.h"
 #include "runtime/core/lock.h"
 #include "runtime/findings/binaries.h"
@@ -21,6 +23,7 @@ static unsigned lock_depth;
 static VECTOR(char) unwritten_lines;
 static struct map notes_made;
 static int pid;
+static uint64_t started_ms;
 static bool is_in_program_line;
 static __thread FILE *diversion;
 
@@ -32,7 +35,7 @@ void output_lock(void)
 
 static void write_lines(void)
 {
-    if (unwritten_lines.count)
+    if (unwritten_lines.count && !children_are_silenced())
         channel_append(CHANNEL_LOG, unwritten_lines.items, unwritten_lines.count);
     unwritten_lines.count = 0;
 }
@@ -84,13 +87,22 @@ static void end_program_line(void)
     is_in_program_line = false;
 }
 
+// `fence` is "==" for mpigrind's lines, and "**" for the program's.
+static void log_prefix(const char *fence)
+{
+    char prefix[64], stamp[32] = "";
+    uint64_t ms = process.options.has_time_stamps ? monotonic_ms() - started_ms : 0;
+    if (process.options.has_time_stamps)
+        snprintf(stamp, sizeof stamp, "%02lu:%02lu:%02lu:%02lu.%03lu ", ms / 86400000, ms / 3600000 % 24,
+                 ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
+    log_unprefixed(prefix, snprintf(prefix, sizeof prefix, "%s%s%d%s ", fence, stamp, pid ? pid : getpid(), fence));
+}
+
 void log_program_text(const char *text)
 {
-    char prefix[32];
-    int prefix_length = snprintf(prefix, sizeof prefix, "**%d** ", pid);
     while (*text) {
         if (!is_in_program_line)
-            log_unprefixed(prefix, prefix_length);
+            log_prefix("**");
         size_t length = strcspn(text, "\n");
         is_in_program_line = !text[length];
         length += !is_in_program_line;
@@ -120,11 +132,9 @@ void log_line(const char *format, ...)
 
     output_lock();
     end_program_line();
-    char prefix[32];
-    int prefix_length = snprintf(prefix, sizeof prefix, "==%d== ", pid ? pid : getpid());
     char *rest = lines;
     for (const char *line; (line = strsep(&rest, "\n"));) {
-        log_unprefixed(prefix, prefix_length);
+        log_prefix("==");
         log_unprefixed(line, strlen(line));
         log_unprefixed("\n", 1);
     }
@@ -226,18 +236,11 @@ char *output_option_path(const char *path)
     return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", channels_start_folder(), path);
 }
 
-static void record_log_path(void)
-{
-    const char *path = channel_path(CHANNEL_LOG);
-    if (path)
-        record_property(PROPERTY_LOG, path);
-}
-
 static void start_segment(bool continues_files)
 {
     pid = getpid();
     record_start_segment(!continues_files);
-    record_log_path();
+    named_files_record();
     summary_start();
     xml_start(!continues_files);
 }
@@ -266,6 +269,8 @@ static void exec_planned(struct exec_plan *plan)
 static void start(void)
 {
     output_lock();
+    started_ms = monotonic_ms();
+    symbolizers_add_debug_folder(process.options.extra_debug_folder);
     const char *state = process.options.output_state;
     struct finding_totals earlier = {0};
     int length = 0;
@@ -301,7 +306,7 @@ void output_claim_rank(void)
 {
     output_lock();
     children_mpi_started();
-    record_log_path();
+    named_files_record();
     output_unlock();
 }
 
@@ -316,7 +321,7 @@ void output_confirm_rank(long rank, long size)
         if ((rank != options->rank || size != options->world_size) && !options->quiet)
             log_line("MPI says that this is rank %ld of %ld\n", rank, size);
         channels_renumber(rank, size);
-        record_log_path();
+        named_files_record();
     }
     output_unlock();
 }
@@ -356,7 +361,7 @@ static void close_files(const struct ending *ending)
 {
     findings_record_counts();
     summary_record_suppressions();
-    record_log_path();
+    named_files_record();
     if (!ending->is_followed) {
         summary_finish();
         xml_end();
@@ -387,7 +392,7 @@ static void end_finish(struct thread *thread, const struct ending *ending)
 static const struct tool closing_tool = {.stage = STAGE_CLOSING, .finish = end_finish};
 
 const struct tool output_tool = {
-    .needs = {&closing_tool, &code_notes_tool},
+    .needs = {&closing_tool, &code_notes_tool, &sanitized_tool},
     .stage = STAGE_OPENING,
     .start = start,
     .finish = begin_finish,

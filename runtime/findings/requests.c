@@ -96,7 +96,7 @@ bool findings_client_request(struct thread *thread, const uint64_t request[6], u
         *result = options_check_memory(&process.options);
         return true;
     case REQUEST_GET_TOOL_NAME:
-        *result = give_text(request[1], request[2], summary_tool_name());
+        *result = give_text(request[1], request[2], options_tool_name(&process.options));
         return true;
     case REQUEST_MAP_TO_SOURCE:
         map_to_source(request[1], request[2]);

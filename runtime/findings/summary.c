@@ -18,15 +18,6 @@
 
 static const struct options *const options = &process.options;
 
-const char *summary_tool_name(void)
-{
-    static const char *const names[] = {[TOOL_MEMCHECK] = "memcheck",
-                                        [TOOL_CALLGRIND] = "callgrind",
-                                        [TOOL_CACHEGRIND] = "cachegrind",
-                                        [TOOL_NONE] = "none"};
-    return names[options->tool];
-}
-
 const char *summary_signal_name(int number)
 {
     const char *name = sigabbrev_np(number);
@@ -48,7 +39,7 @@ void summary_start(void)
         return;
     char *command = summary_command();
     log_line(SUMMARY_TITLE);
-    log_line("Tool: %s", summary_tool_name());
+    log_line("Tool: %s", options_tool_name(options));
     log_line("Command: %s", command);
     log_line("Parent PID: %d", getppid());
     log_line("Rank %ld of %ld, on %s", options->rank, options->world_size > 0 ? options->world_size : 1,
@@ -86,7 +77,7 @@ void summary_record_properties(void)
     record_property(PROPERTY_HOST, host_name().text);
     record_property(PROPERTY_ARCH, ARCH_NAME);
     record_property(PROPERTY_COMMAND, command);
-    record_property(PROPERTY_TOOL, summary_tool_name());
+    record_property(PROPERTY_TOOL, options_tool_name(options));
     record_property(PROPERTY_BINDING, binding);
     free(binding);
     free(command);
@@ -221,7 +212,9 @@ static void log_used_suppressions(void)
 void summary_finish(void)
 {
     const struct finding_totals *totals = &finding_totals;
-    if (options->quiet)
+    if (options->lists_errors)
+        findings_log_list();
+    else if (options->quiet)
         return;
     frames_log_missing_lines();
     log_used_suppressions();

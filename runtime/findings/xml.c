@@ -104,7 +104,8 @@ void xml_start(bool starts_file)
     free(command);
     element(&writer, "pid", "%d", getpid());
     element(&writer, "ppid", "%d", getppid());
-    text_element(&writer, "tool", summary_tool_name());
+    text_element(&writer, "tool", options_tool_name(&process.options));
+    text_element(&writer, "usercomment", process.options.xml_comment);
     open_tag(&writer, "args");
     write_command(&writer, "vargv", "mpigrind", process.option_words);
     write_command(&writer, "argv", process.arguments[0], process.arguments + 1);

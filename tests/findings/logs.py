@@ -212,7 +212,8 @@ class Ranks(LogCase):
     def test_names_that_collide_get_the_rank(self):
         self.write("same.log.0", "an earlier run")
         self.launch('exec "$0" overrun mpi', "--log-file=same.log", "--xml=yes", "--xml-file=%h.xml")
-        self.assertEqual(self.names("same.log*"), ["same.log.0", "same.log.1"])
+        self.assertEqual(self.names("same.log*"), ["same.log", "same.log.0", "same.log.1"])
+        self.assertEqual(self.log("same.log"), self.log("same.log.0") + self.log("same.log.1"))
         self.assertNotIn("earlier", self.log("same.log.0"))
         self.assertEqual(len([ElementTree.parse(path) for path in self.folder.glob("*.xml*")]), 2)
 

@@ -26,6 +26,11 @@ void say(const char *format, ...)
     (void)format;
 }
 
+void remark(const char *format, ...)
+{
+    (void)format;
+}
+
 void refuse(int status, const char *format, ...)
 {
     va_list arguments;

@@ -34,7 +34,8 @@ class Case(unittest.TestCase):
         scratch = tempfile.TemporaryDirectory(prefix=self.folder_prefix)
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name).resolve()
-        self.environment = {name: value for name, value in os.environ.items() if name != "MPIGRIND_OPTS"}
+        self.environment = {name: value for name, value in os.environ.items()
+                            if name not in ("MPIGRIND_OPTS", "VALGRIND_OPTS")}
         self.environment["HOME"] = str(self.folder / "home")
         (self.folder / "home").mkdir()
 

@@ -74,11 +74,18 @@ START_TEST(bad_values_are_refused_and_change_nothing)
         "--ranks=3-1",
         "--ranks=1,",
         "--ranks=-1",
+        "--ignore-ranges=0x1-0x2,",
+        "--ignore-ranges=0x1-",
+        "--ignore-range-below-sp=8",
+        "--error-markers=one",
+        "--log-fd=0",
     };
     struct options options = options_default();
     for (size_t i = 0; i < COUNT_OF(words); i++)
         ck_assert_msg(apply(&options, words[i]) == OPTION_BAD_VALUE, "%s", words[i]);
     ck_assert(options.num_callers == 12 && !options.d1.size && !options.ranks && !options.out_dir);
+    ck_assert(!options.ignored_ranges.count);
+    free(options.ignored_ranges.items);
     ck_assert_int_eq(apply(&options, "--too=none"), OPTION_UNKNOWN);
     ck_assert_int_eq(apply(&options, ""), OPTION_UNKNOWN);
 }

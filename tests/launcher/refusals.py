@@ -86,8 +86,14 @@ class Refusals(Case):
                              ("--outdir=x", "--out-dir"), ("-tool=none", "--tool"), ("--d1=1,1,1", "--D1"),
                              ("--cache=yes", "--cache-sim"), ("--tolo=none", "--tool")]:
             self.refused(125, f"did you mean {meant}?", typed, RING)
-        self.refused(125, "mpigrind export --format=callgrind", "--callgrind-out-file=x", RING)
         self.refused(127, "did you mean mpigrind report?", "reprot", "run.h5")
+
+    def test_valgrinds_options_that_cannot_be_obeyed(self):
+        self.refused(125, "--simulate-wb=yes is Valgrind's alone: the cache model", "--simulate-wb=yes", RING)
+        self.refused(125, "Valgrind's --fair-sched has no such value", "--fair-sched=maybe", RING)
+        self.refused(125, "--log-fd=99: that descriptor is not open", "--log-fd=99", RING)
+        self.refused(125, "needs an --error-exitcode", "--exit-on-first-error=yes", "--error-exitcode=0", RING)
+        self.refused(125, "--tool=none makes no profile", "--tool=none", "--callgrind-out-file=x", RING)
 
     def test_bad_default_options_name_their_source(self):
         self.refused(125, "MPIGRIND_OPTS: --tool=x", RING, MPIGRIND_OPTS="-q --tool=x")
@@ -104,7 +110,7 @@ class Refusals(Case):
     def test_bad_files_and_patterns(self):
         self.refused(125, "--log-file", "--log-file=%z", RING)
         self.refused(125, "absent.supp", "--suppressions=absent.supp", "-np", 2, RING)
-        self.write("bad.supp", "{\n name\n Memcheck:Nonsense\n fun:f\n}\n")
+        self.write("bad.supp", "{\n name\n Memcheck\n fun:f\n}\n")
         self.refused(125, "bad.supp:3", "--suppressions=bad.supp", "-np", 2, RING)
         self.write("bad.ioctl", "nonsense\n")
         self.refused(125, "bad.ioctl:1", "--ioctl-file=bad.ioctl", "-np", 2, RING)

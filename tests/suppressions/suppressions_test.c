@@ -61,6 +61,8 @@ static const struct {
     {"Memcheck:Param\nwritev(vector[...])\nfun:*", FINDING_SYSCALL_PARAM, 1, "writev(vector[2])", true},
     {"Memcheck:Param\nsendto(msg)\nfun:*", FINDING_SYSCALL_PARAM, 1, "socketcall.sendto(msg)", true},
     {"Memcheck:Param\nfcntl(lock->l_len)\nfun:*", FINDING_SYSCALL_PARAM, 1, "fcntl(lock.l_len)", true},
+    {"Memcheck:Addr\nfun:*", FINDING_INVALID_READ, 4, NULL, false},
+    {"CoreError:FdBadUse\nfun:*", FINDING_FD_BAD_USE, 0, NULL, true},
     {"mpigrind:MpiHandleLeak\nfun:*", FINDING_MPI_HANDLE_LEAK, 0, NULL, true},
     {"mpigrind:MpiHandleLeak\nfun:*", FINDING_MPI_UNINIT_SEND, 0, NULL, false},
 };
@@ -99,8 +101,7 @@ static const struct {
     {"==12== Invalid read\n{\n", ":1: expected '{'"},
     {"{\n}\n", ":2: expected the entry's name"},
     {"{\nMemcheck:Leak\nfun:malloc\n}\n", ":3: expected a tool and a type"},
-    {"{\nx\nMemcheck:Leek\nfun:malloc\n}\n", ":3: unknown type of suppression 'Leek'"},
-    {"{\nx\nMemcheck:Addr\nfun:f\n}\n", ":3: unknown type"},
+    {"{\nx\nMemcheck:Leek\nfun:malloc\n", ":4: the entry that opens on line 1 has no '}'"},
     {"{\nx\nMemcheck:Param\nfun:write\n}\n", ":4: expected the parameter"},
     {"{\nx\nMemcheck:Leak\nmatch-leak-kinds: lost\nfun:f\n}\n", ":4: 'lost' is no kind of leak"},
     {"{\nx\nMemcheck:Cond\nfunc:f\n}\n", ":4: expected 'fun:'"},

@@ -47,7 +47,8 @@ void report_undefined_addresses(struct thread *thread, const struct step_plan *p
 // Optimised code reads whole aligned words and vectors that its data only partly fills, since they cannot fault.
 static bool is_partial_load(uint64_t address, unsigned size, uint8_t flags)
 {
-    if (size < SMALLEST_PARTIAL_LOAD || (size & (size - 1)) || address % size || (flags & SHADOW_PENDING))
+    if (size < SMALLEST_PARTIAL_LOAD || (size & (size - 1)) || address % size || (flags & SHADOW_PENDING) ||
+        process.options.forbids_partial_loads)
         return false;
     for (unsigned i = 0; i < size; i++)
         if (shadow_find(address + i, 1, SHADOW_NO_READ))

@@ -43,7 +43,7 @@ static struct probe_set wanted_probes(void)
 static bool deserves_leak_check(const struct ending *ending)
 {
     bool is_ended_with_job = ending->kind == ENDING_SIGNAL && ending->code == SIGTERM && process.options.world_size > 1;
-    return ending->kind != ENDING_EXEC && ending->kind != ENDING_ABORTED && !is_ended_with_job;
+    return ending->kind != ENDING_EXEC && ending->kind != ENDING_ABORTED && !ending->is_early && !is_ended_with_job;
 }
 
 static void finish(struct thread *thread, const struct ending *ending)

@@ -31,9 +31,18 @@ void report_ignore_range(uint64_t start, uint64_t size, bool ignored)
     lock_release(&ignored_lock);
 }
 
-static bool is_ignored(uint64_t address)
+static bool is_in_ranges(const option_ranges *ranges, uint64_t number)
 {
-    bool ignored = false;
+    for (size_t i = 0; i < ranges->count; i++)
+        if (ranges->items[i].first <= number && number <= ranges->items[i].last)
+            return true;
+    return false;
+}
+
+static bool is_ignored(const struct thread *thread, uint64_t address)
+{
+    bool ignored = is_in_ranges(&process.options.ignored_ranges, address) ||
+                   is_in_ranges(&process.options.ignored_below_stack, thread_stack_pointer(thread) - address);
     lock_acquire(&ignored_lock);
     for (size_t i = 0; i < ignored_ranges.count; i++)
         if (address - ignored_ranges.items[i].start < ignored_ranges.items[i].size)
@@ -87,7 +96,7 @@ void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address
     uint64_t offset = shadow_find(address, size, is_write ? SHADOW_NO_WRITE : SHADOW_NO_READ);
     uint64_t forbidden = address + (offset < size ? offset : 0), run_end;
     bool is_pending = shadow_find(forbidden, 1, SHADOW_PENDING) == 0;
-    if (!is_pending && is_ignored(forbidden))
+    if (!is_pending && is_ignored(thread, forbidden))
         return;
     struct guarded_access access = {is_pending ? forbidden : address, size, call_stack_capture(thread, pc, 0),
                                     is_write};

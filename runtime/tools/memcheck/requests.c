@@ -47,6 +47,7 @@ static void report_check(struct thread *thread, uint64_t address, bool is_undefi
     struct finding finding = {.kind = FINDING_CLIENT_CHECK, .stack = here(thread)};
     finding.headline = is_undefined ? "Uninitialised byte(s) found during client check request"
                                     : "Unaddressable byte(s) found during client check request";
+    finding.is_about_undefined = is_undefined;
     finding.access_size = is_undefined; // one request can give both
     if (!mode_is_mpi(thread->mode))
         report_at_address(thread, finding, address, is_undefined ? shadow_origin(address) : 0);

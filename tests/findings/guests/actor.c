@@ -86,6 +86,8 @@ int main(int argc, char **argv)
             for (wait(NULL); strcmp(argv[i], "end") != 0;) i++;
 #ifdef WITH_MPI
         if (!strcmp(act, "mpi")) MPI_Init(NULL, NULL), MPI_Finalize();
+        if (!strcmp(act, "init")) MPI_Init(NULL, NULL);
+        if (!strcmp(act, "barrier")) MPI_Barrier(MPI_COMM_WORLD);
 #endif
     }
     return 0;

@@ -46,6 +46,7 @@ static void report(struct syscall_visit *visit, const char *part, enum problem p
         .stack = call_stack_capture(thread, thread->registers.pc, 0),
         .access_size = problem, // keeps the three apart at one stack
         .parameter = parameter,
+        .is_about_undefined = problem != UNADDRESSABLE_MEMORY,
     };
     if (finding_count_repeat(thread, &finding))
         return;
@@ -64,6 +65,8 @@ static bool check_range(struct syscall_visit *visit, const char *part, uint64_t 
 {
     if (!visit->reports || !size)
         return true;
+    if (process.options.ignores_undefined)
+        flags &= ~SHADOW_UNDEFINED;
     size = min_u64(size, GUEST_WINDOW_END);
     uint64_t offset = shadow_find(start, size, flags);
     if (offset == size)

@@ -69,6 +69,7 @@ static void report(struct mpi_frame *frame, unsigned number, origin_id origin)
 {
     struct finding finding = {
         .kind = FINDING_MPI_INVALID_ARGUMENT, .stack = call_stack_capture(frame->thread, 0, 0), .access_size = number};
+    finding.is_about_undefined = true;
     memcheck_describe_origin(&finding, origin);
     misuse_report_text(frame->thread, finding,
                        xasprintf("%s is uninitialised", argument_name(frame->function, number).text));

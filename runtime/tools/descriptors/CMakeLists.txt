@@ -1,0 +1,1 @@
+runtime_part(descriptors SOURCES calls.c tracking.c)
