@@ -116,6 +116,23 @@ static bool parameter_matches(const char *pattern, const char *parameter)
     return wildcard_matches(simple_pattern, simple);
 }
 
+static bool is_loaded(const char *pattern, const struct suppression_subject *subject)
+{
+    const char *path = NULL;
+    for (size_t i = 0; subject->object_path && (path = subject->object_path(i)); i++)
+        if (wildcard_matches(pattern, path))
+            return true;
+    return false;
+}
+
+bool suppressions_may_match(const struct suppressions *set, enum finding_kind kind)
+{
+    for (size_t i = 0; i < set->entries.count; i++)
+        if (set->entries.items[i].kinds & KIND_BIT(kind))
+            return true;
+    return false;
+}
+
 struct suppression *suppressions_match(const struct suppressions *set, const struct suppression_subject *subject)
 {
     for (size_t i = 0; i < set->entries.count; i++) {
@@ -123,7 +140,8 @@ struct suppression *suppressions_match(const struct suppressions *set, const str
         if ((entry->kinds & KIND_BIT(subject->kind)) &&
             (!entry->access_size || entry->access_size == subject->access_size) &&
             (!entry->parameter || parameter_matches(entry->parameter, subject->parameter)) &&
-            stack_matches(entry, subject))
+            (!entry->detail || wildcard_matches(entry->detail, subject->detail ? subject->detail : "")) &&
+            stack_matches(entry, subject) && (!entry->loaded || is_loaded(entry->loaded, subject)))
             return entry;
     }
     return NULL;

@@ -111,7 +111,15 @@ static char *add_body_line(struct line_reader *reader, struct suppression *entry
     }
     if (shape == TYPE_WITH_LEAK_KINDS && !entry->locations.count && has_prefix(line, LEAK_KINDS_PREFIX))
         return set_leak_kinds(reader, entry, line + strlen(LEAK_KINDS_PREFIX));
-    return add_location(reader, entry, line);
+    char **condition = has_prefix(line, "detail:")   ? &entry->detail
+                       : has_prefix(line, "loaded:") ? &entry->loaded
+                                                     : NULL;
+    if (!condition)
+        return add_location(reader, entry, line);
+    if (*condition || entry->locations.count)
+        return line_reader_error(reader, "'detail:' and 'loaded:' may each come once, above the locations");
+    *condition = xstrdup(trim_blanks(strchr(line, ':') + 1));
+    return NULL;
 }
 
 static bool names_a_place(const struct suppression *entry)
@@ -168,6 +176,8 @@ static void free_entry(struct suppression *entry)
     free(entry->name);
     free(entry->file);
     free(entry->parameter);
+    free(entry->detail);
+    free(entry->loaded);
 }
 
 char *suppressions_load(struct suppressions *set, const char *path)

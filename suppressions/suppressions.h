@@ -20,10 +20,11 @@ struct suppression_location {
 
 struct suppression {
     char *name, *file;
-    unsigned line;        // of its name
-    uint64_t kinds;       // a bit for each enum finding_kind
-    unsigned access_size; // 0 for any
-    char *parameter;      // NULL for any
+    unsigned line;         // of its name
+    uint64_t kinds;        // a bit for each enum finding_kind
+    unsigned access_size;  // 0 for any
+    char *parameter;       // NULL for any
+    char *detail, *loaded; // patterns for the finding's detail, and for some object of the process; NULL for any
     VECTOR(struct suppression_location) locations;
     uint64_t uses, leaked_bytes, leaked_blocks; // for the caller to count
 };
@@ -48,6 +49,9 @@ struct suppression_subject {
     const char *parameter;                  // "write(buf)", or NULL
     const struct suppression_frame *frames; // innermost first, inlined ones included
     size_t frame_count;
+    const char *detail; // "Address 0x8 is ...", or NULL
+    // The path of the process's object number `index`, from 0, or NULL past the last. The member may be NULL.
+    const char *(*object_path)(size_t index);
 };
 
 // Adds a file's entries, less those of other tools or unknown types. Returns NULL, or a line that names the file, the
@@ -55,6 +59,8 @@ struct suppression_subject {
 char *suppressions_load(struct suppressions *set, const char *path);
 void suppressions_clear(struct suppressions *set);
 
+// Whether any entry is for that kind. If none is, a finding's frames need no names.
+bool suppressions_may_match(const struct suppressions *set, enum finding_kind kind);
 // The first entry that matches, or NULL. Valid until the set changes.
 struct suppression *suppressions_match(const struct suppressions *set, const struct suppression_subject *subject);
 

@@ -60,7 +60,7 @@ static bool is_leak(const struct finding *finding)
     return finding_kind_is_leak(finding->kind);
 }
 
-// The launcher has checked the files, and a rank with no finding never reads them.
+// The launcher has checked the files, and a rank reads them when it first needs them.
 static void read_suppressions(void)
 {
     const string_list *files = &process.options.suppressions;
@@ -86,14 +86,14 @@ static void read_suppressions(void)
 static struct suppression_subject subject_of(const struct finding *finding, const struct frames *stack)
 {
     return (struct suppression_subject){finding->kind, finding->access_size, finding->parameter, stack->named,
-                                        stack->count};
+                                        stack->count,  finding->detail,      frames_object_path};
 }
 
 static struct suppression *find_suppression(const struct finding *finding)
 {
     read_suppressions();
     // A job that is ended must say why.
-    if (!suppressions.entries.count || finding->kind == FINDING_MPI_DEADLOCK)
+    if (!suppressions_may_match(&suppressions, finding->kind) || finding->kind == FINDING_MPI_DEADLOCK)
         return NULL;
     struct frames stack = frames_of_stack(finding->stack);
     struct suppression_subject subject = subject_of(finding, &stack);
@@ -342,11 +342,10 @@ bool finding_report(struct thread *thread, const struct finding *finding)
 
 bool finding_is_suppressed(const struct finding *finding)
 {
-    // The default suppressions hide no leak.
-    if (!process.options.suppressions.count)
-        return false;
     output_lock();
-    struct known_finding *known = children_leave_out(finding) ? NULL : look_up_or_add(finding);
+    read_suppressions();
+    bool may_be = suppressions_may_match(&suppressions, finding->kind) && !children_leave_out(finding);
+    struct known_finding *known = may_be ? look_up_or_add(finding) : NULL;
     bool is_suppressed = known && known->suppression;
     if (is_suppressed)
         count_occurrence(known, finding);

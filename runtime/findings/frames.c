@@ -39,6 +39,13 @@ bool frames_add_module(const struct module *module)
     return is_new;
 }
 
+const char *frames_object_path(size_t index)
+{
+    if (index >= modules.count)
+        return NULL;
+    return modules.items[index].module ? modules.items[index].module->path : "";
+}
+
 static struct known_module *module_of(code_ref place)
 {
     uint32_t id = code_ref_module(place);

@@ -39,6 +39,8 @@ struct frames {
 
 // Returns false for one that has been loaded before.
 bool frames_add_module(const struct module *module);
+// Of each module that has been loaded, from 0; NULL past the last.
+const char *frames_object_path(size_t index);
 struct frames frames_of(const code_ref *real, size_t count);
 struct frames frames_of_stack(stack_id stack);
 // Writes the payload of a RECORD_FRAMES.

@@ -20,7 +20,7 @@ void fuzz_one(const uint8_t *bytes, size_t size, const char *path)
     REQUIRE(!error || strstr(error, path));
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
         const struct suppression *match = suppressions_match(
-            &set, &(struct suppression_subject){kind, 4, "writev(vector[0])", frames, COUNT_OF(frames)});
+            &set, &(struct suppression_subject){kind, 4, "writev(vector[0])", frames, COUNT_OF(frames), NULL, NULL});
         REQUIRE(!match || (match->kinds >> kind & 1 && match->locations.count));
     }
     free(error);

@@ -25,7 +25,8 @@ static const struct suppression_frame stack[] = {
 
 static bool matches(enum finding_kind kind, unsigned size, const char *parameter)
 {
-    return suppressions_match(&set, &(struct suppression_subject){kind, size, parameter, stack, COUNT_OF(stack)});
+    return suppressions_match(&set,
+                              &(struct suppression_subject){kind, size, parameter, stack, COUNT_OF(stack), NULL, NULL});
 }
 
 static const struct {
@@ -62,6 +63,9 @@ static const struct {
     {"Memcheck:Param\nsendto(msg)\nfun:*", FINDING_SYSCALL_PARAM, 1, "socketcall.sendto(msg)", true},
     {"Memcheck:Param\nfcntl(lock->l_len)\nfun:*", FINDING_SYSCALL_PARAM, 1, "fcntl(lock.l_len)", true},
     {"Memcheck:Addr\nfun:*", FINDING_INVALID_READ, 4, NULL, false},
+    {"mpigrind:Addr*\ndetail:*\nfun:*", FINDING_INVALID_READ, 4, NULL, true},
+    {"mpigrind:Addr*\ndetail:*stack*\nfun:*", FINDING_INVALID_READ, 4, NULL, false},
+    {"mpigrind:Addr*\nloaded:*\nfun:*", FINDING_INVALID_READ, 4, NULL, false},
     {"CoreError:FdBadUse\nfun:*", FINDING_FD_BAD_USE, 0, NULL, true},
     {"mpigrind:MpiHandleLeak\nfun:*", FINDING_MPI_HANDLE_LEAK, 0, NULL, true},
     {"mpigrind:MpiHandleLeak\nfun:*", FINDING_MPI_UNINIT_SEND, 0, NULL, false},
@@ -104,6 +108,7 @@ static const struct {
     {"{\nx\nMemcheck:Leek\nfun:malloc\n", ":4: the entry that opens on line 1 has no '}'"},
     {"{\nx\nMemcheck:Param\nfun:write\n}\n", ":4: expected the parameter"},
     {"{\nx\nMemcheck:Leak\nmatch-leak-kinds: lost\nfun:f\n}\n", ":4: 'lost' is no kind of leak"},
+    {"{\nx\nmpigrind:Cond\nfun:f\nloaded:a\n}\n", ":5: 'detail:' and 'loaded:' may each come once"},
     {"{\nx\nMemcheck:Cond\nfunc:f\n}\n", ":4: expected 'fun:'"},
     {"{\nx\nMemcheck:Cond\nfun:\n}\n", ":4: 'fun:' needs a name"},
     {"{\nx\nMemcheck:Cond\n...\n}\n", ":5: the entry 'x' needs"},
@@ -165,7 +170,8 @@ START_TEST(a_generated_entry_matches_its_own_finding)
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         struct text text;
         text_open(&text);
-        suppression_print(text.stream, &(struct suppression_subject){_i, sizes[i], "f(x)", stack, COUNT_OF(stack)});
+        suppression_print(text.stream,
+                          &(struct suppression_subject){_i, sizes[i], "f(x)", stack, COUNT_OF(stack), NULL, NULL});
         ck_assert_pstr_eq(load(text_close(&text)), NULL);
         ck_assert_msg(matches(_i, sizes[i], "f(x)"), "%s", text.bytes);
         ck_assert(!matches(_i == FINDING_OVERLAP ? FINDING_INVALID_JUMP : FINDING_OVERLAP, sizes[i], "f(x)"));
@@ -213,7 +219,8 @@ START_TEST(wildcards_agree_with_regular_expressions)
         ck_assert(!regcomp(&model, text_close(&expression), REG_EXTENDED | REG_NOSUB));
         for (int try = 0; try < 20; try++) {
             struct suppression_frame frames[6] = {0};
-            struct suppression_subject subject = {FINDING_UNINIT_CONDITION, 0, NULL, frames, test_random(&seed) % 7};
+            struct suppression_subject subject = {FINDING_UNINIT_CONDITION, 0,    NULL, frames,
+                                                  test_random(&seed) % 7,   NULL, NULL};
             char joined[32] = "";
             char *end = joined;
             for (size_t i = 0; i < subject.frame_count; i++) {
