@@ -215,6 +215,6 @@ class Mpich(EitherMpi, Case):
     mpi = "mpich"
 
     def test_a_variable_in_one_word_or_two(self):
-        job = self.mpigrind("-q", "--tool=none", "--mpiexec=mpiexec.mpich", "-genv", "A=1", "-env", "B", "2=3", "-np", 1,
-                            "printenv", "A", "B")
+        job = self.mpigrind("-q", "--tool=none", "--mpiexec=mpiexec.mpich", "-genv", "A=1", "-env", "B", "2=3",
+                            "-np", 1, "printenv", "A", "B")
         self.assertEqual(job.out, "1\n2=3\n")

@@ -19,8 +19,8 @@ static void pass_through(int *ends, int descriptor)
     message.msg_control = &control, message.msg_controllen = sizeof control;
     control.head = (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(&control.head), &descriptor, sizeof descriptor);
-    sendmsg(ends[0], &message, 0);
-    recvmsg(ends[1], &message, 0); // BUG: FdNotClosed
+    (void)sendmsg(ends[0], &message, 0);
+    (void)recvmsg(ends[1], &message, 0); // BUG: FdNotClosed
 }
 
 int main(void)
@@ -34,12 +34,12 @@ int main(void)
     close(ends[0]);
     int closed = dup(kept);
     close(closed);
-    close(closed);                                  // BUG: FdBadClose
-    write(closed, "", 1);                           // BUG: FdBadUse
-    lseek(77, 0, SEEK_SET);                         // BUG: FdBadUse
-    close(-1);                                      // BUG: FdBadUse
-    poll(&(struct pollfd){78, POLLIN, 0}, 1, 0);    // BUG: FdBadUse
-    openat(79, "name", O_RDONLY);                   // BUG: FdBadUse
+    close(closed);                                     // BUG: FdBadClose
+    write(closed, "", 1);                              // BUG: FdBadUse
+    lseek(77, 0, SEEK_SET);                            // BUG: FdBadUse
+    close(-1);                                         // BUG: FdBadUse
+    (void)poll(&(struct pollfd){78, POLLIN, 0}, 1, 0); // BUG: FdBadUse
+    (void)openat(79, "name", O_RDONLY);                // BUG: FdBadUse
 
     // None of these is a misuse of a descriptor that is not open.
     write(kept, "", 1);

@@ -1,5 +1,5 @@
 // build: mpicc -O1 -g
-// run: -np 1
+// run: -np 2
 // The host sees a GPU's memory as a mapping with no permission, and a GPU-aware MPI takes pointers into it. A buffer
 // that only ends in such a page has run into a guard. The receives are cancelled, so no library touches them.
 #include <mpi.h>

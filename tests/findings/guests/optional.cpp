@@ -41,7 +41,7 @@ int main(int, char **argv)
     if (act == "stack") use_stack(20);
     if (act == "dead") sink = *dead_variable();
     if (act == "fixed") {
-        char *page = (char *)mmap((void *)0x18000000000, 65536, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        auto *page = (unsigned char *)mmap((void *)0x18000000000, 65536, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
         VALGRIND_MAKE_MEM_NOACCESS(page, 32);
         sink = page[15];
         sink = page[16]; // past the range
