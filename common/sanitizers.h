@@ -5,12 +5,14 @@
 struct sanitizer {
     const char *symbol; // its library defines this, and the code that it instruments calls it
     const char *name;
+    const char *variable; // from which its library reads its options
 };
 
 // Some contain others, so the first that fits decides.
 static const struct sanitizer sanitizers[] = {
-    {"__asan_init", "AddressSanitizer"}, {"__hwasan_init", "HWAddressSanitizer"},    {"__tsan_init", "ThreadSanitizer"},
-    {"__msan_init", "MemorySanitizer"},  {"__dfsan_set_label", "DataFlowSanitizer"}, {"__lsan_init", "LeakSanitizer"},
+    {"__hwasan_init", "HWAddressSanitizer", "HWASAN_OPTIONS"},   {"__asan_init", "AddressSanitizer", "ASAN_OPTIONS"},
+    {"__tsan_init", "ThreadSanitizer", "TSAN_OPTIONS"},          {"__msan_init", "MemorySanitizer", "MSAN_OPTIONS"},
+    {"__dfsan_set_label", "DataFlowSanitizer", "DFSAN_OPTIONS"}, {"__lsan_init", "LeakSanitizer", "LSAN_OPTIONS"},
 };
 
 // Takes a file's name and the sanitizer's.

@@ -1,4 +1,4 @@
-// Looks for a sanitizer's symbol in a program's symbol tables.
+// Looks for a sanitizer's symbol in a program's symbol tables, or for its marks in a stripped one.
 #include "launcher/site/sanitized.h"
 
 #include <fcntl.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/sanitizers.h"
+#include "common/symbolizer/elf_file.h"
 #include "launcher/support/words.h"
 
 // Returns the earliest of `sanitizers` that the table names, if that comes before `found`.
@@ -24,6 +25,19 @@ static size_t search_table(Elf *elf, Elf_Scn *section, size_t names, size_t foun
     return found;
 }
 
+// A stripped program with the sanitizer's library linked in has no such symbol. But it starts that library from
+// .preinit_array, which hardly any other program has, and holds the name of its variable.
+static size_t search_stripped(Elf *elf)
+{
+    Elf_Scn *strings = elf_file_section(elf, ".rodata");
+    bool is_candidate = strings && elf_file_section(elf, ".preinit_array") && !elf_file_section(elf, ".symtab");
+    const Elf_Data *data = is_candidate ? elf_getdata(strings, NULL) : NULL;
+    for (size_t each = 0; data && data->d_buf && each < COUNT_OF(sanitizers); each++)
+        if (memmem(data->d_buf, data->d_size, sanitizers[each].variable, strlen(sanitizers[each].variable) + 1))
+            return each;
+    return COUNT_OF(sanitizers);
+}
+
 const char *sanitized_problem(const char *path)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -31,7 +45,7 @@ const char *sanitized_problem(const char *path)
         return NULL;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    size_t found = COUNT_OF(sanitizers);
+    size_t found = elf ? search_stripped(elf) : COUNT_OF(sanitizers);
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         if (gelf_getshdr(section, &header) && (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))

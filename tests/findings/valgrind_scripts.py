@@ -192,7 +192,8 @@ class Sanitizers(ScriptCase):
     def test_a_sanitizers_build_is_refused_by_name(self):
         source = self.write("empty.c", "int main(void) { return 0; }")
         for flags, name in [(["-fsanitize=address"], "AddressSanitizer"), (["-fsanitize=thread"], "ThreadSanitizer"),
-                            (["-fsanitize=leak", "-static-liblsan"], "LeakSanitizer")]:
+                            (["-fsanitize=leak", "-static-liblsan"], "LeakSanitizer"),
+                            (["-fsanitize=address", "-static-libasan", "-s"], "AddressSanitizer")]:
             program = build(source, *flags)
             self.assertRegex(self.check(program, status=125).err, rf"\Ampigrind: .*{name}.*\n\Z")
             self.assertRegex(self.mpigrind("doctor", program, status=1).out, f"PROBLEM .*{name}")
