@@ -92,7 +92,7 @@ struct options {
 // The first arguments with which mpigrind is started again, by itself or by the runtime. Then come options, "--" and a
 // command.
 #define AS_RANK_OPTION "--as-rank"       // under the mpiexec that mpigrind runs
-#define AS_SPAWNED_OPTION "--as-spawned" // in place of the command of MPI_Comm_spawn
+#define AS_SPAWNED_OPTION "--as-spawned" // in place of the command of MPI_Comm_spawn; "=PATH" may follow
 #define AS_LAUNCHER_OPTION                                                                                             \
     "--as-launcher" // in place of an mpiexec that a checked process runs: its path, then its argv
 

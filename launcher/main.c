@@ -45,11 +45,26 @@ static void number_after_parents(struct placement *placement, const struct optio
     placement->size = first + size;
 }
 
-static int run_as_rank(char *const *words, bool is_spawned)
+// `folders` is the value of MPI_Comm_spawn's `path` key.
+static const char *spawned_command(const char *command, const char *folders)
+{
+    for (size_t length; *command != '/' && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        const char *path = text_of("%.*s/%s", (int)length, folders, command);
+        if (length && is_executable_file(path))
+            return path;
+    }
+    return command;
+}
+
+// `spawn_path` is NULL unless the rank was spawned.
+static int run_as_rank(char *const *words, const char *spawn_path)
 {
     struct command_line line = command_line_parse_for_rank(words);
     struct placement placement = placement_find();
-    if (is_spawned) {
+    if (spawn_path) {
+        const char **command = line.parts.items[0].command.items;
+        *command = spawned_command(*command, spawn_path);
         number_after_parents(&placement, &line.options);
         line.options.member = NULL;
     } else if (line.options.token && !run_directory_is_claimed_by(line.options.out_dir, line.options.token)) {
@@ -105,7 +120,9 @@ int main(int argc, char **argv)
     if (equal(first, AS_ORTED_OPTION))
         orted_exec(argv + 2);
     if (equal(first, AS_RANK_OPTION) || equal(first, AS_SPAWNED_OPTION))
-        return run_as_rank(argv + 2, equal(first, AS_SPAWNED_OPTION));
+        return run_as_rank(argv + 2, equal(first, AS_SPAWNED_OPTION) ? "" : NULL);
+    if (has_prefix(first, AS_SPAWNED_OPTION "="))
+        return run_as_rank(argv + 2, strchr(first, '=') + 1);
     if (equal(first, AS_LAUNCHER_OPTION)) {
         struct command_line line = command_line_parse_for_rank(argv + 2);
         string_list *command = &line.parts.items[0].command;

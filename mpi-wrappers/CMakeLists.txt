@@ -12,7 +12,7 @@ foreach(source ${sources})
     list(APPEND copies ${copy})
 endforeach()
 
-set(MPIGRIND_MPI_COMPILERS "mpicc.openmpi;mpicc.mpich;mpicc" CACHE STRING "MPI C compilers to build wrappers with")
+set(MPIGRIND_MPI_COMPILERS "mpicc.openmpi;mpicc.mpich;mpicc;mpicc_abi" CACHE STRING "MPI C compilers to build wrappers with")
 set(built "")
 foreach(name ${MPIGRIND_MPI_COMPILERS})
     unset(compiler)

@@ -112,12 +112,21 @@ static __attribute__((noinline)) void begin_waiting_for_all(struct mpi_call *cal
     requests_poll_sends(call);
 }
 
+static __attribute__((noinline)) void begin_spawning(struct scope *scope)
+{
+    int64_t given = call_argument(&scope->call, ARG_COMMAND);
+    runtime_call_begin(&scope->call);
+    if (call_argument(&scope->call, ARG_COMMAND) != given)
+        spawn_move_paths(scope);
+}
+
 void call_begin(struct scope *scope, const struct mpi_function *function)
 {
     struct mpi_call *call = &scope->call;
     call->function = function;
     call->arguments[0] = 0;
     scope->many_statuses = NULL;
+    scope->moved_paths = NULL;
     if (function->callbacks)
         replace_callbacks(call);
     if (call_is(call, TRAIT_THROWS))
@@ -129,6 +138,8 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
     // These are tail calls, so that GDB stops at a finding in the wrapper that has the function's name.
     if (function->action == ACTION_COMPLETE_ALL && call_is(call, TRAIT_WAITS) && call_argument(call, ARG_LENGTH) > 1)
         begin_waiting_for_all(call);
+    else if (call_has(call, ARG_COMMAND))
+        begin_spawning(scope);
     else
         runtime_call_begin(call);
 }
@@ -210,4 +221,6 @@ void call_end(struct scope *scope, int result)
     runtime_call_end(call);
     if (scope->many_statuses)
         scratch_free(scope->many_statuses);
+    if (scope->moved_paths)
+        spawn_free_paths(scope);
 }

@@ -22,6 +22,7 @@ struct scope {
     struct mpi_call call;
     MPI_Status statuses[SCOPE_STATUSES]; // in place of ignored ones
     MPI_Status *many_statuses;
+    struct moved_path *moved_paths; // see spawn.c
 };
 
 extern const struct mpi_function wrapped_functions[];
@@ -47,6 +48,10 @@ void requests_poll_sends(const struct mpi_call *call);
 void requests_report_completed(const struct mpi_call *call);
 // After a successful call with ARG_NEWREQUEST.
 void request_make_unique(const struct mpi_call *call);
+
+// After the runtime has replaced the commands of a spawn; and after the real call, if that set scope->moved_paths.
+void spawn_move_paths(struct scope *scope);
+void spawn_free_paths(struct scope *scope);
 
 void world_join(void);
 void session_join(const void *session);

@@ -205,6 +205,14 @@ static inline int64_t call_argument(const struct mpi_call *call, enum mpi_role r
     return call->arguments[call->function->position[role]];
 }
 
+// MPI_BUFFER_AUTOMATIC, whose size is ignored. Every ABI makes it a small number, which wrappers that were built for an
+// older version of the library cannot know.
+static inline bool attaches_automatic_buffer(const struct mpi_call *call)
+{
+    int64_t base = call_argument(call, ARG_BASE);
+    return call->function->action == ACTION_TOUCH && base && base >= -8 && base <= 8;
+}
+
 static inline unsigned call_width(const struct mpi_call *call, enum mpi_role role)
 {
     return call->function->width[call->function->position[role]];

@@ -11,6 +11,7 @@
 #include "launcher/site/mpiexec.h"
 #include "launcher/site/program.h"
 #include "launcher/site/sanitized.h"
+#include "launcher/support/child.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 
@@ -91,12 +92,35 @@ static void check_limits(void)
         tell(NOTE, "this folder cannot be written: give --out-dir");
 }
 
+static bool has_standard_abi(const char *library)
+{
+    return has_prefix(base_name(library), "libmpi_abi.");
+}
+
 // Wrappers serve one library, or every library of a family.
 static bool has_wrappers(const char *library, enum mpi_family family)
 {
     if (library && file_exists(own_part(text_of("wrappers-%s.so", base_name(path_real(library))))))
         return true;
+    if (library && has_standard_abi(library))
+        return file_exists(own_part("wrappers-standard.so"));
     return family && file_exists(own_part(family == MPI_OPEN_MPI ? "wrappers-openmpi.so" : "wrappers-mpich.so"));
+}
+
+static void check_wrappers(const char *library, enum mpi_family family)
+{
+    const char *builder = own_part("source/mpi-wrappers/build-wrappers");
+    const char *question[] = {builder, "--print-mpicc", "--for-library", library, NULL};
+    if (has_wrappers(library, family)) {
+        tell(FINE, text_of("there are MPI wrappers for %s", mpi_family_name(family)));
+        return;
+    }
+    const char *mpicc = library ? child_output((char *const *)question, NULL) : "";
+    if (*mpicc == '/')
+        tell(FINE, text_of("the first run builds MPI wrappers, with %.*s", (int)strcspn(mpicc, "\n"), mpicc));
+    else if (family || library)
+        tell(PROBLEM, text_of("%s needs wrappers, or its calls go unchecked: run %s with its mpicc as the argument",
+                              library && has_standard_abi(library) ? library : mpi_family_name(family), builder));
 }
 
 static void check_mpi(struct mpi_file library)
@@ -112,11 +136,7 @@ static void check_mpi(struct mpi_file library)
         tell(NOTE, text_of("%s belongs to %s, and would start the program as separate one-rank jobs: use mpigrind -np",
                            usual.path, mpi_family_name(usual.family)));
 
-    if (has_wrappers(library.path, family))
-        tell(FINE, text_of("there are MPI wrappers for %s", mpi_family_name(family)));
-    else if (family || library.path)
-        tell(PROBLEM, text_of("%s needs wrappers, or its calls go unchecked: run %s with its mpicc as the argument",
-                              mpi_family_name(family), own_part("source/mpi-wrappers/build-wrappers")));
+    check_wrappers(library.path, family);
     if (mpiexec.family == MPI_OPEN_MPI && geteuid() == 0 && !getenv("OMPI_ALLOW_RUN_AS_ROOT"))
         tell(NOTE, "you are root, so Open MPI needs --allow-run-as-root");
 }
@@ -154,7 +174,9 @@ static struct mpi_file check_program(const char *name)
         check_debug_information(&program);
     struct mpi_file library = mpi_library_of(&(struct job_part){.command = {&name, 1, 1}});
     if (library.path)
-        tell(FINE, text_of("it uses %s, %s", mpi_family_name(library.family), library.path));
+        tell(FINE, text_of("it uses %s, %s",
+                           has_standard_abi(library.path) ? "the standard MPI ABI" : mpi_family_name(library.family),
+                           library.path));
     else if (!library.family)
         tell(NOTE, "it links no MPI library, so -np takes the mpiexec on PATH; --mpiexec names another");
     return library;

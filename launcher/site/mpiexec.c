@@ -1,6 +1,9 @@
 // Matches programs, MPI libraries and launchers by their file names.
 #include "launcher/site/mpiexec.h"
 
+#include <fnmatch.h>
+#include <limits.h>
+
 #include "launcher/site/program.h"
 #include "launcher/support/files.h"
 
@@ -9,12 +12,16 @@ struct family_name {
     enum mpi_family family;
 };
 
-// The first match counts. Intel MPI, MVAPICH and Cray's MPI share MPICH's ABI.
+// The first pattern that matches counts. Intel MPI, MVAPICH and Cray's MPI share MPICH's ABI, and Cray names its
+// library for the compiler. Any implementation may have the standard ABI.
 static const struct family_name libraries[] = {
-    {"libmpich.so", MPI_MPICH},
-    {"libmpi.so.12", MPI_MPICH},
-    {"libmpi.so.40", MPI_OPEN_MPI},
-    {"libmpi.so", MPI_UNKNOWN},
+    {"libmpi_abi.so*", MPI_UNKNOWN},
+    {"libmpich.so*", MPI_MPICH},
+    {"libmpi.so.12*", MPI_MPICH},
+    {"libmpi_@(cray|gnu|intel|nvidia|aocc|amd|pgi)?(_*).so*", MPI_MPICH},
+    {"libmpich_@(cray|gnu|intel|pgi)?(_*).so*", MPI_MPICH},
+    {"libmpi.so.40*", MPI_OPEN_MPI},
+    {"libmpi.so*", MPI_UNKNOWN},
 };
 
 // Debian installs the MPIs side by side, and the plain name may belong to either.
@@ -28,16 +35,27 @@ const char *mpi_family_name(enum mpi_family family)
     return family == MPI_OPEN_MPI ? "Open MPI" : family == MPI_MPICH ? "MPICH" : "an unknown MPI";
 }
 
+// The line of the loader's list for a library: "libmpi.so.40 => /usr/lib/libmpi.so.40 (0x7f00)", or "=> not found".
+static const char *find_line(const char *list, const char *pattern)
+{
+    for (const char *line = list; (line = strchr(line, '\t'));) {
+        char name[NAME_MAX + 1];
+        line++;
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(line, " \n"), line);
+        if (fnmatch(pattern, name, FNM_EXTMATCH) == 0)
+            return text_of("%.*s", (int)strcspn(line, "\n"), line);
+    }
+    return NULL;
+}
+
 static struct mpi_file library_of_program(const char *name, const char *directory)
 {
     struct program program = program_find(name, directory);
     const char *list = program.problem ? "" : program_libraries(&program);
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        // "\tlibmpi.so.40 => /usr/lib/libmpi.so.40 (0x7f00)", or "=> not found".
-        const char *line = strstr(list, text_of("\t%s", libraries[i].name));
+        const char *line = find_line(list, libraries[i].name);
         if (!line)
             continue;
-        line = text_of("%.*s", (int)strcspn(line, "\n"), line);
         const char *path = strchr(line, '/'), *end = strstr(line, " (0x");
         return (struct mpi_file){path && end ? text_of("%.*s", (int)(end - path), path) : NULL, libraries[i].family};
     }

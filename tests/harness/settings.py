@@ -6,6 +6,9 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MPIGRIND_BUILD", SOURCE / "build")).resolve()
 MPIGRIND = os.environ.get("MPIGRIND", str(BUILD / "bin/mpigrind"))
 RUNTIME = str(BUILD / "lib/mpigrind/runtime")
+# What scripts/conda-packages unpacks.
+CACHES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+CONDA = Path(os.environ.get("MPIGRIND_CONDA", CACHES / "mpigrind/conda")).resolve()
 # The words before a program of a cross build. There are none in a build for this machine.
 EMULATOR = [word for word in [os.environ.get("MPIGRIND_TEST_EMULATOR")] if word]
 SEED = int(os.environ.get("MPIGRIND_TEST_SEED", "1"))

@@ -4,4 +4,5 @@ runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c handles.c l
     operation.c packing.c pending.c requests.c spawn.c traffic.c windows.c wrappers.c deadlock/blocked.c
     deadlock/chair.c deadlock/counting.c deadlock/stillness.c deadlock/watchdog.c misuse/arguments.c
     misuse/constructors.c misuse/epochs.c misuse/fatal.c misuse/lifecycle.c misuse/misuse.c misuse/undefined.c
+    wrapper_cache.c
     LEAN misuse/entry.c)

@@ -101,7 +101,7 @@ static void buffers_begin(struct mpi_frame *frame)
     operation_add_buffer(operation, frame->call, true);
     operation->is_sized_by_status = call_has(frame->call, ARG_RECVBUF);
     operation_check(operation, frame->thread);
-    if (call_argument(frame->call, ARG_SIZE) > 0)
+    if (call_argument(frame->call, ARG_SIZE) > 0 && !attaches_automatic_buffer(frame->call))
         buffers_check_range(frame, "Buffer", call_argument(frame->call, ARG_BASE),
                             call_argument(frame->call, ARG_SIZE));
 }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compare.h"
 #include "runtime/core/hook.h"
 #include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
@@ -17,8 +18,8 @@
 #include "runtime/tools/mpi/wrappers.h"
 
 // Some compiler wrappers link the program against these as well.
-static const char *const parts_of_mpi[] = {"libopen-pal*", "libopen-rte*", "libmca_common_*",
-                                           "libmpi_use*",  "libmpl.so*",   "libopa.so*"};
+static const char *const parts_of_mpi[] = {"libopen-pal*", "libopen-rte*", "libmca_common_*", "libmpi_use*",
+                                           "libmpl.so*",   "libopa.so*",   "libmpi_gtl_*",    "libopen_mpi.so*"};
 // The program reaches these without linking them, by dlopen or through libc.
 static const char *const system_runtime[] = {"libc.so*",  "libm.so*",       "libgcc_s.so*", "libdl.so*",
                                              "librt.so*", "libpthread.so*", "libstdc++.so*"};
@@ -171,6 +172,8 @@ static void add_function(const struct symbol *symbol)
         strchr(name, '.') || map_get(&library.functions, key))
         return;
     map_put(&library.functions, key, symbol->address);
+    if (*name == '_')
+        map_put(&library.standard_functions, symbol->address, true);
     record_function_name(symbol->address, symbol->name + 1, true);
 }
 
@@ -212,8 +215,9 @@ static enum hook_action explain_newer_function(struct thread *thread, void *func
     mpi.has_lost_count = true;
     if (!log_has_noted("wrappers"))
         log_note_once(NOTE_CHECK_OFF, "wrappers", call_stack_capture(thread, 0, 0),
-                      "The program calls MPI functions that the wrappers lack, and those are not checked. Run "
+                      "The program calls MPI functions that the wrappers lack, and those are not checked%s%s. Run "
                       "%s/source/mpi-wrappers/build-wrappers MPICC",
+                      library.build_problem ? ": " : "", library.build_problem ? library.build_problem : "",
                       process.parts_folder);
     return HOOK_RUN;
 }
@@ -240,17 +244,30 @@ static void add_symbol(const struct symbol *symbol, void *context)
     add_function(symbol);
     if (symbol->type == STT_OBJECT && symbol->address)
         map_put(&library.data, hash_bytes(symbol->name, strlen(symbol->name)), symbol->address);
-    if (!strcmp(symbol->name, "ompi_mpi_comm_world"))
-        library.family = "openmpi";
+}
+
+static bool has_data(const char *name)
+{
+    return map_get(&library.data, hash_bytes(name, strlen(name)));
+}
+
+// A library with the standard ABI also has the inner symbols of whichever implementation it is. The standard gives it
+// its name, and MPICH's has a table of that ABI's handles, which shows in a static link.
+static const char *find_family(void)
+{
+    if (has_prefix(needed_as(library.module), "libmpi_abi.") || has_data("abi_datatype_builtins"))
+        return "standard";
+    if (has_data("ompi_mpi_comm_world"))
+        return "openmpi";
     // Every library of MPICH's ABI exports the first, as MPI_DUP_FN. A static link may leave it out.
-    else if (!strcmp(symbol->name, "MPIR_Dup_fn") || !strcmp(symbol->name, "MPIR_Process"))
-        library.family = "mpich";
+    return exports(library.module, "MPIR_Dup_fn") || has_data("MPIR_Process") ? "mpich" : NULL;
 }
 
 static void adopt_library(struct module *module)
 {
     library = (struct mpi_library){.module = module};
     module_visit_symbols(module, add_symbol, NULL);
+    library.family = find_family();
     record_property(PROPERTY_MPI_LIBRARY, module->path);
 
     char *problem = NULL;
@@ -303,7 +320,9 @@ void libraries_unloaded(struct module *module)
             borrowed.items[i] = borrowed.items[--borrowed.count];
     if (module == library.module) {
         map_clear(&library.functions);
+        map_clear(&library.standard_functions);
         map_clear(&library.data);
+        free(library.build_problem);
         library.module = NULL;
         wrappers = NULL;
     }

@@ -1,6 +1,8 @@
 // Processes that the program spawns run under mpigrind too: at the root, each command becomes
 //
 //     mpigrind --as-spawned OPTION... -- COMMAND ARGUMENT...
+//
+// The wrappers may then add a search path to the first option: see mpi-wrappers/spawn.c.
 #include <stdlib.h>
 #include <string.h>
 

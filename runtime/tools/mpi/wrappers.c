@@ -6,8 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
+#include "runtime/tools/mpi/wrapper_cache.h"
 
 struct import {
     const Elf64_Rela *relocation;
@@ -17,24 +19,17 @@ struct import {
 static struct module *wrappers;
 static VECTOR(struct import) missing_imports;
 
-// Wrappers built for this very library come before those for its family.
-static char *find_file(const struct mpi_library *library)
+// The path of the wrappers with that name, which may be NULL, if there are any.
+static char *find_file(const char *name)
 {
-    char *real_path = realpath(library->module->path, NULL), *found = NULL;
-    const char *names[] = {real_path ? strrchr(real_path, '/') + 1 : NULL, library->family};
     const char *folders[] = {getenv("MPIGRIND_WRAPPERS"), process.parts_folder};
-    for (size_t i = 0; i < COUNT_OF(names) * COUNT_OF(folders) && !found; i++) {
-        const char *name = names[i / COUNT_OF(folders)], *folder = folders[i % COUNT_OF(folders)];
-        if (!name || !folder)
-            continue;
-        found = xasprintf("%s/wrappers-%s.so", folder, name);
-        if (access(found, F_OK) != 0) {
-            free(found);
-            found = NULL;
-        }
+    for (size_t i = 0; name && i < COUNT_OF(folders); i++) {
+        char *path = folders[i] ? xasprintf("%s/wrappers-%s.so", folders[i], name) : NULL;
+        if (path && access(path, F_OK) == 0)
+            return path;
+        free(path);
     }
-    free(real_path);
-    return found;
+    return NULL;
 }
 
 static uint64_t address_in(const struct module *module, const char *name)
@@ -54,8 +49,7 @@ static uint64_t resolve(const struct mpi_library *library, const char *name)
     if (!strncmp(name, "PMPI", strlen("PMPI")))
         return map_get(&library->functions, library_key(name + strlen("PMPI"), strlen(name) - strlen("PMPI")));
     // The executable may hold a copy of the library's data, which is then the one in use.
-    for (uint32_t id = 1; module_by_id(id); id++) {
-        const struct module *module = module_by_id(id);
+    for (const struct module *module = NULL; (module = module_next_loaded(module));) {
         struct symbol symbol;
         if (module->is_executable && module_find_symbol(module, name, &symbol) && symbol.type == STT_OBJECT)
             return symbol.address;
@@ -107,13 +101,10 @@ void wrappers_import_from(const struct module *module)
     }
 }
 
-const struct mpi_wrappers *wrappers_load(const struct mpi_library *library, char **problem)
+// Takes `path`. The problem replaces any earlier one.
+static const struct mpi_wrappers *load(const struct mpi_library *library, char *path, char **problem)
 {
-    char *path = find_file(library);
-    if (!path) {
-        *problem = xstrdup("there are no wrappers for it");
-        return NULL;
-    }
+    free(*problem);
     missing_imports.count = 0;
     wrappers = module_map(path, ROLE_MPI_WRAPPERS);
     struct mpi_wrappers *exported = wrappers ? (struct mpi_wrappers *)address_in(wrappers, "mpigrind_wrappers") : NULL;
@@ -127,8 +118,41 @@ const struct mpi_wrappers *wrappers_load(const struct mpi_library *library, char
     if (!exported || *problem)
         return NULL;
     exported->checks_memory = mpi.checks_memory;
-    for (uint32_t id = 1; module_by_id(id); id++)
-        if (module_by_id(id)->is_loaded)
-            wrappers_import_from(module_by_id(id));
+    for (const struct module *module = NULL; (module = module_next_loaded(module));)
+        wrappers_import_from(module);
     return exported;
+}
+
+// Extensions do not count, since a library may well export some that its mpi.h does not declare.
+static bool has_every_function(const struct mpi_wrappers *loaded, const struct mpi_library *library)
+{
+    struct map known = {0};
+    for (const struct mpi_function *function = loaded->functions; function->name; function++)
+        if (map_get(&library->standard_functions, (uint64_t)function->real))
+            map_put(&known, (uint64_t)function->real, true);
+    bool has_all = known.count == library->standard_functions.count;
+    map_clear(&known);
+    return has_all;
+}
+
+// In order: wrappers that the user or the site built for this very library; its family's, if they have all its
+// functions; ones that are built for it now, or were before; and its family's after all.
+const struct mpi_wrappers *wrappers_load(struct mpi_library *library, char **problem)
+{
+    *problem = NULL;
+    char *path = find_file(base_name(library->module->path));
+    if (path)
+        return load(library, path, problem);
+    path = find_file(library->family);
+    const struct mpi_wrappers *loaded = path ? load(library, path, problem) : NULL;
+    if (loaded && has_every_function(loaded, library))
+        return loaded;
+    // Nothing tells which compiler a static link came from.
+    path = library->module->is_executable ? NULL : wrapper_cache_get(library->module->path, &library->build_problem);
+    if (path)
+        return load(library, path, problem);
+    if (!loaded && !*problem)
+        *problem = library->build_problem ? xasprintf("there are no wrappers for it, and %s", library->build_problem)
+                                          : xstrdup("there are no wrappers for it");
+    return loaded;
 }

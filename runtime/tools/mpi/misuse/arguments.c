@@ -101,6 +101,8 @@ unsigned arguments_ignored(const struct mpi_frame *frame)
     ignored |= (with_role(frame, ARG_SENDBUF) | with_role(frame, ARG_RECVBUF)) & ~filled;
     if (call_has(frame->call, ARG_SIZE) && !call_argument(frame->call, ARG_SIZE))
         ignored |= with_role(frame, ARG_BASE);
+    if (attaches_automatic_buffer(frame->call))
+        ignored |= with_role(frame, ARG_SIZE);
     if (call_has(frame->call, ARG_LENGTH) && !call_argument(frame->call, ARG_LENGTH))
         ignored |= ~(with_role(frame, ARG_LENGTH) | with_role(frame, ARG_NEW));
     return ignored | frame->function->optional;
