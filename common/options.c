@@ -1,5 +1,6 @@
 // The table of options, and the parser and --help that derive from it.
 #include "common/options.h"
+#include "common/compare.h"
 #include "common/formats/number.h"
 #include "common/formats/rank_set.h"
 
@@ -68,7 +69,7 @@ static bool parse_leak_bit(const struct option_row *row, const char *value, void
     if (!parse_switch(row, value, &is_on))
         return false;
     int *kinds = field;
-    *kinds = is_on ? *kinds | (int)row->low : *kinds & ~(int)row->low;
+    *kinds = (is_on ? *kinds | (int)row->low : *kinds & ~(int)row->low) & ~LEAKS_BY_DEFAULT;
     return true;
 }
 
@@ -79,23 +80,56 @@ static bool parse_show_reachable(const struct option_row *row, const char *value
     return parse_leak_bit(row, value, field);
 }
 
-static bool parse_leak_kinds(const struct option_row *row, const char *value, void *field)
+// "all", "none", or some of `choices` between commas. Each choice has a bit, in order.
+static bool read_set(const char *choices, int all, const char *value, int *field)
 {
-    (void)row;
-    int kinds = 0;
+    int set = 0;
     if (strcmp(value, "all") == 0) {
-        kinds = LEAKS_DEFINITE | LEAKS_INDIRECT | LEAKS_POSSIBLE | LEAKS_REACHABLE;
+        set = all;
     } else if (strcmp(value, "none") != 0) {
         do {
             size_t length = strcspn(value, ",");
-            int position = position_in("definite|indirect|possible|reachable", value, length);
+            int position = position_in(choices, value, length);
             if (position < 0)
                 return false;
-            kinds |= 1 << position;
+            set |= 1 << position;
             value += length;
         } while (*value++);
     }
-    *(int *)field = kinds;
+    *field = set;
+    return true;
+}
+
+static bool parse_leak_kinds(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    return read_set("definite|indirect|possible|reachable", LEAKS_BY_DEFAULT - 1, value, field);
+}
+
+static bool parse_heuristics(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    return read_set("length64|newarray|stdstring|multipleinheritance", (1 << 4) - 1, value, field);
+}
+
+static bool parse_fill_byte(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    char *end;
+    unsigned long byte = strtoul(value, &end, 16);
+    if (!isxdigit((unsigned char)*value) || *end || byte > UINT8_MAX)
+        return false;
+    *(struct fill_byte *)field = (struct fill_byte){true, byte};
+    return true;
+}
+
+static bool parse_malloc_soname(const struct option_row *row, const char *value, void *field)
+{
+    (void)row;
+    const char *pattern = after_prefix(value, "somalloc=");
+    if (!pattern || !*pattern || strchr(pattern, ','))
+        return false;
+    *(const char **)field = pattern;
     return true;
 }
 
@@ -103,6 +137,15 @@ static bool parse_number(const struct option_row *row, const char *value, void *
 {
     long number = 0;
     if (!take_number(&value, &number) || *value || number < row->low || number > row->high)
+        return false;
+    *(long *)field = number;
+    return true;
+}
+
+static bool parse_power_of_two(const struct option_row *row, const char *value, void *field)
+{
+    long number = 0;
+    if (!parse_number(row, value, &number) || number & (number - 1))
         return false;
     *(long *)field = number;
     return true;
@@ -291,10 +334,30 @@ static const struct option_row rows[] = {
         .help = "yes is --show-leak-kinds=all"),
     ROW("--show-possibly-lost", "no|yes", parse_leak_bit, show_leak_kinds, .low = LEAKS_POSSIBLE,
         .help = "add possible to --show-leak-kinds, or take it out"),
+    ROW("--leak-resolution", "low|med|high", parse_choice, leak_resolution, .initial = "high",
+        .help = "merge leaks whose stacks agree in 2, 4 or all frames"),
+    ROW("--leak-check-heuristics", "LIST", parse_heuristics, leak_heuristics, .initial = "all",
+        .help = "all, none, or some of length64,newarray,stdstring,multipleinheritance"),
+    SWITCH("--run-libc-freeres", runs_libc_cleanup, "yes", "have libc free its own blocks at exit"),
+    SWITCH("--run-cxx-freeres", runs_cxx_cleanup, "yes", "have libstdc++ free its own blocks at exit"),
+    SWITCH("--show-mismatched-frees", shows_mismatched_frees, "yes",
+           "report free, delete or delete[] for the wrong block"),
+    SWITCH("--show-realloc-size-zero", shows_realloc_size_zero, "yes", "report realloc with a size of 0"),
+    SWITCH("--realloc-zero-bytes-frees", realloc_zero_frees, "yes", "such a realloc frees the block and returns NULL"),
+    ROW("--malloc-fill", "HEX", parse_fill_byte, malloc_fill, .help = "fill new blocks with this byte"),
+    ROW("--free-fill", "HEX", parse_fill_byte, free_fill, .help = "fill freed blocks with this byte"),
+    ROW("--alignment", "BYTES", parse_power_of_two, alignment, .low = 16, .high = 4096, .initial = "16",
+        .help = "least alignment of a heap block"),
+    ROW("--keep-stacktraces", "alloc|free|alloc-and-free|alloc-then-free|none", parse_choice, kept_stacks,
+        .initial = "alloc-and-free", .help = "which of a block's stacks are shown"),
+    ROW("--soname-synonyms", "somalloc=PATTERN", parse_malloc_soname, malloc_soname,
+        .help = "replace just this library's malloc and libc's; NONE is the executable"),
     ROW("--track-origins", "no|yes|all", parse_choice, track_origins, .initial = "no",
         .help = "say where undefined values came from; all also follows defined ones"),
     NUMBER("--num-callers", "N", num_callers, 1, 500, "12", "frames in a stack"),
     NUMBER("--freelist-vol", "BYTES", freelist_volume, 0, LONG_MAX, "20000000", "freed memory kept out of use"),
+    NUMBER("--freelist-big-blocks", "BYTES", freelist_big_blocks, 0, LONG_MAX, "1000000",
+           "freed blocks of this size have their own queue; 0 is off"),
     NUMBER("--redzone-size", "BYTES", redzone_size, 0, 4096, "16", "least gap before and after a heap block"),
     OFF_SWITCH("--undef-value-errors", ignores_undefined, "report the uses of undefined values"),
     OFF_SWITCH("--partial-loads-ok", forbids_partial_loads, "allow an aligned load that is only partly addressable"),
@@ -376,6 +439,8 @@ struct options options_default(void)
     for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
         if (row->initial && !row->parse(row, row->initial, (char *)&options + row->offset))
             fatal("%s has a bad default", row->name);
+    options.show_leak_kinds |= LEAKS_BY_DEFAULT;
+    options.errors_for_leak_kinds |= LEAKS_BY_DEFAULT;
     return options;
 }
 
@@ -392,6 +457,12 @@ static char *describe_bad_value(const struct option_row *row, const char *word)
                          row->name, row->form);
     if (row->parse == parse_leak_kinds)
         return xasprintf("%s: expected all, none, or some of definite,indirect,possible,reachable", word);
+    if (row->parse == parse_heuristics)
+        return xasprintf("%s: expected %s", word, row->help);
+    if (row->parse == parse_fill_byte)
+        return xasprintf("%s: expected a byte in hexadecimal, such as %s=0xAB", word, row->name);
+    if (row->parse == parse_power_of_two)
+        return xasprintf("%s: expected a power of two, from %ld to %ld", word, row->low, row->high);
     if (row->parse == parse_rank_set)
         return xasprintf("%s: expected ranks and ranges, such as %s=0,4-7", word, row->name);
     return xasprintf("%s: expected %s=%s", word, row->name, row->form);

@@ -11,7 +11,15 @@
 enum tool_choice { TOOL_MEMCHECK, TOOL_CALLGRIND, TOOL_CACHEGRIND, TOOL_NONE };
 enum trace_children { CHILDREN_FOLLOWED, CHILDREN_NO, CHILDREN_YES };
 enum leak_check { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL };
-enum leak_kinds { LEAKS_DEFINITE = 1, LEAKS_INDIRECT = 2, LEAKS_POSSIBLE = 4, LEAKS_REACHABLE = 8 };
+enum leak_kinds {
+    LEAKS_DEFINITE = 1,
+    LEAKS_INDIRECT = 2,
+    LEAKS_POSSIBLE = 4,
+    LEAKS_REACHABLE = 8,
+    LEAKS_BY_DEFAULT = 16, // the option was not given
+};
+enum leak_resolution { LEAK_RESOLUTION_LOW, LEAK_RESOLUTION_MEDIUM, LEAK_RESOLUTION_HIGH };
+enum kept_stacks { KEEP_ALLOC, KEEP_FREE, KEEP_ALLOC_AND_FREE, KEEP_ALLOC_THEN_FREE, KEEP_NONE };
 enum track_origins { ORIGINS_NO, ORIGINS_YES, ORIGINS_ALL };
 enum track_fds { TRACK_FDS_NO, TRACK_FDS_YES, TRACK_FDS_ALL, TRACK_FDS_BAD };
 
@@ -26,6 +34,11 @@ typedef VECTOR(struct option_range) option_ranges;
 // ways * line_size bytes. A TLB's line is a page, so its size is the bytes that it covers.
 struct cache_geometry {
     long size, ways, line_size;
+};
+
+struct fill_byte {
+    bool is_set;
+    uint8_t value;
 };
 
 typedef VECTOR(const char *) string_list;
@@ -43,6 +56,14 @@ struct options {
     int show_leak_kinds, errors_for_leak_kinds; // enum leak_kinds
     int track_origins;                          // enum track_origins
     long freelist_volume, redzone_size;
+    long freelist_big_blocks, alignment;
+    int leak_resolution; // enum leak_resolution
+    int leak_heuristics; // a bit for each of length64, newarray, stdstring and multipleinheritance
+    int kept_stacks;     // enum kept_stacks
+    struct fill_byte malloc_fill, free_fill;
+    bool shows_mismatched_frees, shows_realloc_size_zero, realloc_zero_frees;
+    bool runs_libc_cleanup, runs_cxx_cleanup;
+    const char *malloc_soname; // a pattern for the one module whose malloc is replaced, besides libc
     string_list suppressions, ioctl_files;
     bool gen_suppressions, xml;
     const char *xml_file, *xml_comment;
@@ -125,6 +146,25 @@ static inline const char *options_top_directory(const struct options *options)
 static inline bool options_check_memory(const struct options *options)
 {
     return options->tool == TOOL_MEMCHECK;
+}
+
+// Unless the user says otherwise, a kind of leak that is an error is shown.
+static inline unsigned options_leaks_shown(const struct options *options)
+{
+    int kinds = options->show_leak_kinds;
+    return (kinds & LEAKS_BY_DEFAULT ? kinds | options->errors_for_leak_kinds : kinds) & ~LEAKS_BY_DEFAULT;
+}
+
+// Indirect leaks are no errors by Valgrind's default, so by ours they are errors only while they are shown.
+static inline unsigned options_leak_errors(const struct options *options)
+{
+    int kinds = options->errors_for_leak_kinds;
+    return (kinds & LEAKS_BY_DEFAULT ? kinds & (options->show_leak_kinds | LEAKS_DEFINITE) : kinds) & ~LEAKS_BY_DEFAULT;
+}
+
+static inline bool options_keep_allocation_stacks(const struct options *options)
+{
+    return options->kept_stacks != KEEP_FREE && options->kept_stacks != KEEP_NONE;
 }
 
 static inline bool options_count_calls(const struct options *options)

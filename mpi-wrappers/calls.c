@@ -168,6 +168,23 @@ static void report_new_handle(const struct mpi_call *call, enum mpi_role role)
         comm_describe(HANDLE_FROM(MPI_Comm, handle));
 }
 
+static struct window_part *find_window_parts(const struct mpi_call *call)
+{
+    int count = 0, unit;
+    PMPI_Comm_size(HANDLE_FROM(MPI_Comm, call_argument(call, ARG_COMM)), &count);
+    struct window_part *parts = scratch_allocate(count, sizeof *parts);
+    for (int rank = 0; rank < count; rank++) {
+        MPI_Aint size;
+        void *base;
+        if (PMPI_Win_shared_query(*(MPI_Win *)call_pointer(call, ARG_NEW), rank, &size, &unit, &base) != MPI_SUCCESS) {
+            scratch_free(parts);
+            return NULL;
+        }
+        parts[rank] = (struct window_part){(intptr_t)base, size};
+    }
+    return parts;
+}
+
 static void report_results(struct mpi_call *call)
 {
     switch (call->function->action) {
@@ -187,6 +204,10 @@ static void report_results(struct mpi_call *call)
     case ACTION_COMPLETE_SOME:
         requests_report_completed(call);
         return;
+    case ACTION_WINDOW:
+        if (call_is(call, TRAIT_SHARED) && mpigrind_wrappers.checks_memory)
+            call->window_parts = find_window_parts(call);
+        break;
     case ACTION_COMMIT:
         if (call_has(call, ARG_HANDLE))
             type_describe(*(MPI_Datatype *)call_pointer(call, ARG_HANDLE), false, false);
@@ -216,9 +237,12 @@ void call_end(struct scope *scope, int result)
     struct mpi_call *call = &scope->call;
     call->succeeded = result == MPI_SUCCESS;
     call->arrival = (struct arrival){ARRIVED_UNKNOWN, -1, -1, false};
+    call->window_parts = NULL;
     if (call->succeeded)
         report_results(call);
     runtime_call_end(call);
+    if (call->window_parts)
+        scratch_free(call->window_parts);
     if (scope->many_statuses)
         scratch_free(scope->many_statuses);
     if (scope->moved_paths)

@@ -35,13 +35,14 @@ static const struct suppression_type suppression_types[] = {
     {"Leak", LEAK_KIND_BITS, TYPE_WITH_LEAK_KINDS},
     {"Mempool", KIND_BIT(FINDING_INVALID_FREE), TYPE_PLAIN},
     {"SizeMismatch", KIND_BIT(FINDING_MISMATCHED_FREE), TYPE_PLAIN},
+    {"AlignMismatch", KIND_BIT(FINDING_MISMATCHED_FREE), TYPE_PLAIN},
+    {"ReallocZero", KIND_BIT(FINDING_REALLOC_SIZE_ZERO), TYPE_PLAIN},
+    {"BadAlign", KIND_BIT(FINDING_INVALID_ALIGNMENT), TYPE_PLAIN},
     {"FdNotClosed", KIND_BIT(FINDING_FD_NOT_CLOSED), TYPE_OF_CORE},
     {"FdBadClose", KIND_BIT(FINDING_FD_BAD_CLOSE), TYPE_OF_CORE},
     {"FdBadUse", KIND_BIT(FINDING_FD_BAD_USE), TYPE_OF_CORE},
     // Valid in a file, but mpigrind has no such finding.
     {"CoreMem", 0, TYPE_PLAIN},
-    {"ReallocZero", 0, TYPE_PLAIN},
-    {"BadAlign", 0, TYPE_PLAIN},
     {"BadSize", 0, TYPE_PLAIN},
     {"UnsafeZeroSize", 0, TYPE_PLAIN},
 };

@@ -34,7 +34,9 @@
     KIND(MPI_THREAD_LEVEL, "MpiThreadLevel")                                                                           \
     KIND(FD_NOT_CLOSED, "FdNotClosed")                                                                                 \
     KIND(FD_BAD_CLOSE, "FdBadClose")                                                                                   \
-    KIND(FD_BAD_USE, "FdBadUse")
+    KIND(FD_BAD_USE, "FdBadUse")                                                                                       \
+    KIND(INVALID_ALIGNMENT, "InvalidAlignment")                                                                        \
+    KIND(REALLOC_SIZE_ZERO, "ReallocSizeZero")
 
 #define FINDING_ENUMERATOR(suffix, name) FINDING_##suffix,
 enum finding_kind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT };

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 4 };
+enum { WRAPPER_PROTOCOL = 5 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -186,12 +186,18 @@ struct arrival {
     bool is_cancelled;
 };
 
+// One rank's memory in a shared window, where this rank has it mapped.
+struct window_part {
+    int64_t base, size;
+};
+
 // Integers, and handles that are integers, are sign-extended wherever they are passed.
 struct mpi_call {
     const struct mpi_function *function;
     int64_t arguments[MOST_ARGUMENTS + 1]; // the first is 0
     bool succeeded;
-    struct arrival arrival; // from the status of a call that has one
+    struct arrival arrival;           // from the status of a call that has one
+    struct window_part *window_parts; // of a new shared window, for each of its ranks; NULL if they are not known
 };
 
 static inline bool call_has(const struct mpi_call *call, enum mpi_role role)

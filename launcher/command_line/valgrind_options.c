@@ -34,11 +34,11 @@ static const struct row rows[] = {
     REFUSED_UNLESS("none", "vgdb-stop-at", "a rank can wait for GDB only at its start or at a finding; see --vgdb-error"),
 
     // mpigrind has no such limit, or always does the thorough thing.
-    NEEDLESS("error-limit|keep-debuginfo|read-var-info|run-libc-freeres|run-cxx-freeres|sigill-diagnostics", SWITCH),
+    NEEDLESS("error-limit|keep-debuginfo|read-var-info|sigill-diagnostics", SWITCH),
     NEEDLESS("max-stackframe|max-threads|max-guard-pages|merge-recursive-frames", NUMBER),
     NEEDLESS("smc-check", "@(none|stack|all|all-non-file)"),
     NEEDLESS("expensive-definedness-checks", "@(no|auto|yes)"),
-    NEEDLESS("soname-synonyms|px-default|px-file-backed|vex-*", TEXT),
+    NEEDLESS("px-default|px-file-backed|vex-*", TEXT),
     // These tune parts of Valgrind that mpigrind does not have, or are for other systems.
     NEEDLESS("fair-sched", "@(no|yes|try)"),
     NEEDLESS("resync-filter", "@(no|yes|verbose)"),

@@ -29,6 +29,14 @@ uint64_t call_stack_function(struct thread *thread, unsigned level);
 // An address inside the call or jump that entered that function; 0 past the last.
 uint64_t call_stack_site(struct thread *thread, unsigned level);
 
+// A function that is running, and the stack pointer at its entry. Both are 0 if there is none.
+struct entered_call {
+    uint64_t function, stack_pointer;
+};
+struct entered_call call_stack_entry(struct thread *thread, unsigned level);
+// The call that the outermost running instance of `function` has made.
+struct entered_call call_stack_callee_of(struct thread *thread, uint64_t function);
+
 // With probes.calls_paused, each question above is answered by unwinding. Before that is cleared, with the world
 // stopped, this finds every thread's whole stack for the trace to go on from.
 void call_stack_resume(void);

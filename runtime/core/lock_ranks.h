@@ -33,6 +33,7 @@
     RANK(LOCK_GDB_CONNECTION, "sending to GDB")                                                                        \
     RANK(LOCK_THREAD_LIST, "the list of guest threads")                                                                \
     RANK(LOCK_IGNORED_RANGES, "where addresses are not reported")                                                      \
+    RANK(LOCK_WINDOW_GUARDS, "the red zones of windows")                                                               \
     RANK(LOCK_PINS, "the blocks that live windows expose")                                                             \
     RANK(LOCK_LEAK_ROOTS, "the leak search's roots")                                                                   \
     RANK(LOCK_CODE_INFO, "functions and lines for the profilers")                                                      \

@@ -57,6 +57,11 @@ bool module_find_symbol(const struct module *module, const char *name, struct sy
 // Every defined symbol, exported or not; one that is in both tables comes twice.
 void module_visit_symbols(const struct module *module, void (*visit)(const struct symbol *symbol, void *context),
                           void *context);
+// Whether the module needs that symbol from another.
+bool module_imports(const struct module *module, const char *name);
+// From a module_loaded callback: has the dynamic loader resolve an exported name to `address` instead. Calls within the
+// module may not go by it. False if the loader's table cannot be changed.
+bool module_move_export(const struct module *module, const char *name, uint64_t address);
 // The header of a section, or NULL.
 const Elf64_Shdr *module_section(const struct module *module, const char *name);
 // The file's own bytes, while the module is loaded.

@@ -1,9 +1,12 @@
 // Finds a module's symbols by name, and its functions by address.
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "runtime/core/lock.h"
 #include "runtime/core/module_list.h"
+#include "runtime/core/process.h"
+#include "runtime/core/space.h"
 
 static bool read_symbol(const struct module *module, const struct symbol_table *table, size_t index,
                         struct symbol *symbol)
@@ -88,6 +91,39 @@ void module_visit_symbols(const struct module *module, void (*visit)(const struc
         for (size_t index = 0; index < tables[i]->count; index++)
             if (read_symbol(module, tables[i], index, &symbol))
                 visit(&symbol, context);
+}
+
+bool module_imports(const struct module *module, const char *name)
+{
+    const struct symbol_table *table = &module->tables->exported;
+    for (const Elf64_Sym *entry = table->symbols; entry < table->symbols + table->count; entry++)
+        if (entry->st_shndx == SHN_UNDEF && entry->st_name < table->names_size &&
+            !strcmp(table->names + entry->st_name, name))
+            return true;
+    return false;
+}
+
+// The loader has mapped the segments in order as far as the code, and the table comes before that or with it.
+bool module_move_export(const struct module *module, const char *name, uint64_t address)
+{
+    const struct symbol_table *table = &module->tables->exported;
+    const Elf64_Shdr *section = module_section(module, ".dynsym");
+    struct symbol symbol;
+    size_t index = 0;
+    while (index < table->count && !matches(module, table, index, name, &symbol))
+        index++;
+    if (!section || index == table->count || section->sh_addr > symbol.address - module->bias)
+        return false;
+    uint64_t place = module->bias + section->sh_addr + index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value);
+    void *page = (void *)align_down(place, process.page_size);
+    struct region region;
+    if (!space_find(place, &region) || region.shared || mprotect(page, process.page_size, PROT_READ | PROT_WRITE))
+        return false;
+    bool is_table = *(const uint64_t *)place == symbol.address - module->bias;
+    if (is_table)
+        *(uint64_t *)place = address - module->bias;
+    mprotect(page, process.page_size, region.protection);
+    return is_table;
 }
 
 static int compare_extents(const void *left, const void *right)

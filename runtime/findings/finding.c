@@ -273,10 +273,12 @@ static void show(struct known_finding *known, const struct finding *finding, uin
     struct suppression_subject subject = subject_of(finding, &stacks[0]);
 
     record_finding(known->id, finding, thread, stacks);
-    log_finding(known, finding, thread, stacks);
-    if (process.options.gen_suppressions)
+    if (!finding->is_unlogged)
+        log_finding(known, finding, thread, stacks);
+    if (!finding->is_unlogged && process.options.gen_suppressions)
         log_suppression(&subject);
-    xml_finding(known->unique, finding, thread, stacks, &subject);
+    if (!finding->is_unlogged)
+        xml_finding(known->unique, finding, thread, stacks, &subject);
     for (unsigned i = 0; i <= finding->related_count; i++)
         frames_free(&stacks[i]);
 }

@@ -21,6 +21,7 @@ struct finding {
     const char *parameter;   // "write(buf)", or NULL
     bool is_about_undefined; // for a kind that has other causes too; --undef-value-errors=no leaves it out
     uint64_t leaked_bytes, leaked_blocks;
+    bool is_unlogged; // it counts and is recorded, but the user has asked not to see its kind in the log
     struct related_stack related[3];
     unsigned related_count;
 };

@@ -26,8 +26,8 @@ START_TEST(defaults_check_memory_and_report_sure_leaks)
     struct options options = options_default();
     ck_assert(options_check_memory(&options) && !options_simulate_cache(&options));
     ck_assert_int_eq(options.leak_check, LEAK_CHECK_FULL);
-    ck_assert_int_eq(options.show_leak_kinds, LEAKS_DEFINITE | LEAKS_INDIRECT);
-    ck_assert_int_eq(options.errors_for_leak_kinds, LEAKS_DEFINITE | LEAKS_INDIRECT);
+    ck_assert_int_eq(options_leaks_shown(&options), LEAKS_DEFINITE | LEAKS_INDIRECT);
+    ck_assert_int_eq(options_leak_errors(&options), LEAKS_DEFINITE | LEAKS_INDIRECT);
     ck_assert_int_eq(options.error_exitcode, 1);
     ck_assert_int_eq(options.trace_children, CHILDREN_FOLLOWED);
     ck_assert(options.instr_atstart && options.collect_atstart);

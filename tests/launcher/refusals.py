@@ -162,7 +162,7 @@ class Manual(Case):
                       'printf "%s\\n" "${COMPREPLY[@]}"')
             return self.run_command("bash", "-c", script, "-", SOURCE / "launcher/completion.bash", MPIGRIND,
                                     *words).lines
-        self.assertEqual(offered("--leak"), ["--leak-check="])
+        self.assertEqual(offered("--leak-r"), ["--leak-resolution="])
         self.assertEqual(offered("--tool", "=", "ca"), ["cachegrind", "callgrind"])
         self.assertIn("report", offered("repor"))
         self.assertEqual(offered("report", "--js"), ["--json"])

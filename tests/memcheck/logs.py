@@ -169,13 +169,6 @@ class Limits(CheckerCase):
         self.play("overrun_far", "--redzone-size=256")
         self.assertIn("is 192 bytes after a block of size 8 alloc'd", self.log())
 
-    def test_another_allocator_is_noted_with_a_way_out(self):
-        library = build(GUESTS / "own_allocator.c", "-shared", "-fPIC")
-        program = build(SCENES, "-Wl,--no-as-needed", library)
-        self.assertIn("LD_PRELOAD=libc.so.6", self.mpigrind(program, "leak").err)
-        self.mpigrind("--out-dir=run", program, "leak", status=1, LD_PRELOAD="libc.so.6")
-        self.assertEqual(self.kinds(), ["Leak_DefinitelyLost"])
-
     def test_a_stripped_static_program_is_noted_and_still_checked(self):
         self.mpigrind("--out-dir=run", build(SCENES, "-static", "-s"), "copy_undefined", status=1)
         self.assertEqual(self.log().count("heap blocks are not checked"), 1)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtime/services/shadow/page_map.h"
 #include "runtime/services/shadow/shadow.h"
 #include "tests/memcheck/stand_ins.h"
 #include "tests/unit/unit.h"
@@ -239,6 +240,52 @@ START_TEST(origins_and_bits_follow_copies_and_moves)
     ck_assert_uint_eq(shadow_origin(BASE + PAGE + 107), 9);
 }
 
+START_TEST(a_page_map_agrees_with_a_model)
+{
+    enum { PAGES = 5 * PAGE_MAP_GROUP / PAGE_MAP_GRANULE };
+    static struct page_map map;
+    static uint32_t numbers[PAGES];
+    uint64_t seed = 1;
+    for (int round = 0; round < 300; round++) {
+        uint64_t first = test_random(&seed) % PAGES, last = first + test_random(&seed) % (PAGES - first + 1);
+        uint64_t probe = test_random(&seed) % PAGES;
+        uint32_t number = test_random(&seed) % 3;
+        page_map_set(&map, first * PAGE_MAP_GRANULE, last * PAGE_MAP_GRANULE, number);
+        while (first < last)
+            numbers[first++] = number;
+        uint64_t end = probe;
+        while (end < PAGES && numbers[end] == numbers[probe])
+            end++;
+        ck_assert_uint_eq(page_map_get(&map, probe * PAGE_MAP_GRANULE + 5), numbers[probe]);
+        ck_assert_uint_eq(page_map_run_end(&map, probe * PAGE_MAP_GRANULE + 5, (uint64_t)PAGES * PAGE_MAP_GRANULE),
+                          end * PAGE_MAP_GRANULE);
+    }
+}
+
+START_TEST(many_large_ranges_take_little_memory)
+{
+    const uint64_t size = 100 << 20, count = 640, before = resident_bytes();
+    for (uint64_t i = 0; i < count; i++)
+        ck_assert(shadow_map((1ULL << 40) + i * size, size, SHADOW_UNDEFINED));
+    ck_assert(!shadow_has_filled_long_range);
+    ck_assert_uint_lt(resident_bytes() - before, 64 << 20);
+}
+
+START_TEST(a_long_receive_keeps_its_shadow_out_of_memory)
+{
+    const uint64_t size = 2ULL * SHADOW_LONG_RANGE, hole = size / 2 + 3, before = resident_bytes();
+    ck_assert(shadow_map(BASE, size, SHADOW_UNDEFINED));
+    shadow_fill(BASE + hole, 1, SHADOW_NO_ACCESS);
+    ck_assert_uint_eq(shadow_find_exclusive(BASE, size, SHADOW_NO_WRITE), hole);
+    shadow_set_pending(BASE + 1, size - 1, SHADOW_NO_ACCESS);
+    ck_assert_uint_eq(*shadow_of(BASE + size / 4), SHADOW_UNDEFINED | SHADOW_PENDING | SHADOW_NO_ACCESS);
+    shadow_clear_pending(BASE + 1, size - 1);
+    shadow_define_exclusive(BASE, size - 9);
+    ck_assert_uint_lt(resident_bytes() - before, size / 8);
+    ck_assert_uint_eq(shadow_find(BASE, size, UINT8_MAX), hole);
+    ck_assert_uint_eq(shadow_find(BASE, size, SHADOW_UNDEFINED | SHADOW_PENDING), size - 9);
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("shadow");
@@ -251,6 +298,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, large_ranges_take_no_memory);
     tcase_add_test(tests, the_break_moves_by_bytes);
     tcase_add_test(tests, origins_and_bits_follow_copies_and_moves);
+    tcase_add_test(tests, a_page_map_agrees_with_a_model);
+    tcase_add_test(tests, many_large_ranges_take_little_memory);
+    tcase_add_test(tests, a_long_receive_keeps_its_shadow_out_of_memory);
     suite_add_tcase(suite, tests);
     return suite;
 }

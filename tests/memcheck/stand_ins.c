@@ -10,7 +10,8 @@
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
 
-struct process process = {.page_size = PAGE, .options = {.freelist_volume = 20000000, .redzone_size = 16}};
+struct process process = {.page_size = PAGE,
+                          .options = {.freelist_volume = 20000000, .freelist_big_blocks = 1000000, .redzone_size = 16}};
 int warnings;
 uint64_t space_in_use, space_limit = UINT64_MAX;
 

@@ -58,6 +58,24 @@ uint64_t call_stack_site(struct thread *thread, unsigned level)
     return site ? site - 1 : 0;
 }
 
+struct entered_call call_stack_entry(struct thread *thread, unsigned level)
+{
+    const struct call_frame *frame = frame_at(thread, level);
+    return (struct entered_call){frame->function, frame->stack_pointer};
+}
+
+struct entered_call call_stack_callee_of(struct thread *thread, uint64_t function)
+{
+    if (!call_stacks_of(thread)->current)
+        return (struct entered_call){0};
+    catch_up(thread, SIZE_MAX);
+    const struct shadow_stack *stack = call_stacks_of(thread)->current;
+    for (const struct call_frame *frame = stack->frames; frame < stack->top; frame++)
+        if (frame->function == function)
+            return (struct entered_call){frame[1].function, frame[1].stack_pointer};
+    return (struct entered_call){0};
+}
+
 // It says no if any frame lacks a site, but for the outermost, which was never called.
 static inline bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct call_frame *frame,
                                  const struct call_frame *floor)

@@ -2,6 +2,7 @@
 // for each 4 bytes. Threads race here only where the program does, because no write strays outside its range.
 #include "runtime/services/shadow/shadow.h"
 
+#include "runtime/services/shadow/page_map.h"
 #include "runtime/services/shadow/value_origins.h"
 
 enum {
@@ -16,7 +17,8 @@ enum {
 
 typedef uint64_t shadow_word __attribute__((aligned(1), may_alias));
 
-static struct sparse page_states, partial_bits, origins;
+static struct page_map page_states;
+static struct sparse partial_bits, origins;
 
 static inline uint64_t repeated(uint8_t byte)
 {
@@ -31,26 +33,21 @@ static inline uint64_t union_of_stride(const uint8_t *shadow)
 
 // ---- Pages
 
-static uint64_t page_slot(uint64_t address)
-{
-    return address / PAGE_GRANULE * sizeof(uint32_t);
-}
-
 enum page_state page_state_run(uint64_t start, uint64_t end, uint64_t *run_end)
 {
     *run_end = end;
     if (start >= SPARSE_SIZE)
         return PAGE_ABSENT;
-    uint64_t last = page_slot(align_up(min_u64(end, SPARSE_SIZE), PAGE_GRANULE));
-    uint64_t stop = sparse_run_end(&page_states, page_slot(start), last);
+    uint64_t last = min_u64(end, SPARSE_SIZE), stop = page_map_run_end(&page_states, start, last);
     if (stop < last)
-        *run_end = stop / sizeof(uint32_t) * PAGE_GRANULE;
-    return sparse_word(&page_states, page_slot(start));
+        *run_end = stop;
+    return page_map_get(&page_states, start);
 }
 
 void page_state_set(uint64_t start, uint64_t end, enum page_state state)
 {
-    sparse_fill(&page_states, page_slot(start), page_slot(min_u64(end, SPARSE_SIZE)), state);
+    if (start < SPARSE_SIZE)
+        page_map_set(&page_states, start, min_u64(end, SPARSE_SIZE), state);
 }
 
 static inline bool is_short(uint64_t start, uint64_t size)

@@ -46,6 +46,25 @@ void shadow_release_frame(uint64_t start, uint64_t size);
 void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
 void shadow_clear_pending(uint64_t start, uint64_t size);
 
+// ---- Ranges that no other thread may be writing, such as the buffer of a receive (shadow_long.c). From
+// SHADOW_LONG_RANGE on, these keep the shadow from becoming resident.
+
+enum { SHADOW_LONG_RANGE = 32 << 20 };
+
+// As shadow_find() and shadow_define().
+uint64_t shadow_find_exclusive(uint64_t start, uint64_t size, uint8_t flags);
+void shadow_define_exclusive(uint64_t start, uint64_t size);
+
+// One change, as it is made to a byte and to a range. `flags` is passed to both.
+struct shadow_change {
+    uint8_t (*byte)(uint8_t shadow, uint8_t flags);
+    void (*range)(uint64_t start, uint64_t size, uint8_t flags);
+    uint8_t flags;
+};
+bool shadow_is_long(uint64_t start, uint64_t size);
+// For a range of which that holds.
+void shadow_change_long(uint64_t start, uint64_t size, const struct shadow_change *change);
+
 // ---- Single accesses, for the precise step. Lean. `undefined` has a set bit for each undefined bit.
 
 // Returns the union of the bytes' shadow flags. Bytes that may not be read come back as wholly undefined.
@@ -101,8 +120,11 @@ void shadow_reset(uint64_t start, uint64_t size, uint8_t value);
 // Mirrors `to` with the shadow pages of `from`, which then has none. Both are whole pages, and none is addressable.
 // *is_anonymous says whether that shadow is sure to map no file, before and after. False if there is no room.
 bool shadow_relocate(uint64_t to, uint64_t size, uint64_t from, uint64_t from_size, bool *is_anonymous);
-// Frees whole pages of shadow, at their own address, that hold only zeros and that no thread is writing.
-bool shadow_give_back(uint64_t shadow, uint64_t size);
+// Gives whole pages of shadow, at their own address, one value that takes no memory. No thread may be writing them.
+// False if that cannot be afforded, and nothing has changed.
+bool shadow_replace_pages(uint64_t shadow, uint64_t size, uint8_t value);
+// Whether the shadow of a long range has had to be written out, for lack of mappings.
+extern bool shadow_has_filled_long_range;
 // Whether the process can afford that many more of the kernel's mappings, to save memory.
 bool shadow_may_add_mappings(unsigned count);
 

@@ -20,13 +20,14 @@ enum {
     READ_WRITE = PROT_READ | PROT_WRITE,
     PRIVATE = MAP_PRIVATE | MAP_NORESERVE,
     SMALLEST_PATTERN = 1 << 20,
-    LARGEST_PATTERN = 64 << 20,
-    PATTERN_REPEATS = 2048, // a pattern grows rather than be mapped more often than this for one range
+    LARGEST_PATTERN = 256 << 20,
+    PATTERN_REPEATS = 4096, // a pattern grows rather than be mapped more often than this for one range
+    MOST_PATTERNS = 6,
     SHORTEST_PATTERN_RANGE = 32 << 10,
     ON_DEMAND_STEP = 1 << 20,
     // The kernel allows a process 65,530 mappings, and half of them are left for the guest.
     MAPPING_BUDGET = 32000,
-    MAPPINGS_BETWEEN_COUNTS = 4000,
+    MAPPINGS_BETWEEN_COUNTS = 3000,
 };
 
 // A file that repeats one shadow byte. Mapping it privately fills a range without touching memory.
@@ -37,9 +38,11 @@ struct pattern {
 };
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_SHADOW_MAP);
-static struct pattern undefined_pattern = {.value = SHADOW_UNDEFINED}, no_access_pattern = {.value = SHADOW_NO_ACCESS};
+static struct pattern patterns[MOST_PATTERNS] = {{.value = SHADOW_UNDEFINED}, {.value = SHADOW_NO_ACCESS}};
 static struct sparse far_pages; // 1 for each far shadow page that is ours
 static uint64_t least_pattern = SMALLEST_PATTERN;
+
+bool shadow_has_filled_long_range;
 
 static uint64_t page_slot(uint64_t shadow_address)
 {
@@ -73,20 +76,28 @@ static long count_mappings(void)
     return count;
 }
 
-// Most new mappings merge with a neighbour or soon go again, so they are counted whenever they may have used up the
-// budget.
+// Untouched memory takes a mapping for each repeat of its pattern, and the pattern takes memory. So patterns grow as
+// the mappings are used up, and together these steps reach beyond the guest's window.
+static uint64_t pattern_size_for(long mappings)
+{
+    static const long mappings_before_growth[] = {4000, 8000, 12000, 22000};
+    uint64_t size = SMALLEST_PATTERN;
+    for (size_t i = 0; i < COUNT_OF(mappings_before_growth) && mappings >= mappings_before_growth[i]; i++)
+        size *= 4;
+    return size;
+}
+
+// Most new mappings merge with a neighbour or soon go again, so the real number is counted now and then.
 static bool may_add_mappings(uint64_t count)
 {
-    static long room = MAPPING_BUDGET / 4;
-    if (room < -MAPPINGS_BETWEEN_COUNTS || (room > 0 && room <= (long)count)) {
-        room = MAPPING_BUDGET - count_mappings();
-        if (room < MAPPING_BUDGET / 2)
-            least_pattern = min_u64(4 * least_pattern, LARGEST_PATTERN);
-        if (room < MAPPINGS_BETWEEN_COUNTS)
-            room = 0;
+    static long counted, added_since;
+    if (added_since > MAPPINGS_BETWEEN_COUNTS) {
+        counted = count_mappings();
+        added_since = 0;
+        least_pattern = max_u64(least_pattern, counted < MAPPING_BUDGET ? pattern_size_for(counted) : 0);
     }
-    room -= (long)count;
-    return room > 0;
+    added_since += (long)count;
+    return counted + added_since < MAPPING_BUDGET;
 }
 
 bool shadow_may_add_mappings(unsigned count)
@@ -152,9 +163,22 @@ static void grow_pattern(struct pattern *pattern, uint64_t size)
         pattern->size += sizeof bytes;
 }
 
-static bool map_pattern(uint64_t start, uint64_t end, struct pattern *pattern)
+// NULL if other values have taken all the patterns.
+static struct pattern *pattern_of(uint8_t value)
 {
-    if (end - start < SHORTEST_PATTERN_RANGE)
+    struct pattern *pattern = patterns;
+    while (pattern < patterns + MOST_PATTERNS && pattern->value && pattern->value != value)
+        pattern++;
+    if (pattern == patterns + MOST_PATTERNS)
+        return NULL;
+    pattern->value = value;
+    return pattern;
+}
+
+static bool map_pattern(uint64_t start, uint64_t end, uint8_t value)
+{
+    struct pattern *pattern = end - start < SHORTEST_PATTERN_RANGE ? NULL : pattern_of(value);
+    if (!pattern)
         return false;
     grow_pattern(pattern, min_u64(max_u64((end - start) / PATTERN_REPEATS, least_pattern), LARGEST_PATTERN));
     if (!pattern->size || !may_add_mappings((end - start) / pattern->size + 2))
@@ -185,13 +209,20 @@ static bool replace_pages(uint64_t start, uint64_t end, uint8_t value)
         return true;
     if (!claim_pages(start, end))
         return false;
-    return (value && map_pattern(start, end, value == SHADOW_UNDEFINED ? &undefined_pattern : &no_access_pattern)) ||
-           map_filled(start, end, value);
+    if (value && map_pattern(start, end, value))
+        return true;
+    bool is_filled = map_filled(start, end, value);
+    shadow_has_filled_long_range |= is_filled && value && end - start >= SHADOW_LONG_RANGE;
+    return is_filled;
 }
 
-bool shadow_give_back(uint64_t shadow, uint64_t size)
+bool shadow_replace_pages(uint64_t shadow, uint64_t size, uint8_t value)
 {
-    return shadow_may_add_mappings(2) && map_filled(shadow, shadow + size, 0);
+    lock_acquire(&lock);
+    bool is_replaced =
+        value ? map_pattern(shadow, shadow + size, value) : may_add_mappings(2) && map_filled(shadow, shadow + size, 0);
+    lock_release(&lock);
+    return is_replaced;
 }
 
 // ---- Whole guest pages
@@ -235,6 +266,7 @@ static bool mirror(uint64_t start, uint64_t end, uint8_t value)
         return false;
     own_pages(start, end, &first, &last);
     if (!replace_pages(first, last, value)) {
+        release_pages(first, last); // first, because the table of states may need some of their room
         unmirror(start, end, PAGE_ABSENT);
         return false;
     }

@@ -48,10 +48,16 @@ static void change(uint64_t start, uint64_t size, uint8_t flags)
 void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags)
 {
     shadow_has_pending = true;
-    change(start, size, access_flags | SHADOW_PENDING);
+    if (shadow_is_long(start, size))
+        shadow_change_long(start, size, &(struct shadow_change){changed, change, access_flags | SHADOW_PENDING});
+    else
+        change(start, size, access_flags | SHADOW_PENDING);
 }
 
 void shadow_clear_pending(uint64_t start, uint64_t size)
 {
-    change(start, size, 0);
+    if (shadow_is_long(start, size))
+        shadow_change_long(start, size, &(struct shadow_change){changed, change, 0});
+    else
+        change(start, size, 0);
 }

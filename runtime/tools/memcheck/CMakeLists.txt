@@ -1,7 +1,8 @@
 runtime_part(memcheck
-    SOURCES commands.c custom_blocks.c describe.c inlined_operators.c leak_report.c leak_roots.c leak_scan.c malloc_hooks.c
-        memcheck.c monitor_leaks.c monitor_memory.c operators.c pins.c print_origin.c probes.c replacements.c report.c
-        requests.c string_contracts.c string_hooks.c unnamed_routines.c
+    SOURCES allocator_call.c commands.c custom_blocks.c describe.c entry_hook.c entry_points.c fortran_main.c
+        inlined_operators.c leak_report.c leak_roots.c leak_scan.c library_cleanup.c malloc_hooks.c memcheck.c
+        monitor_leaks.c monitor_memory.c operator_hooks.c operators.c other_allocators.c pins.c print_origin.c probes.c
+        replacements.c report.c requests.c string_contracts.c string_hooks.c unnamed_routines.c window_guards.c
     LEAN arguments.c origin.c probe_calls.c retries.c unwinding.c value_flow.c)
 
 # The header for users' programs, which the build tree has where an installation does.

@@ -50,7 +50,12 @@ bool describe_forget(uint64_t handle);
 // Logs where an address lies, with its stacks. `origin` may be 0.
 void describe_in_log(uint64_t address, origin_id origin);
 
-// ---- malloc_hooks.c, string_hooks.c, requests.c
+// ---- window_guards.c
+
+// The part of a window that holds `address`, or that has it in a red zone.
+bool window_guards_find(uint64_t address, struct heap_block *block);
+
+// ---- malloc_hooks.c, allocator_call.c, string_hooks.c, requests.c
 
 void malloc_hook_libc(const struct module *libc);
 // Reports a bad release of the block at `start`.

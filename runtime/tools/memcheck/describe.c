@@ -96,9 +96,23 @@ static bool near_block(struct description *description)
     if (!custom_find_near(description->address, &block) && !heap_find_near(description->address, &block))
         return false;
     describe_position(description, block.start, block.size, "block", block.is_freed ? "free'd" : "alloc'd");
-    if (block.is_freed)
+    const enum kept_stacks kept = process.options.kept_stacks;
+    bool shows_release = block.is_freed && kept != KEEP_ALLOC && kept != KEEP_NONE;
+    if (shows_release)
         relate(description->finding, RELATED_FREED, NULL, block.freed);
-    relate(description->finding, RELATED_ALLOCATED, block.is_freed ? "Block was alloc'd at" : NULL, block.allocated);
+    if (options_keep_allocation_stacks(&process.options) && !(shows_release && kept == KEEP_ALLOC_THEN_FREE))
+        relate(description->finding, RELATED_ALLOCATED, block.is_freed ? "Block was alloc'd at" : NULL,
+               block.allocated);
+    return true;
+}
+
+static bool near_window(struct description *description)
+{
+    struct heap_block part;
+    if (!window_guards_find(description->address, &part))
+        return false;
+    describe_position(description, part.start, part.size, "window", "alloc'd");
+    relate(description->finding, RELATED_ALLOCATED, NULL, part.allocated);
     return true;
 }
 
@@ -150,8 +164,8 @@ static bool in_mapping(struct description *description)
 void memcheck_describe_address(struct finding *finding, uint64_t address, char *text, size_t text_size)
 {
     struct description description = {.address = address, .finding = finding};
-    bool is_known = in_named_range(&description) || near_block(&description) || in_global(&description) ||
-                    on_stack(&description) || in_mapping(&description);
+    bool is_known = in_named_range(&description) || near_window(&description) || near_block(&description) ||
+                    in_global(&description) || on_stack(&description) || in_mapping(&description);
     snprintf(text, text_size, "Address 0x%lx %s", address,
              is_known ? description.text : "is not stack'd, malloc'd or (recently) free'd");
     finding->detail = text;

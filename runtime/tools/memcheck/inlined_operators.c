@@ -11,8 +11,8 @@
 
 static unsigned family_bit(const char *symbol)
 {
-    unsigned family = symbol ? operators_family_of_symbol(symbol) : FAMILY_MALLOC;
-    return family == FAMILY_MALLOC ? 0 : 1U << family;
+    const struct operator_form *form = symbol ? operators_form_of_symbol(symbol) : NULL;
+    return form ? 1U << form->family : 0;
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned name)

@@ -18,6 +18,7 @@ struct loss_record {
     enum reach reach;
     struct loss now, before;
     bool is_shown;
+    bool is_counted; // as an error, though it is not shown
 };
 
 struct amount_text {
@@ -29,6 +30,7 @@ static const char *const reach_names[] = {"definitely lost", "indirectly lost", 
 static VECTOR(struct loss_record) records;
 static struct map record_numbers; // from 1, by record_key()
 static leak_nodes nodes;
+static bool is_scanned_ahead;
 static struct leak_summary last_summary;
 
 static uint64_t total(struct loss loss)
@@ -49,6 +51,48 @@ static int compare_records(const void *left, const void *right)
     return record_key(a->stack, a->reach) > record_key(b->stack, b->reach) ? 1 : -1;
 }
 
+static unsigned chosen_heuristics(void)
+{
+    return (unsigned)process.options.leak_heuristics << HEURISTIC_LENGTH;
+}
+
+// The stack of the record that has the blocks from `stack`: the first one seen that agrees with it as far as
+// --leak-resolution looks.
+static stack_id stack_of_record(stack_id stack)
+{
+    static const size_t frames_compared[] = {[LEAK_RESOLUTION_LOW] = 2, [LEAK_RESOLUTION_MEDIUM] = 4};
+    static struct map first_stacks;
+    if (!stack || !options_keep_allocation_stacks(&process.options))
+        return 0;
+    if (process.options.leak_resolution == LEAK_RESOLUTION_HIGH)
+        return stack;
+    size_t depth;
+    const code_ref *frames = call_stack_frames(stack, &depth);
+    uint64_t key =
+        hash_bytes(frames, min_u64(depth, frames_compared[process.options.leak_resolution]) * sizeof *frames);
+    if (!map_get(&first_stacks, key))
+        map_put(&first_stacks, key, stack);
+    return map_get(&first_stacks, key);
+}
+
+void leak_scan_ahead(struct thread *thread)
+{
+    world_stop();
+    free(nodes.items);
+    nodes = leak_scan(thread, chosen_heuristics());
+    is_scanned_ahead = true;
+    world_resume();
+}
+
+// A root is in no record.
+static void leave_out_freed_nodes(void)
+{
+    struct heap_block block;
+    for (struct leak_node *node = nodes.items; node < nodes.items + nodes.count; node++)
+        if (!node->is_custom && (!heap_find(node->start, &block) || block.is_library))
+            node->is_root = true;
+}
+
 // A record that has become empty stays for one more check, to show the change.
 static void update_records(struct thread *thread, unsigned heuristics)
 {
@@ -62,15 +106,20 @@ static void update_records(struct thread *thread, unsigned heuristics)
         map_put(&record_numbers, record_key(old.stack, old.reach), kept);
     }
     records.count = kept;
-    free(nodes.items);
-    nodes = leak_scan(thread, heuristics);
+    if (is_scanned_ahead) {
+        leave_out_freed_nodes();
+    } else {
+        free(nodes.items);
+        nodes = leak_scan(thread, heuristics);
+    }
     for (size_t i = 0; i < nodes.count; i++) {
         const struct leak_node *node = &nodes.items[i];
         if (node->is_root)
             continue;
-        uint64_t key = record_key(node->allocated, node->reach);
+        uint64_t key = record_key(stack_of_record(node->allocated), node->reach);
         if (!map_get(&record_numbers, key)) {
-            *VECTOR_PUSH(&records) = (struct loss_record){.stack = node->allocated, .reach = node->reach};
+            *VECTOR_PUSH(&records) =
+                (struct loss_record){.stack = stack_of_record(node->allocated), .reach = node->reach};
             map_put(&record_numbers, key, records.count);
         }
         struct loss *loss = &records.items[map_get(&record_numbers, key) - 1].now;
@@ -107,7 +156,7 @@ static bool has_delta(const struct loss_record *record, enum leak_delta delta)
 
 static struct finding finding_of(const struct loss_record *record)
 {
-    bool is_error = process.options.errors_for_leak_kinds & 1 << record->reach && record->now.blocks;
+    bool is_error = options_leak_errors(&process.options) & 1 << record->reach && record->now.blocks;
     return (struct finding){.kind = FINDING_LEAK_DEFINITE + record->reach,
                             .severity = is_error ? SEVERITY_ERROR : SEVERITY_WARNING,
                             .stack = record->stack,
@@ -143,6 +192,7 @@ static void report_record(struct thread *thread, size_t index, enum leak_delta d
     struct finding finding = finding_of(&records.items[index]);
     char *headline = headline_of(index, delta);
     finding.headline = headline;
+    finding.is_unlogged = !records.items[index].is_shown;
     finding_report(thread, &finding);
     free(headline);
 }
@@ -160,6 +210,8 @@ static struct leak_summary judge_records(struct leak_query query)
         sum->blocks += record->now.blocks;
         record->is_shown = query.is_full && query.most_records && !is_suppressed && query.kinds >> record->reach & 1 &&
                            has_delta(record, query.delta);
+        record->is_counted =
+            query.is_full && !is_suppressed && finding.severity == SEVERITY_ERROR && has_delta(record, query.delta);
         query.most_records -= record->is_shown;
     }
     return summary;
@@ -197,7 +249,7 @@ void leak_search(struct thread *thread, struct leak_query query)
     update_records(thread, query.heuristics);
     struct leak_summary summary = judge_records(query);
     for (size_t i = 0; i < records.count; i++) {
-        if (records.items[i].is_shown && query.reports) {
+        if ((records.items[i].is_shown || records.items[i].is_counted) && query.reports) {
             report_record(thread, i, query.delta);
         } else if (records.items[i].is_shown) {
             log_record(i, query.delta);
@@ -215,8 +267,8 @@ void leak_check(struct thread *thread, bool is_full, enum leak_delta delta)
     leak_search(thread, (struct leak_query){.is_full = is_full,
                                             .reports = true,
                                             .delta = delta,
-                                            .kinds = process.options.show_leak_kinds,
-                                            .heuristics = ALL_HEURISTICS,
+                                            .kinds = options_leaks_shown(&process.options),
+                                            .heuristics = chosen_heuristics(),
                                             .most_records = UINT64_MAX});
 }
 
@@ -252,7 +304,7 @@ size_t leak_record_count(void)
 
 size_t leak_record_of(const struct leak_node *node)
 {
-    return node->is_root ? 0 : map_get(&record_numbers, record_key(node->allocated, node->reach));
+    return node->is_root ? 0 : map_get(&record_numbers, record_key(stack_of_record(node->allocated), node->reach));
 }
 
 void leak_log_record(size_t record)

@@ -5,7 +5,9 @@
 #include "runtime/core/lock.h"
 #include "runtime/core/space.h"
 #include "runtime/tools/definedness/definedness.h"
+#include "runtime/tools/memcheck/fortran_main.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/probes.h"
 
 struct range {
     uint64_t start, end;
@@ -17,14 +19,14 @@ static struct lock lock = LOCK_INITIALIZER(LOCK_LEAK_ROOTS);
 
 // The part of a thread's stack below its stack pointer. A stack that the program supplied may share its mapping
 // with anything, so only the first thread's and one that has a guard page below it are known to hold nothing else.
-static bool find_dead_part(const struct thread *thread, struct range *dead)
+static bool find_dead_part(const struct thread *thread, uint64_t red_zone, struct range *dead)
 {
     uint64_t pointer = thread_stack_pointer(thread);
     struct region stack, guard;
     if (pointer < thread->stack_low || pointer >= thread->stack_high || !space_find(pointer, &stack))
         return false;
     bool is_guarded = stack.kind == REGION_ANONYMOUS && space_find(stack.start - 1, &guard) && !guard.protection;
-    *dead = (struct range){stack.start, max_u64(stack.start, pointer - ARCH_RED_ZONE)};
+    *dead = (struct range){stack.start, max_u64(stack.start, pointer - red_zone)};
     return stack.kind == REGION_STACK || is_guarded;
 }
 
@@ -40,14 +42,14 @@ void leak_memory_replaced(uint64_t start, uint64_t size)
 void leak_thread_started(const struct thread *thread)
 {
     struct range dead;
-    if (find_dead_part(thread, &dead))
+    if (find_dead_part(thread, ARCH_RED_ZONE, &dead))
         leak_memory_replaced(dead.start, dead.end - dead.start);
 }
 
 void leak_thread_ended(const struct thread *thread)
 {
     struct range dead;
-    if (!find_dead_part(thread, &dead))
+    if (!find_dead_part(thread, ARCH_RED_ZONE, &dead))
         return;
     lock_acquire(&lock);
     *VECTOR_PUSH(&ended_stacks) = dead;
@@ -86,11 +88,13 @@ void leak_visit_roots(const struct root_visitor *visitor)
     range_list dead = {0};
     for (size_t i = 0; i < ended_stacks.count; i++)
         *VECTOR_PUSH(&dead) = ended_stacks.items[i];
-    for (const struct thread *thread = world_threads(); thread; thread = thread->next) {
+    if (visitor->value)
+        fortran_main_visit_frame(visitor);
+    for (struct thread *thread = world_threads(); thread; thread = thread->next) {
         if (visitor->value)
             visit_registers(visitor, thread);
         struct range part;
-        if (find_dead_part(thread, &part))
+        if (find_dead_part(thread, probes_red_zone_in_use(thread), &part))
             *VECTOR_PUSH(&dead) = part;
     }
     *VECTOR_PUSH(&dead) = (struct range){UINT64_MAX, UINT64_MAX};

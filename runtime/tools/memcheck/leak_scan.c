@@ -8,18 +8,22 @@
 #include "common/containers/map.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
+#include "runtime/tools/memcheck/fortran_main.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/other_allocators.h"
 
 enum {
     WORD = sizeof(uint64_t),
-    INDEX_BITS = 14,          // the index has an entry for each 16 KiB that holds a block
-    SPARSE_RANGE = 256 << 10, // from this size on, it pays to ask which pages were ever touched
+    INDEX_BITS = 14,           // the index has an entry for each 16 KiB that holds a block...
+    LARGEST_INDEXED = 1 << 16, // ...of at most this size
+    SPARSE_RANGE = 256 << 10,  // from this size on, it pays to ask which pages were ever touched
 };
 
 struct scan {
     struct thread *thread;
     leak_nodes nodes, enclosures;
-    struct map index; // the first of the nodes there, and in the upper half how many
+    struct map index;                 // the first of the nodes there, and in the upper half how many
+    VECTOR(struct leak_node *) large; // those that are not in the index, in order
     uint64_t lowest, extent;
     VECTOR(struct leak_node *) unscanned;
     int pagemap;
@@ -43,11 +47,11 @@ static uint64_t end_of(const struct leak_node *node)
 
 static void add_node(const struct heap_block *block, void *context)
 {
-    *VECTOR_PUSH(&((struct scan *)context)->nodes) =
-        (struct leak_node){.start = block->start,
-                           .size = block->size,
-                           .allocated = block->allocated,
-                           .is_root = block->is_library || block->is_inherited};
+    *VECTOR_PUSH(&((struct scan *)context)->nodes) = (struct leak_node){
+        .start = block->start,
+        .size = block->size,
+        .allocated = block->allocated,
+        .is_root = block->is_library || block->is_inherited || other_allocators_made_for_themselves(block->allocated)};
 }
 
 // Of two that start together, the outer one comes first.
@@ -63,7 +67,10 @@ static int compare_nodes(const void *left, const void *right)
 static void gather_nodes(struct scan *scan)
 {
     heap_visit(add_node, scan);
+    size_t first_custom = scan->nodes.count;
     custom_visit(add_node, scan);
+    for (size_t i = first_custom; i < scan->nodes.count; i++)
+        scan->nodes.items[i].is_custom = true;
     if (!scan->nodes.count)
         return;
     struct leak_node *nodes = scan->nodes.items;
@@ -83,8 +90,12 @@ static void gather_nodes(struct scan *scan)
 static void index_nodes(struct scan *scan)
 {
     for (size_t i = 0; i < scan->nodes.count; i++) {
-        const struct leak_node *node = &scan->nodes.items[i];
-        uint64_t last = (min_u64(end_of(node), node->start + GUEST_WINDOW_END) - 1) >> INDEX_BITS;
+        struct leak_node *node = &scan->nodes.items[i];
+        if (node->size > LARGEST_INDEXED) {
+            *VECTOR_PUSH(&scan->large) = node;
+            continue;
+        }
+        uint64_t last = (end_of(node) - 1) >> INDEX_BITS;
         for (uint64_t key = node->start >> INDEX_BITS; key <= last; key++) {
             uint64_t entry = map_get(&scan->index, key);
             map_put(&scan->index, key, (entry ? entry : i) + (1ULL << 32));
@@ -104,12 +115,25 @@ static struct leak_node *first_ending_above(struct leak_node *nodes, size_t coun
     return nodes;
 }
 
+static struct leak_node *large_node_at(const struct scan *scan, uint64_t address)
+{
+    size_t low = 0, high = scan->large.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (end_of(scan->large.items[middle]) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < scan->large.count && scan->large.items[low]->start <= address ? scan->large.items[low] : NULL;
+}
+
 static struct leak_node *node_at(const struct scan *scan, uint64_t address)
 {
     uint64_t entry = map_get(&scan->index, address >> INDEX_BITS);
     struct leak_node *first = scan->nodes.items + (uint32_t)entry;
     struct leak_node *node = first_ending_above(first, entry >> 32, address);
-    return node < first + (entry >> 32) && node->start <= address ? node : NULL;
+    return node < first + (entry >> 32) && node->start <= address ? node : large_node_at(scan, address);
 }
 
 // ---- Pointers into a block that are the usual way to hold it
@@ -314,6 +338,24 @@ static void mark_from_roots(struct scan *scan)
     scan_unscanned(scan);
 }
 
+// Optimised code drops a pointer after its last use, even that of a saved variable. One variable holds one block, so
+// several from the same statement are lost for sure.
+static void mark_from_fortran_main(struct scan *scan)
+{
+    struct leak_node *first = scan->nodes.items, *last = first + scan->nodes.count;
+    struct map lost_counts = {0};
+    for (const struct leak_node *node = first; node < last; node++)
+        if (node->reach == REACH_LOST)
+            map_put(&lost_counts, node->allocated, map_get(&lost_counts, node->allocated) + 1);
+    scan->reach = REACH_POSSIBLE;
+    for (const struct leak_node *node = first; node < last; node++)
+        if (node->reach == REACH_LOST && map_get(&lost_counts, node->allocated) == 1 &&
+            fortran_main_may_have_held(node->allocated))
+            follow(node->start, scan);
+    scan_unscanned(scan);
+    map_clear(&lost_counts);
+}
+
 static void find_leaders(struct scan *scan)
 {
     scan->reach = REACH_LOST;
@@ -339,6 +381,7 @@ static void end_scan(struct scan *scan)
     if (scan->pagemap >= 0)
         close(scan->pagemap);
     map_clear(&scan->index);
+    free(scan->large.items);
     free(scan->enclosures.items);
     free(scan->unscanned.items);
 }
@@ -350,6 +393,7 @@ leak_nodes leak_scan(struct thread *thread, unsigned heuristics)
     if (scan.nodes.count) {
         index_nodes(&scan);
         mark_from_roots(&scan);
+        mark_from_fortran_main(&scan);
         find_leaders(&scan);
     }
     end_scan(&scan);

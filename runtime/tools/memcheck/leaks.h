@@ -8,14 +8,17 @@ enum reach { REACH_LOST, REACH_INDIRECTLY_LOST, REACH_POSSIBLE, REACH_CERTAIN, R
 
 // The pointers into a block that may count as pointers to its start.
 enum heuristic { HEURISTIC_NONE, HEURISTIC_LENGTH, HEURISTIC_NEW_ARRAY, HEURISTIC_STRING, HEURISTIC_BASE_CLASS };
-#define ALL_HEURISTICS UINT32_MAX // a set has a bit for each
+// A set has a bit for each. --leak-check-heuristics has them from bit 0.
+#define ALL_HEURISTICS UINT32_MAX
 
 struct leak_node {
     uint64_t start;
     uint64_t size : 48;
-    uint64_t reach : 4;      // enum reach
-    uint64_t heuristic : 4;  // the one without which it would only be possibly reached
-    uint64_t is_root : 1;    // MPI's own block, or one that a child of a fork has inherited: never reported
+    uint64_t reach : 4;     // enum reach
+    uint64_t heuristic : 4; // the one without which it would only be possibly reached
+    uint64_t
+        is_root : 1; // MPI's or an allocator's own block, or one that a child of a fork has inherited: never reported
+    uint64_t is_custom : 1;  // declared by a client request
     uint64_t indirect_bytes; // of the blocks that are lost with this one
     stack_id allocated;
     uint32_t holder; // of one that is indirectly lost: 1 + the index of the block that points to it
@@ -72,6 +75,8 @@ struct leak_query {
 // These two stop the world. The second makes findings of what the options ask for.
 void leak_search(struct thread *thread, struct leak_query query);
 void leak_check(struct thread *thread, bool is_full, enum leak_delta delta);
+// Makes the search for the check at exit now. That check then only leaves out the blocks that have been freed since.
+void leak_scan_ahead(struct thread *thread);
 // The HEAP SUMMARY, and the check that --leak-check asks for.
 void leak_check_at_exit(struct thread *thread);
 struct leak_summary leak_last_summary(void);

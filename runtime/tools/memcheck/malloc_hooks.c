@@ -3,154 +3,24 @@
 #include <errno.h>
 #include <limits.h>
 #include <malloc.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "runtime/services/allocations/allocations.h"
 #include "runtime/services/shadow/value_origins.h"
-#include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/allocator_call.h"
+#include "runtime/tools/memcheck/heap/block_shadow.h"
 #include "runtime/tools/memcheck/pins.h"
 
 #define IMPOSSIBLE_SIZE (1ULL << 63)
 
-// One call of the allocator by the guest.
-struct call {
-    struct thread *thread;
-    stack_id stack;
-    enum family family;
-    bool is_checked, is_library, is_resizing;
-};
-
-// Every one of the first `argument_count` arguments decides what happens. `released` is the block of a free, or 0.
-static inline struct call begin_with(struct thread *thread, unsigned argument_count, uint64_t released)
+static inline struct allocator_call begin(struct thread *thread, unsigned argument_count)
 {
-    struct call call = {
-        .thread = thread, .is_checked = thread->mode == MODE_PROGRAM, .is_library = mode_is_mpi(thread->mode)};
-    if (call.is_library) {
-        call.stack = call_stack_capture(thread, 0, 0);
-    } else {
-        // One operator may call another, and the outermost is the one that the program used.
-        struct wrapped_call outermost = call_stack_capture_wrapped(thread, operators_family);
-        call.stack = outermost.stack;
-        call.family = outermost.kind;
-        if (UNLIKELY(memcheck_of(thread)->replacement.is_active))
-            call.family = replacements_settle(thread, call.family, released);
-    }
-    if (UNLIKELY(thread_is_tainted(thread)) && call.is_checked)
-        for (unsigned i = 0; i < argument_count; i++)
-            report_undefined_argument(thread, 0, i, UINT64_MAX, false);
-    return call;
-}
-
-static inline struct call begin(struct thread *thread, unsigned argument_count)
-{
-    return begin_with(thread, argument_count, 0);
-}
-
-static enum hook_action answer(struct thread *thread, uint64_t result)
-{
-    hook_set_result(thread, result);
-    return HOOK_RETURN;
+    return allocator_begin(thread, argument_count, 0, FAMILY_MALLOC);
 }
 
 // The real function may call a hooked one, which must not report the size again.
-static enum hook_action refuse(const struct call *call, unsigned size_argument)
+static enum hook_action refuse(const struct allocator_call *call, unsigned size_argument)
 {
     hook_set_argument(call->thread, size_argument, IMPOSSIBLE_SIZE);
     return call->is_checked ? HOOK_RUN_UNCHECKED : HOOK_RUN;
-}
-
-static __attribute__((cold)) void report_size(struct call call, const char *function, const char *argument,
-                                              uint64_t size)
-{
-    thread_need_libc(call.thread);
-    if (call.family != FAMILY_MALLOC)
-        function = call.family & FAMILY_NEW ? "__builtin_new" : "__builtin_vec_new";
-    char headline[160], parameter[64];
-    snprintf(parameter, sizeof parameter, "%s(%s)", function, argument);
-    snprintf(headline, sizeof headline, "Argument '%s' of function %s has a fishy (possibly negative) value: %ld",
-             argument, function, (int64_t)size);
-    struct finding finding = {
-        .kind = FINDING_FISHY_VALUE, .stack = call.stack, .headline = headline, .parameter = parameter};
-    if (!finding_count_repeat(call.thread, &finding))
-        finding_report(call.thread, &finding);
-}
-
-static inline void check_size(const struct call *call, const char *function, const char *argument, uint64_t size)
-{
-    if (UNLIKELY((int64_t)size < 0) && call->is_checked)
-        report_size(*call, function, argument, size);
-}
-
-static inline void announce(const struct call *call, uint64_t start, uint64_t size)
-{
-    if (UNLIKELY(TOOLS_LISTEN(allocated)) && !call->is_library)
-        allocations_announce(call->thread, start, size);
-}
-
-static inline uint64_t allocate(const struct call *call, uint64_t size, uint64_t alignment, bool zeroed)
-{
-    struct heap_block block = {.size = size,
-                               .allocated = call->stack,
-                               .family = call->family,
-                               .may_grow = call->is_resizing,
-                               .is_library = call->is_library};
-    struct heap_arena *arena = memcheck_of(call->thread)->arena;
-    bool is_made = alignment == HEAP_ALIGNMENT && heap_try_allocate(arena, &block, zeroed);
-    if (LIKELY(is_made && process.options.track_origins == ORIGINS_NO && !TOOLS_LISTEN(allocated)))
-        return block.start;
-    thread_need_libc(call->thread);
-    if (!is_made && !heap_allocate(arena, &block, alignment, zeroed)) {
-        memcheck_of(call->thread)->replacement.is_active = false; // an operator now runs its handler, or throws
-        return 0;
-    }
-    if (UNLIKELY(process.options.track_origins != ORIGINS_NO))
-        shadow_set_origin(block.start, size, origin_make(ORIGIN_HEAP, call->stack));
-    if (tracks_value_origins())
-        value_origins_set(block.start, size, call->stack);
-    announce(call, block.start, size);
-    return block.start;
-}
-
-// ---- Releasing
-
-void malloc_report_free(struct thread *thread, enum finding_kind kind, stack_id stack, uint64_t start)
-{
-    struct finding finding = {.kind = kind, .stack = stack};
-    if (kind == FINDING_INVALID_FREE)
-        finding.headline = "Invalid free() / delete / delete[] / realloc()";
-    else if (kind == FINDING_MISMATCHED_FREE)
-        finding.headline = "Mismatched free() / delete / delete []";
-    else
-        finding.headline = "Release of the buffer of an unfinished MPI operation";
-    report_at_address(thread, finding, start, 0);
-}
-
-// Finds the block that the call is to release, and reports what is wrong with that.
-static inline bool find_to_release(const struct call *call, uint64_t start, struct heap_block *block)
-{
-    bool found = heap_find(start, block);
-    if (!call->is_checked)
-        return found;
-    if (UNLIKELY(!found)) {
-        malloc_report_free(call->thread, FINDING_INVALID_FREE, call->stack, start);
-        return false;
-    }
-    if (UNLIKELY(block->family != call->family) && !block->is_library &&
-        operators_mismatch(block, call->family, call->stack))
-        malloc_report_free(call->thread, FINDING_MISMATCHED_FREE, call->stack, start);
-    uint64_t pending = shadow_has_pending ? shadow_find(start, block->size, SHADOW_PENDING) : block->size;
-    if (UNLIKELY(pending < block->size))
-        malloc_report_free(call->thread, FINDING_MPI_PENDING_ACCESS, call->stack, start + pending);
-    else if (shadow_has_pending)
-        pins_check_release(call->thread, start, call->stack);
-    return true;
-}
-
-static inline void release(const struct call *call, uint64_t start)
-{
-    if (UNLIKELY(!heap_free(start, call->stack)) && call->is_checked)
-        malloc_report_free(call->thread, FINDING_INVALID_FREE, call->stack, start);
 }
 
 static enum hook_action on_free(struct thread *thread, void *data)
@@ -159,13 +29,8 @@ static enum hook_action on_free(struct thread *thread, void *data)
     uint64_t start = hook_argument(thread, 0);
     if (!start && !thread_is_tainted(thread))
         return HOOK_RETURN;
-    struct call call = begin_with(thread, 1, start);
-    if (LIKELY(!shadow_has_pending && heap_try_free(start, call.stack, call.family)))
-        return HOOK_RETURN;
-    thread_need_libc(thread);
-    struct heap_block block;
-    if (start && find_to_release(&call, start, &block))
-        release(&call, start);
+    struct allocator_call call = allocator_begin(thread, 1, start, FAMILY_MALLOC);
+    allocator_free(&call, start, NULL);
     return HOOK_RETURN;
 }
 
@@ -174,125 +39,105 @@ static enum hook_action on_free(struct thread *thread, void *data)
 static enum hook_action on_malloc(struct thread *thread, void *data)
 {
     uint64_t size = hook_argument(thread, 0);
-    struct call call = begin(thread, 1);
-    check_size(&call, data, "size", size);
-    uint64_t start = allocate(&call, size, HEAP_ALIGNMENT, false);
-    return start ? answer(thread, start) : refuse(&call, 0);
+    struct allocator_call call = begin(thread, 1);
+    allocator_check_size(&call, data, "size", size);
+    uint64_t start = allocator_allocate(&call, size, HEAP_ALIGNMENT, false);
+    return start ? allocator_answer(thread, start) : refuse(&call, 0);
 }
 
 static enum hook_action on_calloc(struct thread *thread, void *data)
 {
     uint64_t count = hook_argument(thread, 0), each = hook_argument(thread, 1), size;
-    struct call call = begin(thread, 2);
-    check_size(&call, data, "nmemb", count);
-    check_size(&call, data, "size", each);
-    uint64_t start = __builtin_mul_overflow(count, each, &size) ? 0 : allocate(&call, size, HEAP_ALIGNMENT, true);
+    struct allocator_call call = begin(thread, 2);
+    allocator_check_size(&call, data, "nmemb", count);
+    allocator_check_size(&call, data, "size", each);
+    bool overflows = __builtin_mul_overflow(count, each, &size);
+    uint64_t start = overflows ? 0 : allocator_allocate(&call, size, HEAP_ALIGNMENT, true);
     if (start)
-        return answer(thread, start);
+        return allocator_answer(thread, start);
     hook_set_argument(thread, 0, 1);
     return refuse(&call, 1);
-}
-
-static uint64_t resize(const struct call *call, const struct heap_block *old, uint64_t size)
-{
-    struct heap_block resized = {
-        .start = old->start, .size = size, .allocated = call->stack, .is_library = call->is_library};
-    if (heap_resize_in_place(&resized)) {
-        if (size < old->size)
-            shadow_fill(old->start + size, old->size - size, SHADOW_NO_ACCESS);
-        else if (call->is_library)
-            shadow_fill(old->start + old->size, size - old->size, 0);
-        else
-            shadow_make_undefined(old->start + old->size, size - old->size, origin_make(ORIGIN_HEAP, call->stack));
-        announce(call, old->start, size);
-        return old->start;
-    }
-    uint64_t start = allocate(call, size, HEAP_ALIGNMENT, false), kept = min_u64(size, old->size);
-    if (start) {
-        memcpy((void *)start, (const void *)old->start, kept);
-        shadow_copy(start, old->start, kept);
-        heap_note_move(old->start, start);
-        release(call, old->start);
-    }
-    return start;
 }
 
 static enum hook_action on_realloc(struct thread *thread, void *data)
 {
     uint64_t old_start = hook_argument(thread, 0), size = hook_argument(thread, 1);
-    struct call call = begin(thread, 2);
+    struct allocator_call call = allocator_begin(thread, 2, old_start, FAMILY_MALLOC);
     call.is_resizing = old_start;
     struct heap_block old;
-    check_size(&call, data, "size", size);
-    if (old_start && !find_to_release(&call, old_start, &old))
-        return answer(thread, 0);
-    if (old_start && !size) {
-        release(&call, old_start);
-        return answer(thread, 0);
+    allocator_check_size(&call, data, "size", size);
+    if (old_start && !allocator_find(&call, old_start, NULL, &old))
+        return allocator_answer(thread, 0);
+    if (old_start && !size)
+        allocator_report_zero_resize(&call, old_start);
+    if (old_start && !size && process.options.realloc_zero_frees) {
+        allocator_release(&call, &old);
+        return allocator_answer(thread, 0);
     }
-    uint64_t start = old_start ? resize(&call, &old, size) : allocate(&call, size, HEAP_ALIGNMENT, false);
+    uint64_t start = old_start ? allocator_resize(&call, &old, size, HEAP_ALIGNMENT, false)
+                               : allocator_allocate(&call, size, HEAP_ALIGNMENT, false);
     if (start)
-        return answer(thread, start);
+        return allocator_answer(thread, start);
     hook_set_argument(thread, 0, 0);
     return refuse(&call, 1);
 }
 
-static bool is_power_of_two(uint64_t value)
+// An operator new has had its own alignment checked.
+static bool check_alignment(const struct allocator_call *call, uint64_t alignment, uint64_t least)
 {
-    return value && !(value & (value - 1));
+    return call->family & FAMILY_ALIGNED ? is_power_of_two(alignment) && alignment >= least
+                                         : allocator_check_alignment(call, alignment, least);
+}
+
+static enum hook_action allocate_aligned(struct thread *thread, const char *name, bool rounds_alignment)
+{
+    uint64_t alignment = hook_argument(thread, 0), size = hook_argument(thread, 1);
+    struct allocator_call call = begin(thread, 2);
+    allocator_check_size(&call, name, "size", size);
+    if (!check_alignment(&call, alignment, 1) && !rounds_alignment)
+        return HOOK_RUN;
+    if (alignment > IMPOSSIBLE_SIZE)
+        return refuse(&call, 1);
+    uint64_t rounded = alignment <= HEAP_ALIGNMENT ? HEAP_ALIGNMENT : 2ULL << (63 - __builtin_clzll(alignment - 1));
+    uint64_t start = allocator_allocate(&call, size, rounded, false);
+    if (start)
+        return allocator_answer(thread, start);
+    hook_set_argument(thread, 0, HEAP_ALIGNMENT);
+    return refuse(&call, 1);
 }
 
 static enum hook_action on_memalign(struct thread *thread, void *data)
 {
-    uint64_t alignment = hook_argument(thread, 0), size = hook_argument(thread, 1);
-    struct call call = begin(thread, 2);
-    check_size(&call, data, "size", size);
-    if (alignment > IMPOSSIBLE_SIZE)
-        return refuse(&call, 1);
-    uint64_t rounded = alignment <= HEAP_ALIGNMENT ? HEAP_ALIGNMENT : 2ULL << (63 - __builtin_clzll(alignment - 1));
-    uint64_t start = allocate(&call, size, rounded, false);
-    if (start)
-        return answer(thread, start);
-    hook_set_argument(thread, 0, HEAP_ALIGNMENT);
-    return refuse(&call, 1);
+    return allocate_aligned(thread, data, true);
 }
 
 // Only where libc has one apart from memalign, which then refuses other alignments.
 static enum hook_action on_aligned_alloc(struct thread *thread, void *data)
 {
-    return is_power_of_two(hook_argument(thread, 0)) ? on_memalign(thread, data) : HOOK_RUN;
-}
-
-// Stores a result as the function itself would. If the place is not there, the real function will fault on it.
-static bool store_result(struct thread *thread, uint64_t place, const void *result, size_t size)
-{
-    if (thread->mode == MODE_PROGRAM && shadow_find(place, size, SHADOW_NO_WRITE) < size)
-        memcheck_report_access(thread, 0, place, size, true);
-    shadow_define_received(place, size);
-    return guest_write(place, result, size);
+    return allocate_aligned(thread, data, false);
 }
 
 static enum hook_action on_posix_memalign(struct thread *thread, void *data)
 {
     uint64_t place = hook_argument(thread, 0), alignment = hook_argument(thread, 1), size = hook_argument(thread, 2);
-    struct call call = begin(thread, 3);
-    check_size(&call, data, "size", size);
-    if (!is_power_of_two(alignment) || alignment < sizeof(void *))
-        return answer(thread, EINVAL);
-    uint64_t start = allocate(&call, size, alignment, false);
+    struct allocator_call call = begin(thread, 3);
+    allocator_check_size(&call, data, "size", size);
+    if (!check_alignment(&call, alignment, sizeof(void *)))
+        return allocator_answer(thread, EINVAL);
+    uint64_t start = allocator_allocate(&call, size, alignment, false);
     if (!start)
-        return answer(thread, ENOMEM);
-    return store_result(thread, place, &start, sizeof start) ? answer(thread, 0) : HOOK_RUN;
+        return allocator_answer(thread, ENOMEM);
+    return allocator_store_result(thread, place, &start, sizeof start) ? allocator_answer(thread, 0) : HOOK_RUN;
 }
 
 static enum hook_action allocate_pages(struct thread *thread, const char *name, uint64_t size_multiple)
 {
     uint64_t size = hook_argument(thread, 0);
-    struct call call = begin(thread, 1);
-    check_size(&call, name, "size", size);
+    struct allocator_call call = begin(thread, 1);
+    allocator_check_size(&call, name, "size", size);
     uint64_t start =
-        size < IMPOSSIBLE_SIZE ? allocate(&call, align_up(size, size_multiple), process.page_size, false) : 0;
-    return start ? answer(thread, start) : refuse(&call, 0);
+        size < IMPOSSIBLE_SIZE ? allocator_allocate(&call, align_up(size, size_multiple), process.page_size, false) : 0;
+    return start ? allocator_answer(thread, start) : refuse(&call, 0);
 }
 
 static enum hook_action on_valloc(struct thread *thread, void *data)
@@ -311,7 +156,7 @@ static enum hook_action on_usable_size(struct thread *thread, void *data)
 {
     (void)data;
     struct heap_block block;
-    return answer(thread, heap_find(hook_argument(thread, 0), &block) ? block.size : 0);
+    return allocator_answer(thread, heap_find(hook_argument(thread, 0), &block) ? block.size : 0);
 }
 
 static uint64_t bytes_in_use(void)
@@ -324,7 +169,7 @@ static uint64_t bytes_in_use(void)
 static enum hook_action answer_structure(struct thread *thread, const void *result, size_t size)
 {
     uint64_t place = hook_argument(thread, 0);
-    return store_result(thread, place, result, size) ? answer(thread, place) : HOOK_RUN;
+    return allocator_store_result(thread, place, result, size) ? allocator_answer(thread, place) : HOOK_RUN;
 }
 
 static enum hook_action on_mallinfo(struct thread *thread, void *data)
@@ -390,8 +235,20 @@ bool memcheck_own_block(struct thread *thread, uint64_t start)
     block.is_library = false;
     block.allocated = call_stack_capture(thread, 0, 0);
     heap_update(&block);
-    shadow_make_undefined(start, block.size, origin_make(ORIGIN_HEAP, block.allocated));
+    memcheck_make_fresh(start, block.size, origin_make(ORIGIN_HEAP, block.allocated));
     return true;
+}
+
+void memcheck_make_fresh(uint64_t start, uint64_t size, origin_id origin)
+{
+    uint64_t run_end;
+    if (size >= SMALLEST_REMAPPED && page_state_run(start, start + size, &run_end) == PAGE_MIRRORED &&
+        run_end == start + size && !tracks_value_origins()) {
+        shadow_reset(start, size, SHADOW_UNDEFINED);
+        shadow_set_origin(start, size, origin);
+    } else {
+        shadow_make_undefined(start, size, origin);
+    }
 }
 
 void memcheck_disown_block(struct thread *thread, uint64_t start)

@@ -7,11 +7,14 @@
 #include "runtime/findings/output.h"
 #include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/definedness/definedness.h"
-#include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/allocator_call.h"
 #include "runtime/tools/memcheck/commands.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
+#include "runtime/tools/memcheck/fortran_main.h"
 #include "runtime/tools/memcheck/heap/exposure.h"
 #include "runtime/tools/memcheck/leaks.h"
+#include "runtime/tools/memcheck/library_cleanup.h"
+#include "runtime/tools/memcheck/other_allocators.h"
 #include "runtime/tools/memcheck/probes.h"
 #include "runtime/tools/memcheck/syscalls/check.h"
 #include "runtime/tools/memcheck/unnamed_routines.h"
@@ -29,6 +32,7 @@ static void start(void)
     // Library code passes over a store to a pending byte, and must not pass over one that has no shadow.
     shadow_plane = (struct shadow_plane){.is_used = true, .when_unmapped = (uint8_t)~SHADOW_PENDING};
     allocations_take_over();
+    allocator_choose_paths();
     definedness_reporter =
         (struct definedness_reporter){memcheck_report_access, memcheck_report_condition, memcheck_report_value};
 }
@@ -50,6 +54,8 @@ static void finish(struct thread *thread, const struct ending *ending)
 {
     if (ending->kind == ENDING_SIGNAL && ending->is_fault)
         report_fatal_access(thread, ending->fault_address);
+    if (thread && ending->kind != ENDING_SIGNAL)
+        replacements_finish(thread);
     if (deserves_leak_check(ending) && output_wants_leaks())
         leak_check_at_exit(thread);
 }
@@ -60,6 +66,7 @@ static void forked(struct thread *thread)
     (void)thread;
     heap_mark_inherited();
     custom_mark_inherited();
+    library_cleanup_forgo();
 }
 
 static void thread_started(struct thread *thread, struct thread *parent)
@@ -94,22 +101,28 @@ static bool defines(const struct module *module, const char *name)
 }
 
 // Another allocator may define every public name of glibc's, but not its private ones.
-static void static_executable_loaded(const struct module *module)
+static bool has_glibcs_malloc(const struct module *module)
 {
-    bool is_stripped = !module_section(module, ".symtab");
-    if (is_stripped)
-        unnamed_routines_expect(module);
-    string_hook_libc(module);
-    if (defines(module, "_int_malloc") || defines(module, "__malloc_fork_lock_parent"))
+    return has_prefix(module->soname, "libc.so") ||
+           (module->is_static && (defines(module, "_int_malloc") || defines(module, "__malloc_fork_lock_parent")));
+}
+
+static void hook_allocator(const struct module *module)
+{
+    bool is_glibcs = has_glibcs_malloc(module);
+    if (is_glibcs)
         malloc_hook_libc(module);
-    else if (defines(module, "malloc"))
-        log_note_once(NOTE_CHECK_OFF, "own-malloc", 0, "%s has its own malloc, so its heap blocks are not checked",
-                      module->path);
-    else if (is_stripped)
-        log_note_once(NOTE_CHECK_OFF, "stripped-static", 0,
-                      "%s is static and stripped, so its malloc cannot be found and heap blocks are not checked\n"
-                      "  Check the program before it is stripped, or link it dynamically.",
-                      module->path);
+    if (is_glibcs || module->role == ROLE_LOADER || !other_allocators_take_over(module))
+        operators_module_loaded(module, is_glibcs);
+}
+
+static void stripped_static_executable_loaded(const struct module *module)
+{
+    unnamed_routines_expect(module);
+    log_note_once(NOTE_CHECK_OFF, "stripped-static", 0,
+                  "%s is static and stripped, so its malloc cannot be found and heap blocks are not checked\n"
+                  "  Check the program before it is stripped, or link it dynamically.",
+                  module->path);
 }
 
 static enum hook_action on_network_opened(struct thread *thread, void *data)
@@ -132,28 +145,23 @@ static void hook_network_library(const struct module *module)
 
 static void module_loaded(struct module *module)
 {
-    static bool has_libc;
-    operators_module_loaded(module);
+    bool is_static_executable = module->is_static && module->is_executable;
+    bool has_libc = is_static_executable || has_prefix(module->soname, "libc.so");
+    hook_allocator(module);
     hook_network_library(module);
-    bool is_libc = has_prefix(module->soname, "libc.so");
-    unwinding_module_loaded(module, is_libc || (module->is_static && module->is_executable));
-    if (is_libc) {
-        has_libc = true;
-        malloc_hook_libc(module);
+    unwinding_module_loaded(module, has_libc);
+    fortran_main_module_loaded(module, has_libc);
+    library_cleanup_module_loaded(module, has_libc);
+    if (is_static_executable && !module_section(module, ".symtab"))
+        stripped_static_executable_loaded(module);
+    if (has_libc)
         string_hook_libc(module);
-    } else if (module->is_static && module->is_executable) {
-        static_executable_loaded(module);
-    } else if (!has_libc && module->role != ROLE_LOADER && defines(module, "malloc")) {
-        // Libraries are loaded in the order in which they are searched.
-        log_note_once(NOTE_CHECK_OFF, "own-malloc", 0,
-                      "%s has its own malloc, and blocks that it does not get from libc are not checked%s",
-                      module->path, module->is_executable ? "" : "; LD_PRELOAD=libc.so.6 puts libc's in its place");
-    }
 }
 
 static void module_unloaded(struct module *module)
 {
     operators_module_unloaded(module);
+    library_cleanup_module_unloaded(module);
     origin_forget_places();
 }
 

@@ -34,11 +34,18 @@ void memcheck_describe_origin(struct finding *finding, origin_id origin);
 // undefined, and a leak if it is lost. Returns false if no heap block starts there. memcheck_disown_block undoes it.
 bool memcheck_own_block(struct thread *thread, uint64_t start);
 void memcheck_disown_block(struct thread *thread, uint64_t start);
+// As shadow_make_undefined(), for memory that has just been handed out. A large range costs nothing until it is used.
+void memcheck_make_fresh(uint64_t start, uint64_t size, origin_id origin);
 
 // The call at `pinned_at` has put the byte in a window, so releasing the heap block that holds it is an
 // MpiPendingAccess. Returns the block's start, or 0 if there is none. Pins are counted, and unpinning 0 does nothing.
 uint64_t memcheck_pin_block(uint64_t address, stack_id pinned_at);
 void memcheck_unpin_block(uint64_t start);
+
+// The library has allocated these bytes as a part of the window that the program may load and store. The bytes beside
+// them that are in no such part become red zones, until the second call, which must come before they are freed.
+void memcheck_guard_window_part(const void *window, uint64_t start, uint64_t size, stack_id allocated);
+void memcheck_unguard_window(const void *window);
 
 // MPI may register heap memory there with a device, so its pages must stay: see exposure.h. It covers the block at
 // `start`, and returns false if the range may reach others. The arguments of calls into MPI need no such notice.

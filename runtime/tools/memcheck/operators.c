@@ -12,30 +12,27 @@ enum { TABLE_SIZE = 1 << 13 };
 enum { DEEPEST_INLINED_CALLER = 4 };
 enum { BOTH_OPERATORS = 1 << FAMILY_NEW | 1 << FAMILY_NEW_ARRAY };
 
-static const struct operator_name {
-    const char *symbol;
-    enum family family;
-} operator_names[] = {
-    {"_Znwm", FAMILY_NEW},
-    {"_ZnwmRKSt9nothrow_t", FAMILY_NEW},
-    {"_ZnwmSt11align_val_t", FAMILY_NEW},
-    {"_ZnwmSt11align_val_tRKSt9nothrow_t", FAMILY_NEW},
-    {"_ZdlPv", FAMILY_NEW},
-    {"_ZdlPvm", FAMILY_NEW},
-    {"_ZdlPvRKSt9nothrow_t", FAMILY_NEW},
-    {"_ZdlPvSt11align_val_t", FAMILY_NEW},
-    {"_ZdlPvmSt11align_val_t", FAMILY_NEW},
-    {"_ZdlPvSt11align_val_tRKSt9nothrow_t", FAMILY_NEW},
-    {"_Znam", FAMILY_NEW_ARRAY},
-    {"_ZnamRKSt9nothrow_t", FAMILY_NEW_ARRAY},
-    {"_ZnamSt11align_val_t", FAMILY_NEW_ARRAY},
-    {"_ZnamSt11align_val_tRKSt9nothrow_t", FAMILY_NEW_ARRAY},
-    {"_ZdaPv", FAMILY_NEW_ARRAY},
-    {"_ZdaPvm", FAMILY_NEW_ARRAY},
-    {"_ZdaPvRKSt9nothrow_t", FAMILY_NEW_ARRAY},
-    {"_ZdaPvSt11align_val_t", FAMILY_NEW_ARRAY},
-    {"_ZdaPvmSt11align_val_t", FAMILY_NEW_ARRAY},
-    {"_ZdaPvSt11align_val_tRKSt9nothrow_t", FAMILY_NEW_ARRAY},
+static const struct operator_form forms[] = {
+    {"_Znwm", FAMILY_NEW, false, 0, 0},
+    {"_ZnwmRKSt9nothrow_t", FAMILY_NEW, false, 0, 0},
+    {"_ZnwmSt11align_val_t", FAMILY_NEW, false, 0, 1},
+    {"_ZnwmSt11align_val_tRKSt9nothrow_t", FAMILY_NEW, false, 0, 1},
+    {"_ZdlPv", FAMILY_NEW, true, 0, 0},
+    {"_ZdlPvm", FAMILY_NEW, true, 1, 0},
+    {"_ZdlPvRKSt9nothrow_t", FAMILY_NEW, true, 0, 0},
+    {"_ZdlPvSt11align_val_t", FAMILY_NEW, true, 0, 1},
+    {"_ZdlPvmSt11align_val_t", FAMILY_NEW, true, 1, 2},
+    {"_ZdlPvSt11align_val_tRKSt9nothrow_t", FAMILY_NEW, true, 0, 1},
+    {"_Znam", FAMILY_NEW_ARRAY, false, 0, 0},
+    {"_ZnamRKSt9nothrow_t", FAMILY_NEW_ARRAY, false, 0, 0},
+    {"_ZnamSt11align_val_t", FAMILY_NEW_ARRAY, false, 0, 1},
+    {"_ZnamSt11align_val_tRKSt9nothrow_t", FAMILY_NEW_ARRAY, false, 0, 1},
+    {"_ZdaPv", FAMILY_NEW_ARRAY, true, 0, 0},
+    {"_ZdaPvm", FAMILY_NEW_ARRAY, true, 1, 0},
+    {"_ZdaPvRKSt9nothrow_t", FAMILY_NEW_ARRAY, true, 0, 0},
+    {"_ZdaPvSt11align_val_t", FAMILY_NEW_ARRAY, true, 0, 1},
+    {"_ZdaPvmSt11align_val_t", FAMILY_NEW_ARRAY, true, 1, 2},
+    {"_ZdaPvSt11align_val_tRKSt9nothrow_t", FAMILY_NEW_ARRAY, true, 0, 1},
 };
 
 // Open addressing. Threads read it with no lock, so entries never move: an unloaded one becomes FAMILY_MALLOC.
@@ -63,14 +60,14 @@ unsigned operators_family(uint64_t function)
     return entry_for(function)->family;
 }
 
-unsigned operators_family_of_symbol(const char *name)
+const struct operator_form *operators_form_of_symbol(const char *name)
 {
     if (name[0] != '_' || name[1] != 'Z' || (name[2] != 'n' && name[2] != 'd'))
-        return FAMILY_MALLOC;
-    for (size_t i = 0; i < COUNT_OF(operator_names); i++)
-        if (!strcmp(name, operator_names[i].symbol))
-            return operator_names[i].family;
-    return FAMILY_MALLOC;
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (!strcmp(name, forms[i].symbol))
+            return &forms[i];
+    return NULL;
 }
 
 static bool is_standard(const struct module *module)
@@ -134,7 +131,7 @@ static bool may_mislead(stack_id stack, unsigned family)
     size_t depth = 0;
     const code_ref *frames = stack ? call_stack_frames(stack, &depth) : NULL;
     const struct module *innermost = depth ? module_by_id(code_ref_module(frames[0])) : NULL;
-    bool starts_at_operator = innermost && operators_family(innermost->bias + code_ref_offset(frames[0]));
+    bool starts_at_operator = innermost && operators_family(innermost->bias + code_ref_offset(frames[0])) & FAMILY_KIND;
     for (size_t level = 1; level < depth && level <= (starts_at_operator ? 1 : DEEPEST_INLINED_CALLER); level++) {
         const struct module *module = module_by_id(code_ref_module(frames[level]));
         if (!module)
@@ -165,10 +162,18 @@ static bool is_doubtful(stack_id stack, unsigned family)
     return answer;
 }
 
+bool operators_are_certain(const struct heap_block *block, unsigned family, stack_id stack)
+{
+    unsigned both = block->family | family;
+    if (is_table_full || both & FAMILY_ANY || (both & FAMILY_REPLACED && !replacements_all_forward()))
+        return false;
+    return !is_doubtful(block->allocated, block->family) && !is_doubtful(stack, family);
+}
+
 bool operators_mismatch(const struct heap_block *block, unsigned released, stack_id stack)
 {
     unsigned made_as = block->family & FAMILY_KIND, released_as = released & FAMILY_KIND;
-    if (made_as == released_as || is_table_full)
+    if (made_as == released_as || !process.options.shows_mismatched_frees)
         return false;
     if (made_as & released_as) {
         log_note_once(NOTE_CHECK_OFF, "folded-operators", 0,
@@ -176,33 +181,57 @@ bool operators_mismatch(const struct heap_block *block, unsigned released, stack
                       "operators for both");
         return false;
     }
-    if ((block->family | released) & FAMILY_REPLACED && !replacements_all_forward())
-        return false;
-    return !is_doubtful(block->allocated, block->family) && !is_doubtful(stack, released);
+    return operators_are_certain(block, released, stack);
 }
 
 // ---- Modules
 
-static void add_operator(const struct symbol *symbol, void *context)
+static bool add_function(uint64_t address, unsigned family)
 {
-    const struct module *module = context;
-    unsigned family = operators_family_of_symbol(symbol->name);
-    struct entry *entry = family == FAMILY_MALLOC ? NULL : entry_for(symbol->address);
-    if (!entry)
-        return;
+    struct entry *entry = entry_for(address);
     if (!entry->address && entry_count == TABLE_SIZE / 2) {
         is_table_full = true;
         log_note_once(NOTE_CHECK_OFF, "many-operators", 0,
                       "MismatchedFree is off, because too many libraries define operator new and delete");
-        return;
+        return false;
     }
     entry_count += !entry->address;
-    entry->family |= family | (is_standard(module) ? 0 : FAMILY_REPLACED);
-    __atomic_store_n(&entry->address, symbol->address, __ATOMIC_RELEASE);
-    if (is_standard(module))
+    // The linker may have made one function of several with the same code.
+    if (entry->family && ((entry->family ^ family) & FAMILY_ALIGNED || !(family & FAMILY_KIND)))
+        family |= FAMILY_ANY;
+    entry->family |= family;
+    __atomic_store_n(&entry->address, address, __ATOMIC_RELEASE);
+    return true;
+}
+
+static void add_malloc(uint64_t function)
+{
+    if (operators_family(function) != FAMILY_REPLACED)
+        add_function(function, FAMILY_REPLACED);
+}
+
+static void add_operator(const struct symbol *symbol, void *context)
+{
+    // A function that serves as several operators can be trusted only with the arguments that all of them have.
+    static const struct operator_form plain_forms[] = {{.releases = false}, {.releases = true}};
+    static struct map first_forms;
+    const struct module *module = context;
+    const struct operator_form *form = operators_form_of_symbol(symbol->name);
+    if (!form)
         return;
-    replacements_watch(symbol->address, symbol->name[2] == 'd');
-    map_put(&defined_families, module->id, map_get(&defined_families, module->id) | 1U << family);
+    const struct operator_form *first =
+        operators_family(symbol->address) ? map_get_pointer(&first_forms, symbol->address) : NULL;
+    unsigned flags = is_standard(module) ? 0 : FAMILY_REPLACED;
+    if (!add_function(symbol->address, operators_family_of_form(form) | flags))
+        return;
+    const struct operator_form *shared = first && first != form ? &plain_forms[form->releases] : form;
+    map_put(&first_forms, symbol->address, (uint64_t)shared);
+    if (is_standard(module)) {
+        operators_hook_standard(symbol->address, shared);
+        return;
+    }
+    replacements_watch_operator(symbol->address, shared, symbol->is_exported);
+    map_put(&defined_families, module->id, map_get(&defined_families, module->id) | 1U << form->family);
 }
 
 // Where both a new and its delete are inlined, no mismatch ever comes up to prompt the note.
@@ -213,7 +242,7 @@ static void note_inlined_replacement(const struct module *executable)
     bool holds_library = holds_cxx_library(executable);
     for (const struct entry *entry = table; entry < table + TABLE_SIZE; entry++) {
         unsigned inlined = 0;
-        if (!entry->family || entry->address < executable->start || entry->address >= executable->end)
+        if (!(entry->family & FAMILY_KIND) || entry->address < executable->start || entry->address >= executable->end)
             continue;
         bool is_known = inlined_operators_at(executable, entry->address - executable->bias, &inlined);
         if (inlined || (!is_known && !holds_library)) {
@@ -223,16 +252,18 @@ static void note_inlined_replacement(const struct module *executable)
     }
 }
 
-void operators_module_loaded(const struct module *module)
+void operators_module_loaded(const struct module *module, bool is_libc)
 {
     struct symbol symbol;
     lock_acquire(&lock);
     if (module_section(module, ".symtab"))
         module_visit_symbols(module, add_operator, (void *)module);
     else
-        for (size_t i = 0; i < COUNT_OF(operator_names); i++)
-            if (module_find_symbol(module, operator_names[i].symbol, &symbol))
+        for (size_t i = 0; i < COUNT_OF(forms); i++)
+            if (module_find_symbol(module, forms[i].symbol, &symbol))
                 add_operator(&symbol, (void *)module);
+    if (!is_libc && module->role != ROLE_LOADER)
+        replacements_watch_malloc(module, add_malloc);
     if (module->is_executable)
         note_inlined_replacement(module);
     lock_release(&lock);

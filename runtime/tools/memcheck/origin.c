@@ -47,7 +47,7 @@ void origin_thread_started(struct thread *thread)
 
 void shadow_define_received(uint64_t start, uint64_t size)
 {
-    shadow_define(start, size);
+    shadow_define_exclusive(start, size);
     if (tracks_value_origins())
         value_origins_set(start, shadow_find_unaddressable(start, size), call_stack_capture(thread_current(), 0, 0));
 }

@@ -45,6 +45,14 @@ static struct frame_facts frame_facts_at(struct thread *thread, const struct mod
     return entry.facts;
 }
 
+unsigned probes_red_zone_in_use(struct thread *thread)
+{
+    uint64_t pc = thread->registers.pc;
+    struct frame_facts facts = frame_facts_at(thread, module_at(pc), pc);
+    // The thread that asks is in the body of a function. Any other may have been stopped in an epilogue.
+    return !facts.uses_red_zone || (facts.spares_red_zone && thread == thread_current()) ? 0 : ARCH_RED_ZONE;
+}
+
 static bool changes_frame(const struct block_source *source)
 {
     for (unsigned i = 0; i < source->count; i++) {

@@ -24,12 +24,13 @@ extern struct memory_probes {
 
 // How a function uses its stack frame.
 struct frame_facts {
-    bool uses_red_zone : 1; // it may keep data below the stack pointer
-    bool escapes : 1;       // it may take the address of something in the frame
-    bool allocates : 1;     // it may grow its frame by amounts known only at run time
-    bool is_known : 1;      // set in the table, where 0 stands for no entry
-    uint8_t exposed;        // the bytes of its red zone whose address it may take
-    uint32_t size;          // below the frame pointer; 0 if it has none
+    bool uses_red_zone : 1;   // it may keep data below the stack pointer
+    bool escapes : 1;         // it may take the address of something in the frame
+    bool allocates : 1;       // it may grow its frame by amounts known only at run time
+    bool spares_red_zone : 1; // between its prologue and its epilogue, it surely keeps nothing there
+    bool is_known : 1;        // set in the table, where 0 stands for no entry
+    uint8_t exposed;          // the bytes of its red zone whose address it may take
+    uint32_t size;            // below the frame pointer; 0 if it has none
 };
 
 struct probe_state {
@@ -53,6 +54,10 @@ static inline bool is_probed(enum check_level level, const struct instruction *i
 {
     return level >= CHECK_LOADER ? instruction->access_count : level && writes_memory(instruction);
 }
+
+// With the world stopped: how many bytes below the thread's stack pointer may hold data in use. The rest is what
+// functions that have returned left there.
+unsigned probes_red_zone_in_use(struct thread *thread);
 
 // ---- probe_calls.c: what the probes call. Lean.
 

@@ -11,9 +11,12 @@ struct guarded_access {
     bool is_write;
 };
 
-// The latest call of a replacement operator new or delete: see replacements.c.
+// The latest call of a replacement operator or malloc: see replacements.c.
 struct replacement_call {
     uint64_t function, released;
+    uint64_t size;            // of an operator new or malloc
+    unsigned operator_family; // of the replacement that has led to this one, or 0
+    bool is_operator;
     bool is_active;     // it may still be running
     bool has_forwarded; // it has called the allocator
 };

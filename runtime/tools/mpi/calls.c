@@ -148,7 +148,7 @@ static void allocate_end(struct mpi_frame *frame)
     int64_t base, size = call_argument(frame->call, ARG_SIZE);
     if (mpi.checks_memory && size > 0 && call_read(frame->call, ARG_NEWBASE, 0, &base) &&
         !memcheck_own_block(frame->thread, base))
-        shadow_make_undefined(base, size, 0);
+        memcheck_make_fresh(base, size, 0);
 }
 
 static void deallocate_begin(struct mpi_frame *frame)
@@ -185,6 +185,7 @@ static const struct {
     [ACTION_FILE] = {buffers_begin, transfer_end, NULL},
     [ACTION_FILE_BEGIN] = {buffers_begin, split_io_started, NULL},
     [ACTION_FILE_END] = {NULL, split_io_ended, split_io_ended},
+    [ACTION_LOCAL] = {NULL, window_query_end, NULL},
     [ACTION_WINDOW] = {window_create_begin, window_create_end, NULL},
     [ACTION_ATTACH] = {window_check_memory, window_attach_end, NULL},
     [ACTION_DETACH] = {NULL, window_detach_end, NULL},

@@ -25,7 +25,7 @@ struct window {
     int64_t unit;
     VECTOR(struct region_of_window) regions;
     struct epochs epochs;
-    bool is_exact;
+    bool is_exact, is_shared;
     VECTOR(struct operation *) operations;
     struct map lone_sends; // the operations that only read one buffer, by a hash of it and their target
 };
@@ -136,6 +136,25 @@ static void add_region(const struct mpi_frame *frame, struct window *window, uin
         shadow_define(start, size);
 }
 
+// A rank may load and store the parts of all the ranks in a shared window, and only its own in any other.
+static void guard_allocated_memory(const struct mpi_frame *frame, const struct window *window)
+{
+    const struct window_part own = {(int64_t)window->base, call_argument(frame->call, ARG_SIZE)};
+    const struct window_part *parts = window->is_shared ? frame->call->window_parts : &own;
+    stack_id stack = call_stack_capture(frame->thread, 0, 0);
+    for (int i = 0; parts && i < (window->is_shared ? window->comm->peer_count : 1); i++)
+        memcheck_guard_window_part(window, parts[i].base, parts[i].size, stack);
+}
+
+// Since MPI 4.1, MPI_Win_shared_query may give access to other ranks' parts of any window.
+void window_query_end(struct mpi_frame *frame)
+{
+    const struct window *window =
+        call_is(frame->call, TRAIT_SHARED) ? handle_argument(HANDLE_WIN, frame->call, ARG_WIN) : NULL;
+    if (window && !window->is_shared && mpi.checks_memory)
+        memcheck_unguard_window(window);
+}
+
 void window_create_end(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
@@ -149,10 +168,13 @@ void window_create_end(struct mpi_frame *frame)
     *window = (struct window){.comm = comm_duplicate(frame->operation),
                               .base = base,
                               .unit = call_has(call, ARG_UNIT) ? call_argument(call, ARG_UNIT) : 1,
+                              .is_shared = call_is(call, TRAIT_SHARED),
                               .is_exact = !call_is(call, TRAIT_SHARED)};
     for (int i = 0; i < comm->peer_count && window->is_exact; i++)
         window->is_exact = mailbox_reaches(comm->world_ranks[i]);
     add_region(frame, window, base);
+    if (mpi.checks_memory && call_has(call, ARG_NEWBASE))
+        guard_allocated_memory(frame, window);
     *VECTOR_PUSH(&windows) = handle->window = window;
 }
 
@@ -288,6 +310,8 @@ void window_synchronise_begin(struct mpi_frame *frame)
     struct window *window = window_of(frame);
     if (window && mpi.checks_memory)
         epochs_check_synchronisation(&window->epochs, frame);
+    if (window && mpi.checks_memory && call_has(frame->call, ARG_FREE))
+        memcheck_unguard_window(window);
     if (!window || !call_is(frame->call, TRAIT_WAITS))
         return;
     struct operation *operation = frame_operation(frame);

@@ -13,6 +13,7 @@ void window_free(struct window *window);
 void window_create_begin(struct mpi_frame *frame);
 void window_create_end(struct mpi_frame *frame);
 void window_check_memory(struct mpi_frame *frame);
+void window_query_end(struct mpi_frame *frame);
 void window_attach_end(struct mpi_frame *frame);
 void window_detach_end(struct mpi_frame *frame);
 void one_sided_begin(struct mpi_frame *frame);

@@ -1,4 +1,4 @@
-// A shared library with its own malloc, as jemalloc is.
+// A shared library with its own malloc. With -DHAS_MORE it also has a function that libc lacks.
 #include <stddef.h>
 
 static _Alignas(16) char arena[1 << 20];
@@ -13,3 +13,10 @@ void *malloc(size_t size)
 void free(void *block)
 {
 }
+
+#ifdef HAS_MORE
+size_t offset_in_arena(const char *block)
+{
+    return block - arena;
+}
+#endif

@@ -2,7 +2,6 @@
 #include "runtime/tools/memcheck/heap/block_shadow.h"
 #include "runtime/tools/memcheck/heap/quarantine.h"
 
-enum { SMALLEST_KEPT_APART = 1000000 };
 #define LARGEST_BLOCK GUEST_WINDOW_END
 
 static struct span *slab_with_room(struct heap_arena *arena, uint64_t room)
@@ -78,7 +77,7 @@ static __attribute__((noinline)) bool allocate_large(struct heap_arena *arena, s
     uint64_t needed = room_needed(block->size, alignment, true), room = needed;
     if (block->may_grow)
         size_class(&room);
-    if (block->size >= SMALLEST_KEPT_APART)
+    if (process.options.freelist_big_blocks && block->size >= (uint64_t)process.options.freelist_big_blocks)
         arena = &heap_large_arena;
     arena_lock(arena);
     trim_quarantine(arena, 0, true);

@@ -19,7 +19,7 @@ static __attribute__((noinline)) void retire_large(struct span *span, uint64_t s
     else
         set_large_shadow(start, size, SHADOW_NO_ACCESS, false);
     uint64_t exposed_size = span_exposed_size(span);
-    if (span->size > LARGEST_KEPT_SPAN)
+    if (span->size > LARGEST_KEPT_SPAN && !process.options.free_fill.is_set)
         madvise((void *)(span->start + exposed_size), span->size - exposed_size, MADV_DONTNEED);
 }
 
@@ -38,7 +38,7 @@ bool heap_free(uint64_t start, stack_id stack)
     if (is_live) {
         if (LIKELY(!span->is_large))
             set_small_shadow(start, slot->size, SHADOW_NO_ACCESS);
-        else if (!span->was_mostly_unused && span->size <= LARGEST_KEPT_SPAN)
+        else if (!span->was_mostly_unused && span->size <= LARGEST_KEPT_SPAN && !process.options.free_fill.is_set)
             span_offer_pages(span);
         count_free(arena, slot);
         if (is_queue_full(arena))
@@ -49,10 +49,13 @@ bool heap_free(uint64_t start, stack_id stack)
     return is_live;
 }
 
-bool heap_try_free(uint64_t start, stack_id stack, enum family family)
+bool heap_try_free(uint64_t start, stack_id stack, unsigned family, uint64_t size)
 {
     struct slot_place place;
-    if (UNLIKELY(!find_live(start, &place) || place.span->is_large || (place.slot->family ^ family) & FAMILY_KIND))
+    if (UNLIKELY(!find_live(start, &place) || place.span->is_large))
+        return false;
+    bool has_family = !((place.slot->family ^ family) & (FAMILY_KIND | FAMILY_ALIGNED));
+    if (UNLIKELY(!has_family || (size != HEAP_ANY_SIZE && size != place.slot->size)))
         return false;
     struct heap_arena *arena = place.span->arena;
     if (UNLIKELY(!arena_try_lock(arena)))

@@ -55,6 +55,7 @@ static inline struct heap_block block_in(const struct span *span, const struct s
 {
     return (struct heap_block){.start = block_start(span, slot),
                                .size = slot->size,
+                               .alignment = 1ULL << slot->alignment_bits,
                                .allocated = slot->allocated,
                                .freed = slot->freed,
                                .family = slot->family,

@@ -10,11 +10,14 @@ enum family {
     FAMILY_NEW,
     FAMILY_NEW_ARRAY,
     FAMILY_KIND = FAMILY_NEW | FAMILY_NEW_ARRAY, // a mask; an operator that serves as both has both bits
-    FAMILY_REPLACED = 4,                         // a flag: by way of an operator that is not the shared C++ library's
+    FAMILY_REPLACED = 4, // a flag: by way of a replacement operator or malloc, which runs as it is
+    FAMILY_ALIGNED = 8,  // a flag: by an operator that takes an alignment
+    FAMILY_ANY = 16,     // by a function that may stand for any of them
 };
 
 struct heap_block {
     uint64_t start, size;
+    uint64_t alignment; // of a block that was looked up: what it was made with, or HEAP_ALIGNMENT if that is more
     stack_id allocated, freed;
     uint8_t family; // enum family
     bool is_freed;
@@ -36,10 +39,11 @@ bool heap_allocate(struct heap_arena *arena, struct heap_block *block, uint64_t 
 // Puts the live block at `start` in quarantine. False if there is none.
 bool heap_free(uint64_t start, stack_id stack);
 
-// The usual cases of those two, without libc: small blocks, of HEAP_ALIGNMENT or of that family. They may return false
-// for any block, having done nothing.
+// The usual cases of those two, without libc: small blocks, of HEAP_ALIGNMENT or of that family and size. They may
+// return false for any block, having done nothing.
+#define HEAP_ANY_SIZE UINT64_MAX
 bool heap_try_allocate(struct heap_arena *arena, struct heap_block *block, bool zeroed);
-bool heap_try_free(uint64_t start, stack_id stack, enum family family);
+bool heap_try_free(uint64_t start, stack_id stack, unsigned family, uint64_t size);
 
 // Resizing moves a block, so that stale pointers to it are caught. Only a large one that has moved many times
 // already may stay where it is, or growing it in small steps would take quadratic time. Returns whether the block at
@@ -49,6 +53,10 @@ void heap_note_move(uint64_t from, uint64_t to);
 // Records a live block's new allocation stack and owner.
 void heap_update(const struct heap_block *block);
 
+// Whether the address is in the heap's memory, in a block or not. It needs no libc.
+bool heap_holds(uint64_t address);
+// Whether a call into MPI has been given an address in that live block, or in one beside it.
+bool heap_was_shown_to_mpi(uint64_t start);
 // The live block that starts exactly there.
 bool heap_find(uint64_t start, struct heap_block *block);
 // The live or quarantined block that holds `address`, or that has it in a red zone.

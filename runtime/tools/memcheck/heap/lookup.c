@@ -1,6 +1,16 @@
 // Finds blocks by address. It takes no lock.
 #include "runtime/tools/memcheck/heap/geometry.h"
 
+bool heap_holds(uint64_t address)
+{
+    return span_at(address);
+}
+
+bool heap_was_shown_to_mpi(uint64_t start)
+{
+    return span_at(start)->is_exposed;
+}
+
 bool heap_find(uint64_t start, struct heap_block *block)
 {
     struct slot_place place;

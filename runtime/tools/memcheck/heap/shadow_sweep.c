@@ -41,7 +41,7 @@ static void sweep_pieces(uint64_t shadow, uint32_t *nonzero_hints, size_t count)
     for (size_t i = first; i < count; i++)
         if (nonzero_hints[i] != GIVEN_BACK && is_resident[i * pages] & is_resident[(i + 1) * pages - 1] & 1 &&
             is_all_zero((const uint8_t *)shadow + i * PIECE, &nonzero_hints[i]) &&
-            shadow_give_back(shadow + i * PIECE, PIECE))
+            shadow_replace_pages(shadow + i * PIECE, PIECE, 0))
             nonzero_hints[i] = GIVEN_BACK;
 }
 

@@ -25,8 +25,8 @@ enum slot_state { SLOT_FREE, SLOT_LIVE, SLOT_QUARANTINED };
 
 struct slot {
     uint64_t size : 48; // of the block; in a free slot, 1 + the index of the next free one
-    uint64_t alignment_bits : 8;
-    uint64_t state : 2, family : 3, is_library : 1, is_inherited : 1;
+    uint64_t alignment_bits : 6;
+    uint64_t state : 2, family : 5, is_library : 1, is_inherited : 1;
     stack_id allocated, freed;
 };
 

@@ -2,18 +2,13 @@
 #include "runtime/tools/memcheck/heap/span_index.h"
 
 #include "runtime/core/space.h"
-#include "runtime/services/shadow/sparse.h"
+#include "runtime/services/shadow/page_map.h"
 
-enum { GRANULE = 4096, PAGE_OF_IDS = 1 << 14 };
+enum { PAGE_OF_IDS = 1 << 14 };
 
-static struct sparse ids_by_granule;
+static struct page_map ids_by_page;
 static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_LONE_SLOT / PAGE_OF_IDS + 1];
 static uint32_t last_id;
-
-static uint64_t granule_slot(uint64_t address)
-{
-    return address / GRANULE * sizeof(uint32_t);
-}
 
 struct span *span_by_id(uint32_t id)
 {
@@ -23,7 +18,7 @@ struct span *span_by_id(uint32_t id)
 
 struct span *span_at(uint64_t address)
 {
-    return span_by_id(address < SPARSE_SIZE ? sparse_word(&ids_by_granule, granule_slot(address)) : 0);
+    return span_by_id(address < SPARSE_SIZE ? page_map_get(&ids_by_page, address) : 0);
 }
 
 void span_index_add(struct span *span)
@@ -38,5 +33,5 @@ void span_index_add(struct span *span)
 
 void span_index_set(uint64_t start, uint64_t size, uint32_t id)
 {
-    sparse_fill(&ids_by_granule, granule_slot(start), granule_slot(start + size), id);
+    page_map_set(&ids_by_page, start, start + size, id);
 }

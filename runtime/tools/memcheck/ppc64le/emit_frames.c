@@ -122,10 +122,12 @@ static bool takes_an_address(uint32_t word)
 
 struct frame_facts arch_frame_facts(uint64_t start, uint64_t end)
 {
+    const uint32_t makes_frame = 0xf8210001, any_offset = 0xffff0003; // stdu r1,N(r1)
     struct frame_facts facts = {.uses_red_zone = true};
     for (uint64_t at = start; at + INSTRUCTION_SIZE <= end; at += INSTRUCTION_SIZE) {
         uint32_t word = *(const uint32_t *)at;
         facts.escapes |= takes_an_address(word);
+        facts.spares_red_zone |= (word & any_offset) == makes_frame;
         facts.allocates |= is_x_form(word, XO_STDUX) && ra_field(word) == R1;
     }
     return facts;
