@@ -164,6 +164,16 @@ class Profiles(ScriptCase):
 
 
 class Sources(ScriptCase):
+    def test_every_option_in_valgrinds_help_is_known(self):
+        require("valgrind")
+        names = set()
+        for tool in ("memcheck", "callgrind", "cachegrind"):
+            names |= set(re.findall(r"(?m)^ {4}(--[\w-]+)=", self.run_command("valgrind", f"--tool={tool}",
+                                                                              "--help-debug").out))
+        self.assertGreater(len(names), 100)
+        job = self.mpigrind("./absent", status=None, VALGRIND_OPTS=" ".join(f"{name}=" for name in sorted(names)))
+        self.assertEqual(re.findall(r"unknown option (\S+);", job.err), [])
+
     def test_what_was_set_for_valgrind_counts_first_and_stops_nothing(self):
         self.write(".valgrindrc", "--memcheck:error-exitcode=4\n--callgrind:error-exitcode=5\n--tool=helgrind\n")
         words = dict(VALGRIND_OPTS="--error-exitcode=3 --error-markers=IN,OUT --history-level=none --fair-sched=try")
