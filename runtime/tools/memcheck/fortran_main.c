@@ -5,9 +5,9 @@
 #include "runtime/tools/memcheck/fortran_main.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 
 #include "common/compare.h"
-#include "common/containers/map.h"
 #include "common/symbolizer/symbolizer.h"
 #include "runtime/tools/memcheck/allocator_call.h"
 
@@ -99,32 +99,66 @@ void fortran_main_visit_frame(const struct root_visitor *visitor)
         visitor->value(frame_words.items[i], visitor->context);
 }
 
+// ---- Optimised programs
+
 // gfortran records its options in the debug information, and the last -O counts.
-static bool may_be_optimised(struct symbolizer *symbolizer, uint64_t address)
+static bool is_optimised(Dwarf_Die *unit)
 {
-    Dwarf_Die function, unit;
     Dwarf_Attribute attribute;
-    if (!symbolizer_function_die(symbolizer, address, &function) || !dwarf_diecu(&function, &unit, NULL, NULL))
-        return true;
-    const char *options = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
-    bool is_optimised = false;
+    const char *options = dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute));
+    char level = '0';
     while (options && (options = strstr(options, " -O"))) {
         options += strlen(" -O");
-        is_optimised = *options != '0';
+        level = *options;
     }
-    return is_optimised;
+    return level != '0';
 }
 
-static bool is_in_optimised_program(const struct module *module, uint64_t address)
+static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
+}
+
+// A scalar allocatable looks like a pointer, and a derived type may hold one.
+static bool has_local_pointer(Dwarf_Die *scope)
+{
+    Dwarf_Die child, type;
+    for (int status = dwarf_child(scope, &child); !status; status = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_lexical_block && has_local_pointer(&child))
+            return true;
+        if (dwarf_tag(&child) == DW_TAG_variable && follow(&child, DW_AT_type, &type) &&
+            (dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_tag(&type) == DW_TAG_structure_type ||
+             dwarf_hasattr(&type, DW_AT_associated)))
+            return true;
+    }
+    return false;
+}
+
+// An inlined procedure can lose a block only by a pointer of its own. Otherwise it allocates for its caller.
+static bool is_in_procedure_that_can_lose(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Die *scopes = NULL, procedure;
+    int count = dwarf_getscopes(unit, address, &scopes), i = 0;
+    while (i < count && dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+        i++;
+    bool can_lose = i < count && follow(&scopes[i], DW_AT_abstract_origin, &procedure) &&
+                    !dwarf_hasattr(&procedure, DW_AT_main_subprogram) && has_local_pointer(&procedure);
+    free(scopes);
+    return can_lose;
+}
+
+// With no debug information, it cannot be ruled out.
+static bool may_allocate_for_optimised_program(const struct module *module, uint64_t address)
 {
     static struct symbolizer *symbolizer;
     if (!symbolizer)
         symbolizer = symbolizer_open(&(struct object_identity){module->path, module->build_id, module->build_id_size,
                                                                module->file_size, module->modified_ns, NULL});
-    struct source_frame frames[SYMBOLIZER_MAX_FRAMES];
-    size_t own_depth = program_function == main_function ? 2 : 1; // any more are inlined procedures
-    return symbolizer_frames(symbolizer, address, frames, COUNT_OF(frames)) <= own_depth &&
-           may_be_optimised(symbolizer, address);
+    Dwarf_Die function, unit;
+    if (!symbolizer_function_die(symbolizer, address, &function) || !dwarf_diecu(&function, &unit, NULL, NULL))
+        return true;
+    return is_optimised(&unit) && !is_in_procedure_that_can_lose(&unit, address);
 }
 
 bool fortran_main_may_have_held(stack_id allocated)
@@ -135,5 +169,5 @@ bool fortran_main_may_have_held(stack_id allocated)
     struct function_extent function;
     return module && module->is_executable &&
            module_function_at(module, module->bias + code_ref_offset(frames[1]), &function) &&
-           function.start == program_function && is_in_optimised_program(module, code_ref_offset(frames[1]));
+           function.start == program_function && may_allocate_for_optimised_program(module, code_ref_offset(frames[1]));
 }
