@@ -1,5 +1,5 @@
-// usage: large_memory untouched|alloc_mem|malloc|recv|irecv COUNT BYTES. Prints the peak memory of the last rank in
-// MiB, and the seconds that the work took.
+// usage: large_memory untouched|realloc|alloc_mem|malloc|recv|irecv COUNT BYTES. Prints the peak memory of the last
+// rank in MiB, and the seconds that the work took.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +34,8 @@ static void allocate(const char *how, size_t count, size_t size)
         else if (!(blocks[i] = malloc(size)))
             abort();
         *blocks[i] = 1;
+        if (!strcmp(how, "realloc") && !(blocks[i] = realloc(blocks[i], 2 * size)))
+            abort();
     }
     // Untouched blocks stay for the leak search.
     for (size_t i = 0; i < count && strcmp(how, "untouched") != 0; i++) {

@@ -54,6 +54,8 @@ enum { SHADOW_LONG_RANGE = 32 << 20 };
 // As shadow_find() and shadow_define().
 uint64_t shadow_find_exclusive(uint64_t start, uint64_t size, uint8_t flags);
 void shadow_define_exclusive(uint64_t start, uint64_t size);
+// As shadow_copy(), to another range, which is all addressable and not pending.
+void shadow_copy_to_new_block(uint64_t to, uint64_t from, uint64_t size);
 
 // One change, as it is made to a byte and to a range. `flags` is passed to both.
 struct shadow_change {

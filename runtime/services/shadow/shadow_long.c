@@ -58,6 +58,29 @@ void shadow_define_exclusive(uint64_t start, uint64_t size)
         shadow_define(start, size);
 }
 
+// For a piece that has been read. The zero page is never counted as resident.
+static void drop_if_uniform(uint64_t start, uint64_t length)
+{
+    if (is_uniform_piece(start, length) && *shadow_of(start))
+        shadow_replace_pages((uint64_t)shadow_of(start), length, *shadow_of(start));
+}
+
+void shadow_copy_to_new_block(uint64_t to, uint64_t from, uint64_t size)
+{
+    if (!shadow_is_long(from, size) || process.options.track_origins != ORIGINS_NO) {
+        shadow_copy(to, from, size);
+        return;
+    }
+    for (uint64_t at = 0, length, dropped = piece_length(from, size); at < size; at += length) {
+        length = piece_length(to + at, size - at);
+        bool is_plain = is_uniform_piece(from + at, length) && !(*shadow_of(from + at) & ~SHADOW_UNDEFINED);
+        if (!is_plain || !shadow_replace_pages((uint64_t)shadow_of(to + at), length, *shadow_of(from + at)))
+            shadow_copy(to + at, from + at, length);
+        for (; dropped + PIECE <= at + length; dropped += PIECE)
+            drop_if_uniform(from + dropped, PIECE);
+    }
+}
+
 uint64_t shadow_find_exclusive(uint64_t start, uint64_t size, uint8_t flags)
 {
     if (!shadow_is_long(start, size))
@@ -67,8 +90,7 @@ uint64_t shadow_find_exclusive(uint64_t start, uint64_t size, uint8_t flags)
         uint64_t found = shadow_find(start + at, length, flags);
         if (found < length)
             return at + found;
-        if (is_uniform_piece(start + at, length) && *shadow_of(start + at))
-            shadow_replace_pages((uint64_t)shadow_of(start + at), length, *shadow_of(start + at));
+        drop_if_uniform(start + at, length);
     }
     return size;
 }

@@ -239,6 +239,21 @@ static void open_new_bytes(const struct allocator_call *call, uint64_t start, ui
         shadow_make_undefined(start, size, origin_make(ORIGIN_HEAP, call->stack));
 }
 
+// Pages that were never written read as zeros at no cost, and writing those zeros would take memory.
+static void copy_contents(uint64_t to, uint64_t from, uint64_t size)
+{
+    if (size < SHADOW_LONG_RANGE) {
+        memcpy((void *)to, (const void *)from, size);
+        return;
+    }
+    for (uint64_t at = 0, length; at < size; at += length) {
+        length = min_u64(size - at, process.page_size - (to + at) % process.page_size);
+        const uint8_t *source = (const uint8_t *)from + at;
+        if (*source || memcmp(source, source + 1, length - 1) != 0 || memcmp(source, (void *)(to + at), length) != 0)
+            memcpy((void *)(to + at), source, length);
+    }
+}
+
 uint64_t allocator_resize(const struct allocator_call *call, const struct heap_block *old, uint64_t size,
                           uint64_t alignment, bool zeroed)
 {
@@ -254,8 +269,8 @@ uint64_t allocator_resize(const struct allocator_call *call, const struct heap_b
     }
     uint64_t start = allocator_allocate(call, size, alignment, zeroed), kept = min_u64(size, old->size);
     if (start) {
-        memcpy((void *)start, (const void *)old->start, kept);
-        shadow_copy(start, old->start, kept);
+        copy_contents(start, old->start, kept);
+        shadow_copy_to_new_block(start, old->start, kept);
         heap_note_move(old->start, start);
         allocator_release(call, old);
     }

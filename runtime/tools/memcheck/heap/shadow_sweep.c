@@ -16,7 +16,9 @@ enum {
     GROWTH_WORTH_A_SWEEP = 16 << 20,
     REST_FACTOR = 8, // the program runs this many times as long as a sweep has stopped it
 };
+// In place of a hint.
 #define GIVEN_BACK UINT32_MAX
+#define REMAPPED_WHILE_PENDING (UINT32_MAX - 1)
 
 // Tries first where the piece was last seen not to be zero, and leaves the next such place there.
 static bool is_all_zero(const uint8_t *shadow, uint32_t *hint)
@@ -26,6 +28,23 @@ static bool is_all_zero(const uint8_t *shadow, uint32_t *hint)
         if (memcmp(shadow + *hint, zeros, sizeof zeros) != 0)
             return false;
     return true;
+}
+
+// As MPI copies a message in, it reads the pattern that marks the buffer as pending, whose pages then count as
+// resident.
+static void sweep_piece(uint64_t shadow, uint32_t *hint)
+{
+    const uint8_t *bytes = (const uint8_t *)shadow;
+    if (*bytes & SHADOW_PENDING) {
+        if (*hint != REMAPPED_WHILE_PENDING && !memcmp(bytes, bytes + 1, PIECE - 1) &&
+            shadow_replace_pages(shadow, PIECE, *bytes))
+            *hint = REMAPPED_WHILE_PENDING;
+        return;
+    }
+    if (*hint == REMAPPED_WHILE_PENDING)
+        *hint = 0;
+    if (is_all_zero(bytes, hint) && shadow_replace_pages(shadow, PIECE, 0))
+        *hint = GIVEN_BACK;
 }
 
 // Reading the shadow of a piece that the program has not reached would only bring that into memory.
@@ -39,10 +58,8 @@ static void sweep_pieces(uint64_t shadow, uint32_t *nonzero_hints, size_t count)
         mincore((void *)align_down(shadow - SHADOW_OFFSET, process.page_size), count * PIECE, is_resident))
         return;
     for (size_t i = first; i < count; i++)
-        if (nonzero_hints[i] != GIVEN_BACK && is_resident[i * pages] & is_resident[(i + 1) * pages - 1] & 1 &&
-            is_all_zero((const uint8_t *)shadow + i * PIECE, &nonzero_hints[i]) &&
-            shadow_replace_pages(shadow + i * PIECE, PIECE, 0))
-            nonzero_hints[i] = GIVEN_BACK;
+        if (nonzero_hints[i] != GIVEN_BACK && is_resident[i * pages] & is_resident[(i + 1) * pages - 1] & 1)
+            sweep_piece(shadow + i * PIECE, &nonzero_hints[i]);
 }
 
 static void sweep_span(struct span *span)
