@@ -29,6 +29,7 @@ set(MPIGRIND_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(MPIGRIND_PARTS_SUBDIR lib/mpigrind)
 set(MPIGRIND_PARTS_DIR ${PROJECT_BINARY_DIR}/${MPIGRIND_PARTS_SUBDIR})
 
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)

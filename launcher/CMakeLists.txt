@@ -1,4 +1,4 @@
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.5)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 file(GLOB sources CONFIGURE_DEPENDS command_line/*.c job/*.c rank/*.c site/*.c support/*.c)
 add_library(launcher STATIC ${sources})

@@ -4,6 +4,7 @@ add_library(runtime_settings INTERFACE)
 # A header that each architecture has its own version of is named arch_*.h, and is included by that name alone.
 file(GLOB tool_arch_folders CONFIGURE_DEPENDS tools/*/${MPIGRIND_ARCH})
 target_include_directories(runtime_settings INTERFACE arch/${MPIGRIND_ARCH}/include ${tool_arch_folders})
+target_include_directories(runtime_settings SYSTEM INTERFACE ${LIBDW_INCLUDE_DIRS})
 # A stack protector reads the thread pointer, which may be the guest's.
 target_compile_options(runtime_settings INTERFACE -fno-stack-protector -fvisibility=hidden -U_FORTIFY_SOURCE)
 target_link_libraries(runtime_settings INTERFACE common)

@@ -39,7 +39,11 @@ static bool open_file(struct store *store, const char *path, bool create)
     *store = (struct store){0};
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     // Parallel file systems often refuse locks, and a file is renamed into place only when it is whole.
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
     H5Pset_file_locking(access, false, true);
+#else
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+#endif
     // In the format of HDF5 1.10, all metadata but the global heap has checksums, the indexes of chunks included.
     if (create)
         H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);

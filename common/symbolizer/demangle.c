@@ -3,8 +3,8 @@
 
 // libiberty declares its own xmalloc and the like, which nothing here uses.
 #define LIBIBERTY_H
-#include <libiberty/ansidecl.h>
-#include <libiberty/demangle.h>
+#include <ansidecl.h>
+#include <demangle.h>
 #include <string.h>
 
 // How each compiler spells procedure P of module M: the prefix, M, the separator, P, the suffix.

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/older_systems.h"
 #include "common/run_directory/members.h"
 #include "launcher/site/processes.h"
 #include "launcher/support/files.h"

@@ -25,7 +25,11 @@ static hwloc_topology_t host_topology(void)
     if (hwloc_topology_init(&topology) == 0) {
         hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
         // Otherwise hwloc moves this process to each core in turn, where other ranks are at work.
+#if HWLOC_API_VERSION >= 0x00020500
         hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+#else
+        hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+#endif
         if (hwloc_topology_load(topology) != 0) {
             hwloc_topology_destroy(topology);
             topology = NULL;

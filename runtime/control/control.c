@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/older_systems.h"
 #include "common/run_directory/failure.h"
 #include "common/run_directory/members.h"
 #include "runtime/control/internal.h"
@@ -104,14 +105,17 @@ static void start_service(void)
     if (!has_listened && doorbell_start())
         requests_skip();
     has_listened = true;
-    sigset_t all;
+    sigset_t all, before;
     sigfillset(&all);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SERVICE_STACK_SIZE);
-    pthread_attr_setsigmask_np(&attributes, &all);
     lease_take();
-    if (pthread_create(&service, &attributes, serve, NULL) != 0) {
+    // The new thread inherits the mask. libc would not put back the signals that it keeps for itself.
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&service, &attributes, serve, NULL);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(uint64_t));
+    if (error) {
         lease_forget();
         state = SERVICE_ABSENT;
         log_note_once(NOTE_REMARK, "checkpoints", 0,

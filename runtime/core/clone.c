@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/older_systems.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/guest_mappings.h"
 #include "runtime/core/port.h"

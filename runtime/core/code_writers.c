@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "common/older_systems.h"
 #include "runtime/core/code_changes.h"
 #include "runtime/core/port.h"
 #include "runtime/core/system_calls.h"

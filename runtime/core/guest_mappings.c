@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/older_systems.h"
 #include "runtime/core/engine.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/module_list.h"

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/older_systems.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/port.h"
 #include "runtime/core/signals.h"

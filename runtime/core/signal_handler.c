@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/older_systems.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/port.h"
 #include "runtime/core/signals.h"

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "common/older_systems.h"
 #include "runtime/core/code_changes.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/debugging.h"

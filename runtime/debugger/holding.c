@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/older_systems.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/signals.h"
 #include "runtime/core/world.h"

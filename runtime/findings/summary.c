@@ -8,6 +8,7 @@
 
 #include "common/files.h"
 #include "common/host.h"
+#include "common/older_systems.h"
 #include "common/text.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/binaries.h"

@@ -1,4 +1,5 @@
-set(MPIGRIND_LEAN_FLAGS -mgeneral-regs-only)
+# The macro hides glibc's inline atof(), which GCC 8 refuses without vector registers.
+set(MPIGRIND_LEAN_FLAGS -mgeneral-regs-only -D__NO_INLINE__)
 # See emit_align_jump(): the runtime's own hot loops are as full of jumps.
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries MPIGRIND_CAN_ALIGN_JUMPS)
@@ -6,3 +7,6 @@ if(MPIGRIND_CAN_ALIGN_JUMPS)
     target_compile_options(runtime_settings INTERFACE -Wa,-mbranches-within-32B-boundaries)
 endif()
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
+find_path(ZYCORE_INCLUDE_DIR Zycore/Types.h HINTS ${ZYDIS_INCLUDE_DIR} REQUIRED)
+target_include_directories(runtime_settings SYSTEM INTERFACE ${ZYDIS_INCLUDE_DIR} ${ZYCORE_INCLUDE_DIR})

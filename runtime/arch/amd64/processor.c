@@ -1,7 +1,6 @@
 // A guest thread's processor state, and the few instructions that the runtime carries out itself.
 #include "runtime/arch/amd64/processor.h"
 
-#include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <errno.h>
@@ -56,7 +55,8 @@ void arch_start(void)
     _Alignas(16) uint8_t legacy[EXTENDED_HEADER] = {0};
     __asm__("fxsave64 %0" : "+m"(legacy));
     memcpy(&processor.mxcsr_mask, legacy + EXTENDED_MXCSR_MASK, sizeof processor.mxcsr_mask);
-    processor.has_base_instructions = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
+    const uint64_t has_fsgsbase = 2; // HWCAP2_FSGSBASE, which RHEL 8's headers cannot expand
+    processor.has_base_instructions = getauxval(AT_HWCAP2) & has_fsgsbase;
 }
 
 // Features are hidden from cpuid instead.

@@ -23,6 +23,14 @@
 #include "runtime/tools/memcheck/syscalls/shapes.h"
 #include "runtime/tools/memcheck/syscalls/visit.h"
 
+// Older headers lack these.
+#ifndef SIOCGSTAMP_OLD
+#define SIOCGSTAMP_OLD 0x8906
+#endif
+#ifndef SIOCGSTAMPNS_OLD
+#define SIOCGSTAMPNS_OLD 0x8907
+#endif
+
 static SHAPE(shape_interface_name)
 {
     visit_reads_string(visit, "", value);

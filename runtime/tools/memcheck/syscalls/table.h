@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "common/base.h"
+#include "common/older_systems.h"
 
 struct syscall_visit;
 

@@ -8,6 +8,11 @@
 
 #include "runtime/tools/memcheck/syscalls/shapes.h"
 
+// Older headers lack this.
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
+
 enum { IPC_COMMAND_MASK = 0xff, FUTEX_WAITER_SIZE = 24 };
 
 // clang-format off

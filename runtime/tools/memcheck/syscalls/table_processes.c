@@ -14,6 +14,17 @@
 
 #include "runtime/tools/memcheck/syscalls/shapes.h"
 
+// Older headers lack these.
+#ifndef PR_SET_VMA
+#define PR_SET_VMA 0x53564d41
+#endif
+#ifndef PTRACE_GET_SYSCALL_INFO
+#define PTRACE_GET_SYSCALL_INFO 0x420e
+#endif
+#ifndef SECCOMP_GET_NOTIF_SIZES
+#define SECCOMP_GET_NOTIF_SIZES 3
+#endif
+
 enum { THREAD_NAME_SIZE = 16, PRCTL_GET_AUXV = 0x41555856 };
 
 // clang-format off
@@ -52,7 +63,7 @@ static const struct command ptrace_commands[] = {
 static const struct command seccomp_commands[] = {
     COMMAND(SECCOMP_SET_MODE_FILTER, INT(flags), POINTER(args, shape_filter_program, .flags = OPTIONAL)),
     COMMAND(SECCOMP_GET_ACTION_AVAIL, INT(flags), IN(args, uint32_t)),
-    COMMAND(SECCOMP_GET_NOTIF_SIZES, INT(flags), OUT(args, struct seccomp_notif_sizes)),
+    COMMAND(SECCOMP_GET_NOTIF_SIZES, INT(flags), OUT(args, uint16_t[3])),
     {0},
 };
 

@@ -7,6 +7,11 @@
 
 #include "runtime/tools/memcheck/syscalls/shapes.h"
 
+// Older headers lack this.
+#ifndef KEYCTL_CAPABILITIES
+#define KEYCTL_CAPABILITIES 31
+#endif
+
 enum { LOG_READ = 2, LOG_READ_ALL, LOG_READ_AND_CLEAR };
 enum { FILE_SYSTEM_BY_NAME = 1 };
 

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "common/compare.h"
+#include "common/older_systems.h"
 #include "common/run_directory/failure.h"
 #include "runtime/core/hook.h"
 #include "runtime/core/space.h"
