@@ -7,15 +7,21 @@
 #include <malloc.h>
 #include <new>
 
-struct Shape { int id; };
-struct Cell : Shape { double corners[8]; };
-struct alignas(128) Line { char bytes[3]; };
+struct Shape {
+    int id;
+};
+struct Cell : Shape {
+    double corners[8];
+};
+struct alignas(128) Line {
+    char bytes[3];
+};
 
 int main()
 {
-    const std::align_val_t by_8{8}, by_32{32}, by_64{64};
+    const auto by_8 = std::align_val_t(8), by_32 = std::align_val_t(32), by_64 = std::align_val_t(64);
     void *block;
-    block = memalign(48, 480);                       // BUG: InvalidAlignment
+    block = memalign(48, 480); // BUG: InvalidAlignment
     assert((size_t)block % 64 == 0);
     free(block);
     free(aligned_alloc(0, 480));                     // BUG: InvalidAlignment
@@ -24,18 +30,18 @@ int main()
     assert(!realloc(malloc(80), 0));                 // BUG: ReallocSizeZero
 
     Shape *shape = new Cell;
-    delete shape;                                     // BUG: MismatchedFree
-    operator delete[](operator new[](8), 16);         // BUG: MismatchedFree
-    operator delete(operator new(8, by_64));          // BUG: MismatchedFree
-    operator delete(operator new(8), by_64);          // BUG: MismatchedFree
-    operator delete(operator new(8, by_32), by_64);   // BUG: MismatchedFree
+    delete shape;                                       // BUG: MismatchedFree
+    operator delete[](operator new[](8), 16);           // BUG: MismatchedFree
+    operator delete(operator new(8, by_64));            // BUG: MismatchedFree
+    operator delete(operator new(8), by_64);            // BUG: MismatchedFree
+    operator delete(operator new(8, by_32), by_64);     // BUG: MismatchedFree
     operator delete(operator new(64, by_32), 8, by_32); // BUG: MismatchedFree
 
     free(realloc(nullptr, 0));
     free(aligned_alloc(64, 100));
     delete new Line;
     delete[] new (std::nothrow) Line[3];
-    operator delete(operator new(0), size_t{0});
+    operator delete (operator new(0), size_t{0});
     operator delete(operator new(5, by_64), 5, by_64);
     operator delete(operator new(5, by_8), 5, by_8);
 }

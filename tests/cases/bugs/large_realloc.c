@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MIB = 1 << 20, SIZE = 200 * MIB };
+enum { MIB = 1 << 20,
+       SIZE = 200 * MIB };
 
 static volatile int seen;
 

@@ -55,8 +55,10 @@ int main(int count, char **words)
         lose();
         lose();
     }
-    if (!strcmp(scene, "inner"))
-        kept = (char *)malloc(64) + 20;
+    if (!strcmp(scene, "inner")) {
+        kept = malloc(64);
+        kept = (char *)kept + 20;
+    }
     if (!strcmp(scene, "length"))
         keep_past_length();
     if (!strcmp(scene, "stale"))
