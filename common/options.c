@@ -320,6 +320,10 @@ static const struct option_row rows[] = {
     ROW("--ranks", "SET", parse_rank_set, ranks,
         .help = "check only these ranks, such as 0,4-7; the rest run natively"),
     SWITCH("--mpi-internals", mpi_internals, "no", "also check and count the MPI library's own code"),
+    ROW("--mpi-uninit-sends", "used|all", parse_choice, mpi_uninit_sends, .initial = "used",
+        .help = "report undefined data where a receiver uses it, or at every send"),
+    SWITCH("--mpi-sync-sends", mpi_sync_sends, "no",
+           "sends and collectives wait for their partners, as if MPI had no buffers"),
     NUMBER("--deadlock-timeout", "SECONDS", deadlock_timeout, 0, INT_MAX, "30",
            "look for a deadlock once an MPI call has lasted this long; 0 is off"),
 

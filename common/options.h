@@ -20,6 +20,7 @@ enum leak_kinds {
 };
 enum leak_resolution { LEAK_RESOLUTION_LOW, LEAK_RESOLUTION_MEDIUM, LEAK_RESOLUTION_HIGH };
 enum kept_stacks { KEEP_ALLOC, KEEP_FREE, KEEP_ALLOC_AND_FREE, KEEP_ALLOC_THEN_FREE, KEEP_NONE };
+enum uninit_sends { UNINIT_SENDS_USED, UNINIT_SENDS_ALL };
 enum track_origins { ORIGINS_NO, ORIGINS_YES, ORIGINS_ALL };
 enum track_fds { TRACK_FDS_NO, TRACK_FDS_YES, TRACK_FDS_ALL, TRACK_FDS_BAD };
 
@@ -46,7 +47,8 @@ typedef VECTOR(const char *) string_list;
 // Strings point into the words that were parsed; one that was not given is NULL.
 struct options {
     int tool; // enum tool_choice
-    bool quiet, verbose, mpi_internals;
+    bool quiet, verbose, mpi_internals, mpi_sync_sends;
+    int mpi_uninit_sends; // enum uninit_sends
     const char *out_dir, *log_file;
     const char *runtime, *emulator; // for another architecture; the emulator's words are split at spaces
     int trace_children;             // enum trace_children

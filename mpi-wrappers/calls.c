@@ -33,6 +33,8 @@ static const struct error_class error_classes[] = {
 };
 // clang-format on
 
+#define REDUCTION_HANDLE(name) HANDLE_VALUE(MPI_##name),
+
 struct mpi_wrappers mpigrind_wrappers = {
     .protocol = WRAPPER_PROTOCOL,
     .functions = wrapped_functions,
@@ -51,6 +53,7 @@ struct mpi_wrappers mpigrind_wrappers = {
                                    [HANDLE_INFO] = HANDLE_VALUE(MPI_INFO_NULL),
                                    [HANDLE_WIN] = HANDLE_VALUE(MPI_WIN_NULL),
                                    [HANDLE_FILE] = HANDLE_VALUE(MPI_FILE_NULL)},
+                  .reductions = {REDUCTIONS(REDUCTION_HANDLE)},
                   .mode_noprecede = MPI_MODE_NOPRECEDE,
                   .mode_nosucceed = MPI_MODE_NOSUCCEED,
                   .status_error_offset = offsetof(MPI_Status, MPI_ERROR),
@@ -109,6 +112,7 @@ static void replace_ignored_status(struct scope *scope)
 static __attribute__((noinline)) void begin_waiting_for_all(struct mpi_call *call)
 {
     runtime_call_begin(call);
+    side_calls_make(call);
     requests_poll_sends(call);
 }
 
@@ -125,6 +129,7 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
     struct mpi_call *call = &scope->call;
     call->function = function;
     call->arguments[0] = 0;
+    call->side_call.kind = SIDE_NONE;
     scope->many_statuses = NULL;
     scope->moved_paths = NULL;
     if (function->callbacks)
@@ -241,6 +246,7 @@ void call_end(struct scope *scope, int result)
     if (call->succeeded)
         report_results(call);
     runtime_call_end(call);
+    side_calls_make(call);
     if (call->window_parts)
         scratch_free(call->window_parts);
     if (scope->many_statuses)

@@ -116,6 +116,16 @@ static void add_run(struct type_facts *facts, int64_t *numbers, int64_t offset, 
     numbers[facts->number_count++] = content;
 }
 
+static const char *basic_name(MPI_Datatype type, int combiner, char room[MPI_MAX_OBJECT_NAME])
+{
+    int length = 0;
+    if (combiner == MPI_COMBINER_NAMED)
+        return PMPI_Type_get_name(type, room, &length) == MPI_SUCCESS ? room : "";
+    if (combiner == MPI_COMBINER_F90_INTEGER)
+        return "MPI_Type_create_f90_integer";
+    return combiner == MPI_COMBINER_F90_REAL ? "MPI_Type_create_f90_real" : "MPI_Type_create_f90_complex";
+}
+
 static struct layout *basic_layout(MPI_Datatype type, const struct envelope *envelope, struct type_facts facts)
 {
     int64_t numbers[3 * 4], done = 0, wide = sizeof(long double);
@@ -132,6 +142,8 @@ static struct layout *basic_layout(MPI_Datatype type, const struct envelope *env
     bool is_untyped = type == MPI_BYTE || type == MPI_CHAR || type == MPI_CHARACTER || type == MPI_PACKED;
     if (done < facts.size && facts.number_count < 3 * 4)
         add_run(&facts, numbers, done, facts.size - done, is_untyped ? CONTENT_UNTYPED : CONTENT_TYPED);
+    char name[MPI_MAX_OBJECT_NAME];
+    facts.name = basic_name(type, envelope->combiner, name);
     facts.shape = SHAPE_BASIC;
     facts.numbers = numbers;
     return runtime_layout_make(&facts);

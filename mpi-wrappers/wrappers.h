@@ -52,6 +52,28 @@ void request_make_unique(const struct mpi_call *call);
 // After the runtime has replaced the commands of a spawn; and after the real call, if that set scope->moved_paths.
 void spawn_move_paths(struct scope *scope);
 void spawn_free_paths(struct scope *scope);
+// Makes the side calls that the runtime asks for, if it does.
+void side_calls_run(struct mpi_call *call);
+static inline void side_calls_make(struct mpi_call *call)
+{
+    if (call->side_call.kind != SIDE_NONE)
+        side_calls_run(call);
+}
+
+// For --mpi-sync-sends: whether an MPI_Sendrecv or its kin is to be made by the second function.
+bool sends_synchronously(const struct mpi_call *call);
+int sendrecv_synchronously(const struct mpi_call *call);
+
+// In MPI_Init. The channel closes by itself in MPI_Finalize.
+void channel_open(MPI_Group world);
+// Sends and receives what it can without waiting, and lets the library make progress.
+void channel_progress(void);
+
+// Packets travel on `channel` between these two, if this is called at all.
+void packets_start(MPI_Comm channel, struct packet_slots *slots);
+void packets_stop(void);
+void packets_progress(void);
+void packets_count_senders(const struct mpi_call *call);
 
 void world_join(void);
 void session_join(const void *session);

@@ -106,6 +106,8 @@ static void json_finding(struct json *json, const struct finding_view *finding, 
     for (size_t i = 0; i < finding->related_count; i++) {
         json_open(json, NULL, '{');
         json_text(json, "what", finding->related[i].what);
+        if (finding->related[i].rank != NO_ROW)
+            json_integer(json, "rank", finding->related[i].rank);
         json_stack(json, "stack", &finding->related[i]);
         json_close(json, '}');
     }

@@ -17,7 +17,8 @@ static void write_rank(struct json *json, const struct run *run, const struct ra
         else if (value != &rank->first_frame && value != &rank->frame_count)
             json_integer(json, field->name, *(const int64_t *)value);
     }
-    json_stack(json, "failure_stack", &(struct stack_view){NULL, run->frames + rank->first_frame, rank->frame_count});
+    json_stack(json, "failure_stack",
+               &(struct stack_view){NULL, run->frames + rank->first_frame, rank->frame_count, NO_ROW});
     json_close(json, '}');
 }
 

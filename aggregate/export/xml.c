@@ -45,8 +45,14 @@ static void put_stack(FILE *stream, const struct stack_view *stack)
 
 static void put_related(FILE *stream, const struct finding_view *finding)
 {
-    static const char *const remarks[RELATED_ROLE_COUNT] = {
-        "Block was alloc'd at", "Block was free'd at", "Uninitialised value was created at", "Operation was posted at"};
+    static const char *const remarks[RELATED_ROLE_COUNT] = {"Block was alloc'd at",
+                                                            "Block was free'd at",
+                                                            "Uninitialised value was created at",
+                                                            "Operation was posted at",
+                                                            "Originally opened",
+                                                            "Previously closed",
+                                                            "The other call was made at",
+                                                            "Uninitialised value was sent at"};
     if (finding->row->detail[0])
         element(stream, 2, "auxwhat", "%s", finding->row->detail);
     for (size_t i = 0; i < finding->related_count; i++) {

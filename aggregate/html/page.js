@@ -69,14 +69,17 @@ function excerptOf(finding, frame) {
 function findingView(finding, index) {
   const titles = {allocated: "The block was allocated", freed: "The block was freed",
                   origin: "The value comes from", posted: "The operation was posted",
-                  opened: "The descriptor was opened", closed: "The descriptor was closed"};
+                  opened: "The descriptor was opened", closed: "The descriptor was closed",
+                  peer: "The other call was made", sent: "The value was sent"};
+  const titleOf = (related) => (titles[related.what] ?? related.what) +
+                               ("rank" in related ? ` (rank ${related.rank})` : "");
   const frame = finding.stack[Math.max(finding.own_frame, 0)];
   const amount = finding.leaked_blocks
     ? `${counted(finding.leaked_bytes, "byte")} in ${counted(finding.leaked_blocks, "block")}`
     : counted(finding.count, "time");
   const job = finding.job ? ` of job ${finding.job}` : "";
   const paragraphs = [finding.headline, stackText(finding.stack), finding.detail,
-                      ...finding.related.map((it) => `${titles[it.what] ?? it.what}:\n${stackText(it.stack)}`)];
+                      ...finding.related.map((it) => `${titleOf(it)}:\n${stackText(it.stack)}`)];
   const body = make("div", "finding", make("pre", "", paragraphs.filter(Boolean).join("\n")));
   if (finding.excerpt && frame) body.append(excerptOf(finding, frame));
   const view = make("details", "",

@@ -55,6 +55,7 @@ static size_t add_finding(struct carry_over *carry, const struct finding_row *ro
         while (role + 1 < RELATED_ROLE_COUNT && !equal(related_role_name(role), related->what))
             role++;
         report.related[report.related_count].role = role;
+        report.related[report.related_count].rank_plus_one = related->rank + 1;
         report.related[report.related_count++].stack = copy_stack(carry, related->first_frame, related->frame_count);
     }
     // What a deadlocked rank waits for is among its own properties. This row may hold another rank's.

@@ -128,7 +128,9 @@ static void add_row(struct merger *merger, const struct finding_report *report, 
         take_excerpt(merger, &report->stack.items[row.own_frame], &row);
     ledger_row(&merger->ledgers[LEDGER_FINDINGS], &row);
     for (size_t i = 0; i < report->related_count; i++) {
-        struct related_row related = {.finding = number, .what = related_role_name(report->related[i].role)};
+        struct related_row related = {.finding = number,
+                                      .what = related_role_name(report->related[i].role),
+                                      .rank = (int64_t)report->related[i].rank_plus_one - 1};
         merger_keep_stack(merger, &report->related[i].stack, &related.first_frame, &related.frame_count);
         *VECTOR_PUSH(&merger->related) = related;
     }

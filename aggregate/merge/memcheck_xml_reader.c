@@ -112,6 +112,10 @@ static enum related_role role_after(const char *remark)
         return RELATED_OPENED;
     if (strstr(remark, "Previously closed"))
         return RELATED_CLOSED;
+    if (strstr(remark, "was sent"))
+        return RELATED_SENT;
+    if (strstr(remark, "other call"))
+        return RELATED_PEER;
     if (strstr(remark, "posted"))
         return RELATED_POSTED;
     return strstr(remark, "free'd") ? RELATED_FREED : RELATED_ALLOCATED;

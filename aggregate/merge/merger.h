@@ -84,6 +84,7 @@ struct finding_report {
     size_t related_count;
     struct {
         enum related_role role;
+        uint32_t rank_plus_one; // as in struct record_stack
         frame_list stack;
     } related[MAX_RELATED];
 };

@@ -234,6 +234,7 @@ static bool describe_finding(struct segment *segment, const struct record_findin
         if (!stack || stack->role >= RELATED_ROLE_COUNT)
             return false;
         report->related[report->related_count].role = stack->role;
+        report->related[report->related_count].rank_plus_one = stack->rank_plus_one;
     }
     report->kind = finding_kind_name(finding->kind);
     report->headline = take_text(&segment->rest);

@@ -68,7 +68,7 @@ static void list_chosen(struct run *run)
     }
 }
 
-static void read_tables(struct run *run)
+static void read_tables(struct run *run, int64_t version)
 {
     struct store *store = &run->store;
     run->tool = store_read_text(store, "tool");
@@ -78,7 +78,11 @@ static void read_tables(struct run *run)
     run->objects = store_read_table(store, &object_table, &run->object_count);
     run->functions = store_read_table(store, &function_table, &run->function_count);
     run->frames = store_read_table(store, &frame_table, &run->frame_count);
-    run->related = store_read_table(store, &related_table, &run->related_count);
+    struct related_row *related = store_read_table(store, &related_table, &run->related_count);
+    // Version 1 has no such column, since all its stacks are the finding's own rank's.
+    for (size_t i = 0; version == 1 && i < run->related_count; i++)
+        related[i].rank = NO_ROW;
+    run->related = related;
     if (store_has(store, input_table.path))
         run->inputs = store_read_table(store, &input_table, &run->input_count);
     if (store_has(store, job_table.path))
@@ -117,7 +121,7 @@ static enum run_opening open_file(struct run *run, const char *path, char **erro
         return version < 1 ? RUN_DAMAGED : RUN_REFUSED;
     }
     run->path = intern_text(&run->texts, path);
-    read_tables(run);
+    read_tables(run, version);
     return !run->store.failed || run_close(run, error) ? RUN_OPENED : RUN_DAMAGED;
 }
 

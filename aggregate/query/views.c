@@ -29,7 +29,7 @@ static void attach_related(struct run *run, struct finding_view *views, size_t c
     struct stack_view *stacks = run_allocate(run, run->related_count, sizeof *stacks);
     for (size_t i = 0; i < run->related_count; i++) {
         const struct related_row *row = &run->related[i];
-        stacks[i] = (struct stack_view){row->what, run->frames + row->first_frame, row->frame_count};
+        stacks[i] = (struct stack_view){row->what, run->frames + row->first_frame, row->frame_count, row->rank};
         if ((uint64_t)row->finding < count && !views[row->finding].related_count++)
             views[row->finding].related = &stacks[i];
     }
@@ -48,7 +48,7 @@ const struct finding_view *run_findings(struct run *run, size_t *count)
         views[i].count = run_totals(run, LEDGER_FINDINGS, COLUMN_COUNT)[i];
         views[i].leaked_bytes = run_totals(run, LEDGER_FINDINGS, COLUMN_BYTES)[i];
         views[i].leaked_blocks = run_totals(run, LEDGER_FINDINGS, COLUMN_BLOCKS)[i];
-        views[i].stack = (struct stack_view){NULL, run->frames + rows[i].first_frame, rows[i].frame_count};
+        views[i].stack = (struct stack_view){NULL, run->frames + rows[i].first_frame, rows[i].frame_count, NO_ROW};
     }
     run_visit(run, LEDGER_FINDINGS, COLUMN_COUNT, list_ranks, views);
     attach_related(run, views, row_count);

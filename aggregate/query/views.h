@@ -8,6 +8,7 @@ struct stack_view {
     const char *what; // for a related stack
     const struct frame_row *frames;
     size_t count;
+    int64_t rank; // as in struct related_row
 };
 
 struct finding_view {

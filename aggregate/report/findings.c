@@ -36,14 +36,17 @@ static void print_blocked_ranks(struct report *report, const struct finding_view
 
 static void print_related(struct report *report, const struct stack_view *stack)
 {
-    static const char *const titles[RELATED_ROLE_COUNT] = {"The block was allocated",   "The block was freed",
-                                                           "The value comes from",      "The operation was posted",
-                                                           "The descriptor was opened", "The descriptor was closed"};
+    static const char *const titles[RELATED_ROLE_COUNT] = {
+        "The block was allocated",   "The block was freed",       "The value comes from",    "The operation was posted",
+        "The descriptor was opened", "The descriptor was closed", "The other call was made", "The value was sent"};
     const char *title = stack->what;
     for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
         if (equal(stack->what, related_role_name(role)))
             title = titles[role];
-    print_text(&report->terminal, STYLE_PLAIN, 2, "%s:", title);
+    if (stack->rank == NO_ROW)
+        print_text(&report->terminal, STYLE_PLAIN, 2, "%s:", title);
+    else
+        print_text(&report->terminal, STYLE_PLAIN, 2, "%s (rank %ld):", title, stack->rank);
     print_stack(report, stack);
 }
 

@@ -108,7 +108,7 @@ void print_endings(struct report *report)
     if (first && (incomplete.groups.count || first->failure[0])) {
         print_text(&report->terminal, STYLE_ERROR, 0, "Rank %ld failed%s: %s (pid %ld on %s)", first->rank,
                    run->chosen.count > 1 ? " first" : "", ending(report, first), first->pid, first->host);
-        print_stack(report, &(struct stack_view){NULL, run->frames + first->first_frame, first->frame_count});
+        print_stack(report, &(struct stack_view){NULL, run->frames + first->first_frame, first->frame_count, NO_ROW});
     }
     print_groups(report, &failed, STYLE_PLAIN, "Failed", true);
     print_groups(report, &incomplete, STYLE_WARNING, "Incomplete", true);

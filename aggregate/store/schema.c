@@ -40,7 +40,7 @@ const struct table_layout frame_table = TABLE("frames",
 #undef ROW
 #define ROW related_row
 const struct table_layout related_table = TABLE("findings/related",
-    FIELD(finding), FIELD(what), FIELD(first_frame), FIELD(frame_count));
+    FIELD(finding), FIELD(what), FIELD(first_frame), FIELD(frame_count), FIELD(rank));
 #undef ROW
 
 #define LEDGER(group, ...) group, TABLE(group "/rows", __VA_ARGS__)

@@ -98,6 +98,7 @@ struct related_row {
     int64_t finding;
     const char *what;
     uint64_t first_frame, frame_count;
+    int64_t rank; // where the stack was captured; NO_ROW for the finding's own rank
 };
 
 struct edge_row {

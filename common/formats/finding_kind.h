@@ -32,6 +32,7 @@
     KIND(MPI_RMA_EPOCH, "MpiRmaEpoch")                                                                                 \
     KIND(MPI_LIFECYCLE, "MpiLifecycle")                                                                                \
     KIND(MPI_THREAD_LEVEL, "MpiThreadLevel")                                                                           \
+    KIND(MPI_UNMATCHED_MESSAGE, "MpiUnmatchedMessage")                                                                 \
     KIND(FD_NOT_CLOSED, "FdNotClosed")                                                                                 \
     KIND(FD_BAD_CLOSE, "FdBadClose")                                                                                   \
     KIND(FD_BAD_USE, "FdBadUse")                                                                                       \
@@ -52,6 +53,8 @@ enum related_role {
     RELATED_POSTED,
     RELATED_OPENED,
     RELATED_CLOSED,
+    RELATED_PEER,
+    RELATED_SENT,
     RELATED_ROLE_COUNT
 };
 
@@ -77,6 +80,6 @@ static inline bool finding_kind_is_invalid_access(enum finding_kind kind)
 
 static inline const char *related_role_name(enum related_role role)
 {
-    static const char *const names[] = {"allocated", "freed", "origin", "posted", "opened", "closed"};
+    static const char *const names[] = {"allocated", "freed", "origin", "posted", "opened", "closed", "peer", "sent"};
     return names[role];
 }

@@ -104,7 +104,8 @@ struct record_name {
 
 // Every frame is an address inside the instruction meant, so a caller's is its return address less 1.
 struct record_stack {
-    uint32_t role; // enum related_role; unused in a finding's own stack
+    uint32_t role : 8;           // enum related_role; unused in a finding's own stack
+    uint32_t rank_plus_one : 24; // of the rank that the stack was captured on, or 0 for this one
     uint32_t depth;
     code_ref frames[]; // innermost first
 };

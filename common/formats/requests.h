@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 5 };
+enum { WRAPPER_PROTOCOL = 6 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -30,6 +30,7 @@ enum mpi_action {
     ACTION_NEIGHBOR_ALLTOALL,
     ACTION_REDUCE,
     ACTION_ALLREDUCE,
+    ACTION_SCAN,
     ACTION_EXSCAN,
     ACTION_REDUCE_SCATTER,
     ACTION_DUPLICATE,
@@ -61,6 +62,7 @@ enum mpi_action {
     ACTION_ACCESS_END,
     ACTION_FENCE,
     ACTION_EXPOSURE_END,
+    ACTION_WINDOW_SYNC,
     ACTION_ALLOCATE,
     ACTION_DEALLOCATE,
     ACTION_COUNT,
@@ -84,6 +86,7 @@ enum mpi_trait {
     TRAIT_ANYTHREAD = 1 << 14,
     TRAIT_LOCKS = 1 << 15,
     TRAIT_UNLOCKS = 1 << 16,
+    TRAIT_STANDARD = 1 << 17,
 };
 
 // What an argument is. The roles of the two buffers are in the same order.
@@ -107,6 +110,7 @@ enum mpi_role {
     ARG_RECVTAG,
     ARG_ROOT,
     ARG_MESSAGE,
+    ARG_NEWMESSAGE,
     ARG_OP,
     ARG_COMM,
     ARG_GROUP,
@@ -191,6 +195,25 @@ struct window_part {
     int64_t base, size;
 };
 
+enum side_call_kind {
+    SIDE_NONE,
+    SIDE_PROGRESS,      // none but the sending and receiving of packets, which comes before every other kind too
+    SIDE_BARRIER,       // on the call's communicator
+    SIDE_FLUSH,         // of the call's window and target
+    SIDE_GET_STATUS,    // of `request`
+    SIDE_COUNT_SENDERS, // starts summing `is_sender` along the call's own data flow: see runtime_senders_counted()
+};
+
+// The runtime cannot call MPI, so it asks the wrapper to, just before or after the real call.
+struct side_call {
+    enum side_call_kind kind;
+    int is_sender;
+    int64_t request;
+    uint64_t key;
+    bool is_finished; // the wrapper's answer: the request is, with this status
+    struct arrival arrival;
+};
+
 // Integers, and handles that are integers, are sign-extended wherever they are passed.
 struct mpi_call {
     const struct mpi_function *function;
@@ -198,6 +221,7 @@ struct mpi_call {
     bool succeeded;
     struct arrival arrival;           // from the status of a call that has one
     struct window_part *window_parts; // of a new shared window, for each of its ranks; NULL if they are not known
+    struct side_call side_call;
 };
 
 static inline bool call_has(const struct mpi_call *call, enum mpi_role role)
@@ -235,10 +259,15 @@ static inline int64_t element_at(const void *array, unsigned width, uint64_t ind
     return width == sizeof(int32_t) ? ((const int32_t *)array)[index] : ((const int64_t *)array)[index];
 }
 
+// The predefined reductions. The bitwise ones come first.
+#define REDUCTIONS(OP)                                                                                                 \
+    OP(BAND) OP(BOR) OP(BXOR) OP(MAX) OP(MIN) OP(SUM) OP(PROD) OP(LAND) OP(LOR) OP(LXOR) OP(MAXLOC) OP(MINLOC)
+enum { BITWISE_REDUCTION_COUNT = 3, REDUCTION_COUNT = 12 };
+
 // The constants of one mpi.h.
 struct mpi_constants {
     int64_t in_place, request_null, message_no_proc, no_op, replace;
-    int64_t null_handles[HANDLE_KIND_COUNT];
+    int64_t null_handles[HANDLE_KIND_COUNT], reductions[REDUCTION_COUNT];
     int mode_noprecede, mode_nosucceed;
     int status_error_offset; // of MPI_ERROR in an MPI_Status
     int proc_null, any_source, any_tag, root;
@@ -253,7 +282,7 @@ struct error_class {
 // The wrappers export one, as `mpigrind_wrappers`.
 struct mpi_wrappers {
     uint32_t protocol;
-    bool checks_memory;                      // set by the runtime
+    bool checks_memory, synchronises_sends;  // set by the runtime
     const struct mpi_function *functions;    // ends with a NULL name
     const void *callback_trampoline;         // see runtime_callback_address()
     const struct error_class *error_classes; // ends with a NULL name
@@ -264,7 +293,9 @@ struct mpi_wrappers {
 
 // Around every real call. Requests between the two belong to that call. The first may replace arguments.
 void runtime_call_begin(struct mpi_call *call);
-void runtime_call_end(const struct mpi_call *call);
+void runtime_call_end(struct mpi_call *call);
+// Either of those may ask for a side call, and so may this, once that has been made.
+void runtime_side_call_made(struct mpi_call *call);
 
 enum thread_level { LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZED, LEVEL_MULTIPLE };
 
@@ -342,12 +373,61 @@ struct type_facts {
     const int64_t *numbers;
     struct layout *const *inner;
     int64_t number_count, inner_count;
+    const char *name; // of a basic type, as MPI_Type_get_name or its constructor gives it
 };
 
 // Takes over the inner layouts. The result must go into another layout or to runtime_type_described().
 struct layout *runtime_layout_make(const struct type_facts *facts);
 void runtime_type_described(int64_t handle, struct layout *layout);
 bool runtime_type_is_described(int64_t handle);
+
+// ---- The channel between ranks: see runtime/tools/mpi/channel/channel.h. A member's number is its rank in the
+// channel's private communicator.
+
+// Fills in the members' world ranks and returns their count, which is 0 if this rank is none of them. Until the ranks
+// have agreed it waits a little and returns -1.
+int runtime_channel_members(int *world_ranks);
+
+// Where a member's mailbox is.
+struct mailbox_address {
+    uint64_t host, token;
+    int32_t pid, descriptor;
+};
+
+// Makes this member's mailbox; and takes all members' addresses, and returns whether it reaches those on its host.
+void runtime_mailbox_make(struct mailbox_address *own);
+bool runtime_mailboxes_connect(const struct mailbox_address *all);
+
+// Libraries send so few bytes at once, without waiting for the receiver.
+enum { PACKET_SIZE = 1024, PACKET_SLOTS = 16 };
+
+struct packet {
+    uint64_t checksum; // of all that follows
+    uint32_t sender, length;
+    uint8_t bytes[PACKET_SIZE - 16];
+};
+
+// A ring of posted receives. The runtime reads a slot as soon as its checksum is right, even while the wrappers are
+// inside a call that hangs or aborts.
+struct packet_slots {
+    _Atomic uint64_t posted, read; // counts, of the wrappers and of the runtime
+    struct packet slots[PACKET_SLOTS];
+};
+
+// Returns whether any member must be reached by packets.
+bool runtime_channel_start(bool uses_mailboxes, struct packet_slots *slots);
+// Fills in the next packet to send, and returns the member that it is for; or -1.
+int runtime_packet_take(struct packet *packet);
+void runtime_packets_read(void);
+// The sum that a SIDE_COUNT_SENDERS started is ready.
+void runtime_senders_counted(uint64_t key, int count);
+
+// The program has made its last call. Each of the closing rounds is then a barrier, in which every member tells every
+// other how many packets it has sent it. The round ends when those have been read; NULL stands for none.
+enum { CLOSING_ROUNDS = 2 };
+void runtime_channel_close(void);
+void runtime_packets_sent(int64_t *counts);
+bool runtime_closing_round_ends(const int64_t *counts);
 
 // ---- Callbacks
 

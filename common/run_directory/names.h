@@ -17,7 +17,7 @@
 //         names/                 tokens.h: file names and roles that only one process may take
 //         deadlock-N/            deadlock_board.h: what waiting ranks have sent and received
 //         binaries/              binaries.h: programs that were rebuilt while they ran
-//         mailbox-HOST-R         shared memory, where a host's ranks note what they write into rank R's windows
+//         joining-*, roster-N/   roster.h: which ranks share the channel between ranks
 #pragma once
 
 #include "common/run_directory/files.h"
@@ -56,11 +56,6 @@ static inline struct run_path side_record_path(const char *directory, long rank,
 static inline struct run_path topology_path(const char *directory, const char *host)
 {
     return RECORDS_PATH(directory, TOPOLOGY_PREFIX "%s.xml", host);
-}
-
-static inline struct run_path window_mailbox_path(const char *directory, const char *host, int rank)
-{
-    return RECORDS_PATH(directory, "mailbox-%s-%d", host, rank);
 }
 
 static inline struct run_path job_path(const char *directory, long job)

@@ -24,6 +24,13 @@ struct wrapped_call call_stack_capture_wrapped(struct thread *thread, unsigned (
 // Innermost first, as struct record_stack has them.
 const code_ref *call_stack_frames(stack_id stack, size_t *depth);
 
+enum { OWN_RANK = -1 };
+
+// Interns a stack that was captured on a rank, which may be this one. The frames refer to this process's modules.
+stack_id call_stack_import(long rank, const code_ref *frames, size_t depth);
+// The rank of an imported stack, and otherwise OWN_RANK.
+long call_stack_rank(stack_id stack);
+
 // The run-time entry of the function `level` calls out from the innermost one, tail calls included; 0 past the last.
 uint64_t call_stack_function(struct thread *thread, unsigned level);
 // An address inside the call or jump that entered that function; 0 past the last.

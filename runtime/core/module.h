@@ -80,6 +80,10 @@ struct function_extent {
 bool module_function_at(const struct module *module, uint64_t address, struct function_extent *extent);
 bool module_in_plt(const struct module *module, uint64_t address);
 
+// The module of a file that another rank has loaded. If this process has not loaded it, a module that never is loaded
+// stands for it, and *is_new is set the first time. NULL if there are too many modules.
+struct module *module_import(const struct record_module *file, bool *is_new);
+
 // Maps the segments of a shared object into the guest, and registers it with that role. Nothing is relocated or
 // run. Returns NULL with errno set on failure.
 struct module *module_map(const char *path, enum module_role role);

@@ -172,6 +172,34 @@ static struct module *new_module(const char *path, const uint8_t *file, size_t s
     return module;
 }
 
+static bool is_of_file(const struct module *module, const struct record_module *file)
+{
+    return module->file_size == file->file_size && module->build_id_size == file->build_id_size &&
+           !memcmp(module->build_id, file->build_id, sizeof file->build_id) && !strcmp(module->path, file->path);
+}
+
+struct module *module_import(const struct record_module *file, bool *is_new)
+{
+    struct module *module = NULL;
+    lock_acquire(&lock);
+    for (size_t i = all.count; !module && i-- > 0;)
+        if (is_of_file(all.items[i], file))
+            module = all.items[i];
+    *is_new = !module && all.count < MOST_MODULES;
+    if (*is_new) {
+        *VECTOR_PUSH(&all) = module = new_module(file->path, NULL, file->file_size);
+        module->id = all.count;
+        module->soname = "";
+        module->role = ROLE_PROGRAM;
+        module->is_executable = false;
+        module->modified_ns = file->modified_ns;
+        module->build_id_size = file->build_id_size;
+        memcpy(module->build_id, file->build_id, sizeof file->build_id);
+    }
+    lock_release(&lock);
+    return module;
+}
+
 static const Elf64_Phdr *code_segment_at(const struct module *module, uint64_t offset)
 {
     const struct module_tables *tables = module->tables;

@@ -188,6 +188,14 @@ static void log_indented(const char *lines)
     }
 }
 
+char *related_heading(const struct related_stack *related)
+{
+    long rank = call_stack_rank(related->stack);
+    if (!related->heading)
+        return NULL;
+    return rank == OWN_RANK ? xstrdup(related->heading) : xasprintf("%s on rank %ld", related->heading, rank);
+}
+
 static void log_between_markers(const char *text)
 {
     const char *markers = process.options.error_markers ? process.options.error_markers : ",";
@@ -212,7 +220,9 @@ static void log_finding(struct known_finding *known, const struct finding *findi
     frames_log(&stacks[0]);
     log_indented(finding->detail);
     for (unsigned i = 0; i < finding->related_count; i++) {
-        log_indented(finding->related[i].heading);
+        char *heading = related_heading(&finding->related[i]);
+        log_indented(heading);
+        free(heading);
         frames_log(&stacks[i + 1]);
     }
     log_divert(before);

@@ -6,7 +6,9 @@
 
 struct related_stack {
     enum related_role role;
-    const char *heading; // the log line above it, such as "Block was alloc'd at"; NULL if the detail serves
+    // The log line above it, such as "Block was alloc'd at"; NULL if the detail serves. For another rank's stack,
+    // " on rank R" follows.
+    const char *heading;
     stack_id stack;
 };
 
@@ -22,7 +24,7 @@ struct finding {
     bool is_about_undefined; // for a kind that has other causes too; --undef-value-errors=no leaves it out
     uint64_t leaked_bytes, leaked_blocks;
     bool is_unlogged; // it counts and is recorded, but the user has asked not to see its kind in the log
-    struct related_stack related[3];
+    struct related_stack related[5];
     unsigned related_count;
 };
 

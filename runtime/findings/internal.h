@@ -73,6 +73,8 @@ struct finding_totals {
 };
 extern struct finding_totals finding_totals;
 
+// NULL if it has none. The caller frees it.
+char *related_heading(const struct related_stack *related);
 // Turns the calling thread's findings off, or on again. Calls nest.
 void findings_disable(bool disables);
 void findings_forget(void);

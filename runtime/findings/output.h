@@ -34,6 +34,11 @@ char *stack_describe_caller(stack_id stack);
 bool log_note_once(enum note_kind kind, const char *key, stack_id stack, const char *format, ...) PRINTF_LIKE(4);
 bool log_has_noted(const char *key);
 
+// A module as a record describes it, without its path.
+struct record_module output_describe_module(const struct module *module);
+// The id under which this process's stacks can refer to another rank's module, or 0.
+uint32_t output_import_module(const struct record_module *file);
+
 void record_append(enum record_type type, const void *payload, size_t size);
 void record_property(const char *key, const char *value);
 void record_function_name(uint64_t function, const char *name, bool overrides_symbol);

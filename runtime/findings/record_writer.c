@@ -81,6 +81,24 @@ void record_module(const struct module *module)
     append_named(RECORD_MODULE, &head, sizeof head, module->path, true);
 }
 
+struct record_module output_describe_module(const struct module *module)
+{
+    return binaries_describe(module);
+}
+
+uint32_t output_import_module(const struct record_module *file)
+{
+    bool is_new = false;
+    const struct module *module = module_import(file, &is_new);
+    if (is_new) {
+        output_lock();
+        frames_add_module(module);
+        record_module(module);
+        output_unlock();
+    }
+    return module ? module->id : 0;
+}
+
 void record_start_segment(bool starts_file)
 {
     output_lock();
@@ -113,11 +131,11 @@ static void record_names(code_ref place)
     output_unlock();
 }
 
-static void write_stack(FILE *stream, uint32_t role, const struct frames *frames)
+static void write_stack(FILE *stream, enum related_role role, long rank, const struct frames *frames)
 {
     for (size_t i = 0; i < frames->real_count; i++)
         record_names(frames->real[i]);
-    struct record_stack stack = {role, frames->real_count};
+    struct record_stack stack = {role, rank + 1, frames->real_count};
     fwrite(&stack, sizeof stack, 1, stream);
     if (stack.depth)
         fwrite(frames->real, sizeof(code_ref), stack.depth, stream);
@@ -135,7 +153,7 @@ void record_failure_at(const struct frames *stack, const char *line)
     struct text payload;
     text_open(&payload);
     fwrite(&(struct record_failure){epoch_ns()}, sizeof(struct record_failure), 1, payload.stream);
-    write_stack(payload.stream, 0, stack);
+    write_stack(payload.stream, 0, OWN_RANK, stack);
     fprintf(payload.stream, "%s%c", line, 0);
     append_text(RECORD_FAILURE, &payload);
 }
@@ -159,8 +177,10 @@ void record_finding(uint32_t id, const struct finding *finding, uint32_t thread,
                                   finding->leaked_bytes,
                                   finding->leaked_blocks};
     fwrite(&head, sizeof head, 1, payload.stream);
-    for (unsigned i = 0; i <= finding->related_count; i++)
-        write_stack(payload.stream, i ? finding->related[i - 1].role : 0, &stacks[i]);
+    write_stack(payload.stream, 0, OWN_RANK, &stacks[0]);
+    for (unsigned i = 0; i < finding->related_count; i++)
+        write_stack(payload.stream, finding->related[i].role, call_stack_rank(finding->related[i].stack),
+                    &stacks[i + 1]);
     fprintf(payload.stream, "%s%c%s%c", finding->headline, 0, finding->detail ? finding->detail : "", 0);
     append_text(RECORD_FINDING, &payload);
 }

@@ -185,7 +185,9 @@ void xml_finding(uint64_t unique, const struct finding *finding, uint32_t thread
     write_stack(&writer, &stacks[0]);
     text_element(&writer, "auxwhat", finding->detail && *finding->detail ? finding->detail : NULL);
     for (unsigned i = 0; i < finding->related_count; i++) {
-        text_element(&writer, "auxwhat", finding->related[i].heading);
+        char *heading = related_heading(&finding->related[i]);
+        text_element(&writer, "auxwhat", heading);
+        free(heading);
         write_stack(&writer, &stacks[i + 1]);
     }
     if (process.options.gen_suppressions)

@@ -28,6 +28,7 @@ fuzz_target(ioctl_file ioctl_file.c common)
 fuzz_target(flags flags.c common)
 fuzz_target(gdb_packets gdb_packets.c runtime_gdb_packet)
 fuzz_target(statements statements.c runtime_mpi_analysis)
+fuzz_target(runs runs.c runtime_mpi_analysis)
 fuzz_target(symbolizer symbolizer.c symbolizer)
 
 set(loading loader.c module_headers.c module_symbols.c program_file.c)

@@ -52,6 +52,8 @@ def make_seeds(folder):
     seeds["record"].append(record.save(folder, ".1.rec"))
     seeds["reports"] += seeds["record"] + seeds["callgrind"] + seeds["memcheck_xml"]
     seeds["statements"].append(make_statement(folder))
+    (folder / "runs").write_bytes(bytes([8, 0x11, 0xff, 1, 0x10, 0x12, 0x85, 1, 0x21, 0x0b, 0x0f, 7]))
+    seeds["runs"].append(folder / "runs")
     for path in make_elf_files(folder):
         seeds["loader"].append(path)
         seeds["symbolizer"].append(path)

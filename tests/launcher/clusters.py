@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import MPIGRIND, SOURCE, Case, hello_lines, job_program, require, require_namespaces, wait_until
+from harness import MPIGRIND, SOURCE, Case, build, hello_lines, job_program, require, require_namespaces, wait_until
 
 SLURM = SOURCE / "tests/testbeds/slurm-local.sh"
 TWO_HOSTS = SOURCE / "tests/testbeds/two-hosts.sh"
@@ -176,6 +176,12 @@ class TwoHosts(ClusterCase):
     def test_host_file(self):
         self.write("machines", "hosta slots=1\nhostb slots=1\n")
         self.check("openmpi", self.command, "-np", 2, "--hostfile", "machines")
+
+    def test_undefined_bits_travel_between_hosts(self):
+        program = shutil.copy(build(SOURCE / "tests/mpi/random_traffic.c", compiler="mpicc.openmpi"), self.folder)
+        job = self.run_command(*self.hosts, self.command, "-q", "-np", 3, "--host", "hosta:1,hostb:2", "--mca", "osc",
+                               "pt2pt", "--mca", "mpi_yield_when_idle", 1, program, 1, 30, "far")
+        self.assertEqual(len(re.findall(r"^[1-9]\d* undefined ints arrived", job.out, re.M)), 3, job.out)
 
     def test_host_list_with_mpich(self):
         self.check("mpich", self.command, "-np", 2, "-hosts", "hosta,hostb")

@@ -1,4 +1,6 @@
 mpigrind_unit_test(mpi_layout SOURCES layout_test.c LIBRARIES runtime_mpi_analysis)
+mpigrind_unit_test(mpi_signature SOURCES signature_test.c LIBRARIES runtime_mpi_analysis)
+mpigrind_unit_test(mpi_pairing SOURCES pairing_test.c LIBRARIES runtime_mpi_analysis)
 mpigrind_unit_test(mpi_wait_graph SOURCES wait_graph_test.c LIBRARIES runtime_mpi_analysis)
 mpigrind_unit_test(mpi_deadlock_model SOURCES deadlock_model_test.c LIBRARIES runtime_mpi_analysis)
 

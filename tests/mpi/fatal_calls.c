@@ -141,6 +141,17 @@ static void no_closing_fence(void)
     MPI_Win_free(&window); // no_closing_fence
 }
 
+static void put_past_window(void)
+{
+    MPI_Win window;
+    MPI_Win_create(result, rank ? 8 : 16, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    if (rank == 0)
+        MPI_Put(data, 2, MPI_INT, 1, 1, 2, MPI_INT, window); // put_past_window
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
 int main(int argc, char **argv)
 {
     // clang-format off
@@ -153,7 +164,7 @@ int main(int argc, char **argv)
         MISTAKE(unsuitable_op), MISTAKE(bad_count_beside_ignored), MISTAKE(negative_block), MISTAKE(truncated_request),
         MISTAKE(truncated_broadcast), MISTAKE(raised_error), MISTAKE(second_init), MISTAKE(late_call),
         MISTAKE(no_finalize), MISTAKE(null_window_base), MISTAKE(put_after_last_fence), MISTAKE(false_assertion),
-        MISTAKE(unlock_of_other_rank), MISTAKE(no_closing_fence),
+        MISTAKE(unlock_of_other_rank), MISTAKE(no_closing_fence), MISTAKE(put_past_window),
     };
     // clang-format on
     if (argc != 2)

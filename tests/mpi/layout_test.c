@@ -14,7 +14,8 @@ static const struct mpi_constants constants;
 static struct layout *make(enum type_shape shape, int64_t size, int64_t extent, const int64_t numbers[3],
                            struct layout *inner)
 {
-    return layout_make(&(struct type_facts){shape, size, extent, numbers, &inner, 3, inner != NULL}, &constants);
+    return layout_make(&(struct type_facts){shape, size, extent, numbers, &inner, 3, inner != NULL, "MPI_BYTE"},
+                       &constants);
 }
 
 static struct layout *basic(int64_t size)

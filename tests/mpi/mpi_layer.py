@@ -36,7 +36,7 @@ class Libraries(MpiCase):
     def test_wrappers_built_for_a_library_come_before_those_of_its_family(self):
         self.compile(CASES / "mpi-bugs/uninit_send.c")
         built = Path(self.run_command(BUILD_WRAPPERS, "mpicc.openmpi", self.folder / "own").out.strip())
-        self.mpigrind("--out-dir=good", "-np", 2, "./program", status=1, MPIGRIND_WRAPPERS=built.parent)
+        self.mpigrind("--out-dir=good", "--mpi-uninit-sends=all", "-np", 2, "./program", status=1, MPIGRIND_WRAPPERS=built.parent)
         self.assertEqual(self.findings("good"), [("MpiUninitSend", [0])])
 
         built.write_text("no shared object")
@@ -79,7 +79,7 @@ class Tcp(MpiCase):
 class Findings(MpiCase):
     def test_an_undefined_send_names_its_first_bad_element(self):
         self.compile(CASES / "mpi-bugs/uninit_send.c")
-        self.mpigrind("-np", 2, "./program", status=1)
+        self.mpigrind("--mpi-uninit-sends=all", "-np", 2, "./program", status=1)
         self.assertIn("The first bad element is number 7 of 8 (from 0), at byte offset 56", self.log(0))
 
     def test_lost_memory_from_mpi_alloc_mem_is_a_leak(self):

@@ -14,27 +14,33 @@ static struct arena arena;
 static struct map by_hash;
 static VECTOR(const struct interned_stack *) by_id;
 
-static struct interned_stack *find_or_add(const uint64_t *addresses, size_t depth, uint64_t hash)
+// An imported stack has no addresses.
+static struct interned_stack *find_or_add(long rank, const uint64_t *addresses, const code_ref *frames, size_t depth,
+                                          uint64_t hash)
 {
-    code_ref frames[depth];
-    for (size_t i = 0; i < depth; i++)
-        frames[i] = module_code_ref(addresses[i]);
-
+    size_t size = depth * sizeof *frames;
     lock_acquire(&lock);
     struct interned_stack *first = map_get_pointer(&by_hash, hash), *stack = first;
-    while (stack && (stack->depth != depth || memcmp(stack->words + depth, frames, sizeof frames)))
+    while (stack && (stack->depth != depth || stack->rank != rank || memcmp(stack->words + depth, frames, size)))
         stack = stack->same_hash;
     if (!stack) {
-        struct interned_stack *added = arena_alloc(&arena, sizeof *added + 2 * sizeof frames);
-        *added = (struct interned_stack){.same_hash = first, .id = by_id.count + 1, .depth = depth};
-        for (size_t i = 0; i < depth; i++)
+        struct interned_stack *added = arena_alloc(&arena, sizeof *added + 2 * size);
+        *added =
+            (struct interned_stack){.same_hash = first, .id = by_id.count + 1, .depth = depth, .rank = (int32_t)rank};
+        for (size_t i = 0; addresses && i < depth; i++)
             added->words[i] = addresses[i] + 1;
-        memcpy(added->words + depth, frames, sizeof frames);
+        memcpy(added->words + depth, frames, size);
         map_put(&by_hash, hash, (uint64_t)added);
         *VECTOR_PUSH(&by_id) = stack = added;
     }
     lock_release(&lock);
     return stack;
+}
+
+stack_id call_stack_import(long rank, const code_ref *frames, size_t depth)
+{
+    uint64_t hash = stack_hash_step(hash_bytes(frames, depth * sizeof *frames), rank);
+    return find_or_add(rank, NULL, frames, depth, hash)->id;
 }
 
 static bool has_addresses(const struct interned_stack *stack, const uint64_t *addresses, size_t depth)
@@ -63,7 +69,10 @@ stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addres
     stack_id id = stack_table_recall(recent, addresses, depth, hash);
     if (id || !depth)
         return id;
-    recent->last = find_or_add(addresses, depth, hash);
+    code_ref frames[depth];
+    for (size_t i = 0; i < depth; i++)
+        frames[i] = module_code_ref(addresses[i]);
+    recent->last = find_or_add(OWN_RANK, addresses, frames, depth, hash);
     map_put(&recent->by_hash, hash, (uint64_t)recent->last);
     return recent->last->id;
 }
@@ -74,15 +83,26 @@ void stack_table_forget(struct recent_stacks *recent)
     recent->last = NULL;
 }
 
+static const struct interned_stack *stack_of(stack_id id)
+{
+    lock_acquire(&lock);
+    const struct interned_stack *stack = by_id.items[id - 1];
+    lock_release(&lock);
+    return stack;
+}
+
+long call_stack_rank(stack_id id)
+{
+    return id ? stack_of(id)->rank : OWN_RANK;
+}
+
 const code_ref *call_stack_frames(stack_id id, size_t *depth)
 {
     static const code_ref nowhere;
     *depth = 0;
     if (!id)
         return &nowhere;
-    lock_acquire(&lock);
-    const struct interned_stack *stack = by_id.items[id - 1];
-    lock_release(&lock);
+    const struct interned_stack *stack = stack_of(id);
     *depth = stack->depth;
     return stack->words + stack->depth;
 }

@@ -16,7 +16,8 @@ struct interned_stack {
     struct interned_stack *_Atomic successor;
     _Atomic uint32_t successor_era;
     stack_id id;
-    uint64_t depth;
+    uint32_t depth;
+    int32_t rank;     // see call_stack_rank()
     uint64_t words[]; // the run-time addresses plus 1, as frames have their sites; then their code_refs
 };
 

@@ -17,7 +17,7 @@ enum {
 
 typedef uint64_t shadow_word __attribute__((aligned(1), may_alias));
 
-static struct page_map page_states;
+static struct page_map page_states, shared_pages;
 static struct sparse partial_bits, origins;
 
 static inline uint64_t repeated(uint8_t byte)
@@ -48,6 +48,22 @@ void page_state_set(uint64_t start, uint64_t end, enum page_state state)
 {
     if (start < SPARSE_SIZE)
         page_map_set(&page_states, start, min_u64(end, SPARSE_SIZE), state);
+}
+
+void page_set_shared(uint64_t start, uint64_t end, bool is_shared)
+{
+    page_map_set(&shared_pages, align_down(start, PAGE_MAP_GRANULE), align_up(end, PAGE_MAP_GRANULE), is_shared);
+}
+
+bool page_is_shared(uint64_t address)
+{
+    return page_map_get(&shared_pages, address);
+}
+
+// The table of exact bits is each process's own, so a partly defined byte that others can see counts as defined.
+static inline bool can_be_partial(uint64_t address)
+{
+    return !page_is_shared(address);
 }
 
 static inline bool is_short(uint64_t start, uint64_t size)
@@ -97,14 +113,32 @@ static inline bool tracks_origins(void)
 
 origin_id shadow_origin(uint64_t address)
 {
-    return tracks_origins() && address < SPARSE_SIZE ? sparse_word(&origins, align_down(address, ORIGIN_GRANULE)) : 0;
+    bool has_one = tracks_origins() ? address < SPARSE_SIZE : shadow_find(address, 1, SHADOW_TRACED) == 0;
+    return has_one ? sparse_word(&origins, align_down(address, ORIGIN_GRANULE)) : 0;
+}
+
+static void trace_run(uint64_t start, uint64_t size, uint8_t flag)
+{
+    for (uint8_t *shadow = shadow_of(start); shadow < shadow_of(start + size); shadow++)
+        if (*shadow & SHADOW_UNDEFINED)
+            *shadow |= flag;
+}
+
+static void fill_origins(uint64_t start, uint64_t size, origin_id origin)
+{
+    if (size && start < SPARSE_SIZE) {
+        uint64_t end = start + min_u64(size, SPARSE_SIZE - start);
+        sparse_fill(&origins, align_down(start, ORIGIN_GRANULE), align_up(end, ORIGIN_GRANULE), origin);
+    }
 }
 
 void shadow_set_origin(uint64_t start, uint64_t size, origin_id origin)
 {
-    if (tracks_origins() && size && start < SPARSE_SIZE) {
-        uint64_t end = start + min_u64(size, SPARSE_SIZE - start);
-        sparse_fill(&origins, align_down(start, ORIGIN_GRANULE), align_up(end, ORIGIN_GRANULE), origin);
+    if (tracks_origins()) {
+        fill_origins(start, size, origin);
+    } else if (UNLIKELY(origin)) {
+        fill_origins(start, size, origin);
+        each_run(start, size, trace_run, SHADOW_TRACED);
     }
 }
 
@@ -262,9 +296,11 @@ static void copy_byte(uint64_t to, uint64_t from)
     uint8_t source = *shadow_of(from), target = *shadow_of(to);
     if (target == SHADOW_NO_ACCESS)
         return;
+    if (source & SHADOW_PARTIAL && !can_be_partial(to))
+        source = 0;
     if (source & SHADOW_PARTIAL)
         *sparse_byte(&partial_bits, to) = *sparse_byte(&partial_bits, from);
-    if (source & SHADOW_UNDEFINED && tracks_origins())
+    if (source & SHADOW_TRACED || (source & SHADOW_UNDEFINED && tracks_origins()))
         copy_origin(to, from);
     *shadow_of(to) = (target & ~DEFINEDNESS) | (source & DEFINEDNESS);
 }
@@ -373,14 +409,16 @@ static inline uint8_t store_byte(uint64_t address, uint8_t undefined, origin_id 
     uint8_t before = *shadow_of(address), after = before & ~DEFINEDNESS;
     if (before == SHADOW_NO_ACCESS)
         return before;
-    if (undefined) {
+    if (undefined == UINT8_MAX || (undefined && can_be_partial(address))) {
         after |= SHADOW_UNDEFINED;
         if (undefined != UINT8_MAX) {
             after |= SHADOW_PARTIAL;
             *sparse_byte(&partial_bits, address) = undefined;
         }
-        if (tracks_origins())
+        if (tracks_origins() || origin)
             sparse_set_word(&origins, align_down(address, ORIGIN_GRANULE), origin);
+        if (!tracks_origins() && origin)
+            after |= SHADOW_TRACED;
     }
     if (after != before)
         *shadow_of(address) = after;
@@ -395,7 +433,7 @@ uint8_t shadow_store(uint64_t start, unsigned size, const uint8_t *undefined, or
     for (; whole && at + WORD <= size; at += WORD) {
         uint64_t before = *(shadow_word *)shadow_of(start + at), bits = *(const shadow_word *)(undefined + at);
         uint64_t flags = bits & repeated(SHADOW_UNDEFINED);
-        if (flags * UINT8_MAX != bits || (bits && tracks_origins()) || has_unaddressable_byte(before))
+        if (flags * UINT8_MAX != bits || (bits && (origin || tracks_origins())) || has_unaddressable_byte(before))
             break;
         *(shadow_word *)shadow_of(start + at) = (before & ~repeated(DEFINEDNESS)) | flags;
         seen |= before;
@@ -403,4 +441,53 @@ uint8_t shadow_store(uint64_t start, unsigned size, const uint8_t *undefined, or
     for (; at < size; at++)
         seen |= whole || has_shadow(start + at, 1) ? store_byte(start + at, undefined[at], origin) : SHADOW_NO_ACCESS;
     return union_of_bytes(seen);
+}
+
+// ---- Undefined bits that leave for another process, or come from one
+
+static inline uint8_t undefined_bits(uint64_t address)
+{
+    return load_byte(address, *shadow_of(address) & ~SHADOW_NO_READ);
+}
+
+uint64_t shadow_undefined_run(uint64_t start, uint64_t size, uint8_t *bits)
+{
+    take_run(start, size, &size);
+    *bits = undefined_bits(start);
+    uint64_t at = 1;
+    while (*bits == UINT8_MAX && at + WORD <= size &&
+           (*(shadow_word *)shadow_of(start + at) & repeated(SHADOW_UNDEFINED | SHADOW_PARTIAL)) ==
+               repeated(SHADOW_UNDEFINED))
+        at += WORD;
+    while (at < size && undefined_bits(start + at) == *bits)
+        at++;
+    if (!tracks_origins())
+        return at;
+    uint64_t first = align_down(start, ORIGIN_GRANULE), last = align_up(start + at, ORIGIN_GRANULE);
+    return min_u64(at, sparse_run_end(&origins, first, last) - start);
+}
+
+// `flags` are those of a wholly undefined byte.
+static void undefine_run(uint64_t start, uint64_t size, uint8_t flags)
+{
+    uint8_t *shadow = shadow_of(start);
+    uint64_t at = 0;
+    for (; at + WORD <= size && !has_unaddressable_byte(*(shadow_word *)(shadow + at)); at += WORD)
+        *(shadow_word *)(shadow + at) = (*(shadow_word *)(shadow + at) & ~repeated(DEFINEDNESS)) | repeated(flags);
+    for (; at < size; at++)
+        if (shadow[at] != SHADOW_NO_ACCESS)
+            shadow[at] = (shadow[at] & ~DEFINEDNESS) | flags;
+}
+
+void shadow_add_undefined(uint64_t start, uint64_t size, uint8_t bits, origin_id origin)
+{
+    if (bits == UINT8_MAX) {
+        if (origin || tracks_origins())
+            fill_origins(start, size, origin);
+        each_run(start, size, undefine_run, SHADOW_UNDEFINED | (origin && !tracks_origins() ? SHADOW_TRACED : 0));
+        return;
+    }
+    for (uint64_t address = start; address < start + size; address++)
+        if (has_shadow(address, 1))
+            store_byte(address, undefined_bits(address) | bits, origin);
 }

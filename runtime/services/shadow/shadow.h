@@ -18,11 +18,14 @@ enum shadow_flags {
     SHADOW_NO_WRITE = 0x08,
     SHADOW_PENDING = 0x10,  // the two flags above come from an unfinished MPI operation
     SHADOW_RELEASED = 0x20, // in a frame that is gone; it may or may not come with SHADOW_UNDEFINED
-    SHADOW_DEFINEDNESS = SHADOW_UNDEFINED | SHADOW_PARTIAL | SHADOW_RELEASED, // what a store replaces
+    // With SHADOW_UNDEFINED and without --track-origins: the byte has an origin all the same, as one from another rank
+    // does. A new block or frame writes no origins then, so the others in the table are stale.
+    SHADOW_TRACED = 0x40,
+    SHADOW_DEFINEDNESS = SHADOW_UNDEFINED | SHADOW_PARTIAL | SHADOW_RELEASED | SHADOW_TRACED, // what a store replaces
     SHADOW_NO_ACCESS = SHADOW_NO_READ | SHADOW_NO_WRITE,
 };
 
-// Where undefined bits came from. 0 is unknown, as it always is without --track-origins.
+// Where undefined bits came from. 0 is unknown. Without --track-origins only bits from another rank have one.
 typedef uint32_t origin_id;
 
 static inline uint8_t *shadow_of(uint64_t address)
@@ -40,7 +43,12 @@ void shadow_define(uint64_t start, uint64_t size);
 void shadow_copy(uint64_t to, uint64_t from, uint64_t size);
 // Makes them addressable and undefined.
 void shadow_make_undefined(uint64_t start, uint64_t size, origin_id origin);
-// The same for a frame whose function is returning. Lean.
+// Makes those bits of each addressable byte undefined, and keeps the rest of its state.
+void shadow_add_undefined(uint64_t start, uint64_t size, uint8_t bits, origin_id origin);
+// The byte at `start` has SHADOW_UNDEFINED. Returns how many from there have the same undefined bits, and with
+// --track-origins the same origin.
+uint64_t shadow_undefined_run(uint64_t start, uint64_t size, uint8_t *bits);
+// As shadow_make_undefined(), for a frame whose function is returning. Lean.
 void shadow_release_frame(uint64_t start, uint64_t size);
 // Sets or clears SHADOW_PENDING with the given access flags on the addressable bytes, keeping their definedness.
 void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
@@ -95,6 +103,10 @@ static inline bool shadow_is_device_memory(uint64_t start, uint64_t size)
 // Whole pages. Only for shadow_map.c.
 void page_state_set(uint64_t start, uint64_t end, enum page_state state);
 
+// Whether other processes have the page's shadow too, so that it must stay mapped. Only shadow_shared.c sets that.
+bool page_is_shared(uint64_t address);
+void page_set_shared(uint64_t start, uint64_t end, bool is_shared);
+
 // Gives the mirrored bytes among them that shadow, whatever they had.
 void shadow_fill(uint64_t start, uint64_t size, uint8_t value);
 // Adds SHADOW_RELEASED to the addressable bytes among them.
@@ -105,7 +117,7 @@ bool shadow_define_writable(uint64_t start, uint64_t size);
 void shadow_move(uint64_t to, uint64_t from, uint64_t size);
 // The offset of the first byte that is not addressable, or `size`. A pending byte is addressable.
 uint64_t shadow_find_unaddressable(uint64_t start, uint64_t size);
-// Does nothing unless origins are tracked.
+// For the undefined bytes among them.
 void shadow_set_origin(uint64_t start, uint64_t size, origin_id origin);
 // Whether any byte has ever been pending (shadow_pending.c).
 extern bool shadow_has_pending;

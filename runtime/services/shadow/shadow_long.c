@@ -19,7 +19,8 @@ static bool is_uniform_piece(uint64_t start, uint64_t length)
 {
     uint64_t run_end;
     return length == PIECE && page_state_run(start, start + length, &run_end) == PAGE_MIRRORED &&
-           run_end == start + length && !memcmp(shadow_of(start), shadow_of(start) + 1, length - 1);
+           run_end == start + length && !page_is_shared(start) && !page_is_shared(start + length - 1) &&
+           !memcmp(shadow_of(start), shadow_of(start) + 1, length - 1);
 }
 
 void shadow_change_long(uint64_t start, uint64_t size, const struct shadow_change *change)

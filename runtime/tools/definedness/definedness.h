@@ -16,6 +16,9 @@ enum check_level {
 // Keeps each thread's register shadow through threads, signals, system calls and hooks.
 extern const struct tool definedness_tool;
 
+// Whether the precise step carries origins. Plans depend on it, so all code must be translated afresh when it is set.
+extern bool definedness_tracks_origins;
+
 // The taint bits of everything that the instruction reads or writes. Host context.
 struct taint_mask definedness_touched(const struct instruction *instruction);
 // Whatever the step needs to know of the instruction. Host context.

@@ -16,8 +16,6 @@ struct register_shadow {
 
 THREAD_STATE(struct register_shadow, register_shadow_of);
 
-extern bool definedness_tracks_origins;
-
 static inline void taint_set(struct thread *thread, unsigned bit, bool tainted)
 {
     uint32_t *word = &thread->taint.words[bit / 32];

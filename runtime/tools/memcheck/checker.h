@@ -10,7 +10,8 @@
 
 // ---- origin.c
 
-enum origin_kind { ORIGIN_HEAP, ORIGIN_STACK, ORIGIN_REQUEST };
+enum origin_kind { ORIGIN_HEAP, ORIGIN_STACK, ORIGIN_REQUEST, ORIGIN_RECEIVED };
+enum { ORIGIN_KIND_SHIFT = 30 };
 
 origin_id origin_make(enum origin_kind kind, stack_id stack);
 // The stack grew over these bytes. Lean.
@@ -19,6 +20,11 @@ void origin_thread_started(struct thread *thread);
 // Code addresses may now mean other places.
 void origin_forget_places(void);
 bool origin_describe(origin_id origin, struct related_stack *related);
+
+// ---- received_origin.c
+
+// The call that sent the bits, if they came from another rank. Lean.
+bool origin_describe_sender(origin_id origin, struct related_stack *related);
 
 // ---- print_origin.c
 

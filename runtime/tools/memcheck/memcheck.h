@@ -28,6 +28,20 @@ void memcheck_describe_address(struct finding *finding, uint64_t address, char *
 // Adds the related stack of an origin, if it is known.
 void memcheck_describe_origin(struct finding *finding, origin_id origin);
 
+// ---- Undefined bits from other ranks. They have an origin even without --track-origins.
+
+// The origin of bits that the call at `sent` has sent. `creation` may be 0. Calls must not overlap.
+origin_id memcheck_received_origin(stack_id sent, origin_id creation);
+// Where the bits were made undefined, on whichever rank; 0 if that is not known. Lean.
+origin_id memcheck_creation(origin_id origin);
+// Such an origin is a kind and a stack. These take it apart, and put it together with another stack. Lean.
+stack_id memcheck_creation_stack(origin_id creation);
+origin_id memcheck_creation_at(origin_id creation, stack_id stack);
+// Whether origins are followed through registers. If not, the second must be called before the guest reads bits that
+// have one; it needs host context and no lock.
+bool memcheck_follows_origins(void);
+void memcheck_follow_origins(void);
+
 // ---- The heap, for the MPI layer.
 
 // Makes a block that the library allocated the program's own, as if malloc had been called at the current stack:
@@ -46,6 +60,8 @@ void memcheck_unpin_block(uint64_t start);
 // them that are in no such part become red zones, until the second call, which must come before they are freed.
 void memcheck_guard_window_part(const void *window, uint64_t start, uint64_t size, stack_id allocated);
 void memcheck_unguard_window(const void *window);
+// After the shadow of its memory has been replaced.
+void memcheck_restore_window_guards(const void *window);
 
 // MPI may register heap memory there with a device, so its pages must stay: see exposure.h. It covers the block at
 // `start`, and returns false if the range may reach others. The arguments of calls into MPI need no such notice.

@@ -4,7 +4,7 @@
 #include "runtime/tools/memcheck/checker.h"
 #include "runtime/tools/memcheck/value_flow.h"
 
-enum { KIND_SHIFT = 30, CACHED_PLACES = 1024 };
+enum { CACHED_PLACES = 1024 };
 
 // The origins of the instructions that have made frames lately.
 struct frame_origins {
@@ -19,7 +19,8 @@ static uint32_t generation;
 
 origin_id origin_make(enum origin_kind kind, stack_id stack)
 {
-    return stack && !(stack >> KIND_SHIFT) ? (origin_id)kind << KIND_SHIFT | stack : 0;
+    bool is_wanted = kind == ORIGIN_RECEIVED || process.options.track_origins != ORIGINS_NO;
+    return is_wanted && stack && !(stack >> ORIGIN_KIND_SHIFT) ? (origin_id)kind << ORIGIN_KIND_SHIFT | stack : 0;
 }
 
 bool origin_describe(origin_id origin, struct related_stack *related)
@@ -29,11 +30,12 @@ bool origin_describe(origin_id origin, struct related_stack *related)
         [ORIGIN_STACK] = "Uninitialised value was created by a stack allocation",
         [ORIGIN_REQUEST] = "Uninitialised value was created by a client request",
     };
-    if (!origin || origin >> KIND_SHIFT >= COUNT_OF(headings))
+    origin = memcheck_creation(origin);
+    if (!origin || origin >> ORIGIN_KIND_SHIFT >= COUNT_OF(headings))
         return false;
     related->role = RELATED_ORIGIN;
-    related->heading = headings[origin >> KIND_SHIFT];
-    related->stack = origin & ((1U << KIND_SHIFT) - 1);
+    related->heading = headings[origin >> ORIGIN_KIND_SHIFT];
+    related->stack = memcheck_creation_stack(origin);
     return true;
 }
 

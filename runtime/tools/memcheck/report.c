@@ -54,6 +54,8 @@ static bool is_ignored(const struct thread *thread, uint64_t address)
 void memcheck_describe_origin(struct finding *finding, origin_id origin)
 {
     if (finding->related_count < COUNT_OF(finding->related))
+        finding->related_count += origin_describe_sender(origin, &finding->related[finding->related_count]);
+    if (finding->related_count < COUNT_OF(finding->related))
         finding->related_count += origin_describe(origin, &finding->related[finding->related_count]);
 }
 

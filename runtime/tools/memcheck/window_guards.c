@@ -75,6 +75,15 @@ void memcheck_guard_window_part(const void *window, uint64_t start, uint64_t siz
     lock_release(&lock);
 }
 
+void memcheck_restore_window_guards(const void *window)
+{
+    lock_acquire(&lock);
+    for (size_t i = 0; i < parts.count; i++)
+        if (parts.items[i].window == window)
+            fill_red_zones(&parts.items[i], SHADOW_NO_ACCESS);
+    lock_release(&lock);
+}
+
 void memcheck_unguard_window(const void *window)
 {
     lock_acquire(&lock);

@@ -1,8 +1,12 @@
-runtime_part(mpi_analysis SOURCES layout.c layout_overlap.c deadlock/ledger.c deadlock/statement.c deadlock/wait_graph.c
-    deadlock/wording.c)
-runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c handles.c libraries.c mpi_tool.c mailbox.c
-    operation.c packing.c pending.c requests.c spawn.c traffic.c windows.c wrappers.c deadlock/blocked.c
-    deadlock/chair.c deadlock/counting.c deadlock/stillness.c deadlock/watchdog.c misuse/arguments.c
-    misuse/constructors.c misuse/epochs.c misuse/fatal.c misuse/lifecycle.c misuse/misuse.c misuse/undefined.c
-    wrapper_cache.c
+runtime_part(mpi_analysis SOURCES layout.c layout_overlap.c signature.c deadlock/ledger.c deadlock/statement.c
+    deadlock/wait_graph.c deadlock/wording.c exchange/pairing.c exchange/runs.c)
+runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c handles.c libraries.c mpi_tool.c
+    operation.c own_block.c packing.c pending.c requests.c spawn.c traffic.c wrapper_cache.c wrapper_requests.c wrappers.c
+    channel/channel.c channel/mailbox.c channel/packets.c channel/sites.c
+    deadlock/blocked.c deadlock/chair.c deadlock/counting.c deadlock/stillness.c deadlock/watchdog.c
+    exchange/agreement.c exchange/channel_requests.c exchange/exchange.c exchange/parcels.c exchange/payload.c
+    exchange/receives.c exchange/replies.c exchange/sends.c exchange/trust.c
+    misuse/arguments.c misuse/constructors.c misuse/epochs.c misuse/fatal.c misuse/lifecycle.c misuse/misuse.c
+    misuse/undefined.c
+    windows/peer_shadow.c windows/remote_access.c windows/shared.c windows/targets.c windows/windows.c
     LEAN misuse/entry.c)

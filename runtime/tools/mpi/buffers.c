@@ -7,12 +7,12 @@
 
 #include "runtime/core/probes.h"
 #include "runtime/tools/memcheck/memcheck.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
+#include "runtime/tools/mpi/exchange/replies.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
 
 // A sparse buffer's whole span is tried first, unless it is this many times the size of the data.
 enum { SPARSEST_SPAN = 16 };
-
-enum fault { FAULT_OVERRUN, FAULT_OVERLAP, FAULT_UNDEFINED, FAULT_UNDEFINED_BYTES, FAULT_COUNT };
 
 struct place {
     const struct piece *piece; // NULL if there is no such fault
@@ -95,31 +95,37 @@ static bool scan_run(void *context, uint64_t start, uint64_t length, enum conten
     return true;
 }
 
-static void report(struct thread *thread, struct finding finding, const char *first_line, uint64_t address)
+static stack_id poster_of(uint64_t address)
 {
-    finding.stack = call_stack_capture(thread, 0, 0);
+    const struct operation *owner = pending_owner(address);
+    return owner ? owner->posted_at : 0;
+}
+
+// The finding has its stack. `posted_at` and `origin` may be 0, and so may an `address` that is not to be described.
+static void report(struct thread *thread, struct finding finding, const char *first_line, uint64_t address,
+                   stack_id posted_at, origin_id origin)
+{
     finding.access_size = finding.severity;
     if (finding_count_repeat(thread, &finding))
         return;
-    char where[400];
-    memcheck_describe_address(&finding, address, where, sizeof where);
-    char *detail = xasprintf("%s\n%s", first_line, where);
+    char where[400] = "";
+    if (address)
+        memcheck_describe_address(&finding, address, where, sizeof where);
+    char *detail = xasprintf("%s%s%s", first_line, address ? "\n" : "", where);
     finding.detail = detail;
 
     bool names_poster = false;
     for (unsigned i = 0; i < finding.related_count; i++)
         names_poster |= finding.related[i].role == RELATED_POSTED;
-    const struct operation *owner = finding.kind == FINDING_MPI_UNINIT_SEND ? NULL : pending_owner(address);
-    if (owner && !names_poster && finding.related_count < COUNT_OF(finding.related))
+    if (posted_at && !names_poster)
         finding.related[finding.related_count++] =
-            (struct related_stack){RELATED_POSTED, "The unfinished operation was posted at", owner->posted_at};
-    if (finding.kind == FINDING_MPI_UNINIT_SEND)
-        memcheck_describe_origin(&finding, shadow_origin(address));
+            (struct related_stack){RELATED_POSTED, "The unfinished operation was posted at", posted_at};
+    memcheck_describe_origin(&finding, origin);
     finding_report(thread, &finding);
     free(detail);
 }
 
-static void report_fault(struct thread *thread, const struct scan *scan, enum fault fault)
+void buffers_report(struct thread *thread, const struct buffer_fault *fault)
 {
     static const struct {
         enum finding_kind kind;
@@ -128,26 +134,53 @@ static void report_fault(struct thread *thread, const struct scan *scan, enum fa
     } faults[FAULT_COUNT] = {
         [FAULT_OVERRUN] = {FINDING_MPI_BUFFER_OVERRUN, SEVERITY_ERROR, "reaches unaddressable byte(s)"},
         [FAULT_OVERLAP] = {FINDING_MPI_BUFFER_OVERLAP, SEVERITY_ERROR, "overlaps another buffer in use"},
+        [FAULT_OVERLAP_OF_REPLY] = {FINDING_MPI_BUFFER_OVERLAP, SEVERITY_WARNING,
+                                    "is posted for a reply, which was sent only after this message had arrived"},
         [FAULT_UNDEFINED] = {FINDING_MPI_UNINIT_SEND, SEVERITY_ERROR, "contains uninitialised value(s)"},
         [FAULT_UNDEFINED_BYTES] = {FINDING_MPI_UNINIT_SEND, SEVERITY_WARNING,
                                    "contains uninitialised byte(s), which may be padding"},
     };
-    const struct place *place = &scan->first[fault];
-    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
-    if (fault == FAULT_OVERRUN && frame->operation == scan->operation &&
-        arguments_hold_missing_buffer(frame, place->piece->is_received ? ARG_RECVBUF : ARG_SENDBUF, place->address))
-        return;
-    frame->has_bad_argument |= fault == FAULT_OVERRUN || fault == FAULT_OVERLAP;
     char headline[200], first_line[200];
-    snprintf(headline, sizeof headline, "%s buffer of %s %s", place->piece->is_received ? "Receive" : "Send",
-             scan->operation->function->name, faults[fault].problem);
+    snprintf(headline, sizeof headline, "%s buffer of %s %s", fault->is_received ? "Receive" : "Send", fault->function,
+             faults[fault->kind].problem);
     snprintf(first_line, sizeof first_line,
              "The first bad element is number %" PRIu64 " of %" PRIu64 " (from 0), at byte offset %" PRId64,
-             place->element, place->piece->count, (int64_t)(place->address - place->piece->address));
-    struct finding finding = {.kind = faults[fault].kind, .severity = faults[fault].severity, .headline = headline};
-    if (fault == FAULT_OVERLAP && !scan->leaves_rank)
+             fault->element, fault->count, fault->offset);
+    struct finding finding = {.kind = faults[fault->kind].kind,
+                              .severity = faults[fault->kind].severity,
+                              .stack = fault->stack,
+                              .headline = headline};
+    if (fault->kind == FAULT_OVERLAP && !fault->leaves_rank)
         finding.kind = FINDING_MPI_PENDING_ACCESS;
-    report(thread, finding, first_line, place->address);
+    report(thread, finding, first_line, fault->address, fault->posted_at, fault->origin);
+}
+
+static void handle_fault(struct thread *thread, const struct scan *scan, enum fault kind)
+{
+    const struct place *place = &scan->first[kind];
+    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
+    if (kind == FAULT_OVERRUN && frame->operation == scan->operation &&
+        arguments_hold_missing_buffer(frame, place->piece->is_received ? ARG_RECVBUF : ARG_SENDBUF, place->address))
+        return;
+    bool is_undefined = kind == FAULT_UNDEFINED || kind == FAULT_UNDEFINED_BYTES;
+    frame->has_bad_argument |= !is_undefined;
+    struct buffer_fault fault = {.stack = frame_stack(frame),
+                                 .posted_at = is_undefined ? 0 : poster_of(place->address),
+                                 .origin = is_undefined ? shadow_origin(place->address) : 0,
+                                 .kind = kind,
+                                 .is_received = place->piece->is_received,
+                                 .leaves_rank = scan->leaves_rank,
+                                 .function = scan->operation->function->name,
+                                 .address = place->address,
+                                 .element = place->element,
+                                 .count = place->piece->count,
+                                 .offset = (int64_t)(place->address - place->piece->address)};
+    bool is_whole = !scan->first[FAULT_OVERRUN].piece && !scan->first[FAULT_OVERLAP].piece;
+    if (is_undefined && is_whole && exchange_carries_state(scan->operation))
+        scan->operation->held_undefined = fault;
+    else if (kind != FAULT_OVERLAP || fault.is_received ||
+             !replies_hold(scan->operation, pending_owner(place->address), &fault))
+        buffers_report(thread, &fault);
 }
 
 static bool sends_near_its_receives(const struct operation *operation)
@@ -169,7 +202,7 @@ static void scan_pieces(struct scan *scan, size_t first, size_t count, bool rece
         if (piece->is_received != received)
             continue;
         scan->position = 0;
-        piece->is_wild = false;
+        piece->is_wild = piece->has_arrived = false;
         // Until the scan finds otherwise. Data that arrives there then changes no shadow, unless it has an origin.
         piece->was_defined = received && !scan->operation->runs_user_op && process.options.track_origins != ORIGINS_ALL;
         if (!span_lacks(piece, sought_flags(scan, CONTENT_TYPED)))
@@ -214,6 +247,7 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
     struct scan scan = {.operation = operation,
                         .leaves_rank = action != ACTION_PACK && action != ACTION_UNPACK && action != ACTION_TOUCH,
                         .seeks_sharing = true};
+    operation->held_undefined.stack = operation->request_number = 0;
     scan_pieces(&scan, first, count, false);
     // An overlap within the call then shows like one with an earlier call.
     bool may_overlap_itself = count > 1 && scan.leaves_rank && !operation->is_in_place && !operation->is_active &&
@@ -232,7 +266,7 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
         scan.first[FAULT_UNDEFINED_BYTES].piece = NULL;
     for (enum fault fault = 0; fault < FAULT_COUNT; fault++)
         if (scan.first[fault].piece)
-            report_fault(thread, &scan, fault);
+            handle_fault(thread, &scan, fault);
 }
 
 void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size)
@@ -247,8 +281,9 @@ void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64
     snprintf(first_line, sizeof first_line, "The first bad byte is number %" PRIu64 " of %" PRIu64 " (from 0)", offset,
              size);
     struct finding finding = {.kind = is_pending ? FINDING_MPI_PENDING_ACCESS : FINDING_MPI_BUFFER_OVERRUN,
+                              .stack = frame_stack(frame),
                               .headline = headline};
-    report(frame->thread, finding, first_line, start + offset);
+    report(frame->thread, finding, first_line, start + offset, poster_of(start + offset), 0);
 }
 
 static bool define_run(void *context, uint64_t start, uint64_t length, enum content content)
@@ -267,7 +302,8 @@ void buffers_define(const struct operation *operation, size_t first, size_t coun
         const struct piece *piece = &operation->pieces.items[i];
         if (!piece->is_received)
             continue;
-        if (piece->was_defined || (process.options.track_origins != ORIGINS_ALL && span_lacks(piece, SHADOW_UNDEFINED)))
+        if (piece->was_defined || piece->has_arrived ||
+            (process.options.track_origins != ORIGINS_ALL && span_lacks(piece, SHADOW_UNDEFINED)))
             bytes -= min_u64(bytes, piece->count * piece->layout->size);
         else
             layout_walk(piece->layout, piece->address, piece->count, define_run, &bytes);

@@ -6,8 +6,11 @@
 
 // ---- buffers.c
 
-// Reports what is wrong with handing them to the library now, at the thread's MPI call.
+// Reports what is wrong with handing them to the library now, at the thread's MPI call. Undefined data that takes its
+// state along is held in the operation instead.
 void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count);
+// `thread` may be NULL.
+void buffers_report(struct thread *thread, const struct buffer_fault *fault);
 // The first `bytes` of the received ones have arrived.
 void buffers_define(const struct operation *operation, size_t first, size_t count, uint64_t bytes);
 // Plain memory that the call uses, such as an array of statuses.
@@ -27,6 +30,11 @@ stack_id pending_posted_at(uint64_t address);
 // until the frame's call ends.
 void pending_lift_for_reduction(struct mpi_frame *frame);
 void pending_restore(struct mpi_frame *frame);
+
+// ---- own_block.c, for an operation that has one
+
+void own_block_save(struct operation *operation);
+void own_block_restore(const struct operation *operation);
 
 // ---- packing.c
 

@@ -7,21 +7,26 @@
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/channel/channel.h"
+#include "runtime/tools/mpi/collectives.h"
 #include "runtime/tools/mpi/deadlock/counting.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
-#include "runtime/tools/mpi/windows.h"
+#include "runtime/tools/mpi/windows/shared.h"
+#include "runtime/tools/mpi/windows/windows.h"
 
 // MPI_Finalize counts as a collective on a communicator of its own, since it matches no other.
 static struct comm *finalize_comm;
 
 static void init_begin(struct mpi_frame *frame)
 {
-    (void)frame;
     output_claim_rank();
+    if (mpi.checks_memory && frame->function->action == ACTION_INIT)
+        channel_announce();
     TOOLS_CALL(job_changed, true);
 }
 
@@ -119,7 +124,7 @@ static void duplicate_end(struct mpi_frame *frame)
     int64_t value;
     struct handle *handle = call_read(frame->call, ARG_NEW, 0, &value) ? handle_find(HANDLE_COMM, value) : NULL;
     if (handle && !handle->comm && frame->operation->comm)
-        handle->comm = comm_duplicate(frame->operation);
+        handle->comm = comm_duplicate(frame);
 }
 
 // A file has at most one split collective in progress.
@@ -191,6 +196,7 @@ static const struct {
     [ACTION_DETACH] = {NULL, window_detach_end, NULL},
     [ACTION_ONE_SIDED] = {one_sided_begin, one_sided_end, NULL},
     [ACTION_EXPOSE... ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, NULL},
+    [ACTION_WINDOW_SYNC] = {NULL, window_sync_end, NULL},
     [ACTION_ALLOCATE] = {NULL, allocate_end, NULL},
     [ACTION_DEALLOCATE] = {deallocate_begin, NULL, NULL},
 };
@@ -202,6 +208,8 @@ static void pop_frame(struct mpi_thread *thread)
         pending_restore(frame);
     if (frame->held)
         misuse_drop_held(frame);
+    for (size_t i = 0; i < frame->unsettled.count; i++)
+        operation_release(frame->unsettled.items[i]);
     operation_release(frame->operation);
     thread->frame = frame->outer;
     frame->outer = thread->spare_frames;
@@ -212,7 +220,11 @@ static void pop_frame(struct mpi_thread *thread)
 void calls_unwind(struct thread *thread, uint64_t address)
 {
     while (mpi_thread_of(thread)->frame && (uint64_t)mpi_thread_of(thread)->frame->call < address) {
-        counting_call_failed(mpi_thread_of(thread)->frame);
+        struct mpi_frame *frame = mpi_thread_of(thread)->frame;
+        if (!frame->has_returned) {
+            counting_call_failed(frame);
+            exchange_call_ended(frame, false);
+        }
         pop_frame(mpi_thread_of(thread));
     }
 }
@@ -229,7 +241,8 @@ void call_begin(struct thread *thread, struct mpi_call *call)
                                 .clock = ++mpi.clock,
                                 .traffic = traffic_count_call(thread, call->function),
                                 .handles = {frame->handles.items, 0, frame->handles.capacity},
-                                .outer = own->frame};
+                                .outer = own->frame,
+                                .unsettled = {frame->unsettled.items, 0, frame->unsettled.capacity}};
     own->frame = frame;
 
     int64_t freed;
@@ -244,6 +257,8 @@ void call_begin(struct thread *thread, struct mpi_call *call)
         arguments_check(frame);
     }
     counting_call_begins(frame);
+    exchange_call_begins(frame);
+    shared_windows_publish();
     frame->start_ns = monotonic_ns();
 }
 
@@ -254,6 +269,7 @@ static void add_request(struct mpi_frame *frame)
         return;
     struct operation *operation = frame_operation(frame);
     operation->references++;
+    operation->request = value;
     handle_add(HANDLE_REQUEST, value, frame->thread)->operation = operation;
     if (!operation->is_persistent)
         operation_start(operation, frame);
@@ -267,11 +283,37 @@ static void remove_freed_handle(const struct mpi_frame *frame)
         handle_remove(kind, frame->handles.items[0], handle);
 }
 
-void call_end(struct thread *thread, const struct mpi_call *call)
+static struct mpi_frame *frame_of(struct thread *thread, struct mpi_call *call)
 {
     calls_unwind(thread, (uint64_t)call);
     struct mpi_frame *frame = mpi_thread_of(thread)->frame;
-    if (!frame || frame->call != call)
+    if (frame && frame->call == call)
+        return frame;
+    call->side_call.kind = SIDE_NONE;
+    return NULL;
+}
+
+static void settle(struct mpi_frame *frame)
+{
+    if (!exchange_settle(frame))
+        return;
+    shared_windows_refresh();
+    pop_frame(mpi_thread_of(frame->thread));
+}
+
+void call_side_call_made(struct thread *thread, struct mpi_call *call)
+{
+    struct mpi_frame *frame = frame_of(thread, call);
+    if (frame && frame->has_returned)
+        settle(frame);
+    else if (frame)
+        exchange_side_call_made(frame);
+}
+
+void call_end(struct thread *thread, struct mpi_call *call)
+{
+    struct mpi_frame *frame = frame_of(thread, call);
+    if (!frame)
         return;
     if (frame->traffic)
         frame->traffic->wall_ns += monotonic_ns() - frame->start_ns;
@@ -290,6 +332,6 @@ void call_end(struct thread *thread, const struct mpi_call *call)
         add_request(frame);
     if (call->succeeded && call_has(call, ARG_FREE))
         remove_freed_handle(frame);
-    pop_frame(mpi_thread_of(thread));
-    windows_take_notes();
+    exchange_call_ended(frame, call->succeeded);
+    settle(frame);
 }

@@ -6,7 +6,8 @@
 // ---- calls.c
 
 void call_begin(struct thread *thread, struct mpi_call *call);
-void call_end(struct thread *thread, const struct mpi_call *call);
+void call_end(struct thread *thread, struct mpi_call *call);
+void call_side_call_made(struct thread *thread, struct mpi_call *call);
 // Drops the frames of calls that were left by longjmp or an exception: those on the stack below `address`.
 void calls_unwind(struct thread *thread, uint64_t address);
 // The process is exiting normally.

@@ -1,4 +1,4 @@
-// The table of handles, communicators, and handle leaks.
+// The table of handles, and handle leaks.
 #include "runtime/tools/mpi/handles.h"
 
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include "common/containers/map.h"
 #include "runtime/findings/finding.h"
 #include "runtime/tools/mpi/operation.h"
-#include "runtime/tools/mpi/windows.h"
+#include "runtime/tools/mpi/windows/windows.h"
 
 static struct map tables[HANDLE_KIND_COUNT];
 
@@ -143,63 +143,4 @@ void handles_report_leaks(struct thread *thread, enum handle_kind kind)
         destroy(kind, left.items[i].handle);
     }
     free(left.items);
-}
-
-struct comm *comm_make(const struct comm_facts *facts, struct lineage lineage)
-{
-    struct comm *comm = xmalloc(sizeof *comm);
-    *comm = (struct comm){.references = 1,
-                          .rank = facts->rank,
-                          .size = facts->size,
-                          .peer_count = facts->peer_count,
-                          .is_inter = facts->is_inter,
-                          .source_count = facts->source_count,
-                          .destination_count = facts->destination_count,
-                          .neighbours = xcalloc((size_t)facts->source_count + facts->destination_count, sizeof(int))};
-    comm->world_ranks = xcalloc(comm_member_count(comm), sizeof(int));
-    for (int i = 0; i < comm_member_count(comm); i++)
-        comm->world_ranks[i] = facts->world_ranks[i] < 0 ? NO_RANK : facts->world_ranks[i];
-    for (int i = 0; i < facts->source_count; i++)
-        comm->neighbours[i] = facts->sources[i];
-    for (int i = 0; i < facts->destination_count; i++)
-        comm->neighbours[facts->source_count + i] = facts->destinations[i];
-    // A sum, since the two sides of an intercommunicator see its groups in opposite orders.
-    uint64_t members = ledger_hash(hash_bytes(comm->world_ranks, comm->peer_count * sizeof(int)), 0);
-    if (comm->is_inter)
-        members += ledger_hash(hash_bytes(comm->world_ranks + comm->peer_count, comm->size * sizeof(int)), 0);
-    comm->identity = ledger_hash(ledger_hash(lineage.parent, lineage.sequence), members);
-    comm->account = ledger_open(&mpi.ledger, comm->identity, lineage.may_repeat);
-    return comm;
-}
-
-struct lineage comm_lineage(const struct operation *collective)
-{
-    return (struct lineage){collective->comm->identity, collective->sequence, collective->comm->account->may_repeat};
-}
-
-struct comm *comm_duplicate(const struct operation *collective)
-{
-    const struct comm *original = collective->comm;
-    return comm_make(&(struct comm_facts){original->rank, original->size, original->peer_count, original->is_inter,
-                                          original->world_ranks, original->source_count, original->destination_count,
-                                          original->neighbours, original->neighbours + original->source_count},
-                     comm_lineage(collective));
-}
-
-struct comm *comm_retain(struct comm *comm)
-{
-    comm->references++;
-    return comm;
-}
-
-void comm_release(struct comm *comm)
-{
-    if (!comm || --comm->references)
-        return;
-    ledger_close(&mpi.ledger, comm->account);
-    free(comm->epoch_origins.items);
-    free(comm->epoch_targets.items);
-    free(comm->world_ranks);
-    free(comm->neighbours);
-    free(comm);
 }

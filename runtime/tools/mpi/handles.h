@@ -10,6 +10,14 @@
 
 typedef VECTOR(int) rank_list;
 
+enum direction { SENT, RECEIVED };
+
+// How the channel between ranks covers a communicator's members.
+struct reach {
+    bool is_whole, is_near; // all have the channel; all are near
+    int left, right;        // world ranks: this rank's neighbours in a ring of those that have it
+};
+
 struct comm {
     uint64_t references;
     uint64_t identity; // the same on all its members; see struct lineage
@@ -21,6 +29,14 @@ struct comm {
     rank_list epoch_origins, epoch_targets; // of a window's: the world ranks given to MPI_Win_post and MPI_Win_start
     int source_count, destination_count;
     int *neighbours; // the sources, then the destinations
+
+    // For the channel: see exchange/trust.h.
+    uint64_t id;          // 0 if it has no notes
+    uint64_t child_count; // the communicators and windows that collectives on it have made
+    struct reach reach;
+    bool may_be_misnamed;          // its members may have derived different ids
+    struct map told_distrust;      // the world ranks that know that messages from this one are out of step
+    struct map partitioned_counts; // of the operations that have been made, by envelope
 };
 
 struct handle {
@@ -59,9 +75,18 @@ struct lineage {
 struct comm *comm_make(const struct comm_facts *facts, struct lineage lineage);
 // For the communicator or window that a collective operation makes.
 struct lineage comm_lineage(const struct operation *collective);
-struct comm *comm_duplicate(const struct operation *collective);
+struct comm *comm_duplicate(const struct mpi_frame *frame);
 struct comm *comm_retain(struct comm *comm);
 void comm_release(struct comm *comm);
+
+// The same on all its members.
+uint64_t comm_members_hash(const struct comm *comm);
+
+// A destination or source in its topology, or NO_RANK; whether it is one that no earlier index has; and whether any
+// other index has it.
+int comm_neighbour(const struct comm *comm, enum direction direction, int index);
+bool comm_neighbour_is_new(const struct comm *comm, enum direction direction, int index);
+bool comm_neighbour_repeats(const struct comm *comm, enum direction direction, int index);
 
 static inline int comm_member_count(const struct comm *comm)
 {

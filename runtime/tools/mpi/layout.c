@@ -29,6 +29,7 @@ void layout_release(struct layout *layout)
     if (!layout || --layout->references)
         return;
     drop_parts(layout);
+    signature_release(layout->signature);
     free(layout->parts.items);
     free(layout);
 }
@@ -196,6 +197,22 @@ static void add_shape(struct layout *layout, const struct type_facts *facts, con
     }
 }
 
+// Every constructor but a struct's repeats one type, however it places the copies.
+static struct signature *signature_of(const struct type_facts *facts)
+{
+    if (facts->shape == SHAPE_BASIC || facts->shape == SHAPE_OPAQUE || !facts->inner_count)
+        return facts->size > 0 ? signature_of_basic(facts->name ? facts->name : "", facts->size) : signature_new();
+    struct signature *signature = signature_new();
+    for (int64_t i = 0; i < facts->inner_count; i++) {
+        const struct layout *inner = facts->inner[i];
+        if (inner->size > 0)
+            signature_append(signature,
+                             facts->shape == SHAPE_STRUCT ? facts->numbers[1 + i] : facts->size / inner->size,
+                             inner->signature);
+    }
+    return signature;
+}
+
 struct layout *layout_make(const struct type_facts *facts, const struct mpi_constants *constants)
 {
     struct layout *layout = layout_new();
@@ -204,6 +221,7 @@ struct layout *layout_make(const struct type_facts *facts, const struct mpi_cons
         drop_parts(layout);
     layout->size = facts->size;
     layout->extent = facts->extent;
+    layout->signature = signature_of(facts);
     for (int64_t i = 0; i < facts->inner_count; i++)
         layout_release(facts->inner[i]);
     return layout;

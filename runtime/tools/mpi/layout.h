@@ -4,6 +4,7 @@
 
 #include "common/base.h"
 #include "common/formats/requests.h"
+#include "runtime/tools/mpi/signature.h"
 
 // `count` copies, `stride` apart, of another layout or of a run of `length` bytes.
 struct layout_part {
@@ -18,6 +19,7 @@ struct layout {
     int64_t size, extent;             // as MPI gives them
     int64_t low, high;                // around the parts
     VECTOR(struct layout_part) parts; // none if the type could not be decoded
+    struct signature *signature;      // of a datatype; NULL in the parts that its layout is built of
     uint64_t disjoint_count;          // so many elements are known to cover no byte twice
 };
 

@@ -1,253 +1,26 @@
-// The tool's callbacks, and the requests that the wrappers make of it.
+// The tool's callbacks.
 #include "runtime/tools/mpi/mpi_tool.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "runtime/core/hook.h"
-#include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/calls.h"
+#include "runtime/tools/mpi/channel/channel.h"
 #include "runtime/tools/mpi/deadlock/blocked.h"
 #include "runtime/tools/mpi/deadlock/stillness.h"
 #include "runtime/tools/mpi/deadlock/watchdog.h"
 #include "runtime/tools/mpi/deadlock/wording.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
 #include "runtime/tools/mpi/libraries.h"
-#include "runtime/tools/mpi/mailbox.h"
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
-#include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
-#include "runtime/tools/mpi/wrappers.h"
 
 DEFINE_THREAD_STATE(struct mpi_thread, mpi_thread_of);
 
 struct mpi_state mpi = {.lock = RECURSIVE_LOCK_INITIALIZER(LOCK_MPI)};
 static bool is_forked_copy;
-
-// ---- Requests. An argument narrower than its register is cast, since the bits above it are arbitrary.
-
-static uint64_t on_call_begin(struct thread *thread, uint64_t call)
-{
-    call_begin(thread, (struct mpi_call *)call);
-    return 0;
-}
-
-static uint64_t on_call_end(struct thread *thread, uint64_t call)
-{
-    call_end(thread, (const struct mpi_call *)call);
-    return 0;
-}
-
-static uint64_t on_world_joined(struct thread *thread, uint64_t address)
-{
-    (void)thread;
-    const struct world_facts *facts = (const struct world_facts *)address;
-    bool is_first = !mpi.world.size;
-    if (is_first)
-        mpi.world = *facts;
-    mpi.world.has_concurrent_calls |= facts->has_concurrent_calls;
-    mpi.has_outside_peers |= facts->is_spawned;
-    // A spawned group has a world of its own, and is numbered after its parents.
-    if (is_first && !facts->is_spawned)
-        output_confirm_rank(facts->rank, facts->size);
-    if (is_first)
-        deadlock_watch();
-    return 0;
-}
-
-static uint64_t on_request_completed(struct thread *thread, uint64_t index)
-{
-    calls_unwind(thread, thread_stack_pointer(thread));
-    return !mpi_thread_of(thread)->frame || requests_complete(mpi_thread_of(thread)->frame, (int64_t)index,
-                                                              (const struct arrival *)hook_argument(thread, 1));
-}
-
-static uint64_t on_sends_to_poll(struct thread *thread, uint64_t first)
-{
-    calls_unwind(thread, thread_stack_pointer(thread));
-    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
-    return frame && process.options.deadlock_timeout ? blocked_sends_to_poll(frame, first) : 0;
-}
-
-static uint64_t on_polls_send(struct thread *thread, uint64_t index)
-{
-    calls_unwind(thread, thread_stack_pointer(thread));
-    struct mpi_frame *frame = mpi_thread_of(thread)->frame;
-    if (frame)
-        frame->polled_send = (int64_t)index;
-    mpi.clock++;
-    return 0;
-}
-
-// A handle is registered only when its call ends, so until then the call's claim tells other threads.
-static uint64_t on_request_is_taken(struct thread *thread, uint64_t value)
-{
-    bool is_taken = handle_find(HANDLE_REQUEST, (int64_t)value);
-    for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
-        is_taken |= other != mpi_thread_of(thread) && other->frame && other->frame->claimed_request == (int64_t)value;
-    if (!is_taken && mpi_thread_of(thread)->frame)
-        mpi_thread_of(thread)->frame->claimed_request = (int64_t)value;
-    return is_taken;
-}
-
-static uint64_t on_handle_made(struct thread *thread, uint64_t kind)
-{
-    handle_add((uint32_t)kind, (int64_t)hook_argument(thread, 1), (uint8_t)hook_argument(thread, 2) ? thread : NULL);
-    return 0;
-}
-
-// Predefined objects were never made.
-static struct handle *described_handle(enum handle_kind kind, uint64_t value)
-{
-    struct handle *handle = handle_find(kind, (int64_t)value);
-    return handle ? handle : handle_add(kind, (int64_t)value, NULL);
-}
-
-static struct lineage lineage_of_new_comm(struct thread *thread)
-{
-    static uint64_t predefined_count;
-    calls_unwind(thread, thread_stack_pointer(thread));
-    const struct mpi_frame *frame = mpi_thread_of(thread)->frame;
-    if (frame && frame->operation && frame->operation->is_collective)
-        return comm_lineage(frame->operation);
-    if (frame && frame->function->action == ACTION_INIT)
-        return (struct lineage){.sequence = ++predefined_count};
-    return (struct lineage){.may_repeat = true};
-}
-
-static uint64_t on_comm_described(struct thread *thread, uint64_t value)
-{
-    struct handle *handle = described_handle(HANDLE_COMM, value);
-    comm_release(handle->comm);
-    handle->comm = comm_make((const struct comm_facts *)hook_argument(thread, 1), lineage_of_new_comm(thread));
-    return 0;
-}
-
-static uint64_t on_group_described(struct thread *thread, uint64_t value)
-{
-    struct handle *handle = described_handle(HANDLE_GROUP, value);
-    if (handle->group)
-        return 0;
-    handle->group = xcalloc(1, sizeof *handle->group);
-    const int *world_ranks = (const int *)hook_argument(thread, 1);
-    for (uint64_t i = 0; i < hook_argument(thread, 2); i++)
-        *VECTOR_PUSH(handle->group) = world_ranks[i];
-    return 0;
-}
-
-static uint64_t on_group_is_described(struct thread *thread, uint64_t value)
-{
-    (void)thread;
-    const struct handle *handle = handle_find(HANDLE_GROUP, (int64_t)value);
-    return handle && handle->group;
-}
-
-static uint64_t on_layout_make(struct thread *thread, uint64_t facts)
-{
-    (void)thread;
-    return (uint64_t)layout_make((const struct type_facts *)facts, &mpi.constants);
-}
-
-static uint64_t on_type_described(struct thread *thread, uint64_t value)
-{
-    struct handle *handle = described_handle(HANDLE_DATATYPE, value);
-    layout_release(handle->layout);
-    handle->layout = (struct layout *)hook_argument(thread, 1);
-    // It may have been committed through a second reference, which is freed first.
-    for (struct handle *older = handle->older; older && !older->layout; older = older->older)
-        older->layout = layout_retain(handle->layout);
-    return 0;
-}
-
-static uint64_t on_type_is_described(struct thread *thread, uint64_t value)
-{
-    (void)thread;
-    const struct handle *handle = handle_find(HANDLE_DATATYPE, (int64_t)value);
-    return handle && handle->layout;
-}
-
-static uint64_t on_callback_address(struct thread *thread, uint64_t function)
-{
-    return callback_address(function, (uint8_t)hook_argument(thread, 1));
-}
-
-static uint64_t on_callback_enter(struct thread *thread, uint64_t nothing)
-{
-    (void)nothing;
-    return callback_enter(thread);
-}
-
-static uint64_t on_callback_leave(struct thread *thread, uint64_t nothing)
-{
-    (void)nothing;
-    callback_leave(thread);
-    return 0;
-}
-
-static const struct request {
-    const char *name;
-    uint64_t (*answer)(struct thread *thread, uint64_t first_argument);
-} requests[] = {
-    {"runtime_call_begin", on_call_begin},
-    {"runtime_call_end", on_call_end},
-    {"runtime_world_joined", on_world_joined},
-    {"runtime_request_completed", on_request_completed},
-    {"runtime_request_is_taken", on_request_is_taken},
-    {"runtime_sends_to_poll", on_sends_to_poll},
-    {"runtime_polls_send", on_polls_send},
-    {"runtime_handle_made", on_handle_made},
-    {"runtime_comm_described", on_comm_described},
-    {"runtime_group_described", on_group_described},
-    {"runtime_group_is_described", on_group_is_described},
-    {"runtime_layout_make", on_layout_make},
-    {"runtime_type_described", on_type_described},
-    {"runtime_type_is_described", on_type_is_described},
-    {"runtime_callback_address", on_callback_address},
-    {"runtime_callback_enter", on_callback_enter},
-    {"runtime_callback_leave", on_callback_leave},
-};
-
-static enum hook_action answer_request(struct thread *thread, void *data)
-{
-    const struct request *request = data;
-    if (mpi_thread_of(thread)->is_aborting) {
-        mpi_thread_of(thread)->is_aborting = false;
-        TOOLS_CALL(aborting);
-        return HOOK_RETURN;
-    }
-    lock_acquire(&mpi.lock);
-    hook_set_result(thread, request->answer(thread, hook_argument(thread, 0)));
-    lock_release(&mpi.lock);
-    return mpi_thread_of(thread)->is_aborting ? HOOK_AGAIN_IN_HOST : HOOK_RETURN;
-}
-
-static enum hook_action control_profile(struct thread *thread, void *nothing)
-{
-    (void)nothing;
-    if (!hook_is_in_host_context(thread))
-        return HOOK_AGAIN_IN_HOST;
-    TOOLS_CALL(profiling_controlled, (int)hook_argument(thread, 0));
-    return HOOK_RETURN;
-}
-
-static uint64_t hooked_address(hook_function hook, void *data)
-{
-    uint64_t address = hook_new_address(0);
-    hook_add(address, HOOK_IN_ALL_MODES, hook, data);
-    return address;
-}
-
-uint64_t request_address(const char *name)
-{
-    if (!strcmp(name, "runtime_control_profile"))
-        return hooked_address(control_profile, NULL);
-    for (size_t i = 0; i < COUNT_OF(requests); i++)
-        if (!strcmp(requests[i].name, name))
-            return hooked_address(answer_request, (void *)&requests[i]);
-    return 0;
-}
 
 // With its peer.
 static char *describe_call(const struct thread *thread)
@@ -269,8 +42,6 @@ static bool is_library_thread(const struct thread *thread)
     return mpi_thread_of(thread)->belongs_to_library;
 }
 
-// ---- The tool
-
 static void start(void)
 {
     mpi.checks_memory = options_check_memory(&process.options);
@@ -281,6 +52,8 @@ static void start(void)
 static void finish(struct thread *thread, const struct ending *ending)
 {
     lock_acquire(&mpi.lock);
+    if (!is_forked_copy)
+        exchange_report_held();
     if (!is_forked_copy && !fatal_report_ending(thread, ending))
         lifecycle_check_ending(thread, ending);
     if (ending->kind == ENDING_EXIT && !is_forked_copy)
@@ -291,9 +64,24 @@ static void finish(struct thread *thread, const struct ending *ending)
             other->frame->traffic->wall_ns += monotonic_ns() - other->frame->start_ns;
     traffic_write();
     traffic_zero();
-    mailbox_close();
     deadlock_stop_watching();
     lock_release(&mpi.lock);
+}
+
+// A rank that hangs in a call still makes the findings that its peers' notes lead to.
+static void tick(unsigned period_ms)
+{
+    (void)period_ms;
+    lock_acquire(&mpi.lock);
+    bool has_notes = channel_has_notes();
+    lock_release(&mpi.lock);
+    if (!has_notes)
+        return;
+    world_stop(); // so that no thread forks while the log is locked
+    lock_acquire(&mpi.lock);
+    exchange_read();
+    lock_release(&mpi.lock);
+    world_resume();
 }
 
 static void forked(struct thread *thread)
@@ -303,6 +91,7 @@ static void forked(struct thread *thread)
     mpi.threads = mpi_thread_of(thread);
     mpi_thread_of(thread)->next = NULL;
     is_forked_copy = mpi.world.size != 0;
+    channel_shut();
     traffic_zero();
 }
 
@@ -336,6 +125,7 @@ static void thread_ended(struct thread *thread)
         struct mpi_frame *frame = own->spare_frames;
         own->spare_frames = frame->outer;
         free(frame->handles.items);
+        free(frame->unsettled.items);
         free(frame);
     }
     *own = (struct mpi_thread){0};
@@ -348,6 +138,7 @@ const struct tool mpi_tool = {
     .start = start,
     .finish = finish,
     .checkpoint = traffic_write,
+    .tick = tick,
     .forked = forked,
     .thread_started = thread_started,
     .thread_ended = thread_ended,

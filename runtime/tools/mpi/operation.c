@@ -7,6 +7,8 @@
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/deadlock/counting.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
+#include "runtime/tools/mpi/exchange/payload.h"
 #include "runtime/tools/mpi/traffic.h"
 
 struct operation *active_operations;
@@ -35,6 +37,13 @@ void operation_release(struct operation *operation)
     for (size_t i = 0; i < operation->pieces.count; i++)
         layout_release(operation->pieces.items[i].layout);
     operation->pieces.count = 0;
+    if (operation->posted_receive || operation->held_overlaps)
+        exchange_abandon(operation);
+    signature_release(operation->send.signature);
+    signature_release(operation->receive.signature);
+    free(operation->fetched);
+    free(operation->own_state.items);
+    layout_release(operation->own_block.layout);
     comm_release(operation->comm);
     operation->older = spare_operations;
     spare_operations = operation;
@@ -78,6 +87,8 @@ void operation_check(struct operation *operation, struct thread *thread)
 {
     if (pieces_taken_at_start(operation))
         buffers_check(thread, operation, 0, operation->pieces.count);
+    if (operation->own_block.layout)
+        own_block_save(operation);
 }
 
 void operation_count_start(struct operation *operation, const struct mpi_frame *frame)
@@ -116,6 +127,10 @@ void operation_deliver(struct operation *operation, int64_t arrived)
         operation->traffic->bytes_received += bytes;
     if (bytes && operation->pieces.count)
         buffers_define(operation, 0, operation->pieces.count, bytes);
+    if (operation->own_state.count)
+        own_block_restore(operation);
+    if (operation->fetched)
+        payload_apply(operation->fetched, operation->pieces.items, 0);
 }
 
 void operation_finish(struct operation *operation, int64_t arrived)
@@ -172,6 +187,14 @@ static bool prepare_leg(struct operation *operation, const struct mpi_call *call
     return true;
 }
 
+static void add_message_buffer(struct operation *operation, const struct mpi_call *call, bool is_received)
+{
+    operation_add_buffer(operation, call, is_received);
+    const struct layout *layout = handle_argument(HANDLE_DATATYPE, call, is_received ? ARG_RECVTYPE : ARG_SENDTYPE);
+    if (layout && call_argument(call, is_received ? ARG_RECVCOUNT : ARG_SENDCOUNT) >= 0)
+        (is_received ? &operation->receive : &operation->send)->signature = signature_retain(layout->signature);
+}
+
 void message_prepare(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
@@ -180,7 +203,7 @@ void message_prepare(struct mpi_frame *frame)
     operation->is_in_place = frame->function->position[ARG_SENDBUF] == frame->function->position[ARG_RECVBUF];
 
     if (prepare_leg(operation, call, false))
-        operation_add_buffer(operation, call, false);
+        add_message_buffer(operation, call, false);
     bool receives = prepare_leg(operation, call, true);
     int64_t message;
     if (call_read(call, ARG_MESSAGE, 0, &message)) {
@@ -188,7 +211,7 @@ void message_prepare(struct mpi_frame *frame)
         receives = !operation->has_null_peer;
     }
     if (receives)
-        operation_add_buffer(operation, call, true);
+        add_message_buffer(operation, call, true);
     // MPICH leaves the status of MPI_Isendrecv empty.
     bool is_exchange_request = call_has(call, ARG_DEST) && call_has(call, ARG_NEWREQUEST);
     operation->is_sized_by_status = receives && !operation->is_partitioned && !is_exchange_request;

@@ -1,16 +1,22 @@
 // One transfer of data, from the call that starts it to the one that finishes it, which may be the same.
 #pragma once
 
+#include "runtime/tools/mpi/channel/note.h"
 #include "runtime/tools/mpi/handles.h"
+
+// In a collective, a piece is for one rank, or the same for all its peers, or has an equal share for each.
+enum { ALL_PEERS = -1, EACH_PEER = -2 };
 
 // Elements of one datatype at one address, going one way.
 struct piece {
     uint64_t address, count;
     struct layout *layout;
+    int peer;
     bool is_received;
     bool is_wild;     // it reaches memory that is not addressable, so its count is not to be trusted
     bool was_defined; // wholly, when it was last checked
     bool is_marked;   // as pending, in shadow memory
+    bool has_arrived; // a partition, as MPI_Parrived has said
 };
 
 // One direction of a point-to-point message.
@@ -18,13 +24,44 @@ struct leg {
     bool exists;
     int peer; // a world rank, ANY_RANK or NO_RANK
     int tag;
+    struct signature *signature; // NULL if the count or the type is no good
+};
+
+// Whether the library may accept it.
+static inline bool leg_is_plausible(const struct leg *leg)
+{
+    return leg->signature && leg->tag >= ANY_TAG && (!mpi.world.greatest_tag || leg->tag <= mpi.world.greatest_tag);
+}
+
+enum fault {
+    FAULT_OVERRUN,
+    FAULT_OVERLAP,
+    FAULT_OVERLAP_OF_REPLY,
+    FAULT_UNDEFINED,
+    FAULT_UNDEFINED_BYTES,
+    FAULT_COUNT
+};
+
+// What is wrong with a buffer, kept until it is known whether and how to report that.
+struct buffer_fault {
+    stack_id stack;     // 0 if there is none
+    stack_id posted_at; // of the operation that has the byte pending, or 0
+    origin_id origin;
+    uint8_t kind; // enum fault
+    bool is_received, leaves_rank;
+    const char *function;
+    uint64_t address; // 0 if it is not to be described
+    uint64_t element, count;
+    int64_t offset;
 };
 
 struct operation {
     uint64_t references;
     const struct mpi_function *function;
     VECTOR(struct piece) pieces;
-    struct extent span; // around the pieces
+    struct extent span;     // around the pieces
+    struct piece own_block; // see own_block.c; its layout is NULL if there is none
+    byte_list own_state;
     uint64_t bytes_sent, bytes_received;
     struct comm *comm; // or NULL
     struct leg send, receive;
@@ -35,7 +72,19 @@ struct operation {
     bool is_in_place;        // so what it sends may overlap what it receives
     bool is_sized_by_status; // it may receive less than it has room for
     bool has_null_peer;
-    bool runs_user_op;
+    bool runs_user_op, reduces_whole_elements;
+
+    // For the channel between ranks.
+    struct buffer_fault held_undefined; // of its last start, whose undefined bits go with the data
+    uint64_t start_count;
+    int64_t request; // its handle, if it has one
+    struct receive *posted_receive;
+    struct held_overlap *held_overlaps; // see exchange/replies.h
+    uint32_t request_number;            // likewise
+    bool has_sent_note;
+    bool can_tell_target; // of a one-sided call: which of the bits that it writes are undefined
+    bool needs_flush;     // before it can, or can learn which of those that it reads are
+    struct note *fetched; // the latter, until it has finished
 
     // For the search for deadlock.
     uint64_t sequence;           // of a collective, on its communicator
@@ -80,9 +129,8 @@ void operation_finish(struct operation *operation, int64_t arrived);
 // Finishes and releases an operation whose end will not be seen.
 void operation_abandon(struct operation *operation);
 
-// These fill in the frame's operation from the arguments.
+// Fills in the frame's operation from the arguments.
 void message_prepare(struct mpi_frame *frame);
-void collective_prepare(struct mpi_frame *frame);
 
 // Reads an element of an array argument, which may be a bad pointer.
 bool call_read(const struct mpi_call *call, enum mpi_role role, uint64_t index, int64_t *value);

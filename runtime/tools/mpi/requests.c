@@ -4,6 +4,8 @@
 #include "runtime/core/space.h"
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/deadlock/counting.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
+#include "runtime/tools/mpi/exchange/parcels.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
 
 void requests_begin(struct mpi_frame *frame)
@@ -56,6 +58,8 @@ bool requests_complete(struct mpi_frame *frame, int64_t index, const struct arri
     // With no status, as for MPI_Isendrecv, the envelope is known only if it has no wildcard.
     if (arrival || !operation->is_cancelled)
         counting_finish(operation, arrival ? arrival : &(struct arrival){ARRIVED_UNKNOWN, -1, -1, false});
+    if (operation->is_active && (arrival || !operation->is_cancelled))
+        exchange_finish(operation, frame, arrival ? arrival : &(struct arrival){ARRIVED_UNKNOWN, -1, -1, false});
     operation_finish(operation, arrival ? arrival->bytes : ARRIVED_UNKNOWN);
     if (!operation->is_persistent && !call_is(frame->call, TRAIT_PEEKS))
         handle_remove(HANDLE_REQUEST, frame->handles.items[index], handle);
@@ -67,7 +71,10 @@ void requests_recover(struct mpi_frame *frame)
     for (size_t i = 0; i < frame->handles.count; i++) {
         struct handle *handle = request_at(frame, i);
         int64_t now;
-        if (handle && call_read(frame->call, ARG_REQUESTS, i, &now) && now == mpi.constants.request_null)
+        bool is_gone = handle && call_read(frame->call, ARG_REQUESTS, i, &now) && now == mpi.constants.request_null;
+        if (is_gone || (handle && handle->operation->is_persistent))
+            exchange_request_failed(handle->operation);
+        if (is_gone)
             handle_remove(HANDLE_REQUEST, frame->handles.items[i], handle);
         else if (handle && handle->operation->is_persistent)
             operation_finish(handle->operation, ARRIVED_UNKNOWN);
@@ -102,6 +109,7 @@ void start_begin(struct mpi_frame *frame)
         operation_check(operation, frame->thread);
         operation_start(operation, frame);
         counting_note_order(operation, frame);
+        exchange_start(operation, frame);
     }
     for (size_t i = 0; i < frame->handles.count; i++) {
         struct operation *operation = requests_operation(frame, i);
@@ -133,6 +141,7 @@ static bool make_partition_ready(const struct mpi_frame *frame, int64_t partitio
     if (!operation || !operation->send.exists)
         return false;
     buffers_check(frame->thread, operation, partition, 1);
+    parcels_post_partition(operation, frame, partition);
     pending_mark(operation, partition, 1);
     return true;
 }
@@ -152,8 +161,10 @@ void partition_arrived_end(struct mpi_frame *frame)
 {
     int64_t partition = call_argument(frame->call, ARG_FIRST), has_arrived;
     struct operation *operation = partitioned_operation(frame, partition);
-    if (operation && call_read(frame->call, ARG_FLAG, 0, &has_arrived) && has_arrived) {
-        pending_unmark(operation, partition, 1);
-        buffers_define(operation, partition, 1, UINT64_MAX);
-    }
+    if (!operation || !call_read(frame->call, ARG_FLAG, 0, &has_arrived) || !has_arrived)
+        return;
+    pending_unmark(operation, partition, 1);
+    buffers_define(operation, partition, 1, UINT64_MAX);
+    exchange_read();
+    parcels_partition_arrived(operation, partition);
 }

@@ -16,6 +16,7 @@ struct mpi_state {
     int openings;             // MPI_Init and sessions, less those that are finalised
     bool has_finalised;       // that number has been back at 0
     bool checks_memory;
+    bool needs_origins;          // bits from another rank have arrived: see memcheck_follow_origins()
     bool has_outside_peers;      // it has spawned, been spawned or connected
     _Atomic bool has_lost_count; // the ledger may lack something, so it proves nothing
     struct ledger ledger;
@@ -46,12 +47,32 @@ struct mpi_frame {
     int64_t polled_send;            // if it does: an index into `handles`, or NO_POLLED_SEND
     _Atomic unsigned interruptions; // callbacks and signal handlers that are running in it
     struct mpi_frame *outer;
+
+    // For exchange/exchange.h.
+    bool has_returned; // from the real call
+    bool overlaps_making_a_comm, must_count_senders, has_flushed;
+    VECTOR(struct operation *) unsettled; // those that the call has finished
+    size_t settled_count;
+    struct operation *asked_about; // by the side call that is being made, or NULL
+    uint64_t waiting_since_ms;     // for a note; 0 if it has not waited
 };
+
+static inline stack_id frame_stack(const struct mpi_frame *frame)
+{
+    return call_stack_capture(frame->thread, 0, 0);
+}
+
+// A world rank as findings show it. A spawned world is numbered after its parents.
+static inline int shown_rank(int world_rank)
+{
+    return world_rank + (mpi.world.is_spawned ? (int)process.options.rank - mpi.world.rank : 0);
+}
 
 struct mpi_thread {
     struct mpi_frame *frame, *spare_frames;
     const struct callback *callback; // between the library's call and the trampoline's request
     bool is_aborting;                // its request goes on in host context, to save the job's counts
+    bool must_follow_origins;        // likewise
     bool belongs_to_library;
     struct mpi_entry entry;
     int tid;

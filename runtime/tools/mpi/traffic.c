@@ -54,8 +54,7 @@ void traffic_count_message(int peer, uint64_t bytes)
         return;
     if (!messages)
         messages = xcalloc(mpi.world.size, sizeof *messages);
-    // Spawned processes are recorded after the ranks of the worlds before theirs.
-    messages[peer].to = peer + (mpi.world.is_spawned ? process.options.rank - mpi.world.rank : 0);
+    messages[peer].to = shown_rank(peer);
     messages[peer].count++;
     messages[peer].bytes += bytes;
 }

@@ -118,6 +118,7 @@ static const struct mpi_wrappers *load(const struct mpi_library *library, char *
     if (!exported || *problem)
         return NULL;
     exported->checks_memory = mpi.checks_memory;
+    exported->synchronises_sends = process.options.mpi_sync_sends;
     for (const struct module *module = NULL; (module = module_next_loaded(module));)
         wrappers_import_from(module);
     return exported;

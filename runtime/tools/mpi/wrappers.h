@@ -22,7 +22,14 @@ const struct mpi_wrappers *wrappers_load(struct mpi_library *library, char **pro
 // Gives the wrappers what they still lack from a module of the C runtime.
 void wrappers_import_from(const struct module *module);
 
-// ---- mpi_tool.c
+// ---- wrapper_requests.c and exchange/channel_requests.c
+
+struct request {
+    const char *name; // NULL ends a table
+    uint64_t (*answer)(struct thread *thread, uint64_t first_argument);
+};
+
+extern const struct request channel_requests[];
 
 // A new guest address that stands for a request in common/formats/requests.h, or 0.
 uint64_t request_address(const char *name);

@@ -1,5 +1,5 @@
 // build: mpicc -O1 -g
-// run: -np 2 --track-origins=yes
+// run: -np 2 --track-origins=yes --mpi-uninit-sends=all
 // Misuse of buffers that the simplest checks miss, each beside a correct use of the same calls.
 // EXPECT: 'packs_a_gap' in related('origin') and 'shares_a_buffer' in related('posted')
 #include <mpi.h>

@@ -6,7 +6,7 @@
 
 static void *meet(void *nothing)
 {
-    MPI_Barrier(MPI_COMM_WORLD); // BUG: MpiDeadlock on 1
+    MPI_Barrier(MPI_COMM_WORLD); // BUG: MpiDeadlock on 1 BUG: MpiCollectiveMismatch on 1
     return nothing;
 }
 

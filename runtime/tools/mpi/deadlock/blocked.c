@@ -28,12 +28,17 @@ void blocked_state_counts(struct statement *statement)
             add_receive(statement, frame->operation);
 }
 
+static bool is_synchronous(const struct mpi_function *function)
+{
+    return function->traits & (TRAIT_SYNCHRONOUS | (process.options.mpi_sync_sends ? TRAIT_STANDARD : 0));
+}
+
 // MPI_Isendrecv is left out, since a wait on its receive would keep later sends from being polled.
 static bool is_standard_send(const struct operation *operation)
 {
     return operation && operation->is_active && operation->send.exists && !operation->receive.exists &&
-           !operation->is_partitioned && !operation->is_cancelled &&
-           !(operation->function->traits & (TRAIT_BUFFERED | TRAIT_SYNCHRONOUS));
+           !operation->is_partitioned && !operation->is_cancelled && !(operation->function->traits & TRAIT_BUFFERED) &&
+           !is_synchronous(operation->function);
 }
 
 // File access and generalised requests may advance only inside a wait that names them, and a send may depend on them.
@@ -103,7 +108,7 @@ static void add_message(struct listing *listing, const struct operation *operati
     if (!operation->send.exists)
         return;
     struct envelope envelope = leg_envelope(operation, &operation->send);
-    bool needs_receive = listing->is_unfinished || operation->function->traits & TRAIT_SYNCHRONOUS;
+    bool needs_receive = listing->is_unfinished || is_synchronous(operation->function);
     add_wait(listing, (struct wait){.kind = needs_receive ? WAIT_SYNCHRONOUS_SEND : WAIT_SEND,
                                     .envelope = envelope,
                                     .position = ledger_sent(&mpi.ledger, envelope) - operation->sends_before});
@@ -192,7 +197,9 @@ void blocked_state_call(struct statement *statement, const struct mpi_frame *fra
     struct listing listing = {statement, function->name, true, false};
     size_t waits_before = statement->waits.count;
     statement_add_call(statement, function->name);
-    if (function->position[ARG_REQUESTS] && function->traits & TRAIT_WAITS && !frame->has_completed_request)
+    if (frame->has_returned)
+        add_unknown(&listing, NO_RANK);
+    else if (function->position[ARG_REQUESTS] && function->traits & TRAIT_WAITS && !frame->has_completed_request)
         add_requests(&listing, frame);
     else if (frame->operation && !function->position[ARG_NEWREQUEST] && !function->position[ARG_FLAG])
         add_operation(&listing, frame->operation);

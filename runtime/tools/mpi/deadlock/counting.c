@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/tools/mpi/requests.h"
-#include "runtime/tools/mpi/windows.h"
+#include "runtime/tools/mpi/windows/windows.h"
 
 // ---- Messages
 
@@ -15,19 +15,24 @@ static bool is_counted(const struct operation *operation, const struct leg *leg)
     return leg->exists && leg->peer != NO_RANK && !operation->is_partitioned;
 }
 
-// Sends that other threads have counted, and that the library may still get after this one.
-static uint64_t overlapping_sends(const struct operation *operation, const struct mpi_frame *own)
+static bool has_same_envelope(const struct operation *send, const struct operation *other)
+{
+    return other && other->send.exists && other->comm->identity == send->comm->identity &&
+           other->send.peer == send->send.peer && other->send.tag == send->send.tag;
+}
+
+uint64_t counting_overlapping_sends(const struct operation *operation, const struct mpi_frame *own)
 {
     uint64_t count = 0;
     for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next) {
         const struct mpi_frame *frame = thread->frame;
         if (!frame || frame == own)
             continue;
-        const struct leg *leg = frame->operation ? &frame->operation->send : NULL;
         if (frame->function->action == ACTION_START)
-            count += frame->handles.count;
-        else if (leg && leg->exists && leg->peer == operation->send.peer && leg->tag == operation->send.tag)
-            count++;
+            for (size_t i = 0; i < frame->handles.count; i++)
+                count += has_same_envelope(operation, requests_operation(frame, i));
+        else
+            count += has_same_envelope(operation, frame->operation);
     }
     return count;
 }
@@ -39,7 +44,7 @@ void counting_note_order(struct operation *operation, const struct mpi_frame *fr
         return;
     operation->sends_before = ledger_sent(&mpi.ledger, leg_envelope(operation, &operation->send));
     if (mpi.world.has_concurrent_calls)
-        operation->sends_before -= overlapping_sends(operation, frame);
+        operation->sends_before -= counting_overlapping_sends(operation, frame);
 }
 
 void counting_post(struct operation *operation)

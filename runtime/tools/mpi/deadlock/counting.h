@@ -12,6 +12,8 @@ void counting_call_succeeded(struct mpi_frame *frame);
 // The call has failed, or was left by longjmp or an exception. Nobody knows what it has sent or received.
 void counting_call_failed(const struct mpi_frame *frame);
 
+// Sends with the operation's envelope that other threads have begun, and that the library may still get after it.
+uint64_t counting_overlapping_sends(const struct operation *operation, const struct mpi_frame *own);
 // For MPI_Startall, which starts its requests in any order: first this for all of them, then the second.
 void counting_note_order(struct operation *operation, const struct mpi_frame *frame);
 void counting_post(struct operation *operation);

@@ -18,6 +18,7 @@
 #include "runtime/tools/mpi/deadlock/chair.h"
 #include "runtime/tools/mpi/deadlock/stillness.h"
 #include "runtime/tools/mpi/deadlock/wording.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
 
 enum { SHORTEST_NAP_MS = 50, LONGEST_NAP_MS = 2000, NAPS_IN_TIMEOUT = 16, ENDING_LIMIT_MS = 60000 };
 enum { MOST_BYTES_OF_ALL_COUNTS = 1 << 29 }; // since the chair holds those of every rank
@@ -87,6 +88,7 @@ static bool make_statement(const struct stillness *seen, uint64_t question)
 {
     world_stop();
     lock_acquire(&mpi.lock);
+    exchange_read(); // a mismatch may be the cause
     struct stillness now = stillness_now(false);
     bool is_as_seen =
         now.oldest_call == seen->oldest_call && (seen->obstacle || (!now.obstacle && now.activity == seen->activity));
@@ -280,8 +282,7 @@ void deadlock_watch(void)
     if (!timeout_ms())
         return;
     if (mpi.world.size > 1 && process.options.out_dir)
-        deadlock_board_join(&board, process.options.out_dir,
-                            mpi.world.is_spawned ? process.options.rank - mpi.world.rank : 0, mpi.world.rank);
+        deadlock_board_join(&board, process.options.out_dir, shown_rank(0), mpi.world.rank);
     watched_process = getpid();
     sigset_t all, before;
     sigfillset(&all);

@@ -9,7 +9,7 @@
 
 #include "common/compare.h"
 #include "runtime/tools/mpi/requests.h"
-#include "runtime/tools/mpi/windows.h"
+#include "runtime/tools/mpi/windows/windows.h"
 
 // ---- Names
 

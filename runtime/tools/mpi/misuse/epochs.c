@@ -4,7 +4,7 @@
 #include "runtime/tools/mpi/misuse/epochs.h"
 
 #include "runtime/tools/mpi/misuse/misuse.h"
-#include "runtime/tools/mpi/windows.h"
+#include "runtime/tools/mpi/windows/windows.h"
 
 static void hold(struct mpi_frame *frame, stack_id earlier, const char *problem)
 {
@@ -41,15 +41,24 @@ static bool is_started_on(const struct comm *comm, int64_t target)
     return world_rank == NO_RANK;
 }
 
+enum epoch_kind epochs_covering(const struct epochs *epochs, const struct comm *comm, int64_t target)
+{
+    if (epochs->all_locked_at || lock_on(epochs, target))
+        return EPOCH_LOCK;
+    if (epochs->started_at && is_started_on(comm, target))
+        return EPOCH_START;
+    return epochs->follows_fence && !access_epoch(epochs) ? EPOCH_FENCE : EPOCH_NONE;
+}
+
 void epochs_check_transfer(const struct epochs *epochs, const struct comm *comm, struct mpi_frame *frame)
 {
     int64_t target = target_of(frame);
-    if (epochs->all_locked_at || lock_on(epochs, target) || (epochs->started_at && is_started_on(comm, target)))
+    if (epochs_covering(epochs, comm, target) != EPOCH_NONE)
         return;
     if (access_epoch(epochs))
         misuse_hold(frame, FINDING_MPI_RMA_EPOCH, access_epoch(epochs),
                     "%s is aimed at rank %ld, which the open epoch does not cover", frame->function->name, target);
-    else if (!epochs->follows_fence)
+    else
         hold(frame, 0, "is outside any access epoch\nOpen one with MPI_Win_fence, MPI_Win_start or a lock");
 }
 

@@ -15,6 +15,11 @@ struct epochs {
     stack_id fenced_transfer; // the first transfer that the next fence must complete, or 0
 };
 
+enum epoch_kind { EPOCH_NONE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK };
+
+// The access epoch that a transfer to that rank of the window's `comm` belongs to.
+enum epoch_kind epochs_covering(const struct epochs *epochs, const struct comm *comm, int64_t target);
+
 // `comm` is the window's, and the call's target is one of its ranks.
 void epochs_check_transfer(const struct epochs *epochs, const struct comm *comm, struct mpi_frame *frame);
 void epochs_note_transfer(struct epochs *epochs, const struct mpi_frame *frame);

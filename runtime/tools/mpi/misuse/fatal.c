@@ -23,6 +23,9 @@
 #include "runtime/core/space.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/mpi/calls.h"
+#include "runtime/tools/mpi/exchange/agreement.h"
+#include "runtime/tools/mpi/exchange/exchange.h"
+#include "runtime/tools/mpi/exchange/receives.h"
 #include "runtime/tools/mpi/libraries.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
@@ -101,6 +104,8 @@ static void report_truncation(const struct failure *failure)
     struct finding finding = {.kind = FINDING_MPI_TYPE_MISMATCH, .stack = here};
     if (operation && operation->posted_at)
         finding.stack = operation->posted_at;
+    if (operation && receives_report_truncation(operation, finding.stack, failure->outcome))
+        return;
     char *text;
     if (!operation) {
         text = xasprintf("A message is longer than a receive that %s completes\n%s", failure->function->name,
@@ -150,6 +155,9 @@ static void report(const struct failure *failure)
     const char *error_class = is_class_telling ? failure->error_class : NULL;
 
     if (!(frame && frame->held) && lifecycle_explain(failure->thread, failure->function, failure->error_class))
+        return;
+    exchange_read();
+    if (failure->operation && agreement_has_failed(failure->operation) && !(frame && frame->held))
         return;
     if (is_truncated && is_class_telling && !packs) {
         report_truncation(failure);

@@ -58,6 +58,11 @@ void misuse_make_held_warning(struct mpi_frame *frame)
     frame->held->finding.severity = SEVERITY_WARNING;
 }
 
+void misuse_relate_held(struct mpi_frame *frame, struct related_stack related)
+{
+    frame->held->finding.related[frame->held->finding.related_count++] = related;
+}
+
 void misuse_report_held(struct mpi_frame *frame, const char *outcome)
 {
     const struct misuse *held = frame->held;

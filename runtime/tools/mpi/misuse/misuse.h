@@ -19,6 +19,7 @@ void misuse_hold(struct mpi_frame *frame, enum finding_kind kind, stack_id poste
     PRINTF_LIKE(4);
 // The rest need a held finding.
 void misuse_make_held_warning(struct mpi_frame *frame);
+void misuse_relate_held(struct mpi_frame *frame, struct related_stack related);
 // These two leave none. `outcome` is one more line of detail, or NULL.
 void misuse_report_held(struct mpi_frame *frame, const char *outcome);
 void misuse_drop_held(struct mpi_frame *frame);

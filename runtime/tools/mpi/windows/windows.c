@@ -1,72 +1,23 @@
 // Windows, and the one-sided operations that are unfinished on them.
-//
-// Where all of a window's ranks exchange notes, exactly the bytes that they write become defined. Otherwise any byte
-// may have been written, so all of them are defined when it is exposed and at each active synchronisation.
-#include "runtime/tools/mpi/windows.h"
+#include "runtime/tools/mpi/windows/windows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/containers/map.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
-#include "runtime/tools/mpi/mailbox.h"
-#include "runtime/tools/mpi/misuse/epochs.h"
+#include "runtime/tools/mpi/collectives.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
+#include "runtime/tools/mpi/windows/remote_access.h"
+#include "runtime/tools/mpi/windows/shared.h"
+#include "runtime/tools/mpi/windows/targets.h"
 
-struct region_of_window {
-    uint64_t start, end;
-    uint64_t block; // the heap block that it has pinned, or 0
-};
-
-struct window {
-    struct comm *comm; // its own; the identity is the key of its notes
-    uint64_t base;     // 0 in a dynamic window, whose displacements are addresses
-    int64_t unit;
-    VECTOR(struct region_of_window) regions;
-    struct epochs epochs;
-    bool is_exact, is_shared;
-    VECTOR(struct operation *) operations;
-    struct map lone_sends; // the operations that only read one buffer, by a hash of it and their target
-};
-
-static VECTOR(struct window *) windows;
-
-static void define_all(const struct window *window)
+void window_define_all(const struct window *window)
 {
     for (size_t i = 0; mpi.checks_memory && i < window->regions.count; i++)
         shadow_define(window->regions.items[i].start, window->regions.items[i].end - window->regions.items[i].start);
-}
-
-static void read_note(const struct note *note)
-{
-    for (size_t i = 0; i < windows.count; i++) {
-        const struct window *window = windows.items[i];
-        uint64_t start = window->base + note->displacement * window->unit + note->offset;
-        for (size_t j = 0; window->comm->identity == note->window && j < window->regions.count; j++) {
-            struct extent written = {max_u64(start, window->regions.items[j].start),
-                                     min_u64(start + note->length, window->regions.items[j].end)};
-            if (written.start < written.end)
-                shadow_define(written.start, written.end - written.start);
-        }
-    }
-}
-
-// Notes for a window or region that a call is still making must wait for it.
-static bool is_memory_being_exposed(void)
-{
-    for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next)
-        if (thread->frame && thread->frame->function->action == ACTION_WINDOW)
-            return true;
-    return false;
-}
-
-void windows_take_notes(void)
-{
-    if (!windows.count || !mpi.checks_memory || is_memory_being_exposed() || mailbox_read(read_note))
-        return;
-    for (size_t i = 0; i < windows.count; i++)
-        define_all(windows.items[i]);
+    if (mpi.checks_memory)
+        shadow_define(window->segment.start, window->segment.end - window->segment.start);
 }
 
 // Finishes those for one target, or all for ANY_RANK, and drops the finished ones.
@@ -90,11 +41,9 @@ void window_free(struct window *window)
 {
     if (!window)
         return;
-    windows_take_notes();
     finish_operations(window, ANY_RANK);
-    for (size_t i = 0; i < windows.count; i++)
-        if (windows.items[i] == window)
-            windows.items[i] = windows.items[--windows.count];
+    remote_access_window_freed(window);
+    shared_window_stop(window);
     for (size_t i = 0; i < window->regions.count; i++)
         memcheck_unpin_block(window->regions.items[i].block);
     epochs_clear(&window->epochs);
@@ -120,18 +69,31 @@ void window_create_begin(struct mpi_frame *frame)
 {
     collective_prepare(frame);
     window_check_memory(frame);
-    // No rank leaves the call before all have entered it, and so have their boxes.
-    if (mpi.checks_memory)
-        mailbox_open();
+    if (frame->operation->comm)
+        remote_access_window_begins(frame);
+}
+
+static uint64_t callers_stack_pointer(const struct mpi_frame *frame)
+{
+    uint64_t pointer = mpi_thread_of(frame->thread)->entry.stack_pointer;
+    return pointer > (uint64_t)frame->call && pointer >= frame->thread->stack_low && pointer < frame->thread->stack_high
+               ? pointer
+               : 0;
 }
 
 static void add_region(const struct mpi_frame *frame, struct window *window, uint64_t start)
 {
     int64_t size = call_argument(frame->call, ARG_SIZE);
+    struct region_of_window region = {.start = start, .end = start + size};
     // Memory that the library allocated for the window is the library's to free.
-    bool is_programs = mpi.checks_memory && size > 0 && call_has(frame->call, ARG_BASE);
-    *VECTOR_PUSH(&window->regions) = (struct region_of_window){
-        start, start + size, is_programs ? memcheck_pin_block(start, call_stack_capture(frame->thread, 0, 0)) : 0};
+    if (mpi.checks_memory && size > 0 && call_has(frame->call, ARG_BASE)) {
+        region.exposed_at = frame_stack(frame);
+        region.block = memcheck_pin_block(start, region.exposed_at);
+        if (start > (uint64_t)frame->call && (uint64_t)frame->call >= frame->thread->stack_low &&
+            start < frame->thread->stack_high)
+            region.stack_owner = frame->thread->number;
+    }
+    *VECTOR_PUSH(&window->regions) = region;
     if (!window->is_exact && mpi.checks_memory)
         shadow_define(start, size);
 }
@@ -155,6 +117,36 @@ void window_query_end(struct mpi_frame *frame)
         memcheck_unguard_window(window);
 }
 
+// Nothing happens to MPI when a function returns, so this shows only at the next call on the window, and only if that
+// is not deeper in the stack.
+static void check_scope(struct window *window, const struct mpi_frame *frame)
+{
+    for (struct region_of_window *region = window->regions.items;
+         region < window->regions.items + window->regions.count; region++) {
+        if (region->stack_owner != frame->thread->number || region->start >= callers_stack_pointer(frame))
+            continue;
+        region->stack_owner = 0;
+        misuse_report(frame->thread, FINDING_MPI_PENDING_ACCESS, region->exposed_at,
+                      "The memory of the window in %s has gone out of scope\nIt is a local variable of a function that "
+                      "has returned. Free the window, or detach the memory, before that.",
+                      frame->function->name);
+    }
+}
+
+// With alloc_shared_noncontig the ranks' parts may be pages apart, and are still one mapping. Empty if they are not.
+static struct extent segment_of(const struct window_part *parts, int count)
+{
+    struct extent segment = {0, 0};
+    for (const struct window_part *part = parts; parts && part < parts + count; part++) {
+        if (!part->size)
+            continue;
+        if (segment.end && part->base - segment.end > process.page_size)
+            return (struct extent){0, 0};
+        segment = (struct extent){segment.end ? segment.start : (uint64_t)part->base, part->base + part->size};
+    }
+    return segment;
+}
+
 void window_create_end(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
@@ -165,17 +157,20 @@ void window_create_end(struct mpi_frame *frame)
         return;
     call_read(call, ARG_NEWBASE, 0, &base);
     struct window *window = xmalloc(sizeof *window);
-    *window = (struct window){.comm = comm_duplicate(frame->operation),
+    *window = (struct window){.comm = comm_duplicate(frame),
                               .base = base,
                               .unit = call_has(call, ARG_UNIT) ? call_argument(call, ARG_UNIT) : 1,
                               .is_shared = call_is(call, TRAIT_SHARED),
-                              .is_exact = !call_is(call, TRAIT_SHARED)};
-    for (int i = 0; i < comm->peer_count && window->is_exact; i++)
-        window->is_exact = mailbox_reaches(comm->world_ranks[i]);
-    add_region(frame, window, base);
+                              .segment = segment_of(call->window_parts, comm->peer_count)};
+    handle->window = window;
+    remote_access_window_made(window, frame);
+    // Red zones move as the parts are added, which peers must not see.
     if (mpi.checks_memory && call_has(call, ARG_NEWBASE))
         guard_allocated_memory(frame, window);
-    *VECTOR_PUSH(&windows) = handle->window = window;
+    if (window->is_shared)
+        shared_window_start(window);
+    window->is_exact = window->is_shared ? window->shared_shadow != NULL : window->comm->reach.is_near;
+    add_region(frame, window, base);
 }
 
 void window_attach_end(struct mpi_frame *frame)
@@ -188,7 +183,8 @@ void window_attach_end(struct mpi_frame *frame)
 void window_detach_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
-    windows_take_notes();
+    if (window)
+        remote_access_catch_up(window);
     for (size_t i = 0; window && i < window->regions.count; i++) {
         if (window->regions.items[i].start == (uint64_t)call_argument(frame->call, ARG_BASE)) {
             memcheck_unpin_block(window->regions.items[i].block);
@@ -196,38 +192,6 @@ void window_detach_end(struct mpi_frame *frame)
             break;
         }
     }
-}
-
-struct posting {
-    int rank;
-    struct note note;
-};
-
-static bool post_run(void *context, uint64_t start, uint64_t length, enum content content)
-{
-    (void)content;
-    struct posting *posting = context;
-    struct note *note = &posting->note;
-    if (note->offset + note->length != start) {
-        if (note->length && !mailbox_post(posting->rank, note))
-            return false;
-        note->offset = (int64_t)start;
-        note->length = 0;
-    }
-    note->length += length;
-    return true;
-}
-
-// Before the data can land, so that the target never sees it first.
-static void tell_target(const struct window *window, const struct mpi_call *call)
-{
-    const struct layout *layout = handle_argument(HANDLE_DATATYPE, call, ARG_TARGETTYPE);
-    int64_t count = call_has(call, ARG_TARGETCOUNT) ? call_argument(call, ARG_TARGETCOUNT) : 1;
-    struct posting posting = {comm_world_rank(window->comm, call_argument(call, ARG_TARGET)),
-                              {.window = window->comm->identity, .displacement = call_argument(call, ARG_TARGETDISP)}};
-    if (layout && count > 0 && mailbox_reaches(posting.rank) && layout_walk(layout, 0, count, post_run, &posting) &&
-        posting.note.length)
-        mailbox_post(posting.rank, &posting.note);
 }
 
 void one_sided_begin(struct mpi_frame *frame)
@@ -239,14 +203,14 @@ void one_sided_begin(struct mpi_frame *frame)
     operation->has_null_peer = operation->target == mpi.constants.proc_null;
     if (!window || operation->target < 0 || operation->target >= window->comm->peer_count)
         return;
-    if (mpi.checks_memory)
+    if (mpi.checks_memory) {
         epochs_check_transfer(&window->epochs, window->comm, frame);
-    bool only_fetches = call_has(call, ARG_OP) && call_argument(call, ARG_OP) == mpi.constants.no_op;
-    if (call_is(call, TRAIT_UPDATES) && !only_fetches) {
-        operation_add_buffer(operation, call, false);
-        if (mpi.checks_memory)
-            tell_target(window, call);
+        targets_check(window, frame);
     }
+    bool only_fetches = call_has(call, ARG_OP) && call_argument(call, ARG_OP) == mpi.constants.no_op;
+    bool writes = call_is(call, TRAIT_UPDATES) && !only_fetches;
+    if (writes)
+        operation_add_buffer(operation, call, false);
     uint64_t compared = call_argument(call, ARG_COMPAREBUF);
     if (compared) {
         // The standard lets the result replace the value that it is compared with.
@@ -254,7 +218,10 @@ void one_sided_begin(struct mpi_frame *frame)
         operation_add(operation, false, compared, 1, handle_argument(HANDLE_DATATYPE, call, ARG_SENDTYPE));
     }
     operation_add_buffer(operation, call, true);
+    operation->can_tell_target = writes && !compared && remote_access_can_tell(window, frame);
     operation_check(operation, frame->thread);
+    if (writes)
+        remote_access_write(window, frame);
 }
 
 // A program may send one constant any number of times in an epoch, and the first of them keeps it pending.
@@ -278,6 +245,8 @@ void one_sided_end(struct mpi_frame *frame)
         return;
     if (mpi.checks_memory && !operation->has_null_peer)
         epochs_note_transfer(&window->epochs, frame);
+    if (!call_is(frame->call, TRAIT_UPDATES) && operation->pieces.count)
+        remote_access_get(window, frame);
     if (!call_has(frame->call, ARG_NEWREQUEST)) {
         if (!operation->pieces.count || repeats_a_send(window, operation)) {
             operation_count_start(operation, frame);
@@ -308,10 +277,14 @@ struct comm *window_comm(const struct mpi_frame *frame)
 void window_synchronise_begin(struct mpi_frame *frame)
 {
     struct window *window = window_of(frame);
-    if (window && mpi.checks_memory)
+    if (window && mpi.checks_memory) {
         epochs_check_synchronisation(&window->epochs, frame);
-    if (window && mpi.checks_memory && call_has(frame->call, ARG_FREE))
+        check_scope(window, frame);
+    }
+    if (window && mpi.checks_memory && call_has(frame->call, ARG_FREE)) {
+        shared_window_stop(window);
         memcheck_unguard_window(window);
+    }
     if (!window || !call_is(frame->call, TRAIT_WAITS))
         return;
     struct operation *operation = frame_operation(frame);
@@ -330,12 +303,21 @@ void window_synchronise_end(struct mpi_frame *frame)
         return;
     if (mpi.checks_memory)
         epochs_note_synchronisation(&window->epochs, frame);
+    remote_access_synchronised(window, frame);
     if (action == ACTION_EXPOSE || action == ACTION_ACCESS)
         return;
     bool has_target = call_has(frame->call, ARG_TARGET);
     int64_t target = call_argument(frame->call, ARG_TARGET);
     if (action != ACTION_EXPOSURE_END && (!has_target || target >= 0))
         finish_operations(window, has_target ? (int)target : ANY_RANK);
-    if ((action == ACTION_FENCE || action == ACTION_EXPOSURE_END) && !window->is_exact)
-        define_all(window);
+    if ((action == ACTION_FENCE || action == ACTION_EXPOSURE_END) && !window->is_exact &&
+        !(call_has(frame->call, ARG_FREE) && window->is_shared))
+        window_define_all(window);
+}
+
+void window_sync_end(struct mpi_frame *frame)
+{
+    const struct window *window = window_of(frame);
+    if (window && window->is_shared && !window->is_exact)
+        window_define_all(window);
 }
