@@ -37,9 +37,9 @@ class Tarball(Case):
         self.run_command(RHEL8 / "bin/x86_64-conda-linux-gnu-gcc", "-g", "-pthread", OVERRUN, "-o", root / "program")
         mounts = ('mount --bind "$1/lib64" lib64 && mount --bind "$2" "moved here" && mount --rbind /proc proc &&'
                   "mount --rbind /dev dev")
-        job = self.run_command("unshare", "--mount", "sh", "-c", f'cd root && {mounts} && shift 2 && exec chroot . "$@"',
-                               "sh", SYSROOT, self.prefix, "/moved here/bin/mpigrind", "--out-dir=run", "/program",
-                               status=1)
+        script = f'cd root && {mounts} && shift 2 && exec chroot . "$@"'
+        job = self.run_command("unshare", "--mount", "sh", "-c", script, "sh", SYSROOT, self.prefix,
+                               "/moved here/bin/mpigrind", "--out-dir=run", "/program", status=1)
         self.assertIn(f"threaded_overrun.c:{line_of(OVERRUN, '// overrun')}", job.err)
         self.assertEqual(self.findings(root / "run/run.h5"), [("InvalidWrite", [0])])
 

@@ -2,6 +2,7 @@
 #include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/signal_frame.h"
 #include "runtime/core/port.h"
+#include "runtime/core/process.h"
 #include "runtime/core/space.h"
 
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
@@ -31,6 +32,8 @@ bool arch_handler_start(struct engine *engine, const siginfo_t *info, ucontext_t
     if (info->si_signo != SIGTRAP || info->si_code != TRAP_TRACE || !(*flags & TRAP_FLAG))
         return false;
     *flags = (*flags & ~TRAP_FLAG) | (engine->arch.is_stepping_a_probe ? ALIGNMENT_CHECK_FLAG : 0);
+    if (!engine->arch.is_stepping_a_probe)
+        process_missed_single_steps = true;
     engine->arch.is_stepping_a_probe = false;
     return true;
 }

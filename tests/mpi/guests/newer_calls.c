@@ -2,6 +2,9 @@
 #include <mpi.h>
 #include <stdlib.h>
 
+// The linters have only an older mpi.h.
+#if MPI_VERSION >= 5
+
 enum { COUNT = 2 };
 
 static volatile int seen;
@@ -70,3 +73,5 @@ int main(int argc, char **argv)
     MPI_Finalize();
     return 0;
 }
+
+#endif

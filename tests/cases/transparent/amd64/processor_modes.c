@@ -12,7 +12,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { DIRECTION = 1 << 10, ALIGNMENT_CHECK = 1 << 18, IDENTIFICATION = 1 << 21 };
+enum { DIRECTION = 1 << 10,
+       ALIGNMENT_CHECK = 1 << 18,
+       IDENTIFICATION = 1 << 21 };
 enum { MODE_FLAGS = DIRECTION | ALIGNMENT_CHECK | IDENTIFICATION };
 
 static volatile long handled, flags_in_handler;
@@ -20,18 +22,25 @@ static volatile long handled, flags_in_handler;
 static long flags(void)
 {
     long value;
-    __asm__ volatile("pushfq; pop %0" : "=r"(value));
+    __asm__ volatile("pushfq; pop %0"
+                     : "=r"(value));
     return value & MODE_FLAGS;
 }
 
 static void flip(long bits)
 {
-    __asm__ volatile("pushfq; xor %0, (%%rsp); popfq" : : "r"(bits) : "cc", "memory");
+    __asm__ volatile("pushfq; xor %0, (%%rsp); popfq"
+                     :
+                     : "r"(bits)
+                     : "cc", "memory");
 }
 
 static long bare_call(long number, long first, long second)
 {
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second)
+                     : "rcx", "r11", "memory");
     return number;
 }
 
@@ -66,7 +75,10 @@ static void *with_flags(void *bits)
 
     flip((long)bits);
     long sum = sum_bytes(37) + ((int (*)(void))(code + 1))();
-    __asm__ volatile("cpuid" : "+a"(leaf) : : "rbx", "rcx", "rdx");
+    __asm__ volatile("cpuid"
+                     : "+a"(leaf)
+                     :
+                     : "rbx", "rcx", "rdx");
     bare_call(SYS_tkill, thread, SIGUSR1);
     long after = flags();
     flip((long)bits);
@@ -79,7 +91,8 @@ static void misalign(void)
     static _Alignas(8) char bytes[16];
     handled = 0;
     flip(ALIGNMENT_CHECK);
-    __asm__ volatile("movl $1, %0" : "=m"(bytes[1]));
+    __asm__ volatile("movl $1, %0"
+                     : "=m"(bytes[1]));
     long after = flags();
     flip(after & ALIGNMENT_CHECK);
     printf("a misaligned store: signal %ld, then %lx\n", handled, after);
@@ -90,12 +103,17 @@ static void with_control_words(void)
 {
     uint32_t vector = 0x6000, usual_vector = 0x1f80;
     uint16_t x87 = 0xc40, usual_x87 = 0x37f, x87_status;
-    __asm__ volatile("fnclex; ldmxcsr %0; fldcw %1" : : "m"(vector), "m"(x87));
+    __asm__ volatile("fnclex; ldmxcsr %0; fldcw %1"
+                     :
+                     : "m"(vector), "m"(x87));
     void *volatile block = malloc(1 << 20);
     free(block);
     bare_call(SYS_tkill, gettid(), SIGUSR1);
-    __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2" : "=m"(vector), "=m"(x87), "=m"(x87_status));
-    __asm__ volatile("ldmxcsr %0; fldcw %1" : : "m"(usual_vector), "m"(usual_x87));
+    __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2"
+                     : "=m"(vector), "=m"(x87), "=m"(x87_status));
+    __asm__ volatile("ldmxcsr %0; fldcw %1"
+                     :
+                     : "m"(usual_vector), "m"(usual_x87));
     printf("control words %x and %x, status %x\n", vector, x87, x87_status);
 }
 
