@@ -9,7 +9,7 @@
 #ifdef MPIGRIND_CHECK_RULES
 #define CHECK_RULE(call) (call)
 #else
-#define CHECK_RULE(call) ((void)sizeof((call), 0))
+#define CHECK_RULE(call) (0 ? (void)(call) : (void)0)
 #endif
 
 // The thread must have the runtime's thread pointer. `what` is the function that needs it. The allocator's functions
