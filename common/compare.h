@@ -15,11 +15,6 @@ static inline const char *after_prefix(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-static inline bool ends_with(const char *text, const char *suffix)
-{
-    return strlen(text) >= strlen(suffix) && equal(text + strlen(text) - strlen(suffix), suffix);
-}
-
 static inline bool has_prefix(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -63,7 +63,7 @@ char *folder_of(const char *path)
 
 char *path_in(const char *folder, const char *name)
 {
-    return xasprintf("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
+    return xasprintf("%s%s%s", folder, has_suffix(folder, "/") ? "" : "/", name);
 }
 
 static bool is_standard_name(const char *path)

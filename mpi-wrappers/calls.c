@@ -243,6 +243,7 @@ void call_end(struct scope *scope, int result)
     call->succeeded = result == MPI_SUCCESS;
     call->arrival = (struct arrival){ARRIVED_UNKNOWN, -1, -1, false};
     call->window_parts = NULL;
+    call->shares_request = false;
     if (call->succeeded)
         report_results(call);
     runtime_call_end(call);

@@ -61,6 +61,10 @@ void requests_poll_sends(const struct mpi_call *call)
             poll_send(call_pointer(call, ARG_REQUESTS), first + __builtin_ctzll(sends));
 }
 
+// A library may have room for only so many requests: MPICH 4.0 for about 260,000.
+enum { MOST_STAND_INS = 32768 };
+static _Atomic int stand_in_count;
+
 // A stand-in's state is the source and tag of the status that it replaces.
 static int stand_in_query(void *state, MPI_Status *status)
 {
@@ -74,18 +78,19 @@ static int stand_in_query(void *state, MPI_Status *status)
 static int stand_in_free(void *state)
 {
     (void)state;
+    stand_in_count--;
     return MPI_SUCCESS;
 }
 
 static int stand_in_cancel(void *state, int is_complete)
 {
-    (void)is_complete;
-    return stand_in_free(state);
+    (void)state, (void)is_complete;
+    return MPI_SUCCESS;
 }
 
 // Libraries give one shared handle to all the operations that finish at once, such as small sends. A wait would then
 // not say which buffer is free again, so all but the first get a finished generalised request in its place.
-void request_make_unique(const struct mpi_call *call)
+void request_make_unique(struct mpi_call *call)
 {
     MPI_Request *request = call_pointer(call, ARG_NEWREQUEST);
     bool has_counted_status = call_has(call, ARG_RECVBUF) && call->function->action == ACTION_FILE;
@@ -99,8 +104,13 @@ void request_make_unique(const struct mpi_call *call)
     status.MPI_SOURCE = MPI_PROC_NULL;
     status.MPI_TAG = MPI_ANY_TAG;
     int is_finished = 0;
+    if (stand_in_count >= MOST_STAND_INS) {
+        call->shares_request = !is_unfinished(*request);
+        return;
+    }
     if (PMPI_Test(request, &is_finished, &status) != MPI_SUCCESS || !is_finished)
         return;
+    stand_in_count++;
     uintptr_t state = (uintptr_t)(uint32_t)status.MPI_SOURCE << 32 | (uint32_t)status.MPI_TAG;
     if (PMPI_Grequest_start(stand_in_query, stand_in_free, stand_in_cancel, (void *)state, request) == MPI_SUCCESS)
         PMPI_Grequest_complete(*request);

@@ -47,7 +47,7 @@ void requests_poll_sends(const struct mpi_call *call);
 // After a successful wait or test: tells the runtime which requests it finished.
 void requests_report_completed(const struct mpi_call *call);
 // After a successful call with ARG_NEWREQUEST.
-void request_make_unique(const struct mpi_call *call);
+void request_make_unique(struct mpi_call *call);
 
 // After the runtime has replaced the commands of a spawn; and after the real call, if that set scope->moved_paths.
 void spawn_move_paths(struct scope *scope);

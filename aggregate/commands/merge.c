@@ -14,7 +14,7 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
         return fail(error, "--sysroot: %s is not a folder", inputs->sysroot);
     bool is_in_place = !output && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode);
     if (is_in_place)
-        output = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, paths[0], ends_with(paths[0], "/") ? "" : "/");
+        output = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, paths[0], has_suffix(paths[0], "/") ? "" : "/");
     for (int i = 0; i < count; i++)
         if (!inputs_add(inputs, paths[i], error))
             return false;
@@ -23,7 +23,7 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
     if (!output)
         return fail(error, "say where the result goes, with -o FILE.h5");
     // Guards against `merge -o callgrind.out.*`.
-    if (!ends_with(output, ".h5") && stat(output, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
+    if (!has_suffix(output, ".h5") && stat(output, &status) == 0 && S_ISREG(status.st_mode) && status.st_size &&
         !is_hdf5_file(output))
         return fail(error, "%s exists and is not an HDF5 file, so it was left alone", output);
     bool is_written = false;

@@ -57,7 +57,7 @@ static void put_related(FILE *stream, const struct finding_view *finding)
         element(stream, 2, "auxwhat", "%s", finding->row->detail);
     for (size_t i = 0; i < finding->related_count; i++) {
         bool detail_leads =
-            !i && (ends_with(finding->row->detail, "alloc'd") || ends_with(finding->row->detail, "free'd"));
+            !i && (has_suffix(finding->row->detail, "alloc'd") || has_suffix(finding->row->detail, "free'd"));
         for (enum related_role role = 0; role < RELATED_ROLE_COUNT && !detail_leads; role++)
             if (equal(finding->related[i].what, related_role_name(role)))
                 element(stream, 2, "auxwhat", "%s", remarks[role]);

@@ -16,7 +16,7 @@
 static const char *below(const char *directory, const char *path)
 {
     const char *rest = directory && path ? after_prefix(path, directory) : NULL;
-    return rest && (*rest == '/' || ends_with(directory, "/")) ? rest + strspn(rest, "/") : NULL;
+    return rest && (*rest == '/' || has_suffix(directory, "/")) ? rest + strspn(rest, "/") : NULL;
 }
 
 const char *path_from(struct interner *texts, const char *directory, const char *path)
@@ -39,7 +39,7 @@ static bool has_ended(const char *record)
 
 static uint64_t hash_checkpoint(const char *record)
 {
-    if (!ends_with(record, RECORD_SUFFIX) || has_ended(record))
+    if (!has_suffix(record, RECORD_SUFFIX) || has_ended(record))
         return 0;
     char *path = checkpoint_path(record);
     size_t size = 0;

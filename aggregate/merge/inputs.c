@@ -21,7 +21,7 @@ enum { HEAD_SIZE = 1 << 16 };
 static bool classify_by_name(struct input *input)
 {
     const char *name = base_name(input->path);
-    if (after_prefix(name, TOPOLOGY_PREFIX) && ends_with(name, ".xml")) {
+    if (after_prefix(name, TOPOLOGY_PREFIX) && has_suffix(name, ".xml")) {
         input->kind = INPUT_TOPOLOGY;
         return true;
     }
@@ -34,7 +34,7 @@ static bool classify_by_name(struct input *input)
                   : equal(rest, UNCHECKED_SUFFIX) ? INPUT_UNCHECKED
                   : equal(rest, OTHERS_SUFFIX)    ? INPUT_OTHERS
                                                   : INPUT_OTHER_PROCESS;
-    return input->rank < MAX_RANKS && (input->kind != INPUT_OTHER_PROCESS || ends_with(rest, RECORD_SUFFIX));
+    return input->rank < MAX_RANKS && (input->kind != INPUT_OTHER_PROCESS || has_suffix(rest, RECORD_SUFFIX));
 }
 
 // What follows `key` on the first line that starts with it, or NULL.
@@ -72,7 +72,7 @@ static bool classify_by_content(struct input *input)
 static void add_to_digest(struct inputs *inputs, const char *path, const struct stat *status)
 {
     // A record only grows, so a copy of the directory keeps its digest. A checkpoint is rewritten in place.
-    uint64_t time = ends_with(path, CHECKPOINT_SUFFIX) ? status->st_mtim.tv_sec ^ status->st_mtim.tv_nsec : 0;
+    uint64_t time = has_suffix(path, CHECKPOINT_SUFFIX) ? status->st_mtim.tv_sec ^ status->st_mtim.tv_nsec : 0;
     uint64_t facts[] = {hash_bytes(base_name(path), strlen(base_name(path))), status->st_size, time};
     inputs->digest += hash_bytes(facts, sizeof facts);
 }
@@ -86,7 +86,7 @@ struct source {
 
 static bool is_replaced_by_spare(struct inputs *inputs, const struct input *input, struct source source)
 {
-    if (!ends_with(input->path, RECORD_SUFFIX))
+    if (!has_suffix(input->path, RECORD_SUFFIX))
         return false;
     const char *name = intern_format(&inputs->texts, "%ld/%s", input->job, base_name(input->path));
     if (source.is_spare)
@@ -101,7 +101,7 @@ static bool add_file(struct inputs *inputs, const char *path, struct source sour
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    if (ends_with(path, CHECKPOINT_SUFFIX)) {
+    if (has_suffix(path, CHECKPOINT_SUFFIX)) {
         add_to_digest(inputs, path, &status);
         return true;
     }

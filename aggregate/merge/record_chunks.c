@@ -93,7 +93,7 @@ char *checkpoint_path(const char *record_path)
 static void apply_checkpoint(struct record_chunks *file, const char *record_path)
 {
     const struct chunk *process = unfinished_segment(file);
-    if (!process || !ends_with(record_path, RECORD_SUFFIX))
+    if (!process || !has_suffix(record_path, RECORD_SUFFIX))
         return;
     char *path = checkpoint_path(record_path);
     size_t size = 0;

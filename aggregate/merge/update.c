@@ -299,7 +299,7 @@ static bool open_inputs(struct run *run, struct inputs *inputs, const char *path
 bool run_open_or_merge(struct run *run, const char *path, char **error)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (ends_with(path, ".h5") || is_hdf5_file(path)))
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (has_suffix(path, ".h5") || is_hdf5_file(path)))
         return run_open(run, path, error);
     struct inputs inputs = {0};
     bool is_open = inputs_add(&inputs, path, error) && open_inputs(run, &inputs, path, error);

@@ -20,7 +20,7 @@ bool source_file_read(struct source_file *source, const char *path)
     char *rest = source->text + byte_order_mark_size(source->text);
     while (rest && *rest) {
         char *line = strsep(&rest, "\n");
-        if (ends_with(line, "\r"))
+        if (has_suffix(line, "\r"))
             line[strlen(line) - 1] = '\0';
         *VECTOR_PUSH(&source->lines) = line;
     }

@@ -219,6 +219,7 @@ struct mpi_call {
     const struct mpi_function *function;
     int64_t arguments[MOST_ARGUMENTS + 1]; // the first is 0
     bool succeeded;
+    bool shares_request;              // its new request has finished, and has the handle of others that have
     struct arrival arrival;           // from the status of a call that has one
     struct window_part *window_parts; // of a new shared window, for each of its ranks; NULL if they are not known
     struct side_call side_call;

@@ -63,7 +63,7 @@ enum claim_result run_directory_claim(const char *directory, const char *token, 
 {
     // With a slash at its end, a link's name would stand for what it leads to.
     char *name = xstrdup(directory);
-    while (strlen(name) > 1 && ends_with(name, "/"))
+    while (strlen(name) > 1 && has_suffix(name, "/"))
         name[strlen(name) - 1] = '\0';
     bool is_there = run_directory_make(name);
     int error = errno;

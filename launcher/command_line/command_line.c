@@ -60,7 +60,7 @@ static const char *with_absolute_path(const char *word)
         return word;
     if (equal(name, "--suppressions") || equal(name, "--ioctl-file") || equal(name, "--extra-debuginfo-path"))
         return text_of("%s=%s", name, path_absolute(value));
-    if (!equal(name, "--log-file") && !equal(name, "--xml-file") && !ends_with(name, "grind-out-file"))
+    if (!equal(name, "--log-file") && !equal(name, "--xml-file") && !has_suffix(name, "grind-out-file"))
         return word;
     if (has_prefix(value, "%q{")) {
         const char *start = getenv(text_of("%.*s", (int)strcspn(value + 3, "}"), value + 3));

@@ -15,7 +15,7 @@ static void add_records(name_list *paths, const char *directory)
 {
     name_list names = run_folder_list(records_folder(directory));
     for (size_t i = 0; i < names.count; i++)
-        if (ends_with(names.items[i], RECORD_SUFFIX))
+        if (has_suffix(names.items[i], RECORD_SUFFIX))
             *VECTOR_PUSH(paths) = xstrdup(RECORDS_PATH(directory, "%s", names.items[i]).text);
     name_list_free(&names);
 }

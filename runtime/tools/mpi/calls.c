@@ -270,9 +270,17 @@ static void add_request(struct mpi_frame *frame)
     struct operation *operation = frame_operation(frame);
     operation->references++;
     operation->request = value;
-    handle_add(HANDLE_REQUEST, value, frame->thread)->operation = operation;
+    struct handle *handle = handle_add(HANDLE_REQUEST, value, frame->thread);
+    handle->operation = operation;
     if (!operation->is_persistent)
         operation_start(operation, frame);
+    // A wait cannot tell these apart, so their buffers are the program's again at once. A receive never shares a
+    // handle, but another thread may have just freed this one.
+    if (frame->call->shares_request) {
+        operation_finish(operation, ARRIVED_UNKNOWN);
+        if (handle->older && !handle->older->operation->is_sized_by_status)
+            operation_finish(handle->older->operation, ARRIVED_UNKNOWN);
+    }
 }
 
 static void remove_freed_handle(const struct mpi_frame *frame)

@@ -27,7 +27,8 @@ static int other_answer, version = 100;
 static unsigned char patch[RETURN_SIZE];
 static long page;
 
-static __attribute__((noipa, aligned(16))) int built_in(void)
+// On a page of its own, since QEMU runs stale code when the page that it is executing is replaced.
+static __attribute__((noipa, aligned(65536), section("own_page"))) int built_in(void)
 {
     return 1;
 }
