@@ -10,7 +10,7 @@ find_package(EXPAT REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(aggregate STATIC ${sources})
-target_link_libraries(aggregate PUBLIC common PRIVATE compression symbolizer ${hdf5} EXPAT::EXPAT ZLIB::ZLIB)
+target_link_libraries(aggregate PUBLIC common PRIVATE compression suppressions symbolizer ${hdf5} EXPAT::EXPAT ZLIB::ZLIB)
 
 file(GLOB page_files html/page.*)
 set_source_files_properties(html/html_report.c PROPERTIES

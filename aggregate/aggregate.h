@@ -6,9 +6,11 @@
 #include "common/base.h"
 
 struct run_outcome {
-    size_t errors, warnings; // distinct findings
-    size_t deadlocks;        // those of the errors that are MpiDeadlock
-    size_t losses;           // parts of the run that were never checked, or whose results are gone
+    size_t errors, warnings; // causes, less those that a baseline knows
+    size_t known;
+    size_t findings;  // of all those
+    size_t deadlocks; // those of the errors that are MpiDeadlock
+    size_t losses;    // parts of the run that were never checked, or whose results are gone
     size_t ranks;
     size_t unchecked_ranks;  // were left out by the user
     size_t incomplete_ranks; // did not end by themselves, or left nothing
@@ -17,6 +19,7 @@ struct run_outcome {
 struct finish_request {
     const char *directory;
     const char *spare;    // see common/run_directory/spare.h; it need not exist
+    const char *baseline; // or NULL
     long world_size;      // how many ranks were started, or 0 to believe the records
     bool is_quiet;        // print only findings, and what was not checked
     bool wants_news_only; // print nothing unless there is more than in the directory's run.h5
@@ -38,3 +41,5 @@ int report_main(int argc, char **argv);
 int merge_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
+// For the launcher: argv[1] is a baseline, which is only read.
+int check_baseline_main(int argc, char **argv);

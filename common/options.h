@@ -66,6 +66,7 @@ struct options {
     bool shows_mismatched_frees, shows_realloc_size_zero, realloc_zero_frees;
     bool runs_libc_cleanup, runs_cxx_cleanup;
     const char *malloc_soname; // a pattern for the one module whose malloc is replaced, besides libc
+    const char *baseline;
     string_list suppressions, ioctl_files;
     bool gen_suppressions, xml;
     const char *xml_file, *xml_comment;

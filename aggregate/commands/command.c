@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "aggregate/aggregate.h"
+#include "aggregate/causes/baseline.h"
 #include "aggregate/support/new_file.h"
 
 enum { HELP_COLUMN = 25 };
@@ -53,14 +55,33 @@ void command_close_run(struct run *run, char **error)
     }
 }
 
-int command_answer(const char *path, const char *ranks, run_answerer *answer, const void *request)
+int command_answer(const char *path, const struct run_choice *choice, run_answerer *answer, const void *request)
 {
     char *error = NULL;
     struct run run;
-    if (command_open_run(&run, path, ranks, &error)) {
+    struct baseline baseline = {0};
+    struct omissions omitted = {0};
+    if (finding_filter_check(&choice->filter, &error) && omissions_parse(&omitted, choice->omit, &error) &&
+        (!choice->baseline || baseline_load(&baseline, choice->baseline, &error)) &&
+        command_open_run(&run, path, choice->ranks, &error)) {
+        if (choice->baseline)
+            baseline_apply(&baseline, &run);
+        run_omit(&run, omitted);
+        run.filter = choice->filter;
+        run.source_folder = choice->source_folder;
         answer(&run, request, &error);
         command_close_run(&run, &error);
     }
+    baseline_free(&baseline);
+    return command_status(error);
+}
+
+int check_baseline_main(int argc, char **argv)
+{
+    char *error = NULL;
+    struct baseline baseline = {0};
+    baseline_load(&baseline, argc > 1 ? argv[1] : "", &error);
+    baseline_free(&baseline);
     return command_status(error);
 }
 

@@ -1,7 +1,8 @@
 // `mpigrind diff`: changes in cost and in findings between two runs. Edits move addresses and lines, so functions
-// and findings are matched by names alone.
+// are matched by name, and causes as a baseline matches them.
 #include <stdlib.h>
 
+#include "aggregate/causes/baseline.h"
 #include "aggregate/commands/command.h"
 #include "aggregate/report/report.h"
 
@@ -11,6 +12,7 @@ enum { OLD, NEW, RUNS };
 struct comparison {
     struct run runs[RUNS];
     struct report report; // of the new run
+    struct baseline old_causes;
     bool has_profile;
 };
 
@@ -135,78 +137,35 @@ static void print_function_changes(struct comparison *comparison)
     interner_clear(&names);
 }
 
-// With `with_lines` it is the same only if nothing has moved.
-static size_t finding_identity(struct interner *identities, const struct finding_view *finding, bool with_lines)
-{
-    struct text key;
-    fprintf(text_open(&key), "%d %s %s", with_lines, finding->row->kind, finding->row->severity);
-    for (const struct frame_row *frame = finding->stack.frames; frame < finding->stack.frames + finding->stack.count;
-         frame++) {
-        const char *offset = strstr(frame->function, "+0x");
-        fprintf(key.stream, "\n%.*s %ld", (int)(offset ? (size_t)(offset - frame->function) : strlen(frame->function)),
-                frame->function, with_lines ? frame->line : 0);
-    }
-    text_close(&key);
-    size_t number = intern(identities, key.bytes, key.size);
-    free(key.bytes);
-    return number;
-}
-
-// Each old finding excuses one new one, at its own lines if possible. Returns how many new errors there are.
-static size_t print_new_findings(struct comparison *comparison)
+// Returns how many new errors there are.
+static size_t print_new_causes(struct comparison *comparison)
 {
     struct report *report = &comparison->report;
-    size_t counts[RUNS];
-    const struct finding_view *findings[RUNS];
-    bool *is_matched[RUNS];
-    for (int i = OLD; i < RUNS; i++) {
-        findings[i] = run_findings(&comparison->runs[i], &counts[i]);
-        is_matched[i] = run_allocate(report->run, counts[i], sizeof(bool));
-    }
-    size_t matched = 0;
-    for (int with_lines = 1; with_lines >= 0; with_lines--) {
-        struct interner identities = {0};
-        // Chains of 1 + the old findings that are still unmatched, by identity.
-        size_t *first = run_allocate(report->run, counts[OLD] + counts[NEW], sizeof *first);
-        size_t *next = run_allocate(report->run, counts[OLD], sizeof *next);
-        for (size_t i = 0; i < counts[OLD]; i++) {
-            if (!is_matched[OLD][i]) {
-                size_t *head = &first[finding_identity(&identities, &findings[OLD][i], with_lines)];
-                next[i] = *head;
-                *head = i + 1;
-            }
-        }
-        for (size_t i = 0; i < counts[NEW]; i++) {
-            size_t *head = &first[finding_identity(&identities, &findings[NEW][i], with_lines)];
-            if (*head && !is_matched[NEW][i]) {
-                is_matched[NEW][i] = is_matched[OLD][*head - 1] = true;
-                *head = next[*head - 1];
-                matched++;
-            }
-        }
-        interner_clear(&identities);
-    }
-    print_heading(&report->terminal, "Findings: %zu new, %zu gone, %zu in both", counts[NEW] - matched,
-                  counts[OLD] - matched, matched);
-    size_t new_errors = 0;
-    for (size_t i = 0; i < counts[NEW]; i++) {
-        if (!is_matched[NEW][i])
-            print_finding(report, &findings[NEW][i]);
-        new_errors += !is_matched[NEW][i] && findings[NEW][i].is_error;
-    }
-    return new_errors;
+    struct baseline *old = &comparison->old_causes;
+    old->path = comparison->runs[OLD].path;
+    baseline_add_run(old, &comparison->runs[OLD]);
+    baseline_apply(old, report->run);
+    struct causes causes = run_causes(report->run);
+    size_t new_count = count_new_causes(&causes), in_both = causes.count - new_count;
+    print_heading(&report->terminal, "Findings by cause: %zu new, %zu gone, %zu in both", new_count,
+                  old->entries.count - in_both, in_both);
+    for (size_t i = 0; i < new_count; i++)
+        print_cause(report, &causes, &causes.items[i]);
+    print_gone_entries(report);
+    return run_outcome(report->run).errors;
 }
 
-static bool passes_gate(struct comparison *comparison, size_t new_errors, double limit)
+static bool passes_gate(struct comparison *comparison, size_t new_errors, const double *limit)
 {
     struct report *report = &comparison->report;
-    size_t incomplete = run_outcome(report->run).incomplete_ranks;
+    struct run_outcome outcome = run_outcome(report->run);
+    bool incomplete = outcome.incomplete_ranks || outcome.losses;
     uint64_t before = comparison->has_profile ? total_of(&comparison->runs[OLD], event_name(report)) : 0;
     uint64_t after = comparison->has_profile ? total_of(&comparison->runs[NEW], event_name(report)) : 0;
-    bool costs_more = after > before && 100.0L * (after - before) > (long double)limit * before;
+    bool costs_more = limit && after > before && 100.0L * (after - before) > (long double)*limit * before;
     terminal_gap(&report->terminal);
     if (costs_more)
-        print_text(&report->terminal, STYLE_ERROR, 0, "Failed: %s rose by more than %g%%.", event_name(report), limit);
+        print_text(&report->terminal, STYLE_ERROR, 0, "Failed: %s rose by more than %g%%.", event_name(report), *limit);
     if (new_errors)
         print_text(&report->terminal, STYLE_ERROR, 0, "Failed: %zu new error%s.", new_errors, plural(new_errors));
     if (incomplete)
@@ -218,7 +177,7 @@ static bool passes_gate(struct comparison *comparison, size_t new_errors, double
     return passes;
 }
 
-// Returns false if the gate, where there is one, fails.
+// Returns false if the gate fails. `limit` may be NULL for any rise in cost.
 static bool compare(struct comparison *comparison, const double *limit)
 {
     struct terminal *terminal = &comparison->report.terminal;
@@ -232,8 +191,7 @@ static bool compare(struct comparison *comparison, const double *limit)
         print_totals(comparison);
         print_function_changes(comparison);
     }
-    size_t new_errors = print_new_findings(comparison);
-    return !limit || passes_gate(comparison, new_errors, *limit);
+    return passes_gate(comparison, print_new_causes(comparison), limit);
 }
 
 int diff_main(int argc, char **argv)
@@ -242,20 +200,21 @@ int diff_main(int argc, char **argv)
     const char *event = NULL;
     const char *top_text = NULL;
     const struct flag flags[] = {
-        {"--fail-above", "=PERCENT", &limit_text, "exit 1 if the total rose by more, or on a new error"},
+        {"--fail-above", "=PERCENT", &limit_text, "also exit 1 if the total rose by more"},
         {"--event", "=EVENT", &event, "the cost to compare (default Ir)"},
         {"--top", "=N", &top_text, "functions to list (default 20; 0 is all)"},
         {0},
     };
     const struct command command = {"diff RUN_A RUN_B [--fail-above=PERCENT]",
-                                    "Shows how cost changed from RUN_A to RUN_B, and the findings that are new.\n"
+                                    "Shows how cost changed from RUN_A to RUN_B, and the causes that are new.\n"
+                                    "It exits with 1 on a new error, or if RUN_B is incomplete.\n"
                                     "Both must have been made with the same tool, events and cache model.",
                                     RUNS, RUNS, flags};
     int status = command_parse(&command, &argc, argv);
     if (status != KEEP_GOING)
         return status;
     char *error = NULL;
-    struct comparison comparison;
+    struct comparison comparison = {0};
     struct run *runs = comparison.runs;
     comparison.report = report_open(&runs[NEW], stdout);
     double limit = 0;
@@ -274,6 +233,7 @@ int diff_main(int argc, char **argv)
         command_close_run(&runs[NEW], &error);
     }
     command_close_run(&runs[OLD], &error);
+    baseline_free(&comparison.old_causes);
     status = command_status(error);
     return status ? status : passes ? 0 : EXIT_GATE_FAILED;
 }

@@ -1,7 +1,7 @@
 // `mpigrind export`: a run in another tool's format.
 #include "aggregate/commands/command.h"
 
-#define FORMAT_NAMES "callgrind, cachegrind, folded, hatchet, csv, xml or junit"
+#define FORMAT_NAMES "callgrind, cachegrind, folded, hatchet, csv, xml, junit, sarif, baseline or suppressions"
 
 static const struct format {
     const char *name;
@@ -15,6 +15,9 @@ static const struct format {
     {"csv", write_csv, true},
     {"xml", write_valgrind_xml, false},
     {"junit", write_junit, false},
+    {"sarif", write_sarif, false},
+    {"baseline", write_baseline, false},
+    {"suppressions", write_suppressions, false},
 };
 
 struct request {
@@ -42,22 +45,23 @@ int export_main(int argc, char **argv)
 {
     struct request request = {0};
     const char *format_name = NULL;
-    const char *ranks = NULL;
+    struct run_choice choice = {0};
     const struct flag flags[] = {
-        {"--format", "=FORMAT", &format_name, FORMAT_NAMES},
+        {"--format", "=FORMAT", &format_name, "one of those above"},
         {"--output", "=FILE", &request.output, "the file to write (default: standard output)"},
-        {"--rank", "=SET", &ranks, "only these ranks, such as 3 or 0,4-7"},
+        RUN_CHOICE_FLAGS(choice),
         {"--event", "=EVENT", &request.event, "what folded stacks count (default Ir)"},
         {0},
     };
-    const struct command command = {"export RUN --format=FORMAT [--rank=SET] [-o FILE]",
-                                    "Writes a run's profile (callgrind, cachegrind, folded, hatchet, csv) or its\n"
-                                    "findings (xml, junit) for other tools. Ranks are summed, except in csv.",
-                                    1, 1, flags};
+    const struct command command = {
+        "export RUN --format=FORMAT [--rank=SET] [-o FILE]",
+        "Writes a run's profile (callgrind, cachegrind, folded, hatchet, csv) or its\n"
+        "findings (xml, junit, sarif, baseline, suppressions). Ranks are summed, except in csv.",
+        1, 1, flags};
     int status = command_parse(&command, &argc, argv);
     if (status != KEEP_GOING)
         return status;
     request.format = find_format(format_name);
-    return request.format ? command_answer(argv[0], ranks, write_format, &request)
+    return request.format ? command_answer(argv[0], &choice, write_format, &request)
                           : command_status(xstrdup("--format must be " FORMAT_NAMES));
 }

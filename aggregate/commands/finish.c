@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "aggregate/aggregate.h"
+#include "aggregate/causes/baseline.h"
 #include "aggregate/commands/named_files.h"
 #include "aggregate/merge/update.h"
 #include "aggregate/report/report.h"
@@ -23,7 +24,7 @@ static bool read_earlier_outcome(const char *directory, struct run_outcome *outc
 
 static bool is_worse(const struct run_outcome *now, const struct run_outcome *earlier)
 {
-    return now->errors > earlier->errors || now->warnings > earlier->warnings || now->losses > earlier->losses;
+    return now->findings > earlier->findings || now->losses > earlier->losses;
 }
 
 // *unstored is NULL, or says why the directory has no run.h5 with all of this.
@@ -52,21 +53,36 @@ static bool merge_and_open(const struct finish_request *request, struct run *run
     return is_open;
 }
 
+// It was sound when the job began. If it is no longer, every cause counts as new.
+static void apply_baseline(struct baseline *baseline, const char *path, struct run *run)
+{
+    char *error = NULL;
+    if (baseline_load(baseline, path, &error))
+        baseline_apply(baseline, run);
+    else
+        complain("%s", error);
+    free(error);
+}
+
 bool aggregate_finish(const struct finish_request *request, FILE *stream, struct run_outcome *outcome, char **error)
 {
     struct run_outcome earlier = {0};
     bool was_summarised = request->wants_news_only && read_earlier_outcome(request->directory, &earlier);
     struct run run;
+    struct baseline baseline = {0};
     char *unstored = NULL;
     bool is_open = merge_and_open(request, &run, &unstored, error);
     if (is_open) {
         run.storage_failure = unstored;
+        if (request->baseline)
+            apply_baseline(&baseline, request->baseline, &run);
         *outcome = run_outcome(&run);
         if (!was_summarised || is_worse(outcome, &earlier))
             print_summary(&run, request->directory, request->is_quiet, stream);
         outcome->losses += named_files_write(&run, request);
         is_open = run_close(&run, error);
     }
+    baseline_free(&baseline);
     free(unstored);
     return is_open;
 }

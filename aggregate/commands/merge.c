@@ -12,7 +12,8 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
     struct stat status;
     if (inputs->sysroot && (stat(inputs->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
         return fail(error, "--sysroot: %s is not a folder", inputs->sysroot);
-    bool is_in_place = !output && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode);
+    bool omits = inputs->omitted.source || inputs->omitted.arguments;
+    bool is_in_place = !output && !omits && count == 1 && stat(paths[0], &status) == 0 && S_ISDIR(status.st_mode);
     if (is_in_place)
         output = intern_format(&inputs->texts, "%s%s" RUN_FILE_NAME, paths[0], has_suffix(paths[0], "/") ? "" : "/");
     for (int i = 0; i < count; i++)
@@ -40,9 +41,11 @@ int merge_main(int argc, char **argv)
     struct inputs inputs = {0};
     const char *output = NULL;
     const char *quiet = NULL;
+    const char *omit = NULL;
     const struct flag flags[] = {
         {"--output", "=FILE", &output, "the HDF5 file to write (default DIR/" RUN_FILE_NAME ")"},
         {"--sysroot", "=DIR", &inputs.sysroot, "look for the binaries under DIR first, as copied from another machine"},
+        {"--omit", "=LIST", &omit, OMIT_HELP},
         {"-q", "", &quiet, "print only problems"},
         {0},
     };
@@ -56,7 +59,8 @@ int merge_main(int argc, char **argv)
     if (status != KEEP_GOING)
         return status;
     char *error = NULL;
-    merge_operands(&inputs, argc, argv, output, quiet, &error);
+    if (omissions_parse(&inputs.omitted, omit, &error))
+        merge_operands(&inputs, argc, argv, output, quiet, &error);
     inputs_free(&inputs);
     return command_status(error);
 }

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 
 #include "aggregate/commands/command.h"
+#include "common/formats/number.h"
 
 struct request {
-    const char *json, *html, *ranks, *sort, *event, *top, *function, *phase, *thread;
-    const char *callers, *callees, *by_rank, *tree, *annotate, *source_folder, *threshold;
+    struct run_choice choice;
+    const char *json, *html, *cause, *sort, *event, *top, *function, *phase, *thread;
+    const char *callers, *callees, *by_rank, *tree, *annotate, *threshold;
 };
 
 static bool asks_for_details(const struct request *request)
@@ -21,7 +23,9 @@ static bool check_request(const struct request *request, char **error)
         (request->callers || request->callees || request->tree || request->annotate || request->json || request->html))
         return fail(error, "--phase and --thread work with the function table and --by-rank only");
     if ((request->json || request->html) && (asks_for_details(request) || request->function))
-        return fail(error, "--json and --html hold the whole run, and can be narrowed by --rank only");
+        return fail(
+            error,
+            "--json and --html hold the whole run, and can be narrowed only by --rank and the filters on findings");
     return true;
 }
 
@@ -63,7 +67,7 @@ static bool print_details(struct report *report, const struct request *request, 
     if (request->tree && !print_call_tree(report, *request->tree ? request->tree : NULL, threshold / 100))
         return *request->tree ? no_function(request->tree, error) : fail(error, "the run has no call tree");
     if (request->annotate && !print_annotated_sources(report, *request->annotate ? request->annotate : NULL,
-                                                      request->source_folder, threshold / 100))
+                                                      request->choice.source_folder, threshold / 100))
         return fail(error, "no source line%s%s has any %s; lines need code that was compiled with -g",
                     *request->annotate ? " in " : "", request->annotate, event_name(report));
     return true;
@@ -92,6 +96,8 @@ static bool print_sections(struct report *report, const struct request *request,
     print_endings(report);
     if (is_whole)
         print_findings(report);
+    if (is_whole && run_is_filtered(report->run))
+        return true;
     print_notes(report);
     print_functions(report);
     if (!request->function)
@@ -104,11 +110,25 @@ static bool print_sections(struct report *report, const struct request *request,
     return true;
 }
 
+static bool choose_cause(struct report *report, const char *text, char **error)
+{
+    size_t count = 0;
+    long number = 0;
+    const char *rest = text + (*text == '#');
+    run_all_causes(report->run, &count);
+    if (!take_number(&rest, &number) || *rest || number < 1 || (size_t)number > count)
+        return fail(error, "there is no cause '%s'; the run has %zu, numbered from 1", text, count);
+    report->run->filter.cause = number;
+    report->is_unfolded = true;
+    return true;
+}
+
 static bool answer(struct report *report, const struct request *request, char **error)
 {
     struct run *run = report->run;
     double top = report->top;
     if (!command_number("--top", request->top, &top, error) || !choose_order(report, request, error) ||
+        (request->cause && !choose_cause(report, request->cause, error)) ||
         ((request->phase || request->thread) && !run_choose_parts(run, request->phase, request->thread, error)))
         return false;
     report->top = top >= 1 && top < UINT32_MAX ? (size_t)top : SIZE_MAX;
@@ -134,7 +154,8 @@ int report_main(int argc, char **argv)
     const struct flag flags[] = {
         {"--json", "", &request.json, "print everything as JSON"},
         {"--html", "=FILE", &request.html, "write one self-contained web page"},
-        {"--rank", "=SET", &request.ranks, "count only these ranks, such as 3 or 0,4-7"},
+        RUN_CHOICE_FLAGS(request.choice),
+        {"--cause", "=NUMBER", &request.cause, "show every call path and frame of one cause"},
         {"--sort", "=KEY", &request.sort, "an event such as D1mr, or inclusive, calls or imbalance"},
         {"--event", "=EVENT", &request.event, "the event that tables show (default Ir)"},
         {"--top", "=N", &request.top, "rows in each table (default 20; 0 is all)"},
@@ -146,7 +167,6 @@ int report_main(int argc, char **argv)
         {"--by-rank", "=NAME", &request.by_rank, "show a function's cost on each rank"},
         {"--tree", "[=NAME]", &request.tree, "show the call tree, or the part below a function"},
         {"--annotate", "[=FILE]", &request.annotate, "show source files with the cost of each line"},
-        {"--source-dir", "=DIR", &request.source_folder, "where --annotate finds sources that have moved"},
         {"--threshold", "=PERCENT", &request.threshold, "the least that --tree and --annotate show (default 1)"},
         {0},
     };
@@ -158,6 +178,6 @@ int report_main(int argc, char **argv)
     if (status != KEEP_GOING)
         return status;
     char *error = NULL;
-    return check_request(&request, &error) ? command_answer(argv[0], request.ranks, report_on, &request)
+    return check_request(&request, &error) ? command_answer(argv[0], &request.choice, report_on, &request)
                                            : command_status(error);
 }

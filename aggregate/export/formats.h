@@ -9,4 +9,6 @@ typedef void format_writer(struct run *run, size_t event, FILE *stream);
 
 format_writer write_json_report, write_html_report;
 format_writer write_callgrind, write_cachegrind, write_folded, write_hatchet, write_csv;
-format_writer write_valgrind_xml, write_junit;
+format_writer write_valgrind_xml, write_junit, write_sarif, write_baseline, write_suppressions;
+
+#define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

@@ -1,6 +1,8 @@
 // The JSON writer, and findings in JSON.
 #include "aggregate/export/json.h"
 
+#include "aggregate/causes/causes.h"
+
 static void begin_value(struct json *json, const char *key, bool on_new_line)
 {
     if (json->needs_comma)
@@ -55,20 +57,24 @@ void json_null(struct json *json, const char *key)
     fputs("null", json->stream);
 }
 
+static void json_frame(struct json *json, const char *key, const struct frame_row *frame)
+{
+    json_open(json, key, '{');
+    json_text(json, "function", frame->function);
+    json_text(json, "file", base_name(frame->file));
+    json_integer(json, "line", frame->line);
+    json_text(json, "object", base_name(frame->object));
+    json_count(json, "offset", frame->offset);
+    json_bool(json, "inlined", frame->inlined);
+    json_text(json, "path", frame->file);
+    json_close(json, '}');
+}
+
 void json_stack(struct json *json, const char *key, const struct stack_view *stack)
 {
     json_open(json, key, '[');
-    for (const struct frame_row *frame = stack->frames; frame < stack->frames + stack->count; frame++) {
-        json_open(json, NULL, '{');
-        json_text(json, "function", frame->function);
-        json_text(json, "file", base_name(frame->file));
-        json_integer(json, "line", frame->line);
-        json_text(json, "object", base_name(frame->object));
-        json_count(json, "offset", frame->offset);
-        json_bool(json, "inlined", frame->inlined);
-        json_text(json, "path", frame->file);
-        json_close(json, '}');
-    }
+    for (size_t i = 0; i < stack->count; i++)
+        json_frame(json, NULL, &stack->frames[i]);
     json_close(json, ']');
 }
 
@@ -80,17 +86,13 @@ void json_counts(struct json *json, const char *key, const uint64_t *numbers, si
     json_close(json, ']');
 }
 
-// `ranks_text` stands for the list of ranks, unless it is NULL.
-static void json_finding(struct json *json, const struct finding_view *finding, const char *ranks_text)
+static void json_finding(struct json *json, const struct finding_view *finding)
 {
     const struct finding_row *row = finding->row;
     json_open(json, NULL, '{');
     json_text(json, "kind", row->kind);
     json_text(json, "severity", row->severity);
-    if (ranks_text)
-        json_text(json, "ranks", ranks_text);
-    else
-        json_counts(json, "ranks", finding->ranks.items, finding->ranks.count);
+    json_counts(json, "ranks", finding->ranks.items, finding->ranks.count);
     json_integer(json, "job", row->job);
     json_count(json, "count", finding->count);
     json_text(json, "headline", row->headline);
@@ -115,13 +117,30 @@ static void json_finding(struct json *json, const struct finding_view *finding, 
     json_close(json, '}');
 }
 
-void json_findings(struct json *json, struct run *run, size_t max_rank_runs)
+static void json_cause(struct json *json, const struct cause *cause)
 {
-    size_t count = 0;
-    const struct finding_view *findings = run_findings(run, &count);
+    json_open(json, NULL, '{');
+    json_count(json, "number", cause->number);
+    json_text(json, "kind", cause->kind);
+    json_text(json, "severity", cause->is_error ? "error" : "warning");
+    json_counts(json, "ranks", cause->ranks.items, cause->ranks.count);
+    json_count(json, "count", cause->count);
+    json_bool(json, "known", cause->is_known);
+    json_frame(json, "place", cause->place);
+    json_text(json, "library", cause->library);
+    json_counts(json, "findings", cause->findings, cause->finding_count);
+    json_close(json, '}');
+}
+
+void json_findings(struct json *json, struct run *run)
+{
+    struct causes causes = run_causes(run);
     json_open(json, "findings", '[');
-    for (size_t i = 0; i < count; i++)
-        json_finding(json, &findings[i],
-                     max_rank_runs ? rank_set_text(&run->texts, &findings[i].ranks, max_rank_runs) : NULL);
+    for (size_t i = 0; i < causes.finding_count; i++)
+        json_finding(json, &causes.findings[i]);
+    json_close(json, ']');
+    json_open(json, "causes", '[');
+    for (size_t i = 0; i < causes.count; i++)
+        json_cause(json, &causes.items[i]);
     json_close(json, ']');
 }

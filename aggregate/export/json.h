@@ -19,7 +19,6 @@ void json_integer(struct json *json, const char *key, int64_t number);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 
-// The "findings" list, which the JSON report and the HTML page share. With `max_rank_runs`, ranks are a text as
-// rank_set_text() makes it; with 0, a list.
-void json_findings(struct json *json, struct run *run, size_t max_rank_runs);
+// The lists "findings" and "causes".
+void json_findings(struct json *json, struct run *run);
 void json_stack(struct json *json, const char *key, const struct stack_view *stack);

@@ -240,7 +240,7 @@ void write_json_report(struct run *run, size_t event, FILE *stream)
     json_text(&json, "tool", run->tool);
     write_descriptions(&json, run);
     write_jobs_and_losses(&json, run);
-    json_findings(&json, run, 0);
+    json_findings(&json, run);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         write_list(&json, run, &lists[i]);
     write_messages(&json, run);

@@ -1,12 +1,10 @@
-// Findings for IDEs and CI: version 4 of Valgrind's XML protocol, and JUnit.
+// Findings for IDEs and CI, in version 4 of Valgrind's XML protocol.
 #include <stdlib.h>
 
 #include "aggregate/export/formats.h"
-#include "aggregate/report/report.h"
+#include "aggregate/support/text.h"
 #include "common/formats/finding_kind.h"
 #include "common/formats/record.h"
-
-#define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 
 static void element(FILE *stream, int indent, const char *name, const char *format, ...) PRINTF_LIKE(4);
 
@@ -142,69 +140,4 @@ void write_valgrind_xml(struct run *run, size_t event, FILE *stream)
             fprintf(stream, "  <pair>\n    <count>%lu</count>\n    <unique>0x%zx</unique>\n  </pair>\n",
                     findings[i].count, i);
     fputs("</errorcounts>\n<suppcounts>\n</suppcounts>\n</valgrindoutput>\n", stream);
-}
-
-static void attribute(FILE *stream, const char *name, const char *value)
-{
-    fprintf(stream, " %s=\"", name);
-    put_escaped(stream, value, ESCAPE_XML);
-    fputc('"', stream);
-}
-
-// Ends a test case with what the report has printed, inside an element such as "failure".
-static void end_case(FILE *stream, const char *outcome, const char *message, struct report *report, struct text *text)
-{
-    report_close(report);
-    fprintf(stream, ">\n      <%s", outcome);
-    if (message)
-        attribute(stream, "message", message);
-    fputc('>', stream);
-    put_escaped(stream, text_close(text), ESCAPE_XML);
-    fprintf(stream, "</%s>\n    </testcase>\n", outcome);
-    free(text->bytes);
-}
-
-static void put_finding_case(FILE *stream, struct run *run, const struct finding_view *finding, size_t number)
-{
-    const struct finding_row *row = finding->row;
-    struct text text;
-    struct report report = report_open(run, text_open(&text));
-    const struct frame_row *frame = finding->stack.frames + (row->own_frame == NO_ROW ? 0 : row->own_frame);
-    fputs("    <testcase", stream);
-    attribute(stream, "classname", intern_format(&run->texts, "mpigrind.%s", row->kind));
-    attribute(stream, "name",
-              intern_format(&run->texts, "%zu: %s in %s", number + 1, row->kind,
-                            finding->stack.count ? frame_label(&report, frame) : "an unknown place"));
-    if (row->own_frame != NO_ROW) {
-        attribute(stream, "file", frame->file);
-        fprintf(stream, " line=\"%ld\"", frame->line);
-    }
-    print_finding(&report, finding);
-    end_case(stream, finding->is_error ? "failure" : "system-out", finding->is_error ? row->headline : NULL, &report,
-             &text);
-}
-
-void write_junit(struct run *run, size_t event, FILE *stream)
-{
-    size_t count = 0;
-    const struct finding_view *findings = run_findings(run, &count);
-    struct run_outcome outcome = run_outcome(run);
-    (void)event;
-    const char *sums = intern_format(&run->texts, "name=\"mpigrind\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\"",
-                                     count + 1, outcome.errors, outcome.incomplete_ranks || outcome.losses);
-    fprintf(stream, XML_DECLARATION "<testsuites %s>\n  <testsuite %s>\n", sums, sums);
-    for (size_t i = 0; i < count; i++)
-        put_finding_case(stream, run, &findings[i], i);
-    fputs("    <testcase classname=\"mpigrind\" name=\"every rank ends by itself\"", stream);
-    if (outcome.incomplete_ranks || outcome.losses) {
-        struct text text;
-        struct report report = report_open(run, text_open(&text));
-        print_endings(&report);
-        end_case(stream, "error",
-                 outcome.incomplete_ranks ? "some ranks are incomplete" : "the run was not fully checked", &report,
-                 &text);
-    } else {
-        fputs("/>\n", stream);
-    }
-    fputs("  </testsuite>\n</testsuites>\n", stream);
 }

@@ -237,7 +237,7 @@ static void write_data(struct run *run, size_t event, FILE *stream)
     write_section_text(&page, "parts", print_parts);
     write_section_text(&page, "legend", print_legend);
     write_events(&page);
-    json_findings(json, run, MAX_RANK_RUNS);
+    json_findings(json, run);
     json_open(json, "contexts", '[');
     if (run->event_count)
         write_contexts(&page);

@@ -85,7 +85,7 @@ function findingView(finding, index) {
   const view = make("details", "",
     make("summary", "", make("b", finding.severity === "error" ? "error" : "warning", finding.kind),
          make("span", "name", frame ? frameText(frame) : ""),
-         make("span", "faint", `${finding.severity} on ${finding.ranks}${job}, ${amount}`)),
+         make("span", "faint", `${finding.severity} on ranks ${finding.ranks}${job}, ${amount}`)),
     body);
   view.open = index < 3;
   return view;

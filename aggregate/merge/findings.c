@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "aggregate/causes/place.h"
 #include "aggregate/merge/merger.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
@@ -65,20 +66,16 @@ static size_t finding_number(struct merger *merger, const struct finding_report 
     return number;
 }
 
-// The innermost frame in the user's own source, or else the innermost one with a line.
+// The place, or else the innermost frame with a line.
 static int64_t own_frame(const struct frame_row *frames, size_t count)
 {
-    int64_t with_line = NO_ROW;
-    for (size_t i = 0; i < count; i++) {
-        const char *object = frames[i].object;
-        bool is_system_object = after_prefix(object, "/usr/lib") || after_prefix(object, "/lib") ||
-                                strstr(object, "/lib/mpigrind/") || after_prefix(base_name(object), "vgpreload_");
-        if (frames[i].line && !is_system_object && !is_system_source(frames[i].file))
-            return i;
-        if (frames[i].line && with_line == NO_ROW)
-            with_line = i;
-    }
-    return with_line;
+    size_t place = place_in_stack(frames, count);
+    if (count && frames[place].line)
+        return (int64_t)place;
+    for (size_t i = 0; i < count; i++)
+        if (frames[i].line)
+            return (int64_t)i;
+    return NO_ROW;
 }
 
 static uint64_t excerpt_key(struct merger *merger, const struct frame_row *frame)
@@ -124,7 +121,7 @@ static void add_row(struct merger *merger, const struct finding_report *report, 
                               .job = report->job};
     merger_keep_stack(merger, &report->stack, &row.first_frame, &row.frame_count);
     row.own_frame = own_frame(report->stack.items, row.frame_count);
-    if (row.own_frame != NO_ROW)
+    if (row.own_frame != NO_ROW && !merger->omitted.source)
         take_excerpt(merger, &report->stack.items[row.own_frame], &row);
     ledger_row(&merger->ledgers[LEDGER_FINDINGS], &row);
     for (size_t i = 0; i < report->related_count; i++) {

@@ -1,7 +1,7 @@
 // Finds the files to merge, and decides which rank each belongs to. Empty when zeroed.
 #pragma once
 
-#include "aggregate/support/interner.h"
+#include "aggregate/support/omissions.h"
 
 enum input_kind {
     INPUT_RECORD,
@@ -40,7 +40,8 @@ struct inputs {
     VECTOR(struct input_job) jobs; // in order, once ranks are assigned
     size_t rank_count;
     const char *sysroot; // where to look for the binaries first, or NULL
-    uint64_t digest;     // of the names and sizes: it changes when a record does
+    struct omissions omitted;
+    uint64_t digest; // of the names and sizes: it changes when a record does
     struct interner texts, identities;
     struct map spared; // the interned names of the spare directory's records
 };

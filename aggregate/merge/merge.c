@@ -73,6 +73,7 @@ bool merge_write(const struct merge_plan *plan, const char *path)
     struct carry_over carry = {.merger = merger, .earlier = plan->earlier};
     for (size_t i = 0; i < plan->rows->count; i++)
         places_look_beside(places, inputs->files.items[i].path);
+    merger->omitted = inputs->omitted;
     merger->has_jobs = inputs_have_jobs(inputs);
     merger->joins_functions = plan->sources;
     if (plan->earlier) {

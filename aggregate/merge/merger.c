@@ -41,6 +41,10 @@ void merger_end_rank(struct merger *merger)
 static void write_tables(struct merger *merger)
 {
     struct store *store = &merger->store;
+    for (struct rank_row *rank = merger->ranks; rank < merger->ranks + merger->rank_count; rank++)
+        rank->command = shared_command(&merger->omitted, &merger->texts, rank->command);
+    for (struct job_row *job = merger->jobs.items; job < merger->jobs.items + merger->jobs.count; job++)
+        job->command = shared_command(&merger->omitted, &merger->texts, job->command);
     store_write_number(store, VERSION_ATTRIBUTE, FORMAT_VERSION);
     store_write_text(store, "mpigrind_version", MPIGRIND_VERSION);
     store_write_text(store, "tool", merger->tool);

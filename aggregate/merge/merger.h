@@ -3,6 +3,7 @@
 
 #include "aggregate/merge/function_arrays.h"
 #include "aggregate/support/files.h"
+#include "aggregate/support/omissions.h"
 #include "common/formats/finding_kind.h"
 
 typedef VECTOR(struct frame_row) frame_list;
@@ -10,6 +11,7 @@ typedef VECTOR(struct frame_row) frame_list;
 struct merger {
     struct store store;
     struct interner texts;
+    struct omissions omitted;
     const char *tool;
     const char *events[MAX_EVENTS];
     size_t event_count;

@@ -8,6 +8,7 @@
 #include "aggregate/query/run.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
+#include "common/own_code.h"
 #include "common/run_directory/binaries.h"
 #include "common/symbolizer/symbolizer.h"
 

@@ -192,6 +192,19 @@ bool run_choose_ranks(struct run *run, const char *set, char **error)
     return is_valid;
 }
 
+void run_omit(struct run *run, struct omissions omitted)
+{
+    run->omitted = omitted;
+    for (size_t i = 0; i < run->rank_count; i++)
+        ((struct rank_row *)run->ranks)[i].command = shared_command(&omitted, &run->texts, run->ranks[i].command);
+    for (size_t i = 0; i < run->job_count; i++)
+        ((struct job_row *)run->jobs)[i].command = shared_command(&omitted, &run->texts, run->jobs[i].command);
+    size_t count = 0;
+    struct finding_row *findings = omitted.source ? (struct finding_row *)run_rows(run, LEDGER_FINDINGS, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        findings[i].excerpt = "";
+}
+
 static bool is_number(const char *text, int64_t number)
 {
     char *end = NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "aggregate/store/store.h"
+#include "aggregate/support/omissions.h"
 #include "aggregate/support/rank_set.h"
 
 // Of one row and column, over the chosen ranks that have counts.
@@ -16,6 +17,13 @@ struct sheet {
     size_t row_count;
     const uint64_t *rank_starts, *totals[MAX_COLUMNS];
     struct spread spreads[MAX_COLUMNS];
+};
+
+// Which findings count. A member that is NULL or 0 lets all pass.
+struct finding_filter {
+    const char *kinds, *libraries; // shell patterns between commas
+    const char *severity;
+    size_t cause;
 };
 
 struct run {
@@ -41,7 +49,18 @@ struct run {
     size_t counted;       // those of them that have counts
     bool *is_part_chosen; // by row of LEDGER_PARTS, or NULL for all; it bears on LEDGER_FUNCTIONS alone
     struct sheet sheets[LEDGER_COUNT];
+
+    struct finding_filter filter;
+    struct omissions omitted;
+    const char *source_folder;       // where the sources are now, or NULL
+    const struct baseline *baseline; // that has been applied, or NULL
+    struct cause_index *cause_index;
 };
+
+static inline bool run_is_filtered(const struct run *run)
+{
+    return run->filter.kinds || run->filter.libraries || run->filter.severity || run->filter.cause;
+}
 
 // Opens an HDF5 file. On failure nothing is left to close.
 bool run_open(struct run *run, const char *path, char **error);
@@ -60,6 +79,9 @@ void run_choose_all_ranks(struct run *run);
 void run_choose_one_rank(struct run *run, size_t rank);
 // A phase by its name or number, and a thread by its number. Either may be NULL.
 bool run_choose_parts(struct run *run, const char *phase, const char *thread, char **error);
+
+// Takes source lines or arguments out of the rows. A baseline needs the former, so apply that first.
+void run_omit(struct run *run, struct omissions omitted);
 
 // Zeroed memory that lasts until run_close().
 void *run_allocate(struct run *run, size_t count, size_t size) __attribute__((returns_nonnull));

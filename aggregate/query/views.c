@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "aggregate/causes/causes.h"
 #include "aggregate/query/losses.h"
 #include "aggregate/support/text.h"
 #include "common/formats/finding_kind.h"
@@ -57,7 +58,7 @@ const struct finding_view *run_findings(struct run *run, size_t *count)
     *count = 0;
     for (int errors = 1; errors >= 0; errors--)
         for (size_t i = 0; i < row_count; i++)
-            if (views[i].ranks.count && views[i].is_error == errors)
+            if (views[i].ranks.count && views[i].is_error == errors && run_filter_keeps(run, i))
                 ordered[(*count)++] = views[i];
     return ordered;
 }
@@ -65,12 +66,11 @@ const struct finding_view *run_findings(struct run *run, size_t *count)
 struct run_outcome run_outcome(struct run *run)
 {
     struct run_outcome outcome = {.ranks = run->chosen.count};
-    size_t count = 0;
-    const struct finding_view *findings = run_findings(run, &count);
-    for (size_t i = 0; i < count; i++) {
-        outcome.errors += findings[i].is_error;
-        outcome.warnings += !findings[i].is_error;
-        outcome.deadlocks += equal(findings[i].row->kind, finding_kind_name(FINDING_MPI_DEADLOCK));
+    struct causes causes = run_causes(run);
+    outcome.findings = causes.finding_count;
+    for (const struct cause *cause = causes.items; cause < causes.items + causes.count; cause++) {
+        *(cause->is_known ? &outcome.known : cause->is_error ? &outcome.errors : &outcome.warnings) += 1;
+        outcome.deadlocks += equal(cause->kind, finding_kind_name(FINDING_MPI_DEADLOCK));
     }
     for (size_t i = 0; i < run->chosen.count; i++) {
         const struct rank_row *rank = &run->ranks[run->chosen.items[i]];

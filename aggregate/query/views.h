@@ -21,7 +21,7 @@ struct finding_view {
     size_t related_count;
 };
 
-// The findings of the chosen ranks: errors first, and otherwise as they were first seen.
+// The findings of the chosen ranks that pass the filter: errors first, and otherwise as they were first seen.
 const struct finding_view *run_findings(struct run *run, size_t *count);
 struct run_outcome run_outcome(struct run *run);
 

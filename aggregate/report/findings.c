@@ -1,5 +1,4 @@
-// Each finding once, with its ranks, its stacks and the source line to look at.
-#include "aggregate/query/losses.h"
+// One finding, with its stacks and the source line to look at.
 #include "aggregate/report/report.h"
 #include "common/formats/finding_kind.h"
 
@@ -34,7 +33,7 @@ static void print_blocked_ranks(struct report *report, const struct finding_view
     print_rows_left_out(report, finding->ranks.count);
 }
 
-static void print_related(struct report *report, const struct stack_view *stack)
+const char *related_title(struct interner *texts, const struct stack_view *stack)
 {
     static const char *const titles[RELATED_ROLE_COUNT] = {
         "The block was allocated",   "The block was freed",       "The value comes from",    "The operation was posted",
@@ -43,29 +42,24 @@ static void print_related(struct report *report, const struct stack_view *stack)
     for (enum related_role role = 0; role < RELATED_ROLE_COUNT; role++)
         if (equal(stack->what, related_role_name(role)))
             title = titles[role];
-    if (stack->rank == NO_ROW)
-        print_text(&report->terminal, STYLE_PLAIN, 2, "%s:", title);
-    else
-        print_text(&report->terminal, STYLE_PLAIN, 2, "%s (rank %ld):", title, stack->rank);
-    print_stack(report, stack);
+    return stack->rank == NO_ROW ? title : intern_format(texts, "%s (rank %ld)", title, stack->rank);
 }
 
-void print_finding(struct report *report, const struct finding_view *finding)
+const char *amount_label(struct report *report, uint64_t count, uint64_t leaked_bytes, uint64_t leaked_blocks)
+{
+    struct interner *texts = &report->terminal.texts;
+    if (leaked_blocks)
+        return intern_format(texts, ", %s byte%s in %s block%s in all", with_commas(leaked_bytes).text,
+                             plural(leaked_bytes), with_commas(leaked_blocks).text, plural(leaked_blocks));
+    return count > 1 ? intern_format(texts, ", %s times in all", with_commas(count).text) : "";
+}
+
+void print_finding(struct report *report, const struct finding_view *finding, bool names_rank)
 {
     struct terminal *terminal = &report->terminal;
     const struct finding_row *row = finding->row;
-    const char *amount = "";
-    if (finding->leaked_blocks)
-        amount = intern_format(&terminal->texts, ", %s byte%s in %s block%s in all",
-                               with_commas(finding->leaked_bytes).text, plural(finding->leaked_bytes),
-                               with_commas(finding->leaked_blocks).text, plural(finding->leaked_blocks));
-    else if (finding->count > 1)
-        amount = intern_format(&terminal->texts, ", %s times in all", with_commas(finding->count).text);
-    terminal_gap(terminal);
-    print_text(terminal, finding->is_error ? STYLE_ERROR : STYLE_WARNING, 0, "%s: %s on %s%s%s", row->severity,
-               row->kind, ranks_label(report, &finding->ranks), job_suffix(report->run, row->job), amount);
-    bool is_of_one_rank = finding->ranks.count == 1 && finding->ranks.items[0] == (uint64_t)row->rank;
-    const char *source = is_of_one_rank ? "" : intern_format(&terminal->texts, " (on rank %ld)", row->rank);
+    names_rank |= finding->ranks.items[0] != (uint64_t)row->rank;
+    const char *source = names_rank ? intern_format(&terminal->texts, " (on rank %ld)", row->rank) : "";
     print_text(terminal, STYLE_BOLD, 2, "%s%s", row->headline, finding->leaked_blocks ? source : "");
     print_stack(report, &finding->stack);
     print_excerpt(report, finding);
@@ -77,31 +71,8 @@ void print_finding(struct report *report, const struct finding_view *finding)
             print_text(terminal, STYLE_PLAIN, 2, "%.*s%s", length, line, line == row->detail ? source : "");
         line += length;
     }
-    for (size_t i = 0; i < finding->related_count; i++)
-        print_related(report, &finding->related[i]);
-}
-
-void print_findings(struct report *report)
-{
-    size_t count = 0;
-    const struct finding_view *findings = run_findings(report->run, &count);
-    size_t shown = report->is_summary ? rows_shown(report, count) : count;
-    if (!report->is_summary && count)
-        print_heading(&report->terminal, "Findings: %s", with_commas(count).text);
-    else if (!report->is_summary && equal(report->run->tool, "memcheck"))
-        print_heading(&report->terminal, "Findings: none%s",
-                      run_outcome(report->run).losses ? " in what was checked" : "");
-    for (size_t i = 0; i < shown; i++)
-        print_finding(report, &findings[i]);
-    if (shown == count)
-        return;
-    print_heading(&report->terminal, "%zu more finding%s, in full in the report:", count - shown,
-                  plural(count - shown));
-    for (size_t i = shown; i < count && i < 5 * shown; i++) {
-        const struct finding_view *finding = &findings[i];
-        size_t frame = finding->row->own_frame == NO_ROW ? 0 : finding->row->own_frame;
-        print_text(&report->terminal, STYLE_PLAIN, 2, "%s: %s on %s%s at %s", finding->row->severity,
-                   finding->row->kind, ranks_label(report, &finding->ranks), job_suffix(report->run, finding->row->job),
-                   finding->stack.count ? frame_label(report, &finding->stack.frames[frame]) : "an unknown place");
+    for (size_t i = 0; i < finding->related_count; i++) {
+        print_text(terminal, STYLE_PLAIN, 2, "%s:", related_title(&terminal->texts, &finding->related[i]));
+        print_stack(report, &finding->related[i]);
     }
 }

@@ -38,7 +38,7 @@ static void add_spread_cells(struct report *report, struct table *table, size_t 
     table_cell(table, "%s", abbreviated(mean).text);
     table_cell(table, "%s", abbreviated(spread.max[function]).text);
     if (mean > 0) {
-        table_cell(table, "%lu", spread.max_rank[function]);
+        table_cell(table, spread.min[function] == spread.max[function] ? "-" : "%lu", spread.max_rank[function]);
         table_cell(table, "%.2f", spread.max[function] / mean);
     } else {
         table_cell(table, "-");
@@ -99,6 +99,32 @@ void print_functions(struct report *report)
     if (report->is_summary && run->counted > 1)
         print_text(&report->terminal, STYLE_FAINT, 2,
                    "Imbalance is the self cost on the busiest rank (On) over the mean.");
+}
+
+static bool is_in_loader(const struct function_row *function)
+{
+    const char *object = base_name(function->object);
+    return (has_prefix(object, "ld-") || has_prefix(object, "ld64.")) && strstr(object, ".so");
+}
+
+// A short run spends most of its instructions in loading libraries, which is no use to know.
+void print_functions_briefly(struct report *report)
+{
+    enum { NAMED = 3 };
+    struct run *run = report->run;
+    if (!run->event_count || !run->function_count)
+        return;
+    size_t count = 0;
+    const size_t *order = rank_functions(report, &count);
+    const uint64_t *costs = run_totals(run, LEDGER_FUNCTIONS, self_column(0));
+    uint64_t total = run_event_total(run, 0);
+    const char *list = "";
+    for (size_t i = 0, named = 0; i < count && named < NAMED && costs[order[i]]; i++)
+        if (!is_in_loader(&run->functions[order[i]]))
+            list = intern_format(&report->terminal.texts, "%s%s %s %s", list, named++ ? "," : ";",
+                                 percentage(costs[order[i]], total).text,
+                                 short_name(&report->terminal, run->functions[order[i]].name));
+    print_line(&report->terminal, STYLE_PLAIN, "Profile: %s instructions%s", abbreviated(total).text, list);
 }
 
 static void print_one_by_rank(struct report *report, size_t function)

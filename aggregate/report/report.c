@@ -23,28 +23,9 @@ const char *function_label(struct report *report, size_t function)
                : intern_format(&report->terminal.texts, "%s (%s)", name, home);
 }
 
-const char *frame_label(struct report *report, const struct frame_row *frame)
-{
-    struct interner *texts = &report->terminal.texts;
-    const char *name = short_name(&report->terminal, frame->function);
-    const char *object = base_name(frame->object);
-    if (frame->line)
-        return intern_format(texts, "%s (%s:%ld)%s", name, base_name(frame->file), frame->line,
-                             frame->inlined ? ", inlined" : "");
-    if (!object[0] || after_prefix(name, intern_format(texts, "%s+0x", object)))
-        return name;
-    return intern_format(texts, "%s (in %s+0x%lx)", name, object, frame->offset);
-}
-
 const char *ranks_label(struct report *report, const number_list *ranks)
 {
     return rank_set_text(&report->terminal.texts, ranks, MAX_RANK_RUNS);
-}
-
-void print_stack(struct report *report, const struct stack_view *stack)
-{
-    for (size_t i = 0; i < stack->count; i++)
-        print_text(&report->terminal, STYLE_PLAIN, 4, "%s %s", i ? "by" : "at", frame_label(report, &stack->frames[i]));
 }
 
 size_t rows_shown(const struct report *report, size_t count)
@@ -71,7 +52,7 @@ void print_legend(struct report *report)
         {"%", "the share of the whole run's cost", LEDGER_FUNCTIONS, false},
         {"Calls", "how often it was called, on all ranks together", LEDGER_FUNCTIONS, false},
         {"Min Mean Max", "on one rank; a rank that never ran the function counts 0", LEDGER_FUNCTIONS, true},
-        {"On", "the rank that has the maximum", LEDGER_FUNCTIONS, true},
+        {"On", "the rank that has the maximum; - if all are equal", LEDGER_FUNCTIONS, true},
         {"Imbalance", "the maximum over the mean; 1.00 is even", LEDGER_FUNCTIONS, true},
         {"Sent Received", "bytes of the program's data", LEDGER_MPI_CALLS, false},
         {"Time", "wall time inside the MPI call, waiting included, summed over the ranks", LEDGER_MPI_CALLS, false},

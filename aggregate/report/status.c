@@ -206,9 +206,12 @@ static void print_suppressions(struct report *report)
     }
     if (counts.count)
         print_text(&report->terminal, STYLE_PLAIN, 0, "Suppressions used:");
-    for (size_t i = 0; i < counts.count; i++)
+    size_t shown = report->is_summary && counts.count > MAX_GROUPS ? MAX_GROUPS - 1 : counts.count;
+    for (size_t i = 0; i < shown; i++)
         print_line(&report->terminal, STYLE_PLAIN, "%10s  %s", with_commas(counts.items[i]).text,
                    interned_text(&names, i));
+    if (shown < counts.count)
+        print_text(&report->terminal, STYLE_FAINT, 12, "%zu more are in the report.", counts.count - shown);
     free(counts.items);
     interner_clear(&names);
 }

@@ -1,10 +1,18 @@
 // The summary after a job, and the verdict that ends it.
 #include <stdlib.h>
 
+#include "aggregate/causes/baseline.h"
 #include "aggregate/query/losses.h"
 #include "aggregate/report/report.h"
 
-enum { SUMMARY_TOP = 10, LOSSES_IN_LAST_LINE = 3 };
+enum {
+    SUMMARY_TOP = 10,
+    LOSSES_IN_LAST_LINE = 3,
+    SCREEN_LINES = 60,
+    MOST_IN_FULL = 5,
+    MOST_TABLE_ROWS = 20,
+    FEWEST_TABLE_ROWS = 10
+};
 
 // These lines are never wrapped, so that the paths can be copied.
 static void put_line(struct report *report, const char *text)
@@ -33,6 +41,10 @@ static const char *verdict(struct run *run, const struct run_outcome *outcome)
         found = "no verdict";
     else if (!equal(run->tool, "memcheck"))
         found = "memory was not checked";
+    else if (outcome->known)
+        found = "nothing new";
+    if (outcome->known)
+        found = intern_format(texts, "%s, besides %zu known cause%s,", found, outcome->known, plural(outcome->known));
     size_t jobs = count_jobs(run);
     return intern_format(
         texts, "%s on %s%zu rank%s%s%s", found,
@@ -41,12 +53,23 @@ static const char *verdict(struct run *run, const struct run_outcome *outcome)
         outcome->incomplete_ranks ? intern_format(texts, ", %zu of them incomplete", outcome->incomplete_ranks) : "");
 }
 
-static void print_where_to_look(struct report *report, const char *directory)
+// For a shell.
+static const char *quoted(struct interner *texts, const char *word)
+{
+    if (!strpbrk(word, " *?[]()$&;|<>\"\\'`!#~{}"))
+        return word;
+    const char *text = "'";
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+        text = intern_format(texts, "%s%.*s'\\''", text, (int)(quote - word), word);
+    return intern_format(texts, "%s%s'", text, word);
+}
+
+static const char *report_command(struct report *report, const char *directory)
 {
     struct interner *texts = &report->terminal.texts;
-    const char *quote = strpbrk(directory, " *?[]()$&;|<>\"\\") ? "'" : "";
-    put_line(report, intern_format(texts, "results are in %s", report->run->path));
-    put_line(report, intern_format(texts, "for more, run: mpigrind report %s%s%s", quote, directory, quote));
+    const struct baseline *baseline = report->run->baseline;
+    return intern_format(texts, "mpigrind report %s%s%s", quoted(texts, directory), baseline ? " --baseline=" : "",
+                         baseline ? quoted(texts, baseline->path) : "");
 }
 
 static void print_last_line_of_losses(struct report *report)
@@ -63,35 +86,110 @@ static void print_last_line_of_losses(struct report *report)
         put_line(report, line);
 }
 
-void print_summary(struct run *run, const char *directory, bool is_quiet, FILE *stream)
+// What the summary is to hold.
+struct layout {
+    const char *directory;
+    bool is_quiet;
+    struct causes causes;
+    size_t table_rows, in_full;
+};
+
+static void print_first_causes(struct report *report, const struct layout *layout)
 {
-    struct run_outcome outcome = run_outcome(run);
-    // Other ranks' lines may arrive at any time, so the summary is gathered and goes out in one write.
+    const struct causes *causes = &layout->causes;
+    if (layout->is_quiet ? !layout->in_full : !causes->count)
+        return;
+    print_cause_table(report, causes, layout->table_rows);
+    for (size_t i = 0; i < layout->in_full; i++)
+        print_cause(report, causes, &causes->items[i]);
+    if (report->run->storage_failure)
+        return;
+    fputc('\n', report->terminal.stream);
+    const struct cause *next = &causes->items[layout->in_full < causes->count ? layout->in_full : 0];
+    put_line(report, intern_format(&report->terminal.texts, "to see any cause in full, run: %s --cause=%zu",
+                                   report_command(report, layout->directory), next->number));
+}
+
+static void print_profile(struct report *report)
+{
+    bool is_memory_check = equal(report->run->tool, "memcheck");
+    if (!is_memory_check)
+        print_functions(report);
+    print_events(report);
+    if (is_memory_check) {
+        terminal_gap(&report->terminal);
+        print_functions_briefly(report);
+        print_traffic_briefly(report);
+    } else {
+        print_traffic(report);
+    }
+}
+
+// The caller frees it. `stream` only gives the width and the colours.
+static char *summary_text(struct run *run, const struct layout *layout, FILE *stream)
+{
     struct text buffer;
     struct report report = report_open(run, stream);
     report.terminal.stream = text_open(&buffer);
+    report.terminal.folds_names = true;
     report.is_summary = true;
     report.top = SUMMARY_TOP;
-    if (is_quiet) {
-        print_findings(&report);
+    if (layout->is_quiet) {
+        print_first_causes(&report, layout);
         print_checks_that_were_off(&report);
     } else {
         print_jobs(&report);
         print_endings(&report);
-        print_findings(&report);
+        print_first_causes(&report, layout);
+        print_gone_entries(&report);
         print_notes(&report);
-        print_functions(&report);
-        print_events(&report);
-        print_traffic(&report);
+        print_profile(&report);
         if (report.terminal.has_output)
             fputc('\n', report.terminal.stream);
+        struct run_outcome outcome = run_outcome(run);
         put_line(&report, verdict(run, &outcome));
-        if (!run->storage_failure)
-            print_where_to_look(&report, directory);
+        if (!run->storage_failure) {
+            put_line(&report, intern_format(&run->texts, "results are in %s", run->path));
+            put_line(&report,
+                     intern_format(&run->texts, "for more, run: %s", report_command(&report, layout->directory)));
+        }
     }
     print_last_line_of_losses(&report);
     report_close(&report);
-    fputs(text_close(&buffer), stream);
+    return text_close(&buffer);
+}
+
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+// The first cause always shows in full, and the table keeps some rows. Returns false if no more can go.
+static bool shorten(struct layout *layout)
+{
+    if (layout->in_full > 2 || (layout->in_full > 1 && layout->table_rows <= FEWEST_TABLE_ROWS))
+        layout->in_full--;
+    else if (layout->table_rows > FEWEST_TABLE_ROWS / 2)
+        layout->table_rows -= FEWEST_TABLE_ROWS / 2;
+    else
+        return false;
+    return true;
+}
+
+void print_summary(struct run *run, const char *directory, bool is_quiet, FILE *stream)
+{
+    struct layout layout = {directory, is_quiet, run_causes(run), MOST_TABLE_ROWS, 0};
+    layout.in_full = min_u64(count_new_causes(&layout.causes), MOST_IN_FULL);
+    char *text = summary_text(run, &layout, stream);
+    while (count_lines(text) > SCREEN_LINES && shorten(&layout)) {
+        free(text);
+        text = summary_text(run, &layout, stream);
+    }
+    // Other ranks' lines may arrive at any time, so it goes out in one write.
+    fputs(text, stream);
     fflush(stream);
-    free(buffer.bytes);
+    free(text);
 }

@@ -7,7 +7,16 @@
 #include <unistd.h>
 #include <wchar.h>
 
-enum { MIN_WIDTH = 20, USUAL_WIDTH = 80, HANGING_INDENT = 2, COLUMN_GAP = 2, LAST_COLUMN_WISH = 30 };
+#include "aggregate/causes/place.h"
+
+enum {
+    MIN_WIDTH = 20,
+    USUAL_WIDTH = 80,
+    HANGING_INDENT = 2,
+    COLUMN_GAP = 2,
+    LAST_COLUMN_WISH = 30,
+    LONGEST_FOLDED_NAME = 70
+};
 
 struct terminal terminal_open(FILE *stream)
 {
@@ -24,6 +33,7 @@ struct terminal terminal_open(FILE *stream)
     if (descriptor >= 0 && columns && strtol(columns, NULL, 10) > 0)
         terminal.width = strtol(columns, NULL, 10);
     terminal.width = max_u64(terminal.width, MIN_WIDTH);
+    terminal.folds_names = terminal.width != SIZE_MAX;
     return terminal;
 }
 
@@ -145,26 +155,13 @@ void print_line(struct terminal *terminal, enum style style, const char *format,
 
 const char *short_name(struct terminal *terminal, const char *name)
 {
-    size_t room = max_u64(LAST_COLUMN_WISH, terminal->width / 3);
-    if (terminal->width == SIZE_MAX || strlen(name) <= room || strstr(name, "operator<") || strstr(name, "operator>") ||
-        strstr(name, "operator->"))
+    size_t room = terminal->width == SIZE_MAX ? LONGEST_FOLDED_NAME : max_u64(LAST_COLUMN_WISH, terminal->width / 3);
+    if (!terminal->folds_names || strlen(name) <= room)
         return name;
-    char *brief = xmalloc(strlen(name) + 1);
-    size_t length = 0;
-    int depth = 0;
-    for (const char *next = name; *next; next++) {
-        depth -= depth && (*next == '>' || *next == ')');
-        if (!depth)
-            brief[length++] = *next;
-        depth += *next == '<' || *next == '(';
-    }
-    brief[length] = '\0';
-    const char *start = brief;
+    const char *start = folded_name(&terminal->texts, name);
     for (const char *scope; strlen(start) > room && (scope = strstr(start, "::")) && strstr(scope + 2, "::");)
         start = scope + 2;
-    const char *kept = depth ? name : intern_text(&terminal->texts, start);
-    free(brief);
-    return kept;
+    return start;
 }
 
 void table_column(struct table *table, int expendability, const char *format, ...)

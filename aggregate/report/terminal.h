@@ -10,6 +10,7 @@ struct terminal {
     FILE *stream;
     size_t width; // SIZE_MAX for a file or a pipe, unless COLUMNS is set
     bool has_colour, has_output, wants_gap;
+    bool folds_names; // at first, only if there is a width
     struct interner texts;
 };
 
@@ -24,7 +25,7 @@ void print_text(struct terminal *terminal, enum style style, int indent, const c
 void print_heading(struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);
 // One line, which is cut if it is too long. Tabs become spaces.
 void print_line(struct terminal *terminal, enum style style, const char *format, ...) PRINTF_LIKE(3);
-// On a terminal, a long C++ name loses its template arguments and parameters, and then its outer scopes.
+// With `folds_names`, a long C++ name loses its template arguments and parameters, and then its outer scopes.
 const char *short_name(struct terminal *terminal, const char *name);
 
 enum { MAX_TABLE_COLUMNS = 16 };

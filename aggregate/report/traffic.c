@@ -96,6 +96,19 @@ static void print_calls(struct report *report, bool by_function)
     print_rows_left_out(report, count);
 }
 
+void print_traffic_briefly(struct report *report)
+{
+    struct run *run = report->run;
+    struct call_sums sums = sum_calls(run, true);
+    size_t count = 0;
+    const size_t *order = run_ranking(run, sums.totals[COLUMN_WALL_NS], sums.count, &count);
+    if (count)
+        print_line(&report->terminal, STYLE_PLAIN, "MPI: %s calls sent %sB and took %s on all ranks; most in %s",
+                   with_commas(run_sum(run, LEDGER_MPI_CALLS, COLUMN_CALLS)).text,
+                   abbreviated(run_sum(run, LEDGER_MPI_CALLS, COLUMN_BYTES_SENT)).text,
+                   seconds(report, run_sum(run, LEDGER_MPI_CALLS, COLUMN_WALL_NS)), run->functions[order[0]].name);
+}
+
 struct pair {
     size_t from, row;
     uint64_t bytes, count;

@@ -59,8 +59,3 @@ void source_cache_clear(struct source_cache *cache)
     map_clear(&cache->files);
     cache->size = 0;
 }
-
-bool is_system_source(const char *path)
-{
-    return after_prefix(path, "/usr/include/") || after_prefix(path, "/usr/lib/") || strstr(path, "/include/c++/");
-}

@@ -24,6 +24,3 @@ struct source_cache {
 // `path` must be interned. Returns NULL if the file cannot be read; otherwise the result lasts until the next call.
 const struct source_file *source_cache_get(struct source_cache *cache, const char *path);
 void source_cache_clear(struct source_cache *cache);
-
-// Whether a source path is the system's rather than the user's.
-bool is_system_source(const char *path);

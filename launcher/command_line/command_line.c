@@ -58,7 +58,8 @@ static const char *with_absolute_path(const char *word)
     const char *value = word + strlen(name) + 1;
     if (!strchr(word, '=') || !*value || *value == '/')
         return word;
-    if (equal(name, "--suppressions") || equal(name, "--ioctl-file") || equal(name, "--extra-debuginfo-path"))
+    if (equal(name, "--suppressions") || equal(name, "--ioctl-file") || equal(name, "--baseline") ||
+        equal(name, "--extra-debuginfo-path"))
         return text_of("%s=%s", name, path_absolute(value));
     if (!equal(name, "--log-file") && !equal(name, "--xml-file") && !has_suffix(name, "grind-out-file"))
         return word;

@@ -13,6 +13,7 @@
 #include "launcher/site/program.h"
 #include "launcher/site/sanitized.h"
 #include "launcher/site/topology.h"
+#include "launcher/support/child.h"
 #include "launcher/support/files.h"
 #include "launcher/support/message.h"
 #include "suppressions/suppressions.h"
@@ -88,6 +89,21 @@ static void check_suppressions(const string_list *paths)
     suppressions_clear(&set);
 }
 
+// The results program has said what is wrong.
+static void check_baseline(const struct options *options)
+{
+    if (!options->baseline)
+        return;
+    if (options->exits_on_first_error)
+        refuse(EXIT_OWN_FAILURE, "--exit-on-first-error=yes would stop at the errors that --baseline knows; use one");
+    if (is_stream(options->baseline))
+        refuse(EXIT_OWN_FAILURE, "the baseline %s is read again when the job ends, so it must be a file",
+               options->baseline);
+    const char *command[] = {own_part(RESULTS_PROGRAM), CHECK_BASELINE, options->baseline, NULL};
+    if (child_run((char *const *)command, false))
+        exit(EXIT_OWN_FAILURE);
+}
+
 static void check_ioctl_files(const string_list *paths)
 {
     struct ioctl_descriptions set = {0};
@@ -141,4 +157,5 @@ void preflight_check(const struct command_line *line)
     check_rank_set(line);
     check_part("runtime");
     check_part(RESULTS_PROGRAM);
+    check_baseline(&line->options);
 }

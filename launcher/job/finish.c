@@ -31,6 +31,8 @@ static void add_named_files(string_list *command, const struct options *options)
         add_shared_file(command, FINISH_XML_FILE, options->xml_file, 2);
     if (options->xml && options->xml_fd)
         words_add(command, text_of(FINISH_XML_FD "%ld", options->xml_fd));
+    if (options->baseline)
+        words_add(command, text_of(FINISH_BASELINE "%s", options->baseline));
     if (options->extra_debug_folder)
         words_add(command, text_of(FINISH_DEBUG_FOLDER "%s", options->extra_debug_folder));
 }

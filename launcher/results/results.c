@@ -32,6 +32,7 @@ static int finish_main(int argc, char **argv)
         request.wants_news_only |= equal(argv[i], FINISH_NEWS_ONLY);
         request.is_spare_only |= equal(argv[i], FINISH_SPARE_ONLY);
     }
+    request.baseline = value_of(argv + 4, FINISH_BASELINE);
     request.log_file = value_of(argv + 4, FINISH_LOG_FILE);
     request.log_fd = descriptor_of(argv + 4, FINISH_LOG_FD);
     request.xml_file = value_of(argv + 4, FINISH_XML_FILE);
@@ -52,7 +53,7 @@ int main(int argc, char **argv)
         int (*run)(int argc, char **argv);
     } commands[] = {
         {"finish", finish_main}, {"report", report_main}, {"merge", merge_main},
-        {"export", export_main}, {"diff", diff_main},
+        {"export", export_main}, {"diff", diff_main},     {CHECK_BASELINE, check_baseline_main},
     };
     for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
         if (equal(argv[1], commands[i].name))

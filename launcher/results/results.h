@@ -1,16 +1,22 @@
 // Merging and reporting need HDF5, which takes longer to load than a rank takes to start. So they are a program of
-// their own, lib/mpigrind/results, which has the commands of aggregate.h and one more:
+// their own, lib/mpigrind/results, which has the commands of aggregate.h and two more:
 //
 //     results finish DIRECTORY SPARE WORLD_SIZE [quiet] [news-only] [spare-only] [NAME=VALUE]...
 //
 // merges a run and prints its summary to stderr. The words are the members of aggregate.h's finish_request.
+//
+//     results check-baseline FILE
+//
+// fails with a message unless FILE can serve as a baseline.
 #pragma once
 
 #define RESULTS_PROGRAM "results"
+#define CHECK_BASELINE "check-baseline"
 
 #define FINISH_QUIET "quiet"
 #define FINISH_NEWS_ONLY "news-only"
 #define FINISH_SPARE_ONLY "spare-only"
+#define FINISH_BASELINE "baseline="
 #define FINISH_LOG_FILE "log-file="
 #define FINISH_LOG_FD "log-fd="
 #define FINISH_XML_FILE "xml-file="

@@ -9,8 +9,12 @@ extern const struct tool call_stack_tool;
 // Equal stacks have equal ids, and 0 is no stack. Ids stay valid for the life of the process.
 typedef uint32_t stack_id;
 
-// The top --num-callers frames: `pc`, then its callers. A `pc` of 0 stands for the entry of the innermost function,
-// which inside MPI is the MPI call. `skipped` leaves out that many innermost calls first, and needs a `pc` of 0.
+// Whether an address is in the program's own code. It may use libc. While it is NULL, every address is.
+extern bool (*call_stack_is_own_code)(uint64_t address);
+
+// The top --num-callers frames, and if need be more, as far as the program's own code: `pc`, then its callers. A `pc`
+// of 0 stands for the entry of the innermost function, which inside MPI is the MPI call. `skipped` leaves out that many
+// innermost calls first, and needs a `pc` of 0.
 stack_id call_stack_capture(struct thread *thread, uint64_t pc, unsigned skipped);
 
 // The stack from the outermost of the wrappers that led straight to the innermost function, and that wrapper's kind.

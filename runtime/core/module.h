@@ -33,6 +33,7 @@ struct module {
     bool is_file_kept;     // a module_unloaded callback may set it, and then owns the mapping of module_file()
     bool is_file_copied;   // see module_move_to_copy()
     enum module_role role; // a module_loaded callback may set it
+    const struct own_code *_Atomic own_code; // for runtime/findings/own_code.c
     struct module_tables *tables;
 };
 

@@ -2,8 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/compare.h"
 #include "common/containers/map.h"
 #include "common/files.h"
+#include "common/own_code.h"
 #include "common/text.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
@@ -32,6 +34,7 @@ static VECTOR(struct known_finding *) in_order;
 static struct suppressions suppressions;
 static size_t suppression_files_read;
 static VECTOR(const char *) shown_texts; // of the findings other than leaks
+static struct known_finding *last_undefined_print;
 static uint32_t last_thread_shown = 1;
 static __thread unsigned disabled_depth;
 
@@ -102,8 +105,19 @@ static struct suppression *find_suppression(const struct finding *finding)
     return suppression;
 }
 
-// Recursion reaches one bug by any number of stacks. Those that agree in their top frames share the key that this
-// returns; it is 0 for a stack with no recursion, and for a leak, whose sizes go by the whole stack.
+// The innermost of a stack's places that is in the user's source, or 0.
+static code_ref own_place(stack_id stack)
+{
+    struct frames frames = frames_of_stack(stack);
+    size_t index = frames_first_own(&frames);
+    code_ref place = index < frames.count ? frames.places[index] : 0;
+    frames_free(&frames);
+    return place;
+}
+
+// Recursion reaches one bug by any number of stacks. Those that agree in their top frames, and in the user's innermost
+// line, share the key that this returns; it is 0 for a stack with no recursion, and for a leak, whose sizes go by the
+// whole stack.
 static uint64_t recursion_key(const struct finding *finding)
 {
     enum { TOP_FRAMES = 4 };
@@ -117,8 +131,42 @@ static uint64_t recursion_key(const struct finding *finding)
         return 0;
     const char *parameter = parameter_of(finding);
     uint64_t parts[] = {hash_bytes(frames, min_u64(depth, TOP_FRAMES) * sizeof *frames), finding->kind,
-                        finding->access_size, hash_bytes(parameter, strlen(parameter))};
+                        finding->access_size, hash_bytes(parameter, strlen(parameter)), own_place(finding->stack)};
     return hash_bytes(parts, sizeof parts);
+}
+
+static bool is_in_formatted_output(const struct frames *frames)
+{
+    for (size_t i = 0, own = frames_first_own(frames); i < own; i++) {
+        const char *symbol = frames->named[i].symbol;
+        if (symbol && (strstr(symbol, "printf") || has_prefix(symbol, "_gfortran_transfer_")))
+            return true;
+    }
+    return false;
+}
+
+static bool is_all_in_runtime(const struct frames *frames)
+{
+    for (size_t i = 0; i < frames->count; i++)
+        if (!frames->named[i].object || !is_runtime_object(frames->named[i].object))
+            return false;
+    return true;
+}
+
+// The digits of an undefined number wait in libc's or libgfortran's buffer, which may be written only once the program
+// has ended. That write has no line to fix, so it counts as the finding at the print, which this returns.
+static struct known_finding *print_behind(const struct finding *finding, struct known_finding *known)
+{
+    bool is_use = finding->kind == FINDING_UNINIT_CONDITION || finding->kind == FINDING_UNINIT_VALUE;
+    bool is_write = last_undefined_print && finding->is_about_undefined && equal(known->parameter, "write(buf)");
+    if (known->suppression || !(is_use || is_write))
+        return NULL;
+    struct frames frames = frames_of_stack(finding->stack);
+    if (is_use && is_in_formatted_output(&frames))
+        last_undefined_print = known;
+    is_write = is_write && is_all_in_runtime(&frames);
+    frames_free(&frames);
+    return is_write ? last_undefined_print : NULL;
 }
 
 static struct known_finding *look_up_or_add(const struct finding *finding)
@@ -143,6 +191,8 @@ static struct known_finding *look_up_or_add(const struct finding *finding)
     known->counted_as = key ? map_get_pointer(&by_recursion_key, key) : NULL;
     if (key && !known->counted_as)
         map_put(&by_recursion_key, key, (uint64_t)known);
+    if (!known->counted_as)
+        known->counted_as = print_behind(finding, known);
     return known->counted_as ? known->counted_as : known;
 }
 
@@ -423,6 +473,7 @@ void findings_forget(void)
         free(in_order.items[i]);
     }
     in_order.count = 0;
+    last_undefined_print = NULL;
     map_clear(&by_key);
     map_clear(&by_recursion_key);
     suppressions_clear(&suppressions);

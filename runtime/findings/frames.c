@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/containers/map.h"
+#include "common/own_code.h"
 #include "common/symbolizer/symbolizer.h"
 #include "runtime/findings/binaries.h"
 #include "runtime/findings/internal.h"
@@ -169,11 +170,29 @@ static bool add_place(struct frames *frames, code_ref place)
     return !outermost->symbol || strcmp(outermost->symbol, "main") != 0;
 }
 
+static size_t next_own(const struct frames *frames, size_t index)
+{
+    while (index < frames->count &&
+           !is_own_line(frames->named[index].object, frames->named[index].file, frames->named[index].line))
+        index++;
+    return index;
+}
+
+size_t frames_first_own(const struct frames *frames)
+{
+    return next_own(frames, 0);
+}
+
+// A stack that was made deeper to reach the user's source may have gone too far.
 struct frames frames_of(const code_ref *real, size_t count)
 {
     struct frames frames = {.real = real};
-    while (frames.real_count < count && add_place(&frames, real[frames.real_count++]))
-        continue;
+    size_t own = 0;
+    while (frames.real_count < count && add_place(&frames, real[frames.real_count++])) {
+        own = next_own(&frames, own);
+        if (own < frames.count && frames.real_count >= (size_t)process.options.num_callers)
+            break;
+    }
     return frames;
 }
 

@@ -24,6 +24,10 @@ extern const struct tool code_notes_tool, sanitized_tool;
 // Call it whenever the log's name or the rank's number may have changed.
 void named_files_record(void);
 
+// ---- own_code.c
+
+void own_code_add_module(struct module *module);
+
 // ---- frames.c
 
 // For the tick event: closes bulky debug information once findings have paused.
@@ -43,6 +47,8 @@ bool frames_add_module(const struct module *module);
 const char *frames_object_path(size_t index);
 struct frames frames_of(const code_ref *real, size_t count);
 struct frames frames_of_stack(stack_id stack);
+// The index of the innermost frame in the user's source, or their count.
+size_t frames_first_own(const struct frames *frames);
 // Writes the payload of a RECORD_FRAMES.
 void frames_describe_place(FILE *payload, code_ref place);
 void frames_free(struct frames *frames);

@@ -148,7 +148,7 @@ class Diff(AggregateCase):
         self.assertEqual(self.gate(0, "old", "old"), (0, "Passed."))
 
     def test_a_new_error_fails_and_a_moved_one_does_not(self):
-        for name, places in [("old", [0]), ("moved", [8]), ("new", [8, 0])]:
+        for name, places in [("old", [0]), ("moved", [1]), ("new", [8, 0])]:
             record = Record(0, 1)
             at = record.module(1, SAMPLE)
             for place in places:
@@ -156,7 +156,7 @@ class Diff(AggregateCase):
             record.end().save(self.folder / name)
         self.assertEqual(self.gate(0, new="moved"), (0, "Passed."))
         self.assertEqual(self.gate(0), (1, "Failed: 1 new error."))
-        self.assertEqual(re.findall("of size .", self.output("diff", "old", "new")), ["of size 8"])
+        self.assertEqual(re.findall("of size .", self.mpigrind("diff", "old", "new", status=1).out), ["of size 8"])
 
     def test_an_incomplete_run_never_passes(self):
         self.save_sample(1, name="old")

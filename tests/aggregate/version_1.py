@@ -39,6 +39,9 @@ class Version1(AggregateCase):
             self.assertEqual(within(self.report(run), self.released), self.released)
         self.assertTrue((self.folder / "srv/run/run.h5").read_bytes() == before)
         self.assertIn("sum += grid[i];", self.output("report", "srv/run/run.h5"))
+        self.assertEqual([(c["kind"], c["place"]["file"], c["known"])
+                          for c in self.report("srv/run", "--baseline=srv/run/run.h5")["causes"]],
+                         [("InvalidWrite", "ring.c", True), ("InvalidRead", "ring.c", True)])
         self.assertIn("main;smooth ", self.output("export", "srv/run/run.h5", "--format=folded"))
 
     def test_its_records_merge_again(self):

@@ -19,7 +19,8 @@ static void print_profile(struct report *report)
 
 static void print_everything(struct run *run, FILE *stream)
 {
-    static format_writer *const writers[] = {write_json_report, write_html_report, write_valgrind_xml, write_junit};
+    static format_writer *const writers[] = {write_json_report, write_html_report, write_valgrind_xml, write_junit,
+                                             write_sarif,       write_baseline,    write_suppressions};
     for (size_t i = 0; i < COUNT_OF(writers); i++)
         writers[i](run, 0, stream);
     struct report report = report_open(run, stream);

@@ -42,11 +42,14 @@ class Install(Case):
             add_executable(job IMPORTED)
             set_target_properties(job PROPERTIES IMPORTED_LOCATION "{job}")
             mpigrind_add_test(NAME clean OPTIONS -q COMMAND true)
-            mpigrind_add_test(NAME buggy RANKS 2 COMMAND job bug 1)""")
+            mpigrind_add_test(NAME buggy RANKS 2 COMMAND job bug 1)
+            mpigrind_add_test(NAME excused RANKS 2 BASELINE known COMMAND job bug 1)""")
         self.run_command("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={self.install()}")
         self.run_command("ctest", "--test-dir", "build", "-R", "clean", "--repeat", "until-fail:2", "--no-tests=error")
         self.run_command("ctest", "--test-dir", "build", "-R", "buggy", status=None)
         self.assertEqual(self.findings("build/mpigrind/buggy"), [("InvalidRead", [1])])
+        self.mpigrind("export", "build/mpigrind/buggy", "--format=baseline", "-o", "known")
+        self.run_command("ctest", "--test-dir", "build", "-R", "excused", "--no-tests=error")
 
 
 class Doctor(Case):

@@ -62,7 +62,7 @@ class Below(NestingCase):
                             status=1)
         self.assertEqual(self.job_findings(), [(1, "InvalidRead", [0]), (2, "InvalidRead", [2]),
                                                (3, "InvalidRead", [2])])
-        self.assertIn("3 errors and 0 warnings on 3 ranks in 3 jobs", job.err)
+        self.assertIn("1 error and 0 warnings on 3 ranks in 3 jobs", job.err)
         self.assertEqual(self.findings(self.only_run() / "job-1"), [("InvalidRead", [0])])
         calls = [row["calls"] for row in self.report(self.only_run())["functions"] if row["name"] == "read_past_block"]
         self.assertEqual(calls, [[1, 0, 2]])

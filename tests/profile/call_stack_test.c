@@ -70,6 +70,25 @@ START_TEST(deep_stacks_are_cut_to_num_callers)
 }
 END_TEST
 
+static bool is_second_function(uint64_t address)
+{
+    return function_of(module_code_ref(address)) == 2;
+}
+
+START_TEST(a_stack_goes_on_to_the_programs_own_code)
+{
+    process.options.num_callers = 2;
+    call_stack_is_own_code = is_second_function;
+    descend(4);
+    for (int repeat = 0; repeat < 3; repeat++)
+        ASSERT_STACK("5 4 3 2");
+    guest_return(site_in(4), AT(4));
+    guest_return(site_in(3), AT(3));
+    ASSERT_STACK("3 2");
+    call_stack_is_own_code = NULL;
+}
+END_TEST
+
 START_TEST(tail_calls_return_together_and_other_jumps_add_nothing)
 {
     descend(1);
@@ -277,6 +296,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, calls_and_returns_nest);
     tcase_add_test(tests, equal_stacks_have_equal_ids_until_their_module_is_replaced);
     tcase_add_test(tests, deep_stacks_are_cut_to_num_callers);
+    tcase_add_test(tests, a_stack_goes_on_to_the_programs_own_code);
     tcase_add_test(tests, tail_calls_return_together_and_other_jumps_add_nothing);
     tcase_add_test(tests, endless_tail_calls_take_bounded_memory);
     tcase_add_test(tests, stubs_and_the_resolver_are_invisible);

@@ -5,6 +5,11 @@
 #include "runtime/core/calls/unwind.h"
 #include "runtime/core/probes.h"
 
+// Beyond this, a stack skips the frames of libraries on its way to the program's own.
+enum { DEEPEST_STACK = 512 };
+
+bool (*call_stack_is_own_code)(uint64_t address);
+
 // Brings at least the top `depth` frames up to date.
 static inline void catch_up(struct thread *thread, size_t depth)
 {
@@ -88,8 +93,52 @@ static inline bool is_this_stack(const struct interned_stack *guess, uint64_t in
     for (size_t i = 0; i < callers; i++, frame--)
         if (UNLIKELY(sites[i] != frame->site))
             return false;
-    return guess->depth >= (size_t)process.options.num_callers || frame == floor ||
-           (frame == floor + 1 && !frame->site);
+    return guess->reach == REACH_OWN_CODE || frame == floor || (frame == floor + 1 && !frame->site);
+}
+
+static stack_id intern(struct thread *thread, const uint64_t *addresses, size_t depth, uint64_t hash)
+{
+    struct recent_stacks *captured = &call_stacks_of(thread)->captured;
+    stack_id id = stack_table_recall(captured, addresses, depth, hash);
+    if (LIKELY(id))
+        return id;
+    thread_need_libc(thread);
+    return stack_table_intern(captured, addresses, depth, hash);
+}
+
+static bool reaches_own_code(struct thread *thread, struct interned_stack *stack)
+{
+    if (UNLIKELY(stack->reach == REACH_UNKNOWN)) {
+        thread_need_libc(thread);
+        bool reaches = !call_stack_is_own_code;
+        for (size_t i = 0; !reaches && i < stack->depth; i++)
+            reaches = call_stack_is_own_code(stack->words[i] - 1);
+        stack->reach = reaches ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
+    }
+    return stack->reach == REACH_OWN_CODE;
+}
+
+// The frames of `top`, and then the sites from `frame` down to the first in the program's own code.
+static __attribute__((noinline)) stack_id deepen(struct thread *thread, const struct interned_stack *top,
+                                                 const struct call_frame *frame)
+{
+    thread_need_libc(thread);
+    uint64_t addresses[max_u64(DEEPEST_STACK, top->depth) + 1];
+    size_t depth = 0;
+    for (; depth < top->depth; depth++)
+        addresses[depth] = top->words[depth] - 1;
+    bool is_own = false;
+    for (const struct call_frame *floor = call_stacks_of(thread)->current->frames; frame > floor && !is_own; frame--) {
+        is_own = frame->site && call_stack_is_own_code(frame->site - 1);
+        if (is_own || (frame->site && depth < DEEPEST_STACK))
+            addresses[depth++] = frame->site - 1;
+    }
+    uint64_t hash = 0;
+    for (size_t i = 0; i < depth; i++)
+        hash = stack_hash_step(hash, addresses[i]);
+    stack_id id = intern(thread, addresses, depth, hash);
+    call_stacks_of(thread)->captured.last->reach = is_own ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
+    return id;
 }
 
 static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_t innermost,
@@ -107,11 +156,14 @@ static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_
             hash = stack_hash_step(hash, frame->site - 1);
         }
     }
-    stack_id id = stack_table_recall(&stacks->captured, addresses, depth, hash);
-    if (LIKELY(id))
+    struct interned_stack *previous = stacks->captured.last;
+    stack_id id = intern(thread, addresses, depth, hash);
+    struct interned_stack *top = stacks->captured.last;
+    if (depth < limit || reaches_own_code(thread, top))
         return id;
-    thread_need_libc(thread);
-    return stack_table_intern(&stacks->captured, addresses, depth, hash);
+    // The deeper stack is the better guess for next time.
+    stacks->captured.last = previous;
+    return deepen(thread, top, frame);
 }
 
 // `innermost`, and then the sites from `frame` down.

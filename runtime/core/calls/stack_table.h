@@ -10,6 +10,8 @@ static inline uint64_t stack_hash_step(uint64_t hash, uint64_t address)
     return (hash << 7 | hash >> 57) + address * 0x9e3779b97f4a7c15;
 }
 
+enum stack_reach { REACH_UNKNOWN, REACH_OWN_CODE, REACH_LIBRARIES_ONLY };
+
 struct interned_stack {
     struct interned_stack *same_hash;
     // Programs allocate in patterns, so the stack that was captured after this one is the best guess for next time.
@@ -17,8 +19,9 @@ struct interned_stack {
     _Atomic uint32_t successor_era;
     stack_id id;
     uint32_t depth;
-    int32_t rank;     // see call_stack_rank()
-    uint64_t words[]; // the run-time addresses plus 1, as frames have their sites; then their code_refs
+    int32_t rank;                   // see call_stack_rank()
+    _Atomic enum stack_reach reach; // found only for one of at least --num-callers frames
+    uint64_t words[];               // the run-time addresses plus 1, as frames have their sites; then their code_refs
 };
 
 // A thread's own memory of earlier answers, which spares it the lock. Empty when zeroed.
