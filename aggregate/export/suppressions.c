@@ -37,7 +37,7 @@ static void put_location(FILE *stream, struct run *run, const struct frame_row *
     else if (frame_has_name(frame))
         put_line(stream, "fun:", frame->function);
     else
-        put_line(stream, "obj:*/", intern_format(&run->texts, "%s%s", library, ends_with(library, ".so") ? "*" : ""));
+        put_line(stream, "obj:*/", intern_format(&run->texts, "%s%s", library, has_suffix(library, ".so") ? "*" : ""));
 }
 
 static const char *entry_body(struct run *run, const struct finding_view *finding, enum finding_kind kind)
