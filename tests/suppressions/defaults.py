@@ -11,7 +11,8 @@ BOEHM = ["Boehm's collector tests a word that may be a pointer",
          "Boehm's collector follows a word that may be a pointer"]
 GUILE = ["Guile marks an object that the collector has guessed at"]
 LIBUNWIND = ["libunwind tests whether a page can be read"]
-JVM = ["The JVM probes its stack", "The JVM faults on null"]
+JVM = ["The JVM probes its stack", "The JVM faults on null", "The JVM's launcher drops a block",
+       "The JVM drops a block as it starts", "The JVM drops a block as its compiler starts"]
 
 
 class Defaults(Case):
@@ -47,7 +48,7 @@ class Defaults(Case):
 
     def test_the_jvm(self):
         require("java")
-        self.assert_hidden_by(JVM, "java", "-Xint", "-version")
+        self.assert_hidden_by(JVM, "--leak-check=full", "java", "-version")
 
     def test_other_generated_code_is_not_taken_for_the_jvms(self):
         self.mpigrind("--out-dir=run", build(GUESTS / "generated.c"), status=1)
