@@ -13,7 +13,7 @@
 #include "runtime/core/signals.h"
 #include "runtime/core/world.h"
 #include "runtime/debugger/internal.h"
-#include "runtime/findings/channels.h"
+#include "runtime/findings/outfiles.h"
 #include "runtime/findings/output.h"
 
 DEFINE_THREAD_STATE(struct debugged_thread, debugged_of);
@@ -71,7 +71,7 @@ static void announce_wait(const char *why)
                            "  To go on:   mpigrind control %s continue\n",
                            options->rank, why, options->out_dir, options->rank, options->out_dir);
     log_line("%s", line);
-    channels_tell_user(line, strlen(line));
+    outfiles_tell_user(line, strlen(line));
     free(line);
 }
 

@@ -14,8 +14,8 @@
 #include "common/run_directory/binaries.h"
 #include "common/run_directory/names.h"
 #include "runtime/core/process.h"
-#include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/outfiles.h"
 #include "runtime/findings/output.h"
 #include "runtime/findings/sink.h"
 
@@ -87,7 +87,7 @@ static struct run_path save(const struct module *module, const char *image)
 void binaries_save_replaced(void)
 {
     const struct module *module = NULL;
-    for (uint32_t id = 1; channel_path(CHANNEL_RECORD) && (module = module_by_id(id)); id++) {
+    for (uint32_t id = 1; outfile_path(OUTFILE_RECORD) && (module = module_by_id(id)); id++) {
         const char *image = replaced_image(module);
         if (image)
             save(module, image);

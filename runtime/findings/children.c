@@ -9,7 +9,7 @@
 #include "common/launchers.h"
 #include "common/run_directory/others.h"
 #include "common/run_directory/spare.h"
-#include "runtime/findings/channels.h"
+#include "runtime/findings/outfiles.h"
 #include "runtime/findings/output.h"
 
 // A process only moves down this list.
@@ -48,9 +48,9 @@ static void record_standing(void)
 static void open_files(void)
 {
     if (keeps_everything())
-        channels_open_all();
+        outfiles_open_all();
     else if (standing != STANDING_HELPER)
-        channel_open(CHANNEL_RECORD);
+        outfile_open(OUTFILE_RECORD);
 }
 
 void children_start(bool is_after_exec)
@@ -76,7 +76,7 @@ static void promote(enum standing new_standing)
     standing = new_standing;
     record_standing();
     if (standing == STANDING_PROGRAM)
-        channels_claim_for_program(follows_exec);
+        outfiles_claim_for_program(follows_exec);
     open_files();
 }
 
@@ -104,13 +104,13 @@ void children_mpi_started(void)
     has_called_init = true;
     standing = STANDING_PROGRAM;
     record_standing();
-    channels_claim_for_mpi();
+    outfiles_claim_for_mpi();
 }
 
 void children_keep_output(void)
 {
     has_news = true;
-    channels_open_all();
+    outfiles_open_all();
 }
 
 // ---- Programs that are not followed
@@ -218,7 +218,7 @@ void children_plan_exec(struct exec_plan *plan)
 void children_finish(const struct ending *ending)
 {
     if (is_named && options->out_dir &&
-        (ending->kind == ENDING_EXEC || !channels_hold_rank() || others_exist(options->out_dir, options->rank))) {
+        (ending->kind == ENDING_EXEC || !outfiles_hold_rank() || others_exist(options->out_dir, options->rank))) {
         is_named = false;
         record_standing();
     }
@@ -266,7 +266,7 @@ bool children_want_leaks(void)
 
 bool children_want_costs(void)
 {
-    return keeps_everything() || has_called_init || channels_hold_rank();
+    return keeps_everything() || has_called_init || outfiles_hold_rank();
 }
 
 bool children_output_is_kept(void)

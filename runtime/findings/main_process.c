@@ -12,10 +12,10 @@
 #include "common/run_directory/members.h"
 #include "common/run_directory/tokens.h"
 #include "runtime/core/process.h"
-#include "runtime/findings/channel.h"
+#include "runtime/findings/outfile.h"
 
 static struct options *const options = &process.options;
-static struct channel *const record = &channels[CHANNEL_RECORD];
+static struct outfile *const record = &outfiles[OUTFILE_RECORD];
 
 // Each rank has a token for each reason to take over.
 static bool with_token(bool (*use)(const char *directory, const char *name), const char *reason)
@@ -29,52 +29,52 @@ static bool with_token(bool (*use)(const char *directory, const char *name), con
 static void take_over(void)
 {
     rank_files_lock(options->out_dir, options->rank);
-    struct record_process holder = {.pid = (int32_t)channel_family.first_pid};
+    struct record_process holder = {.pid = (int32_t)outfile_family.first_pid};
     record_read_process(record->rank_path, &holder);
-    for (struct channel *channel = channels; channel < channels + CHANNEL_COUNT; channel++) {
-        if (!channel->rank_path || channel_is_never_renamed(channel) ||
-            (channel_locate(channel) && equal(channel->path, channel->rank_path)))
+    for (struct outfile *outfile = outfiles; outfile < outfiles + OUTFILE_COUNT; outfile++) {
+        if (!outfile->rank_path || outfile_is_never_renamed(outfile) ||
+            (outfile_locate(outfile) && equal(outfile->path, outfile->rank_path)))
             continue;
-        channel_displace(channel, holder.pid);
-        channel_move(channel, xstrdup(channel->rank_path));
+        outfile_displace(outfile, holder.pid);
+        outfile_move(outfile, xstrdup(outfile->rank_path));
     }
     rank_files_unlock(options->out_dir, options->rank);
-    channels_open_all();
+    outfiles_open_all();
 }
 
-bool channels_hold_rank(void)
+bool outfiles_hold_rank(void)
 {
     if (!record->rank_path)
-        return channel_family.owner_pid == channel_family.first_pid;
-    channel_locate(record);
+        return outfile_family.owner_pid == outfile_family.first_pid;
+    outfile_locate(record);
     return record->path && equal(base_name(record->path), base_name(record->rank_path));
 }
 
-void channels_claim_for_program(bool follows_exec)
+void outfiles_claim_for_program(bool follows_exec)
 {
-    bool is_outermost = !channel_family.is_below_program;
-    channel_family.is_below_program = true;
+    bool is_outermost = !outfile_family.is_below_program;
+    outfile_family.is_below_program = true;
     // A program that the rank starts with has had no chance to leave a process behind that could take over.
-    if (!record->rank_path || !is_outermost || (channels_hold_rank() && !follows_exec))
+    if (!record->rank_path || !is_outermost || (outfiles_hold_rank() && !follows_exec))
         return;
-    if (!with_token(token_is_taken, "MPI_Init") && with_token(token_take, "program") && !channels_hold_rank())
+    if (!with_token(token_is_taken, "MPI_Init") && with_token(token_take, "program") && !outfiles_hold_rank())
         take_over();
 }
 
-void channels_claim_for_mpi(void)
+void outfiles_claim_for_mpi(void)
 {
-    if (channel_family.has_called_init)
+    if (outfile_family.has_called_init)
         return;
-    channel_family.has_called_init = channel_family.is_below_program = true;
-    if (record->rank_path && with_token(token_take, "MPI_Init") && !channels_hold_rank())
+    outfile_family.has_called_init = outfile_family.is_below_program = true;
+    if (record->rank_path && with_token(token_take, "MPI_Init") && !outfiles_hold_rank())
         take_over();
-    channels_open_all();
+    outfiles_open_all();
 }
 
 // The supervisor beside the rank must know which rank it answers for.
 static void tell_supervisor(long rank, long size)
 {
-    bool is_job_below = options->world_size == 1 && channel_family.owner_pid != channel_family.first_pid;
+    bool is_job_below = options->world_size == 1 && outfile_family.owner_pid != outfile_family.first_pid;
     members_note_world_size(options->out_dir, size);
     if (is_job_below)
         members_expect_all_ranks(options->out_dir);
@@ -87,22 +87,22 @@ static void step_aside(long rank)
 {
     long guessed_rank = options->rank;
     rank_files_lock(options->out_dir, guessed_rank);
-    for (struct channel *channel = channels; channel < channels + CHANNEL_COUNT; channel++)
-        channel_locate(channel);
+    for (struct outfile *outfile = outfiles; outfile < outfiles + OUTFILE_COUNT; outfile++)
+        outfile_locate(outfile);
     options->rank = rank;
-    for (struct channel *channel = channels; channel < channels + CHANNEL_COUNT; channel++) {
-        char *name = channel->rank_path ? channel_rank_name(channel) : NULL;
+    for (struct outfile *outfile = outfiles; outfile < outfiles + OUTFILE_COUNT; outfile++) {
+        char *name = outfile->rank_path ? outfile_rank_name(outfile) : NULL;
         if (!name)
             continue;
-        free(channel->rank_path);
-        channel->rank_path = name;
-        channel_move(channel, channel_is_never_renamed(channel) ? xstrdup(name)
-                                                                : channel_side_name(channel, channel_family.owner_pid));
+        free(outfile->rank_path);
+        outfile->rank_path = name;
+        outfile_move(outfile, outfile_is_never_renamed(outfile) ? xstrdup(name)
+                                                                : outfile_side_name(outfile, outfile_family.owner_pid));
     }
     rank_files_unlock(options->out_dir, guessed_rank);
 }
 
-void channels_renumber(long rank, long size)
+void outfiles_renumber(long rank, long size)
 {
     if (!record->rank_path) {
         options->rank = rank;

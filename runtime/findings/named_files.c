@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "runtime/core/process.h"
-#include "runtime/findings/channel.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/outfile.h"
 #include "runtime/findings/output.h"
 
 static const struct options *const options = &process.options;
@@ -13,19 +13,19 @@ static void record_pattern(const char *key, const char *pattern)
 {
     if (!pattern)
         return;
-    char *path = channel_expand_pattern(pattern, 1);
+    char *path = outfile_expand_pattern(pattern, 1);
     record_property(key, path);
     free(path);
 }
 
 void named_files_record(void)
 {
-    const struct channel *log = &channels[CHANNEL_LOG];
-    const char *path = channel_path(CHANNEL_LOG);
+    const struct outfile *log = &outfiles[OUTFILE_LOG];
+    const char *path = outfile_path(OUTFILE_LOG);
     if (path)
         record_property(PROPERTY_LOG, path);
     if ((options->log_file || options->log_fd) && log->rank_path && !is_stream(log->rank_path)) {
-        char *aside = channel_side_name(log, channel_family.owner_pid);
+        char *aside = outfile_side_name(log, outfile_family.owner_pid);
         record_property(PROPERTY_LOG_PREFIX "now", path ? path : aside);
         record_property(PROPERTY_LOG_PREFIX "aside", aside);
         free(aside);

@@ -13,9 +13,9 @@
 #include "common/text.h"
 #include "runtime/core/lock.h"
 #include "runtime/findings/binaries.h"
-#include "runtime/findings/channels.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/outfiles.h"
 
 static struct lock lock = RECURSIVE_LOCK_INITIALIZER(LOCK_OUTPUT);
 static unsigned lock_depth;
@@ -36,19 +36,19 @@ void output_lock(void)
 static void write_lines(void)
 {
     if (unwritten_lines.count && !children_are_silenced())
-        channel_append(CHANNEL_LOG, unwritten_lines.items, unwritten_lines.count);
+        outfile_append(OUTFILE_LOG, unwritten_lines.items, unwritten_lines.count);
     unwritten_lines.count = 0;
 }
 
 // A failure is told in every place that may still work.
 static void report_failures(void)
 {
-    for (char *failure; (failure = channels_take_failure()); free(failure)) {
+    for (char *failure; (failure = outfiles_take_failure()); free(failure)) {
         char *line = xasprintf("mpigrind: rank %ld: %s\n", process.options.rank, failure);
-        channels_tell_user(line, strlen(line));
+        outfiles_tell_user(line, strlen(line));
         free(line);
         record_property(PROPERTY_OUTPUT_ERROR, failure);
-        if (channel_path(CHANNEL_LOG))
+        if (outfile_path(OUTFILE_LOG))
             log_line("Warning: %s", failure);
         write_lines();
     }
@@ -158,8 +158,8 @@ void log_and_tell_user(const char *lines)
     }
     text_close(&text);
     output_lock();
-    channels_tell_user(text.bytes, text.size);
-    if (channel_path(CHANNEL_LOG))
+    outfiles_tell_user(text.bytes, text.size);
+    if (outfile_path(OUTFILE_LOG))
         log_line("%s\n", lines);
     output_unlock();
     free(text.bytes);
@@ -213,7 +213,7 @@ bool log_note_once(enum note_kind kind, const char *key, stack_id stack, const c
 bool output_holds_rank(void)
 {
     output_lock();
-    bool holds_rank = channels_hold_rank();
+    bool holds_rank = outfiles_hold_rank();
     output_unlock();
     return holds_rank;
 }
@@ -233,7 +233,7 @@ bool output_wants_costs(void)
 
 char *output_option_path(const char *path)
 {
-    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", channels_start_folder(), path);
+    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", outfiles_start_folder(), path);
 }
 
 static void start_segment(bool continues_files)
@@ -251,7 +251,7 @@ static void exec_options(word_list *words)
 {
     output_lock();
     const struct finding_totals *totals = &finding_totals;
-    char *state = channels_save();
+    char *state = outfiles_save();
     *VECTOR_PUSH(words) =
         xasprintf("--output-state=" TOTALS_FORMAT(PRIu64) "%s", totals->errors, totals->error_contexts,
                   totals->warnings, totals->warning_contexts, totals->suppressed, totals->suppressed_contexts, state);
@@ -277,7 +277,7 @@ static void start(void)
     if (state) // NOLINTNEXTLINE(cert-err34-c): the runtime wrote these numbers itself
         sscanf(state, TOTALS_FORMAT(SCNu64) "%n", &earlier.errors, &earlier.error_contexts, &earlier.warnings,
                &earlier.warning_contexts, &earlier.suppressed, &earlier.suppressed_contexts, &length);
-    bool continues_files = channels_start(length ? state + length : NULL);
+    bool continues_files = outfiles_start(length ? state + length : NULL);
     if (continues_files)
         finding_totals = earlier;
     start_segment(continues_files);
@@ -285,8 +285,8 @@ static void start(void)
     children_start(length);
     if (continues_files && (earlier.error_contexts || earlier.warning_contexts))
         children_keep_output();
-    if (!channel_path(CHANNEL_RECORD))
-        channels_secure_record(true);
+    if (!outfile_path(OUTFILE_RECORD))
+        outfiles_secure_record(true);
     output_unlock();
 }
 
@@ -296,7 +296,7 @@ static void forked(struct thread *thread)
     output_lock();
     findings_forget();
     map_clear(&notes_made);
-    channels_forked();
+    outfiles_forked();
     start_segment(false);
     children_forked();
     output_unlock();
@@ -320,7 +320,7 @@ void output_confirm_rank(long rank, long size)
     } else {
         if ((rank != options->rank || size != options->world_size) && !options->quiet)
             log_line("MPI says that this is rank %ld of %ld\n", rank, size);
-        channels_renumber(rank, size);
+        outfiles_renumber(rank, size);
         named_files_record();
     }
     output_unlock();
@@ -352,9 +352,9 @@ static void begin_finish(struct thread *thread, const struct ending *ending)
 
 static void note_unwritten_files(void)
 {
-    if (channel_is_behind(CHANNEL_LOG))
+    if (outfile_is_behind(OUTFILE_LOG))
         record_property(PROPERTY_LOSS_PREFIX "log", "a log could not be stored");
-    if (channel_is_behind(CHANNEL_XML))
+    if (outfile_is_behind(OUTFILE_XML))
         record_property(PROPERTY_LOSS_PREFIX "xml", "an XML file could not be stored");
 }
 
@@ -371,11 +371,11 @@ static void close_files(const struct ending *ending)
     report_failures();
     note_unwritten_files();
     record_end(ending);
-    bool is_stored = channels_secure_record(true);
+    bool is_stored = outfiles_secure_record(true);
     if (is_stored)
         record_remove_checkpoint();
     // With no record, this is the only way in which the findings reach the user.
-    channels_rescue_log(!is_stored && (finding_totals.errors || finding_totals.warnings));
+    outfiles_rescue_log(!is_stored && (finding_totals.errors || finding_totals.warnings));
 }
 
 static void end_finish(struct thread *thread, const struct ending *ending)
@@ -386,7 +386,7 @@ static void end_finish(struct thread *thread, const struct ending *ending)
     if (children_output_is_kept() || finding_totals.suppressed)
         close_files(ending);
     else
-        channels_remove_all();
+        outfiles_remove_all();
     output_unlock();
 }
 

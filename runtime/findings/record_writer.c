@@ -12,8 +12,8 @@
 #include "common/run_directory/names.h"
 #include "common/text.h"
 #include "runtime/findings/binaries.h"
-#include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/outfiles.h"
 #include "runtime/findings/output.h"
 #include "runtime/findings/sink.h"
 
@@ -33,7 +33,7 @@ static void write_chunk(bool is_for_checkpoint, enum record_type type, const voi
     if (is_for_checkpoint)
         sink_append(checkpoint, chunk, total);
     else
-        channel_append(CHANNEL_RECORD, chunk, total);
+        outfile_append(OUTFILE_RECORD, chunk, total);
     free(chunk);
 }
 
@@ -103,8 +103,8 @@ void record_start_segment(bool starts_file)
 {
     output_lock();
     if (starts_file)
-        channel_append(CHANNEL_RECORD, RECORD_MAGIC, RECORD_MAGIC_SIZE);
-    record_tail.position = starts_file ? RECORD_MAGIC_SIZE : channel_whole_size(CHANNEL_RECORD);
+        outfile_append(OUTFILE_RECORD, RECORD_MAGIC, RECORD_MAGIC_SIZE);
+    record_tail.position = starts_file ? RECORD_MAGIC_SIZE : outfile_whole_size(OUTFILE_RECORD);
     const struct options *options = &process.options;
     struct record_process head = {(int32_t)options->rank, (int32_t)options->world_size, getpid(), getppid(),
                                   epoch_ns()};
@@ -201,7 +201,7 @@ void record_end(const struct ending *ending)
 // Returns 0, or an errno.
 static int write_checkpoint(struct run_path path, uint64_t record_size, void (*append_counts)(void))
 {
-    struct run_path draft = channels_beside_record(CHECKPOINT_SUFFIX ".new");
+    struct run_path draft = outfiles_beside_record(CHECKPOINT_SUFFIX ".new");
     int descriptor = run_file_open(draft, O_WRONLY | O_CREAT | O_TRUNC);
     int error = descriptor < 0 ? errno : 0;
     if (!error) {
@@ -236,8 +236,8 @@ static void remove_checkpoint(void)
 // A record that has moved to the spare directory leaves a part of itself behind, which still needs its checkpoint.
 void record_remove_checkpoint(void)
 {
-    if (channel_path(CHANNEL_RECORD) &&
-        !strncmp(channel_path(CHANNEL_RECORD), last_checkpoint.text, last_checkpoint.directory_length))
+    if (outfile_path(OUTFILE_RECORD) &&
+        !strncmp(outfile_path(OUTFILE_RECORD), last_checkpoint.text, last_checkpoint.directory_length))
         remove_checkpoint();
 }
 
@@ -245,12 +245,12 @@ void record_write_checkpoint(void (*append_counts)(void))
 {
     output_lock();
     findings_record_counts();
-    if (channels_secure_record(false) && channel_path(CHANNEL_RECORD)) {
-        struct run_path path = channels_beside_record(CHECKPOINT_SUFFIX);
+    if (outfiles_secure_record(false) && outfile_path(OUTFILE_RECORD)) {
+        struct run_path path = outfiles_beside_record(CHECKPOINT_SUFFIX);
         // The record has been renamed since the last one.
         if (!equal(path.text, last_checkpoint.text))
             remove_checkpoint();
-        int error = write_checkpoint(path, channel_whole_size(CHANNEL_RECORD), append_counts);
+        int error = write_checkpoint(path, outfile_whole_size(OUTFILE_RECORD), append_counts);
         if (error) {
             log_note_once(NOTE_REMARK, "checkpoint", 0, "cannot write the checkpoint %s: %s", path.text,
                           strerror(error));

@@ -12,9 +12,9 @@
 #include "common/text.h"
 #include "runtime/core/space.h"
 #include "runtime/findings/binaries.h"
-#include "runtime/findings/channels.h"
 #include "runtime/findings/children.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/outfiles.h"
 #include "runtime/findings/output.h"
 
 static const struct options *const options = &process.options;
@@ -127,7 +127,7 @@ static void record_fatal_signal(const struct ending *ending, const struct frames
     if (ending->is_fault)
         snprintf(line + length, sizeof line - length, " at address 0x%" PRIx64, ending->fault_address);
     record_failure_at(stack, line);
-    if (channels_hold_rank() || !children_want_leaks())
+    if (outfiles_hold_rank() || !children_want_leaks())
         return;
     // Only the main process's failure is the rank's.
     children_keep_output();
@@ -172,7 +172,7 @@ void summary_fatal_signal(struct thread *thread, const struct ending *ending)
                       "%s was overwritten while the program ran, which is the likely cause of its fatal signal. To "
                       "install a new build, remove the old file first",
                       overwritten->path);
-    if (children_want_leaks() || channels_hold_rank() || is_own_failure(ending))
+    if (children_want_leaks() || outfiles_hold_rank() || is_own_failure(ending))
         log_fatal_signal(thread, ending, event, callers ? frames_of_stack(callers) : frames_of(&place, 1));
     output_unlock();
 }

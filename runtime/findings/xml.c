@@ -8,8 +8,8 @@
 #include "common/clock.h"
 #include "common/formats/escaping.h"
 #include "common/text.h"
-#include "runtime/findings/channels.h"
 #include "runtime/findings/internal.h"
+#include "runtime/findings/outfiles.h"
 
 // A top-level element in the making.
 struct writer {
@@ -61,7 +61,7 @@ static void send(struct writer *writer)
 {
     fputc('\n', writer->text.stream);
     text_close(&writer->text);
-    channel_append(CHANNEL_XML, writer->text.bytes, writer->text.size);
+    outfile_append(OUTFILE_XML, writer->text.bytes, writer->text.size);
     free(writer->text.bytes);
 }
 
