@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(aggregate STATIC ${sources})
 target_link_libraries(aggregate PUBLIC common PRIVATE compression suppressions symbolizer ${hdf5} EXPAT::EXPAT ZLIB::ZLIB)
 
-file(GLOB page_files html/page.*)
+file(GLOB page_files CONFIGURE_DEPENDS html/page.* html/*.js)
 set_source_files_properties(html/html_report.c PROPERTIES
     COMPILE_DEFINITIONS PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/html"
     OBJECT_DEPENDS "${page_files}")

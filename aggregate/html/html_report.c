@@ -3,20 +3,23 @@
 #include <stdlib.h>
 
 #include "aggregate/export/formats.h"
-#include "aggregate/export/json.h"
+#include "aggregate/html/page_data.h"
 #include "aggregate/report/report.h"
 
-#define EMBED(name, file)                                                                                              \
+#define FILE_OF(name) ".incbin \"" PAGE_FOLDER "/" name "\"\n"
+#define EMBED(name, files)                                                                                             \
     extern const char name[] __attribute__((visibility("hidden"))); /* NOLINT(bugprone-macro-parentheses) */           \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" PAGE_FOLDER "/" file "\"\n.byte 0\n.popsection")
+    __asm__(".pushsection .rodata\n" #name ": " files ".byte 0\n.popsection")
 
-EMBED(page_markup, "page.html");
-EMBED(page_style, "page.css");
-EMBED(page_script, "page.js");
+EMBED(page_markup, FILE_OF("page.html"));
+EMBED(page_style, FILE_OF("page.css"));
+// clang-format off
+EMBED(page_script, FILE_OF("base.js") FILE_OF("address.js") FILE_OF("tables.js") FILE_OF("findings.js")
+    FILE_OF("costs.js") FILE_OF("function.js") FILE_OF("flames.js") FILE_OF("maps.js") FILE_OF("main.js"));
+// clang-format on
 
 enum {
     MAX_BINS = 128,
-    MAX_RANK_RUNS = 24,
     HEAT_ROWS = 20,
     TABLE_ROWS_PER_COLUMN = 1000,
     SMALLEST_CONTEXT_SHARE = 4000,
@@ -103,10 +106,46 @@ static void write_contexts(struct page *page)
     }
 }
 
+// What each function has, which may be more than the page holds.
+struct function_facts {
+    size_t callers, callees;
+    bool has_lines;
+};
+
+// Those between listed functions: [caller, callee, calls, inclusive cost of each event...].
+static void write_edges(struct page *page, struct function_facts *facts)
+{
+    struct run *run = page->run;
+    size_t count = 0;
+    const struct edge_row *edges = run_rows(run, LEDGER_EDGES, &count);
+    size_t columns = event_column(LEDGER_EDGES, run->event_count);
+    json_open(&page->json, "edges", '[');
+    for (size_t row = 0; row < count; row++) {
+        uint64_t values[2 + MAX_COLUMNS] = {edges[row].caller, edges[row].callee};
+        bool is_used = false;
+        for (size_t column = 0; column < columns; column++) {
+            values[2 + column] = run_totals(run, LEDGER_EDGES, column)[row];
+            is_used |= values[2 + column] != 0;
+        }
+        facts[edges[row].caller].callees += is_used;
+        facts[edges[row].callee].callers += is_used;
+        if (is_used && page->is_function_listed[edges[row].caller] && page->is_function_listed[edges[row].callee])
+            json_counts(&page->json, NULL, values, 2 + columns);
+    }
+    json_close(&page->json, ']');
+}
+
 static void write_functions(struct page *page)
 {
     struct run *run = page->run;
     struct json *json = &page->json;
+    struct function_facts *facts = run_allocate(run, run->function_count, sizeof *facts);
+    write_edges(page, facts);
+    size_t line_count = 0;
+    const struct line_row *lines = run_rows(run, LEDGER_LINES, &line_count);
+    for (size_t i = 0; i < line_count; i++)
+        if (lines[i].function != NO_ROW)
+            facts[lines[i].function].has_lines = true;
     json_open(json, "functions", '[');
     for (size_t function = 0; function < run->function_count; function++) {
         const struct function_row *row = &run->functions[function];
@@ -117,6 +156,9 @@ static void write_functions(struct page *page)
         json_text(json, "name", row->name);
         json_text(json, "home", base_name(row->file[0] ? row->file : row->object));
         json_text(json, "object", base_name(row->object));
+        json_count(json, "callerCount", facts[function].callers);
+        json_count(json, "calleeCount", facts[function].callees);
+        json_bool(json, "hasLines", facts[function].has_lines);
         write_row_totals(page, LEDGER_FUNCTIONS, function);
         json_open(json, "spreads", '[');
         for (size_t event = 0; event < run->event_count; event++) {
@@ -237,16 +279,20 @@ static void write_data(struct run *run, size_t event, FILE *stream)
     write_section_text(&page, "parts", print_parts);
     write_section_text(&page, "legend", print_legend);
     write_events(&page);
-    json_findings(json, run);
+    write_section_text(&page, "goneEntries", print_gone_entries);
+    write_section_text(&page, "noFindings", print_lack_of_findings);
+    write_page_causes(json, run);
     json_open(json, "contexts", '[');
     if (run->event_count)
         write_contexts(&page);
     json_close(json, ']');
     write_functions(&page);
+    write_page_sources(json, run, page.is_function_listed);
     json_open(json, "heat", '[');
     for (size_t i = 0; i < run->event_count; i++)
         write_heat_map(&page, i);
     json_close(json, ']');
+    json_count(json, "bytesSent", run_sum(run, LEDGER_MPI_CALLS, COLUMN_BYTES_SENT));
     write_matrix(&page, "messageCounts", COLUMN_COUNT);
     write_matrix(&page, "messageBytes", COLUMN_BYTES);
     write_labelled_rows(&page, "data", LEDGER_DATA);
@@ -258,5 +304,5 @@ void write_html_report(struct run *run, size_t event, FILE *stream)
 {
     fprintf(stream, "%s<style>\n%s</style>\n<script id=\"run\" type=\"application/json\">", page_markup, page_style);
     write_data(run, event, stream);
-    fprintf(stream, "</script>\n<script>\n%s</script>\n", page_script);
+    fprintf(stream, "</script>\n<script>\n\"use strict\";\n%s</script>\n", page_script);
 }

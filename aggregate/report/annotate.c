@@ -38,15 +38,6 @@ static void combine_lines(struct annotated_file *file)
     file->lines.count = kept;
 }
 
-// In `folder`, the longest tail of the path that exists is taken.
-static bool find_source(struct report *report, struct source_file *source, const char *path, const char *folder)
-{
-    for (const char *tail = path; folder && tail; tail = strchr(tail + 1, '/'))
-        if (source_file_read(source, intern_format(&report->terminal.texts, "%s/%s", folder, tail)))
-            return true;
-    return source_file_read(source, path);
-}
-
 static void add_line(struct table *table, const struct source_file *source, int64_t line, uint64_t cost, uint64_t total)
 {
     table_cell(table, "%s", cost ? with_commas(cost).text : "");
@@ -85,7 +76,7 @@ static void print_file(struct report *report, struct annotated_file *file, uint6
                   percentage(cost, total).text);
     struct source_file source;
     uint64_t start_ns = run->ranks[run->chosen.items[0]].start_ns;
-    if (!find_source(report, &source, file->path, folder))
+    if (!source_file_find(&source, file->path, folder))
         print_text(&report->terminal, STYLE_PLAIN, 2, "The source was not found; --source-dir says where to look.");
     else if (start_ns && source.modified_ns > start_ns)
         print_text(&report->terminal, STYLE_WARNING, 2,
@@ -131,7 +122,7 @@ bool print_annotated_sources(struct report *report, const char *pattern, const c
     for (size_t i = 0; i < rows_shown(report, count) && (!i || file_costs[order[i]] >= smallest); i++) {
         // Unless they are asked for, files that are not here, such as libc's, would only be lists of numbers.
         struct source_file source = {0};
-        if (pattern || find_source(report, &source, files[order[i]].path, source_folder)) {
+        if (pattern || source_file_find(&source, files[order[i]].path, source_folder)) {
             print_file(report, &files[order[i]], file_costs[order[i]], source_folder);
             shown++;
         }

@@ -111,16 +111,22 @@ void print_gone_entries(struct report *report)
     }
 }
 
-void print_findings(struct report *report)
+void print_lack_of_findings(struct report *report)
 {
     struct run *run = report->run;
-    struct causes causes = run_causes(run);
-    if (causes.count)
-        print_cause_table(report, &causes, SIZE_MAX);
-    else if (run_is_filtered(run))
+    if (run_is_filtered(run))
         print_heading(&report->terminal, "Findings: none that fit the filter");
     else if (equal(run->tool, "memcheck"))
         print_heading(&report->terminal, "Findings: none%s", run_outcome(run).losses ? " in what was checked" : "");
+}
+
+void print_findings(struct report *report)
+{
+    struct causes causes = run_causes(report->run);
+    if (causes.count)
+        print_cause_table(report, &causes, SIZE_MAX);
+    else
+        print_lack_of_findings(report);
     size_t shown = report->is_unfolded ? causes.count : count_new_causes(&causes);
     for (size_t i = 0; i < shown; i++)
         print_cause(report, &causes, &causes.items[i]);

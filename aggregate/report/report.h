@@ -28,6 +28,8 @@ void print_jobs(struct report *report);
 void print_endings(struct report *report);
 // The table of causes, each new cause, and the baseline's entries that no longer occur.
 void print_findings(struct report *report);
+// For a run that has none.
+void print_lack_of_findings(struct report *report);
 void print_cause_table(struct report *report, const struct causes *causes, size_t most_rows);
 void print_cause(struct report *report, const struct causes *causes, const struct cause *cause);
 void print_gone_entries(struct report *report);

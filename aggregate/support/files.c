@@ -27,6 +27,18 @@ bool source_file_read(struct source_file *source, const char *path)
     return true;
 }
 
+bool source_file_find(struct source_file *source, const char *path, const char *folder)
+{
+    for (const char *tail = path; folder && tail && *tail; tail = strchr(tail + 1, '/')) {
+        char *moved = path_in(folder, tail);
+        bool is_read = source_file_read(source, moved);
+        free(moved);
+        if (is_read)
+            return true;
+    }
+    return source_file_read(source, path);
+}
+
 void source_file_free(struct source_file *source)
 {
     free(source->text);

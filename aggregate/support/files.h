@@ -13,6 +13,8 @@ struct source_file {
 };
 
 bool source_file_read(struct source_file *source, const char *path);
+// Looks first in `folder`, which may be NULL, for the longest tail of the path that exists there.
+bool source_file_find(struct source_file *source, const char *path, const char *folder);
 void source_file_free(struct source_file *source);
 
 // Files that have been read, so that many findings in one file cost one reading. Empty when zeroed.

@@ -1,0 +1,9 @@
+// The parts of the JSON value in the HTML report. Each is bounded, so that the page does not grow with the job.
+#pragma once
+
+#include "aggregate/export/json.h"
+
+// The members "causes", "rankSets" and "frames".
+void write_page_causes(struct json *json, struct run *run);
+// The members "lines", "files" and "sourceMargin", for the costliest of the functions that are listed.
+void write_page_sources(struct json *json, struct run *run, const bool *is_listed);
