@@ -82,6 +82,22 @@ class Findings(MpiCase):
         self.mpigrind("--mpi-uninit-sends=all", "-np", 2, "./program", status=1)
         self.assertIn("The first bad element is number 7 of 8 (from 0), at byte offset 56", self.log(0))
 
+    def test_in_a_derived_type_it_names_the_field(self):
+        self.compile(self.write("fields.c", """#include <mpi.h>
+            #include <stdlib.h>
+            int main(void) {
+                struct { int id; double mass, charge; } *particle = malloc(sizeof *particle);
+                particle->id = particle->mass = 1;
+                MPI_Init(NULL, NULL);
+                MPI_Datatype type, fields[] = {MPI_INT, MPI_DOUBLE};
+                MPI_Type_create_struct(2, (int[]){1, 2}, (MPI_Aint[]){0, 8}, fields, &type);
+                MPI_Type_commit(&type);
+                MPI_Sendrecv_replace(particle, 1, type, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+                MPI_Finalize();
+            }"""))
+        self.mpigrind("--mpi-uninit-sends=all", "-np", 1, "./program", status=1)
+        self.assertIn("The first bad field is the MPI_DOUBLE at bytes 16 to 23 of the buffer\n", self.log(0))
+
     def test_lost_memory_from_mpi_alloc_mem_is_a_leak(self):
         self.compile(self.write("lose.c", """#include <mpi.h>
             void *volatile block;

@@ -15,8 +15,8 @@
 enum { SPARSEST_SPAN = 16 };
 
 struct place {
-    const struct piece *piece; // NULL if there is no such fault
-    uint64_t address, element;
+    const struct piece *piece;  // NULL if there is no such fault
+    uint64_t address, position; // the latter in the piece's data
 };
 
 struct scan {
@@ -84,8 +84,7 @@ static bool scan_run(void *context, uint64_t start, uint64_t length, enum conten
             continue;
         }
         if (!scan->first[fault].piece && !(fault == FAULT_OVERRUN && is_on_device(scan->piece)))
-            scan->first[fault] =
-                (struct place){scan->piece, start + at, (scan->position + at) / scan->piece->layout->size};
+            scan->first[fault] = (struct place){scan->piece, start + at, scan->position + at};
         if (is_forbidden) {
             scan->piece->is_wild = !is_pending;
             return false;
@@ -125,6 +124,19 @@ static void report(struct thread *thread, struct finding finding, const char *fi
     free(detail);
 }
 
+static void describe_position(const struct buffer_fault *fault, char *line, size_t size)
+{
+    char element[80];
+    snprintf(element, sizeof element, "number %" PRIu64 " of %" PRIu64 " (from 0)", fault->element, fault->count);
+    int64_t start = fault->offset - fault->field.offset;
+    if (fault->field.type)
+        snprintf(line, size, "The first bad field is the %s at bytes %" PRId64 " to %" PRId64 " of the buffer%s%s",
+                 fault->field.type, start, start + fault->field.size - 1, fault->count > 1 ? ", in element " : "",
+                 fault->count > 1 ? element : "");
+    else
+        snprintf(line, size, "The first bad element is %s, at byte offset %" PRId64, element, fault->offset);
+}
+
 void buffers_report(struct thread *thread, const struct buffer_fault *fault)
 {
     static const struct {
@@ -143,9 +155,7 @@ void buffers_report(struct thread *thread, const struct buffer_fault *fault)
     char headline[200], first_line[200];
     snprintf(headline, sizeof headline, "%s buffer of %s %s", fault->is_received ? "Receive" : "Send", fault->function,
              faults[fault->kind].problem);
-    snprintf(first_line, sizeof first_line,
-             "The first bad element is number %" PRIu64 " of %" PRIu64 " (from 0), at byte offset %" PRId64,
-             fault->element, fault->count, fault->offset);
+    describe_position(fault, first_line, sizeof first_line);
     struct finding finding = {.kind = faults[fault->kind].kind,
                               .severity = faults[fault->kind].severity,
                               .stack = fault->stack,
@@ -164,6 +174,7 @@ static void handle_fault(struct thread *thread, const struct scan *scan, enum fa
         return;
     bool is_undefined = kind == FAULT_UNDEFINED || kind == FAULT_UNDEFINED_BYTES;
     frame->has_bad_argument |= !is_undefined;
+    const struct layout *layout = place->piece->layout;
     struct buffer_fault fault = {.stack = frame_stack(frame),
                                  .posted_at = is_undefined ? 0 : poster_of(place->address),
                                  .origin = is_undefined ? shadow_origin(place->address) : 0,
@@ -172,7 +183,8 @@ static void handle_fault(struct thread *thread, const struct scan *scan, enum fa
                                  .leaves_rank = scan->leaves_rank,
                                  .function = scan->operation->function->name,
                                  .address = place->address,
-                                 .element = place->element,
+                                 .element = place->position / layout->size,
+                                 .field = signature_value_at(layout->signature, place->position % layout->size),
                                  .count = place->piece->count,
                                  .offset = (int64_t)(place->address - place->piece->address)};
     bool is_whole = !scan->first[FAULT_OVERRUN].piece && !scan->first[FAULT_OVERLAP].piece;

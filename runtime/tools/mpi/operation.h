@@ -53,6 +53,7 @@ struct buffer_fault {
     uint64_t address; // 0 if it is not to be described
     uint64_t element, count;
     int64_t offset;
+    struct basic_value field; // of a derived type
 };
 
 struct operation {

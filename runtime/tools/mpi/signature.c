@@ -158,6 +158,21 @@ struct signature *signature_of_basic(const char *name, uint64_t size)
     return signature;
 }
 
+struct basic_value signature_value_at(const struct signature *signature, uint64_t position)
+{
+    if (!signature || !signature->parts.count || position >= signature->size)
+        return (struct basic_value){0};
+    while (signature->parts.count) {
+        const struct repetition *part = signature->parts.items;
+        for (; position >= part->count * part->inner->size; part++)
+            position -= part->count * part->inner->size;
+        signature = part->inner;
+        position %= signature->size;
+    }
+    uint8_t type = signature->outline.types[0];
+    return (struct basic_value){type ? basic_types[type].name : "value", signature->size, position};
+}
+
 static void outline_add(struct outline *outline, uint64_t count, uint8_t type, uint8_t size)
 {
     if (outline->is_cut)

@@ -18,6 +18,13 @@ void signature_append(struct signature *signature, uint64_t count, struct signat
 struct signature *signature_retain(struct signature *signature);
 void signature_release(struct signature *signature);
 
+// The basic value that holds a byte of an element's data, and how far into the value that byte lies.
+struct basic_value {
+    const char *type; // NULL if the signature itself is basic
+    uint32_t size, offset;
+};
+struct basic_value signature_value_at(const struct signature *signature, uint64_t position);
+
 enum { DIGEST_RUNS = 3 };
 
 // The beginning of an element, for people to read.
