@@ -13,6 +13,11 @@ static bool is_library(const char *file_name, const char *name)
     return name[length] || file_name[length] == '.' || file_name[length] == '-';
 }
 
+bool is_python_interpreter(const char *path)
+{
+    return has_prefix(base_name(path), "python3") || has_prefix(base_name(path), "libpython3");
+}
+
 bool is_runtime_object(const char *path)
 {
     // clang-format off
@@ -20,7 +25,7 @@ bool is_runtime_object(const char *path)
         "ld-*", "ld64", "linux-vdso*", "[vdso]*", "libc", "libm", "libmvec", "libpthread", "libdl", "librt",
         "libgcc_s", "libstdc++", "libc++", "libc++abi", "libunwind", "libatomic",
         "libgfortran", "libquadmath", "libflang*", "libFortranRuntime", "libnvf", "libifcore*", "libifport",
-        "libimf", "libintlc", "libirc", "libsvml", "libgomp", "libomp", "libiomp5", "libpython*",
+        "libimf", "libintlc", "libirc", "libsvml", "libgomp", "libomp", "libiomp5",
         "libjemalloc", "libtcmalloc*", "libmimalloc", "libtbbmalloc*",
         "libmpi", "libmpi_*", "libmpich*", "libmpifort*", "libmpicxx*", "libopen-pal", "libopen-rte", "libopen_mpi",
         "libpmix", "mca_*", "wrappers-*", "vgpreload_*",
@@ -30,7 +35,7 @@ bool is_runtime_object(const char *path)
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         if (is_library(file_name, libraries[i]) && strstr(file_name, libraries[i][0] == '[' ? "]" : ".so"))
             return true;
-    return strstr(path, "/lib/mpigrind/") != NULL;
+    return strstr(path, "/lib/mpigrind/") || is_python_interpreter(path);
 }
 
 static bool is_in_python_package(const char *path)
@@ -41,7 +46,7 @@ static bool is_in_python_package(const char *path)
 bool is_system_object(const char *path)
 {
     return has_prefix(path, "/usr/lib") || has_prefix(path, "/lib/") || has_prefix(path, "/lib64/") ||
-           has_prefix(base_name(path), "python3") || is_in_python_package(path) || is_runtime_object(path);
+           is_in_python_package(path) || is_runtime_object(path);
 }
 
 bool is_system_source(const char *path)

@@ -4,6 +4,7 @@
 
 #include "common/base.h"
 
+bool is_python_interpreter(const char *path);
 // The loader, libc, a language's runtime, an allocator, MPI, or a part of mpigrind.
 bool is_runtime_object(const char *path);
 // Those, and any other library that the distribution installed.

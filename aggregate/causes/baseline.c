@@ -39,6 +39,9 @@ static const char *as_field(struct interner *texts, const char *text, bool is_la
 // Compilers number the copies that they make of a function, as in "fill.constprop.0" and "fill() [clone .cold]".
 static const char *lasting_name(struct interner *texts, const struct frame_row *frame)
 {
+    // A script's frames are in no object, and have dots in their names.
+    if (frame->line && !frame->object[0])
+        return frame->function;
     const char *name = frame_has_name(frame) ? folded_name(texts, frame->function) : "";
     const char *clone = strstr(name, " [clone");
     return intern_format(texts, "%.*s", (int)(clone ? (size_t)(clone - name) : strcspn(name, ".")), name);

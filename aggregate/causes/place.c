@@ -29,6 +29,10 @@ size_t place_in_stack(const struct frame_row *frames, size_t count)
     for (size_t i = 0; i < count; i++)
         if (frames[i].object[0] && !is_runtime_frame(&frames[i]) && !is_system_source(frames[i].file))
             return i;
+    // Otherwise every leak of the interpreter's would be one cause, in malloc.
+    for (size_t i = 0; i < count; i++)
+        if (is_python_interpreter(frames[i].object))
+            return i;
     return 0;
 }
 
@@ -38,9 +42,13 @@ bool frame_has_name(const struct frame_row *frame)
     return frame->function[0] && !(rest && has_prefix(rest, frame->object[0] ? "+0x" : "0x"));
 }
 
-// How much of the text is the name of an operator that is spelt with brackets, which open and close nothing.
-static size_t operator_length(const char *text)
+// How much of the text is a name that is spelt with brackets, which open and close nothing.
+static size_t literal_length(const char *text)
 {
+    static const char *const names[] = {"(anonymous namespace)", "<module>", "<locals>", "<lambda>"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (has_prefix(text, names[i]))
+            return strlen(names[i]);
     static const char *const signs[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "<", ">"};
     const char *sign = after_prefix(text, "operator");
     for (size_t i = 0; sign && i < COUNT_OF(signs); i++)
@@ -55,7 +63,7 @@ const char *folded_name(struct interner *texts, const char *name)
     text_open(&brief);
     size_t depth = 0;
     for (const char *next = name; *next;) {
-        size_t length = operator_length(next);
+        size_t length = literal_length(next);
         bool opens = !length && (*next == '<' || *next == '(');
         depth -= depth && !length && (*next == '>' || *next == ')');
         length = max_u64(length, 1);

@@ -32,7 +32,7 @@ static void put_location(FILE *stream, struct run *run, const struct frame_row *
 {
     const char *library = unversioned_name(&run->texts, frame->object);
     // The report has one name for an MPI function, whose symbol differs from binding to binding.
-    if (!frame->object[0] || (has_prefix(frame->function, "MPI_") && is_runtime_frame(frame)))
+    if ((!frame->object[0] && !frame->line) || (has_prefix(frame->function, "MPI_") && is_runtime_frame(frame)))
         put_line(stream, "obj:", "*");
     else if (frame_has_name(frame))
         put_line(stream, "fun:", frame->function);

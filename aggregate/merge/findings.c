@@ -99,7 +99,9 @@ static void take_excerpt(struct merger *merger, const struct frame_row *frame, s
         row->excerpt_line = lent->excerpt_line;
         return;
     }
-    uint64_t built_ns = map_get(&merger->object_times, (uintptr_t)frame->object);
+    // A script's frames are in no object.
+    uint64_t built_ns =
+        frame->object[0] ? map_get(&merger->object_times, (uintptr_t)frame->object) : merger->rank->start_ns;
     const struct source_file *source = frame->file[0] == '/' ? source_cache_get(&merger->sources, frame->file) : NULL;
     if (!source || source->modified_ns > built_ns || (uint64_t)frame->line > source->lines.count)
         return;

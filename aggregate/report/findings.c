@@ -22,11 +22,14 @@ static void print_blocked_ranks(struct report *report, const struct finding_view
 {
     const struct run *run = report->run;
     size_t next = 0;
+    const char *previous = "";
     size_t shown = rows_shown(report, finding->ranks.count);
     for (size_t i = 0; i < run->property_count && next < shown; i++) {
         const struct property_row *row = &run->properties[i];
         if (equal(row->key, PROPERTY_BLOCKED) && (uint64_t)row->rank == finding->ranks.items[next]) {
-            print_text(&report->terminal, STYLE_PLAIN, 2, "%s", row->value);
+            if (!equal(row->value, previous))
+                print_text(&report->terminal, STYLE_PLAIN, 2, "%s", row->value);
+            previous = row->value;
             next++;
         }
     }

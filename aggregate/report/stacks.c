@@ -38,12 +38,13 @@ static void print_fold(struct report *report, const struct frame_row *frames, si
     print_text(&report->terminal, STYLE_FAINT, 4, "... %zu frames%s", count, list);
 }
 
-// The fault itself, the library function that the program called, and the program's own frames always show.
+// The fault itself, the library function that the program called, and the program's own frames always show. A script is
+// in no object, and what lies just below it is only its interpreter.
 static bool can_fold(const struct stack_view *stack, size_t index, size_t place)
 {
     const struct frame_row *frame = &stack->frames[index];
     if (index <= place)
-        return index && index + 1 < place;
+        return index && index + (stack->frames[place].object[0] != 0) < place;
     return is_own_frame(&stack->frames[place]) ? !is_own_frame(frame) : is_runtime_frame(frame);
 }
 

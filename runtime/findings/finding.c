@@ -147,9 +147,11 @@ static bool is_in_formatted_output(const struct frames *frames)
 
 static bool is_all_in_runtime(const struct frames *frames)
 {
-    for (size_t i = 0; i < frames->count; i++)
-        if (!frames->named[i].object || !is_runtime_object(frames->named[i].object))
+    for (size_t i = 0; i < frames->count; i++) {
+        const char *object = frames->named[i].object;
+        if (!object || !is_runtime_object(object) || is_python_interpreter(object))
             return false;
+    }
     return true;
 }
 
@@ -362,11 +364,12 @@ static void exit_at_first_error(const struct finding *finding)
 
 bool finding_count_repeat(struct thread *thread, const struct finding *finding)
 {
-    (void)thread;
     if (disabled_depth || is_unwanted(finding))
         return true;
+    struct finding extended = *finding;
+    extended.stack = python_extend_stack(thread, finding);
     output_lock();
-    struct known_finding *known = look_up(finding);
+    struct known_finding *known = look_up(&extended);
     bool is_repeat = known && known->count && !is_leak(finding);
     if (is_repeat)
         count(known);
@@ -396,8 +399,10 @@ bool finding_report(struct thread *thread, const struct finding *finding)
 {
     if (disabled_depth && !is_leak(finding))
         return false;
+    struct finding extended = *finding;
+    extended.stack = python_extend_stack(thread, finding);
     output_lock();
-    bool is_shown = !is_unwanted(finding) && !children_leave_out(finding) && report(thread, finding);
+    bool is_shown = !is_unwanted(finding) && !children_leave_out(finding) && report(thread, &extended);
     output_unlock();
     return is_shown;
 }

@@ -87,6 +87,8 @@ static const struct named_place *name_place(code_ref place)
     struct source_frame frames[SYMBOLIZER_MAX_FRAMES] = {0};
     size_t count = 1;
     struct known_module *known = module_of(place);
+    if (python_frame(place))
+        frames[0] = *python_frame(place);
     if (known) {
         if (!known->symbolizer)
             known->symbolizer = binaries_open_symbolizer(known->module);
@@ -188,9 +190,11 @@ struct frames frames_of(const code_ref *real, size_t count)
 {
     struct frames frames = {.real = real};
     size_t own = 0;
-    while (frames.real_count < count && add_place(&frames, real[frames.real_count++])) {
+    bool is_kept_whole = count && python_frame(real[count - 1]);
+    while (frames.real_count < count && !frames.ends_at_main) {
+        frames.ends_at_main = !add_place(&frames, real[frames.real_count++]);
         own = next_own(&frames, own);
-        if (own < frames.count && frames.real_count >= (size_t)process.options.num_callers)
+        if (own < frames.count && frames.real_count >= (size_t)process.options.num_callers && !is_kept_whole)
             break;
     }
     return frames;
@@ -232,6 +236,8 @@ static char *describe_frame(const struct frames *frames, size_t index)
 {
     const struct suppression_frame *frame = &frames->named[index];
     const struct known_module *known = module_of(frames->places[index]);
+    if (!known && frame->file)
+        return xasprintf("%s (%s:%u)", frame->function, shown_path(frame->file), frame->line);
     if (!known)
         return xstrdup("(code in no file)");
     const char *object = known->module->path;

@@ -28,6 +28,14 @@ void named_files_record(void);
 
 void own_code_add_module(struct module *module);
 
+// ---- python_frames.c
+
+void python_add_module(const struct module *module);
+// The finding's stack, with the interpreter's frames if there are any. This takes the lock itself.
+stack_id python_extend_stack(struct thread *thread, const struct finding *finding);
+// NULL for a place that is no such frame.
+const struct source_frame *python_frame(code_ref place);
+
 // ---- frames.c
 
 // For the tick event: closes bulky debug information once findings have paused.
@@ -39,6 +47,7 @@ struct frames {
     size_t count;
     const code_ref *real; // the frames of the stack itself that are left
     size_t real_count;
+    bool ends_at_main; // or at what calls it
 };
 
 // Returns false for one that has been loaded before.

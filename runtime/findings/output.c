@@ -332,6 +332,7 @@ static void module_loaded(struct module *module)
     if (frames_add_module(module))
         record_module(module);
     own_code_add_module(module);
+    python_add_module(module);
     binaries_loaded(module);
     children_module_loaded(module);
     output_unlock();

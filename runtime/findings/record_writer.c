@@ -119,7 +119,7 @@ static void record_names(code_ref place)
 {
     static struct map named_places;
     output_lock();
-    if (code_ref_module(place) && !map_get(&named_places, place)) {
+    if ((code_ref_module(place) || python_frame(place)) && !map_get(&named_places, place)) {
         map_put(&named_places, place, true);
         struct text payload;
         text_open(&payload);

@@ -49,6 +49,21 @@ class Places(ProgramCase):
         self.assertEqual(self.places(), [("UninitCondition", 5, "app")])
         self.assertRegex(summary, r"at .*__insertion_sort<>\(\) .*\n +... \d+ frames in stl_algo.h")
 
+    def test_a_printed_number_is_one_cause_even_if_it_is_written_at_exit(self):
+        self.compile("app", """real(8), allocatable :: x(:)
+            allocate(x(4))
+            print '(es22.13)', sum(x)
+            end""", "-g", compiler="gfortran", suffix=".f90")
+        with open(self.folder / "printed", "w") as file:
+            self.check("./app", stdout=file)
+        self.assertEqual(self.places(), [("UninitCondition", 3, "app")])
+
+    def test_undefined_bytes_that_are_only_written_at_exit_are_still_found(self):
+        self.compile("app", "#include <stdio.h>\nint main(void) { char text[4]; fwrite(text, 1, 4, stdout); }", "-g")
+        with open(self.folder / "printed", "w") as file:
+            self.check("./app", stdout=file)
+        self.assertEqual(self.findings("run"), [("SyscallParam", [0])])
+
 
 class Summary(ProgramCase):
     def test_many_causes_fit_a_screen_and_the_command_shows_another(self):
@@ -71,7 +86,8 @@ class Sharing(ProgramCase):
         self.mpigrind("merge", "run", "--omit=source,arguments", "-o", "shared.h5")
         self.mpigrind("report", "run", "--html=whole.html")
         self.mpigrind("report", "run", "--html=shared.html", "--omit=source,arguments")
-        for name, has_them in [("run/run.h5", True), ("whole.html", True), ("shared.h5", False), ("shared.html", False)]:
+        for name in ("run/run.h5", "whole.html", "shared.h5", "shared.html"):
+            has_them = "shared" not in name
             data = (self.folder / name).read_bytes()
             self.assertEqual((b"swordfish" in data, b"recipe" in data), (has_them, has_them), name)
         self.assertEqual(self.report("shared.h5")["causes"], self.report("run")["causes"])

@@ -24,7 +24,8 @@ CALLER = """#include <stdio.h>
 
 class ProgramCase(AggregateCase):
     def compile(self, name, source, *flags, compiler="gcc", suffix=".c"):
-        output_of(compiler, "-w", self.write(name.removesuffix(".so") + suffix, source), *flags, "-o", self.folder / name)
+        path = self.write(name.removesuffix(".so") + suffix, source)
+        output_of(compiler, "-w", path, *flags, "-o", self.folder / name)
 
     def compile_with_library(self, *flags):
         self.compile("libdeep.so", LIBRARY, "-shared", "-fPIC", "-s")
