@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The jobs use undefined data and leave requests behind on purpose.
+// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult, clang-analyzer-optin.mpi.MPI-Checker)
+
 enum { THREADS = 3, ROUNDS = 200 };
 
 static int rank, size;
@@ -162,3 +165,5 @@ int main(int argc, char **argv)
             situations[i].run();
     return MPI_Finalize();
 }
+
+// NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult, clang-analyzer-optin.mpi.MPI-Checker)

@@ -36,7 +36,8 @@ class Libraries(MpiCase):
     def test_wrappers_built_for_a_library_come_before_those_of_its_family(self):
         self.compile(CASES / "mpi-bugs/uninit_send.c")
         built = Path(self.run_command(BUILD_WRAPPERS, "mpicc.openmpi", self.folder / "own").out.strip())
-        self.mpigrind("--out-dir=good", "--mpi-uninit-sends=all", "-np", 2, "./program", status=1, MPIGRIND_WRAPPERS=built.parent)
+        self.mpigrind("--out-dir=good", "--mpi-uninit-sends=all", "-np", 2, "./program", status=1,
+                      MPIGRIND_WRAPPERS=built.parent)
         self.assertEqual(self.findings("good"), [("MpiUninitSend", [0])])
 
         built.write_text("no shared object")

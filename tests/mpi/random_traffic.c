@@ -10,6 +10,9 @@
 #include <string.h>
 #include <valgrind/memcheck.h>
 
+// The analyser cannot follow requests through an array, and does not know the non-blocking collectives.
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
+
 enum { MOST_RANKS = 8, MOST_MESSAGES = 12, MOST_BUFFERS = 4 * MOST_MESSAGES, LONG_COUNT = 20000, BURST = 600 };
 
 static uint64_t plan;
@@ -540,3 +543,5 @@ int main(int argc, char **argv)
     printf("%d undefined ints arrived\n", undefined_count);
     return MPI_Finalize();
 }
+
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

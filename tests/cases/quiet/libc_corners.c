@@ -195,7 +195,7 @@ int main(void)
         if (i == 30 && !fork()) {
             free(big);
             big = calloc(1, 400000);
-            n = big[77];
+            n = big[77] != 0;
             free(big);
             _exit(n);
         }
