@@ -60,7 +60,8 @@ function drawFunction() {
   show("function", [make("h3", "name", `${row.name} (${row.home})`), links,
                     make("div", "finding", make("div", "", ...sourceViews(row)), neighbours)],
        `Self ${name} ${whole(selfCost(row))} (${share(selfCost(row), total)}), ` +
-       `inclusive ${whole(inclusiveCost(row))} (${share(inclusiveCost(row), total)}), in ${counted(row.totals[0], "call")}.`);
+       `inclusive ${whole(inclusiveCost(row))} (${share(inclusiveCost(row), total)}), ` +
+       `in ${counted(row.totals[0], "call")}.`);
 }
 
 function startFunction() {

@@ -9,8 +9,13 @@ extern const struct tool call_stack_tool;
 // Equal stacks have equal ids, and 0 is no stack. Ids stay valid for the life of the process.
 typedef uint32_t stack_id;
 
-// Whether an address is in the program's own code. It may use libc. While it is NULL, every address is.
-extern bool (*call_stack_is_own_code)(uint64_t address);
+struct code_span {
+    uint64_t start, end;
+};
+
+// Whether an address is in the program's own code. If not, it may set *foreign to a range around it that has none
+// either. It may use libc. While it is NULL, every address is the program's own.
+extern bool (*call_stack_is_own_code)(uint64_t address, struct code_span *foreign);
 
 // The top --num-callers frames, and if need be more, as far as the program's own code: `pc`, then its callers. A `pc`
 // of 0 stands for the entry of the innermost function, which inside MPI is the MPI call. `skipped` leaves out that many

@@ -9,14 +9,10 @@
 #include "common/compare.h"
 #include "runtime/findings/internal.h"
 
-struct code_range {
-    uint64_t start, end;
-};
-
 // Never changed or freed once its module points to it.
 struct own_code {
     bool is_surely_own, is_runtime;
-    VECTOR(struct code_range) templates; // in order
+    VECTOR(struct code_span) templates; // in order
 };
 
 // Until then, any library outside the runtime is the best that a stack can reach.
@@ -29,30 +25,34 @@ static void note_template(const struct symbol *symbol, void *context)
     struct own_code *code = context;
     const char *name = symbol->type == STT_FUNC ? after_prefix(symbol->name, "_Z") : NULL;
     if (name && (strchr(name, 'I') || has_prefix(name + strspn(name, "NK"), "St")))
-        *VECTOR_PUSH(&code->templates) = (struct code_range){symbol->address, symbol->address + symbol->size};
+        *VECTOR_PUSH(&code->templates) = (struct code_span){symbol->address, symbol->address + symbol->size};
 }
 
 static int compare_ranges(const void *left, const void *right)
 {
-    const struct code_range *a = left, *b = right;
+    const struct code_span *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
 static int compare_with_range(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
-    const struct code_range *range = item;
+    const struct code_span *range = item;
     return (address >= range->end) - (address < range->start);
 }
 
-static bool is_own_code(uint64_t address)
+static bool is_own_code(uint64_t address, struct code_span *foreign)
 {
     const struct module *module = module_at(address);
     const struct own_code *code = module ? module->own_code : NULL;
-    if (!code || !code->is_surely_own)
-        return code && !code->is_runtime && !has_own_lines;
+    if (!code)
+        return false;
+    if (!code->is_surely_own) {
+        *foreign = (struct code_span){module->start, module->end};
+        return !code->is_runtime && !has_own_lines;
+    }
     return !code->templates.count || !bsearch(&address, code->templates.items, code->templates.count,
-                                              sizeof(struct code_range), compare_with_range);
+                                              sizeof(struct code_span), compare_with_range);
 }
 
 void own_code_add_module(struct module *module)
@@ -71,7 +71,7 @@ void own_code_add_module(struct module *module)
         module_visit_symbols(module, note_template, code);
     }
     if (code->templates.count)
-        qsort(code->templates.items, code->templates.count, sizeof(struct code_range), compare_ranges);
+        qsort(code->templates.items, code->templates.count, sizeof(struct code_span), compare_ranges);
     module->own_code = code;
     call_stack_is_own_code = is_own_code;
 }

@@ -70,8 +70,9 @@ START_TEST(deep_stacks_are_cut_to_num_callers)
 }
 END_TEST
 
-static bool is_second_function(uint64_t address)
+static bool is_second_function(uint64_t address, struct code_span *foreign)
 {
+    (void)foreign;
     return function_of(module_code_ref(address)) == 2;
 }
 

@@ -6,9 +6,9 @@
 #include "runtime/core/probes.h"
 
 // Beyond this, a stack skips the frames of libraries on its way to the program's own.
-enum { DEEPEST_STACK = 512 };
+enum { DEEPEST_STACK = 100 };
 
-bool (*call_stack_is_own_code)(uint64_t address);
+bool (*call_stack_is_own_code)(uint64_t address, struct code_span *foreign);
 
 // Brings at least the top `depth` frames up to date.
 static inline void catch_up(struct thread *thread, size_t depth)
@@ -112,7 +112,7 @@ static bool reaches_own_code(struct thread *thread, struct interned_stack *stack
         thread_need_libc(thread);
         bool reaches = !call_stack_is_own_code;
         for (size_t i = 0; !reaches && i < stack->depth; i++)
-            reaches = call_stack_is_own_code(stack->words[i] - 1);
+            reaches = call_stack_is_own_code(stack->words[i] - 1, &(struct code_span){0});
         stack->reach = reaches ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
     }
     return stack->reach == REACH_OWN_CODE;
@@ -128,8 +128,10 @@ static __attribute__((noinline)) stack_id deepen(struct thread *thread, const st
     for (; depth < top->depth; depth++)
         addresses[depth] = top->words[depth] - 1;
     bool is_own = false;
+    struct code_span foreign = {0}; // a library that recurses may allocate thousands of frames deep
     for (const struct call_frame *floor = call_stacks_of(thread)->current->frames; frame > floor && !is_own; frame--) {
-        is_own = frame->site && call_stack_is_own_code(frame->site - 1);
+        bool is_foreign = frame->site - 1 - foreign.start < foreign.end - foreign.start;
+        is_own = !is_foreign && frame->site && call_stack_is_own_code(frame->site - 1, &foreign);
         if (is_own || (frame->site && depth < DEEPEST_STACK))
             addresses[depth++] = frame->site - 1;
     }
