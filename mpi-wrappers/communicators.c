@@ -132,8 +132,7 @@ void world_join(void)
     if (__atomic_fetch_add(&openings, 1, __ATOMIC_RELAXED) == 0)
         PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
     report_world(level, parent != MPI_COMM_NULL, has_greatest_tag ? *greatest_tag : 0);
-    if (mpigrind_wrappers.checks_memory)
-        channel_open(world_group);
+    channel_open(world_group);
     comm_describe(MPI_COMM_WORLD);
     comm_describe(MPI_COMM_SELF);
 }

@@ -7,11 +7,11 @@ struct unfinished_send {
     struct packet packet;
 };
 
-struct unfinished_count {
-    struct unfinished_count *next;
+struct unfinished_sum {
+    struct unfinished_sum *next;
     MPI_Request request;
     uint64_t key;
-    int own, sum;
+    struct contribution own, sum;
 };
 
 // One thread at a time takes packets and sends them, which keeps them in order.
@@ -20,7 +20,9 @@ static MPI_Comm channel;
 static struct packet_slots *slots;
 static MPI_Request receives[PACKET_SLOTS];
 static struct unfinished_send *oldest_send, *newest_send, *spare_send;
-static struct unfinished_count *counts;
+static struct unfinished_sum *sums;
+static MPI_Datatype contribution_type;
+static MPI_Op adding;
 
 static void lock(void)
 {
@@ -84,16 +86,16 @@ static void free_finished_sends(void)
     }
 }
 
-static void report_finished_counts(void)
+static void report_finished_sums(void)
 {
-    for (struct unfinished_count **link = &counts, *count; (count = *link);) {
-        if (!is_finished(&count->request)) {
-            link = &count->next;
+    for (struct unfinished_sum **link = &sums, *it; (it = *link);) {
+        if (!is_finished(&it->request)) {
+            link = &it->next;
             continue;
         }
-        runtime_senders_counted(count->key, count->sum);
-        *link = count->next;
-        scratch_free(count);
+        runtime_sum_finished(it->key, &it->sum);
+        *link = it->next;
+        scratch_free(it);
     }
 }
 
@@ -103,35 +105,49 @@ void packets_progress(void)
     send_packets();
     free_finished_sends();
     receive_packets();
-    report_finished_counts();
+    report_finished_sums();
     unlock();
+}
+
+static void add_contributions(void *from, void *to, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int i = 0; i < *count; i++) {
+        const struct contribution *more = (const struct contribution *)from + i;
+        struct contribution *sum = (struct contribution *)to + i;
+        sum->senders += more->senders;
+        if (more->clock > sum->clock || (more->clock == sum->clock && more->rank < sum->rank)) {
+            sum->clock = more->clock;
+            sum->rank = more->rank;
+        }
+    }
 }
 
 // It runs on the program's own communicator, where every rank starts it right after the same collective. The library
 // then forwards it even through ranks that are blocked in other calls.
-void packets_count_senders(const struct mpi_call *call)
+void packets_start_sum(const struct mpi_call *call)
 {
     MPI_Comm comm = HANDLE_FROM(MPI_Comm, call_argument(call, ARG_COMM));
     enum mpi_action action = call->function->action;
     int root = (int)call_argument(call, ARG_ROOT);
-    struct unfinished_count *count = scratch_allocate(1, sizeof *count);
-    count->key = call->side_call.key;
-    count->own = call->side_call.is_sender;
+    struct unfinished_sum *it = scratch_allocate(1, sizeof *it);
+    it->key = call->side_call.key;
+    it->own = call->side_call.contribution;
     if (action == ACTION_BCAST || action == ACTION_SCATTER) {
-        count->sum = count->own;
-        PMPI_Ibcast(&count->sum, 1, MPI_INT, root, comm, &count->request);
+        it->sum = it->own;
+        PMPI_Ibcast(&it->sum, 1, contribution_type, root, comm, &it->request);
     } else if (action == ACTION_GATHER || action == ACTION_REDUCE) {
-        PMPI_Ireduce(&count->own, &count->sum, 1, MPI_INT, MPI_SUM, root, comm, &count->request);
+        PMPI_Ireduce(&it->own, &it->sum, 1, contribution_type, adding, root, comm, &it->request);
     } else if (action == ACTION_SCAN) {
-        PMPI_Iscan(&count->own, &count->sum, 1, MPI_INT, MPI_SUM, comm, &count->request);
+        PMPI_Iscan(&it->own, &it->sum, 1, contribution_type, adding, comm, &it->request);
     } else if (action == ACTION_EXSCAN) {
-        PMPI_Iexscan(&count->own, &count->sum, 1, MPI_INT, MPI_SUM, comm, &count->request);
+        PMPI_Iexscan(&it->own, &it->sum, 1, contribution_type, adding, comm, &it->request);
     } else {
-        PMPI_Iallreduce(&count->own, &count->sum, 1, MPI_INT, MPI_SUM, comm, &count->request);
+        PMPI_Iallreduce(&it->own, &it->sum, 1, contribution_type, adding, comm, &it->request);
     }
     lock();
-    count->next = counts;
-    counts = count;
+    it->next = sums;
+    sums = it;
     unlock();
 }
 
@@ -139,6 +155,9 @@ void packets_start(MPI_Comm comm, struct packet_slots *ring)
 {
     channel = comm;
     slots = ring;
+    PMPI_Type_contiguous(sizeof(struct contribution) / sizeof(uint64_t), MPI_UINT64_T, &contribution_type);
+    PMPI_Type_commit(&contribution_type);
+    PMPI_Op_create(add_contributions, 1, &adding);
     for (int i = 0; i < PACKET_SLOTS; i++)
         receives[i] = MPI_REQUEST_NULL;
     post_receives();
@@ -151,6 +170,8 @@ void packets_stop(void)
             PMPI_Cancel(&receives[i]);
         PMPI_Wait(&receives[i], MPI_STATUS_IGNORE);
     }
+    PMPI_Op_free(&adding);
+    PMPI_Type_free(&contribution_type);
     // The library may still read these, so their memory stays.
     for (struct unfinished_send *send = oldest_send; send; send = send->next)
         if (!is_finished(&send->request))

@@ -35,8 +35,8 @@ void side_calls_run(struct mpi_call *call)
         case SIDE_GET_STATUS:
             get_status(&call->side_call);
             break;
-        case SIDE_COUNT_SENDERS:
-            packets_count_senders(call);
+        case SIDE_SUM:
+            packets_start_sum(call);
             break;
         default:
             break;

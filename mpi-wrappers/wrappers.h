@@ -73,7 +73,7 @@ void channel_progress(void);
 void packets_start(MPI_Comm channel, struct packet_slots *slots);
 void packets_stop(void);
 void packets_progress(void);
-void packets_count_senders(const struct mpi_call *call);
+void packets_start_sum(const struct mpi_call *call);
 
 void world_join(void);
 void session_join(const void *session);

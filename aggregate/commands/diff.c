@@ -1,10 +1,10 @@
-// `mpigrind diff`: changes in cost and in findings between two runs. Edits move addresses and lines, so functions
-// are matched by name, and causes as a baseline matches them.
+// `mpigrind diff`: changes in cost and in findings between two runs. Causes are matched as a baseline matches them.
 #include <stdlib.h>
 
 #include "aggregate/causes/baseline.h"
 #include "aggregate/commands/command.h"
-#include "aggregate/report/report.h"
+#include "aggregate/query/efficiency.h"
+#include "aggregate/report/changes.h"
 
 enum { EXIT_GATE_FAILED = 1 };
 enum { OLD, NEW, RUNS };
@@ -13,7 +13,7 @@ struct comparison {
     struct run runs[RUNS];
     struct report report; // of the new run
     struct baseline old_causes;
-    bool has_profile;
+    bool has_profile, gates_path;
 };
 
 static const char *cache_model(const struct run *run, size_t rank)
@@ -61,82 +61,6 @@ static bool check_models(const struct run runs[RUNS], char **error)
     return true;
 }
 
-static void add_change_cells(struct table *table, uint64_t before, uint64_t after)
-{
-    table_number(table, before);
-    table_number(table, after);
-    table_cell(table, "%s%s",
-               after > before   ? "+"
-               : after < before ? "-"
-                                : "",
-               with_commas(after > before ? after - before : before - after).text);
-    if (before)
-        table_cell(table, "%+.2f%%", 100 * ((double)after - (double)before) / before);
-    else
-        table_cell(table, "%s", after ? "new" : "-");
-}
-
-static struct table start_change_table(struct report *report, const char *subject)
-{
-    struct table table = {.terminal = &report->terminal};
-    table_column(&table, 2, "Before");
-    table_column(&table, 1, "After");
-    table_column(&table, 0, "Change");
-    table_column(&table, 0, "%%");
-    table_column(&table, 0, "<%s", subject);
-    return table;
-}
-
-static uint64_t total_of(struct run *run, const char *event)
-{
-    return run_event_total(run, run_event(run, event));
-}
-
-static void print_totals(struct comparison *comparison)
-{
-    struct run *runs = comparison->runs;
-    print_heading(&comparison->report.terminal, "Totals over all ranks");
-    struct table table = start_change_table(&comparison->report, "Event");
-    for (size_t i = 0; i < runs[NEW].event_count; i++) {
-        const char *event = runs[NEW].events[i];
-        add_change_cells(&table, total_of(&runs[OLD], event), total_of(&runs[NEW], event));
-        table_cell(&table, "%s (%s)", event, event_meaning(event));
-    }
-    table_print(&table);
-}
-
-static void print_function_changes(struct comparison *comparison)
-{
-    struct report *report = &comparison->report;
-    size_t limit = comparison->runs[OLD].function_count + comparison->runs[NEW].function_count;
-    struct interner names = {0};
-    uint64_t *costs[RUNS];
-    for (int i = OLD; i < RUNS; i++) {
-        struct run *run = &comparison->runs[i];
-        costs[i] = run_allocate(run, limit, sizeof(uint64_t));
-        const uint64_t *self = run_totals(run, LEDGER_FUNCTIONS, self_column(run_event(run, event_name(report))));
-        for (size_t function = 0; function < run->function_count; function++)
-            costs[i][intern(&names, run->functions[function].name, strlen(run->functions[function].name))] +=
-                self[function];
-    }
-    uint64_t *changes = run_allocate(report->run, limit, sizeof *changes);
-    for (size_t i = 0; i < limit; i++)
-        changes[i] = max_u64(costs[OLD][i], costs[NEW][i]) - min_u64(costs[OLD][i], costs[NEW][i]);
-    size_t count = 0;
-    const size_t *order = run_ranking(report->run, changes, names.entries.count, &count);
-    print_heading(&report->terminal, "Functions whose self %s changed%s", event_name(report), count ? "" : ": none");
-    if (count) {
-        struct table table = start_change_table(report, "Function");
-        for (size_t i = 0; i < rows_shown(report, count); i++) {
-            add_change_cells(&table, costs[OLD][order[i]], costs[NEW][order[i]]);
-            table_cell(&table, "%s", short_name(&report->terminal, interned_text(&names, order[i])));
-        }
-        table_print(&table);
-        print_rows_left_out(report, count);
-    }
-    interner_clear(&names);
-}
-
 // Returns how many new errors there are.
 static size_t print_new_causes(struct comparison *comparison)
 {
@@ -155,17 +79,24 @@ static size_t print_new_causes(struct comparison *comparison)
     return run_outcome(report->run).errors;
 }
 
+static uint64_t gated_cost(const struct comparison *comparison, struct run *run)
+{
+    if (comparison->gates_path)
+        return run_efficiency(run).critical_path;
+    return comparison->has_profile ? run_event_total(run, run_event(run, event_name(&comparison->report))) : 0;
+}
+
 static bool passes_gate(struct comparison *comparison, size_t new_errors, const double *limit)
 {
     struct report *report = &comparison->report;
     struct run_outcome outcome = run_outcome(report->run);
     bool incomplete = outcome.incomplete_ranks || outcome.losses;
-    uint64_t before = comparison->has_profile ? total_of(&comparison->runs[OLD], event_name(report)) : 0;
-    uint64_t after = comparison->has_profile ? total_of(&comparison->runs[NEW], event_name(report)) : 0;
+    uint64_t before = gated_cost(comparison, &comparison->runs[OLD]), after = gated_cost(comparison, report->run);
     bool costs_more = limit && after > before && 100.0L * (after - before) > (long double)*limit * before;
     terminal_gap(&report->terminal);
     if (costs_more)
-        print_text(&report->terminal, STYLE_ERROR, 0, "Failed: %s rose by more than %g%%.", event_name(report), *limit);
+        print_text(&report->terminal, STYLE_ERROR, 0, "Failed: %s rose by more than %g%%.",
+                   comparison->gates_path ? "the critical path" : event_name(report), *limit);
     if (new_errors)
         print_text(&report->terminal, STYLE_ERROR, 0, "Failed: %zu new error%s.", new_errors, plural(new_errors));
     if (incomplete)
@@ -188,10 +119,23 @@ static bool compare(struct comparison *comparison, const double *limit)
                    outcome.incomplete_ranks ? ", incomplete" : "");
     }
     if (comparison->has_profile) {
-        print_totals(comparison);
-        print_function_changes(comparison);
+        print_total_changes(&comparison->report, &comparison->runs[OLD]);
+        print_parallel_changes(&comparison->report, &comparison->runs[OLD]);
+        print_function_changes(&comparison->report, &comparison->runs[OLD]);
     }
     return passes_gate(comparison, print_new_causes(comparison), limit);
+}
+
+static bool choose_cost(struct comparison *comparison, const char *event, char **error)
+{
+    comparison->has_profile = comparison->runs[NEW].event_count || event;
+    comparison->gates_path = event && equal(event, "critical-path");
+    for (const struct run *run = comparison->runs; comparison->gates_path && run < comparison->runs + RUNS; run++)
+        if (!run_efficiency(run).critical_path)
+            return fail(error, "%s has no critical path, which needs every rank of an MPI job to be counted",
+                        run->path);
+    return !comparison->has_profile || command_find_event(&comparison->runs[NEW], comparison->gates_path ? NULL : event,
+                                                          &comparison->report.event, error);
 }
 
 int diff_main(int argc, char **argv)
@@ -201,7 +145,7 @@ int diff_main(int argc, char **argv)
     const char *top_text = NULL;
     const struct flag flags[] = {
         {"--fail-above", "=PERCENT", &limit_text, "also exit 1 if the total rose by more"},
-        {"--event", "=EVENT", &event, "the cost to compare (default Ir)"},
+        {"--event", "=EVENT", &event, "the cost to compare (default Ir), or critical-path"},
         {"--top", "=N", &top_text, "functions to list (default 20; 0 is all)"},
         {0},
     };
@@ -224,10 +168,8 @@ int diff_main(int argc, char **argv)
         return command_status(error);
     bool passes = true;
     if (command_open_run(&runs[NEW], argv[NEW], NULL, &error)) {
-        comparison.has_profile = runs[NEW].event_count || event;
         comparison.report.top = top >= 1 && top < UINT32_MAX ? (size_t)top : SIZE_MAX;
-        if (check_models(runs, &error) &&
-            (!comparison.has_profile || command_find_event(&runs[NEW], event, &comparison.report.event, &error)))
+        if (check_models(runs, &error) && choose_cost(&comparison, event, &error))
             passes = compare(&comparison, limit_text ? &limit : NULL);
         report_close(&comparison.report);
         command_close_run(&runs[NEW], &error);

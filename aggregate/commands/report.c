@@ -99,11 +99,14 @@ static bool print_sections(struct report *report, const struct request *request,
     if (is_whole && run_is_filtered(report->run))
         return true;
     print_notes(report);
+    if (is_whole)
+        print_efficiency(report);
     print_functions(report);
     if (!request->function)
         print_events(report);
     if (is_whole) {
         print_parts(report);
+        print_waits(report);
         print_traffic(report);
     }
     print_legend(report);

@@ -45,6 +45,12 @@ void json_integer(struct json *json, const char *key, int64_t number)
     fprintf(json->stream, "%ld", number);
 }
 
+void json_real(struct json *json, const char *key, double number)
+{
+    begin_value(json, key, false);
+    fprintf(json->stream, "%.6f", number);
+}
+
 void json_bool(struct json *json, const char *key, bool value)
 {
     begin_value(json, key, false);

@@ -16,6 +16,7 @@ void json_text(struct json *json, const char *key, const char *text);
 void json_count(struct json *json, const char *key, uint64_t number);
 void json_counts(struct json *json, const char *key, const uint64_t *numbers, size_t count);
 void json_integer(struct json *json, const char *key, int64_t number);
+void json_real(struct json *json, const char *key, double number);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 

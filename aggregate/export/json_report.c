@@ -3,6 +3,7 @@
 
 #include "aggregate/export/formats.h"
 #include "aggregate/export/json.h"
+#include "aggregate/query/efficiency.h"
 #include "aggregate/query/losses.h"
 
 static void write_rank(struct json *json, const struct run *run, const struct rank_row *rank)
@@ -231,6 +232,50 @@ static void write_messages(struct json *json, struct run *run)
     free(reader.values);
 }
 
+static void write_efficiency(struct json *json, const struct run *run)
+{
+    struct efficiency efficiency = run_efficiency(run);
+    if (!efficiency.critical_path) {
+        json_null(json, "efficiency");
+        return;
+    }
+    json_open(json, "efficiency", '{');
+    json_count(json, "critical_path", efficiency.critical_path);
+    json_real(json, "load_balance", efficiency.load_balance);
+    json_real(json, "serialisation", efficiency.serialisation);
+    json_real(json, "parallel", efficiency.load_balance * efficiency.serialisation);
+    json_close(json, '}');
+}
+
+static void write_waits(struct json *json, struct run *run)
+{
+    size_t count = 0;
+    const struct wait_row *rows = run_rows(run, LEDGER_WAITS, &count);
+    struct row_reader reader = {.run = run, .id = LEDGER_WAITS, .columns = COLUMN_WAITED_FOR + 1};
+    json_open(json, "waits", '[');
+    for (size_t row = 0; row < count; row++) {
+        json_open(json, NULL, '{');
+        json_text(json, "function", run->functions[rows[row].function].name);
+        json_text(json, "caller", rows[row].caller);
+        write_place(json, rows[row].file, rows[row].line);
+        json_text(json, "call_path", rows[row].path);
+        write_by_rank(json, "instructions", &reader, row, COLUMN_WAITED);
+        write_by_rank(json, "wall_ns", &reader, row, COLUMN_WAITED_NS);
+        const uint64_t *ranks_plus_one = row_reader_get(&reader, row, COLUMN_WAITED_FOR);
+        json_open(json, "waited_for", '[');
+        for (size_t i = 0; i < run->chosen.count; i++) {
+            if (ranks_plus_one[i])
+                json_count(json, NULL, ranks_plus_one[i] - 1);
+            else
+                json_null(json, NULL);
+        }
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    free(reader.values);
+}
+
 void write_json_report(struct run *run, size_t event, FILE *stream)
 {
     struct json json = {.stream = stream};
@@ -244,6 +289,8 @@ void write_json_report(struct run *run, size_t event, FILE *stream)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         write_list(&json, run, &lists[i]);
     write_messages(&json, run);
+    write_efficiency(&json, run);
+    write_waits(&json, run);
     json_close(&json, '}');
     fputc('\n', stream);
 }

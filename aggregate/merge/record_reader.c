@@ -348,6 +348,51 @@ static bool read_mpi_call(struct segment *segment, const void *row)
     return add_numbers(segment, LEDGER_MPI_CALLS, number, NUMBERS_FROM(call, calls));
 }
 
+static bool read_clock(struct segment *segment, const void *head)
+{
+    const struct record_clock *clock = head;
+    struct rank_row *rank = segment->merger->rank;
+    rank->clock += clock->clock;
+    rank->clock_instructions += clock->instructions;
+    rank->clock_wall_ns += clock->wall_ns;
+    return clock->instructions <= clock->clock;
+}
+
+static const char *path_of(struct segment *segment, const frame_list *stack)
+{
+    struct interner *texts = &segment->merger->texts;
+    const char *path = "";
+    for (size_t i = 1; i < stack->count && (i == 1 || !equal(stack->items[i - 1].function, "main")); i++) {
+        const struct frame_row *frame = &stack->items[i];
+        path = intern_format(texts, "%s%s%s%s", path, i > 1 ? " < " : "", frame->function,
+                             frame->line ? intern_format(texts, " (%s:%ld)", base_name(frame->file), frame->line) : "");
+    }
+    return path;
+}
+
+// Stacks that differ only within their lines share a row, which keeps the rank that one of them waited for most.
+static bool read_wait(struct segment *segment, const void *head)
+{
+    const struct record_wait *wait = head;
+    frame_list stack = {0};
+    bool is_sound = take_stack(segment, &stack) && wait->rank_plus_one <= MAX_RANKS;
+    if (is_sound && stack.count > 1) {
+        const struct frame_row *caller = &stack.items[1];
+        struct wait_row row = {to_function(segment, wait->function), caller->function, caller->file, caller->line,
+                               path_of(segment, &stack)};
+        struct ledger *ledger = &segment->merger->ledgers[LEDGER_WAITS];
+        size_t entry = ledger_entry(ledger, ledger_row(ledger, &row));
+        ledger_add(ledger, entry, COLUMN_WAITED, wait->instructions);
+        ledger_add(ledger, entry, COLUMN_WAITED_NS, wait->wall_ns);
+        if (wait->for_that_rank > ledger->entry_values[COLUMN_WAITED_FOR_THAT][entry]) {
+            ledger->entry_values[COLUMN_WAITED_FOR][entry] = wait->rank_plus_one;
+            ledger->entry_values[COLUMN_WAITED_FOR_THAT][entry] = wait->for_that_rank;
+        }
+    }
+    free(stack.items);
+    return is_sound;
+}
+
 static bool read_messages(struct segment *segment, const void *row)
 {
     const struct record_mpi_messages *messages = row;
@@ -396,6 +441,8 @@ static const struct chunk_reader {
     {PASS_COSTS, RECORD_MPI_CALLS, ROWS, sizeof(struct record_mpi_call), read_mpi_call},
     {PASS_COSTS, RECORD_MPI_MESSAGES, ROWS, sizeof(struct record_mpi_messages), read_messages},
     {PASS_COSTS, RECORD_MPI_SIZES, ROWS, sizeof(struct record_mpi_sizes), read_sizes},
+    {PASS_COSTS, RECORD_CLOCK, SINGLE, sizeof(struct record_clock), read_clock},
+    {PASS_COSTS, RECORD_WAIT, SINGLE, sizeof(struct record_wait), read_wait},
     {PASS_RESULTS, RECORD_END, SINGLE, sizeof(struct record_end), read_end},
     {PASS_LINES, RECORD_INSTRUCTIONS, ROWS_WITH_COSTS, sizeof(struct record_instruction), read_instruction},
 };

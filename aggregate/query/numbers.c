@@ -17,9 +17,10 @@ static const uint64_t *rank_starts(struct run *run, enum ledger_id id)
     if (sheet->rank_starts)
         return sheet->rank_starts;
     uint64_t *starts = run_allocate(run, run->rank_count + 1, sizeof *starts);
-    store_read_block(&run->store, sheet_path(run, id, "rank_start"), (struct block){.size = {run->rank_count + 1}},
-                     starts);
     size_t row_count = run_row_count(run, id);
+    if (row_count)
+        store_read_block(&run->store, sheet_path(run, id, "rank_start"), (struct block){.size = {run->rank_count + 1}},
+                         starts);
     for (size_t rank = 0; rank < run->rank_count; rank++)
         run->store.failed |= starts[rank + 1] < starts[rank] || starts[rank + 1] - starts[rank] > row_count;
     if (run->store.failed)
@@ -164,8 +165,9 @@ static uint64_t *new_column(struct run *run, enum ledger_id id)
 static const uint64_t *stored_column(struct run *run, enum ledger_id id, const char *name, size_t column)
 {
     uint64_t *values = new_column(run, id);
-    store_read_block(&run->store, sheet_path(run, id, name), (struct block){{0, column}, {run_row_count(run, id), 1}},
-                     values);
+    if (run_row_count(run, id))
+        store_read_block(&run->store, sheet_path(run, id, name),
+                         (struct block){{0, column}, {run_row_count(run, id), 1}}, values);
     return values;
 }
 

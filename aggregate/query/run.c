@@ -87,6 +87,7 @@ static void read_tables(struct run *run, int64_t version)
         run->inputs = store_read_table(store, &input_table, &run->input_count);
     if (store_has(store, job_table.path))
         run->jobs = store_read_table(store, &job_table, &run->job_count);
+    run->sheets[LEDGER_WAITS].has_rows = !store_has(store, ledger_layouts[LEDGER_WAITS].group);
     run->sheets[LEDGER_FUNCTIONS] =
         (struct sheet){.has_rows = true, .rows = run->functions, .row_count = run->function_count};
     store->failed |= !run->rank_count || run->event_count > MAX_EVENTS;

@@ -46,6 +46,9 @@ void print_parts(struct report *report);
 void print_events(struct report *report);
 void print_rates_and_cache_use(struct report *report);
 void print_traffic(struct report *report);
+// Load balance and serialisation, with a sentence on the greatest wait; and the table of waits.
+void print_efficiency(struct report *report);
+void print_waits(struct report *report);
 // A line each on the hottest functions and on MPI, which end a memory check.
 void print_functions_briefly(struct report *report);
 void print_traffic_briefly(struct report *report);

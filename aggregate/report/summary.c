@@ -113,8 +113,10 @@ static void print_first_causes(struct report *report, const struct layout *layou
 static void print_profile(struct report *report)
 {
     bool is_memory_check = equal(report->run->tool, "memcheck");
-    if (!is_memory_check)
+    if (!is_memory_check) {
+        print_efficiency(report);
         print_functions(report);
+    }
     print_events(report);
     if (is_memory_check) {
         terminal_gap(&report->terminal);

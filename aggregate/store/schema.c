@@ -15,7 +15,8 @@
 const struct table_layout rank_table = TABLE("ranks",
     FIELD(rank), FIELD(pid), FIELD(host), FIELD(state), FIELD(complete), FIELD(has_counts), FIELD(exit_status),
     FIELD(signal), FIELD(start_ns), FIELD(end_ns), FIELD(command), FIELD(arch), FIELD(binding), FIELD(mpi_library),
-    FIELD(cache_model), FIELD(log), FIELD(failure), FIELD(failure_ns), FIELD(first_frame), FIELD(frame_count));
+    FIELD(cache_model), FIELD(log), FIELD(failure), FIELD(failure_ns), FIELD(first_frame), FIELD(frame_count),
+    FIELD(clock), FIELD(clock_instructions), FIELD(clock_wall_ns));
 #undef ROW
 #define ROW property_row
 const struct table_layout property_table = TABLE("properties", FIELD(rank), FIELD(key), FIELD(value));
@@ -78,6 +79,10 @@ const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
 #undef ROW
 #define ROW message_size_row
     [LEDGER_MESSAGE_SIZES] = {LEDGER("message_sizes", FIELD(min_bytes), FIELD(max_bytes)), 1, 0, {"count"}},
+#undef ROW
+#define ROW wait_row
+    [LEDGER_WAITS] = {LEDGER("waits", LINK(function, FIELD_FUNCTION), FIELD(caller), FIELD(file), FIELD(line), FIELD(path)),
+                      4, 0, {"instructions", "wall_ns", "rank_plus_one", "for_that_rank"}},
 #undef ROW
 };
 // clang-format on

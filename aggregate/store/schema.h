@@ -35,6 +35,7 @@ struct rank_row {
     const char *command, *arch, *binding, *mpi_library, *cache_model, *log;
     const char *failure;
     uint64_t failure_ns, first_frame, frame_count;
+    uint64_t clock, clock_instructions, clock_wall_ns; // as in record_clock; 0 without one
 };
 
 bool rank_has_exited(const struct rank_row *rank);
@@ -133,6 +134,13 @@ struct mpi_call_row {
     int64_t line;
 };
 
+struct wait_row {
+    int64_t function;
+    const char *caller, *file;
+    int64_t line;
+    const char *path; // the callers, such as "dot (cg.c:72) < main (cg.c:130)"
+};
+
 struct message_row {
     int64_t to;
 };
@@ -175,6 +183,7 @@ enum ledger_id {
     LEDGER_MPI_CALLS,
     LEDGER_MESSAGES,
     LEDGER_MESSAGE_SIZES,
+    LEDGER_WAITS, // version 1 has none
     LEDGER_COUNT
 };
 
@@ -191,6 +200,7 @@ struct ledger_layout {
 extern const struct ledger_layout ledger_layouts[LEDGER_COUNT];
 
 enum { COLUMN_CALLS, COLUMN_BYTES_SENT, COLUMN_BYTES_RECEIVED, COLUMN_WALL_NS };
+enum { COLUMN_WAITED, COLUMN_WAITED_NS, COLUMN_WAITED_FOR, COLUMN_WAITED_FOR_THAT };
 enum { COLUMN_COUNT, COLUMN_BYTES, COLUMN_BLOCKS };
 
 static inline size_t event_column(enum ledger_id id, size_t event)

@@ -29,6 +29,8 @@ enum record_type {
     RECORD_FAILURE,       // record_failure
     RECORD_CHECKPOINT,    // record_checkpoint
     RECORD_FRAMES,        // record_frames
+    RECORD_CLOCK,         // record_clock
+    RECORD_WAIT,          // record_wait
 };
 
 // Keys of RECORD_PROPERTY.
@@ -185,6 +187,18 @@ struct record_mpi_messages {
 // Messages sent whose size has `bits` significant bits: 0 bytes, 1, 2-3, 4-7 and so on.
 struct record_mpi_sizes {
     uint64_t bits, count;
+};
+
+// The instruction clock from MPI_Init on. A rank has none unless all the ranks of its world had one.
+struct record_clock {
+    uint64_t instructions, clock, wall_ns;
+};
+
+// The calls with one stack that complete receives or collectives. After it comes that record_stack.
+struct record_wait {
+    code_ref function;
+    uint64_t instructions, wall_ns;
+    uint64_t rank_plus_one, for_that_rank; // the rank that most instructions were spent waiting for, and how many
 };
 
 struct record_end {

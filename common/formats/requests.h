@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 6 };
+enum { WRAPPER_PROTOCOL = 7 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -197,17 +197,23 @@ struct window_part {
 
 enum side_call_kind {
     SIDE_NONE,
-    SIDE_PROGRESS,      // none but the sending and receiving of packets, which comes before every other kind too
-    SIDE_BARRIER,       // on the call's communicator
-    SIDE_FLUSH,         // of the call's window and target
-    SIDE_GET_STATUS,    // of `request`
-    SIDE_COUNT_SENDERS, // starts summing `is_sender` along the call's own data flow: see runtime_senders_counted()
+    SIDE_PROGRESS,   // none but the sending and receiving of packets, which comes before every other kind too
+    SIDE_BARRIER,    // on the call's communicator
+    SIDE_FLUSH,      // of the call's window and target
+    SIDE_GET_STATUS, // of `request`
+    SIDE_SUM,        // starts summing `contribution` along the call's own data flow: see runtime_sum_finished()
+};
+
+// What a rank adds to the sum that follows a collective. The latest clock wins, and among equals the lowest rank.
+struct contribution {
+    uint64_t senders; // of undefined bits
+    uint64_t clock, rank;
 };
 
 // The runtime cannot call MPI, so it asks the wrapper to, just before or after the real call.
 struct side_call {
     enum side_call_kind kind;
-    int is_sender;
+    struct contribution contribution;
     int64_t request;
     uint64_t key;
     bool is_finished; // the wrapper's answer: the request is, with this status
@@ -420,8 +426,8 @@ bool runtime_channel_start(bool uses_mailboxes, struct packet_slots *slots);
 // Fills in the next packet to send, and returns the member that it is for; or -1.
 int runtime_packet_take(struct packet *packet);
 void runtime_packets_read(void);
-// The sum that a SIDE_COUNT_SENDERS started is ready.
-void runtime_senders_counted(uint64_t key, int count);
+// The sum that a SIDE_SUM started is ready.
+void runtime_sum_finished(uint64_t key, const struct contribution *sum);
 
 // The program has made its last call. Each of the closing rounds is then a barrier, in which every member tells every
 // other how many packets it has sent it. The round ends when those have been read; NULL stands for none.

@@ -147,6 +147,14 @@ class Diff(AggregateCase):
         self.assertEqual(self.gate(0, "new", "old"), (0, "Passed."))
         self.assertEqual(self.gate(0, "old", "old"), (0, "Passed."))
 
+    def test_with_more_ranks_the_functions_that_fail_to_scale_are_named(self):
+        self.save_sample(1, name="old")
+        self.save_sample(2, name="new")
+        self.assertRegex(self.output("diff", "old", "new"), r"fail to scale.*\n.*\n.* smooth\n")
+        self.save_sample(1, name="larger", scale=40)
+        self.assertRegex(self.output("diff", "larger", "new"), r"fail to scale")
+        self.assertNotIn("smooth", self.output("diff", "larger", "new"))
+
     def test_a_new_error_fails_and_a_moved_one_does_not(self):
         for name, places in [("old", [0]), ("moved", [1]), ("new", [8, 0])]:
             record = Record(0, 1)

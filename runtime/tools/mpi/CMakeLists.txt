@@ -4,9 +4,11 @@ runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c han
     operation.c own_block.c packing.c pending.c requests.c spawn.c traffic.c wrapper_cache.c wrapper_requests.c wrappers.c
     channel/channel.c channel/mailbox.c channel/packets.c channel/sites.c
     deadlock/blocked.c deadlock/chair.c deadlock/counting.c deadlock/stillness.c deadlock/watchdog.c
-    exchange/agreement.c exchange/channel_requests.c exchange/exchange.c exchange/parcels.c exchange/payload.c
+    exchange/agreement.c exchange/channel_requests.c exchange/exchange.c exchange/far_sum.c exchange/parcels.c
+    exchange/payload.c
     exchange/receives.c exchange/replies.c exchange/sends.c exchange/trust.c
     misuse/arguments.c misuse/constructors.c misuse/epochs.c misuse/fatal.c misuse/lifecycle.c misuse/misuse.c
     misuse/undefined.c
+    waits/clock.c waits/collective_clocks.c
     windows/peer_shadow.c windows/remote_access.c windows/shared.c windows/targets.c windows/windows.c
     LEAN misuse/entry.c)

@@ -16,6 +16,7 @@
 #include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/traffic.h"
+#include "runtime/tools/mpi/waits/clock.h"
 #include "runtime/tools/mpi/windows/shared.h"
 #include "runtime/tools/mpi/windows/windows.h"
 
@@ -25,7 +26,7 @@ static struct comm *finalize_comm;
 static void init_begin(struct mpi_frame *frame)
 {
     output_claim_rank();
-    if (mpi.checks_memory && frame->function->action == ACTION_INIT)
+    if (frame->function->action == ACTION_INIT)
         channel_announce();
     TOOLS_CALL(job_changed, true);
 }
@@ -34,6 +35,7 @@ static void init_end(struct mpi_frame *frame)
 {
     mpi.openings++;
     lifecycle_initialised(frame);
+    clock_start(frame);
     if (finalize_comm || frame->function->action != ACTION_INIT)
         return;
     int *ranks = xcalloc(mpi.world.size, sizeof *ranks);
@@ -47,6 +49,7 @@ static void init_end(struct mpi_frame *frame)
 
 static void finalize_begin(struct mpi_frame *frame)
 {
+    clock_stop();
     if (finalize_comm) {
         frame_operation(frame)->comm = comm_retain(finalize_comm);
         frame->operation->is_collective = true;
@@ -244,6 +247,7 @@ void call_begin(struct thread *thread, struct mpi_call *call)
                                 .outer = own->frame,
                                 .unsettled = {frame->unsettled.items, 0, frame->unsettled.capacity}};
     own->frame = frame;
+    clock_advance(frame);
 
     int64_t freed;
     if (call_read(call, ARG_FREE, 0, &freed))
@@ -306,6 +310,7 @@ static void settle(struct mpi_frame *frame)
     if (!exchange_settle(frame))
         return;
     shared_windows_refresh();
+    clock_call_ends(frame);
     pop_frame(mpi_thread_of(frame->thread));
 }
 
@@ -323,8 +328,9 @@ void call_end(struct thread *thread, struct mpi_call *call)
     struct mpi_frame *frame = frame_of(thread, call);
     if (!frame)
         return;
+    frame->wall_ns = monotonic_ns() - frame->start_ns;
     if (frame->traffic)
-        frame->traffic->wall_ns += monotonic_ns() - frame->start_ns;
+        frame->traffic->wall_ns += frame->wall_ns;
 
     if (call->succeeded && frame->held)
         misuse_report_held(frame, NULL);

@@ -18,6 +18,19 @@ static inline bool collective_is_among_neighbours(const struct operation *operat
     return action == ACTION_NEIGHBOR_ALLGATHER || action == ACTION_NEIGHBOR_ALLTOALL;
 }
 
+// All its ranks have the channel between ranks, and some are on another host.
+static inline bool collective_is_far(const struct operation *operation)
+{
+    const struct comm *comm = operation->comm;
+    return operation->is_collective && comm->id && comm->reach.is_whole && !comm->reach.is_near;
+}
+
+// Stands for one start of the operation, on all its ranks. It is not 0.
+static inline uint64_t collective_key(const struct operation *operation)
+{
+    return ledger_hash(ledger_hash(operation->comm->id, operation->sequence), operation->start_count) | 1;
+}
+
 struct rank_range {
     int first, end;
 };

@@ -16,6 +16,7 @@
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/traffic.h"
+#include "runtime/tools/mpi/waits/clock.h"
 
 DEFINE_THREAD_STATE(struct mpi_thread, mpi_thread_of);
 
@@ -49,6 +50,12 @@ static void start(void)
         memcheck_pending_owner = pending_posted_at;
 }
 
+static void write_counts(void)
+{
+    traffic_write();
+    clock_write();
+}
+
 static void finish(struct thread *thread, const struct ending *ending)
 {
     lock_acquire(&mpi.lock);
@@ -62,8 +69,9 @@ static void finish(struct thread *thread, const struct ending *ending)
     for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
         if (other->frame && other->frame->traffic && ending->kind != ENDING_EXEC)
             other->frame->traffic->wall_ns += monotonic_ns() - other->frame->start_ns;
-    traffic_write();
+    write_counts();
     traffic_zero();
+    clock_zero();
     deadlock_stop_watching();
     lock_release(&mpi.lock);
 }
@@ -92,6 +100,7 @@ static void forked(struct thread *thread)
     mpi_thread_of(thread)->next = NULL;
     is_forked_copy = mpi.world.size != 0;
     channel_shut();
+    clock_zero();
     traffic_zero();
 }
 
@@ -137,7 +146,7 @@ const struct tool mpi_tool = {
     .after = &memcheck_tool,
     .start = start,
     .finish = finish,
-    .checkpoint = traffic_write,
+    .checkpoint = write_counts,
     .tick = tick,
     .forked = forked,
     .thread_started = thread_started,

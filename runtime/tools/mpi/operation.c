@@ -42,6 +42,7 @@ void operation_release(struct operation *operation)
     signature_release(operation->send.signature);
     signature_release(operation->receive.signature);
     free(operation->fetched);
+    free(operation->clock_targets.items);
     free(operation->own_state.items);
     layout_release(operation->own_block.layout);
     comm_release(operation->comm);

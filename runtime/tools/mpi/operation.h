@@ -56,6 +56,8 @@ struct buffer_fault {
     struct basic_value field; // of a derived type
 };
 
+enum clock_way { CLOCKS_NONE, CLOCKS_DIRECT, CLOCKS_IN_CELL, CLOCKS_IN_SUM, CLOCKS_DISSEMINATED };
+
 struct operation {
     uint64_t references;
     const struct mpi_function *function;
@@ -86,6 +88,14 @@ struct operation {
     bool can_tell_target; // of a one-sided call: which of the bits that it writes are undefined
     bool needs_flush;     // before it can, or can learn which of those that it reads are
     struct note *fetched; // the latter, until it has finished
+
+    // For a collective: see exchange/far_sum.h and waits/collective_clocks.h.
+    struct contribution sum;
+    bool has_sum, has_settled_clocks;
+    enum clock_way clock_way;
+    struct moment entered;
+    rank_list clock_targets;
+    int clock_source_count, clock_round;
 
     // For the search for deadlock.
     uint64_t sequence;           // of a collective, on its communicator

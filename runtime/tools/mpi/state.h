@@ -26,6 +26,18 @@ struct mpi_state {
 
 extern struct mpi_state mpi;
 
+// A rank's instruction clock: see waits/clock.h. It is nothing when zeroed.
+struct moment {
+    uint64_t clock;
+    int64_t rank; // in the world
+};
+
+// Of two at the same time it is the lower rank's, so that the order in which they come does not matter.
+static inline struct moment moment_later(struct moment a, struct moment b)
+{
+    return a.clock > b.clock || (a.clock == b.clock && a.rank < b.rank) ? a : b;
+}
+
 // An MPI call in progress. Calls nest only through callbacks.
 struct mpi_frame {
     struct mpi_call *call; // in the guest, and stale after a longjmp out of a callback
@@ -50,11 +62,16 @@ struct mpi_frame {
 
     // For exchange/exchange.h.
     bool has_returned; // from the real call
-    bool overlaps_making_a_comm, must_count_senders, has_flushed;
+    bool overlaps_making_a_comm, must_start_sum, has_flushed;
     VECTOR(struct operation *) unsettled; // those that the call has finished
     size_t settled_count;
     struct operation *asked_about; // by the side call that is being made, or NULL
     uint64_t waiting_since_ms;     // for a note; 0 if it has not waited
+
+    // For waits/clock.h.
+    bool may_wait;
+    struct moment latest;
+    uint64_t wall_ns; // of the real call
 };
 
 static inline stack_id frame_stack(const struct mpi_frame *frame)
@@ -74,6 +91,8 @@ struct mpi_thread {
     bool is_aborting;                // its request goes on in host context, to save the job's counts
     bool must_follow_origins;        // likewise
     bool belongs_to_library;
+    bool is_clocked;
+    uint64_t clocked_instructions; // its count when the clock last took that over
     struct mpi_entry entry;
     int tid;
     _Atomic uint64_t sleeps;        // odd while only another thread can wake it

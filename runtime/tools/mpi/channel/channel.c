@@ -15,6 +15,7 @@ static struct roster roster;
 static bool is_open, has_far_members;
 static int member_count;
 static int *member_numbers, *lanes; // by world rank; a far member has no lane
+static VECTOR(int) near_ranks;      // by lane
 
 void channel_announce(void)
 {
@@ -49,9 +50,12 @@ static void list_members(const bool *is_member, int *world_ranks)
             world_ranks[member_numbers[rank] = member_count++] = rank;
     }
     if (member_count < mpi.world.size)
-        log_note_once(NOTE_REMARK, "channel", 0,
-                      "Some ranks are unchecked or use another run directory. Messages to them are not matched, and "
-                      "undefined data for them is reported when it is sent.");
+        log_note_once(
+            NOTE_REMARK, "channel", 0,
+            "Some ranks are unchecked or use another run directory, so waits for them are not counted.%s",
+            mpi.checks_memory
+                ? " Messages to them are not matched, and undefined data for them is reported when it is sent."
+                : "");
 }
 
 int channel_members(int *world_ranks)
@@ -75,6 +79,7 @@ bool channel_mailboxes_connect(const struct mailbox_address *all)
     for (int rank = 0; rank < mpi.world.size; rank++) {
         if (member_numbers[rank] != NO_MEMBER && all[member_numbers[rank]].host == host) {
             lanes[rank] = (int)near.count;
+            *VECTOR_PUSH(&near_ranks) = rank;
             *VECTOR_PUSH(&near) = all[member_numbers[rank]];
         }
     }
@@ -113,6 +118,11 @@ bool channel_is_near(int rank)
 int channel_lane(int rank)
 {
     return lanes[rank];
+}
+
+int channel_rank_in_lane(int lane)
+{
+    return (size_t)lane < near_ranks.count ? near_ranks.items[lane] : NO_RANK;
 }
 
 void channel_post(int rank, struct note *head, size_t head_size, struct bytes payload)

@@ -23,6 +23,7 @@ bool channel_has(int rank);
 bool channel_is_near(int rank);
 // A near member's number for mailbox.h.
 int channel_lane(int rank);
+int channel_rank_in_lane(int lane);
 
 // To a member, which may be this rank. It fills in the sizes and the source.
 void channel_post(int rank, struct note *head, size_t head_size, struct bytes payload);

@@ -33,6 +33,7 @@ enum {
     WRAPS = 1, // in place of a note's size: the next note is at the start of the ring
     MOST_LANES = 16384,
     IDLE_READS = 64,
+    CLOCK_CELLS = 251,
     OVERFLOW_SHIFT = 44,
 };
 
@@ -40,6 +41,7 @@ struct front {
     uint64_t token;
     struct window_note_counts window_notes;
     _Alignas(CACHE_LINE) _Atomic uint64_t doorbell[MOST_LANES / 64];
+    struct clock_cell clock_cells[CLOCK_CELLS];
 };
 
 // Positions count bytes since the start. The word after the last note is 0, and a note's size is stored last, so the
@@ -155,6 +157,11 @@ bool mailbox_connect(const struct mailbox_address *addresses, int count, int lan
 struct window_note_counts *mailbox_window_notes(int lane)
 {
     return &peers[lane].front->window_notes;
+}
+
+struct clock_cell *mailbox_clock_cell(int lane, uint64_t key)
+{
+    return &peers[lane].front->clock_cells[key % CLOCK_CELLS];
 }
 
 // ---- Writing

@@ -20,6 +20,13 @@ struct window_note_counts {
 };
 struct window_note_counts *mailbox_window_notes(int lane);
 
+// Where the near ranks of a collective pool their clocks: see collective_clocks.h. Zeroed while it is free.
+struct clock_cell {
+    _Atomic uint64_t key, latest, readers;
+};
+// Keys share cells.
+struct clock_cell *mailbox_clock_cell(int lane, uint64_t key);
+
 // Opens a file that the member has open, or returns -1.
 int mailbox_open_file_of(int lane, int descriptor);
 int mailbox_pid(int lane);

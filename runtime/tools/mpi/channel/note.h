@@ -19,6 +19,8 @@ enum note_type {
     NOTE_DESCRIPTION,
     NOTE_DESCRIPTION_RETURNED,
     NOTE_PARCEL,
+    // waits/
+    NOTE_CLOCK,
     // windows/
     NOTE_WINDOW,
     NOTE_WRITTEN,

@@ -4,7 +4,7 @@
 #include "runtime/tools/mpi/channel/mailbox.h"
 #include "runtime/tools/mpi/channel/packets.h"
 #include "runtime/tools/mpi/exchange/exchange.h"
-#include "runtime/tools/mpi/exchange/parcels.h"
+#include "runtime/tools/mpi/exchange/far_sum.h"
 #include "runtime/tools/mpi/wrappers.h"
 
 static uint64_t on_channel_members(struct thread *thread, uint64_t world_ranks)
@@ -44,9 +44,9 @@ static uint64_t on_packets_read(struct thread *thread, uint64_t nothing)
     return 0;
 }
 
-static uint64_t on_senders_counted(struct thread *thread, uint64_t key)
+static uint64_t on_sum_finished(struct thread *thread, uint64_t key)
 {
-    parcels_senders_counted(key, (int)hook_argument(thread, 1));
+    far_sum_finished(key, (const struct contribution *)hook_argument(thread, 1));
     return 0;
 }
 
@@ -77,7 +77,7 @@ const struct request channel_requests[] = {
     {"runtime_channel_start", on_channel_start},
     {"runtime_packet_take", on_packet_take},
     {"runtime_packets_read", on_packets_read},
-    {"runtime_senders_counted", on_senders_counted},
+    {"runtime_sum_finished", on_sum_finished},
     {"runtime_channel_close", on_channel_close},
     {"runtime_packets_sent", on_packets_sent},
     {"runtime_closing_round_ends", on_closing_round_ends},

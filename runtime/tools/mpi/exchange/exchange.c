@@ -6,6 +6,7 @@
 #include "runtime/tools/mpi/channel/sites.h"
 #include "runtime/tools/mpi/collectives.h"
 #include "runtime/tools/mpi/exchange/agreement.h"
+#include "runtime/tools/mpi/exchange/far_sum.h"
 #include "runtime/tools/mpi/exchange/parcels.h"
 #include "runtime/tools/mpi/exchange/payload.h"
 #include "runtime/tools/mpi/exchange/receives.h"
@@ -13,6 +14,7 @@
 #include "runtime/tools/mpi/exchange/sends.h"
 #include "runtime/tools/mpi/exchange/trust.h"
 #include "runtime/tools/mpi/requests.h"
+#include "runtime/tools/mpi/waits/collective_clocks.h"
 #include "runtime/tools/mpi/windows/remote_access.h"
 
 enum { LONGEST_WAIT_MS = 10000 };
@@ -30,6 +32,7 @@ static void read_note(const struct note *note)
         [NOTE_REQUESTS_ARRIVED] = replies_read,
         [NOTE_DESCRIPTION... NOTE_DESCRIPTION_RETURNED] = agreement_read,
         [NOTE_PARCEL] = parcels_read,
+        [NOTE_CLOCK] = collective_clocks_read,
         [NOTE_WINDOW... NOTE_GOT] = remote_access_read,
     };
     readers[note->type](note);
@@ -87,12 +90,23 @@ static void number_partitioned(struct operation *operation)
     operation->sequence = ledger_hash(envelope, count);
 }
 
+static bool has_parcels(const struct operation *operation)
+{
+    return mpi.checks_memory && operation->comm && operation->comm->id &&
+           (operation->is_collective ? collective_has_data(operation)
+                                     : operation->is_partitioned && operation->receive.exists);
+}
+
 void exchange_start(struct operation *operation, const struct mpi_frame *frame)
 {
     if (!channel_has(mpi.world.rank))
         return;
     operation->start_count++;
-    if (operation->is_collective && operation->comm->id && collective_has_data(operation))
+    if (operation->is_collective && operation->comm->id) {
+        collective_clocks_post(operation);
+        operation->has_settled_clocks = false;
+    }
+    if (has_parcels(operation) && operation->is_collective)
         parcels_post(operation, frame);
     sends_post(operation, frame);
     receives_post(operation, frame);
@@ -109,10 +123,12 @@ static bool needs_barrier(const struct mpi_frame *frame)
 static void collective_begins(struct mpi_frame *frame)
 {
     struct operation *operation = frame->operation;
-    if (is_trusted(operation->comm->id, TRAFFIC_COLLECTIVES) && !agreement_describe(frame)) {
+    if (mpi.checks_memory && is_trusted(operation->comm->id, TRAFFIC_COLLECTIVES) && !agreement_describe(frame)) {
         distrust_everywhere(operation->comm, TRAFFIC_COLLECTIVES);
         return;
     }
+    if (is_trusted(operation->comm->id, TRAFFIC_COLLECTIVES))
+        collective_clocks_prepare(frame);
     if (!operation->is_persistent)
         exchange_start(operation, frame);
     if (needs_barrier(frame))
@@ -162,9 +178,7 @@ void exchange_finish(struct operation *operation, struct mpi_frame *frame, const
 {
     if (operation->posted_receive)
         receives_finish(operation, arrival);
-    else if (!operation->comm || !operation->comm->id ||
-             !(operation->is_collective ? collective_has_data(operation)
-                                        : operation->is_partitioned && operation->receive.exists))
+    else if (!has_parcels(operation) && !(operation->is_collective && operation->comm->id))
         return;
     operation->references++;
     *VECTOR_PUSH(&frame->unsettled) = operation;
@@ -211,18 +225,28 @@ void exchange_call_ended(struct mpi_frame *frame, bool has_succeeded)
     if (operation->is_persistent || action == ACTION_PROBE)
         return;
     sends_call_ended(operation, true);
-    frame->must_count_senders = operation->is_collective;
+    frame->must_start_sum = operation->is_collective && far_sum_follows(operation);
     if (!call_has(frame->call, ARG_NEWREQUEST))
         exchange_finish(operation, frame, &frame->call->arrival);
 }
 
+static bool settle_operation(struct operation *operation, struct mpi_frame *frame)
+{
+    if (operation->posted_receive)
+        return receives_settle(operation, frame);
+    if (operation->is_collective && !operation->has_settled_clocks) {
+        if (!far_sum_settle(operation, frame) || !collective_clocks_settle(operation, frame))
+            return false;
+        operation->has_settled_clocks = true;
+    }
+    return !has_parcels(operation) || parcels_settle(operation, frame);
+}
+
 static bool settle_operations(struct mpi_frame *frame)
 {
-    for (; frame->settled_count < frame->unsettled.count; frame->settled_count++) {
-        struct operation *operation = frame->unsettled.items[frame->settled_count];
-        if (!(operation->posted_receive ? receives_settle : parcels_settle)(operation, frame))
+    for (; frame->settled_count < frame->unsettled.count; frame->settled_count++)
+        if (!settle_operation(frame->unsettled.items[frame->settled_count], frame))
             return false;
-    }
     return true;
 }
 
@@ -233,10 +257,10 @@ bool exchange_settle(struct mpi_frame *frame)
     if (!channel_has(mpi.world.rank))
         return true;
     receives_status_known(frame);
-    if (frame->must_count_senders) {
-        frame->must_count_senders = false;
-        if (parcels_count_senders(frame->operation, frame))
-            return false;
+    if (frame->must_start_sum) {
+        frame->must_start_sum = false;
+        far_sum_start(frame->operation, frame);
+        return false;
     }
     // Any call may be how the program learns that a far rank has written to a window.
     if (!has_progressed && remote_access_has_far_window() && ask(frame, SIDE_PROGRESS))
@@ -244,7 +268,7 @@ bool exchange_settle(struct mpi_frame *frame)
     exchange_read();
     if (!settle_operations(frame) || !remote_access_settle(frame))
         return false;
-    return has_progressed || !channel_needs_progress() || !ask(frame, SIDE_PROGRESS);
+    return !channel_needs_progress() || !ask(frame, SIDE_PROGRESS);
 }
 
 void exchange_request_failed(struct operation *operation)

@@ -7,10 +7,9 @@
 #include "runtime/tools/mpi/channel/sites.h"
 #include "runtime/tools/mpi/collectives.h"
 #include "runtime/tools/mpi/exchange/exchange.h"
+#include "runtime/tools/mpi/exchange/far_sum.h"
 #include "runtime/tools/mpi/exchange/payload.h"
 #include "runtime/tools/mpi/exchange/trust.h"
-
-enum { NOT_COUNTED = -1 };
 
 // The key stands for one start of one operation.
 struct parcel {
@@ -20,24 +19,15 @@ struct parcel {
 
 struct delivery {
     VECTOR(struct parcel *) parcels;
-    int sender_count;
 };
 
 static struct map deliveries; // by key
 
-static uint64_t key_of(const struct operation *operation)
-{
-    return ledger_hash(ledger_hash(operation->comm->id, operation->sequence), operation->start_count);
-}
-
 static struct delivery *delivery_for(uint64_t key)
 {
     struct delivery *delivery = map_get_pointer(&deliveries, key);
-    if (!delivery) {
-        delivery = xmalloc(sizeof *delivery);
-        *delivery = (struct delivery){.sender_count = NOT_COUNTED};
-        map_put(&deliveries, key, (uint64_t)delivery);
-    }
+    if (!delivery)
+        map_put(&deliveries, key, (uint64_t)(delivery = xcalloc(1, sizeof *delivery)));
     return delivery;
 }
 
@@ -46,24 +36,12 @@ void parcels_read(const struct note *note)
     *VECTOR_PUSH(&delivery_for(note->key)->parcels) = note_copy(note);
 }
 
-void parcels_senders_counted(uint64_t key, int count)
-{
-    delivery_for(key)->sender_count = count;
-}
-
 // ---- Sending
 
-static bool is_far(const struct operation *operation)
-{
-    const struct comm *comm = operation->comm;
-    return operation->is_collective && comm->id && comm->reach.is_whole && !comm->reach.is_near &&
-           collective_has_data(operation) && channel_has(mpi.world.rank);
-}
-
-// Ranks may start persistent collectives in different orders, so no sum can follow those. A neighbourhood is small.
+// With no sum to say how many have undefined bits, every sender posts a parcel.
 static bool always_sends(const struct operation *operation)
 {
-    return is_far(operation) && (operation->is_persistent || collective_is_among_neighbours(operation));
+    return collective_is_far(operation) && !far_sum_follows(operation);
 }
 
 // Libraries differ in which block goes where, if two neighbours are the same rank.
@@ -88,10 +66,10 @@ bool parcels_can_carry(const struct operation *operation)
 
 static void post(const struct operation *operation, stack_id site, int rank)
 {
-    struct parcel parcel = {{.type = NOTE_PARCEL, .key = key_of(operation)}, operation->comm->rank};
+    struct parcel parcel = {{.type = NOTE_PARCEL, .key = collective_key(operation)}, operation->comm->rank};
     if (!payload_is_empty())
         parcel.head.site = site_announce(rank, site, operation->function->name);
-    if (!payload_is_empty() || is_far(operation))
+    if (!payload_is_empty() || collective_is_far(operation))
         payload_post(rank, &parcel.head, sizeof parcel);
 }
 
@@ -136,15 +114,6 @@ void parcels_post_partition(struct operation *operation, const struct mpi_frame 
     post(operation, frame_stack(frame), operation->send.peer);
 }
 
-bool parcels_count_senders(const struct operation *operation, struct mpi_frame *frame)
-{
-    if (!is_far(operation) || always_sends(operation))
-        return false;
-    frame->call->side_call = (struct side_call){
-        .kind = SIDE_COUNT_SENDERS, .is_sender = operation->held_undefined.stack != 0, .key = key_of(operation)};
-    return true;
-}
-
 // ---- Receiving
 
 static bool is_complete(const struct operation *operation, const struct delivery *delivery)
@@ -154,10 +123,8 @@ static bool is_complete(const struct operation *operation, const struct delivery
     int sources = peers.end - peers.first;
     for (int i = 0; collective_is_among_neighbours(operation) && i < comm->source_count; i++)
         sources += comm_neighbour_is_new(comm, RECEIVED, i);
-    // A rank that gets no parcels still waits for its part in the sum, since other ranks' parts may go through it.
-    if (!always_sends(operation) && delivery->sender_count == NOT_COUNTED)
-        return false;
-    return !sources || (int)delivery->parcels.count >= (always_sends(operation) ? sources : delivery->sender_count);
+    uint64_t expected = always_sends(operation) ? (uint64_t)sources : operation->sum.senders;
+    return !sources || delivery->parcels.count >= expected;
 }
 
 static void apply(const struct operation *operation, const struct parcel *parcel)
@@ -186,7 +153,7 @@ void parcels_partition_arrived(struct operation *operation, size_t partition)
 {
     struct piece *piece = &operation->pieces.items[partition];
     if (!piece->has_arrived)
-        apply_to_partition(operation, map_get_pointer(&deliveries, key_of(operation)), partition);
+        apply_to_partition(operation, map_get_pointer(&deliveries, collective_key(operation)), partition);
     piece->has_arrived = true;
 }
 
@@ -200,9 +167,9 @@ static void free_delivery(struct delivery *delivery)
 
 bool parcels_settle(struct operation *operation, struct mpi_frame *frame)
 {
-    uint64_t key = key_of(operation);
+    uint64_t key = collective_key(operation);
     bool is_in_step = operation->is_partitioned || is_trusted(operation->comm->id, TRAFFIC_COLLECTIVES);
-    if (is_in_step && is_far(operation) && !is_complete(operation, delivery_for(key)) &&
+    if (is_in_step && collective_is_far(operation) && !is_complete(operation, delivery_for(key)) &&
         exchange_wait(frame, SIDE_PROGRESS))
         return false;
     struct delivery *delivery = map_get_pointer(&deliveries, key);

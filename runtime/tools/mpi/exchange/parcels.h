@@ -2,7 +2,7 @@
 // rank that its data reaches, so a collective of defined data has none.
 //
 // Where all ranks are near, a receiver has every parcel by the time that it has the data. Otherwise it must know how
-// many to wait for, which the wrappers sum along the collective's own data flow.
+// many to wait for: see far_sum.h.
 #pragma once
 
 #include "runtime/tools/mpi/channel/note.h"
@@ -13,10 +13,6 @@ bool parcels_can_carry(const struct operation *operation);
 // Before the call that starts a collective, and before one that marks a partition as ready.
 void parcels_post(struct operation *operation, const struct mpi_frame *frame);
 void parcels_post_partition(struct operation *operation, const struct mpi_frame *frame, size_t partition);
-// After the first of those calls: returns whether it has asked for a side call.
-bool parcels_count_senders(const struct operation *operation, struct mpi_frame *frame);
-// As runtime_senders_counted().
-void parcels_senders_counted(uint64_t key, int count);
 
 // The operation has finished, and its buffers are defined. Returns false, with a side call, if parcels are missing.
 bool parcels_settle(struct operation *operation, struct mpi_frame *frame);

@@ -16,6 +16,7 @@
 #include "runtime/tools/mpi/exchange/trust.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
 #include "runtime/tools/mpi/requests.h"
+#include "runtime/tools/mpi/waits/clock.h"
 
 struct message {
     struct queued_note queued;
@@ -76,7 +77,7 @@ static bool is_certain(const struct receive *receive)
 static void use_note(struct receive *receive, const struct piece *piece)
 {
     const struct message *message = receive->message;
-    if (is_certain(receive) && receive->signature && (receive->stack || receive->operation)) {
+    if (mpi.checks_memory && is_certain(receive) && receive->signature && (receive->stack || receive->operation)) {
         enum likeness likeness = digest_fits(&message->note.digest, receive->signature, receive->room);
         if (likeness != LIKENESS_SAME && !receive->stack)
             receive->stack = call_stack_capture(thread_current(), 0, 0);
@@ -296,7 +297,8 @@ void receives_call_failed(struct operation *operation)
 bool receives_report_truncation(const struct operation *operation, stack_id stack, const char *outcome)
 {
     struct receive *receive = operation->posted_receive;
-    const struct message *message = receive && receive->signature ? truncated_message(receive) : NULL;
+    const struct message *message =
+        receive && receive->signature && mpi.checks_memory ? truncated_message(receive) : NULL;
     if (message) {
         receive->stack = stack;
         report_mismatch(receive, message, LIKENESS_NONE, outcome);
@@ -383,6 +385,8 @@ bool receives_settle(struct operation *operation, struct mpi_frame *frame)
     bool is_out_of_step = receive->message && !is_certain(receive) && !receive->is_out_of_order &&
                           !receive->message->queued.is_out_of_order;
     if (receive->message)
+        clock_depend(frame, (struct moment){receive->message->note.clock, receive->message->note.head.source});
+    if (receive->message)
         use_note(receive, piece && piece->is_received && !piece->is_wild ? piece : NULL);
     else if (!receive->stack)
         receive->stack = frame_stack(frame);
@@ -424,7 +428,7 @@ void receives_give_up(uint64_t comm_id)
 static void return_note(struct queued_note *queued, bool may_be_taken)
 {
     struct message_note *note = &((struct message *)queued)->note;
-    if (!may_be_taken) {
+    if (!may_be_taken && mpi.checks_memory) {
         note->head.type = NOTE_MESSAGE_RETURNED;
         CHANNEL_POST(queued->envelope.peer, note);
     }

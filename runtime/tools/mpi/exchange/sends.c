@@ -8,6 +8,7 @@
 #include "runtime/tools/mpi/exchange/replies.h"
 #include "runtime/tools/mpi/exchange/trust.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
+#include "runtime/tools/mpi/waits/clock.h"
 
 static bool expects_note(const struct operation *operation)
 {
@@ -31,12 +32,13 @@ void sends_post(struct operation *operation, const struct mpi_frame *frame)
         return;
     }
     int peer = operation->send.peer;
-    stack_id site = site_announce(peer, frame_stack(frame), operation->function->name);
+    stack_id site = mpi.checks_memory ? site_announce(peer, frame_stack(frame), operation->function->name) : 0;
     struct message_note note = {
         .head = {.type = NOTE_MESSAGE, .site = site, .key = operation->comm->id},
         .tag = operation->send.tag,
         .is_out_of_order = mpi.world.has_concurrent_calls && counting_overlapping_sends(operation, frame),
         .request_number = operation->request_number,
+        .clock = clock_now(),
         .digest = signature_digest(operation->send.signature, operation->bytes_sent),
     };
     replies_tell(peer);

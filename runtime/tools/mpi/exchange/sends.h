@@ -10,6 +10,7 @@ struct message_note {
     int32_t tag;
     uint32_t is_out_of_order : 1; // another thread was sending with the same envelope
     uint32_t request_number : 31; // see replies.h; 0 for most
+    uint64_t clock;
     struct digest digest;
 };
 

@@ -102,7 +102,7 @@ void remote_access_window_begins(const struct mpi_frame *frame)
 {
     const struct comm *comm = frame->operation->comm;
     uint64_t id = trust_child_id(comm);
-    if (!id || comm->may_be_misnamed)
+    if (!id || comm->may_be_misnamed || !mpi.checks_memory)
         return;
     if (call_is(frame->call, TRAIT_SHARED) && comm->rank == 0 && comm->size > 1 && comm->reach.is_near)
         notes_for(id)->shadow_file = shared_window_make_file();
@@ -112,7 +112,7 @@ void remote_access_window_begins(const struct mpi_frame *frame)
 void remote_access_window_made(struct window *window, const struct mpi_frame *frame)
 {
     const struct comm *comm = window->comm;
-    if (!comm->id || comm->may_be_misnamed)
+    if (!comm->id || comm->may_be_misnamed || !mpi.checks_memory)
         return;
     window->notes = notes_for(comm->id);
     window->notes->window = window;

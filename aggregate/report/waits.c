@@ -1,0 +1,172 @@
+// Efficiency, and where ranks wait for each other by the instruction clock.
+#include <stdlib.h>
+
+#include "aggregate/query/efficiency.h"
+#include "aggregate/report/report.h"
+
+// A wait or a difference that is smaller than these is not worth a sentence.
+#define LEAST_SHARE_OF_PATH 0.01
+#define LEAST_RATIO 1.5
+
+// Who waits at one call path.
+struct waiters {
+    size_t row;
+    number_list ranks;
+    uint64_t longest;
+    uint64_t *caused; // by rank: the instructions that others spent waiting for it, as far as they tell
+    size_t culprit;   // the rank with the most of those
+    bool has_several;
+};
+
+static struct waiters waiters_at(struct run *run, size_t row)
+{
+    struct waiters waiters = {.row = row, .caused = run_allocate(run, run->rank_count, sizeof(uint64_t))};
+    struct row_reader reader = {.run = run, .id = LEDGER_WAITS, .columns = COLUMN_WAITED_FOR_THAT + 1};
+    const uint64_t *waited = row_reader_get(&reader, row, COLUMN_WAITED);
+    const uint64_t *ranks_plus_one = row_reader_get(&reader, row, COLUMN_WAITED_FOR);
+    const uint64_t *for_that_rank = row_reader_get(&reader, row, COLUMN_WAITED_FOR_THAT);
+    uint64_t total = 0;
+    for (size_t i = 0; i < run->chosen.count; i++) {
+        waiters.longest = max_u64(waiters.longest, waited[i]);
+        total += waited[i];
+        if (ranks_plus_one[i] - 1 < run->rank_count)
+            waiters.caused[ranks_plus_one[i] - 1] += for_that_rank[i];
+    }
+    for (size_t i = 0; i < run->chosen.count; i++)
+        if (waited[i] && waited[i] >= waiters.longest / 10)
+            *VECTOR_PUSH(&waiters.ranks) = run->chosen.items[i];
+    for (size_t rank = 0; rank < run->rank_count; rank++)
+        if (waiters.caused[rank] > waiters.caused[waiters.culprit])
+            waiters.culprit = rank;
+    waiters.has_several = waiters.caused[waiters.culprit] <= total / 2;
+    free(reader.values);
+    return waiters;
+}
+
+struct excess {
+    size_t culprit;
+    uint64_t *own, *others;
+};
+
+static void add_costs(const struct rank_values *rank, void *context)
+{
+    struct excess *excess = context;
+    for (size_t i = 0; i < rank->count; i++)
+        (rank->rank == excess->culprit ? excess->own : excess->others)[rank->rows[i]] += rank->values[i];
+}
+
+// The function in which the late rank does most beyond the other ranks' mean, if that can account for the wait.
+static const char *reason_for(struct report *report, const struct waiters *waiters)
+{
+    struct run *run = report->run;
+    if (!run->event_count || run->chosen.count < 2 || !run->is_chosen[waiters->culprit])
+        return "";
+    struct excess excess = {waiters->culprit, run_allocate(run, run->function_count, sizeof(uint64_t)),
+                            run_allocate(run, run->function_count, sizeof(uint64_t))};
+    run_visit(run, LEDGER_FUNCTIONS, self_column(0), add_costs, &excess);
+    double most = 0, mean_there = 0;
+    size_t function = 0;
+    for (size_t i = 0; i < run->function_count; i++) {
+        double mean = (double)excess.others[i] / (double)(run->chosen.count - 1);
+        if ((double)excess.own[i] - mean > most) {
+            most = (double)excess.own[i] - mean;
+            mean_there = mean;
+            function = i;
+        }
+    }
+    if (!most || most < (double)waiters->longest / 2 || most < (LEAST_RATIO - 1) * mean_there)
+        return "";
+    const char *name = function_label(report, function);
+    if (mean_there < 1)
+        return intern_format(&run->texts, ", which alone runs %s", name);
+    return intern_format(&run->texts, ", which spends %.1f times as long in %s", 1 + most / mean_there, name);
+}
+
+static const char *call_label(struct report *report, const struct wait_row *row)
+{
+    const char *place = row->line ? intern_format(&report->run->texts, "%s:%ld", base_name(row->file), row->line)
+                                  : short_name(&report->terminal, row->caller);
+    return intern_format(&report->run->texts, "%s (%s)", report->run->functions[row->function].name, place);
+}
+
+static void print_greatest_wait(struct report *report, uint64_t critical_path)
+{
+    struct run *run = report->run;
+    size_t row_count = 0, count = 0;
+    const struct wait_row *rows = run_rows(run, LEDGER_WAITS, &row_count);
+    const size_t *order = run_ranking(run, run_totals(run, LEDGER_WAITS, COLUMN_WAITED), row_count, &count);
+    if (!count)
+        return;
+    struct waiters waiters = waiters_at(run, order[0]);
+    if ((double)waiters.longest >= LEAST_SHARE_OF_PATH * (double)critical_path)
+        print_text(&report->terminal, STYLE_PLAIN, 2, "%s wait%s in %s for %s.", ranks_label(report, &waiters.ranks),
+                   waiters.ranks.count == 1 ? "s" : "", call_label(report, &rows[order[0]]),
+                   waiters.has_several
+                       ? "different ranks"
+                       : intern_format(&run->texts, "rank %zu%s", waiters.culprit, reason_for(report, &waiters)));
+    free(waiters.ranks.items);
+}
+
+// Starting and ending lie outside the clock.
+static uint64_t time_in_mpi(struct run *run)
+{
+    size_t count = 0;
+    const struct mpi_call_row *rows = run_rows(run, LEDGER_MPI_CALLS, &count);
+    const uint64_t *times = run_totals(run, LEDGER_MPI_CALLS, COLUMN_WALL_NS);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = run->functions[rows[i].function].name;
+        if (!equal(name, "MPI_Init") && !equal(name, "MPI_Init_thread") && !equal(name, "MPI_Finalize"))
+            sum += times[i];
+    }
+    return sum;
+}
+
+void print_efficiency(struct report *report)
+{
+    struct run *run = report->run;
+    struct terminal *terminal = &report->terminal;
+    struct efficiency efficiency = run_efficiency(run);
+    if (!efficiency.critical_path || run->rank_count < 2 || run->chosen.count < run->rank_count)
+        return;
+    print_heading(terminal, "Efficiency on an ideal network: %.0f%%, with a critical path of %s instructions",
+                  100 * efficiency.load_balance * efficiency.serialisation, abbreviated(efficiency.critical_path).text);
+    print_text(
+        terminal, STYLE_PLAIN, 2,
+        "Load balance %.0f%% (how evenly the work is shared), serialisation %.0f%% (how little the ranks take turns)",
+        100 * efficiency.load_balance, 100 * efficiency.serialisation);
+    print_greatest_wait(report, efficiency.critical_path);
+    print_text(terminal, STYLE_PLAIN, 2, "Here it took %.3fs from MPI_Init to MPI_Finalize, %.0f%% of that in MPI.",
+               (double)efficiency.longest_ns / 1e9,
+               100 * (double)min_u64(time_in_mpi(run), efficiency.total_ns) / (double)efficiency.total_ns);
+}
+
+void print_waits(struct report *report)
+{
+    struct run *run = report->run;
+    size_t row_count = 0, count = 0;
+    const struct wait_row *rows = run_rows(run, LEDGER_WAITS, &row_count);
+    const uint64_t *waited = run_totals(run, LEDGER_WAITS, COLUMN_WAITED);
+    const size_t *order = run_ranking(run, waited, row_count, &count);
+    if (!count)
+        return;
+    print_heading(&report->terminal,
+                  "Waits by instructions, which leave out the network, memory stalls and other threads");
+    struct table table = {.terminal = &report->terminal};
+    table_column(&table, 0, "Waited");
+    table_column(&table, 2, "Longest");
+    table_column(&table, 3, "Time");
+    table_column(&table, 1, "For rank");
+    table_column(&table, 0, "<Call");
+    for (size_t i = 0; i < rows_shown(report, count); i++) {
+        struct waiters waiters = waiters_at(run, order[i]);
+        table_number(&table, waited[order[i]]);
+        table_number(&table, waiters.longest);
+        table_cell(&table, "%.3fs", (double)run_totals(run, LEDGER_WAITS, COLUMN_WAITED_NS)[order[i]] / 1e9);
+        table_cell(&table, "%s", waiters.has_several ? "several" : intern_format(&run->texts, "%zu", waiters.culprit));
+        table_cell(&table, "%s < %s", run->functions[rows[order[i]].function].name, rows[order[i]].path);
+        free(waiters.ranks.items);
+    }
+    table_print(&table);
+    print_rows_left_out(report, count);
+}
