@@ -370,6 +370,7 @@ static const struct option_row rows[] = {
         .help = "report no invalid access at these addresses"),
     ROW("--ignore-range-below-sp", "FAR-NEAR", parse_ranges, ignored_below_stack, .low = 10,
         .help = "nor at these distances below the stack pointer"),
+    OFF_SWITCH("--check-variables", ignores_bounds, "check the bounds and types of static and local variables"),
     ROW("--track-fds", "no|yes|all|bad", parse_choice, track_fds, .initial = "no",
         .help = "report bad and unclosed descriptors; also inherited ones; only bad ones"),
     OFF_SWITCH("--default-suppressions", omits_default_suppressions, "hide what some libraries read on purpose"),

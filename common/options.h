@@ -70,7 +70,7 @@ struct options {
     string_list suppressions, ioctl_files;
     bool gen_suppressions, xml;
     const char *xml_file, *xml_comment;
-    bool ignores_undefined, forbids_partial_loads, omits_default_suppressions;
+    bool ignores_undefined, forbids_partial_loads, omits_default_suppressions, ignores_bounds;
     option_ranges ignored_ranges, ignored_below_stack; // addresses; and distances below the stack pointer
     int track_fds;                                     // enum track_fds
 

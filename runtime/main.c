@@ -31,6 +31,7 @@ static void choose_tools(void)
 {
     OFFER(output_tool);
     OFFER(memcheck_tool);
+    OFFER(bounds_tool);
     OFFER(callgraph_tool);
     OFFER(mpi_tool);
     OFFER(gpu_tool);

@@ -1,6 +1,10 @@
 // The JSON writer, and findings in JSON.
 #include "aggregate/export/json.h"
 
+#include <stdlib.h>
+
+#include "common/formats/variable_line.h"
+
 #include "aggregate/causes/causes.h"
 
 static void begin_value(struct json *json, const char *key, bool on_new_line)
@@ -92,6 +96,17 @@ void json_counts(struct json *json, const char *key, const uint64_t *numbers, si
     json_close(json, ']');
 }
 
+static void json_variable(struct json *json, const char *detail)
+{
+    size_t length = 0;
+    const char *start = variable_in_detail(detail, &length);
+    if (!start)
+        return;
+    char *name = xasprintf("%.*s", (int)length, start);
+    json_text(json, "variable", name);
+    free(name);
+}
+
 static void json_finding(struct json *json, const struct finding_view *finding)
 {
     const struct finding_row *row = finding->row;
@@ -103,6 +118,7 @@ static void json_finding(struct json *json, const struct finding_view *finding)
     json_count(json, "count", finding->count);
     json_text(json, "headline", row->headline);
     json_text(json, "detail", row->detail);
+    json_variable(json, row->detail);
     json_integer(json, "thread", row->thread);
     json_count(json, "leaked_bytes", finding->leaked_bytes);
     json_count(json, "leaked_blocks", finding->leaked_blocks);

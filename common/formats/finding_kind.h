@@ -37,7 +37,8 @@
     KIND(FD_BAD_CLOSE, "FdBadClose")                                                                                   \
     KIND(FD_BAD_USE, "FdBadUse")                                                                                       \
     KIND(INVALID_ALIGNMENT, "InvalidAlignment")                                                                        \
-    KIND(REALLOC_SIZE_ZERO, "ReallocSizeZero")
+    KIND(REALLOC_SIZE_ZERO, "ReallocSizeZero")                                                                         \
+    KIND(MPI_BUFFER_TYPE, "MpiBufferType")
 
 #define FINDING_ENUMERATOR(suffix, name) FINDING_##suffix,
 enum finding_kind { FINDING_KINDS(FINDING_ENUMERATOR) FINDING_KIND_COUNT };

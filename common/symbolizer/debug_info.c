@@ -220,6 +220,11 @@ bool debug_info_is_inflated(const struct debug_info *info)
     return info && info->inflated.count;
 }
 
+Dwarf *debug_info_dwarf(const struct debug_info *info)
+{
+    return info->dwarf;
+}
+
 static struct unit *unit_at(struct debug_info *info, uint64_t address)
 {
     const struct range *range = range_index_find(&info->unit_index, address);

@@ -9,6 +9,7 @@
 struct debug_info *debug_info_open(Elf *elf, const char *path);
 void debug_info_close(struct debug_info *info);
 bool debug_info_is_inflated(const struct debug_info *info);
+Dwarf *debug_info_dwarf(const struct debug_info *info);
 
 bool debug_info_line(struct debug_info *info, uint64_t address, const char **file, unsigned *line);
 bool debug_info_definition(struct debug_info *info, uint64_t entry, const char **file, unsigned *line);

@@ -172,6 +172,11 @@ bool symbolizer_function_die(struct symbolizer *symbolizer, uint64_t address, Dw
     return debug_info(symbolizer) && debug_info_function_die(symbolizer->debug_info, address, function);
 }
 
+Dwarf *symbolizer_dwarf(struct symbolizer *symbolizer)
+{
+    return debug_info(symbolizer) ? debug_info_dwarf(symbolizer->debug_info) : NULL;
+}
+
 size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct source_frame *frames, size_t capacity)
 {
     frames[0] = (struct source_frame){0};

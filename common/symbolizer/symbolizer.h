@@ -70,6 +70,8 @@ bool symbolizer_variable(struct symbolizer *symbolizer, uint64_t address, struct
 
 // The DWARF entry of the function around an address, for what the calls above do not tell.
 bool symbolizer_function_die(struct symbolizer *symbolizer, uint64_t address, Dwarf_Die *function);
+// All the DWARF, or NULL.
+Dwarf *symbolizer_dwarf(struct symbolizer *symbolizer);
 
 // A C++, Rust or Fortran symbol as its source spells it, or NULL if it is not mangled. The caller frees it.
 char *demangle(const char *symbol);

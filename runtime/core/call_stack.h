@@ -53,6 +53,15 @@ struct entered_call call_stack_entry(struct thread *thread, unsigned level);
 // The call that the outermost running instance of `function` has made.
 struct entered_call call_stack_callee_of(struct thread *thread, uint64_t function);
 
+// The running function whose frame holds an address on the stack, and where that function is. `pc` is where the
+// innermost one is, or 0 if that has no frame yet. It never unwinds, and looks no further than a signal handler's
+// frames.
+struct holding_frame {
+    uint64_t function, pc;
+    uint64_t frame_address; // the canonical one: the stack pointer before the call
+};
+bool call_stack_frame_holding(struct thread *thread, uint64_t pc, uint64_t address, struct holding_frame *holder);
+
 // With probes.calls_paused, each question above is answered by unwinding. Before that is cleared, with the world
 // stopped, this finds every thread's whole stack for the trace to go on from.
 void call_stack_resume(void);

@@ -26,6 +26,8 @@
     RANK(LOCK_ARENA, "one arena's slabs and quarantine")                                                               \
     RANK(LOCK_SPANS, "the heap's unused spans")                                                                        \
     RANK(LOCK_UNWINDER, "libdw")                                                                                       \
+    RANK(LOCK_LOOPS, "the loops of each function")                                                                     \
+    RANK(LOCK_VARIABLES, "what symbols and DWARF have told of variables")                                              \
     RANK(LOCK_ADDRESS_SPACE, "the guest's mappings")                                                                   \
     /* A module is unloaded with the address space locked, so its listeners may take only these. */                    \
     RANK(LOCK_OUTPUT, "the log, the record and the findings")                                                          \

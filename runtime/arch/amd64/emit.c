@@ -175,6 +175,11 @@ void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsi
     emit_bytes(code, &value, value == (int8_t)value ? 1 : 4);
 }
 
+void emit_subtract(struct area *code, int from, int reg)
+{
+    emit_with_register(code, 8, OP_SUB << 3 | 3, from, reg);
+}
+
 void emit_compare(struct area *code, int left, int right)
 {
     emit_align_jump(code, 3 + JUMP_IF_SIZE);

@@ -90,6 +90,7 @@ void emit_arithmetic(struct area *code, enum arithmetic operation, unsigned size
 void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsigned size, struct memory operand,
                               int32_t value);
 void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsigned size, int reg, int32_t value);
+void emit_subtract(struct area *code, int from, int reg);
 void emit_compare(struct area *code, int left, int right);
 void emit_test_al(struct area *code, uint8_t value);
 void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value);

@@ -13,6 +13,14 @@ int emitter_scratch(struct emitter *emitter, unsigned which)
     return reg;
 }
 
+const uint64_t *emitter_spilled(const struct emitter *emitter, int reg)
+{
+    for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++)
+        if (emitter->arch.state & (SITE_SCRATCH_0 << which) && emitter->scratch[which] == reg)
+            return &emitter->engine->arch.scratch[which];
+    return NULL;
+}
+
 void emitter_release_scratch(struct emitter *emitter, uint8_t kept)
 {
     for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++)

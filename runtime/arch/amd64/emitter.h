@@ -13,6 +13,8 @@ enum { TEMPORARY, TRACE_POINTER, LOOP_COUNT = TRACE_POINTER };
 
 // Spills the register if it is not spilled yet, and returns it.
 int emitter_scratch(struct emitter *emitter, unsigned which);
+// Where the guest's value of a register is while that serves as scratch; otherwise NULL.
+const uint64_t *emitter_spilled(const struct emitter *emitter, int reg);
 // Takes them back, but for those whose bits of enum site_state are in `kept`.
 void emitter_release_scratch(struct emitter *emitter, uint8_t kept);
 // Lets the code that follows change the flags, as they stand ahead of the current instruction.

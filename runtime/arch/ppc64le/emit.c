@@ -55,6 +55,28 @@ void emit_add(struct area *code, int rt, int ra, int rb)
     emit_word(code, X_FORM(266, rt, ra, rb));
 }
 
+void emit_subf(struct area *code, int rt, int ra, int rb)
+{
+    emit_word(code, X_FORM(40, rt, ra, rb));
+}
+
+void emit_mulld(struct area *code, int rt, int ra, int rb)
+{
+    emit_word(code, X_FORM(233, rt, ra, rb));
+}
+
+void emit_extsw(struct area *code, int ra, int rs)
+{
+    emit_word(code, X_FORM(986, rs, ra, 0));
+}
+
+// As rldicl, whose six-bit fields keep their top bit apart.
+void emit_srdi(struct area *code, int ra, int rs, unsigned bits)
+{
+    unsigned rotation = (64 - bits) % 64;
+    emit_word(code, D_FORM(30, rs, ra, 0) | rotation % 32 << 11 | bits % 32 << 6 | (bits & 32) | rotation / 32 << 1);
+}
+
 void emit_mulli(struct area *code, int rt, int ra, int16_t number)
 {
     emit_word(code, D_FORM(7, rt, ra, number));

@@ -15,6 +15,14 @@ int emitter_scratch(struct emitter *emitter, enum scratch which)
     return emitter->scratch[which];
 }
 
+const uint64_t *emitter_spilled(const struct emitter *emitter, int reg)
+{
+    for (enum scratch which = 0; which < SCRATCH_COUNT; which++)
+        if (emitter->arch.held >> which & 1 && emitter->scratch[which] == reg)
+            return &emitter->engine->arch.scratch[which];
+    return NULL;
+}
+
 void emitter_hold_for_probes(struct emitter *emitter)
 {
     for (enum scratch which = 0; which < SCRATCH_COUNT; which++)

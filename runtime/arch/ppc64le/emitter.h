@@ -22,6 +22,8 @@ static inline struct memory variable(const struct emitter *emitter, const void *
 
 // Spills the register if it is not spilled yet, and returns it. Not on a path that can be skipped and then rejoins.
 int emitter_scratch(struct emitter *emitter, enum scratch which);
+// Where the guest's value of a register is while that serves as scratch; otherwise NULL.
+const uint64_t *emitter_spilled(const struct emitter *emitter, int reg);
 void emitter_hold_for_probes(struct emitter *emitter);
 // Takes all the registers back, on the way out of the fragment. Code that follows is on another path, and still
 // holds them.

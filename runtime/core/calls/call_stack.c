@@ -81,6 +81,18 @@ struct entered_call call_stack_callee_of(struct thread *thread, uint64_t functio
     return (struct entered_call){0};
 }
 
+bool call_stack_frame_holding(struct thread *thread, uint64_t pc, uint64_t address, struct holding_frame *holder)
+{
+    if (!call_stacks_of(thread)->current || probes.calls_paused)
+        return false;
+    catch_up(thread, 0);
+    const struct call_frame *frame = call_stacks_of(thread)->current->top;
+    for (; frame->stack_pointer && frame->stack_pointer + ARCH_CALL_PUSH <= address; frame--)
+        pc = frame->site ? frame->site - 1 : 0;
+    *holder = (struct holding_frame){frame->function, pc, frame->stack_pointer + ARCH_CALL_PUSH};
+    return frame->stack_pointer && frame->function && pc;
+}
+
 // It says no if any frame lacks a site, but for the outermost, which was never called.
 static inline bool is_this_stack(const struct interned_stack *guess, uint64_t innermost, const struct call_frame *frame,
                                  const struct call_frame *floor)

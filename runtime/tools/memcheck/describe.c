@@ -1,6 +1,7 @@
 // Says where an address lies: in or near a block, on a stack, in a global, in some other mapping, or nowhere.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "runtime/core/lock.h"
@@ -161,6 +162,17 @@ static bool in_mapping(struct description *description)
     return true;
 }
 
+static void name_variable(uint64_t address, char *text, size_t text_size)
+{
+    struct thread *thread = thread_current();
+    struct room room;
+    struct variable variable;
+    if (thread && variables_may_hold(thread, address) &&
+        variables_find_room(thread, mode_is_mpi(thread->mode) ? 0 : thread->registers.pc, address, &room) &&
+        variables_identify(&room, address, false, &variable))
+        snprintf(text, text_size, "\n%s", variable_text(&variable, address).text);
+}
+
 void memcheck_describe_address(struct finding *finding, uint64_t address, char *text, size_t text_size)
 {
     struct description description = {.address = address, .finding = finding};
@@ -168,6 +180,7 @@ void memcheck_describe_address(struct finding *finding, uint64_t address, char *
                     in_global(&description) || on_stack(&description) || in_mapping(&description);
     snprintf(text, text_size, "Address 0x%lx %s", address,
              is_known ? description.text : "is not stack'd, malloc'd or (recently) free'd");
+    name_variable(address, text + strlen(text), text_size - strlen(text));
     finding->detail = text;
 }
 
@@ -177,7 +190,8 @@ void describe_in_log(uint64_t address, origin_id origin)
     char detail[512];
     memcheck_describe_address(&finding, address, detail, sizeof detail);
     memcheck_describe_origin(&finding, origin);
-    log_line(" %s", detail);
+    for (char *rest = detail; rest;)
+        log_line(" %s", strsep(&rest, "\n"));
     for (const struct related_stack *related = finding.related; related < finding.related + finding.related_count;
          related++) {
         if (related->heading)

@@ -4,6 +4,7 @@
 
 #include "runtime/findings/finding.h"
 #include "runtime/services/shadow/shadow.h"
+#include "runtime/services/variables/variables.h"
 
 extern const struct tool memcheck_tool;
 // Comes ahead of definedness_tool, which saves the registers' shadow for a signal handler.
@@ -19,6 +20,9 @@ uint64_t argument_undefined_bits(const struct thread *thread, unsigned index, or
 
 // An access to bytes that forbid it: InvalidRead, InvalidWrite or MpiPendingAccess.
 void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write);
+// The same for an access that leaves its variable.
+void memcheck_report_overrun(struct thread *thread, stack_id stack, const struct overrun *overrun, uint64_t size,
+                             bool is_write);
 void memcheck_report_condition(struct thread *thread, uint64_t pc, origin_id origin);
 // An undefined address or jump target of `size` bytes.
 void memcheck_report_value(struct thread *thread, uint64_t pc, unsigned size, origin_id origin);

@@ -108,6 +108,21 @@ void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address
         report_access(thread, access, is_pending);
 }
 
+void memcheck_report_overrun(struct thread *thread, stack_id stack, const struct overrun *overrun, uint64_t size,
+                             bool is_write)
+{
+    struct finding finding = {
+        .kind = is_write ? FINDING_INVALID_WRITE : FINDING_INVALID_READ, .stack = stack, .access_size = size};
+    if (is_ignored(thread, overrun->outside) || finding_count_repeat(thread, &finding))
+        return;
+    char headline[64], detail[512];
+    snprintf(headline, sizeof headline, "Invalid %s of size %lu", is_write ? "write" : "read", size);
+    variables_describe_overrun(overrun, detail, sizeof detail);
+    finding.headline = headline;
+    finding.detail = detail;
+    finding_report(thread, &finding);
+}
+
 void report_fatal_access(struct thread *thread, uint64_t fault_address)
 {
     struct guarded_access access = memcheck_of(thread)->guarded_access;

@@ -102,6 +102,18 @@ static void store_undefined_value(struct thread *thread, const struct string_cal
         shadow_store(call->effects.to + at, call->width, (const uint8_t *)&bits, origin);
 }
 
+// Returns false after it has reported bytes that leave the variable which they start in.
+static inline bool check_variable(struct thread *thread, const struct checked_call *checked, uint64_t start,
+                                  uint64_t size, bool is_write)
+{
+    struct overrun overrun;
+    if (LIKELY(!variables_overrun(thread, start, size, &overrun)))
+        return true;
+    memcheck_report_overrun(thread, call_stack_capture(thread, checked->pc, 0), &overrun, checked->call.width,
+                            is_write);
+    return false;
+}
+
 static void apply_write(struct thread *thread, const struct checked_call *checked)
 {
     const struct string_effects *effects = &checked->call.effects;
@@ -111,7 +123,8 @@ static void apply_write(struct thread *thread, const struct checked_call *checke
         check_overlap(thread, checked);
     uint64_t writable =
         is_in_released_frame(thread, effects->to) ? 0 : shadow_find(effects->to, effects->written, SHADOW_NO_WRITE);
-    if (UNLIKELY(writable < effects->written))
+    if (check_variable(thread, checked, effects->to - effects->kept, effects->kept + effects->written, true) &&
+        UNLIKELY(writable < effects->written))
         memcheck_report_access(thread, checked->pc, effects->to + align_down(writable, width), width, true);
     shadow_copy(effects->to, effects->from, effects->copied);
     shadow_define_received(effects->to + effects->copied, effects->written - effects->copied);
@@ -167,7 +180,8 @@ static enum hook_action on_any(struct thread *thread, void *data)
     if (UNLIKELY(thread_is_tainted(thread)))
         check_arguments(thread, &checked);
     for (const struct string_read *read = effects->reads; read < effects->reads + effects->read_count; read++)
-        if (UNLIKELY(shadow_find(read->start, read->size, SHADOW_NO_READ | SHADOW_DEFINEDNESS) < read->size))
+        if (check_variable(thread, &checked, read->start, read->size, false) &&
+            UNLIKELY(shadow_find(read->start, read->size, SHADOW_NO_READ | SHADOW_DEFINEDNESS) < read->size))
             check_read(thread, checked.pc, read, checked.call.width);
     if (effects->written)
         apply_write(thread, &checked);
@@ -184,19 +198,27 @@ static inline bool has_defined_arguments(const struct thread *thread)
              argument_undefined_bits(thread, 2, &origin));
 }
 
+static inline bool stays_in_variable(struct thread *thread, uint64_t start, uint64_t size)
+{
+    struct overrun overrun;
+    return !variables_overrun(thread, start, size, &overrun);
+}
+
 static enum hook_action on_memcpy(struct thread *thread, void *data)
 {
     uint64_t to = hook_argument(thread, 0), from = hook_argument(thread, 1), size = hook_argument(thread, 2);
     bool is_plain = has_defined_arguments(thread) && shadow_find(from, size, UINT8_MAX) == size &&
                     !(((const struct hooked_function *)data)->function.traits & TRAIT_NO_OVERLAP &&
-                      ranges_overlap(to, size, from, size));
+                      ranges_overlap(to, size, from, size)) &&
+                    stays_in_variable(thread, to, size) && stays_in_variable(thread, from, size);
     return is_plain && shadow_define_writable(to, size) ? HOOK_RUN_UNCHECKED : on_any(thread, data);
 }
 
 static enum hook_action on_memset(struct thread *thread, void *data)
 {
+    uint64_t to = hook_argument(thread, 0), size = hook_argument(thread, 2);
     bool is_plain =
-        has_defined_arguments(thread) && shadow_define_writable(hook_argument(thread, 0), hook_argument(thread, 2));
+        has_defined_arguments(thread) && stays_in_variable(thread, to, size) && shadow_define_writable(to, size);
     return is_plain ? HOOK_RUN_UNCHECKED : on_any(thread, data);
 }
 
@@ -207,7 +229,9 @@ static enum hook_action on_memcmp(struct thread *thread, void *data)
     uint64_t size = hook_argument(thread, 2);
     bool is_plain = size <= SHORT && has_defined_arguments(thread) &&
                     shadow_find(hook_argument(thread, 0), size, UINT8_MAX) == size &&
-                    shadow_find(hook_argument(thread, 1), size, UINT8_MAX) == size;
+                    shadow_find(hook_argument(thread, 1), size, UINT8_MAX) == size &&
+                    stays_in_variable(thread, hook_argument(thread, 0), size) &&
+                    stays_in_variable(thread, hook_argument(thread, 1), size);
     return is_plain ? HOOK_RUN_UNCHECKED : on_any(thread, data);
 }
 

@@ -20,6 +20,7 @@ struct place {
 };
 
 struct scan {
+    struct thread *thread;
     struct operation *operation;
     struct piece *piece;
     uint64_t position; // in the piece's data
@@ -217,8 +218,12 @@ static void scan_pieces(struct scan *scan, size_t first, size_t count, bool rece
         piece->is_wild = piece->has_arrived = false;
         // Until the scan finds otherwise. Data that arrives there then changes no shadow, unless it has an origin.
         piece->was_defined = received && !scan->operation->runs_user_op && process.options.track_origins != ORIGINS_ALL;
-        if (!span_lacks(piece, sought_flags(scan, CONTENT_TYPED)))
+        if (!declared_check(scan->thread, scan->operation, piece)) {
+            piece->is_wild = true;
+            piece->was_defined = false;
+        } else if (!span_lacks(piece, sought_flags(scan, CONTENT_TYPED))) {
             layout_walk(piece->layout, piece->address, piece->count, scan_run, scan);
+        }
     }
 }
 
@@ -256,7 +261,8 @@ static void check_received_type(struct thread *thread, const struct operation *o
 void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count)
 {
     enum mpi_action action = operation->function->action;
-    struct scan scan = {.operation = operation,
+    struct scan scan = {.thread = thread,
+                        .operation = operation,
                         .leaves_rank = action != ACTION_PACK && action != ACTION_UNPACK && action != ACTION_TOUCH,
                         .seeks_sharing = true};
     operation->held_undefined.stack = operation->request_number = 0;

@@ -16,6 +16,11 @@ void buffers_define(const struct operation *operation, size_t first, size_t coun
 // Plain memory that the call uses, such as an array of statuses.
 void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size);
 
+// ---- declared.c
+
+// Reports a piece that does not fit the declared size or type of its variable. Returns false if it is too long.
+bool declared_check(struct thread *thread, const struct operation *operation, const struct piece *piece);
+
 // ---- pending.c
 
 // The program may not write them, nor read the received ones, until they are unmarked.

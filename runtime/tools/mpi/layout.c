@@ -213,6 +213,16 @@ static struct signature *signature_of(const struct type_facts *facts)
     return signature;
 }
 
+static bool may_reach_anywhere(const struct type_facts *facts)
+{
+    enum type_shape shape = facts->shape;
+    if (shape == SHAPE_OPAQUE || !facts->inner_count)
+        return shape != SHAPE_BASIC;
+    return facts->inner[0]->may_reach_anywhere ||
+           !(shape == SHAPE_CONTIGUOUS || shape == SHAPE_VECTOR || shape == SHAPE_SUBARRAY || shape == SHAPE_DARRAY ||
+             (shape == SHAPE_SAME && facts->extent == facts->inner[0]->extent));
+}
+
 struct layout *layout_make(const struct type_facts *facts, const struct mpi_constants *constants)
 {
     struct layout *layout = layout_new();
@@ -222,6 +232,7 @@ struct layout *layout_make(const struct type_facts *facts, const struct mpi_cons
     layout->size = facts->size;
     layout->extent = facts->extent;
     layout->signature = signature_of(facts);
+    layout->may_reach_anywhere = may_reach_anywhere(facts);
     for (int64_t i = 0; i < facts->inner_count; i++)
         layout_release(facts->inner[i]);
     return layout;

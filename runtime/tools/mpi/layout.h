@@ -21,6 +21,7 @@ struct layout {
     VECTOR(struct layout_part) parts; // none if the type could not be decoded
     struct signature *signature;      // of a datatype; NULL in the parts that its layout is built of
     uint64_t disjoint_count;          // so many elements are known to cover no byte twice
+    bool may_reach_anywhere;          // its displacements may be the distances between separate variables
 };
 
 // Takes over facts->inner, and returns one reference.

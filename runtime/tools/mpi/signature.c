@@ -173,6 +173,17 @@ struct basic_value signature_value_at(const struct signature *signature, uint64_
     return (struct basic_value){type ? basic_types[type].name : "value", signature->size, position};
 }
 
+struct number_type signature_number_type(const struct signature *signature)
+{
+    static const enum value_class classes[] = {
+        [UNTYPED] = VALUE_OTHER, [SIGNED] = VALUE_INTEGER,  [UNSIGNED] = VALUE_INTEGER,
+        [REAL] = VALUE_REAL,     [COMPLEX] = VALUE_COMPLEX, [LOGICAL] = VALUE_LOGICAL};
+    if (!signature || !signature->outline.is_uniform || signature->outline.run_count != 1)
+        return (struct number_type){0};
+    uint8_t type = signature->outline.types[0];
+    return (struct number_type){basic_types[type].name, classes[basic_types[type].class], signature->outline.sizes[0]};
+}
+
 static void outline_add(struct outline *outline, uint64_t count, uint8_t type, uint8_t size)
 {
     if (outline->is_cut)

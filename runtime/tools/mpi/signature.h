@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/base.h"
+#include "runtime/services/variables/value_class.h"
 
 struct signature;
 
@@ -24,6 +25,14 @@ struct basic_value {
     uint32_t size, offset;
 };
 struct basic_value signature_value_at(const struct signature *signature, uint64_t position);
+
+// The basic type that a signature repeats. Its class is VALUE_OTHER if there are several, or it holds mere bytes.
+struct number_type {
+    const char *name;
+    enum value_class class;
+    uint64_t size;
+};
+struct number_type signature_number_type(const struct signature *signature);
 
 enum { DIGEST_RUNS = 3 };
 

@@ -65,10 +65,11 @@ static void collectives(void)
 {
     MPI_Comm all = MPI_COMM_WORLD;
     MPI_Datatype type = rank ? MPI_FLOAT : MPI_INT;
+    void *data = rank ? (void *)floats : ints + 4;
     int ones[2] = {1, 1}, places[2] = {0, 1};
     MPI_Allreduce(ints, ints + 1, 1, MPI_INT, rank ? MPI_MAX : MPI_SUM, all); // BUG: MpiCollectiveMismatch on 0,1
-    MPI_Bcast(floats, 2, type, 0, all);                                       // BUG: MpiCollectiveMismatch on 0,1
-    MPI_Gatherv(floats, 1, type, ints, ones, places, MPI_INT, 0, all);        // BUG: MpiCollectiveMismatch on 0
+    MPI_Bcast(data, 2, type, 0, all);                                         // BUG: MpiCollectiveMismatch on 0,1
+    MPI_Gatherv(data, 1, type, ints, ones, places, MPI_INT, 0, all);          // BUG: MpiCollectiveMismatch on 0
     MPI_Allgather(floats, 1, MPI_FLOAT, ints, 1, MPI_INT, all);               // BUG: MpiCollectiveMismatch on 0,1
 }
 

@@ -15,7 +15,7 @@
 #include "runtime/tools/memcheck/syscalls/io_uring.h"
 #include "runtime/tools/memcheck/syscalls/visit.h"
 
-enum problem { UNDEFINED_VALUE, UNDEFINED_MEMORY, UNADDRESSABLE_MEMORY };
+enum problem { UNDEFINED_VALUE, UNDEFINED_MEMORY, UNADDRESSABLE_MEMORY, BEYOND_VARIABLE };
 
 static __thread VECTOR(uint64_t) remembered;
 static __thread size_t next_remembered;
@@ -37,16 +37,17 @@ static void report(struct syscall_visit *visit, const char *part, enum problem p
 {
     static const char *const phrases[] = {[UNDEFINED_VALUE] = "contains uninitialised",
                                           [UNDEFINED_MEMORY] = "points to uninitialised",
-                                          [UNADDRESSABLE_MEMORY] = "points to unaddressable"};
+                                          [UNADDRESSABLE_MEMORY] = "points to unaddressable",
+                                          [BEYOND_VARIABLE] = "points to out-of-bounds"};
     struct thread *thread = visit->thread;
     char parameter[128];
     name_parameter(visit, part, problem, parameter, sizeof parameter);
     struct finding finding = {
         .kind = FINDING_SYSCALL_PARAM,
         .stack = call_stack_capture(thread, thread->registers.pc, 0),
-        .access_size = problem, // keeps the three apart at one stack
+        .access_size = problem, // keeps them apart at one stack
         .parameter = parameter,
-        .is_about_undefined = problem != UNADDRESSABLE_MEMORY,
+        .is_about_undefined = problem < UNADDRESSABLE_MEMORY,
     };
     if (finding_count_repeat(thread, &finding))
         return;
@@ -54,8 +55,12 @@ static void report(struct syscall_visit *visit, const char *part, enum problem p
     char detail[512];
     snprintf(headline, sizeof headline, "Syscall param %s %s byte(s)", parameter, phrases[problem]);
     finding.headline = headline;
-    if (problem != UNDEFINED_VALUE)
+    if (problem == BEYOND_VARIABLE) {
+        variables_describe_overrun(&visit->overrun, detail, sizeof detail);
+        finding.detail = detail;
+    } else if (problem != UNDEFINED_VALUE) {
         memcheck_describe_address(&finding, address, detail, sizeof detail);
+    }
     memcheck_describe_origin(&finding, origin);
     finding_report(thread, &finding);
 }
@@ -68,6 +73,10 @@ static bool check_range(struct syscall_visit *visit, const char *part, uint64_t 
     if (process.options.ignores_undefined)
         flags &= ~SHADOW_UNDEFINED;
     size = min_u64(size, GUEST_WINDOW_END);
+    if (variables_overrun(visit->thread, start, size, &visit->overrun)) {
+        report(visit, part, BEYOND_VARIABLE, visit->overrun.outside, 0);
+        return false;
+    }
     uint64_t offset = shadow_find(start, size, flags);
     if (offset == size)
         return true;

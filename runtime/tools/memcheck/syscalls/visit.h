@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/tool.h"
+#include "runtime/services/variables/variables.h"
 #include "runtime/tools/memcheck/syscalls/table.h"
 
 struct syscall_visit {
@@ -19,7 +20,8 @@ struct syscall_visit {
     const struct argument *argument;
     unsigned position; // from 1
     const char *name;
-    uint64_t index; // what "[]" in a part's name stands for
+    uint64_t index;         // what "[]" in a part's name stands for
+    struct overrun overrun; // while one is being reported
 };
 
 // The argument at `position`, from 1. One that is a negative int gives 0, since the kernel refuses it as a count.

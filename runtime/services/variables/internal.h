@@ -1,0 +1,76 @@
+// What the files of this service share. Nothing is freed, so what has been published may be read without the lock.
+#pragma once
+
+#include "common/containers/map.h"
+#include "common/symbolizer/symbolizer.h"
+#include "runtime/core/lock.h"
+#include "runtime/services/variables/variables.h"
+
+enum { DEEPEST_SCOPE = 100 };
+
+struct declaration {
+    struct variable variable; // a local's start is its distance from the canonical frame address
+    Dwarf_Die scope;          // of a local
+    bool is_common;
+    bool owns_slot; // no temporary can share a local's bytes
+    struct declaration *next;
+};
+
+struct static_room {
+    uint64_t low, high;
+    const char *symbol;
+    struct declaration *declarations; // from the units that have been read
+};
+
+struct known_module {
+    const struct module *module;
+    bool has_symbols, has_dwarf;
+    _Atomic bool is_loaded, has_rooms;
+    VECTOR(struct static_room) rooms; // in order of address
+    struct symbolizer *symbolizer;
+    Dwarf_CU *last_unit; // whose static variables have been read
+    bool has_read_all_units;
+    struct map layouts; // by the address of the function's DWARF entry
+    struct known_module *next;
+};
+
+// Distances from the canonical frame address. Variables cover it up to `named_end`.
+struct frame_room {
+    int64_t low, named_end, high;
+    bool is_sure_start; // of a slot
+};
+
+struct frame_layout {
+    struct declaration *locals;
+    VECTOR(struct frame_room) rooms; // in order of address
+    uint64_t viewed_types;           // see type_bit()
+    bool is_unoptimised, is_by_gcc;
+};
+
+// ---- modules.c
+
+extern struct lock variables_lock;
+
+// NULL unless the module there has symbols or DWARF. It needs no lock.
+struct known_module *known_module_at(uint64_t address);
+struct symbolizer *known_module_symbolizer(struct known_module *known);
+// With a cache for each thread. NULL if the function has no DWARF.
+const struct frame_layout *layout_recall(struct thread *thread, uint64_t pc);
+
+// ---- declarations.c
+
+// NULL unless the entry has a name, and a type of constant size. The caller sets the start.
+struct declaration *declaration_read(Dwarf_Die *entry);
+// The one operation of an attribute that is a location and no list; or NULL.
+const Dwarf_Op *sole_operation(Dwarf_Die *entry, unsigned attribute_name);
+// The type_bit() of what a pointer, a reference or a Fortran array refers to; or 0.
+uint64_t viewed_type(Dwarf_Die *entry);
+uint64_t type_bit(enum value_class class, uint64_t size);
+
+// ---- statics.c and locals.c. The caller holds the lock.
+
+const struct declaration *static_declarations(struct known_module *known, struct static_room *room);
+const struct frame_layout *layout_at(struct known_module *known, uint64_t pc);
+
+// This one takes the lock, when it first needs the module's symbols.
+struct static_room *static_room_at(struct known_module *known, uint64_t address);

@@ -1,0 +1,84 @@
+// Keeps the list of modules that can tell of variables.
+#include <string.h>
+
+#include "runtime/findings/output.h"
+#include "runtime/services/variables/internal.h"
+
+struct variables_known variables_known = {.low = UINT64_MAX};
+struct lock variables_lock = LOCK_INITIALIZER(LOCK_VARIABLES);
+
+static struct known_module *_Atomic modules;
+
+struct recent_layouts {
+    struct recent_layout {
+        uint64_t pc;
+        const struct frame_layout *layout;
+    } entries[128];
+};
+
+THREAD_STATE(struct recent_layouts, recent_layouts_of);
+DEFINE_THREAD_STATE(struct recent_layouts, recent_layouts_of);
+
+struct known_module *known_module_at(uint64_t address)
+{
+    struct known_module *known = modules;
+    while (known && !(address >= known->module->start && address < known->module->end && known->is_loaded))
+        known = known->next;
+    return known;
+}
+
+struct symbolizer *known_module_symbolizer(struct known_module *known)
+{
+    if (!known->symbolizer)
+        known->symbolizer = output_open_symbolizer(known->module);
+    return known->symbolizer;
+}
+
+const struct frame_layout *layout_recall(struct thread *thread, uint64_t pc)
+{
+    struct recent_layouts *recent = recent_layouts_of(thread);
+    struct recent_layout *entry = &recent->entries[(pc ^ pc >> 7) % COUNT_OF(recent->entries)];
+    if (entry->pc == pc)
+        return entry->layout;
+    *entry = (struct recent_layout){pc, NULL};
+    struct known_module *known = known_module_at(pc);
+    if (known && known->has_dwarf) {
+        thread_need_libc(thread);
+        lock_acquire(&variables_lock);
+        entry->layout = layout_at(known, pc);
+        lock_release(&variables_lock);
+    }
+    return entry->layout;
+}
+
+// A distribution's debug files are left alone: inflating libc's would cost more than many a whole run.
+static void module_loaded(struct module *module)
+{
+    bool has_symbols = module_section(module, ".symtab"), has_dwarf = module_section(module, ".debug_info");
+    if (module->role != ROLE_PROGRAM || (!has_symbols && !has_dwarf))
+        return;
+    struct known_module *known = modules;
+    while (known && known->module != module)
+        known = known->next;
+    if (!known) {
+        known = xmalloc(sizeof *known);
+        *known = (struct known_module){
+            .module = module, .has_symbols = has_symbols, .has_dwarf = has_dwarf, .next = modules};
+        modules = known;
+    }
+    known->is_loaded = true;
+    variables_known.low = min_u64(variables_known.low, module->start);
+    variables_known.high = max_u64(variables_known.high, module->end);
+    variables_known.has_frames |= has_dwarf;
+}
+
+static void module_unloaded(struct module *module)
+{
+    for (struct known_module *known = modules; known; known = known->next)
+        if (known->module == module)
+            known->is_loaded = false;
+    for (struct thread *thread = world_threads(); thread; thread = thread->next)
+        memset(recent_layouts_of(thread), 0, sizeof(struct recent_layouts));
+}
+
+const struct tool variables_tool = {.module_loaded = module_loaded, .module_unloaded = module_unloaded};

@@ -1,0 +1,217 @@
+// Finds the variable at an address, and puts it into words.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/formats/variable_line.h"
+#include "runtime/core/call_stack.h"
+#include "runtime/services/variables/internal.h"
+
+bool variables_room_in_frame(const struct frame_layout *layout, uint64_t frame_address, uint64_t address,
+                             struct room *room)
+{
+    int64_t offset = (int64_t)(address - frame_address);
+    size_t low = 0;
+    for (size_t high = layout->rooms.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (layout->rooms.items[middle].named_end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == layout->rooms.count || layout->rooms.items[low].low > offset)
+        return false;
+    const struct frame_room *found = &layout->rooms.items[low];
+    *room = (struct room){frame_address + found->low, frame_address + found->high, frame_address, 0, layout};
+    return true;
+}
+
+bool variables_static_room(uint64_t address, struct room *room)
+{
+    struct known_module *known = known_module_at(address);
+    const struct static_room *found = known ? static_room_at(known, address) : NULL;
+    if (found)
+        *room = (struct room){.low = found->low, .high = found->high};
+    return found;
+}
+
+bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, struct room *room)
+{
+    if (address < thread->stack_low || address >= thread->stack_high) {
+        const struct known_module *known = known_module_at(address);
+        if (known && !known->has_rooms)
+            thread_need_libc(thread);
+        return known && variables_static_room(address, room);
+    }
+    struct holding_frame frame;
+    if (!variables_known.has_frames || !call_stack_frame_holding(thread, pc, address, &frame))
+        return false;
+    // After a jump that the trace took for no call, the frame may not be this function's.
+    const struct frame_layout *layout = layout_recall(thread, frame.pc);
+    if (!layout || !variables_room_in_frame(layout, frame.frame_address, address, room) ||
+        layout != layout_recall(thread, frame.function))
+        return false;
+    room->pc = frame.pc;
+    return true;
+}
+
+bool variables_find_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun)
+{
+    struct room *room = &overrun->room;
+    if (process.options.ignores_bounds || !variables_find_room(thread, 0, start, room) || size <= room->high - start)
+        return false;
+    overrun->inside = start;
+    overrun->outside = room->high;
+    thread_need_libc(thread);
+    // Coroutines and collectors copy whole frames, from a scalar that marks a place on the stack.
+    struct variable variable;
+    return !room->frame_address || size <= room->frame_address - start ||
+           (variables_identify(room, start, true, &variable) && variable.rank);
+}
+
+static bool is_in_scope(const struct room *room, const struct declaration *local)
+{
+    const struct known_module *known = known_module_at(room->pc);
+    Dwarf_Die scope = local->scope;
+    return known && dwarf_haspc(&scope, room->pc - known->module->bias) > 0;
+}
+
+// Of the variables that hold the address, the longest in scope.
+static bool choose(const struct declaration *list, const struct room *room, uint64_t address, bool any_scope,
+                   struct variable *variable)
+{
+    const struct declaration *best = NULL;
+    bool best_is_in_scope = false;
+    uint64_t place = address - room->frame_address;
+    for (const struct declaration *each = list; each; each = each->next) {
+        if (place - each->variable.start >= each->variable.size)
+            continue;
+        bool in_scope = !room->layout || is_in_scope(room, each);
+        if ((in_scope || any_scope) && (!best || in_scope > best_is_in_scope ||
+                                        (in_scope == best_is_in_scope && each->variable.size > best->variable.size))) {
+            best = each;
+            best_is_in_scope = in_scope;
+        }
+    }
+    if (!best)
+        return false;
+    *variable = best->variable;
+    // A static variable that is shorter than its symbol is part of an EQUIVALENCE.
+    variable->is_ambiguous =
+        room->layout ? !best->owns_slot : !best->is_common && variable->size != room->high - room->low;
+    for (const struct declaration *each = list; each; each = each->next)
+        variable->is_ambiguous |= each != best && (each->variable.start - variable->start < variable->size ||
+                                                   variable->start - each->variable.start < each->variable.size);
+    variable->start += room->frame_address;
+    return true;
+}
+
+static bool identify_static(const struct room *room, uint64_t address, struct variable *variable)
+{
+    struct known_module *known = known_module_at(address);
+    struct static_room *found = known ? static_room_at(known, address) : NULL;
+    if (!found)
+        return false;
+    lock_acquire(&variables_lock);
+    if (!choose(static_declarations(known, found), room, address, true, variable))
+        *variable = (struct variable){.name = found->symbol, .start = found->low, .size = found->high - found->low};
+    lock_release(&variables_lock);
+    return true;
+}
+
+bool variables_identify(const struct room *room, uint64_t address, bool any_scope, struct variable *variable)
+{
+    if (!room->layout)
+        return identify_static(room, address, variable);
+    lock_acquire(&variables_lock);
+    bool is_found = choose(room->layout->locals, room, address, any_scope, variable);
+    lock_release(&variables_lock);
+    return is_found;
+}
+
+static int64_t divide_down(int64_t number, int64_t divisor)
+{
+    return number / divisor - (number % divisor < 0);
+}
+
+// The dimension that varies most slowly takes whatever lies beyond the array.
+static void find_indexes(const struct variable *variable, uint64_t address, int64_t *indexes)
+{
+    int64_t rest = divide_down((int64_t)(address - variable->start), (int64_t)variable->element_size);
+    for (unsigned step = 0; step < variable->rank; step++) {
+        unsigned i = variable->is_fortran ? step : variable->rank - 1 - step;
+        int64_t count = (int64_t)variable->dimensions[i].count;
+        int64_t carried = step + 1 < variable->rank ? divide_down(rest, count) : 0;
+        indexes[i] = variable->dimensions[i].first + rest - carried * count;
+        rest = carried;
+    }
+}
+
+static void print_element(FILE *stream, const struct variable *variable, const char *name, uint64_t address)
+{
+    int64_t indexes[MOST_DIMENSIONS];
+    find_indexes(variable, address, indexes);
+    fputs(name, stream);
+    for (unsigned i = 0; i < variable->rank; i++)
+        fprintf(stream, "%s%" PRId64, variable->is_fortran ? (i ? "," : "(") : (i ? "][" : "["), indexes[i]);
+    fputs(variable->is_fortran ? ") of " : "] of ", stream);
+    for (unsigned i = 0; i < variable->rank; i++) {
+        struct dimension dimension = variable->dimensions[i];
+        fputs(i ? " x " : "", stream);
+        if (dimension.first == variable->is_fortran)
+            fprintf(stream, "%" PRIu64, dimension.count);
+        else
+            fprintf(stream, "%" PRId64 ":%" PRId64, dimension.first, dimension.first + (int64_t)dimension.count - 1);
+    }
+}
+
+struct variable_text variable_text(const struct variable *variable, uint64_t address)
+{
+    struct variable_text line = {""};
+    FILE *stream = fmemopen(line.text, sizeof line.text - 1, "w");
+    if (!stream)
+        return line;
+    char *demangled = variable->element_size ? NULL : demangle(variable->name);
+    const char *name = demangled ? demangled : variable->name;
+    fprintf(stream, VARIABLE_LINE_START "%s" VARIABLE_NAME_END, name);
+    if (variable->rank)
+        print_element(stream, variable, name, address);
+    else
+        fprintf(stream, "byte %" PRId64 " of %" PRIu64, (int64_t)(address - variable->start), variable->size);
+    fclose(stream);
+    free(demangled);
+    return line;
+}
+
+void variables_describe_overrun(const struct overrun *overrun, char *text, size_t text_size)
+{
+    struct variable variable = {
+        .name = "?", .start = overrun->room.low, .size = overrun->room.high - overrun->room.low};
+    variables_identify(&overrun->room, overrun->inside, true, &variable);
+    uint64_t address = overrun->outside;
+    bool is_before = address < variable.start;
+    snprintf(text, text_size, "Address 0x%" PRIx64 " is %" PRIu64 " bytes %s a %s variable of size %" PRIu64 "\n%s",
+             address, is_before ? variable.start - address : address - min_u64(address, variable.start + variable.size),
+             is_before ? "before" : "after", overrun->room.layout ? "local" : "static", variable.size,
+             variable_text(&variable, address).text);
+}
+
+bool variables_has_dwarf(uint64_t address)
+{
+    const struct known_module *known = known_module_at(address);
+    return known && known->has_dwarf;
+}
+
+bool variables_function_at(uint64_t pc, struct function_facts *facts)
+{
+    const struct frame_layout *layout = layout_recall(thread_current(), pc);
+    if (layout)
+        *facts = (struct function_facts){layout, layout->is_unoptimised, layout->is_by_gcc};
+    return layout;
+}
+
+bool variables_may_view_as(uint64_t pc, enum value_class class, uint64_t size)
+{
+    const struct frame_layout *layout = layout_recall(thread_current(), pc);
+    return !layout || layout->viewed_types & type_bit(class, size);
+}

@@ -1,0 +1,91 @@
+// The program's global, module, COMMON and stack variables, from symbols and DWARF. A module's symbols are read when an
+// address in it is first asked about, and a function's DWARF when its frame is. Hook and host context, with or without
+// HOOK_SPARES_LIBC unless a function says otherwise, and on the thread itself.
+#pragma once
+
+#include "runtime/core/tool.h"
+#include "runtime/services/variables/value_class.h"
+
+extern const struct tool variables_tool;
+
+enum { MOST_DIMENSIONS = 7 };
+
+struct variable {
+    const char *name;
+    uint64_t start, size;
+    uint64_t element_size; // of a scalar too; 0 if only a symbol tells of the variable
+    enum value_class class;
+    unsigned rank; // 0 for a scalar
+    struct dimension {
+        int64_t first;
+        uint64_t count;
+    } dimensions[MOST_DIMENSIONS]; // as the source lists them
+    bool is_fortran;
+    bool is_ambiguous; // its bytes may hold something of another type: an alias, or a compiler's temporary
+};
+
+// The bytes that whatever lies at some address is sure to stay within. A COMMON block is one room, and so are variables
+// that overlap. Where the compiler may have put a temporary in a variable's slot, the room reaches up to the next one.
+struct room {
+    uint64_t low, high;
+    uint64_t frame_address; // the canonical frame address, or 0 for static storage
+    uint64_t pc;            // where the frame's function is
+    const struct frame_layout *layout;
+};
+
+// Bytes that start in a room and leave it.
+struct overrun {
+    struct room room;
+    uint64_t inside, outside; // an address in the variable, and the first one that is wrong
+};
+
+// Around the static storage of all modules that have symbols; and whether any module has DWARF.
+extern struct variables_known {
+    uint64_t low, high;
+    bool has_frames;
+} variables_known;
+
+// A quick test that rules out the heap. Any context.
+static inline bool variables_may_hold(const struct thread *thread, uint64_t address)
+{
+    return (address >= variables_known.low && address < variables_known.high) ||
+           (variables_known.has_frames && address >= thread->stack_low && address < thread->stack_high);
+}
+
+// `pc` is where the innermost function is, or 0 if that has no frame yet.
+bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, struct room *room);
+
+bool variables_find_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun);
+// Whether the buffer of the innermost call starts in a variable and does not end in it.
+static inline bool variables_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun)
+{
+    return variables_may_hold(thread, start) && variables_find_overrun(thread, start, size, overrun);
+}
+
+// ---- These need libc.
+
+// The variable of that room which holds the address. With `any_scope`, it need not be in scope.
+bool variables_identify(const struct room *room, uint64_t address, bool any_scope, struct variable *variable);
+
+// A line of a finding's detail, with the element at that address, which may lie outside the variable.
+struct variable_text {
+    char text[300];
+};
+struct variable_text variable_text(const struct variable *variable, uint64_t address);
+// Two such lines: how far the address is from the variable, and the element.
+void variables_describe_overrun(const struct overrun *overrun, char *text, size_t text_size);
+
+// What is known of the function around some code.
+struct function_facts {
+    const struct frame_layout *layout;
+    bool is_unoptimised, is_by_gcc;
+};
+bool variables_has_dwarf(uint64_t address);
+// False if it has no DWARF.
+bool variables_function_at(uint64_t pc, struct function_facts *facts);
+// The room at that distance from the function's canonical frame address, as if that address were `frame_address`.
+bool variables_room_in_frame(const struct frame_layout *layout, uint64_t frame_address, uint64_t address,
+                             struct room *room);
+bool variables_static_room(uint64_t address, struct room *room);
+// Whether the function at `pc` has a pointer or a dummy array through which it could see memory as that type.
+bool variables_may_view_as(uint64_t pc, enum value_class class, uint64_t size);
