@@ -93,6 +93,26 @@ void machine_compare(struct machine *machine, unsigned field, struct form left, 
         machine->is_conditional ? (struct test){0} : (struct test){left, right, .is_narrow = is_narrow};
 }
 
+struct form machine_make_truth(struct machine *machine, struct test test)
+{
+    machine->truth = test;
+    for (unsigned reg = 0; reg < ARCH_GPR_COUNT; reg++)
+        machine->values[reg].is_truth = false;
+    for (unsigned field = 0; field < COMPARISON_FIELDS; field++)
+        machine->comparisons[field].left.is_truth = false;
+    return (struct form){.is_truth = true};
+}
+
+struct test machine_resolve(const struct machine *machine, struct test test)
+{
+    if (!test.left.is_truth)
+        return test;
+    bool is_with_zero = test.right.is_known && !test.right.term_count && !test.right.constant;
+    struct test truth = is_with_zero && test.relation <= IS_NOT_EQUAL ? machine->truth : (struct test){0};
+    truth.relation ^= test.relation == IS_EQUAL;
+    return truth;
+}
+
 // A probe reads slots ahead of the loop, so only what is sure to be mapped can be one.
 static bool can_be_slot(const struct machine *machine, const struct form *address, unsigned size)
 {
@@ -101,8 +121,7 @@ static bool can_be_slot(const struct machine *machine, const struct form *addres
     if (!address->term_count)
         return address->constant >= machine->module_start && address->constant + size <= machine->module_end;
     return address->factors[0] == 1 && (int64_t)address->constant == (int32_t)address->constant &&
-           (address->inputs[0] == ARCH_STACK_POINTER ||
-            (address->inputs[0] == ARCH_FRAME_POINTER && machine->has_frame_pointer));
+           address->inputs[0] < ARCH_GPR_COUNT && machine->slot_bases >> address->inputs[0] & 1;
 }
 
 // Its input, or 0.

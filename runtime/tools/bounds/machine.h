@@ -63,7 +63,7 @@ struct machine {
     struct touch touches[MOST_TOUCHES];
     unsigned slot_count, guard_count, touch_count;
     uint64_t module_start, module_end;
-    bool has_frame_pointer;
+    uint32_t slot_bases; // a bit for each register that always points at the frame or at the module
     bool is_conditional; // the current instruction is skipped in some rounds
     bool has_passed_exit, has_unknown_store;
 };
@@ -97,12 +97,18 @@ struct form machine_widen(struct machine *machine, struct form value);
 void machine_set(struct machine *machine, unsigned reg, struct form value);
 void machine_forget_registers(struct machine *machine, uint32_t gprs);
 void machine_compare(struct machine *machine, unsigned field, struct form left, struct form right, bool is_narrow);
+// Unoptimised Fortran makes a number of a loop's test, and compares that with 0. Only the newest keeps its meaning.
+struct form machine_make_truth(struct machine *machine, struct test test);
+// The test itself, or the one that it stands for if it compares such a number.
+struct test machine_resolve(const struct machine *machine, struct test test);
 // A load of fewer than 8 bytes zero-extends.
 struct form machine_load(struct machine *machine, uint64_t pc, struct form address, unsigned size);
 void machine_store(struct machine *machine, uint64_t pc, struct form address, unsigned size, struct form value);
 
 // ---- Each architecture has these.
 
+// See `slot_bases`.
+uint32_t arch_slot_bases(bool is_unoptimised);
 // Carries out an instruction that transfers no control.
 void arch_evaluate(struct machine *machine, const struct instruction *instruction);
 // Carries out a conditional branch, and returns the test on which it is taken.

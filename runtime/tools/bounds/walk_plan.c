@@ -227,7 +227,7 @@ struct walk_plan *walk_plan_make(struct emitter *emitter, struct loop loop, uint
     analysis->loop = loop;
     analysis->machine.module_start = emitter->source->module->start;
     analysis->machine.module_end = emitter->source->module->end;
-    analysis->machine.has_frame_pointer = function.is_unoptimised;
+    analysis->machine.slot_bases = arch_slot_bases(function.is_unoptimised);
     for (unsigned input = 0; input < INPUT_COUNT; input++)
         analysis->machine.values[input] = form_input(input);
     struct walk_plan *plan =

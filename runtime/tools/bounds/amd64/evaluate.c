@@ -5,6 +5,11 @@
 
 static const struct form unknown;
 
+uint32_t arch_slot_bases(bool is_unoptimised)
+{
+    return 1U << RSP | (is_unoptimised ? 1U << RBP : 0);
+}
+
 static struct form register_value(const struct machine *machine, ZydisRegister reg)
 {
     return reg == ZYDIS_REGISTER_NONE ? form_constant(0) : gpr_of(reg) >= 0 ? machine->values[gpr_of(reg)] : unknown;
@@ -48,11 +53,7 @@ static struct test test_of(const struct machine *machine, unsigned condition)
         return (struct test){0};
     test.relation ^= condition & 1;
     test.is_unsigned = even == IF_BELOW || even == IF_BELOW_OR_EQUAL;
-    if (!test.left.is_truth)
-        return test;
-    struct test truth = even == IF_EQUAL ? machine->truth : (struct test){0};
-    truth.relation ^= test.relation == IS_EQUAL;
-    return truth;
+    return machine_resolve(machine, test);
 }
 
 struct test arch_evaluate_branch(struct machine *machine, const struct instruction *instruction)
@@ -66,15 +67,12 @@ struct test arch_evaluate_branch(struct machine *machine, const struct instructi
                : test_of(machine, opcode & 0xf);
 }
 
-// Unoptimised Fortran ends a loop with setcc, movzx and test. Only the newest such value keeps its meaning.
+// It is narrow until movzx clears the other bytes of the register.
 static struct form make_truth(struct machine *machine, unsigned condition)
 {
-    machine->truth = test_of(machine, condition);
-    for (unsigned reg = 0; reg < ARCH_GPR_COUNT; reg++)
-        machine->values[reg].is_truth = false;
-    for (unsigned field = 0; field < COMPARISON_FIELDS; field++)
-        machine->comparisons[field].left.is_truth = false;
-    return (struct form){.is_truth = true, .is_narrow = true}; // narrow until the register's other bytes are cleared
+    struct form truth = machine_make_truth(machine, test_of(machine, condition));
+    truth.is_narrow = true;
+    return truth;
 }
 
 static struct form add_and_compare(struct machine *machine, struct form a, struct form b, int factor, bool is_narrow)

@@ -6,6 +6,12 @@
 
 static const struct form unknown;
 
+// Optimised code for POWER10 may have another use for r2.
+uint32_t arch_slot_bases(bool is_unoptimised)
+{
+    return 1U << R1 | (is_unoptimised ? 1U << R2 | 1U << R31 : 0);
+}
+
 static bool is(const struct instruction *instruction, const char *mnemonic)
 {
     return equal(mnemonic_of(instruction), mnemonic);
@@ -37,6 +43,9 @@ static struct form rotate(struct machine *machine, const struct instruction *ins
 {
     uint32_t word = instruction->arch.word;
     unsigned shift = rb_field(word) | (word >> 1 & 1) << 5, bound = (word >> 6 & 31) | (word & 32);
+    if (is(instruction, "rldicl") && shift == 1 && bound == 63) // the sign bit
+        return machine_make_truth(machine,
+                                  (struct test){machine_widen(machine, source), form_constant(0), .relation = IS_LESS});
     if (shift >= 31)
         return unknown;
     if (is(instruction, "rldicr") && bound == 63 - shift)
@@ -122,7 +131,7 @@ void arch_evaluate(struct machine *machine, const struct instruction *instructio
     struct form result = instruction->arch.prefix ? unknown : compute(machine, instruction, &target);
     compare(machine, instruction);
     machine_forget_registers(machine, instruction->gprs_written);
-    if (result.is_known)
+    if (result.is_known || result.is_truth)
         machine_set(machine, target, result);
 }
 
@@ -140,5 +149,5 @@ struct test arch_evaluate_branch(struct machine *machine, const struct instructi
         return (struct test){0};
     struct test test = machine->comparisons[branch->bi / 4];
     test.relation = relations[branch->bi % 4] ^ !branch->wants_set;
-    return test;
+    return machine_resolve(machine, test);
 }
