@@ -26,7 +26,8 @@ class Kernel:
 
 
 def make_kernel(chance):
-    length, step, scale = chance.choice([4, 8, 16, 19, 32, 64]), chance.choice([1, 1, 1, 2, 3]), chance.choice([1, 1, 2])
+    length = chance.choice([4, 8, 16, 19, 32, 64])
+    step, scale = chance.choice([1, 1, 1, 2, 3]), chance.choice([1, 1, 2])
     storage, is_faulty = chance.choice(["static", "static", "local", "caller"]), chance.random() < 0.35
     # An offset of whole lengths folds to the start of another array.
     offset = scale * chance.choice([0, 0, 1, -1, length, -length, -2 * length])
@@ -106,7 +107,8 @@ class GeneratedLoops(Case):
         kernels = [make_kernel(chance) for _ in range(KERNELS)]
         source = self.folder / name
         source.write_text(write(chance, kernels))
-        program = build(source, f"-J{self.folder}" if compiler == "gfortran" else "-lm", *flags.split(), compiler=compiler)
+        module_folder = [f"-J{self.folder}"] if compiler == "gfortran" else []
+        program = build(source, *module_folder, *flags.split(), compiler=compiler)
         self.mpigrind("--out-dir=run", "--error-exitcode=0", "--undef-value-errors=no", program)
         reported = {int(number) for finding in self.report("run")["findings"]
                     for number in re.findall(r"kernel(\d+)", str(finding["stack"]))}

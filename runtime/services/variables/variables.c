@@ -149,7 +149,7 @@ static void find_indexes(const struct variable *variable, uint64_t address, int6
 
 static void print_element(FILE *stream, const struct variable *variable, const char *name, uint64_t address)
 {
-    int64_t indexes[MOST_DIMENSIONS];
+    int64_t indexes[MOST_DIMENSIONS] = {0};
     find_indexes(variable, address, indexes);
     fputs(name, stream);
     for (unsigned i = 0; i < variable->rank; i++)

@@ -136,10 +136,11 @@ static void find_walks(struct analysis *analysis, struct walk_plan *plan, struct
     int64_t unit = (int64_t)countdown_round_count(&plan->countdown).unit;
     uint64_t place = (analysis->loop.head * 0x9e3779b97f4a7c15) >> 32;
     // Stores come first, in case there is no room for all.
-    for (unsigned i = 0; i < 2 * machine->touch_count && plan->walk_count < MOST_WALKS; i++) {
-        const struct touch *touch = &machine->touches[i % machine->touch_count];
+    unsigned count = machine->touch_count;
+    for (unsigned i = 0; i < 2 * count && plan->walk_count < MOST_WALKS; i++) {
+        const struct touch *touch = &machine->touches[i < count ? i : i - count];
         int64_t stride = (int64_t)form_terms(&touch->address, analysis->changes);
-        if (touch->is_write != (i < machine->touch_count) || touch->is_conditional ||
+        if (touch->is_write != (i < count) || touch->is_conditional ||
             !is_affine(analysis, &touch->address) || !stride || stride > LONGEST_STRIDE || stride < -LONGEST_STRIDE ||
             stride % unit)
             continue;
