@@ -1,8 +1,10 @@
 // Matches findings against entries. Entries were mostly written against Valgrind's reports, so the few spellings in
 // which its versions and ours differ are matched loosely.
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/compare.h"
+#include "common/formats/variable_line.h"
 #include "suppressions/types.h"
 
 // Only * and ? are special, unlike in fnmatch(): names of operators and parameters hold brackets.
@@ -133,6 +135,14 @@ bool suppressions_may_match(const struct suppressions *set, enum finding_kind ki
     return false;
 }
 
+static bool detail_matches(const char *pattern, const char *detail)
+{
+    char *description = detail_without_variable(detail);
+    bool matches = wildcard_matches(pattern, description);
+    free(description);
+    return matches;
+}
+
 struct suppression *suppressions_match(const struct suppressions *set, const struct suppression_subject *subject)
 {
     for (size_t i = 0; i < set->entries.count; i++) {
@@ -140,8 +150,8 @@ struct suppression *suppressions_match(const struct suppressions *set, const str
         if ((entry->kinds & KIND_BIT(subject->kind)) &&
             (!entry->access_size || entry->access_size == subject->access_size) &&
             (!entry->parameter || parameter_matches(entry->parameter, subject->parameter)) &&
-            (!entry->detail || wildcard_matches(entry->detail, subject->detail ? subject->detail : "")) &&
-            stack_matches(entry, subject) && (!entry->loaded || is_loaded(entry->loaded, subject)))
+            (!entry->detail || detail_matches(entry->detail, subject->detail)) && stack_matches(entry, subject) &&
+            (!entry->loaded || is_loaded(entry->loaded, subject)))
             return entry;
     }
     return NULL;

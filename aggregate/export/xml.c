@@ -5,6 +5,7 @@
 #include "aggregate/support/text.h"
 #include "common/formats/finding_kind.h"
 #include "common/formats/record.h"
+#include "common/formats/variable_line.h"
 
 static void element(FILE *stream, int indent, const char *name, const char *format, ...) PRINTF_LIKE(4);
 
@@ -51,16 +52,19 @@ static void put_related(FILE *stream, const struct finding_view *finding)
                                                             "Previously closed",
                                                             "The other call was made at",
                                                             "Uninitialised value was sent at"};
-    if (finding->row->detail[0])
-        element(stream, 2, "auxwhat", "%s", finding->row->detail);
+    char *detail = detail_without_variable(finding->row->detail);
+    if (detail[0])
+        element(stream, 2, "auxwhat", "%s", detail);
     for (size_t i = 0; i < finding->related_count; i++) {
-        bool detail_leads =
-            !i && (has_suffix(finding->row->detail, "alloc'd") || has_suffix(finding->row->detail, "free'd"));
+        bool detail_leads = !i && (has_suffix(detail, "alloc'd") || has_suffix(detail, "free'd"));
         for (enum related_role role = 0; role < RELATED_ROLE_COUNT && !detail_leads; role++)
             if (equal(finding->related[i].what, related_role_name(role)))
                 element(stream, 2, "auxwhat", "%s", remarks[role]);
         put_stack(stream, &finding->related[i]);
     }
+    if (finding->row->detail[strlen(detail)])
+        element(stream, 2, "auxwhat", "%s", finding->row->detail + strlen(detail) + 1);
+    free(detail);
 }
 
 static void put_error(FILE *stream, struct run *run, const struct finding_view *finding, size_t number)

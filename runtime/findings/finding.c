@@ -5,6 +5,7 @@
 #include "common/compare.h"
 #include "common/containers/map.h"
 #include "common/files.h"
+#include "common/formats/variable_line.h"
 #include "common/own_code.h"
 #include "common/text.h"
 #include "runtime/findings/children.h"
@@ -270,13 +271,17 @@ static void log_finding(struct known_finding *known, const struct finding *findi
     FILE *before = log_divert(text.stream);
     log_line("%s", finding->headline);
     frames_log(&stacks[0]);
-    log_indented(finding->detail);
+    char *detail = detail_without_variable(finding->detail);
+    log_indented(detail);
     for (unsigned i = 0; i < finding->related_count; i++) {
         char *heading = related_heading(&finding->related[i]);
         log_indented(heading);
         free(heading);
         frames_log(&stacks[i + 1]);
     }
+    if (finding->detail && finding->detail[strlen(detail)])
+        log_indented(finding->detail + strlen(detail) + 1);
+    free(detail);
     log_divert(before);
     free(known->text);
     known->text = text_close(&text);

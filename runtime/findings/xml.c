@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/formats/escaping.h"
+#include "common/formats/variable_line.h"
 #include "common/text.h"
 #include "runtime/findings/internal.h"
 #include "runtime/findings/outfiles.h"
@@ -183,13 +184,17 @@ void xml_finding(uint64_t unique, const struct finding *finding, uint32_t thread
         text_element(&writer, "what", finding->headline);
     }
     write_stack(&writer, &stacks[0]);
-    text_element(&writer, "auxwhat", finding->detail && *finding->detail ? finding->detail : NULL);
+    char *detail = detail_without_variable(finding->detail);
+    text_element(&writer, "auxwhat", *detail ? detail : NULL);
     for (unsigned i = 0; i < finding->related_count; i++) {
         char *heading = related_heading(&finding->related[i]);
         text_element(&writer, "auxwhat", heading);
         free(heading);
         write_stack(&writer, &stacks[i + 1]);
     }
+    if (finding->detail && finding->detail[strlen(detail)])
+        text_element(&writer, "auxwhat", finding->detail + strlen(detail) + 1);
+    free(detail);
     if (process.options.gen_suppressions)
         write_suppression(&writer, subject);
     close_tag(&writer, "error");

@@ -1,1 +1,1 @@
-runtime_part(variables SOURCES declarations.c locals.c modules.c statics.c variables.c LIBRARIES symbolizer)
+runtime_part(variables SOURCES declarations.c locals.c modules.c pointers.c statics.c variables.c LIBRARIES symbolizer)

@@ -5,14 +5,14 @@
 
 enum { DEEPEST_TYPE = 16 };
 
-static bool type_of(Dwarf_Die *entry, Dwarf_Die *type)
+bool type_of(Dwarf_Die *entry, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
     return dwarf_formref_die(dwarf_attr_integrate(entry, DW_AT_type, &attribute), type) &&
            dwarf_peel_type(type, type) == 0;
 }
 
-static bool is_fortran(Dwarf_Die *entry)
+bool is_fortran(Dwarf_Die *entry)
 {
     Dwarf_Die unit;
     int language = dwarf_diecu(entry, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
@@ -20,8 +20,8 @@ static bool is_fortran(Dwarf_Die *entry)
            language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
 }
 
-// False if the attribute is absent, or is computed at run time. Only the signed forms hold negative numbers.
-static bool read_constant(Dwarf_Die *entry, unsigned name, int64_t *value)
+// Only the signed forms hold negative numbers.
+bool read_constant(Dwarf_Die *entry, unsigned name, int64_t *value)
 {
     Dwarf_Attribute attribute;
     if (!dwarf_attr_integrate(entry, name, &attribute))
@@ -81,7 +81,7 @@ static enum value_class class_of(Dwarf_Die *type)
     }
 }
 
-static uint64_t size_of(Dwarf_Die *type)
+uint64_t size_of(Dwarf_Die *type)
 {
     int64_t size = 0;
     if (read_constant(type, DW_AT_byte_size, &size))

@@ -44,7 +44,8 @@ struct frame_layout {
     struct declaration *locals;
     VECTOR(struct frame_room) rooms; // in order of address
     uint64_t viewed_types;           // see type_bit()
-    bool is_unoptimised, is_by_gcc;
+    int64_t base;                    // the frame base, from the canonical frame address
+    bool has_base, is_unoptimised, is_by_gcc;
 };
 
 // ---- modules.c
@@ -59,6 +60,13 @@ const struct frame_layout *layout_recall(struct thread *thread, uint64_t pc);
 
 // ---- declarations.c
 
+// Without typedefs and qualifiers.
+bool type_of(Dwarf_Die *entry, Dwarf_Die *type);
+bool is_fortran(Dwarf_Die *entry);
+// False if the attribute is absent, or is computed at run time.
+bool read_constant(Dwarf_Die *entry, unsigned name, int64_t *value);
+// 0 for an array, and wherever else it is not stated.
+uint64_t size_of(Dwarf_Die *type);
 // NULL unless the entry has a name, and a type of constant size. The caller sets the start.
 struct declaration *declaration_read(Dwarf_Die *entry);
 // The one operation of an attribute that is a location and no list; or NULL.
@@ -69,6 +77,8 @@ uint64_t type_bit(enum value_class class, uint64_t size);
 
 // ---- statics.c and locals.c. The caller holds the lock.
 
+// As the file gives it.
+bool static_address(Dwarf_Die *entry, Dwarf_Addr *address);
 const struct declaration *static_declarations(struct known_module *known, struct static_room *room);
 const struct frame_layout *layout_at(struct known_module *known, uint64_t pc);
 

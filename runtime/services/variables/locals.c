@@ -18,8 +18,6 @@ enum {
 
 struct reading {
     struct frame_layout *layout;
-    bool has_base;
-    int64_t base;         // the frame base, from the canonical frame address
     bool has_moving_data; // some variable is in a register, or has a list of locations
 };
 
@@ -43,21 +41,21 @@ static int64_t fixed_frame_size(uint64_t pc)
 }
 
 // GCC counts from the canonical frame address. Clang names a register, and means its value after the prologue.
-static void find_base(struct reading *reading, Dwarf_Die *function, uint64_t bias)
+static void find_base(struct frame_layout *layout, Dwarf_Die *function, uint64_t bias)
 {
     const Dwarf_Op *base = sole_operation(function, DW_AT_frame_base);
     Dwarf_Addr entry = 0;
     if (!base || base->atom == DW_OP_call_frame_cfa) {
-        reading->has_base = base;
+        layout->has_base = base;
         return;
     }
     bool is_frame_pointer = base->atom == DW_OP_reg0 + ARCH_DWARF_FRAME_POINTER;
     if (is_frame_pointer && ARCH_CALL_PUSH != 0) // it points at its own saved value, below the return address
-        reading->base = -2 * (int64_t)sizeof(uint64_t);
+        layout->base = -2 * (int64_t)sizeof(uint64_t);
     else if ((is_frame_pointer || base->atom == DW_OP_reg0 + ARCH_DWARF_STACK_POINTER) &&
              dwarf_lowpc(function, &entry) == 0)
-        reading->base = -fixed_frame_size(entry + bias);
-    reading->has_base = reading->base;
+        layout->base = -fixed_frame_size(entry + bias);
+    layout->has_base = layout->base;
 }
 
 static void read_compiler(struct frame_layout *layout, Dwarf_Die *function, const char *producer, unsigned version)
@@ -86,10 +84,10 @@ static void add_local(struct reading *reading, Dwarf_Die *entry, Dwarf_Die *scop
     reading->has_moving_data |=
         (dwarf_attr(entry, DW_AT_location, &location) && dwarf_whatform(&location) != DW_FORM_exprloc) ||
         (place && place->atom >= DW_OP_reg0 && place->atom <= DW_OP_reg31);
-    if (!place || place->atom != DW_OP_fbreg || !reading->has_base || dwarf_tag(entry) != DW_TAG_variable)
+    if (!place || place->atom != DW_OP_fbreg || !reading->layout->has_base || dwarf_tag(entry) != DW_TAG_variable)
         return;
     struct declaration *local = declaration_read(entry);
-    int64_t start = reading->base + (int32_t)place->number;
+    int64_t start = reading->layout->base + (int32_t)place->number;
     if (!local || (int32_t)place->number != (int64_t)place->number ||
         start + (int64_t)local->variable.size > -ARCH_CALL_PUSH) {
         free(local);
@@ -181,7 +179,7 @@ static struct frame_layout *read_layout(Dwarf_Die *function, uint64_t bias)
     if (!producer || (strncmp(producer, "GNU ", strlen("GNU ")) != 0 && !strstr(producer, "clang")))
         return layout;
     read_compiler(layout, function, producer, version);
-    find_base(&reading, function, bias);
+    find_base(layout, function, bias);
     read_scope(&reading, function, 0);
     layout->is_unoptimised &= !reading.has_moving_data;
     for (struct declaration *local = layout->locals; local; local = local->next)

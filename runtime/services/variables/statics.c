@@ -77,7 +77,7 @@ struct static_room *static_room_at(struct known_module *known, uint64_t address)
     return search(known, address);
 }
 
-static bool static_address(Dwarf_Die *entry, Dwarf_Addr *address)
+bool static_address(Dwarf_Die *entry, Dwarf_Addr *address)
 {
     const Dwarf_Op *operation = sole_operation(entry, DW_AT_location);
     if (operation && operation->atom == DW_OP_addr) {

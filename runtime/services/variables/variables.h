@@ -67,6 +67,9 @@ static inline bool variables_overrun(struct thread *thread, uint64_t start, uint
 // The variable of that room which holds the address. With `any_scope`, it need not be in scope.
 bool variables_identify(const struct room *room, uint64_t address, bool any_scope, struct variable *variable);
 
+// The array by which the innermost function at `pc`, or else its caller, knows that heap block.
+bool variables_name_block(struct thread *thread, uint64_t pc, uint64_t start, uint64_t size, struct variable *variable);
+
 // A line of a finding's detail, with the element at that address, which may lie outside the variable.
 struct variable_text {
     char text[300];

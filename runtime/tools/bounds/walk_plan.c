@@ -140,9 +140,8 @@ static void find_walks(struct analysis *analysis, struct walk_plan *plan, struct
     for (unsigned i = 0; i < 2 * count && plan->walk_count < MOST_WALKS; i++) {
         const struct touch *touch = &machine->touches[i < count ? i : i - count];
         int64_t stride = (int64_t)form_terms(&touch->address, analysis->changes);
-        if (touch->is_write != (i < count) || touch->is_conditional ||
-            !is_affine(analysis, &touch->address) || !stride || stride > LONGEST_STRIDE || stride < -LONGEST_STRIDE ||
-            stride % unit)
+        if (touch->is_write != (i < count) || touch->is_conditional || !is_affine(analysis, &touch->address) ||
+            !stride || stride > LONGEST_STRIDE || stride < -LONGEST_STRIDE || stride % unit)
             continue;
         struct clear_range *cached = walk_state_of(emitter->thread)->cache[place++ % RANGE_CACHE_SIZE];
         walks[plan->walk_count++] = (struct walk){.touch = *touch, .stride = stride, .cached = cached};

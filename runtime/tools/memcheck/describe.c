@@ -15,6 +15,7 @@ struct description {
     uint64_t address;
     struct finding *finding;
     char text[400];
+    uint64_t block_start, block_size; // of a live heap block that it is in or near
 };
 
 // A forgotten one has no name, and its place is used again.
@@ -97,6 +98,8 @@ static bool near_block(struct description *description)
     if (!custom_find_near(description->address, &block) && !heap_find_near(description->address, &block))
         return false;
     describe_position(description, block.start, block.size, "block", block.is_freed ? "free'd" : "alloc'd");
+    description->block_start = block.start;
+    description->block_size = block.is_freed ? 0 : block.size;
     const enum kept_stacks kept = process.options.kept_stacks;
     bool shows_release = block.is_freed && kept != KEEP_ALLOC && kept != KEEP_NONE;
     if (shows_release)
@@ -162,15 +165,21 @@ static bool in_mapping(struct description *description)
     return true;
 }
 
-static void name_variable(uint64_t address, char *text, size_t text_size)
+static bool find_variable(struct thread *thread, const struct description *description, struct variable *variable)
 {
-    struct thread *thread = thread_current();
+    uint64_t pc = mode_is_mpi(thread->mode) ? 0 : thread->registers.pc, address = description->address;
     struct room room;
+    if (description->block_size)
+        return variables_name_block(thread, pc, description->block_start, description->block_size, variable);
+    return variables_may_hold(thread, address) && variables_find_room(thread, pc, address, &room) &&
+           variables_identify(&room, address, false, variable);
+}
+
+static void name_variable(const struct description *description, char *text, size_t text_size)
+{
     struct variable variable;
-    if (thread && variables_may_hold(thread, address) &&
-        variables_find_room(thread, mode_is_mpi(thread->mode) ? 0 : thread->registers.pc, address, &room) &&
-        variables_identify(&room, address, false, &variable))
-        snprintf(text, text_size, "\n%s", variable_text(&variable, address).text);
+    if (thread_current() && find_variable(thread_current(), description, &variable))
+        snprintf(text, text_size, "\n%s", variable_text(&variable, description->address).text);
 }
 
 void memcheck_describe_address(struct finding *finding, uint64_t address, char *text, size_t text_size)
@@ -180,7 +189,7 @@ void memcheck_describe_address(struct finding *finding, uint64_t address, char *
                     in_global(&description) || on_stack(&description) || in_mapping(&description);
     snprintf(text, text_size, "Address 0x%lx %s", address,
              is_known ? description.text : "is not stack'd, malloc'd or (recently) free'd");
-    name_variable(address, text + strlen(text), text_size - strlen(text));
+    name_variable(&description, text + strlen(text), text_size - strlen(text));
     finding->detail = text;
 }
 
@@ -190,12 +199,14 @@ void describe_in_log(uint64_t address, origin_id origin)
     char detail[512];
     memcheck_describe_address(&finding, address, detail, sizeof detail);
     memcheck_describe_origin(&finding, origin);
-    for (char *rest = detail; rest;)
-        log_line(" %s", strsep(&rest, "\n"));
+    char *variable = detail;
+    log_line(" %s", strsep(&variable, "\n"));
     for (const struct related_stack *related = finding.related; related < finding.related + finding.related_count;
          related++) {
         if (related->heading)
             log_line(" %s", related->heading);
         log_stack(related->stack);
     }
+    if (variable)
+        log_line(" %s", variable);
 }
