@@ -36,7 +36,8 @@ static void uncommitted_type(void)
 
 static void unsuitable_op(void)
 {
-    MPI_Allreduce(data, result, 1, MPI_FLOAT, MPI_BXOR, MPI_COMM_WORLD); // unsuitable_op
+    static float reals[2];
+    MPI_Allreduce(reals, reals + 1, 1, MPI_FLOAT, MPI_BXOR, MPI_COMM_WORLD); // unsuitable_op
 }
 
 // The receive count is just as negative, but it matters only at the root.
