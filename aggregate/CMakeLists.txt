@@ -12,6 +12,13 @@ file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(aggregate STATIC ${sources})
 target_link_libraries(aggregate PUBLIC common PRIVATE compression suppressions symbolizer ${hdf5} EXPAT::EXPAT ZLIB::ZLIB)
 
+# Few systems other than Debian have it, and only one export needs it.
+pkg_check_modules(OTF2 IMPORTED_TARGET otf2>=3)
+if(OTF2_FOUND)
+    target_link_libraries(aggregate PRIVATE PkgConfig::OTF2)
+    set_source_files_properties(export/otf2.c PROPERTIES COMPILE_DEFINITIONS HAS_OTF2)
+endif()
+
 file(GLOB page_files CONFIGURE_DEPENDS html/page.* html/*.js)
 set_source_files_properties(html/html_report.c PROPERTIES
     COMPILE_DEFINITIONS PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/html"

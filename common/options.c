@@ -287,8 +287,8 @@ static bool parse_trace_children(const struct option_row *row, const char *value
 
 static const struct option_row rows[] = {
     HEADING("General"),
-    ROW("--tool", "memcheck|callgrind|cachegrind|none", parse_choice, tool, .initial = "memcheck",
-        .help = "memory checks and call graph; call graph; call graph and caches; nothing"),
+    ROW("--tool", "memcheck|callgrind|cachegrind|massif|none", parse_choice, tool, .initial = "memcheck",
+        .help = "checks, heap and calls; calls; calls and caches; heap and calls; nothing"),
     LIST("--extra-tool", "NAME", extra_tools, "also run the plug-in tool NAME"),
     TEXT("--out-dir", "DIR", out_dir, "where the logs and run.h5 go [mpigrind.out.<job id, else pid>]"),
     TEXT("--log-file", "PATTERN", log_file, "move the logs: %p pid, %r rank, %h host, %q{VAR}, %n, %%"),
@@ -415,6 +415,7 @@ static const struct option_row rows[] = {
 
     HEADING("Cache simulation"),
     SWITCH("--cache-sim", cache_sim, "no", "simulate the caches"),
+    SWITCH("--timeline", timeline, "no", "also record when things happen, for the critical path by function"),
     SWITCH("--cacheuse", cacheuse, "no", "also measure how much of each loaded line is used"),
     SWITCH("--branch-sim", branch_sim, "no", "simulate branch prediction"),
     CACHE("--I1", i1, "first-level instruction cache, in bytes [from hwloc]"),

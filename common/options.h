@@ -8,7 +8,7 @@
 
 #include "common/base.h"
 
-enum tool_choice { TOOL_MEMCHECK, TOOL_CALLGRIND, TOOL_CACHEGRIND, TOOL_NONE };
+enum tool_choice { TOOL_MEMCHECK, TOOL_CALLGRIND, TOOL_CACHEGRIND, TOOL_MASSIF, TOOL_NONE };
 enum trace_children { CHILDREN_FOLLOWED, CHILDREN_NO, CHILDREN_YES };
 enum leak_check { LEAK_CHECK_NO, LEAK_CHECK_SUMMARY, LEAK_CHECK_FULL };
 enum leak_kinds {
@@ -81,7 +81,7 @@ struct options {
     const char *extra_debug_folder;
     string_list path_cuts; // --fullpath-after
 
-    bool cache_sim, branch_sim, cacheuse, instr_atstart, collect_atstart, separate_threads;
+    bool cache_sim, branch_sim, cacheuse, instr_atstart, collect_atstart, separate_threads, timeline;
     struct cache_geometry i1, d1, l2, ll, tlb;
     bool l2_exclusive;
     long max_contexts;
@@ -137,6 +137,7 @@ static inline const char *options_tool_name(const struct options *options)
     static const char *const names[] = {[TOOL_MEMCHECK] = "memcheck",
                                         [TOOL_CALLGRIND] = "callgrind",
                                         [TOOL_CACHEGRIND] = "cachegrind",
+                                        [TOOL_MASSIF] = "massif",
                                         [TOOL_NONE] = "none"};
     return names[options->tool];
 }

@@ -7,7 +7,7 @@ if(NOT MPI_C_FOUND)
     return()
 endif()
 
-foreach(example heat ring)
+foreach(example front heat ring)
     add_executable(${example} ${example}.c)
     # Without inlining, each step of the solver has its own row in the profile.
     target_compile_options(${example} PRIVATE -g -O1 -fno-inline)

@@ -33,7 +33,9 @@ static void choose_tools(void)
     OFFER(memcheck_tool);
     OFFER(bounds_tool);
     OFFER(callgraph_tool);
+    OFFER(massif_tool);
     OFFER(mpi_tool);
+    OFFER(blocking_tool);
     OFFER(gpu_tool);
     OFFER(descriptors_tool);
     OFFER(example_tool);

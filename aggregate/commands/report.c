@@ -99,14 +99,18 @@ static bool print_sections(struct report *report, const struct request *request,
     if (is_whole && run_is_filtered(report->run))
         return true;
     print_notes(report);
-    if (is_whole)
+    if (is_whole) {
         print_efficiency(report);
+        print_elapsed_time(report);
+    }
     print_functions(report);
     if (!request->function)
         print_events(report);
     if (is_whole) {
         print_parts(report);
+        print_heap(report);
         print_waits(report);
+        print_critical_path(report);
         print_traffic(report);
     }
     print_legend(report);

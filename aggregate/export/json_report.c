@@ -5,6 +5,7 @@
 #include "aggregate/export/json.h"
 #include "aggregate/query/efficiency.h"
 #include "aggregate/query/losses.h"
+#include "aggregate/query/timeline.h"
 
 static void write_rank(struct json *json, const struct run *run, const struct rank_row *rank)
 {
@@ -162,6 +163,29 @@ static void describe_size(struct json *json, const struct run *run, const void *
     json_count(json, "max_bytes", size->max_bytes);
 }
 
+static void describe_blocked(struct json *json, const struct run *run, const void *row)
+{
+    (void)run;
+    json_text(json, "call_path", ((const struct blocked_row *)row)->path);
+}
+
+static void describe_heap_site(struct json *json, const struct run *run, const void *row)
+{
+    const struct heap_site_row *site = row;
+    (void)run;
+    json_text(json, "name", site->name);
+    json_text(json, "function", site->function);
+    write_place(json, site->file, site->line);
+}
+
+static void describe_heap_stack(struct json *json, const struct run *run, const void *row)
+{
+    const struct heap_stack_row *stack = row;
+    (void)run;
+    json_text(json, "site", stack->site);
+    json_text(json, "call_path", stack->path);
+}
+
 static const struct list {
     const char *key;
     enum ledger_id id;
@@ -174,6 +198,7 @@ static const struct list {
     {"parts", LEDGER_PARTS, describe_part, {"self", "inclusive"}},
     {"mpi_calls", LEDGER_MPI_CALLS, describe_mpi_call, {NULL}},
     {"message_sizes", LEDGER_MESSAGE_SIZES, describe_size, {NULL}},
+    {"blocked", LEDGER_BLOCKED, describe_blocked, {NULL}},
 };
 
 // One phase of one thread would only repeat the functions.
@@ -276,6 +301,48 @@ static void write_waits(struct json *json, struct run *run)
     free(reader.values);
 }
 
+static void write_critical_path(struct json *json, struct run *run)
+{
+    const struct timeline *timeline = run_timeline(run);
+    json_open(json, "critical_path", '[');
+    for (const struct path_cost *first = timeline->costs, *end = first + timeline->cost_count, *cost = first;
+         first < end; first = cost) {
+        json_open(json, NULL, '{');
+        json_text(json, "function", timeline_function_name(run, first->function));
+        json_open(json, "instructions", '[');
+        for (size_t rank = 0; rank < run->rank_count; rank++) {
+            bool is_on_path = cost < end && cost->function == first->function && cost->rank == rank;
+            if (run->is_chosen[rank])
+                json_count(json, NULL, is_on_path ? cost->instructions : 0);
+            cost += is_on_path;
+        }
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_heap(struct json *json, struct run *run)
+{
+    if (!run_row_count(run, LEDGER_HEAP_STEPS)) {
+        json_null(json, "heap");
+        return;
+    }
+    json_open(json, "heap", '{');
+    json_open(json, "peak_bytes", '[');
+    for (size_t i = 0; i < run->chosen.count; i++) {
+        const struct rank_row *rank = &run->ranks[run->chosen.items[i]];
+        if (rank->has_counts)
+            json_count(json, NULL, rank->heap_peak);
+        else
+            json_null(json, NULL);
+    }
+    json_close(json, ']');
+    write_list(json, run, &(struct list){"sites", LEDGER_HEAP_SITES, describe_heap_site, {NULL}});
+    write_list(json, run, &(struct list){"stacks", LEDGER_HEAP_STACKS, describe_heap_stack, {NULL}});
+    json_close(json, '}');
+}
+
 void write_json_report(struct run *run, size_t event, FILE *stream)
 {
     struct json json = {.stream = stream};
@@ -291,6 +358,8 @@ void write_json_report(struct run *run, size_t event, FILE *stream)
     write_messages(&json, run);
     write_efficiency(&json, run);
     write_waits(&json, run);
+    write_critical_path(&json, run);
+    write_heap(&json, run);
     json_close(&json, '}');
     fputc('\n', stream);
 }

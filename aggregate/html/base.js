@@ -20,6 +20,9 @@ function make(tag, className, ...children) {
   return element;
 }
 
+// Tables in text must not wrap.
+const wideText = (text) => make("div", "scrolls", make("pre", "unwrapped", `${text}\n`));
+
 // Fills a section, or hides it when it has nothing to show.
 function show(id, children, hint = "") {
   const section = document.getElementById(id);

@@ -15,7 +15,8 @@ EMBED(page_markup, FILE_OF("page.html"));
 EMBED(page_style, FILE_OF("page.css"));
 // clang-format off
 EMBED(page_script, FILE_OF("base.js") FILE_OF("address.js") FILE_OF("tables.js") FILE_OF("findings.js")
-    FILE_OF("costs.js") FILE_OF("function.js") FILE_OF("flames.js") FILE_OF("maps.js") FILE_OF("main.js"));
+    FILE_OF("costs.js") FILE_OF("function.js") FILE_OF("flames.js") FILE_OF("maps.js") FILE_OF("heap.js")
+    FILE_OF("timeline.js") FILE_OF("main.js"));
 // clang-format on
 
 enum {
@@ -281,6 +282,13 @@ static void write_data(struct run *run, size_t event, FILE *stream)
     write_events(&page);
     write_section_text(&page, "goneEntries", print_gone_entries);
     write_section_text(&page, "noFindings", print_lack_of_findings);
+    write_section_text(&page, "efficiency", print_efficiency);
+    write_section_text(&page, "elapsedTime", print_elapsed_time);
+    write_section_text(&page, "waits", print_waits);
+    write_section_text(&page, "criticalPath", print_critical_path);
+    write_section_text(&page, "heapTables", print_heap);
+    write_page_heap(json, run);
+    write_page_timeline(json, run);
     write_page_causes(json, run);
     json_open(json, "contexts", '[');
     if (run->event_count)

@@ -10,7 +10,9 @@ function startHeader() {
 }
 
 function start() {
-  find("#overview").append(make("pre", "", run.overview), make("pre", "error", run.endings));
+  find("#overview").append(make("pre", "", run.overview), make("pre", "error", run.endings),
+                           make("pre", "", run.efficiency + run.elapsedTime));
+  show("waits", [run.waits, run.criticalPath].filter(Boolean).map(wideText));
   const notes = [run.goneEntries, run.notes, run.rates, run.parts, run.legend].filter(Boolean);
   show("details", notes.map((text) => make("pre", "", `${text}\n`)));
   const makeRoomForHeader = startHeader();
@@ -19,6 +21,8 @@ function start() {
   startCosts();
   startFunction();
   startMaps();
+  startHeap();
+  startTimeline();
   startFollowingAddress();
   for (const section of document.querySelectorAll("section")) {
     section.tabIndex = -1;

@@ -7,3 +7,6 @@
 void write_page_causes(struct json *json, struct run *run);
 // The members "lines", "files" and "sourceMargin", for the costliest of the functions that are listed.
 void write_page_sources(struct json *json, struct run *run, const bool *is_listed);
+// The member "heap", for the ranks with the greatest peaks; and "timeline".
+void write_page_heap(struct json *json, struct run *run);
+void write_page_timeline(struct json *json, struct run *run);

@@ -2,74 +2,7 @@
 #include <stdlib.h>
 
 #include "aggregate/merge/readers.h"
-#include "aggregate/merge/record_chunks.h"
-
-enum { MAX_STACK_DEPTH = 4096 };
-
-// What is left of a payload. Taking too much gives NULL.
-struct cursor {
-    const char *next;
-    size_t left;
-};
-
-struct segment {
-    struct merger *merger;
-    struct places *places;
-    struct record_chunks *file;
-    const struct chunk *chunk; // the one being read
-    struct cursor rest;        // of that chunk
-    bool is_ranks_own;
-    bool is_helper; // one of the distribution's helper programs, which cannot fail a run
-    enum { KEEPS_DEFAULT, KEEPS_ALL, KEEPS_FINDINGS } kept;
-    size_t first_property; // of this record, in the merger's list
-    struct map objects;    // by module id
-    struct map findings;   // the latest chunk, by id
-    struct map counts;     // the latest record_finding_count, by id
-    struct event_map events;
-    struct part_row part;
-    number_list contexts; // the present profile's, as rows
-};
-
-static bool damaged(struct segment *segment)
-{
-    record_chunks_note_damage(segment->file, segment->chunk->offset);
-    return false;
-}
-
-static place to_place(struct segment *segment, code_ref ref)
-{
-    uint32_t object = map_get(&segment->objects, code_ref_module(ref));
-    if (code_ref_module(ref) && !object)
-        damaged(segment);
-    return place_make(object, code_ref_offset(ref));
-}
-
-static const void *take(struct cursor *cursor, size_t size)
-{
-    if (size > cursor->left)
-        return NULL;
-    cursor->next += size;
-    cursor->left -= size;
-    return cursor->next - size;
-}
-
-static const char *take_text(struct cursor *cursor)
-{
-    return take(cursor, strnlen(cursor->next, cursor->left) + 1);
-}
-
-static const struct record_stack *take_stack(struct segment *segment, frame_list *frames)
-{
-    struct cursor *cursor = &segment->rest;
-    const struct record_stack *stack = take(cursor, sizeof *stack);
-    if (!stack || stack->depth > MAX_STACK_DEPTH || !take(cursor, stack->depth * sizeof(code_ref)))
-        return NULL;
-    for (size_t i = 0; i < stack->depth; i++)
-        places_frames(segment->places, to_place(segment, stack->frames[i]), frames);
-    return stack;
-}
-
-// Each reader below takes one row, or the head of a payload, and returns false for damage.
+#include "aggregate/merge/segment.h"
 
 static bool read_process(struct segment *segment, const void *head)
 {
@@ -273,11 +206,6 @@ static bool read_profile(struct segment *segment, const void *head)
     return true;
 }
 
-static int64_t to_function(struct segment *segment, code_ref entry)
-{
-    return places_function(segment->places, to_place(segment, entry));
-}
-
 static bool read_function(struct segment *segment, const void *row)
 {
     const struct record_function *function = row;
@@ -287,25 +215,6 @@ static bool read_function(struct segment *segment, const void *row)
                               function->cost + segment->events.count);
     return true;
 }
-
-// `numbers` are the row's fixed columns and then its costs, which is how every kind of record row ends.
-static bool add_numbers(struct segment *segment, enum ledger_id id, size_t row, const uint64_t *numbers)
-{
-    struct ledger *ledger = &segment->merger->ledgers[id];
-    size_t entry = ledger_entry(ledger, row);
-    for (size_t column = 0; column < ledger->layout->fixed; column++)
-        ledger_add(ledger, entry, column, numbers[column]);
-    if (ledger->layout->per_event)
-        merger_add_costs(segment->merger, id, entry, &segment->events, numbers + ledger->layout->fixed, 0);
-    return true;
-}
-
-static size_t row_number(struct segment *segment, enum ledger_id id, const void *row)
-{
-    return ledger_row(&segment->merger->ledgers[id], row);
-}
-
-#define NUMBERS_FROM(row, member) ((const uint64_t *)(row) + offsetof(__typeof__(*(row)), member) / sizeof(uint64_t))
 
 static bool read_edge(struct segment *segment, const void *row)
 {
@@ -348,51 +257,6 @@ static bool read_mpi_call(struct segment *segment, const void *row)
     return add_numbers(segment, LEDGER_MPI_CALLS, number, NUMBERS_FROM(call, calls));
 }
 
-static bool read_clock(struct segment *segment, const void *head)
-{
-    const struct record_clock *clock = head;
-    struct rank_row *rank = segment->merger->rank;
-    rank->clock += clock->clock;
-    rank->clock_instructions += clock->instructions;
-    rank->clock_wall_ns += clock->wall_ns;
-    return clock->instructions <= clock->clock;
-}
-
-static const char *path_of(struct segment *segment, const frame_list *stack)
-{
-    struct interner *texts = &segment->merger->texts;
-    const char *path = "";
-    for (size_t i = 1; i < stack->count && (i == 1 || !equal(stack->items[i - 1].function, "main")); i++) {
-        const struct frame_row *frame = &stack->items[i];
-        path = intern_format(texts, "%s%s%s%s", path, i > 1 ? " < " : "", frame->function,
-                             frame->line ? intern_format(texts, " (%s:%ld)", base_name(frame->file), frame->line) : "");
-    }
-    return path;
-}
-
-// Stacks that differ only within their lines share a row, which keeps the rank that one of them waited for most.
-static bool read_wait(struct segment *segment, const void *head)
-{
-    const struct record_wait *wait = head;
-    frame_list stack = {0};
-    bool is_sound = take_stack(segment, &stack) && wait->rank_plus_one <= MAX_RANKS;
-    if (is_sound && stack.count > 1) {
-        const struct frame_row *caller = &stack.items[1];
-        struct wait_row row = {to_function(segment, wait->function), caller->function, caller->file, caller->line,
-                               path_of(segment, &stack)};
-        struct ledger *ledger = &segment->merger->ledgers[LEDGER_WAITS];
-        size_t entry = ledger_entry(ledger, ledger_row(ledger, &row));
-        ledger_add(ledger, entry, COLUMN_WAITED, wait->instructions);
-        ledger_add(ledger, entry, COLUMN_WAITED_NS, wait->wall_ns);
-        if (wait->for_that_rank > ledger->entry_values[COLUMN_WAITED_FOR_THAT][entry]) {
-            ledger->entry_values[COLUMN_WAITED_FOR][entry] = wait->rank_plus_one;
-            ledger->entry_values[COLUMN_WAITED_FOR_THAT][entry] = wait->for_that_rank;
-        }
-    }
-    free(stack.items);
-    return is_sound;
-}
-
 static bool read_messages(struct segment *segment, const void *row)
 {
     const struct record_mpi_messages *messages = row;
@@ -421,7 +285,7 @@ static const struct chunk_reader {
     enum record_type type;
     enum shape shape;
     size_t size;
-    bool (*read)(struct segment *segment, const void *head);
+    chunk_reading *read;
 } chunk_readers[] = {
     {PASS_STANDING, RECORD_PROPERTY, SINGLE, 0, read_standing},
     {PASS_DEFINITIONS, RECORD_PROCESS, SINGLE, sizeof(struct record_process), read_process},
@@ -443,6 +307,12 @@ static const struct chunk_reader {
     {PASS_COSTS, RECORD_MPI_SIZES, ROWS, sizeof(struct record_mpi_sizes), read_sizes},
     {PASS_COSTS, RECORD_CLOCK, SINGLE, sizeof(struct record_clock), read_clock},
     {PASS_COSTS, RECORD_WAIT, SINGLE, sizeof(struct record_wait), read_wait},
+    {PASS_COSTS, RECORD_BLOCKED, SINGLE, sizeof(struct record_blocked), read_blocked},
+    {PASS_COSTS, RECORD_HEAP, SINGLE, sizeof(struct record_heap), read_heap},
+    {PASS_COSTS, RECORD_HEAP_STACK, SINGLE, sizeof(struct record_heap_stack), read_heap_stack},
+    {PASS_COSTS, RECORD_TIMELINE_WAITS, ROWS, sizeof(struct record_timeline_wait), read_timeline_wait},
+    {PASS_COSTS, RECORD_TIMELINE_MESSAGES, ROWS, sizeof(struct record_timeline_message), read_timeline_message},
+    {PASS_COSTS, RECORD_TIMELINE_SLICE, SINGLE, sizeof(struct record_timeline_slice), read_timeline_slice},
     {PASS_RESULTS, RECORD_END, SINGLE, sizeof(struct record_end), read_end},
     {PASS_LINES, RECORD_INSTRUCTIONS, ROWS_WITH_COSTS, sizeof(struct record_instruction), read_instruction},
 };

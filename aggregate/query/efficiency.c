@@ -10,8 +10,6 @@ struct efficiency run_efficiency(const struct run *run)
         if (!rank->clock_wall_ns)
             return (struct efficiency){0};
         efficiency.critical_path = max_u64(efficiency.critical_path, rank->clock);
-        efficiency.longest_ns = max_u64(efficiency.longest_ns, rank->clock_wall_ns);
-        efficiency.total_ns += rank->clock_wall_ns;
         most = max_u64(most, rank->clock_instructions);
         sum += (double)rank->clock_instructions;
     }

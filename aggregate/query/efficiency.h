@@ -6,7 +6,6 @@
 struct efficiency {
     uint64_t critical_path; // 0 if any rank has no clock, and then so is the rest
     double load_balance, serialisation;
-    uint64_t longest_ns, total_ns; // between MPI_Init and MPI_Finalize: on one rank, and on all
 };
 
 // Always of all ranks, since the critical path runs through any of them.

@@ -87,7 +87,8 @@ static void read_tables(struct run *run, int64_t version)
         run->inputs = store_read_table(store, &input_table, &run->input_count);
     if (store_has(store, job_table.path))
         run->jobs = store_read_table(store, &job_table, &run->job_count);
-    run->sheets[LEDGER_WAITS].has_rows = !store_has(store, ledger_layouts[LEDGER_WAITS].group);
+    for (enum ledger_id id = LEDGER_WAITS; id < LEDGER_COUNT; id++)
+        run->sheets[id].has_rows = !store_has(store, ledger_layouts[id].group);
     run->sheets[LEDGER_FUNCTIONS] =
         (struct sheet){.has_rows = true, .rows = run->functions, .row_count = run->function_count};
     store->failed |= !run->rank_count || run->event_count > MAX_EVENTS;
@@ -172,6 +173,12 @@ const struct object_row *run_find_object(const struct run *run, const char *path
 void run_choose_all_ranks(struct run *run)
 {
     memset(run->is_chosen, true, run->rank_count);
+    list_chosen(run);
+}
+
+void run_choose_these_ranks(struct run *run, const bool *is_chosen)
+{
+    memcpy(run->is_chosen, is_chosen, run->rank_count);
     list_chosen(run);
 }
 

@@ -55,6 +55,7 @@ struct run {
     const char *source_folder;       // where the sources are now, or NULL
     const struct baseline *baseline; // that has been applied, or NULL
     struct cause_index *cause_index;
+    const struct timeline *timeline;
 };
 
 static inline bool run_is_filtered(const struct run *run)
@@ -76,6 +77,7 @@ bool run_close(struct run *run, char **error);
 bool run_choose_ranks(struct run *run, const char *set, char **error);
 // Totals and spreads are cached, so after these only run_visit() follows the choice.
 void run_choose_all_ranks(struct run *run);
+void run_choose_these_ranks(struct run *run, const bool *is_chosen);
 void run_choose_one_rank(struct run *run, size_t rank);
 // A phase by its name or number, and a thread by its number. Either may be NULL.
 bool run_choose_parts(struct run *run, const char *phase, const char *thread, char **error);

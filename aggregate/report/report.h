@@ -49,7 +49,13 @@ void print_traffic(struct report *report);
 // Load balance and serialisation, with a sentence on the greatest wait; and the table of waits.
 void print_efficiency(struct report *report);
 void print_waits(struct report *report);
-// A line each on the hottest functions and on MPI, which end a memory check.
+// The elapsed time, and its shares in MPI and in system calls.
+void print_elapsed_time(struct report *report);
+// With a timeline: the functions and ranks on it.
+void print_critical_path(struct report *report);
+void print_heap(struct report *report);
+// A line each on the heap's peak, the hottest functions and MPI, which end a memory check.
+void print_heap_briefly(struct report *report);
 void print_functions_briefly(struct report *report);
 void print_traffic_briefly(struct report *report);
 void print_legend(struct report *report);

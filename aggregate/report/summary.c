@@ -115,11 +115,15 @@ static void print_profile(struct report *report)
     bool is_memory_check = equal(report->run->tool, "memcheck");
     if (!is_memory_check) {
         print_efficiency(report);
+        print_elapsed_time(report);
+        print_critical_path(report);
+        print_heap(report);
         print_functions(report);
     }
     print_events(report);
     if (is_memory_check) {
         terminal_gap(&report->terminal);
+        print_heap_briefly(report);
         print_functions_briefly(report);
         print_traffic_briefly(report);
     } else {

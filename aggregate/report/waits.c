@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "aggregate/query/efficiency.h"
+#include "aggregate/query/timeline.h"
 #include "aggregate/report/report.h"
 
 // A wait or a difference that is smaller than these is not worth a sentence.
@@ -107,21 +108,6 @@ static void print_greatest_wait(struct report *report, uint64_t critical_path)
     free(waiters.ranks.items);
 }
 
-// Starting and ending lie outside the clock.
-static uint64_t time_in_mpi(struct run *run)
-{
-    size_t count = 0;
-    const struct mpi_call_row *rows = run_rows(run, LEDGER_MPI_CALLS, &count);
-    const uint64_t *times = run_totals(run, LEDGER_MPI_CALLS, COLUMN_WALL_NS);
-    uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = run->functions[rows[i].function].name;
-        if (!equal(name, "MPI_Init") && !equal(name, "MPI_Init_thread") && !equal(name, "MPI_Finalize"))
-            sum += times[i];
-    }
-    return sum;
-}
-
 void print_efficiency(struct report *report)
 {
     struct run *run = report->run;
@@ -136,9 +122,6 @@ void print_efficiency(struct report *report)
         "Load balance %.0f%% (how evenly the work is shared), serialisation %.0f%% (how little the ranks take turns)",
         100 * efficiency.load_balance, 100 * efficiency.serialisation);
     print_greatest_wait(report, efficiency.critical_path);
-    print_text(terminal, STYLE_PLAIN, 2, "Here it took %.3fs from MPI_Init to MPI_Finalize, %.0f%% of that in MPI.",
-               (double)efficiency.longest_ns / 1e9,
-               100 * (double)min_u64(time_in_mpi(run), efficiency.total_ns) / (double)efficiency.total_ns);
 }
 
 void print_waits(struct report *report)
@@ -166,6 +149,42 @@ void print_waits(struct report *report)
         table_cell(&table, "%s", waiters.has_several ? "several" : intern_format(&run->texts, "%zu", waiters.culprit));
         table_cell(&table, "%s < %s", run->functions[rows[order[i]].function].name, rows[order[i]].path);
         free(waiters.ranks.items);
+    }
+    table_print(&table);
+    print_rows_left_out(report, count);
+}
+
+void print_critical_path(struct report *report)
+{
+    struct run *run = report->run;
+    const struct timeline *timeline = run_timeline(run);
+    uint64_t *totals = run_allocate(run, timeline->cost_count, sizeof *totals); // at each function's first cost
+    for (size_t i = 0, first = 0; i < timeline->cost_count; i++) {
+        first = timeline->costs[i].function == timeline->costs[first].function ? first : i;
+        totals[first] += run->is_chosen[timeline->costs[i].rank] ? timeline->costs[i].instructions : 0;
+    }
+    size_t count = 0;
+    const size_t *order = run_ranking(run, totals, timeline->cost_count, &count);
+    if (!count)
+        return;
+    print_heading(&report->terminal, "The critical path by function: only these can shorten the run");
+    struct table table = {.terminal = &report->terminal};
+    table_column(&table, 1, "Self Ir");
+    table_column(&table, 0, "%%");
+    table_column(&table, 2, "<On");
+    table_column(&table, 0, "<Function");
+    for (size_t i = 0; i < rows_shown(report, count); i++) {
+        const struct path_cost *first = &timeline->costs[order[i]];
+        number_list ranks = {0};
+        for (const struct path_cost *cost = first;
+             cost < timeline->costs + timeline->cost_count && cost->function == first->function; cost++)
+            if (run->is_chosen[cost->rank])
+                *VECTOR_PUSH(&ranks) = cost->rank;
+        table_number(&table, totals[order[i]]);
+        table_share(&table, (double)totals[order[i]], (double)timeline->length);
+        table_cell(&table, "%s", ranks_label(report, &ranks));
+        table_cell(&table, "%s", first->function == NO_ROW ? OTHER_FUNCTIONS : function_label(report, first->function));
+        free(ranks.items);
     }
     table_print(&table);
     print_rows_left_out(report, count);

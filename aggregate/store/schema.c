@@ -16,7 +16,8 @@ const struct table_layout rank_table = TABLE("ranks",
     FIELD(rank), FIELD(pid), FIELD(host), FIELD(state), FIELD(complete), FIELD(has_counts), FIELD(exit_status),
     FIELD(signal), FIELD(start_ns), FIELD(end_ns), FIELD(command), FIELD(arch), FIELD(binding), FIELD(mpi_library),
     FIELD(cache_model), FIELD(log), FIELD(failure), FIELD(failure_ns), FIELD(first_frame), FIELD(frame_count),
-    FIELD(clock), FIELD(clock_instructions), FIELD(clock_wall_ns));
+    FIELD(clock), FIELD(clock_instructions), FIELD(clock_wall_ns), FIELD(heap_peak),
+    FIELD(heap_peak_instructions));
 #undef ROW
 #define ROW property_row
 const struct table_layout property_table = TABLE("properties", FIELD(rank), FIELD(key), FIELD(value));
@@ -83,6 +84,25 @@ const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
 #define ROW wait_row
     [LEDGER_WAITS] = {LEDGER("waits", LINK(function, FIELD_FUNCTION), FIELD(caller), FIELD(file), FIELD(line), FIELD(path)),
                       4, 0, {"instructions", "wall_ns", "rank_plus_one", "for_that_rank"}},
+#undef ROW
+#define ROW blocked_row
+    [LEDGER_BLOCKED] = {LEDGER("blocked", FIELD(path)), 2, 0, {"calls", "wall_ns"}},
+#undef ROW
+#define HEAP_COLUMNS 4, 0, {"bytes_at_peak", "total_bytes", "blocks", "short_lived_blocks"}
+#define ROW heap_site_row
+    [LEDGER_HEAP_SITES] = {LEDGER("heap_sites", FIELD(name), FIELD(function), FIELD(file), FIELD(line)), HEAP_COLUMNS},
+#undef ROW
+#define ROW heap_stack_row
+    [LEDGER_HEAP_STACKS] = {LEDGER("heap_stacks", FIELD(site), FIELD(path)), HEAP_COLUMNS},
+#undef ROW
+#define ROW numbered_row
+    [LEDGER_HEAP_STEPS] = {LEDGER("heap_steps", FIELD(number)), 2, 0, {"end", "bytes"}},
+    [LEDGER_TIMELINE_WAITS] = {LEDGER("timeline_waits", FIELD(number), LINK(function, FIELD_FUNCTION)),
+                               3, 0, {"start", "end", "rank"}},
+    [LEDGER_TIMELINE_MESSAGES] = {LEDGER("timeline_messages", FIELD(number)),
+                                  5, 0, {"sent", "received", "rank", "bytes", "tag"}},
+    [LEDGER_TIMELINE_SLICES] = {LEDGER("timeline_slices", FIELD(number), LINK(function, FIELD_FUNCTION_OR_NONE)),
+                                3, 0, {"start", "end", "instructions"}},
 #undef ROW
 };
 // clang-format on

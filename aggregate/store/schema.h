@@ -36,6 +36,7 @@ struct rank_row {
     const char *failure;
     uint64_t failure_ns, first_frame, frame_count;
     uint64_t clock, clock_instructions, clock_wall_ns; // as in record_clock; 0 without one
+    uint64_t heap_peak, heap_peak_instructions;        // of its process with the greatest peak
 };
 
 bool rank_has_exited(const struct rank_row *rank);
@@ -134,11 +135,32 @@ struct mpi_call_row {
     int64_t line;
 };
 
+#define PATH_SEPARATOR " < "
+
 struct wait_row {
     int64_t function;
     const char *caller, *file;
     int64_t line;
     const char *path; // the callers, such as "dot (cg.c:72) < main (cg.c:130)"
+};
+
+struct blocked_row {
+    const char *path; // as in wait_row, from the innermost function
+};
+
+struct heap_site_row {
+    const char *name, *function, *file; // of the innermost frame in the program's own code
+    int64_t line;
+};
+
+struct heap_stack_row {
+    const char *site, *path;
+};
+
+// Something that a rank has many of, in order: a step of its heap, or a message, wait or slice of its timeline.
+struct numbered_row {
+    uint64_t number;
+    int64_t function; // only for the last two
 };
 
 struct message_row {
@@ -183,11 +205,18 @@ enum ledger_id {
     LEDGER_MPI_CALLS,
     LEDGER_MESSAGES,
     LEDGER_MESSAGE_SIZES,
-    LEDGER_WAITS, // version 1 has none
+    LEDGER_WAITS, // a file may lack this one and those after it
+    LEDGER_BLOCKED,
+    LEDGER_HEAP_SITES,
+    LEDGER_HEAP_STACKS,
+    LEDGER_HEAP_STEPS,
+    LEDGER_TIMELINE_WAITS,
+    LEDGER_TIMELINE_MESSAGES,
+    LEDGER_TIMELINE_SLICES,
     LEDGER_COUNT
 };
 
-enum { MAX_FIXED_COLUMNS = 4, MAX_COLUMNS = MAX_FIXED_COLUMNS + 2 * MAX_EVENTS };
+enum { MAX_FIXED_COLUMNS = 5, MAX_COLUMNS = MAX_FIXED_COLUMNS + 2 * MAX_EVENTS };
 
 // The fixed columns come first, and then `per_event` for each event: one cost, or the self and the inclusive one.
 struct ledger_layout {
@@ -201,6 +230,9 @@ extern const struct ledger_layout ledger_layouts[LEDGER_COUNT];
 
 enum { COLUMN_CALLS, COLUMN_BYTES_SENT, COLUMN_BYTES_RECEIVED, COLUMN_WALL_NS };
 enum { COLUMN_WAITED, COLUMN_WAITED_NS, COLUMN_WAITED_FOR, COLUMN_WAITED_FOR_THAT };
+enum { COLUMN_BLOCKED_CALLS, COLUMN_BLOCKED_NS };
+enum { COLUMN_AT_PEAK, COLUMN_TOTAL_BYTES, COLUMN_TOTAL_BLOCKS, COLUMN_SHORT_LIVED };
+enum { COLUMN_STEP_END, COLUMN_LEVEL };
 enum { COLUMN_COUNT, COLUMN_BYTES, COLUMN_BLOCKS };
 
 static inline size_t event_column(enum ledger_id id, size_t event)

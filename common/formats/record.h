@@ -10,27 +10,33 @@
 #include <stdint.h>
 
 enum record_type {
-    RECORD_PROCESS = 1,   // record_process
-    RECORD_PROPERTY,      // key and value, each ending in NUL; a later value replaces an earlier one
-    RECORD_MODULE,        // record_module, before any chunk that refers to it
-    RECORD_NAME,          // record_name
-    RECORD_FINDING,       // record_finding; it replaces an earlier one with the same id
-    RECORD_FINDING_COUNT, // record_finding_count[]
-    RECORD_PROFILE,       // record_profile, which the next five types belong to; each type may repeat
-    RECORD_FUNCTIONS,     // record_function[]
-    RECORD_EDGES,         // record_edge[]
-    RECORD_CONTEXTS,      // record_context[]
-    RECORD_INSTRUCTIONS,  // record_instruction[], only for modules that have line information
-    RECORD_DATA,          // record_data[]
-    RECORD_MPI_CALLS,     // record_mpi_call[]
-    RECORD_MPI_MESSAGES,  // record_mpi_messages[]
-    RECORD_MPI_SIZES,     // record_mpi_sizes[]
-    RECORD_END,           // record_end; a record without it is incomplete
-    RECORD_FAILURE,       // record_failure
-    RECORD_CHECKPOINT,    // record_checkpoint
-    RECORD_FRAMES,        // record_frames
-    RECORD_CLOCK,         // record_clock
-    RECORD_WAIT,          // record_wait
+    RECORD_PROCESS = 1,       // record_process
+    RECORD_PROPERTY,          // key and value, each ending in NUL; a later value replaces an earlier one
+    RECORD_MODULE,            // record_module, before any chunk that refers to it
+    RECORD_NAME,              // record_name
+    RECORD_FINDING,           // record_finding; it replaces an earlier one with the same id
+    RECORD_FINDING_COUNT,     // record_finding_count[]
+    RECORD_PROFILE,           // record_profile, which the next five types belong to; each type may repeat
+    RECORD_FUNCTIONS,         // record_function[]
+    RECORD_EDGES,             // record_edge[]
+    RECORD_CONTEXTS,          // record_context[]
+    RECORD_INSTRUCTIONS,      // record_instruction[], only for modules that have line information
+    RECORD_DATA,              // record_data[]
+    RECORD_MPI_CALLS,         // record_mpi_call[]
+    RECORD_MPI_MESSAGES,      // record_mpi_messages[]
+    RECORD_MPI_SIZES,         // record_mpi_sizes[]
+    RECORD_END,               // record_end; a record without it is incomplete
+    RECORD_FAILURE,           // record_failure
+    RECORD_CHECKPOINT,        // record_checkpoint
+    RECORD_FRAMES,            // record_frames
+    RECORD_CLOCK,             // record_clock
+    RECORD_WAIT,              // record_wait
+    RECORD_BLOCKED,           // record_blocked
+    RECORD_HEAP,              // record_heap
+    RECORD_HEAP_STACK,        // record_heap_stack
+    RECORD_TIMELINE_WAITS,    // record_timeline_wait[]
+    RECORD_TIMELINE_MESSAGES, // record_timeline_message[]
+    RECORD_TIMELINE_SLICE,    // record_timeline_slice
 };
 
 // Keys of RECORD_PROPERTY.
@@ -199,6 +205,47 @@ struct record_wait {
     code_ref function;
     uint64_t instructions, wall_ns;
     uint64_t rank_plus_one, for_that_rank; // the rank that most instructions were spent waiting for, and how many
+};
+
+// The system calls with one stack. After it comes that record_stack, which is empty for the short ones.
+struct record_blocked {
+    uint64_t calls, wall_ns;
+};
+
+enum { HEAP_STEPS = 128 };
+
+// Its time is the instructions of all threads. A level is the most bytes that were live in that step.
+struct record_heap {
+    uint64_t peak_bytes, peak_instructions;
+    uint64_t step_instructions, step_count;
+    uint64_t levels[HEAP_STEPS];
+};
+
+// Follows a record_heap. After it comes its record_stack, which is empty for all the lesser stacks together.
+struct record_heap_stack {
+    uint64_t bytes_at_peak, total_bytes, blocks, short_lived_blocks;
+};
+
+// The timeline's times are on the instruction clock, and each list is in their order.
+enum { MAX_TIMELINE_EVENTS = 1 << 14 };
+
+struct record_timeline_wait {
+    code_ref function;
+    uint64_t start, end, rank;
+};
+
+struct record_timeline_message {
+    uint64_t sent, received, rank, bytes, tag;
+};
+
+// After it comes a record_slice_cost for each of its leading functions.
+struct record_timeline_slice {
+    uint64_t start, end, instructions;
+};
+
+struct record_slice_cost {
+    code_ref function;
+    uint64_t instructions;
 };
 
 struct record_end {

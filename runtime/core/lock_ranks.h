@@ -39,6 +39,8 @@
     RANK(LOCK_PINS, "the blocks that live windows expose")                                                             \
     RANK(LOCK_LEAK_ROOTS, "the leak search's roots")                                                                   \
     RANK(LOCK_CODE_INFO, "functions and lines for the profilers")                                                      \
+    RANK(LOCK_MASSIF, "the blocks of the program's own allocator")                                                     \
+    RANK(LOCK_HEAP_USE, "the heap profile")                                                                            \
     RANK(LOCK_DATA_MAP, "which data structure has each address")                                                       \
     RANK(LOCK_HOOKS, "the table of hooks")                                                                             \
     RANK(LOCK_MODULES, "the list of modules")                                                                          \

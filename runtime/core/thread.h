@@ -21,7 +21,7 @@ enum mode {
     MODE_COUNT,
 };
 
-enum { THREAD_STATES_SIZE = 16 << 10 };
+enum { THREAD_STATES_SIZE = 20 << 10 };
 
 struct thread {
     struct registers registers;

@@ -44,6 +44,8 @@ struct exec_plan {
     word_list prefix; // a tool may name a command to run natively instead, which gets `path` and then `arguments`
 };
 
+typedef void cost_visitor(code_ref function, uint64_t instructions, void *context);
+
 struct tool {
     // ---- When it runs
 
@@ -136,6 +138,9 @@ struct tool {
     // Hook context: the program has been given a heap block, by the call at `site` (0 if unknown). Raised only if a
     // tool needs allocations_tool.
     void (*allocated)(struct thread *thread, uint64_t start, uint64_t size, uint64_t site);
+    // Likewise: the block at `start`, if there is one, is about to be freed or resized. Not raised under memory
+    // checking.
+    void (*released)(struct thread *thread, uint64_t start);
     // A new finding other than a leak was shown. Hook or host context, with locks held.
     void (*finding_shown)(struct thread *thread, const char *headline);
     // Every `period_ms`, on the service thread, which runs no guest code. Only a process whose counts are kept has it.
@@ -159,6 +164,9 @@ struct tool {
     char *(*describe_call)(const struct thread *thread);
     // Whether a library started the thread for itself, so that the user has no interest in it.
     bool (*is_library_thread)(const struct thread *thread);
+    // On the thread itself: visits the self instructions of each function since the last time. Returns how many calling
+    // contexts it had to look at.
+    size_t (*visit_recent_costs)(struct thread *thread, cost_visitor *visit, void *context);
     // Any thread: whether a debugger is attached or awaited, so that a thread which stands still may move again.
     bool (*is_debugging)(void);
 };

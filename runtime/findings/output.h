@@ -40,6 +40,8 @@ struct record_module output_describe_module(const struct module *module);
 uint32_t output_import_module(const struct record_module *file);
 
 void record_append(enum record_type type, const void *payload, size_t size);
+// A record_stack follows the head. `stack` may be 0.
+void record_append_with_stack(enum record_type type, const void *head, size_t head_size, stack_id stack);
 void record_property(const char *key, const char *value);
 void record_function_name(uint64_t function, const char *name, bool overrides_symbol);
 // The process is about to end through its own fault, such as "MPI_Abort with code 3".

@@ -54,6 +54,20 @@ void record_append(enum record_type type, const void *payload, size_t size)
     append_chunk(type, payload, size, false);
 }
 
+void record_append_with_stack(enum record_type type, const void *head, size_t head_size, stack_id stack)
+{
+    size_t depth = 0;
+    const code_ref *frames = stack ? call_stack_frames(stack, &depth) : NULL;
+    size_t size = head_size + sizeof(struct record_stack) + depth * sizeof *frames;
+    char *payload = xmalloc(size);
+    struct record_stack *copy = mempcpy(payload, head, head_size);
+    *copy = (struct record_stack){.depth = depth};
+    if (depth)
+        memcpy(copy->frames, frames, depth * sizeof *frames);
+    record_append(type, payload, size);
+    free(payload);
+}
+
 // Appends a head that is followed by a string.
 static void append_named(enum record_type type, const void *head, size_t head_size, const char *name, bool is_inherited)
 {

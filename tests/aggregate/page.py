@@ -3,6 +3,7 @@ import shutil
 import unittest
 
 import records
+from harness import BUILD, QUICK_MPI
 from records import Record
 from samples import HOSTILE, LINES, MARKS, SAMPLE, AggregateCase, sample_record
 
@@ -162,3 +163,21 @@ class Page(AggregateCase):
         self.assertEqual(self.texts("#functions td:first-child"), ["0x10", "0x20"])
         self.one("#heat .cells").send_keys(Keys.END)
         self.assertIn("ranks 9954-9999: at most 10,999 Ir", self.one("#heat .readout").text)
+
+    def test_the_timeline_zooms_and_names_a_wait_and_the_heap_is_drawn(self):
+        self.mpigrind("--out-dir=run", "--timeline=yes", "-np", 2, BUILD / "examples/front", **QUICK_MPI)
+        self.open()
+        self.assertIn("burn", self.texts("#timeline .links span"))
+        self.assertRegex(self.one("#heap").text, r"rank 0: [\d.]+kB")
+        canvas = self.one("#timeline canvas")
+        self.script("arguments[0].scrollIntoView({block: 'center'})", canvas)
+
+        def tip_in_second_lane():
+            from_centre = 170 - canvas.size["width"] // 2
+            ActionChains(self.browser).move_to_element_with_offset(canvas, from_centre, 4).perform()
+            return self.one("#tip").text
+        self.assertRegex(tip_in_second_lane(), "Rank 1 waits in MPI_Allreduce for rank 0")
+        for button in "Zoom in", "Zoom in", "Later", "Later", "Later":
+            self.click("#timeline button", button)
+        self.assertRegex(self.browser.current_url, r"#times=\d+-\d+$")
+        self.assertRegex(tip_in_second_lane(), "Rank 1 runs mostly")

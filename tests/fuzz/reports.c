@@ -1,6 +1,7 @@
 // Any input of a merge, all the way into run.h5 and out again through every report and export.
 #include "aggregate/export/formats.h"
 #include "aggregate/merge/merge.h"
+#include "aggregate/query/timeline.h"
 #include "aggregate/report/report.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -20,10 +21,12 @@ static void print_profile(struct report *report)
 static void print_everything(struct run *run, FILE *stream)
 {
     static format_writer *const writers[] = {write_json_report, write_html_report, write_valgrind_xml, write_junit,
-                                             write_sarif,       write_baseline,    write_suppressions};
+                                             write_sarif,       write_baseline,    write_suppressions, write_massif};
     for (size_t i = 0; i < COUNT_OF(writers); i++)
         writers[i](run, 0, stream);
     struct report report = report_open(run, stream);
+    if (run_timeline(run)->length)
+        write_perfetto(run, 0, stream);
     print_findings(&report);
     print_functions(&report);
     print_events(&report);

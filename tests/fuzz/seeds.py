@@ -40,6 +40,18 @@ def make_statement(folder):
     return path
 
 
+def add_time_and_heap(record):
+    stack = records.stack([0x7000, 0x1234])
+    record.rows(records.CLOCK, (600, 1000, 5000))
+    record.chunk(records.WAIT, struct.pack("<5Q", 0x7000, 400, 90, 1, 400) + stack)
+    record.chunk(records.BLOCKED, struct.pack("<2Q", 2, 3000) + stack)
+    record.rows(records.HEAP, (64, 3, 2, 3, 16, 64, *[0] * 126))
+    record.chunk(records.HEAP_STACK, struct.pack("<4Q", 64, 80, 2, 1) + stack)
+    record.rows(records.TIMELINE_WAITS, (0x7000, 100, 500, 0))
+    record.rows(records.TIMELINE_MESSAGES, (500, 500, 0, 8, 1))
+    record.rows(records.TIMELINE_SLICE, (0, 1000, 600, 0x1234, 550))
+
+
 def make_seeds(folder):
     """The files for each target."""
     seeds = {target: sorted((HERE / "seeds" / target).glob("*")) for target in TARGETS}
@@ -50,6 +62,9 @@ def make_seeds(folder):
     seeds["record"].append(record.end().save(folder))
     record.bytes = records.as_version_1(record.bytes)
     seeds["record"].append(record.save(folder, ".1.rec"))
+    alone = samples.sample_record(0, 1)  # only a whole job has a timeline
+    add_time_and_heap(alone)
+    seeds["record"].append(alone.end().save(folder, ".2.rec"))
     seeds["reports"] += seeds["record"] + seeds["callgrind"] + seeds["memcheck_xml"]
     seeds["statements"].append(make_statement(folder))
     (folder / "runs").write_bytes(bytes([8, 0x11, 0xff, 1, 0x10, 0x12, 0x85, 1, 0x21, 0x0b, 0x0f, 7]))

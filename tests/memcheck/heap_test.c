@@ -61,9 +61,11 @@ static bool drop_block(const struct heap_block *block)
     return is_all((void *)block->start, block->size, block->allocated) && has_red_zones(block) &&
            heap_find(block->start, &found) && found.size == block->size && found.allocated == block->allocated &&
            heap_find_near(block->start + block->size, &near) && near.start == block->start &&
-           !heap_free(block->start + 1, 2) && !heap_try_free(block->start, 2, FAMILY_NEW, HEAP_ANY_SIZE) &&
-           !heap_try_free(block->start, 2, FAMILY_MALLOC, block->size + 1) &&
-           (heap_try_free(block->start, 2, FAMILY_MALLOC, block->size) || heap_free(block->start, 2));
+           !heap_free(block->start + 1, 2) &&
+           !heap_try_free(&(struct heap_block){.start = block->start}, 2, FAMILY_NEW, HEAP_ANY_SIZE) &&
+           !heap_try_free(&(struct heap_block){.start = block->start}, 2, FAMILY_MALLOC, block->size + 1) &&
+           (heap_try_free(&(struct heap_block){.start = block->start}, 2, FAMILY_MALLOC, block->size) ||
+            heap_free(block->start, 2));
 }
 
 // Returns NULL if all went well.

@@ -1,9 +1,12 @@
 """The instruction clock, against a model of random plans."""
+import json
 import random
+import re
+import sys
 from collections import Counter
 
 from between_ranks import without_mailboxes
-from harness import SEED, SOURCE, Case, build, require
+from harness import QUICK_MPI, SEED, SOURCE, Case, build, require
 
 PROGRAM = SOURCE / "tests/mpi/guests/planned_steps.c"
 RANKS = range(4)
@@ -100,3 +103,77 @@ class Telling(PlanCase):
         self.assertIsNone(report["efficiency"])
         job = self.mpigrind("diff", "run", "run", "--fail-above=1", "--event=critical-path", status=125)
         self.assertIn("has no critical path", job.err)
+
+
+class Timeline(PlanCase):
+    def on_path(self, report, function):
+        [row] = [row for row in report["critical_path"] if row["function"] == function]
+        return row["instructions"]
+
+    def test_the_critical_path_by_rank_and_its_exports(self):
+        require("otf2-print")
+        plan = [("Sendrecv", 0, [40, 10, 10, 10]), ("Reduce", 3, [10, 30, 10, 10]), ("Barrier", 0, [10, 10, 10, 50])]
+        report = self.run_plan(plan, "run", "--tool=callgrind", "--timeline=yes")
+        length = report["efficiency"]["critical_path"]
+        self.assertEqual([round(120 * part / length) for part in self.on_path(report, "work")], [40, 30, 0, 50])
+        self.assertEqual(self.on_path(self.report("run", "--rank=1"), "work"), self.on_path(report, "work")[1:2])
+        self.assertRegex(self.job.err, r"critical path by function.*\n.*\n.* ranks 0-1,3 +work")
+
+        events = json.loads(self.mpigrind("export", "run", "--format=perfetto").out)["traceEvents"]
+        self.assertAlmostEqual(sum(event["dur"] for event in events if event["cat"] == "path"), length / 1000)
+        self.assertIn((2, "MPI_Sendrecv for rank 0"), [(event["tid"], event["name"]) for event in events])
+        self.assertEqual(Counter(event["ph"] for event in events if event["cat"] == "message"), {"s": 4, "f": 4})
+
+        self.mpigrind("export", "run", "--format=otf2", "-o", "trace")
+        printed = self.run_command("otf2-print", "-Werror", "trace/traces.otf2").out
+        self.assertEqual(len(re.findall(r"^MPI_(SEND|RECV) .*Tag: 1, Length: 4", printed, re.M)), 8)
+        self.assertRegex(printed, r'(?m)^ENTER +1 +\d+ +Region: "MPI_Sendrecv"')
+        self.assertIn("exists", self.mpigrind("export", "run", "--format=otf2", "-o", "trace", status=125).err)
+
+    def test_the_manuals_examples_read_a_real_run(self):
+        self.run_plan([("Sendrecv", 0, [1, 1, 1, 9])], "run", "--timeline=yes")
+        examples = re.findall(r"```python\n(.*?)```", (SOURCE / "docs/hdf5.md").read_text(), re.S)
+        script = self.write("examples.py", "\n".join(['import os; os.chdir("run")', *examples]))
+        printed = self.run_command(sys.executable, script).out
+        for line in (r"main \(planned_steps.c:\d+\) \d+ for rank 3", r"MPI_Sendrecv waits from \d+ to \d+ for rank 3",
+                     "4 bytes from rank 3", "slice 0 work", r"\[\(\d+, \d+\)"):
+            self.assertRegex(printed, line)
+
+    def test_past_its_bound_it_coarsens_and_says_so(self):
+        require("mpicc.openmpi")
+        source = self.write("turns.c", """#include <mpi.h>
+            __attribute__((noinline)) void first(void) { for (int i = 0; i < 3000; i++) __asm__ volatile(""); }
+            __attribute__((noinline)) void second(void) { for (int i = 0; i < 1000; i++) __asm__ volatile(""); }
+            int main() {
+                int rank, ball = 0;
+                MPI_Init(0, 0);
+                MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+                for (int turn = 0; turn < 40000; turn++)
+                    if (turn % 2 == rank) {
+                        (rank ? second : first)();
+                        MPI_Send(&ball, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD);
+                    } else {
+                        MPI_Recv(&ball, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                    }
+                return MPI_Finalize();
+            }""")
+        job = self.mpigrind("--out-dir=run", "--tool=callgrind", "--timeline=yes", "-np", 2,
+                            build(source, "-O1", compiler="mpicc.openmpi"), OMPI_MCA_mpi_yield_when_idle=1, **QUICK_MPI)
+        self.assertRegex(job.err, r"The timeline reached its bound, so it leaves out short waits")
+        report = self.report()
+        length = report["efficiency"]["critical_path"]
+        self.assertAlmostEqual(sum(sum(row["instructions"]) for row in report["critical_path"]) / length, 1, places=3)
+        self.assertAlmostEqual(self.on_path(report, "first")[0] / length, 0.75, delta=0.15)
+        events = json.loads(self.mpigrind("export", "run", "--format=perfetto").out)["traceEvents"]
+        self.assertLessEqual(max(Counter((event["tid"], event["cat"], event["ph"]) for event in events
+                                         if event["cat"] != "path").values()), 16384)
+
+    def test_time_in_system_calls_has_its_call_path(self):
+        source = self.write("sleeper.c", """#include <unistd.h>
+            void await_input(void) { usleep(300000); }
+            int main() { await_input(); }""")
+        job = self.mpigrind("--out-dir=run", "--tool=callgrind", build(source))
+        [row] = [row for row in self.report()["blocked"] if "await_input (sleeper.c:2) < main" in row["call_path"]]
+        self.assertGreaterEqual(row["wall_ns"][0], 300_000_000)
+        self.assertRegex(job.err, r"% in system calls\n.*Most in system calls: \S*nanosleep")
+        self.assertIn("has no timeline", self.mpigrind("export", "run", "--format=perfetto", status=125).err)

@@ -12,15 +12,16 @@ enum { NO_ARGUMENT = -1, MAX_KNOWN = 128 };
 static const struct allocator {
     const char *name;
     int size, count, result; // which arguments hold these; without a size, it allocates through one of the others
+    bool releases;           // the block in its first argument
 } allocators[] = {
-    {"malloc", 0, NO_ARGUMENT, NO_ARGUMENT},
-    {"calloc", 1, 0, NO_ARGUMENT},
-    {"realloc", 1, NO_ARGUMENT, NO_ARGUMENT},
-    {"memalign", 1, NO_ARGUMENT, NO_ARGUMENT},
-    {"aligned_alloc", 1, NO_ARGUMENT, NO_ARGUMENT},
-    {"posix_memalign", 2, NO_ARGUMENT, 0},
-    {"valloc", 0, NO_ARGUMENT, NO_ARGUMENT},
-    {"pvalloc", 0, NO_ARGUMENT, NO_ARGUMENT},
+    {"malloc", 0, NO_ARGUMENT, NO_ARGUMENT, false},
+    {"calloc", 1, 0, NO_ARGUMENT, false},
+    {"realloc", 1, NO_ARGUMENT, NO_ARGUMENT, true},
+    {"memalign", 1, NO_ARGUMENT, NO_ARGUMENT, false},
+    {"aligned_alloc", 1, NO_ARGUMENT, NO_ARGUMENT, false},
+    {"posix_memalign", 2, NO_ARGUMENT, 0, false},
+    {"valloc", 0, NO_ARGUMENT, NO_ARGUMENT, false},
+    {"pvalloc", 0, NO_ARGUMENT, NO_ARGUMENT, false},
     {.name = "reallocarray", .size = NO_ARGUMENT},
     {.name = "strdup", .size = NO_ARGUMENT},
     {.name = "strndup", .size = NO_ARGUMENT},
@@ -39,8 +40,10 @@ struct unfinished_calls {
     struct unfinished_call {
         uint64_t size, site;
         uint64_t result; // where the allocator will put the block's address, or 0 if it returns that
+        stack_id stack;
     } calls[16];
     size_t count;
+    stack_id announced;
 };
 
 THREAD_STATE(struct unfinished_calls, unfinished_calls_of);
@@ -78,12 +81,31 @@ void allocations_announce(struct thread *thread, uint64_t start, uint64_t size)
     TOOLS_CALL(allocated, thread, start, size, site);
 }
 
+stack_id allocations_stack(const struct thread *thread)
+{
+    return unfinished_calls_of(thread)->announced;
+}
+
+static unsigned wrapper_kind(uint64_t function)
+{
+    return is_allocator(function);
+}
+
+static enum hook_action releaser_entered(struct thread *thread, void *data)
+{
+    (void)data;
+    if (hook_argument(thread, 0))
+        TOOLS_CALL(released, thread, hook_argument(thread, 0));
+    return HOOK_RUN;
+}
+
 static void allocator_returned(struct thread *thread, void *data)
 {
     const struct unfinished_call *pending = data;
     uint64_t start = thread->registers.gpr[ARCH_RESULT_REGISTER];
     if (pending->result && ((int)start || !guest_read(&start, pending->result, sizeof start)))
         return;
+    unfinished_calls_of(thread)->announced = pending->stack;
     if (start)
         TOOLS_CALL(allocated, thread, start, pending->size, pending->site);
 }
@@ -98,12 +120,20 @@ static enum hook_action allocator_entered(struct thread *thread, void *data)
         pending->size *= hook_argument(thread, allocator->count);
     pending->result = allocator->result == NO_ARGUMENT ? 0 : hook_argument(thread, allocator->result);
     pending->site = current_site(thread);
+    if (TOOLS_LISTEN(released))
+        pending->stack = call_stack_capture_wrapped(thread, wrapper_kind).stack;
+    if (allocator->releases)
+        releaser_entered(thread, NULL);
     hook_on_return(thread, allocator_returned, pending);
     return HOOK_RUN;
 }
 
 static void module_loaded(struct module *module)
 {
+    struct symbol releaser;
+    if (TOOLS_LISTEN(released) && module->role == ROLE_PROGRAM && module_find_symbol(module, "free", &releaser) &&
+        releaser.type == STT_FUNC)
+        hook_add(releaser.address, HOOK_IN_ALL_MODES, releaser_entered, NULL);
     for (const struct allocator *allocator = allocators; allocator < allocators + COUNT_OF(allocators); allocator++) {
         struct symbol symbol;
         if (module->role != ROLE_PROGRAM || !module_find_symbol(module, allocator->name, &symbol) ||

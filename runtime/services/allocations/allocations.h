@@ -2,9 +2,12 @@
 // allocations_tool among its needs.
 #pragma once
 
-#include "runtime/core/tool.h"
+#include "runtime/core/call_stack.h"
 
 extern const struct tool allocations_tool;
+
+// During the `allocated` event, for a tool that listens to `released` too: the block's allocation stack.
+stack_id allocations_stack(const struct thread *thread);
 
 // For a tool that replaces the allocator, from its `start`: the tool will announce each block itself.
 void allocations_take_over(void);

@@ -1,2 +1,3 @@
 runtime_part(callgraph
-    SOURCES call_trace.c callgraph.c commands.c context_tree.c observer.c phases.c profile_writer.c triggers.c)
+    SOURCES call_trace.c callgraph.c commands.c context_tree.c observer.c phases.c profile_writer.c
+        recent_costs.c triggers.c)

@@ -276,5 +276,6 @@ const struct tool callgraph_tool = {
     .syscall_before = syscall_before,
     .client_request = client_request,
     .profiling_controlled = profiling_controlled,
+    .visit_recent_costs = recent_costs_visit,
     .commands = &callgraph_commands,
 };

@@ -231,6 +231,8 @@ void tree_forget_code(struct context_tree *tree, uint64_t start, uint64_t end)
 
 void tree_zero(struct context_tree *tree)
 {
+    for (size_t i = 0; i < tree->functions.count; i++)
+        tree->functions.items[i]->told = 0;
     cost_clear(tree->flat_total);
     for (size_t i = 0; i < tree->nodes.count; i++) {
         tree->nodes.items[i]->calls = 0;

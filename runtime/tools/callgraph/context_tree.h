@@ -23,6 +23,7 @@ struct function {
     bool on_path;       // of tree->marked
     uint32_t open_flat_calls;
     struct node *outermost_flat_call, *flat;
+    uint64_t told, summed; // self instructions, for recent_costs.c
 };
 
 enum node_kind {

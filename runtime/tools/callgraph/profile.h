@@ -92,6 +92,11 @@ void phases_restart(void);
 
 void profile_write(struct callgraph_thread *profile, uint32_t phase, const char *phase_name);
 
+// ---- recent_costs.c
+
+// Answers visit_recent_costs.
+size_t recent_costs_visit(struct thread *thread, cost_visitor *visit, void *context);
+
 // ---- call_trace.c
 
 // `arguments` are the argument registers, or NULL.

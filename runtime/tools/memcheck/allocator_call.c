@@ -221,11 +221,17 @@ bool allocator_find(const struct allocator_call *call, uint64_t start, const str
     return true;
 }
 
-void allocator_release(const struct allocator_call *call, const struct heap_block *block)
+static void give_up(const struct allocator_call *call, const struct heap_block *block)
 {
     fill(block->start, block->size, process.options.free_fill);
     if (UNLIKELY(!heap_free(block->start, call->stack)) && call->is_checked)
         malloc_report_free(call->thread, FINDING_INVALID_FREE, call->stack, block->start);
+}
+
+void allocator_release(const struct allocator_call *call, const struct heap_block *block)
+{
+    profile_release(call->thread, block);
+    give_up(call, block);
 }
 
 // ---- Resizing
@@ -259,12 +265,15 @@ uint64_t allocator_resize(const struct allocator_call *call, const struct heap_b
 {
     struct heap_block resized = {
         .start = old->start, .size = size, .allocated = call->stack, .is_library = call->is_library};
+    // For the profile the block changes its size, and the two are never live together.
+    profile_release(call->thread, old);
     if (old->start % alignment == 0 && heap_resize_in_place(&resized)) {
         if (size < old->size)
             shadow_fill(old->start + size, old->size - size, SHADOW_NO_ACCESS);
         else
             open_new_bytes(call, old->start + old->size, size - old->size, zeroed);
         announce(call, old->start, size);
+        profile_allocation(call->thread, &resized);
         return old->start;
     }
     uint64_t start = allocator_allocate(call, size, alignment, zeroed), kept = min_u64(size, old->size);
@@ -272,7 +281,9 @@ uint64_t allocator_resize(const struct allocator_call *call, const struct heap_b
         copy_contents(start, old->start, kept);
         shadow_copy_to_new_block(start, old->start, kept);
         heap_note_move(old->start, start);
-        allocator_release(call, old);
+        give_up(call, old);
+    } else {
+        profile_allocation(call->thread, old);
     }
     return start;
 }

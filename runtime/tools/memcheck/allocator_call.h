@@ -2,6 +2,7 @@
 // library and on other allocators share. Hook context; a function here gets libc by itself if it needs it.
 #pragma once
 
+#include "runtime/services/heap_use/heap_use.h"
 #include "runtime/tools/memcheck/checker.h"
 
 struct allocator_call {
@@ -76,6 +77,19 @@ bool allocator_check_alignment(const struct allocator_call *call, uint64_t align
 
 // ---- Blocks
 
+// For the heap profile, which leaves out MPI's blocks.
+static inline void profile_allocation(struct thread *thread, const struct heap_block *block)
+{
+    if (!block->is_library)
+        heap_use_allocated(thread, block->start, block->size, block->allocated);
+}
+
+static inline void profile_release(struct thread *thread, const struct heap_block *block)
+{
+    if (!block->is_library)
+        heap_use_released(thread, block->start, block->size, block->allocated);
+}
+
 // The rest of allocator_allocate(). `block` has a start if the heap has made it already.
 uint64_t allocator_finish_allocation(const struct allocator_call *call, struct heap_block *block, uint64_t alignment,
                                      bool zeroed);
@@ -93,9 +107,10 @@ static inline uint64_t allocator_allocate(const struct allocator_call *call, uin
         replacements_note_size(call->thread, call->family, size);
     bool is_made = alignment == HEAP_ALIGNMENT && process.options.alignment == HEAP_ALIGNMENT &&
                    heap_try_allocate(memcheck_of(call->thread)->arena, &block, zeroed);
-    if (LIKELY(is_made && allocations_are_plain))
-        return block.start;
-    return allocator_finish_allocation(call, &block, alignment, zeroed);
+    if (UNLIKELY(!is_made || !allocations_are_plain) && !allocator_finish_allocation(call, &block, alignment, zeroed))
+        return 0;
+    profile_allocation(call->thread, &block);
+    return block.start;
 }
 
 // Finds the live block that the call is to release or resize, and reports what is wrong with that. `claim` may be
@@ -117,11 +132,13 @@ void allocator_report_zero_resize(const struct allocator_call *call, uint64_t st
 static inline void allocator_free(const struct allocator_call *call, uint64_t start, const struct block_claim *claim)
 {
     uint64_t size = claim && claim->has_size ? claim->size : HEAP_ANY_SIZE;
+    struct heap_block block = {.start = start};
     if (LIKELY(!shadow_has_pending && releases_are_plain && !(claim && claim->has_alignment) &&
-               heap_try_free(start, call->stack, call->family, size)))
+               heap_try_free(&block, call->stack, call->family, size))) {
+        profile_release(call->thread, &block);
         return;
+    }
     thread_need_libc(call->thread);
-    struct heap_block block;
     if (start && allocator_find(call, start, claim, &block))
         allocator_release(call, &block);
 }

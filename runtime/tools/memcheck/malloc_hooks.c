@@ -232,9 +232,11 @@ bool memcheck_own_block(struct thread *thread, uint64_t start)
     struct heap_block block;
     if (!heap_find(start, &block))
         return false;
+    profile_release(thread, &block);
     block.is_library = false;
     block.allocated = call_stack_capture(thread, 0, 0);
     heap_update(&block);
+    profile_allocation(thread, &block);
     memcheck_make_fresh(start, block.size, origin_make(ORIGIN_HEAP, block.allocated));
     return true;
 }
@@ -259,6 +261,7 @@ void memcheck_disown_block(struct thread *thread, uint64_t start)
         pins_check_release(thread, block.start, call_stack_capture(thread, 0, 0));
     if (!heap_find(start, &block))
         return;
+    profile_release(thread, &block);
     block.is_library = true;
     heap_update(&block);
 }

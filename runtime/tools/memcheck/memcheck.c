@@ -194,7 +194,7 @@ static void tick(unsigned period_ms)
 
 const struct tool memcheck_tool = {
     .is_wanted = options_check_memory,
-    .needs = {&call_stack_tool, &retries_tool, &definedness_tool, &syscall_check_tool, &variables_tool},
+    .needs = {&call_stack_tool, &retries_tool, &definedness_tool, &syscall_check_tool, &heap_use_tool, &variables_tool},
     .after = &definedness_tool,
     .wanted_probes = wanted_probes,
     .instrumenter = &memory_instrumenter,

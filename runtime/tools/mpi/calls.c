@@ -49,7 +49,7 @@ static void init_end(struct mpi_frame *frame)
 
 static void finalize_begin(struct mpi_frame *frame)
 {
-    clock_stop();
+    clock_stop(frame);
     if (finalize_comm) {
         frame_operation(frame)->comm = comm_retain(finalize_comm);
         frame->operation->is_collective = true;

@@ -49,8 +49,9 @@ bool heap_free(uint64_t start, stack_id stack)
     return is_live;
 }
 
-bool heap_try_free(uint64_t start, stack_id stack, unsigned family, uint64_t size)
+bool heap_try_free(struct heap_block *block, stack_id stack, unsigned family, uint64_t size)
 {
+    const uint64_t start = block->start;
     struct slot_place place;
     if (UNLIKELY(!find_live(start, &place) || place.span->is_large))
         return false;
@@ -63,6 +64,9 @@ bool heap_try_free(uint64_t start, stack_id stack, unsigned family, uint64_t siz
     // An arena that is overfull now has been left for heap_free() to trim.
     bool is_usual = place.slot->state == SLOT_LIVE && !is_queue_full(arena) && !is_overfull(arena);
     if (LIKELY(is_usual)) {
+        block->size = place.slot->size;
+        block->allocated = place.slot->allocated;
+        block->is_library = place.slot->is_library;
         set_small_shadow(start, place.slot->size, SHADOW_NO_ACCESS);
         count_free(arena, place.slot);
         quarantine(arena, place, stack, false);

@@ -43,7 +43,8 @@ bool heap_free(uint64_t start, stack_id stack);
 // return false for any block, having done nothing.
 #define HEAP_ANY_SIZE UINT64_MAX
 bool heap_try_allocate(struct heap_arena *arena, struct heap_block *block, bool zeroed);
-bool heap_try_free(uint64_t start, stack_id stack, unsigned family, uint64_t size);
+// It gives `block`, which has a start, its size, allocation stack and owner.
+bool heap_try_free(struct heap_block *block, stack_id stack, unsigned family, uint64_t size);
 
 // Resizing moves a block, so that stale pointers to it are caught. Only a large one that has moved many times
 // already may stay where it is, or growing it in small steps would take quadratic time. Returns whether the block at

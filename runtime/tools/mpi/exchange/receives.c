@@ -384,8 +384,9 @@ bool receives_settle(struct operation *operation, struct mpi_frame *frame)
     const struct piece *piece = operation->pieces.count ? &operation->pieces.items[operation->pieces.count - 1] : NULL;
     bool is_out_of_step = receive->message && !is_certain(receive) && !receive->is_out_of_order &&
                           !receive->message->queued.is_out_of_order;
-    if (receive->message)
-        clock_depend(frame, (struct moment){receive->message->note.clock, receive->message->note.head.source});
+    const struct message_note *note = receive->message ? &receive->message->note : NULL;
+    if (note)
+        clock_receive(frame, (struct moment){note->clock, note->head.source}, note->digest.bytes, note->tag);
     if (receive->message)
         use_note(receive, piece && piece->is_received && !piece->is_wild ? piece : NULL);
     else if (!receive->stack)

@@ -7,6 +7,7 @@
 #include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/mpi/channel/channel.h"
+#include "runtime/tools/mpi/waits/timeline.h"
 
 struct path {
     stack_id stack;
@@ -28,13 +29,17 @@ void clock_start(const struct mpi_frame *frame)
     for (int rank = 0; rank < mpi.world.size; rank++)
         is_whole &= channel_has(rank);
     start_ns = monotonic_ns();
+    if (is_whole)
+        timeline_start(frame->thread);
     clock_advance(frame);
 }
 
-void clock_stop(void)
+void clock_stop(const struct mpi_frame *frame)
 {
-    if (is_running)
-        end_ns = monotonic_ns();
+    if (!is_running)
+        return;
+    end_ns = monotonic_ns();
+    timeline_cut(frame->thread, clock_now(), instructions, true);
     is_running = false;
 }
 
@@ -46,6 +51,8 @@ void clock_advance(const struct mpi_frame *frame)
         instructions += frame->thread->instructions - thread->clocked_instructions;
     thread->is_clocked = is_running;
     thread->clocked_instructions = frame->thread->instructions;
+    if (is_running)
+        timeline_cut(frame->thread, clock_now(), instructions, false);
 }
 
 uint64_t clock_now(void)
@@ -57,6 +64,14 @@ void clock_depend(struct mpi_frame *frame, struct moment moment)
 {
     frame->may_wait = true;
     frame->latest = moment_later(frame->latest, moment);
+}
+
+void clock_receive(struct mpi_frame *frame, struct moment sent, uint64_t bytes, int tag)
+{
+    clock_depend(frame, sent);
+    if (is_running)
+        timeline_message((struct record_timeline_message){sent.clock, max_u64(sent.clock, clock_now()),
+                                                          shown_rank((int)sent.rank), bytes, (uint32_t)tag});
 }
 
 static struct path *path_of(const struct mpi_frame *frame)
@@ -76,6 +91,8 @@ void clock_call_ends(const struct mpi_frame *frame)
     if (!frame->may_wait || !is_running)
         return;
     uint64_t jump = frame->latest.clock - min_u64(frame->latest.clock, clock_now());
+    if (jump)
+        timeline_wait(frame, clock_now(), instructions);
     waited += jump;
     // While the profilers are off, a stack would have to be unwound.
     if (probes.calls_paused && !jump)
@@ -100,14 +117,7 @@ static void write_path(const struct path *path)
             wait.rank_plus_one = rank_plus_one;
         }
     }
-    size_t depth = 0;
-    const code_ref *frames = call_stack_frames(path->stack, &depth);
-    byte_list payload = {0};
-    byte_list_append(&payload, &wait, sizeof wait);
-    byte_list_append(&payload, &(struct record_stack){.depth = depth}, sizeof(struct record_stack));
-    byte_list_append(&payload, frames, depth * sizeof *frames);
-    record_append(RECORD_WAIT, payload.items, payload.count);
-    free(payload.items);
+    record_append_with_stack(RECORD_WAIT, &wait, sizeof wait, path->stack);
 }
 
 void clock_write(void)
@@ -117,6 +127,7 @@ void clock_write(void)
     struct record_clock clock = {instructions, clock_now(), (is_running ? monotonic_ns() : end_ns) - start_ns};
     if (is_whole)
         record_append(RECORD_CLOCK, &clock, sizeof clock);
+    timeline_write();
 }
 
 void clock_zero(void)
@@ -128,4 +139,5 @@ void clock_zero(void)
     paths.count = 0;
     map_clear(&paths_by_stack);
     is_running = is_whole = false;
+    timeline_zero();
 }

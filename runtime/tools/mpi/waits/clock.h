@@ -7,13 +7,15 @@
 #include "runtime/tools/mpi/state.h"
 
 void clock_start(const struct mpi_frame *frame);
-void clock_stop(void);
+void clock_stop(const struct mpi_frame *frame);
 // Before every call.
 void clock_advance(const struct mpi_frame *frame);
 uint64_t clock_now(void);
 
 // The frame's call has completed something that depends on a rank at that moment, which may be nothing.
 void clock_depend(struct mpi_frame *frame, struct moment moment);
+// The same for a message.
+void clock_receive(struct mpi_frame *frame, struct moment sent, uint64_t bytes, int tag);
 // After the last of those.
 void clock_call_ends(const struct mpi_frame *frame);
 

@@ -1,0 +1,1 @@
+runtime_part(heap_use SOURCES heap_use.c)

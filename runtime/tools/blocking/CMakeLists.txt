@@ -1,0 +1,1 @@
+runtime_part(blocking SOURCES blocking.c)

@@ -1,0 +1,1 @@
+runtime_part(massif SOURCES massif.c)
