@@ -24,17 +24,41 @@ static struct run_path last_checkpoint;
 static pid_t checkpoint_writer; // 0 if there is no such file
 static struct sink *checkpoint; // while one is being written
 
+// Whole chunks on their way to the record, and to a checkpoint.
+static struct batch {
+    VECTOR(char) bytes;
+} record_batch, checkpoint_batch;
+
+// These come by the hundred, and a parallel file system is slow at small writes. They mean nothing without a later
+// chunk of another type, so a process that is killed loses nothing by their delay.
+static bool may_wait(enum record_type type)
+{
+    return type == RECORD_MODULE || type == RECORD_NAME || type == RECORD_WAIT || type == RECORD_BLOCKED ||
+           type == RECORD_HEAP_STACK || type == RECORD_TIMELINE_SLICE;
+}
+
+static void write_batch(struct batch *batch)
+{
+    if (batch == &checkpoint_batch)
+        sink_append(checkpoint, batch->bytes.items, batch->bytes.count);
+    else if (batch->bytes.count)
+        outfile_append(OUTFILE_RECORD, batch->bytes.items, batch->bytes.count);
+    free(batch->bytes.items);
+    *batch = (struct batch){0};
+}
+
 // A chunk holds its position, so the caller holds the output lock.
 static void write_chunk(bool is_for_checkpoint, enum record_type type, const void *payload, size_t size)
 {
-    size_t total = record_chunk_size(size);
-    void *chunk = xmalloc(total);
-    record_chunk_make(chunk, is_for_checkpoint ? &checkpoint_tail : &record_tail, type, payload, size);
-    if (is_for_checkpoint)
-        sink_append(checkpoint, chunk, total);
-    else
-        outfile_append(OUTFILE_RECORD, chunk, total);
-    free(chunk);
+    enum { MOST_BATCH_BYTES = 1 << 20 };
+    struct batch *batch = is_for_checkpoint ? &checkpoint_batch : &record_batch;
+    size_t start = batch->bytes.count;
+    batch->bytes.count += record_chunk_size(size);
+    batch->bytes.items = vector_reserve(batch->bytes.items, batch->bytes.count, &batch->bytes.capacity, 1);
+    record_chunk_make(batch->bytes.items + start, is_for_checkpoint ? &checkpoint_tail : &record_tail, type, payload,
+                      size);
+    if (!may_wait(type) || batch->bytes.count > MOST_BATCH_BYTES)
+        write_batch(batch);
 }
 
 static void append_chunk(enum record_type type, const void *payload, size_t size, bool is_inherited)
@@ -116,6 +140,7 @@ uint32_t output_import_module(const struct record_module *file)
 void record_start_segment(bool starts_file)
 {
     output_lock();
+    record_batch.bytes.count = 0; // after a fork, it is the parent's to write
     if (starts_file)
         outfile_append(OUTFILE_RECORD, RECORD_MAGIC, RECORD_MAGIC_SIZE);
     record_tail.position = starts_file ? RECORD_MAGIC_SIZE : outfile_whole_size(OUTFILE_RECORD);
@@ -259,6 +284,7 @@ void record_write_checkpoint(void (*append_counts)(void))
 {
     output_lock();
     findings_record_counts();
+    write_batch(&record_batch);
     if (outfiles_secure_record(false) && outfile_path(OUTFILE_RECORD)) {
         struct run_path path = outfiles_beside_record(CHECKPOINT_SUFFIX);
         // The record has been renamed since the last one.

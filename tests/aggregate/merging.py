@@ -11,7 +11,7 @@ import signal
 import h5py
 
 import records
-from harness import output_of
+from harness import BUILD, QUICK_MPI, output_of
 from records import Binary, Record
 from samples import HERE, LINES, SAMPLE, AggregateCase, sample_record
 
@@ -205,6 +205,38 @@ class Damage(AggregateCase):
                       self.refusal("merge", "run", prepare=limit_file_size))
         self.assertEqual(sorted(os.listdir(self.run_folder)), ["records", "run.h5"])
         self.assertEqual((self.run_folder / "run.h5").read_bytes(), before)
+
+
+class Again(AggregateCase):
+    def test_a_tree_of_merges_equals_one_merge(self):
+        self.mpigrind("--out-dir=run", "--timeline=yes", "-np", 3, BUILD / "examples/front", **QUICK_MPI)
+        self.save_sample(name="samples")
+        for run in "run", "samples":
+            self.mpigrind("merge", run)
+            for rank in range(3):
+                self.mpigrind("merge", f"{run}/records/rank-{rank}.rec", "-o", f"{rank}.h5")
+            self.mpigrind("merge", "2.h5", "0.h5", "-o", "ends.h5")
+            self.mpigrind("merge", "1.h5", "ends.h5", "-o", "all.h5")
+            self.assertEqual(without_order(self.report("all.h5")), without_order(self.report(run)), run)
+
+    def test_parts_that_do_not_fit_are_refused(self):
+        self.save_sample(name="three")
+        self.save_sample(2, name="two")
+        for run in "two", "three":
+            self.mpigrind("merge", run)
+        for inputs, answer in [(["two/run.h5", "three/run.h5"], "not of one job"), (["two/run.h5"] * 2, "have rank 0"),
+                               (["two/run.h5", "three"], "only with each other")]:
+            self.assertIn(answer, self.refusal("merge", *inputs, "-o", "all.h5"))
+        self.assertFalse((self.folder / "all.h5").exists())
+
+
+def without_order(value):
+    """Rows are numbered as a merge meets them."""
+    if isinstance(value, dict):
+        return {key: without_order(item) for key, item in value.items() if key != "id" and not key.endswith("_id")}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return sorted(map(without_order, value), key=str)
+    return value
 
 
 class File(AggregateCase):

@@ -1,4 +1,5 @@
 """The instruction clock, against a model of random plans."""
+import importlib.util
 import json
 import random
 import re
@@ -167,6 +168,13 @@ class Timeline(PlanCase):
         events = json.loads(self.mpigrind("export", "run", "--format=perfetto").out)["traceEvents"]
         self.assertLessEqual(max(Counter((event["tid"], event["cat"], event["ph"]) for event in events
                                          if event["cat"] != "path").values()), 16384)
+
+    def test_a_wait_keeps_its_name_when_python_unloads_mpi(self):
+        if not importlib.util.find_spec("mpi4py"):
+            self.skipTest("mpi4py is not installed")
+        self.mpigrind("--out-dir=run", "--leak-check=summary", "-np", 2, sys.executable, "-c",
+                      "from mpi4py import MPI; MPI.COMM_WORLD.Barrier()", **QUICK_MPI)
+        self.assertIn("MPI_Barrier", {row["function"] for row in self.report()["waits"]})
 
     def test_time_in_system_calls_has_its_call_path(self):
         source = self.write("sleeper.c", """#include <unistd.h>

@@ -11,7 +11,7 @@
 
 struct path {
     stack_id stack;
-    const struct mpi_function *function;
+    code_ref function;
     uint64_t instructions, wall_ns;
     struct map by_rank; // the instructions that were spent waiting for each
 };
@@ -80,7 +80,7 @@ static struct path *path_of(const struct mpi_frame *frame)
     struct path *path = map_get_pointer(&paths_by_stack, stack);
     if (!path) {
         *VECTOR_PUSH(&paths) = path = xmalloc(sizeof *path);
-        *path = (struct path){.stack = stack, .function = frame->function};
+        *path = (struct path){.stack = stack, .function = module_code_ref((uint64_t)frame->function->real)};
         map_put(&paths_by_stack, stack, (uint64_t)path);
     }
     return path;
@@ -106,8 +106,7 @@ void clock_call_ends(const struct mpi_frame *frame)
 
 static void write_path(const struct path *path)
 {
-    struct record_wait wait = {module_code_ref((uint64_t)path->function->real), path->instructions, path->wall_ns, 0,
-                               0};
+    struct record_wait wait = {path->function, path->instructions, path->wall_ns, 0, 0};
     for (size_t i = 0; i < path->by_rank.capacity; i++) {
         struct map_entry entry = path->by_rank.entries[i];
         uint64_t rank_plus_one = shown_rank((int)entry.key) + 1;
