@@ -153,8 +153,11 @@ size_t merger_add_function(struct merger *merger, struct function_row function)
     function.name = merger_text(merger, function.name);
     function.file = merger_text(merger, function.file);
     function.object = merger_text(merger, function.object);
-    size_t row =
-        merger->joins_functions ? intern(&merger->function_keys, &function, sizeof function) : merger->functions.count;
+    // An MPI function has an entry for each binding, and a result keeps the first that it met.
+    struct function_row key = has_prefix(function.name, "MPI_")
+                                  ? (struct function_row){.name = function.name, .object = function.object}
+                                  : function;
+    size_t row = merger->joins_functions ? intern(&merger->function_keys, &key, sizeof key) : merger->functions.count;
     if (row == merger->functions.count)
         *VECTOR_PUSH(&merger->functions) = function;
     return row;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "aggregate/query/efficiency.h"
+#include "aggregate/query/views.h"
 
 const char *timeline_function_name(const struct run *run, int64_t function)
 {
@@ -147,4 +148,46 @@ const struct timeline *run_timeline(struct run *run)
     find_costs(run, timeline);
     run_choose_these_ranks(run, was_chosen);
     return timeline;
+}
+
+// The first that ends after `time`.
+static size_t slice_at(const struct series *slices, uint64_t time)
+{
+    size_t low = 0;
+    for (size_t high = slices->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (slices->items[middle].values[AT_END] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_overlaps(const struct series *slices, const uint64_t *wait, uint64_t *by_function)
+{
+    for (size_t i = slice_at(slices, wait[AT_START]); i < slices->count; i++) {
+        const struct series_item *slice = &slices->items[i];
+        if (slice->values[AT_START] >= wait[AT_END])
+            return;
+        if (slice->function != NO_ROW)
+            by_function[slice->function] +=
+                min_u64(slice->values[AT_END], wait[AT_END]) - max_u64(slice->values[AT_START], wait[AT_START]);
+    }
+}
+
+int64_t timeline_function_behind_waits(struct run *run, int64_t mpi_function)
+{
+    const struct timeline *timeline = run_timeline(run);
+    uint64_t *by_function = run_allocate(run, run->function_count, sizeof *by_function);
+    for (size_t rank = 0; timeline->length && rank < run->rank_count; rank++) {
+        for (size_t i = 0; i < timeline->waits[rank].count; i++) {
+            const struct series_item *wait = &timeline->waits[rank].items[i];
+            if (wait->function == mpi_function && wait->values[AT_RANK] < run->rank_count)
+                add_overlaps(&timeline->slices[wait->values[AT_RANK]], wait->values, by_function);
+        }
+    }
+    size_t count = 0;
+    const size_t *order = run_ranking(run, by_function, run->function_count, &count);
+    return count ? (int64_t)order[0] : NO_ROW;
 }

@@ -32,4 +32,6 @@ struct timeline {
 };
 
 const struct timeline *run_timeline(struct run *run);
+// The function that the late ranks ran most while others waited for them in that MPI function; or NO_ROW.
+int64_t timeline_function_behind_waits(struct run *run, int64_t mpi_function);
 const char *timeline_function_name(const struct run *run, int64_t function);

@@ -90,6 +90,22 @@ static const char *call_label(struct report *report, const struct wait_row *row)
     return intern_format(&report->run->texts, "%s (%s)", report->run->functions[row->function].name, place);
 }
 
+// Where totals do not tell, as when the imbalance moves, a timeline does.
+static const char *late_ranks_label(struct report *report, const struct waiters *waiters, int64_t mpi_function)
+{
+    struct interner *texts = &report->run->texts;
+    const char *who = waiters->has_several ? "different ranks" : intern_format(texts, "rank %zu", waiters->culprit);
+    const char *reason = waiters->has_several ? "" : reason_for(report, waiters);
+    if (reason[0])
+        return intern_format(texts, "%s%s", who, reason);
+    if (!run_timeline(report->run)->length)
+        return intern_format(texts, "%s; --timeline=yes tells what runs meanwhile", who);
+    int64_t function = timeline_function_behind_waits(report->run, mpi_function);
+    return function == NO_ROW ? who
+                              : intern_format(texts, "%s, which meanwhile run%s mostly %s", who,
+                                              waiters->has_several ? "" : "s", function_label(report, function));
+}
+
 static void print_greatest_wait(struct report *report, uint64_t critical_path)
 {
     struct run *run = report->run;
@@ -102,9 +118,7 @@ static void print_greatest_wait(struct report *report, uint64_t critical_path)
     if ((double)waiters.longest >= LEAST_SHARE_OF_PATH * (double)critical_path)
         print_text(&report->terminal, STYLE_PLAIN, 2, "%s wait%s in %s for %s.", ranks_label(report, &waiters.ranks),
                    waiters.ranks.count == 1 ? "s" : "", call_label(report, &rows[order[0]]),
-                   waiters.has_several
-                       ? "different ranks"
-                       : intern_format(&run->texts, "rank %zu%s", waiters.culprit, reason_for(report, &waiters)));
+                   late_ranks_label(report, &waiters, rows[order[0]].function));
     free(waiters.ranks.items);
 }
 

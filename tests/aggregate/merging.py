@@ -231,9 +231,10 @@ class Again(AggregateCase):
 
 
 def without_order(value):
-    """Rows are numbered as a merge meets them."""
+    """Rows are numbered as a merge meets them, and an MPI function has the offset of the first binding."""
     if isinstance(value, dict):
-        return {key: without_order(item) for key, item in value.items() if key != "id" and not key.endswith("_id")}
+        return {key: without_order(item) for key, item in value.items()
+                if key not in ("id", "caller_id", "callee_id", "offset")}
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return sorted(map(without_order, value), key=str)
     return value

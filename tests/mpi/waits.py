@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 
 from between_ranks import without_mailboxes
-from harness import QUICK_MPI, SEED, SOURCE, Case, build, require
+from harness import BUILD, QUICK_MPI, SEED, SOURCE, Case, build, require
 
 PROGRAM = SOURCE / "tests/mpi/guests/planned_steps.c"
 RANKS = range(4)
@@ -130,6 +130,12 @@ class Timeline(PlanCase):
         self.assertEqual(len(re.findall(r"^MPI_(SEND|RECV) .*Tag: 1, Length: 4", printed, re.M)), 8)
         self.assertRegex(printed, r'(?m)^ENTER +1 +\d+ +Region: "MPI_Sendrecv"')
         self.assertIn("exists", self.mpigrind("export", "run", "--format=otf2", "-o", "trace", status=125).err)
+
+    def test_the_moving_imbalance_of_the_example_is_explained(self):
+        job = self.mpigrind("--tool=callgrind", "--timeline=yes", "-np", 3, BUILD / "examples/front", **QUICK_MPI)
+        self.assertRegex(job.err, r"Load balance 100% .* serialisation [45]\d%")
+        self.assertRegex(job.err, r"in MPI_Allreduce \(front.c:\d+\) for different ranks, "
+                                  "which meanwhile run mostly burn")
 
     def test_the_manuals_examples_read_a_real_run(self):
         self.run_plan([("Sendrecv", 0, [1, 1, 1, 9])], "run", "--timeline=yes")
