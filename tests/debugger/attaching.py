@@ -258,10 +258,10 @@ class Ranks(GdbCase):
 
     def test_it_waits_in_the_mpi_call_that_is_at_fault(self):
         source = SOURCE.with_name("sender.c")
-        self.job = self.start(MPIGRIND, "--out-dir=run", "--vgdb-error=1", "-np", 2, build(source, compiler="mpicc"),
-                              **QUICK_MPI)
+        self.job = self.start(MPIGRIND, "--out-dir=run", "--vgdb-error=1", "--mpi-uninit-sends=all", "-np", 2,
+                              build(source, compiler="mpicc"), **QUICK_MPI)
         self.await_log("waiting for GDB: Send buffer")
-        self.gdb(("backtrace", rf"#0 .*MPI_Send .*\n#1 .* in main .*sender\.c:{line_of(source, '// sends')}\b"),
+        self.gdb(("backtrace", rf"#\d .*MPI_Send .*\n#\d .* in main .*sender\.c:{line_of(source, '// sends')}\b"),
                  ("print size_of_world()", "= 2"),
                  ("continue", "exited normally"),
                  options=["--rank=0", "--timeout=120"])
