@@ -36,7 +36,7 @@ static void put_tree(struct run *run, struct node *node, int depth, FILE *stream
         const char *end = depth < MAX_TREE_DEPTH ? strstr(branch->rest, PATH_SEPARATOR) : NULL;
         size_t length = end ? (size_t)(end - branch->rest) : strlen(branch->rest);
         size_t child = intern(&frames, branch->rest, length);
-        if (child == children.count)
+        if (child >= children.count)
             *VECTOR_PUSH(&children) =
                 (struct node){.frame = intern_format(&run->texts, "0x0: %.*s", (int)length, branch->rest)};
         children.items[child].bytes += branch->bytes;

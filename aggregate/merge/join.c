@@ -27,7 +27,7 @@ static bool has_rank(const struct part *part, size_t rank)
 static bool find_owners(struct join *join, char **error)
 {
     const struct run *first = &join->parts[0].run;
-    join->owners = xcalloc(first->rank_count, sizeof *join->owners);
+    join->owners = xcalloc(first->rank_count, sizeof(struct part *));
     for (struct part *part = join->parts; part < join->parts + join->count; part++) {
         if (part->run.rank_count != first->rank_count || !equal(part->run.tool, first->tool))
             return fail(error, "%s and %s differ in their tool or number of ranks, so they are not of one job",

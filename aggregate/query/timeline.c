@@ -16,7 +16,7 @@ const char *timeline_function_name(const struct run *run, int64_t function)
 static void *keep(struct run *run, void *items, size_t count, size_t size)
 {
     void *kept = run_allocate(run, count, size);
-    if (count)
+    if (items)
         memcpy(kept, items, count * size);
     free(items);
     return kept;
@@ -116,7 +116,7 @@ static void find_costs(struct run *run, struct timeline *timeline)
     size_t row_count = 0;
     struct sharing sharing = {.timeline = timeline,
                               .rows = run_rows(run, LEDGER_TIMELINE_SLICES, &row_count),
-                              .sums = run_allocate(run, run->rank_count, sizeof *sharing.sums)};
+                              .sums = run_allocate(run, run->rank_count, sizeof(struct slice_sum *))};
     lay_path_over_slices(run, &sharing);
     run_visit(run, LEDGER_TIMELINE_SLICES, AT_INSTRUCTIONS, share_out, &sharing);
     struct path_cost *costs = sharing.costs.items;

@@ -18,6 +18,8 @@ except ImportError:
 
 @unittest.skipUnless(webdriver and shutil.which("chromedriver"), "Chromium, its driver or Selenium is not installed")
 class Page(AggregateCase):
+    ctest = {"LABELS": "extra"}
+
     @classmethod
     def setUpClass(cls):
         options = webdriver.ChromeOptions()

@@ -39,7 +39,7 @@ class ClusterCase(Case):
 
 
 class Slurm(ClusterCase):
-    ctest = {"COST": 200}  # the longest, and it mostly waits for the scheduler, so it starts first
+    ctest = {"COST": 200, "LABELS": "extra"}  # the longest, and it mostly waits for the scheduler, so it starts first
 
     @classmethod
     def setUpClass(cls):
@@ -155,6 +155,7 @@ class Slurm(ClusterCase):
 
 
 class TwoHosts(ClusterCase):
+    ctest = {"LABELS": "extra"}
     mostly_waits = True
 
     def setUp(self):

@@ -73,7 +73,7 @@ class Refusals(Case):
             self.refused(125, "no program to run", *arguments)
 
     def test_bad_option(self):
-        self.refused(125, "expected --tool=memcheck|callgrind|cachegrind|none", "--tool=helgrind", RING)
+        self.refused(125, "expected --tool=memcheck|callgrind|cachegrind|massif|none", "--tool=helgrind", RING)
         self.refused(125, "SIZE is a multiple of", "--D1=1000,3,64", RING)
         self.refused(125, "needs one line size", "--cacheuse=yes", "--D1=4096,2,32", "--LL=65536,2,64", "-np", 2, RING)
         self.refused(125, "unknown option --frobnicate; see mpigrind --help", "--frobnicate", RING)

@@ -12,7 +12,7 @@ MPICH = CONDA / "mpich"
 
 class Mpich5(Case):
     builds = ["amd64"]
-    ctest = {"PROCESSORS": 2}
+    ctest = {"PROCESSORS": 2, "LABELS": "extra"}
 
     def setUp(self):
         super().setUp()

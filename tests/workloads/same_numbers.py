@@ -28,7 +28,7 @@ def matches(known, finding):
 
 
 class WorkloadCase(Case):
-    ctest = {"PROCESSORS": 2, "COST": 100}
+    ctest = {"PROCESSORS": 2, "COST": 100, "LABELS": "extra"}
 
     def check(self, name):
         workload = WORKLOADS[name]

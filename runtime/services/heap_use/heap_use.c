@@ -120,13 +120,13 @@ static void mark_leading_sites(void)
 {
     size_t measures[] = {offsetof(struct record_heap_stack, bytes_at_peak),
                          offsetof(struct record_heap_stack, total_bytes), offsetof(struct record_heap_stack, blocks)};
-    struct site **order = xcalloc(sites.count, sizeof *order);
+    struct site **order = xcalloc(sites.count, sizeof(struct site *));
     for (size_t i = 0; i < sites.count; i++) {
         catch_up(order[i] = &sites.items[i]);
         order[i]->is_leading = false;
     }
     for (size_t *measure = measures; measure < measures + COUNT_OF(measures); measure++) {
-        qsort_r(order, sites.count, sizeof *order, by_falling_measure, measure);
+        qsort_r(order, sites.count, sizeof(struct site *), by_falling_measure, measure);
         for (size_t i = 0; i < min_u64(sites.count, LEADING_STACKS); i++)
             order[i]->is_leading |= measure_of(order[i], *measure) > 0;
     }

@@ -21,8 +21,8 @@ int main(int argc, char **argv)
     MPI_Datatype both;
     MPI_Init(&argc, &argv);
     MPI_Sendrecv(sent, 8, MPI_INT, 0, 0, halo, 9, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE); // BUG: MpiBufferOverrun
-    MPI_Bcast(limits, 4, MPI_FLOAT, 0, MPI_COMM_SELF); // BUG: MpiBufferType
-    MPI_Bcast(&cells, 1, MPI_INT, 0, MPI_COMM_SELF); // BUG: MpiBufferType
+    MPI_Bcast(limits, 4, MPI_FLOAT, 0, MPI_COMM_SELF);                                              // BUG: MpiBufferType
+    MPI_Bcast(&cells, 1, MPI_INT, 0, MPI_COMM_SELF);                                                // BUG: MpiBufferType
 
     MPI_Bcast(wave, 4, MPI_DOUBLE, 0, MPI_COMM_SELF);
     MPI_Bcast(limits, sizeof limits, MPI_CHAR, 0, MPI_COMM_SELF);
