@@ -98,7 +98,8 @@ function startTimeline() {
   canvas.onpointermove = ({buttons, movementX}) => buttons && panTimeline(-movementX / canvas.clientWidth);
   const moves = {"Zoom in": () => zoomTimeline(1 / 2), "Zoom out": () => zoomTimeline(2),
                  "Earlier": () => panTimeline(-1 / 2), "Later": () => panTimeline(1 / 2), "All": () => go({times: ""})};
-  const buttons = Object.entries(moves).map(([text, onclick]) => Object.assign(make("button", "more", text), {onclick}));
+  const buttons = Object.entries(moves).map(([text, onclick]) =>
+    Object.assign(make("button", "more", text), {onclick}));
   show("timeline", [make("div", "links", ...buttons), canvas, make("div", "links", ...timelineKeys())],
        "By the instruction clock. Double-click to zoom, and drag to move. Thin lines are messages, once few enough " +
        `are in view.${isThinned ? " The page has only the leading ranks, waits and messages; export has all." : ""}`);

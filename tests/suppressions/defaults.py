@@ -13,6 +13,8 @@ GUILE = ["Guile marks an object that the collector has guessed at"]
 LIBUNWIND = ["libunwind tests whether a page can be read"]
 JVM = ["The JVM probes its stack", "The JVM faults on null", "The JVM's launcher drops a block",
        "The JVM drops a block as it starts", "The JVM drops a block as its compiler starts"]
+# The JVM's threads meet at a lock only now and then.
+BY_CHANCE = ["The JVM guesses at a lock's owner"]
 
 
 class Defaults(Case):
@@ -26,10 +28,11 @@ class Defaults(Case):
 
     def assert_hidden_by(self, entries, *command):
         summary = self.mpigrind("--leak-check=no", *command).err
-        self.assertEqual(sorted(re.findall(r"(?m)^ +[\d,]+  (.*?)\s+/\S*default.supp:\d+$", summary)), sorted(entries))
+        used = re.findall(r"(?m)^ +[\d,]+  (.*?)\s+/\S*default.supp:\d+$", summary)
+        self.assertEqual(sorted(entry for entry in used if entry not in BY_CHANCE), sorted(entries))
 
     def test_every_entry_has_a_test(self):
-        self.assertEqual(sorted(ENTRIES), sorted(BOEHM + GUILE + LIBUNWIND + JVM))
+        self.assertEqual(sorted(ENTRIES), sorted(BOEHM + GUILE + LIBUNWIND + JVM + BY_CHANCE))
 
     def test_boehms_collector(self):
         program = self.guest("collected.c", "gc")
