@@ -1,4 +1,6 @@
 // Opens and closes the private communicator of the channel between ranks.
+#include <time.h>
+
 #include "mpi-wrappers/wrappers.h"
 
 static MPI_Comm channel;
@@ -25,6 +27,16 @@ static void exchange_packet_counts(int64_t *counts)
         packets_progress();
 }
 
+// MPICH over UCX's TCP hangs in MPI_Finalize if one rank closes its connections while another is still in an earlier
+// call: that one helps the first to finish, and then has nobody to help it. So all get time to leave the last call.
+static void let_far_ranks_leave(void)
+{
+#ifdef MPICH_VERSION
+    enum { PAUSE_NS = 100 * 1000 * 1000 };
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+#endif
+}
+
 // MPI_Finalize deletes the attributes of MPI_COMM_SELF first, and the oldest last. Libraries communicate in theirs,
 // so this is the first moment at which the program is sure to have sent and received everything.
 static int close_channel(MPI_Comm self, int key, void *value, void *state)
@@ -40,8 +52,10 @@ static int close_channel(MPI_Comm self, int key, void *value, void *state)
         while (!runtime_closing_round_ends(counts))
             channel_progress();
     }
-    if (uses_packets)
+    if (uses_packets) {
         packets_stop();
+        let_far_ranks_leave();
+    }
     is_open = uses_packets = false;
     scratch_free(counts);
     return PMPI_Comm_free(&channel);
