@@ -33,6 +33,11 @@ const struct hook *hook_find(uint64_t address)
     return hook;
 }
 
+bool hook_exists(uint64_t address)
+{
+    return hook_find(address);
+}
+
 bool hook_applies(const struct hook *hook, enum mode mode)
 {
     bool is_checked_mpi = mode_is_mpi(mode) && process.options.mpi_internals;

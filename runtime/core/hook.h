@@ -28,6 +28,8 @@ enum {
 
 // `modes` has a bit for each mode in which the hook runs, and may have HOOK_SPARES_LIBC.
 void hook_add(uint64_t address, unsigned modes, hook_function function, void *data);
+// Whether a hook, a redirect or an alias is registered there.
+bool hook_exists(uint64_t address);
 
 // A new guest address that stands for the function at `target`: a hook on it catches only the callers that were
 // given it, HOOK_RUN continues at `target`, and profiles see `target`. With a `target` of 0 the hook must not

@@ -13,6 +13,7 @@
     RANK(LOCK_HOOK_RESOLVER, "the running of IFUNC resolvers")                                                         \
     RANK(LOCK_OPERATORS, "the operators new and delete that have been seen")                                           \
     RANK(LOCK_UNNAMED_ROUTINES, "string functions with no symbol")                                                     \
+    RANK(LOCK_EXPLICIT_BLOCKS, "the blocks of allocators' explicit heaps")                                             \
     RANK(LOCK_CUSTOM_BLOCKS, "blocks and pools from client requests")                                                  \
     RANK(LOCK_NAMED_RANGES, "ranges from VALGRIND_CREATE_BLOCK")                                                       \
     RANK(LOCK_DEADLOCK_BOARD, "this rank's statement")                                                                 \

@@ -32,6 +32,7 @@ struct module {
     bool may_change;       // the process can write to its file
     bool is_file_kept;     // a module_unloaded callback may set it, and then owns the mapping of module_file()
     bool is_file_copied;   // see module_move_to_copy()
+    bool is_allocator;     // a module_loaded callback may set it: all its code is a replaced allocator's
     enum module_role role; // a module_loaded callback may set it
     const struct own_code *_Atomic own_code; // for runtime/findings/own_code.c
     struct module_tables *tables;

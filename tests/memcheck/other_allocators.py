@@ -25,7 +25,7 @@ class OtherAllocators(Case):
         return summary
 
     def test_jemalloc(self):
-        self.assertIn("explicit arenas", self.check(program(), LD_PRELOAD="libjemalloc.so"))
+        self.assertNotIn("is off", self.check(program(), LD_PRELOAD="libjemalloc.so"))
 
     def test_tcmalloc(self):
         self.assertNotIn("is off", self.check(program(), LD_PRELOAD="libtcmalloc_minimal.so"))

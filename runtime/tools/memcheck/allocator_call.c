@@ -84,7 +84,7 @@ static void announce(const struct allocator_call *call, uint64_t start, uint64_t
         allocations_announce(call->thread, start, size);
 }
 
-static void fill(uint64_t start, uint64_t size, struct fill_byte byte)
+void allocator_fill(uint64_t start, uint64_t size, struct fill_byte byte)
 {
     if (byte.is_set)
         memset((void *)start, byte.value, size);
@@ -128,7 +128,7 @@ uint64_t allocator_finish_allocation(const struct allocator_call *call, struct h
                       "Untouched heap memory now takes as much again for its shadow, because the process has too many "
                       "mappings or may not make large files (ulimit -f)");
     if (!zeroed)
-        fill(block->start, block->size, process.options.malloc_fill);
+        allocator_fill(block->start, block->size, process.options.malloc_fill);
     if (process.options.track_origins != ORIGINS_NO)
         shadow_set_origin(block->start, block->size, origin_make(ORIGIN_HEAP, call->stack));
     if (tracks_value_origins())
@@ -197,6 +197,23 @@ void allocator_check_claim(const struct allocator_call *call, const struct heap_
         report_at_address(call->thread, finding, block->start, 0);
 }
 
+void allocator_check_release(const struct allocator_call *call, const struct heap_block *block,
+                             const struct block_claim *claim)
+{
+    const uint64_t start = block->start;
+    if (!block->is_library && operators_mismatch(block, call->family, call->stack))
+        malloc_report_free(call->thread, FINDING_MISMATCHED_FREE, call->stack, start);
+    allocator_check_claim(call, block, claim);
+    // Reading all the shadow of a large block that is hardly used would take far longer than the program did.
+    bool may_be_pending =
+        shadow_has_pending && (block->size < SHADOW_LONG_RANGE || !heap_holds(start) || heap_was_shown_to_mpi(start));
+    uint64_t pending = may_be_pending ? shadow_find_exclusive(start, block->size, SHADOW_PENDING) : block->size;
+    if (pending < block->size)
+        malloc_report_free(call->thread, FINDING_MPI_PENDING_ACCESS, call->stack, start + pending);
+    else if (shadow_has_pending)
+        pins_check_release(call->thread, start, call->stack);
+}
+
 bool allocator_find(const struct allocator_call *call, uint64_t start, const struct block_claim *claim,
                     struct heap_block *block)
 {
@@ -208,22 +225,13 @@ bool allocator_find(const struct allocator_call *call, uint64_t start, const str
         malloc_report_free(call->thread, FINDING_INVALID_FREE, call->stack, start);
         return false;
     }
-    if (!block->is_library && operators_mismatch(block, call->family, call->stack))
-        malloc_report_free(call->thread, FINDING_MISMATCHED_FREE, call->stack, start);
-    allocator_check_claim(call, block, claim);
-    // Reading all the shadow of a large block that is hardly used would take far longer than the program did.
-    bool may_be_pending = shadow_has_pending && (block->size < SHADOW_LONG_RANGE || heap_was_shown_to_mpi(start));
-    uint64_t pending = may_be_pending ? shadow_find_exclusive(start, block->size, SHADOW_PENDING) : block->size;
-    if (pending < block->size)
-        malloc_report_free(call->thread, FINDING_MPI_PENDING_ACCESS, call->stack, start + pending);
-    else if (shadow_has_pending)
-        pins_check_release(call->thread, start, call->stack);
+    allocator_check_release(call, block, claim);
     return true;
 }
 
 static void give_up(const struct allocator_call *call, const struct heap_block *block)
 {
-    fill(block->start, block->size, process.options.free_fill);
+    allocator_fill(block->start, block->size, process.options.free_fill);
     if (UNLIKELY(!heap_free(block->start, call->stack)) && call->is_checked)
         malloc_report_free(call->thread, FINDING_INVALID_FREE, call->stack, block->start);
 }
@@ -238,7 +246,7 @@ void allocator_release(const struct allocator_call *call, const struct heap_bloc
 
 static void open_new_bytes(const struct allocator_call *call, uint64_t start, uint64_t size, bool zeroed)
 {
-    fill(start, size, zeroed ? (struct fill_byte){.is_set = true} : process.options.malloc_fill);
+    allocator_fill(start, size, zeroed ? (struct fill_byte){.is_set = true} : process.options.malloc_fill);
     if (zeroed || call->is_library)
         shadow_fill(start, size, 0);
     else

@@ -90,6 +90,9 @@ static inline void profile_release(struct thread *thread, const struct heap_bloc
         heap_use_released(thread, block->start, block->size, block->allocated);
 }
 
+// For --malloc-fill and --free-fill.
+void allocator_fill(uint64_t start, uint64_t size, struct fill_byte byte);
+
 // The rest of allocator_allocate(). `block` has a start if the heap has made it already.
 uint64_t allocator_finish_allocation(const struct allocator_call *call, struct heap_block *block, uint64_t alignment,
                                      bool zeroed);
@@ -117,6 +120,9 @@ static inline uint64_t allocator_allocate(const struct allocator_call *call, uin
 // NULL.
 bool allocator_find(const struct allocator_call *call, uint64_t start, const struct block_claim *claim,
                     struct heap_block *block);
+// Reports what is wrong with releasing or resizing a live block.
+void allocator_check_release(const struct allocator_call *call, const struct heap_block *block,
+                             const struct block_claim *claim);
 // Reports a claim that the block does not bear out.
 void allocator_check_claim(const struct allocator_call *call, const struct heap_block *block,
                            const struct block_claim *claim);

@@ -67,6 +67,9 @@ void malloc_hook_libc(const struct module *libc);
 // Reports a bad release of the block at `start`.
 void malloc_report_free(struct thread *thread, enum finding_kind kind, stack_id stack, uint64_t start);
 
+// Gives the range that shadow. A large one then takes no memory until it is used.
+void memcheck_reset_shadow(uint64_t start, uint64_t size, uint8_t value);
+
 void string_hook_libc(const struct module *libc);
 
 bool requests_handle(struct thread *thread, const uint64_t request[6], uint64_t *result);

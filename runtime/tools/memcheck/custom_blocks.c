@@ -7,7 +7,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/tools/memcheck/checker.h"
 
-enum { REMEMBERED_FREES = 1 << 14 };
+enum { REMEMBERED_FREES = 1 << 14, NEAREST_BYTES = 16 };
 
 struct chunk {
     struct heap_block block;
@@ -24,7 +24,7 @@ struct pool {
 typedef VECTOR(struct chunk *) chunk_list;
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_CUSTOM_BLOCKS);
-static struct pool unpooled;
+static struct pool unpooled, recorded;
 static struct map pools;           // by anchor
 static struct chunk *freed_chunks; // a ring
 static uint64_t free_count;
@@ -41,6 +41,7 @@ static chunk_list list_all_chunks(void)
 {
     chunk_list list = {0};
     list_chunks(&unpooled, &list);
+    list_chunks(&recorded, &list);
     for (size_t i = 0; i < pools.capacity; i++)
         if (pools.entries[i].value)
             list_chunks((const struct pool *)pools.entries[i].value, &list);
@@ -69,9 +70,8 @@ static void add_chunk(struct thread *thread, struct pool *pool, struct chunk wan
         shadow_make_undefined(block->start, block->size, origin_make(ORIGIN_HEAP, block->allocated));
 }
 
-static void remove_chunk(struct pool *pool, struct chunk *chunk, stack_id stack)
+static void retire_chunk(struct pool *pool, struct chunk *chunk, stack_id stack)
 {
-    shadow_fill(chunk->block.start, chunk->block.size, SHADOW_NO_ACCESS);
     map_remove(&pool->chunks, chunk->block.start);
     chunk->block.is_freed = true;
     chunk->block.freed = stack;
@@ -79,6 +79,12 @@ static void remove_chunk(struct pool *pool, struct chunk *chunk, stack_id stack)
         freed_chunks = xcalloc(REMEMBERED_FREES, sizeof *freed_chunks);
     freed_chunks[free_count++ % REMEMBERED_FREES] = *chunk;
     free(chunk);
+}
+
+static void remove_chunk(struct pool *pool, struct chunk *chunk, stack_id stack)
+{
+    shadow_fill(chunk->block.start, chunk->block.size, SHADOW_NO_ACCESS);
+    retire_chunk(pool, chunk, stack);
 }
 
 static void free_chunk(struct thread *thread, struct pool *pool, struct chunk *chunk)
@@ -151,6 +157,24 @@ void custom_free(struct thread *thread, uint64_t start)
         return;
     lock_acquire(&lock);
     free_at(thread, &unpooled, start);
+}
+
+void custom_record(const struct heap_block *block, uint64_t red_zone)
+{
+    struct chunk *chunk = xmalloc(sizeof *chunk);
+    *chunk = (struct chunk){*block, red_zone};
+    lock_acquire(&lock);
+    put_chunk(&recorded, chunk);
+    lock_release(&lock);
+}
+
+void custom_record_release(uint64_t start, stack_id stack)
+{
+    lock_acquire(&lock);
+    struct chunk *chunk = map_get_pointer(&recorded.chunks, start);
+    if (chunk)
+        retire_chunk(&recorded, chunk, stack);
+    lock_release(&lock);
 }
 
 // ---- Pools
@@ -299,8 +323,10 @@ bool custom_find_near(uint64_t address, struct heap_block *block)
     for (size_t i = 0; i < list.count; i++)
         consider(list.items[i], address, &best, &best_rank);
     free(list.items);
-    // A freed chunk matters only while its memory has not been given out again.
-    if (shadow_find_unaddressable(address, 1) == 0)
+    // A freed chunk matters only while its memory has not been given out again, as a block or as the bytes next to one.
+    bool is_reused = best && best_rank >= SPARSE_SIZE &&
+                     address - (best->block.start - NEAREST_BYTES) < best->block.size + 2ULL * NEAREST_BYTES;
+    if (!is_reused && shadow_find_unaddressable(address, 1) == 0)
         for (uint64_t age = 1; age <= min_u64(free_count, REMEMBERED_FREES); age++)
             consider(&freed_chunks[(free_count - age) % REMEMBERED_FREES], address, &best, &best_rank);
     if (best)

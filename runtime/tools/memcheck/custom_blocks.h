@@ -12,6 +12,10 @@ void custom_allocate(struct thread *thread, uint64_t start, uint64_t size, uint6
 void custom_resize(struct thread *thread, uint64_t start, uint64_t old_size, uint64_t size, uint64_t red_zone);
 void custom_free(struct thread *thread, uint64_t start);
 
+// Records a block of an explicit heap, and its release. The caller keeps the shadow. Hook context too.
+void custom_record(const struct heap_block *block, uint64_t red_zone);
+void custom_record_release(uint64_t start, stack_id stack);
+
 // A pool is named by its anchor, which is any address. Using one that does not exist is a finding.
 void pool_create(uint64_t anchor, uint64_t red_zone, bool zeroed, unsigned flags);
 void pool_destroy(struct thread *thread, uint64_t anchor);

@@ -1,16 +1,14 @@
 // Carries out an entry point of another allocator on the checked heap.
 //
 // The library's own code runs only where the heap cannot do the same: to fail in its own way, with errno or an
-// exception, and for blocks that are tied to one of its arenas or heaps. Those are recognised by their addresses when
-// they come back.
+// exception, and for the blocks of its explicit heaps, which explicit/ checks.
 #include "runtime/tools/memcheck/entry_hook.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/findings/output.h"
-#include "runtime/tools/memcheck/allocator_call.h"
+#include "runtime/tools/memcheck/explicit/explicit.h"
 
 // No allocator can grant the first. The second is refused too, and is no FishyValue.
 #define IMPOSSIBLE_FROM (1ULL << 56)
@@ -41,20 +39,13 @@ struct hooked_entry entry_describe(const char *name, const struct entry_point *e
         .flags = position_of(arguments, 'f'),
         .place = position_of(arguments, 'p'),
         .text = position_of(arguments, 't'),
+        .heap = position_of(arguments, 'h'),
+        .size_hint =
+            position_of(arguments, entry_point->action == ENTRY_RELEASES && strchr(arguments, 's') ? 's' : 'z'),
+        .callbacks = position_of(arguments, 'k'),
     };
     snprintf(entry.name, sizeof entry.name, "%s", name);
     return entry;
-}
-
-static inline uint64_t argument_or(const struct thread *thread, unsigned position, uint64_t otherwise)
-{
-    return position ? hook_argument(thread, position - 1) : otherwise;
-}
-
-static void replace_argument(struct thread *thread, unsigned position, uint64_t value)
-{
-    if (position)
-        hook_set_argument(thread, position - 1, value);
 }
 
 // The library reads its own headers, and what it then calls must not report the same argument again. An exception
@@ -64,16 +55,13 @@ static enum hook_action run_library(const struct thread *thread, const struct ho
     return thread->mode == MODE_PROGRAM && !(entry->traits & ENTRY_THROWS) ? HOOK_RUN_UNCHECKED : HOOK_RUN;
 }
 
-static enum hook_action run_for_own_block(struct thread *thread, const struct hooked_entry *entry)
+// Until the program has used an explicit heap, only a call that names one can concern one.
+static inline bool may_be_explicit(const struct hooked_entry *entry)
 {
-    thread_need_libc(thread);
-    if (thread->mode == MODE_PROGRAM)
-        log_note_once(NOTE_CHECK_OFF, "library-blocks", call_stack_capture(thread, 0, 0),
-                      "Blocks in an allocator's explicit arenas, heaps and pools, or aligned at an offset, are not "
-                      "checked");
-    return run_library(thread, entry);
+    return UNLIKELY(explicit_heaps_are_used || entry->heap || entry->flags || entry->offset);
 }
 
+// A block that the library has made without passing a hook.
 static bool is_own_block(struct thread *thread, const struct hooked_entry *entry, uint64_t start)
 {
     struct region region;
@@ -86,22 +74,15 @@ static bool is_own_block(struct thread *thread, const struct hooked_entry *entry
 
 // ---- Making and resizing
 
-struct request {
-    uint64_t size, alignment;
-    bool zeroed;
-    bool is_valid;   // as to its alignment
-    bool is_special; // only the library can grant it
-};
-
-static inline struct request read_request(const struct allocator_call *call, const struct hooked_entry *entry)
+struct block_request entry_read_request(const struct allocator_call *call, const struct hooked_entry *entry)
 {
     const struct thread *thread = call->thread;
-    uint64_t count = argument_or(thread, entry->count, 1), each = argument_or(thread, entry->size, 0);
-    uint32_t flags = argument_or(thread, entry->flags, 0);
-    struct request request = {.alignment = 1ULL << (flags & JEMALLOC_ALIGNMENT_BITS),
-                              .zeroed = entry->traits & ENTRY_ZEROES || flags & JEMALLOC_ZERO,
-                              .is_valid = true,
-                              .is_special = flags >> JEMALLOC_ARENA_SHIFT};
+    uint64_t count = entry_argument(thread, entry->count, 1), each = entry_argument(thread, entry->size, 0);
+    uint32_t flags = entry_argument(thread, entry->flags, 0);
+    struct block_request request = {.alignment = 1ULL << (flags & JEMALLOC_ALIGNMENT_BITS),
+                                    .zeroed = entry->traits & ENTRY_ZEROES || flags & JEMALLOC_ZERO,
+                                    .is_valid = true,
+                                    .arena = flags >> JEMALLOC_ARENA_SHIFT};
     allocator_check_size(call, entry->name, "nmemb", count);
     allocator_check_size(call, entry->name, "size", each);
     if (__builtin_mul_overflow(count, each, &request.size))
@@ -109,7 +90,7 @@ static inline struct request read_request(const struct allocator_call *call, con
     if (entry->alignment) {
         request.alignment = hook_argument(thread, entry->alignment - 1);
         request.is_valid = allocator_check_alignment(call, request.alignment, entry->place ? sizeof(void *) : 1);
-        request.is_special |= request.is_valid && argument_or(thread, entry->offset, 0) % request.alignment;
+        request.has_offset = request.is_valid && entry_argument(thread, entry->offset, 0) % request.alignment;
     }
     if (entry->traits & ENTRY_PAGE_ALIGNED)
         request.alignment = process.page_size;
@@ -123,10 +104,10 @@ static enum hook_action refuse(struct thread *thread, const struct hooked_entry 
 {
     if (!entry->has_own_blocks && !(entry->traits & ENTRY_THROWS))
         return allocator_answer(thread, entry->place ? ENOMEM : 0);
-    replace_argument(thread, entry->block, 0);
+    entry_set_argument(thread, entry->block, 0);
     if (size < IMPOSSIBLE_FROM || entry->traits & ENTRY_THROWS) {
-        replace_argument(thread, entry->count, 1);
-        replace_argument(thread, entry->size, REFUSED_SIZE);
+        entry_set_argument(thread, entry->count, 1);
+        entry_set_argument(thread, entry->size, REFUSED_SIZE);
     }
     return run_library(thread, entry);
 }
@@ -134,12 +115,15 @@ static enum hook_action refuse(struct thread *thread, const struct hooked_entry 
 static enum hook_action on_allocate(struct thread *thread, void *data)
 {
     const struct hooked_entry *entry = data;
+    if (may_be_explicit(entry) && explicit_is_inner_call(thread, entry))
+        return HOOK_RUN;
     struct allocator_call call = allocator_begin(thread, entry->argument_count, 0, entry->family);
-    struct request request = read_request(&call, entry);
+    struct block_request request = entry_read_request(&call, entry);
     if (UNLIKELY(!request.is_valid))
         return entry->has_own_blocks ? run_library(thread, entry) : allocator_answer(thread, entry->place ? EINVAL : 0);
-    if (UNLIKELY(request.is_special))
-        return run_for_own_block(thread, entry);
+    enum hook_action action;
+    if (may_be_explicit(entry) && explicit_allocate(&call, entry, &request, 0, &action))
+        return action;
     uint64_t start = allocator_allocate(&call, request.size, request.alignment, request.zeroed);
     if (UNLIKELY(!start))
         return refuse(thread, entry, request.size);
@@ -149,24 +133,34 @@ static enum hook_action on_allocate(struct thread *thread, void *data)
     return is_stored ? allocator_answer(thread, 0) : HOOK_RUN;
 }
 
+bool entry_resize_releases(const struct allocator_call *call, const struct hooked_entry *entry,
+                           const struct block_request *request, uint64_t start)
+{
+    if (!request->size && entry->traits & ENTRY_IS_REALLOC)
+        allocator_report_zero_resize(call, start);
+    return !request->size && !(entry->traits & ENTRY_KEEPS_EMPTY) && process.options.realloc_zero_frees;
+}
+
 static enum hook_action on_resize(struct thread *thread, void *data)
 {
     const struct hooked_entry *entry = data;
     uint64_t old_start = hook_argument(thread, entry->block - 1);
-    // An argument ahead of the block names a heap of the library's.
-    if (is_own_block(thread, entry, old_start) || (!old_start && entry->block > 1))
-        return run_library(thread, entry);
     if (!old_start)
         return on_allocate(thread, data);
+    enum hook_action action;
+    if (may_be_explicit(entry) && explicit_take_block(thread, entry, old_start, &action))
+        return action;
+    if (is_own_block(thread, entry, old_start))
+        return run_library(thread, entry);
     struct allocator_call call = allocator_begin(thread, entry->argument_count, old_start, entry->family);
     call.is_resizing = true;
-    struct request request = read_request(&call, entry);
+    struct block_request request = entry_read_request(&call, entry);
     struct heap_block old;
     if (!allocator_find(&call, old_start, NULL, &old) || !request.is_valid)
         return allocator_answer(thread, 0);
-    if (!request.size && entry->traits & ENTRY_IS_REALLOC)
-        allocator_report_zero_resize(&call, old_start);
-    bool releases = !request.size && !(entry->traits & ENTRY_KEEPS_EMPTY) && process.options.realloc_zero_frees;
+    bool releases = entry_resize_releases(&call, entry, &request, old_start);
+    if (!releases && may_be_explicit(entry) && explicit_adopt(&call, entry, &request, &old, &action))
+        return action;
     uint64_t start = releases ? 0 : allocator_resize(&call, &old, request.size, request.alignment, request.zeroed);
     if (releases || (!start && entry->traits & ENTRY_FREES_ON_FAILURE))
         allocator_release(&call, &old);
@@ -187,9 +181,9 @@ static void measure_text(void *context)
 static enum hook_action on_duplicate(struct thread *thread, void *data)
 {
     const struct hooked_entry *entry = data;
-    uint64_t text = hook_argument(thread, entry->text - 1), most = argument_or(thread, entry->size, PTRDIFF_MAX);
+    uint64_t text = hook_argument(thread, entry->text - 1), most = entry_argument(thread, entry->size, PTRDIFF_MAX);
     struct text_extent extent = {(const char *)text, most};
-    if (!text || !guest_try(thread, measure_text, &extent))
+    if (!text || explicit_is_inner_call(thread, entry) || !guest_try(thread, measure_text, &extent))
         return HOOK_RUN;
     struct allocator_call call = allocator_begin(thread, entry->argument_count, 0, entry->family);
     uint64_t read = min_u64(extent.length + 1, most), bad = shadow_find(text, read, SHADOW_NO_READ | SHADOW_UNDEFINED);
@@ -197,7 +191,11 @@ static enum hook_action on_duplicate(struct thread *thread, void *data)
         memcheck_report_access(thread, 0, text + bad, 1, false);
     else if (call.is_checked && bad < read)
         memcheck_report_condition(thread, 0, shadow_origin(text + bad));
-    uint64_t start = allocator_allocate(&call, extent.length + 1, HEAP_ALIGNMENT, true);
+    struct block_request request = {.size = extent.length + 1, .alignment = HEAP_ALIGNMENT, .zeroed = true};
+    enum hook_action action;
+    if (may_be_explicit(entry) && explicit_allocate(&call, entry, &request, text, &action))
+        return action;
+    uint64_t start = allocator_allocate(&call, request.size, request.alignment, request.zeroed);
     if (start)
         memcpy((void *)start, extent.text, extent.length);
     return allocator_answer(thread, start);
@@ -205,44 +203,58 @@ static enum hook_action on_duplicate(struct thread *thread, void *data)
 
 // ---- Releasing and asking
 
+struct block_claim entry_read_claim(const struct allocator_call *call, const struct hooked_entry *entry)
+{
+    struct block_claim claim = {entry->size, entry->alignment, entry_argument(call->thread, entry->size, 0),
+                                entry_argument(call->thread, entry->alignment, 0)};
+    if (UNLIKELY(claim.has_alignment) && !allocator_check_alignment(call, claim.alignment, 1))
+        claim.has_alignment = false;
+    return claim;
+}
+
 static enum hook_action on_release(struct thread *thread, void *data)
 {
     const struct hooked_entry *entry = data;
-    uint64_t start = hook_argument(thread, 0);
-    if (!start && !thread_is_tainted(thread))
-        return HOOK_RETURN;
+    uint64_t start = hook_argument(thread, entry->block - 1);
+    if (!start && (!thread_is_tainted(thread) || entry->heap))
+        return entry->heap ? HOOK_RUN : HOOK_RETURN;
+    enum hook_action action;
+    if (start && may_be_explicit(entry) && explicit_take_block(thread, entry, start, &action))
+        return action;
     if (UNLIKELY(is_own_block(thread, entry, start)))
         return run_library(thread, entry);
     struct allocator_call call = allocator_begin(thread, 1, start, entry->family);
-    struct block_claim claim = {entry->size, entry->alignment, argument_or(thread, entry->size, 0),
-                                argument_or(thread, entry->alignment, 0)};
-    if (UNLIKELY(claim.has_alignment) && !allocator_check_alignment(&call, claim.alignment, 1))
-        claim.has_alignment = false;
+    struct block_claim claim = entry_read_claim(&call, entry);
     allocator_free(&call, start, &claim);
     return HOOK_RETURN;
 }
 
 // A block has just the size that was asked for, so that the first byte beyond it is an error.
+enum hook_action entry_answer_size(struct thread *thread, const struct hooked_entry *entry,
+                                   const struct heap_block *block)
+{
+    if (entry->action == ENTRY_MEASURES)
+        return allocator_answer(thread, block->size);
+    return allocator_answer(thread, entry_argument(thread, entry->size, 0) <= block->size ? block->start : 0);
+}
+
 static enum hook_action on_question(struct thread *thread, void *data)
 {
     const struct hooked_entry *entry = data;
-    uint64_t start = argument_or(thread, entry->block, 0), size = argument_or(thread, entry->size, 0);
-    if (entry->action == ENTRY_UNCHECKED)
-        return run_for_own_block(thread, entry);
-    if (entry->action == ENTRY_ROUNDS) {
-        bool is_special = (uint32_t)argument_or(thread, entry->flags, 0) >> JEMALLOC_ARENA_SHIFT;
-        return size >= IMPOSSIBLE_FROM || is_special ? run_library(thread, entry) : allocator_answer(thread, size);
-    }
+    uint64_t start = entry_argument(thread, entry->block, 0), size = entry_argument(thread, entry->size, 0);
+    if (entry->action == ENTRY_ROUNDS)
+        return size >= IMPOSSIBLE_FROM || explicit_is_inner_call(thread, entry) ? run_library(thread, entry)
+                                                                                : allocator_answer(thread, size);
+    enum hook_action action;
+    if (may_be_explicit(entry) && explicit_take_block(thread, entry, start, &action))
+        return action;
+    bool is_plain = !entry->heap && !(entry->traits & ENTRY_POOLED);
     if (entry->action == ENTRY_OWNS)
-        return heap_holds(start) ? allocator_answer(thread, true) : run_library(thread, entry);
+        return is_plain && heap_holds(start) ? allocator_answer(thread, true) : run_library(thread, entry);
     if (is_own_block(thread, entry, start))
         return run_library(thread, entry);
     struct heap_block block;
-    if (!heap_find(start, &block))
-        return allocator_answer(thread, 0);
-    if (entry->action == ENTRY_MEASURES)
-        return allocator_answer(thread, block.size);
-    return allocator_answer(thread, size <= block.size ? start : 0);
+    return heap_find(start, &block) ? entry_answer_size(thread, entry, &block) : allocator_answer(thread, 0);
 }
 
 void entry_hook_add(uint64_t function, const struct hooked_entry *entry)
@@ -255,5 +267,5 @@ void entry_hook_add(uint64_t function, const struct hooked_entry *entry)
     else if (entry->action == ENTRY_RESIZES || entry->action == ENTRY_DUPLICATES)
         hook_add(function, HOOK_IN_ALL_MODES, entry->action == ENTRY_RESIZES ? on_resize : on_duplicate, kept);
     else
-        hook_add(function, HOOK_IN_ALL_MODES, on_question, kept);
+        hook_add(function, HOOK_IN_ALL_MODES, entry->action >= ENTRY_MAKES_HEAP ? explicit_on_heap : on_question, kept);
 }

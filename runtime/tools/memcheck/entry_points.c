@@ -3,7 +3,9 @@
 
 const struct entry_point standard_entry_points[] = {
     {"malloc __libc_malloc", ENTRY_ALLOCATES, "s", 0},
-    {"free cfree vfree __libc_free __libc_cfree free_sized free_aligned_sized", ENTRY_RELEASES, "b", 0},
+    {"free cfree vfree __libc_free __libc_cfree", ENTRY_RELEASES, "b", 0},
+    {"free_sized", ENTRY_RELEASES, "bz", 0},
+    {"free_aligned_sized", ENTRY_RELEASES, "b-z", 0},
     {"calloc __libc_calloc", ENTRY_ALLOCATES, "cs", ENTRY_ZEROES},
     {"realloc __libc_realloc", ENTRY_RESIZES, "bs", ENTRY_IS_REALLOC},
     {"reallocf", ENTRY_RESIZES, "bs", ENTRY_FREES_ON_FAILURE},
@@ -20,10 +22,14 @@ const struct entry_point standard_entry_points[] = {
 static const struct entry_point jemalloc[] = {
     {"mallocx", ENTRY_ALLOCATES, "sf", 0},
     {"rallocx", ENTRY_RESIZES, "bsf", ENTRY_KEEPS_EMPTY},
-    {"dallocx sdallocx", ENTRY_RELEASES, "b", ENTRY_ANY_FAMILY},
+    {"dallocx", ENTRY_RELEASES, "b", ENTRY_ANY_FAMILY},
+    {"sdallocx", ENTRY_RELEASES, "bz", ENTRY_ANY_FAMILY},
     // xallocx() says that it could not resize in place by returning the old size.
     {"sallocx xallocx", ENTRY_MEASURES, "b", 0},
     {"nallocx", ENTRY_ROUNDS, "sf", 0},
+    {"mallctl", ENTRY_CONTROLS, "t", 0},
+    {"mallctlbymib", ENTRY_CONTROLS, "", 0},
+    {"mallctlnametomib", ENTRY_CONTROLS, "tp", 0},
     {0},
 };
 
@@ -58,8 +64,10 @@ static const struct entry_point tcmalloc[] = {
 };
 
 static const struct entry_point mimalloc[] = {
-    {"mi_malloc mi_malloc_small", ENTRY_ALLOCATES, "s", 0},
-    {"mi_zalloc mi_zalloc_small", ENTRY_ALLOCATES, "s", ENTRY_ZEROES},
+    {"mi_malloc", ENTRY_ALLOCATES, "s", 0},
+    {"mi_zalloc", ENTRY_ALLOCATES, "s", ENTRY_ZEROES},
+    {"mi_malloc_small", ENTRY_ALLOCATES, "s", ENTRY_SMALL},
+    {"mi_zalloc_small", ENTRY_ALLOCATES, "s", ENTRY_SMALL | ENTRY_ZEROES},
     {"mi_mallocn", ENTRY_ALLOCATES, "cs", 0},
     {"mi_calloc", ENTRY_ALLOCATES, "cs", ENTRY_ZEROES},
     {"mi_malloc_aligned", ENTRY_ALLOCATES, "sa", 0},
@@ -95,13 +103,35 @@ static const struct entry_point mimalloc[] = {
     {"mi_usable_size mi_malloc_size mi_malloc_usable_size", ENTRY_MEASURES, "b", 0},
     {"mi_good_size mi_malloc_good_size", ENTRY_ROUNDS, "s", 0},
     {"mi_is_in_heap_region mi_check_owned", ENTRY_OWNS, "b", 0},
-    // These may be given a block of the checked heap.
-    {"mi_heap_realloc mi_heap_reallocf", ENTRY_RESIZES, "-bs", 0},
-    {"mi_heap_reallocn", ENTRY_RESIZES, "-bcs", 0},
-    {"mi_heap_rezalloc", ENTRY_RESIZES, "-bs", ENTRY_ZEROES},
-    {"mi_heap_recalloc", ENTRY_RESIZES, "-bcs", ENTRY_ZEROES},
-    {"mi_heap_realloc_aligned", ENTRY_RESIZES, "-bsa", 0},
-    {"mi_heap_new mi_heap_new_in_arena mi_heap_new_ex", ENTRY_UNCHECKED, "", 0},
+    // Explicit heaps
+    {"mi_heap_malloc", ENTRY_ALLOCATES, "hs", 0},
+    {"mi_heap_malloc_small", ENTRY_ALLOCATES, "hs", ENTRY_SMALL},
+    {"mi_heap_zalloc", ENTRY_ALLOCATES, "hs", ENTRY_ZEROES},
+    {"mi_heap_mallocn", ENTRY_ALLOCATES, "hcs", 0},
+    {"mi_heap_calloc", ENTRY_ALLOCATES, "hcs", ENTRY_ZEROES},
+    {"mi_heap_malloc_aligned mi_heap_malloc_aligned_at", ENTRY_ALLOCATES, "hsa", 0},
+    {"mi_heap_zalloc_aligned mi_heap_zalloc_aligned_at", ENTRY_ALLOCATES, "hsa", ENTRY_ZEROES},
+    {"mi_heap_calloc_aligned mi_heap_calloc_aligned_at", ENTRY_ALLOCATES, "hcsa", ENTRY_ZEROES},
+    {"mi_heap_alloc_new", ENTRY_ALLOCATES, "hs", ENTRY_ANY_FAMILY | ENTRY_THROWS},
+    {"mi_heap_alloc_new_n", ENTRY_ALLOCATES, "hcs", ENTRY_ANY_FAMILY | ENTRY_THROWS},
+    {"mi_heap_strdup", ENTRY_DUPLICATES, "ht", 0},
+    {"mi_heap_strndup", ENTRY_DUPLICATES, "hts", 0},
+    {"mi_heap_realloc", ENTRY_RESIZES, "hbs", 0},
+    {"mi_heap_reallocf", ENTRY_RESIZES, "hbs", ENTRY_FREES_ON_FAILURE},
+    {"mi_heap_reallocn", ENTRY_RESIZES, "hbcs", 0},
+    {"mi_heap_rezalloc", ENTRY_RESIZES, "hbs", ENTRY_ZEROES},
+    {"mi_heap_recalloc", ENTRY_RESIZES, "hbcs", ENTRY_ZEROES},
+    {"mi_heap_realloc_aligned mi_heap_realloc_aligned_at", ENTRY_RESIZES, "hbsa", 0},
+    {"mi_heap_rezalloc_aligned mi_heap_rezalloc_aligned_at", ENTRY_RESIZES, "hbsa", ENTRY_ZEROES},
+    {"mi_heap_recalloc_aligned mi_heap_recalloc_aligned_at", ENTRY_RESIZES, "hbcsa", ENTRY_ZEROES},
+    {"mi_heap_contains_block mi_heap_check_owned", ENTRY_OWNS, "hb", 0},
+    {"mi_heap_new mi_heap_new_in_arena mi_heap_new_ex", ENTRY_MAKES_HEAP, "", 0},
+    {"mi_heap_destroy", ENTRY_DESTROYS_HEAP, "h", 0},
+    {"mi_heap_delete", ENTRY_DISSOLVES_HEAP, "h", 0},
+    {"mi_heap_set_default", ENTRY_CHOOSES_HEAP, "h", 0},
+    {"mi_heap_visit_blocks", ENTRY_VISITS_HEAP, "h-k", 0},
+    {"mi_collect mi_heap_collect mi_thread_done _mi_thread_done mi_pthread_done mi_process_done", ENTRY_COLLECTS, "",
+     0},
     {0},
 };
 
@@ -114,19 +144,29 @@ static const struct entry_point tbb[] = {
     {"scalable_aligned_realloc __TBB_malloc_safer_aligned_realloc", ENTRY_RESIZES, "bsa", 0},
     {"scalable_free scalable_aligned_free __TBB_malloc_safer_free", ENTRY_RELEASES, "b", ENTRY_ANY_FAMILY},
     {"scalable_msize __TBB_malloc_safer_msize __TBB_malloc_safer_aligned_msize", ENTRY_MEASURES, "b", 0},
-    {"_ZN3rml11pool_createElPKNS_13MemPoolPolicyE _ZN3rml14pool_create_v1ElPKNS_13MemPoolPolicyEPPNS_10MemoryPoolE",
-     ENTRY_UNCHECKED, "", 0},
+    // Memory pools, in namespace rml
+    {"_ZN3rml11pool_mallocEPNS_10MemoryPoolEm", ENTRY_ALLOCATES, "hs", ENTRY_POOLED},
+    {"_ZN3rml19pool_aligned_mallocEPNS_10MemoryPoolEmm", ENTRY_ALLOCATES, "hsa", ENTRY_POOLED},
+    {"_ZN3rml12pool_reallocEPNS_10MemoryPoolEPvm", ENTRY_RESIZES, "hbs", ENTRY_POOLED},
+    {"_ZN3rml20pool_aligned_reallocEPNS_10MemoryPoolEPvmm", ENTRY_RESIZES, "hbsa", ENTRY_POOLED},
+    {"_ZN3rml9pool_freeEPNS_10MemoryPoolEPv", ENTRY_RELEASES, "hb", ENTRY_POOLED},
+    {"_ZN3rml10pool_msizeEPNS_10MemoryPoolEPv", ENTRY_MEASURES, "hb", ENTRY_POOLED},
+    {"_ZN3rml13pool_identifyEPv", ENTRY_OWNS, "b", ENTRY_POOLED},
+    {"_ZN3rml11pool_createElPKNS_13MemPoolPolicyE", ENTRY_MAKES_HEAP, "-k", 0},
+    {"_ZN3rml14pool_create_v1ElPKNS_13MemPoolPolicyEPPNS_10MemoryPoolE", ENTRY_MAKES_HEAP, "-kp", 0},
+    {"_ZN3rml10pool_resetEPNS_10MemoryPoolE", ENTRY_RESETS_HEAP, "h", 0},
+    {"_ZN3rml12pool_destroyEPNS_10MemoryPoolE", ENTRY_DESTROYS_HEAP, "h", 0},
     {0},
 };
 
 static const struct entry_point only_standard[] = {{0}};
 
 const struct allocator_library allocator_libraries[] = {
-    {{"mallocx", "mallctl"}, jemalloc, NULL, 0},
-    {{"je_mallocx", "je_mallctl"}, jemalloc, "je_", 0},
-    {{"tc_malloc", "tc_malloc_size"}, tcmalloc, NULL, 0},
-    {{"mi_malloc", "mi_usable_size"}, mimalloc, NULL, ENTRY_KEEPS_EMPTY},
-    {{"scalable_malloc", "scalable_msize"}, tbb, NULL, 0},
-    {{"__TBB_malloc_proxy", "malloc"}, only_standard, NULL, 0},
+    {{"mallocx", "mallctl"}, jemalloc, NULL, 0, {"mallocx"}},
+    {{"je_mallocx", "je_mallctl"}, jemalloc, "je_", 0, {"je_mallocx"}},
+    {{"tc_malloc", "tc_malloc_size"}, tcmalloc, NULL, 0, {NULL}},
+    {{"mi_malloc", "mi_usable_size"}, mimalloc, NULL, ENTRY_KEEPS_EMPTY, {"mi_malloc", "mi_heap_malloc"}},
+    {{"scalable_malloc", "scalable_msize"}, tbb, NULL, 0, {NULL}},
+    {{"__TBB_malloc_proxy", "malloc"}, only_standard, NULL, 0, {NULL}},
     {.markers = {NULL}},
 };

@@ -12,8 +12,16 @@ enum entry_action {
     ENTRY_MEASURES,   // returns the block's usable size
     ENTRY_ROUNDS,     // returns the usable size that a request would get
     ENTRY_OWNS,       // returns 1 if the block is the allocator's
-    ENTRY_UNCHECKED,  // makes blocks that only the library can keep, such as those of a heap that is freed whole
     ENTRY_INTERNAL,   // no entry point: it sets the library up, and never frees what it allocates
+    // The rest concern explicit heaps: see explicit/explicit.h.
+    ENTRY_MAKES_HEAP,
+    ENTRY_RESETS_HEAP,    // frees all its blocks
+    ENTRY_DESTROYS_HEAP,  // with all its blocks
+    ENTRY_DISSOLVES_HEAP, // and its blocks live on
+    ENTRY_CHOOSES_HEAP,   // for the thread's calls that name none
+    ENTRY_VISITS_HEAP,
+    ENTRY_CONTROLS, // mallctl() and its kin
+    ENTRY_COLLECTS, // touches freed blocks
 };
 
 enum entry_traits {
@@ -25,13 +33,16 @@ enum entry_traits {
     ENTRY_ANY_FAMILY = 32,  // it is meant to serve for C++'s operators and for malloc alike
     ENTRY_KEEPS_EMPTY = 64, // resizing to 0 bytes gives a block, where others release it
     ENTRY_IS_REALLOC = 128, // C's, which must not be asked for 0 bytes
+    ENTRY_SMALL = 256,      // it takes only small sizes
+    ENTRY_POOLED = 512,     // its blocks can be released only through their own heap
 };
 
 struct entry_point {
     const char *names; // between spaces
     enum entry_action action;
     // A letter for each argument, as far as it matters: block, size, count of elements, alignment, offset at which the
-    // alignment holds, jemalloc's flags, place for the result, text, or - for none of these.
+    // alignment holds, jemalloc's flags, place for the result, text, heap, the size of a released block (z),
+    // the program's callbacks (k), or - for none of these.
     const char *arguments;
     unsigned traits;
 };
@@ -44,6 +55,8 @@ struct allocator_library {
     const struct entry_point *entry_points;
     const char *prefix; // a build may put this before each name, libc's included; or NULL
     unsigned traits;    // of all its entry points
+    // The functions that allocate any size, from the thread's heap and from the one in their first argument; or NULL.
+    const char *general[2];
 };
 
 // It ends with a row that has no markers.

@@ -241,11 +241,24 @@ bool memcheck_own_block(struct thread *thread, uint64_t start)
     return true;
 }
 
-void memcheck_make_fresh(uint64_t start, uint64_t size, origin_id origin)
+static bool is_worth_remapping(uint64_t start, uint64_t size)
 {
     uint64_t run_end;
-    if (size >= SMALLEST_REMAPPED && page_state_run(start, start + size, &run_end) == PAGE_MIRRORED &&
-        run_end == start + size && !tracks_value_origins()) {
+    return size >= SMALLEST_REMAPPED && page_state_run(start, start + size, &run_end) == PAGE_MIRRORED &&
+           run_end == start + size && !page_is_shared(start);
+}
+
+void memcheck_reset_shadow(uint64_t start, uint64_t size, uint8_t value)
+{
+    if (is_worth_remapping(start, size))
+        shadow_reset(start, size, value);
+    else
+        shadow_fill(start, size, value);
+}
+
+void memcheck_make_fresh(uint64_t start, uint64_t size, origin_id origin)
+{
+    if (is_worth_remapping(start, size) && !tracks_value_origins()) {
         shadow_reset(start, size, SHADOW_UNDEFINED);
         shadow_set_origin(start, size, origin);
     } else {

@@ -107,7 +107,7 @@ static bool has_glibcs_malloc(const struct module *module)
            (module->is_static && (defines(module, "_int_malloc") || defines(module, "__malloc_fork_lock_parent")));
 }
 
-static void hook_allocator(const struct module *module)
+static void hook_allocator(struct module *module)
 {
     bool is_glibcs = has_glibcs_malloc(module);
     if (is_glibcs)

@@ -74,6 +74,13 @@ static const struct allocator_library *identify(const struct module *module, boo
     return library->markers[0] ? library : NULL;
 }
 
+// A library that only has an allocator linked into it has other code too, which must be checked.
+static bool is_allocators_library(const struct module *module)
+{
+    return has_prefix(module->soname, "libjemalloc") || has_prefix(module->soname, "libmimalloc") ||
+           has_prefix(module->soname, "libtbbmalloc");
+}
+
 // Such a malloc is there to watch or to change what libc's does, which it must go on doing.
 static bool may_forward(const struct module *module)
 {
@@ -133,10 +140,25 @@ static void find_entry(const struct symbol *symbol, void *context)
     struct hooked_entry entry = form ? describe_operator(form) : entry_describe(symbol->name, row);
     entry.traits |= survey->library ? survey->library->traits : 0;
     entry.has_own_blocks = survey->library;
+    entry.module = survey->module->id;
     *VECTOR_PUSH(&survey->found) = (struct found_entry){*symbol, entry};
 }
 
 // ---- Hooking
+
+// A new address enters a function as a call from another module would.
+static void find_general_functions(struct survey *survey)
+{
+    const char *const *names = survey->library->general;
+    struct found_entry *first = survey->found.items, *last = first + survey->found.count;
+    uint64_t general[COUNT_OF(survey->library->general)] = {0};
+    for (size_t i = 0; i < COUNT_OF(general) && names[i]; i++)
+        for (const struct found_entry *found = first; found < last; found++)
+            if (equal(found->symbol.name, names[i]))
+                general[i] = hook_new_address(found->symbol.address);
+    for (struct found_entry *found = first; found < last; found++)
+        found->entry.general = general[found->entry.heap != 0];
+}
 
 // What one hook can do for all the names at the address of `found`.
 static struct hooked_entry merge_aliases(const struct survey *survey, const struct found_entry *found)
@@ -182,7 +204,7 @@ static void hook_entry(const struct survey *survey, const struct found_entry *fo
                       module->path);
 }
 
-bool other_allocators_take_over(const struct module *module)
+bool other_allocators_take_over(struct module *module)
 {
     struct survey survey = {.module = module, .replaces_libc = exports(module, "malloc")};
     bool is_users_choice = process.options.malloc_soname;
@@ -200,6 +222,9 @@ bool other_allocators_take_over(const struct module *module)
     if (survey.library)
         index_rows(&survey, survey.library->entry_points, prefix ? prefix : "");
     module_visit_symbols(module, find_entry, &survey);
+    if (survey.library)
+        find_general_functions(&survey);
+    module->is_allocator = survey.library && is_allocators_library(module);
     bool is_replaced = survey.library || is_users_choice || !survey.exports_more;
     for (size_t i = 0; is_replaced && i < survey.found.count; i++)
         hook_entry(&survey, &survey.found.items[i]);

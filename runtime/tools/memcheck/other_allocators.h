@@ -5,6 +5,6 @@
 
 // If the module holds such an allocator, hooks its entry points. Returns whether the module's own malloc and operators
 // new and delete are among them, and so will never run.
-bool other_allocators_take_over(const struct module *module);
+bool other_allocators_take_over(struct module *module);
 // With the world stopped: whether such an allocator made the block for its own use, and not for the program.
 bool other_allocators_made_for_themselves(stack_id allocated);

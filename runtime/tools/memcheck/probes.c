@@ -10,7 +10,8 @@ static enum check_level check_level_of(enum mode mode, const struct module *modu
     enum module_role role = module ? module->role : ROLE_PROGRAM;
     if (mode == MODE_UNCHECKED)
         return CHECK_NOTHING;
-    if (!mode_is_counted(mode) || role == ROLE_MPI_WRAPPERS)
+    // An allocator keeps its lists in freed blocks, and looks for headers in front of live ones.
+    if (!mode_is_counted(mode) || role == ROLE_MPI_WRAPPERS || (module && module->is_allocator))
         return CHECK_STORES_DEFINE;
     return role == ROLE_VDSO ? CHECK_VDSO : role == ROLE_LOADER ? CHECK_LOADER : CHECK_ALL;
 }

@@ -4,6 +4,7 @@
 #include "runtime/core/lock.h"
 #include "runtime/tools/definedness/definedness.h"
 #include "runtime/tools/memcheck/checker.h"
+#include "runtime/tools/memcheck/explicit/explicit.h"
 
 stack_id (*memcheck_pending_owner)(uint64_t address);
 
@@ -41,7 +42,7 @@ static bool is_in_ranges(const option_ranges *ranges, uint64_t number)
 
 static bool is_ignored(const struct thread *thread, uint64_t address)
 {
-    bool ignored = is_in_ranges(&process.options.ignored_ranges, address) ||
+    bool ignored = explicit_is_in_library(thread) || is_in_ranges(&process.options.ignored_ranges, address) ||
                    is_in_ranges(&process.options.ignored_below_stack, thread_stack_pointer(thread) - address);
     lock_acquire(&ignored_lock);
     for (size_t i = 0; i < ignored_ranges.count; i++)
