@@ -11,6 +11,8 @@ find_package(EXPAT REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(aggregate STATIC ${sources})
 target_link_libraries(aggregate PUBLIC common PRIVATE compression suppressions symbolizer ${hdf5} EXPAT::EXPAT ZLIB::ZLIB)
+# At -O2, GCC does not vectorise the loops that shuffle bytes.
+set_source_files_properties(store/chunks.c PROPERTIES COMPILE_OPTIONS "-ftree-vectorize")
 
 # Few systems other than Debian have it, and only one export needs it.
 pkg_check_modules(OTF2 IMPORTED_TARGET otf2>=3)

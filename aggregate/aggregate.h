@@ -21,6 +21,8 @@ struct finish_request {
     const char *spare;    // see common/run_directory/spare.h; it need not exist
     const char *baseline; // or NULL
     long world_size;      // how many ranks were started, or 0 to believe the records
+    long group_size;      // the value of --merge-group
+    bool is_verbose;
     bool is_quiet;        // print only findings, and what was not checked
     bool wants_news_only; // print nothing unless there is more than in the directory's run.h5
     bool is_spare_only;   // the directory is not to be read or written
@@ -34,6 +36,9 @@ struct finish_request {
 // the summary is still printed, with that as a loss. On failure, which includes finding no record at all, it returns
 // false and *error is a line that the caller frees.
 bool aggregate_finish(const struct finish_request *request, FILE *stream, struct run_outcome *outcome, char **error);
+
+// Before that, for the last rank of a group: see common/run_directory/groups.h. It fails in the same way.
+bool aggregate_group(const char *directory, long world_size, long group_size, long rank, char **error);
 
 // The commands. argv[0] is the command's own name, such as "report". Each answers --help, prints its own errors and
 // returns the exit status.

@@ -3,6 +3,7 @@
 #include "common/compare.h"
 #include "common/formats/number.h"
 #include "common/formats/rank_set.h"
+#include "common/run_directory/groups.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -320,6 +321,8 @@ static const struct option_row rows[] = {
     LIST("--mpiexec-args", "'WORDS'", mpiexec_arguments, "more options for it"),
     ROW("--ranks", "SET", parse_rank_set, ranks,
         .help = "check only these ranks, such as 0,4-7; the rest run natively"),
+    NUMBER("--merge-group", "N", merge_group, 0, INT_MAX, NULL,
+           "how many ranks merge together before all are joined; 0 is off [by the job's size]"),
     SWITCH("--mpi-internals", mpi_internals, "no", "also check and count the MPI library's own code"),
     ROW("--mpi-uninit-sends", "used|all", parse_choice, mpi_uninit_sends, .initial = "used",
         .help = "report undefined data where a receiver uses it, or at every send"),
@@ -442,7 +445,7 @@ static const struct option_row rows[] = {
 
 struct options options_default(void)
 {
-    struct options options = {.gdb_error = -1};
+    struct options options = {.gdb_error = -1, .merge_group = GROUP_SIZE_BY_DEFAULT};
     for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
         if (row->initial && !row->parse(row, row->initial, (char *)&options + row->offset))
             fatal("%s has a bad default", row->name);

@@ -98,6 +98,7 @@ struct options {
     string_list mpiexec_arguments;
     long log_fd, xml_fd; // 0 if not given. A log_fd of 1 or 2 also sets log_file, which then counts.
     long main_stack_size;
+    long merge_group; // GROUP_SIZE_BY_DEFAULT if not given
 
     // Set by mpigrind for the runtime, and left out of --help.
     long rank, world_size;

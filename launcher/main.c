@@ -41,6 +41,7 @@ static void number_after_parents(struct placement *placement, const struct optio
     long size = placement->size ? placement->size : placement->rank + 1;
     long first =
         run_directory_number_group(parent->out_dir, parent->world_size, placement_identity(placement).token, size);
+    placement->is_spawned = true;
     placement->rank += first;
     placement->size = first + size;
 }

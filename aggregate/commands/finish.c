@@ -5,6 +5,7 @@
 #include "aggregate/aggregate.h"
 #include "aggregate/causes/baseline.h"
 #include "aggregate/commands/named_files.h"
+#include "aggregate/merge/tree.h"
 #include "aggregate/merge/update.h"
 #include "aggregate/report/report.h"
 #include "common/run_directory/names.h"
@@ -30,7 +31,9 @@ static bool is_worse(const struct run_outcome *now, const struct run_outcome *ea
 // *unstored is NULL, or says why the directory has no run.h5 with all of this.
 static bool merge_and_open(const struct finish_request *request, struct run *run, char **unstored, char **error)
 {
-    struct inputs inputs = {0};
+    struct inputs inputs = {.group_size = request->group_size,
+                            .grouped_directory = request->is_spare_only ? NULL : request->directory,
+                            .is_verbose = request->is_verbose};
     char *unreadable = NULL;
     inputs_add_spare(&inputs, request->spare);
     if (!request->is_spare_only)
@@ -48,6 +51,8 @@ static bool merge_and_open(const struct finish_request *request, struct run *run
         free(*unstored);
         *unstored = xasprintf("%s was removed or is full", request->directory);
     }
+    if (inputs.grouped_directory)
+        run_folder_destroy(groups_folder(inputs.grouped_directory));
     free(unreadable);
     inputs_free(&inputs);
     return is_open;
@@ -85,4 +90,9 @@ bool aggregate_finish(const struct finish_request *request, FILE *stream, struct
     baseline_free(&baseline);
     free(unstored);
     return is_open;
+}
+
+bool aggregate_group(const char *directory, long world_size, long group_size, long rank, char **error)
+{
+    return tree_merge_own_group(directory, world_size, group_of(rank, group_size, world_size), error);
 }

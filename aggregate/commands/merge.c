@@ -6,6 +6,7 @@
 #include "aggregate/merge/join.h"
 #include "aggregate/merge/update.h"
 #include "aggregate/store/store.h"
+#include "common/formats/number.h"
 #include "common/run_directory/names.h"
 
 static bool merge_operands(struct inputs *inputs, int count, char **paths, const char *output, bool quiet, char **error)
@@ -45,7 +46,9 @@ static bool merge_operands(struct inputs *inputs, int count, char **paths, const
 
 int merge_main(int argc, char **argv)
 {
-    struct inputs inputs = {0};
+    struct inputs inputs = {.group_size = GROUP_SIZE_BY_DEFAULT};
+    const char *group = NULL;
+    const char *verbose = NULL;
     const char *output = NULL;
     const char *quiet = NULL;
     const char *omit = NULL;
@@ -53,6 +56,8 @@ int merge_main(int argc, char **argv)
         {"--output", "=FILE", &output, "the HDF5 file to write (default DIR/" RUN_FILE_NAME ")"},
         {"--sysroot", "=DIR", &inputs.sysroot, "look for the binaries under DIR first, as copied from another machine"},
         {"--omit", "=LIST", &omit, OMIT_HELP},
+        {"--merge-group", "=N", &group, "merge N ranks at a time on other cores, and then join them; 0 is off"},
+        {"-v", "", &verbose, "say how many groups were joined"},
         {"-q", "", &quiet, "print only problems"},
         {0},
     };
@@ -67,7 +72,10 @@ int merge_main(int argc, char **argv)
     if (status != KEEP_GOING)
         return status;
     char *error = NULL;
-    if (omissions_parse(&inputs.omitted, omit, &error))
+    inputs.is_verbose = verbose;
+    if (group && (!take_number(&group, &inputs.group_size) || *group))
+        fail(&error, "--merge-group takes a number of ranks");
+    else if (omissions_parse(&inputs.omitted, omit, &error))
         merge_operands(&inputs, argc, argv, output, quiet, &error);
     inputs_free(&inputs);
     return command_status(error);

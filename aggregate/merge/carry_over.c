@@ -5,17 +5,14 @@
 
 #include "aggregate/support/text.h"
 
-static size_t new_row(struct carry_over *carry, enum ledger_id id, size_t row);
-
-// Makes a copied row's texts and functions the merger's own.
-static void adopt(struct carry_over *carry, const struct table_layout *layout, void *row)
+void carry_over_row(struct carry_over *carry, const struct table_layout *layout, void *row)
 {
     for (const struct field *field = layout->fields; field->name; field++) {
         void *member = (char *)row + field->offset;
         if (field->type == FIELD_TEXT)
             *(const char **)member = merger_text(carry->merger, *(const char **)member);
         if ((field->type == FIELD_FUNCTION || field->type == FIELD_FUNCTION_OR_NONE) && *(int64_t *)member != NO_ROW)
-            *(int64_t *)member = (int64_t)new_row(carry, LEDGER_FUNCTIONS, *(int64_t *)member);
+            *(int64_t *)member = (int64_t)carry_over_row_number(carry, LEDGER_FUNCTIONS, *(int64_t *)member);
     }
 }
 
@@ -25,7 +22,7 @@ static frame_list copy_stack(struct carry_over *carry, uint64_t first_frame, uin
     frame_list stack = {0};
     for (size_t i = 0; i < frame_count; i++) {
         *VECTOR_PUSH(&stack) = carry->earlier->frames[first_frame + i];
-        adopt(carry, &frame_table, &stack.items[i]);
+        carry_over_row(carry, &frame_table, &stack.items[i]);
     }
     return stack;
 }
@@ -38,8 +35,10 @@ static const struct related_row *first_related(struct carry_over *carry, size_t 
     return map_get_pointer(&carry->related, finding);
 }
 
-static size_t add_finding(struct carry_over *carry, const struct finding_row *row, size_t number)
+struct finding_report carry_over_report(struct carry_over *carry, size_t number)
 {
+    const struct finding_row *row =
+        (const struct finding_row *)run_rows(carry->earlier, LEDGER_FINDINGS, &(size_t){0}) + number;
     struct finding_report report = {.kind = row->kind,
                                     .headline = row->headline,
                                     .detail = row->detail,
@@ -58,10 +57,14 @@ static size_t add_finding(struct carry_over *carry, const struct finding_row *ro
         report.related[report.related_count].rank_plus_one = related->rank + 1;
         report.related[report.related_count++].stack = copy_stack(carry, related->first_frame, related->frame_count);
     }
-    // What a deadlocked rank waits for is among its own properties. This row may hold another rank's.
-    size_t property_count = carry->merger->properties.count;
-    size_t added = merger_add_finding(carry->merger, &report);
-    carry->merger->properties.count = property_count;
+    return report;
+}
+
+static size_t add_finding(struct carry_over *carry, size_t number)
+{
+    const struct rank_row *rank = carry->merger->rank;
+    struct finding_report report = carry_over_report(carry, number);
+    size_t added = merger_finding_row(carry->merger, &report, rank->rank, rank->start_ns);
     finding_report_free(&report);
     return added;
 }
@@ -70,22 +73,22 @@ static size_t add_row(struct carry_over *carry, enum ledger_id id, size_t number
 {
     if (id == LEDGER_FUNCTIONS)
         return merger_add_function(carry->merger, carry->earlier->functions[number]);
+    if (id == LEDGER_FINDINGS)
+        return add_finding(carry, number);
     const struct table_layout *layout = &ledger_layouts[id].rows;
     const void *earlier = (const char *)run_rows(carry->earlier, id, &(size_t){0}) + number * layout->row_size;
-    if (id == LEDGER_FINDINGS)
-        return add_finding(carry, earlier, number);
     void *row = memcpy(xmalloc(layout->row_size), earlier, layout->row_size);
-    adopt(carry, layout, row);
+    carry_over_row(carry, layout, row);
     // A rank's entries list a context after its parent, so this does not recurse deeply.
     struct context_row *context = row;
     if (id == LEDGER_CONTEXTS && context->parent != NO_ROW)
-        context->parent = (int64_t)new_row(carry, id, context->parent);
+        context->parent = (int64_t)carry_over_row_number(carry, id, context->parent);
     size_t added = ledger_row(&carry->merger->ledgers[id], row);
     free(row);
     return added;
 }
 
-static size_t new_row(struct carry_over *carry, enum ledger_id id, size_t row)
+size_t carry_over_row_number(struct carry_over *carry, enum ledger_id id, size_t row)
 {
     if (!map_get(&carry->rows[id], row))
         map_put(&carry->rows[id], row, 1 + add_row(carry, id, row));
@@ -104,14 +107,14 @@ static void copy_values(const struct rank_values *rank, void *context)
     struct ledger *ledger = &copy->carry->merger->ledgers[copy->id];
     struct ledger *functions = &copy->carry->merger->ledgers[LEDGER_FUNCTIONS];
     for (size_t i = 0; i < rank->count; i++) {
-        size_t row = new_row(copy->carry, copy->id, rank->rows[i]);
+        size_t row = carry_over_row_number(copy->carry, copy->id, rank->rows[i]);
         size_t entry = ledger_entry(ledger, row);
         // The rank's records may have counted the same occurrences of a finding already.
         uint64_t counted = copy->id == LEDGER_FINDINGS ? ledger->entry_values[copy->column][entry] : 0;
         ledger_add(ledger, entry, copy->column, rank->values[i] - min_u64(counted, rank->values[i]));
         // A function's numbers are the sum of its parts', which are much quicker to read for one rank.
         if (copy->id == LEDGER_PARTS) {
-            const struct part_row *part = ledger->keys.entries.items[row].bytes;
+            const struct part_row *part = row_set_at(&ledger->keys, row);
             ledger_add(functions, ledger_entry(functions, part->function), copy->column, rank->values[i]);
         }
     }
@@ -149,6 +152,14 @@ static void copy_lists(struct carry_over *carry, int64_t rank)
             *VECTOR_PUSH(&carry->merger->jobs) = earlier->jobs[i];
 }
 
+bool carry_over_events(struct carry_over *carry, struct event_map *events)
+{
+    const char *names = "";
+    for (size_t event = 0; event < carry->earlier->event_count; event++)
+        names = intern_format(&carry->merger->texts, "%s %s", names, carry->earlier->events[event]);
+    return merger_map_events(carry->merger, names, events);
+}
+
 void carry_over_rank(struct carry_over *carry)
 {
     struct merger *merger = carry->merger;
@@ -157,18 +168,15 @@ void carry_over_rank(struct carry_over *carry)
     struct rank_row *rank = merger->rank;
     *rank = earlier->ranks[number];
     rank->rank = number;
-    adopt(carry, &rank_table, rank);
+    carry_over_row(carry, &rank_table, rank);
     frame_list stack = copy_stack(carry, rank->first_frame, rank->frame_count);
     merger_keep_stack(merger, &stack, &rank->first_frame, &rank->frame_count);
     free(stack.items);
     copy_lists(carry, number);
 
     merger->tool = merger->tool[0] ? merger->tool : merger_text(merger, earlier->tool);
-    const char *names = "";
-    for (size_t event = 0; event < earlier->event_count; event++)
-        names = intern_format(&merger->texts, "%s %s", names, earlier->events[event]);
     struct event_map events;
-    merger_map_events(merger, names, &events);
+    carry_over_events(carry, &events);
     for (enum ledger_id id = LEDGER_FUNCTIONS + 1; id < LEDGER_COUNT; id++)
         copy_ledger(carry, id, &events);
 }

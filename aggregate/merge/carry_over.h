@@ -21,3 +21,14 @@ void carry_over_findings(struct carry_over *carry);
 // After places_finish(): adds the objects and topologies that the merge lacks.
 void carry_over_rest(struct carry_over *carry);
 void carry_over_free(struct carry_over *carry);
+
+// ---- Some steps of those
+
+// Makes a copied row's texts and functions the merger's own.
+void carry_over_row(struct carry_over *carry, const struct table_layout *layout, void *row);
+// The merger's number for an earlier row of a ledger, which is added if it is new.
+size_t carry_over_row_number(struct carry_over *carry, enum ledger_id id, size_t row);
+// An earlier finding with no counts, for finding_report_free().
+struct finding_report carry_over_report(struct carry_over *carry, size_t number);
+// As merger_map_events().
+bool carry_over_events(struct carry_over *carry, struct event_map *events);

@@ -91,7 +91,8 @@ void merger_lend_excerpt(struct merger *merger, const struct frame_row *frame, c
 }
 
 // The lines are stored now, because the source may have changed or be elsewhere when the report is read.
-static void take_excerpt(struct merger *merger, const struct frame_row *frame, struct finding_row *row)
+static void take_excerpt(struct merger *merger, const struct frame_row *frame, uint64_t start_ns,
+                         struct finding_row *row)
 {
     const struct finding_row *lent = map_get_pointer(&merger->lent_excerpts, excerpt_key(merger, frame));
     if (lent) {
@@ -100,8 +101,7 @@ static void take_excerpt(struct merger *merger, const struct frame_row *frame, s
         return;
     }
     // A script's frames are in no object.
-    uint64_t built_ns =
-        frame->object[0] ? map_get(&merger->object_times, (uintptr_t)frame->object) : merger->rank->start_ns;
+    uint64_t built_ns = frame->object[0] ? map_get(&merger->object_times, (uintptr_t)frame->object) : start_ns;
     const struct source_file *source = frame->file[0] == '/' ? source_cache_get(&merger->sources, frame->file) : NULL;
     if (!source || source->modified_ns > built_ns || (uint64_t)frame->line > source->lines.count)
         return;
@@ -111,20 +111,23 @@ static void take_excerpt(struct merger *merger, const struct frame_row *frame, s
             intern_format(&merger->texts, "%s%.*s\n", row->excerpt, EXCERPT_LINE_LIMIT, source->lines.items[line - 1]);
 }
 
-static void add_row(struct merger *merger, const struct finding_report *report, size_t number)
+size_t merger_finding_row(struct merger *merger, const struct finding_report *report, int64_t rank, uint64_t start_ns)
 {
+    size_t number = finding_number(merger, report);
+    if (number < merger->ledgers[LEDGER_FINDINGS].keys.count)
+        return number;
     struct finding_row row = {.kind = merger_text(merger, report->kind),
                               .severity = report->severity == SEVERITY_ERROR ? "error" : "warning",
                               .headline = merger_text(merger, report->headline),
                               .detail = merger_text(merger, report->detail),
-                              .rank = merger->rank->rank,
+                              .rank = rank,
                               .thread = report->thread,
                               .excerpt = "",
                               .job = report->job};
     merger_keep_stack(merger, &report->stack, &row.first_frame, &row.frame_count);
     row.own_frame = own_frame(report->stack.items, row.frame_count);
     if (row.own_frame != NO_ROW && !merger->omitted.source)
-        take_excerpt(merger, &report->stack.items[row.own_frame], &row);
+        take_excerpt(merger, &report->stack.items[row.own_frame], start_ns, &row);
     ledger_row(&merger->ledgers[LEDGER_FINDINGS], &row);
     for (size_t i = 0; i < report->related_count; i++) {
         struct related_row related = {.finding = number,
@@ -133,15 +136,13 @@ static void add_row(struct merger *merger, const struct finding_report *report, 
         merger_keep_stack(merger, &report->related[i].stack, &related.first_frame, &related.frame_count);
         *VECTOR_PUSH(&merger->related) = related;
     }
+    return number;
 }
 
-size_t merger_add_finding(struct merger *merger, const struct finding_report *report)
+void merger_add_finding(struct merger *merger, const struct finding_report *report)
 {
     struct ledger *ledger = &merger->ledgers[LEDGER_FINDINGS];
-    size_t number = finding_number(merger, report);
-    if (number == ledger->keys.entries.count)
-        add_row(merger, report, number);
-    size_t entry = ledger_entry(ledger, number);
+    size_t entry = ledger_entry(ledger, merger_finding_row(merger, report, merger->rank->rank, merger->rank->start_ns));
     ledger_add(ledger, entry, COLUMN_COUNT, report->count);
     ledger_add(ledger, entry, COLUMN_BYTES, report->leaked_bytes);
     ledger_add(ledger, entry, COLUMN_BLOCKS, report->leaked_blocks);
@@ -149,7 +150,6 @@ size_t merger_add_finding(struct merger *merger, const struct finding_report *re
     if (equal(report->kind, finding_kind_name(FINDING_MPI_DEADLOCK)))
         merger_add_property(merger, PROPERTY_BLOCKED,
                             intern_format(&merger->texts, "%.*s", (int)strcspn(report->detail, "\n"), report->detail));
-    return number;
 }
 
 void finding_report_free(struct finding_report *report)

@@ -94,12 +94,20 @@ static bool is_replaced_by_spare(struct inputs *inputs, const struct input *inpu
     return !source.is_spare && map_get(&inputs->spared, (uintptr_t)name);
 }
 
+static bool is_wanted(const struct inputs *inputs, const char *path)
+{
+    struct input input = {.path = path};
+    return !inputs->only_ranks.end ||
+           (classify_by_name(&input) && input.kind != INPUT_TOPOLOGY && (long)input.rank >= inputs->only_ranks.first &&
+            (long)input.rank < inputs->only_ranks.end);
+}
+
 // Returns false for a file that is of no use.
 static bool add_file(struct inputs *inputs, const char *path, struct source source)
 {
     struct input input = {.path = intern_text(&inputs->texts, path), .job = source.job};
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (!is_wanted(inputs, path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     if (has_suffix(path, CHECKPOINT_SUFFIX)) {
         add_to_digest(inputs, path, &status);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aggregate/support/omissions.h"
+#include "common/run_directory/groups.h"
 
 enum input_kind {
     INPUT_RECORD,
@@ -35,12 +36,22 @@ struct input_job {
     struct map members; // by 1 + the rank of each that has ended
 };
 
+// Whether a rank that left no record is no loss to the job.
+static inline bool input_job_lacks(const struct input_job *job, size_t rank)
+{
+    return job->may_be_few && !map_get(&job->members, rank + 1);
+}
+
 struct inputs {
+    struct rank_span only_ranks; // unless it is empty, other ranks' files are passed over
     VECTOR(struct input) files;
     VECTOR(struct input_job) jobs; // in order, once ranks are assigned
     size_t rank_count;
     const char *sysroot; // where to look for the binaries first, or NULL
     struct omissions omitted;
+    long group_size;               // as for group_size()
+    const char *grouped_directory; // where a job that has just ended may have left the results of groups; or NULL
+    bool is_verbose;
     uint64_t digest; // of the names and sizes: it changes when a record does
     struct interner texts, identities;
     struct map spared; // the interned names of the spare directory's records

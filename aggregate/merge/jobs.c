@@ -93,15 +93,16 @@ void read_rank(struct merger *merger, struct places *places, const struct inputs
     struct rank_row best = blank;
     int best_interest = 0;
     bool has_counts = false;
+    size_t number = merger->first_rank + rank->rank;
     for (const struct input_job *job = inputs->jobs.items; job < inputs->jobs.items + inputs->jobs.count; job++) {
-        if ((size_t)rank->rank >= job->size)
+        if (number >= job->size)
             continue;
         *rank = blank;
         merger->job = job->number;
         merger->has_seen_program = false;
         for (; first < end && first->job == job->number; first++)
             read_input(merger, places, first);
-        if (equal(rank->state, RANK_MISSING) && job->may_be_few && !map_get(&job->members, rank->rank + 1))
+        if (equal(rank->state, RANK_MISSING) && input_job_lacks(job, number))
             rank->state = RANK_UNCHECKED;
         rank->complete = equal(rank->state, RANK_COMPLETE);
         has_counts |= rank->has_counts;

@@ -12,7 +12,8 @@ static void resize(uint64_t **values, size_t old_count, size_t count)
 
 void ledger_start(struct ledger *ledger, enum ledger_id id)
 {
-    *ledger = (struct ledger){.layout = &ledger_layouts[id]};
+    *ledger = (struct ledger){.layout = &ledger_layouts[id],
+                              .keys.words = ledger_layouts[id].rows.row_size / sizeof(uint64_t)};
     *VECTOR_PUSH(&ledger->rank_starts) = 0;
     ledger_widen(ledger, 0);
 }
@@ -34,12 +35,7 @@ void ledger_free(struct ledger *ledger)
     free(ledger->entries_after);
     free(ledger->entry_rows);
     free(ledger->rank_starts.items);
-    interner_clear(&ledger->keys);
-}
-
-size_t ledger_row(struct ledger *ledger, const void *row)
-{
-    return intern(&ledger->keys, row, ledger->layout->rows.row_size);
+    row_set_free(&ledger->keys);
 }
 
 static void reserve_rows(struct ledger *ledger, size_t rows)
@@ -54,20 +50,15 @@ static void reserve_rows(struct ledger *ledger, size_t rows)
     ledger->row_capacity = capacity;
 }
 
-size_t ledger_entry(struct ledger *ledger, size_t row)
+void ledger_make_room(struct ledger *ledger, size_t row)
 {
     reserve_rows(ledger, row + 1);
-    if (ledger->entries_after[row] > ledger->rank_starts.items[ledger->rank_starts.count - 1])
-        return ledger->entries_after[row] - 1 - ledger->written;
-    if (ledger->pending == ledger->pending_capacity) {
-        ledger->pending_capacity += ledger->pending / 2 + 64;
-        resize(&ledger->entry_rows, ledger->pending, ledger->pending_capacity);
-        for (size_t column = 0; column < ledger->columns; column++)
-            resize(&ledger->entry_values[column], ledger->pending, ledger->pending_capacity);
-    }
-    ledger->entry_rows[ledger->pending] = row;
-    ledger->entries_after[row] = ledger->written + ledger->pending + 1;
-    return ledger->pending++;
+    if (ledger->pending < ledger->pending_capacity)
+        return;
+    ledger->pending_capacity += ledger->pending / 2 + 64;
+    resize(&ledger->entry_rows, ledger->pending, ledger->pending_capacity);
+    for (size_t column = 0; column < ledger->columns; column++)
+        resize(&ledger->entry_values[column], ledger->pending, ledger->pending_capacity);
 }
 
 void ledger_end_rank(struct ledger *ledger)
@@ -144,13 +135,10 @@ void ledger_write_totals(struct ledger *ledger, struct store *store, size_t rows
 
 void ledger_finish(struct ledger *ledger, struct store *store, const char *const *events)
 {
-    size_t count = ledger->keys.entries.count;
-    size_t row_size = ledger->layout->rows.row_size;
-    char *rows = xmalloc(count * row_size);
-    for (size_t i = 0; i < count; i++)
-        memcpy(rows + i * row_size, ledger->keys.entries.items[i].bytes, row_size);
-    store_write_table(store, &ledger->layout->rows, rows, count);
-    free(rows);
+    size_t count = ledger->keys.count;
+    if (!count && ledger->layout >= &ledger_layouts[LEDGER_WAITS])
+        return;
+    store_write_table(store, &ledger->layout->rows, ledger->keys.rows, count);
     ledger_write_totals(ledger, store, count, events);
     write_entries(ledger, store, ledger->pending);
     write_columns(store, store_path(store, ledger->layout->group, "rank_start"), 1, 0, ledger->rank_starts.count,

@@ -1,12 +1,13 @@
 // Writing one ledger as the ranks go by. Only the totals stay in memory; each rank's entries stream to the file.
 #pragma once
 
+#include "aggregate/merge/row_set.h"
 #include "aggregate/store/store.h"
 
 struct ledger {
     const struct ledger_layout *layout;
     size_t columns;
-    struct interner keys; // the rows themselves
+    struct row_set keys; // the rows themselves
 
     size_t rows, row_capacity;
     uint64_t *totals[MAX_COLUMNS]; // by row, over the ranks that have ended
@@ -25,9 +26,26 @@ void ledger_widen(struct ledger *ledger, size_t events);
 void ledger_free(struct ledger *ledger);
 
 // The number of a row, which is added if it is new. Its texts must be interned.
-size_t ledger_row(struct ledger *ledger, const void *row);
+static inline size_t ledger_row(struct ledger *ledger, const void *row)
+{
+    return row_set_add(&ledger->keys, row);
+}
+
+// For ledger_entry().
+void ledger_make_room(struct ledger *ledger, size_t row);
+
 // The present rank's entry for a row, valid until the rank ends.
-size_t ledger_entry(struct ledger *ledger, size_t row);
+static inline size_t ledger_entry(struct ledger *ledger, size_t row)
+{
+    if (row >= ledger->rows || ledger->pending == ledger->pending_capacity)
+        ledger_make_room(ledger, row);
+    if (ledger->entries_after[row] > ledger->rank_starts.items[ledger->rank_starts.count - 1])
+        return ledger->entries_after[row] - 1 - ledger->written;
+    size_t entry = ledger->pending++;
+    ledger->entry_rows[entry] = row;
+    ledger->entries_after[row] = ledger->written + entry + 1;
+    return entry;
+}
 
 static inline void ledger_add(struct ledger *ledger, size_t entry, size_t column, uint64_t value)
 {
@@ -49,5 +67,5 @@ void ledger_flush(struct ledger *ledger, struct store *store);
 void ledger_write_totals(struct ledger *ledger, struct store *store, size_t rows, const char *const *events);
 // Writes one value for each row and column, as GROUP/name.
 void ledger_write_matrix(const struct ledger *ledger, struct store *store, const char *name, uint64_t *const *columns);
-// Writes all that is left of the group.
+// Writes all that is left of the group, unless it has no rows and a file may lack it.
 void ledger_finish(struct ledger *ledger, struct store *store, const char *const *events);

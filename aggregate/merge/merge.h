@@ -20,3 +20,8 @@ struct merge_plan {
 
 // Overwrites the file at `path`. On failure it returns false with errno set.
 bool merge_write(const struct merge_plan *plan, const char *path);
+// The same for some of the ranks: see group_result.h.
+bool merge_write_group(const struct merge_plan *plan, struct rank_span group, const char *path);
+
+// The number of the first input of that rank or a later one.
+size_t merge_first_input(const struct merge_plan *plan, long rank);

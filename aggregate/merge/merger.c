@@ -33,8 +33,11 @@ void merger_end_rank(struct merger *merger)
         if (id != LEDGER_FUNCTIONS)
             ledger_flush(&merger->ledgers[id], &merger->store);
     }
-    function_arrays_end_rank(&merger->function_arrays, &merger->ledgers[LEDGER_FUNCTIONS], &merger->store,
-                             merger->rank->has_counts, merger->rank_count);
+    if (merger->is_group)
+        ledger_drop(&merger->ledgers[LEDGER_FUNCTIONS], merger->ledgers[LEDGER_FUNCTIONS].pending);
+    else
+        function_arrays_end_rank(&merger->function_arrays, &merger->ledgers[LEDGER_FUNCTIONS], &merger->store,
+                                 merger->rank->has_counts, merger->rank_count);
     merger->rank++;
 }
 
@@ -45,6 +48,12 @@ static void write_tables(struct merger *merger)
         rank->command = shared_command(&merger->omitted, &merger->texts, rank->command);
     for (struct job_row *job = merger->jobs.items; job < merger->jobs.items + merger->jobs.count; job++)
         job->command = shared_command(&merger->omitted, &merger->texts, job->command);
+    // The numbers go first, so that other cores compress them while HDF5 stores the texts.
+    if (!merger->is_group)
+        function_arrays_finish(&merger->function_arrays, &merger->ledgers[LEDGER_FUNCTIONS], store,
+                               merger->functions.count, merger->events);
+    for (enum ledger_id id = LEDGER_FUNCTIONS + 1; id < LEDGER_COUNT; id++)
+        ledger_finish(&merger->ledgers[id], store, merger->events);
     store_write_number(store, VERSION_ATTRIBUTE, FORMAT_VERSION);
     store_write_text(store, "mpigrind_version", MPIGRIND_VERSION);
     store_write_text(store, "tool", merger->tool);
@@ -57,16 +66,22 @@ static void write_tables(struct merger *merger)
     store_write_table(store, &function_table, merger->functions.items, merger->functions.count);
     store_write_table(store, &frame_table, merger->frames.items, merger->frames.count);
     store_write_table(store, &related_table, merger->related.items, merger->related.count);
-    function_arrays_finish(&merger->function_arrays, &merger->ledgers[LEDGER_FUNCTIONS], store, merger->functions.count,
-                           merger->events);
-    for (enum ledger_id id = LEDGER_FUNCTIONS + 1; id < LEDGER_COUNT; id++)
-        ledger_finish(&merger->ledgers[id], store, merger->events);
+}
+
+static void tell_of_damage(const struct merger *merger)
+{
+    for (size_t i = 0; i < merger->damage.count && !merger->is_group; i++) {
+        const struct property_row *row = &merger->properties.items[merger->damage.items[i]];
+        complain("rank %ld: %s", row->rank, row->value);
+    }
 }
 
 bool merger_finish(struct merger *merger)
 {
-    if (!merger->store.failed)
+    if (!merger->store.failed) {
+        tell_of_damage(merger);
         write_tables(merger);
+    }
     bool is_written = store_close(&merger->store);
     int error_number = merger->store.error_number;
     for (enum ledger_id id = 0; id < LEDGER_COUNT; id++)
@@ -83,6 +98,7 @@ bool merger_finish(struct merger *merger)
     free(merger->jobs.items);
     free(merger->ranks);
     free(merger->properties.items);
+    free(merger->damage.items);
     free(merger->objects.items);
     free(merger->functions.items);
     free(merger->related.items);
@@ -172,6 +188,6 @@ void merger_add_property(struct merger *merger, const char *key, const char *val
 void merger_note_damage(struct merger *merger, const char *path, const char *problem)
 {
     const char *line = intern_format(&merger->texts, "%s %s", path, problem);
-    complain("rank %ld: %s", merger->rank->rank, line);
+    *VECTOR_PUSH(&merger->damage) = merger->properties.count;
     merger_add_property(merger, PROPERTY_DAMAGE, line);
 }

@@ -16,6 +16,8 @@ struct merger {
     const char *events[MAX_EVENTS];
     size_t event_count;
 
+    bool is_group;     // see group_result.h
+    size_t first_rank; // of the group
     struct rank_row *ranks;
     size_t rank_count;
     struct rank_row *rank; // the present one
@@ -24,6 +26,7 @@ struct merger {
     bool has_seen_program; // this rank of this job ran something other than helper programs
 
     VECTOR(struct property_row) properties;
+    number_list damage; // the properties to tell of
     VECTOR(struct object_row) objects;
     VECTOR(struct function_row) functions;
     VECTOR(struct related_row) related;
@@ -71,7 +74,7 @@ void merger_add_function_costs(struct merger *merger, const struct part_row *par
 
 size_t merger_add_function(struct merger *merger, struct function_row function);
 void merger_add_property(struct merger *merger, const char *key, const char *value);
-// Says on stderr and in the file what is wrong with one of the present rank's inputs.
+// Says in the file, and at the end on stderr, what is wrong with one of the present rank's inputs.
 void merger_note_damage(struct merger *merger, const char *path, const char *problem);
 
 enum { MAX_RELATED = 8 };
@@ -91,8 +94,11 @@ struct finding_report {
     } related[MAX_RELATED];
 };
 
-// Returns its row.
-size_t merger_add_finding(struct merger *merger, const struct finding_report *report);
+// The number of its row, which is added with that rank if it is new. A script that was changed after `start_ns` gives
+// no excerpt.
+size_t merger_finding_row(struct merger *merger, const struct finding_report *report, int64_t rank, uint64_t start_ns);
+// Also counts it for the present rank.
+void merger_add_finding(struct merger *merger, const struct finding_report *report);
 // A finding whose own frame is `frame` takes the excerpt of `row`, which must outlast the merger.
 void merger_lend_excerpt(struct merger *merger, const struct frame_row *frame, const struct finding_row *row);
 void finding_report_free(struct finding_report *report);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "aggregate/merge/lookups.h"
 #include "aggregate/query/run.h"
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
@@ -44,6 +45,9 @@ struct places {
     struct interner record_folders;
     const struct run *earlier;
     struct map remembered_frames, remembered_functions; // by place
+    struct map variables;                               // their names, by place
+    size_t revisions;
+    number_list *log;
     struct arena arena;
 };
 
@@ -67,6 +71,21 @@ void places_borrow_names(struct places *places, const struct run *earlier)
     places->earlier = earlier;
 }
 
+void places_keep_log(struct places *places, number_list *log)
+{
+    places->log = log;
+}
+
+size_t places_revisions(const struct places *places)
+{
+    return places->revisions;
+}
+
+static void log_answer(struct places *places, enum lookup_kind kind, place where, int64_t answer)
+{
+    lookups_add(places->log, (struct lookup){kind, 0, where, answer}, NULL);
+}
+
 static const char *object_state_name(struct symbolizer *symbolizer)
 {
     if (symbolizer_state(symbolizer) != OBJECT_FOUND)
@@ -88,6 +107,7 @@ void places_finish(struct places *places)
                           &places->functions,
                           &places->lines,
                           &places->frames,
+                          &places->variables,
                           &places->functions_by_own_name,
                           &places->functions_by_symbol,
                           &places->remembered_frames,
@@ -133,6 +153,8 @@ uint32_t places_object(struct places *places, const struct record_module *module
         symbolizer_set_sysroot(places->objects.items[index].symbolizer, places->sysroot);
         if (module->modified_ns)
             map_put(&merger->object_times, file_key[0], module->modified_ns);
+        lookups_add(places->log, (struct lookup){LOOKUP_OBJECT, .size = sizeof *module + strlen(module->path) + 1},
+                    module);
     }
     return index + 1;
 }
@@ -142,10 +164,19 @@ place place_make(uint32_t object, uint64_t offset)
     return object ? IN_OBJECT | (uint64_t)object << OFFSET_BITS | (offset & ((1ULL << OFFSET_BITS) - 1)) : offset;
 }
 
+uint32_t place_object(place where)
+{
+    return where & IN_OBJECT ? (where & ~IN_OBJECT) >> OFFSET_BITS : 0;
+}
+
 void places_name(struct places *places, place function, const char *name, bool overrides_symbol)
 {
-    map_put(overrides_symbol ? &places->own_names : &places->fallback_names, function,
-            (uintptr_t)merger_text(places->merger, name));
+    struct map *names = overrides_symbol ? &places->own_names : &places->fallback_names;
+    const char *known = map_get_pointer(names, function);
+    if (known && equal(known, name))
+        return;
+    map_put(names, function, (uintptr_t)merger_text(places->merger, name));
+    lookups_add(places->log, (struct lookup){LOOKUP_NAME, strlen(name) + 1, function, overrides_symbol}, name);
 }
 
 // Frames with no name at all are not worth keeping.
@@ -158,6 +189,7 @@ static void remember_frames(struct places *places, place instruction, const stru
     memcpy(kept->frames, frames, count * sizeof *frames);
     map_put(&places->remembered_frames, instruction, (uintptr_t)kept);
     // An earlier rank may have asked about the place already.
+    places->revisions += map_get(&places->frames, instruction) != 0;
     map_remove(&places->frames, instruction);
 }
 
@@ -185,6 +217,8 @@ bool places_recorded_frames(struct places *places, place instruction, const stru
         if (!take_name(places, &next, end, &frames[i].function) || !take_name(places, &next, end, &frames[i].file))
             return false;
     }
+    if (!map_get(&places->remembered_frames, instruction))
+        lookups_add(places->log, (struct lookup){LOOKUP_RECORDED_FRAMES, size, instruction, 0}, recorded);
     remember_frames(places, instruction, frames, count);
     return true;
 }
@@ -236,7 +270,7 @@ static struct resolved resolve(struct places *places, place where)
 {
     if (!(where & IN_OBJECT))
         return (struct resolved){.object = merger_text(places->merger, ""), .offset = where};
-    struct object *object = &places->objects.items[((where & ~IN_OBJECT) >> OFFSET_BITS) - 1];
+    struct object *object = &places->objects.items[place_object(where) - 1];
     uint64_t offset = where & ((1ULL << OFFSET_BITS) - 1);
     if (!object->is_used && places->earlier)
         borrow_names(places, object, where - offset);
@@ -310,6 +344,7 @@ size_t places_function(struct places *places, place entry)
         row = add_function(places, entry, NULL);
     else if (!recall(&places->functions_by_own_name, (uintptr_t)own_name, &row))
         row = remember(&places->functions_by_own_name, (uintptr_t)own_name, add_function(places, entry, own_name));
+    log_answer(places, LOOKUP_FUNCTION, entry, row);
     return remember(&places->functions, entry, row);
 }
 
@@ -337,7 +372,19 @@ int64_t places_line(struct places *places, place instruction)
     if (at.symbolizer && symbolizer_line(at.symbolizer, at.offset, &file, &line))
         row = ledger_row(&places->merger->ledgers[LEDGER_LINES],
                          &(struct line_row){function_around(places, &at), merger_text(places->merger, file), line});
+    log_answer(places, LOOKUP_LINE, instruction, row);
     return remember(&places->lines, instruction, row);
+}
+
+static int64_t digest_of_frames(const struct frames_at *known)
+{
+    uint64_t digest = 0;
+    for (const struct frame_row *frame = known->frames; frame < known->frames + known->count; frame++) {
+        digest = hash_with_text(digest + frame->line, frame->function);
+        digest = hash_with_text(digest + frame->inlined, frame->file);
+        digest = hash_with_text(digest, frame->object);
+    }
+    return (int64_t)digest;
 }
 
 static const struct frames_at *frames_at(struct places *places, place instruction)
@@ -371,7 +418,14 @@ static const struct frames_at *frames_at(struct places *places, place instructio
             .offset = at.offset,
             .inlined = found[i].inlined};
     map_put(&places->frames, instruction, (uintptr_t)known);
+    if (places->log)
+        log_answer(places, LOOKUP_FRAMES, instruction, digest_of_frames(known));
     return known;
+}
+
+int64_t places_frames_digest(struct places *places, place instruction)
+{
+    return digest_of_frames(frames_at(places, instruction));
 }
 
 void places_frames(struct places *places, place instruction, frame_list *stack)
@@ -391,6 +445,31 @@ static const struct frame_row *calling_frame(struct places *places, place site)
     return &known->frames[i];
 }
 
+static int64_t digest_of_variable(const char *name, const char *object)
+{
+    return (int64_t)hash_with_text(hash_with_text(0, name), object);
+}
+
+static const char *variable_at(struct places *places, place address)
+{
+    const char *name = map_get_pointer(&places->variables, address);
+    if (name)
+        return name;
+    struct resolved at = resolve(places, address);
+    struct symbol_match match;
+    name = at.symbolizer && symbolizer_variable(at.symbolizer, at.offset, &match)
+               ? merger_text(places->merger, match.name)
+               : intern_format(&places->merger->texts, "(data of %s)", base_name(at.object));
+    map_put(&places->variables, address, (uintptr_t)name);
+    log_answer(places, LOOKUP_VARIABLE, address, digest_of_variable(name, at.object));
+    return name;
+}
+
+int64_t places_variable_digest(struct places *places, place address)
+{
+    return digest_of_variable(variable_at(places, address), resolve(places, address).object);
+}
+
 size_t places_data(struct places *places, enum data_kind kind, place where)
 {
     static const char *const kinds[] = {"heap", "global", "stack", "other"};
@@ -398,7 +477,6 @@ size_t places_data(struct places *places, enum data_kind kind, place where)
     struct resolved at = resolve(places, where);
     struct data_row row = {intern_text(texts, kinds[kind]), intern_format(texts, "(%s)", kinds[kind]),
                            intern_text(texts, ""), 0, at.object};
-    struct symbol_match match;
     if (kind == DATA_HEAP && where) {
         const struct frame_row *frame = calling_frame(places, where);
         row.file = frame->file;
@@ -409,10 +487,9 @@ size_t places_data(struct places *places, enum data_kind kind, place where)
             row.name = frame->function;
         else
             row.name = intern_format(texts, "%s (%s)", frame->function, address_name(places, &at));
-    } else if (kind == DATA_GLOBAL && at.symbolizer) {
-        row.name = symbolizer_variable(at.symbolizer, at.offset, &match)
-                       ? intern_text(texts, match.name)
-                       : intern_format(texts, "(data of %s)", base_name(at.object));
+    } else if (at.symbolizer) {
+        const char *name = variable_at(places, where);
+        row.name = kind == DATA_GLOBAL ? name : row.name;
     }
     return ledger_row(&places->merger->ledgers[LEDGER_DATA], &row);
 }

@@ -14,6 +14,8 @@ void places_look_beside(struct places *places, const char *record_path);
 // Before any object: an earlier result of the same run, for the names of binaries that have changed since.
 struct run;
 void places_borrow_names(struct places *places, const struct run *earlier);
+// Before any object: where to keep the log of lookups.h, or NULL.
+void places_keep_log(struct places *places, number_list *log);
 // Adds the objects that were used to the run, and frees the rest.
 void places_finish(struct places *places);
 
@@ -21,6 +23,7 @@ void places_finish(struct places *places);
 uint32_t places_object(struct places *places, const struct record_module *module);
 // Object 0 stands for code in no file.
 place place_make(uint32_t object, uint64_t offset);
+uint32_t place_object(place where);
 void places_name(struct places *places, place function, const char *name, bool overrides_symbol);
 // Takes the payload of a RECORD_FRAMES, which serves if the object has no lines here. Returns false if it is damaged.
 bool places_recorded_frames(struct places *places, place instruction, const struct record_frames *recorded,
@@ -35,3 +38,9 @@ size_t places_mpi_call(struct places *places, place function, place site);
 
 // Appends the frames at an instruction, innermost first.
 void places_frames(struct places *places, place instruction, frame_list *stack);
+
+// For comparing the answers of two merges: hashes of the frames at an instruction, and of the variable at an address.
+int64_t places_frames_digest(struct places *places, place instruction);
+int64_t places_variable_digest(struct places *places, place address);
+// How often a record has brought names for an instruction whose frames had been given out.
+size_t places_revisions(const struct places *places);

@@ -301,7 +301,7 @@ bool run_open_or_merge(struct run *run, const char *path, char **error)
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && (has_suffix(path, ".h5") || is_hdf5_file(path)))
         return run_open(run, path, error);
-    struct inputs inputs = {0};
+    struct inputs inputs = {.group_size = GROUP_SIZE_BY_DEFAULT};
     bool is_open = inputs_add(&inputs, path, error) && open_inputs(run, &inputs, path, error);
     inputs_free(&inputs);
     return is_open;

@@ -11,7 +11,7 @@ static const char *sheet_path(struct run *run, enum ledger_id id, const char *na
     return store_path(&run->store, ledger_layouts[id].group, name);
 }
 
-static const uint64_t *rank_starts(struct run *run, enum ledger_id id)
+const uint64_t *run_rank_starts(struct run *run, enum ledger_id id)
 {
     struct sheet *sheet = &run->sheets[id];
     if (sheet->rank_starts)
@@ -30,7 +30,7 @@ static const uint64_t *rank_starts(struct run *run, enum ledger_id id)
 
 static void visit_entries(struct run *run, enum ledger_id id, size_t column, rank_visitor *visit, void *context)
 {
-    const uint64_t *starts = rank_starts(run, id);
+    const uint64_t *starts = run_rank_starts(run, id);
     size_t row_count = run_row_count(run, id);
     size_t capacity = max_u64(row_count, ENTRIES_PER_READ);
     uint64_t *rows = xcalloc(capacity, sizeof *rows);

@@ -95,6 +95,8 @@ int64_t run_event(const struct run *run, const char *name);
 // Indexes in the rows have been checked, and a context comes after its parent.
 const void *run_rows(struct run *run, enum ledger_id id, size_t *count);
 size_t run_row_count(struct run *run, enum ledger_id id);
+// The number of each rank's first entry, and then how many there are.
+const uint64_t *run_rank_starts(struct run *run, enum ledger_id id);
 const uint64_t *run_totals(struct run *run, enum ledger_id id, size_t column);
 struct spread run_spread(struct run *run, enum ledger_id id, size_t column);
 // The sum of a column over all rows.

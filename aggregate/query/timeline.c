@@ -7,6 +7,7 @@
 
 #include "aggregate/query/efficiency.h"
 #include "aggregate/query/views.h"
+#include "common/search.h"
 
 const char *timeline_function_name(const struct run *run, int64_t function)
 {
@@ -153,15 +154,9 @@ const struct timeline *run_timeline(struct run *run)
 // The first that ends after `time`.
 static size_t slice_at(const struct series *slices, uint64_t time)
 {
-    size_t low = 0;
-    for (size_t high = slices->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (slices->items[middle].values[AT_END] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t first = 0;
+    LOWER_BOUND(first, slices->count, slices->items[first].values[AT_END] <= time);
+    return first;
 }
 
 static void add_overlaps(const struct series *slices, const uint64_t *wait, uint64_t *by_function)

@@ -17,6 +17,16 @@ hid_t store_checked(struct store *store, hid_t result);
 int store_read_shape(struct store *store, hid_t dataset, hsize_t shape[MAX_AXES]);
 // Reads a whole list as items of `type`, which it closes.
 void *store_read_list(struct store *store, const char *path, hid_t type, size_t *count);
+// The dataset stays open until the store is closed.
+hid_t store_open_array(struct store *store, const char *path);
+
+// ---- chunks.c
+
+// Room for CHUNK_VALUES, which the next chunk_write() takes.
+uint64_t *chunk_buffer(struct store *store);
+// The chunk has `count` values, in items of `item_words`. The dataset must stay open until chunks_finish().
+void chunk_write(struct store *store, hid_t dataset, const hsize_t offset[MAX_AXES], size_t count, size_t item_words);
+void chunks_finish(struct store *store);
 
 // ---- checksums.c
 

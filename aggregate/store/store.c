@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "aggregate/store/internal.h"
-#include "common/compression/compression.h"
 
 enum { DEFLATE_LEVEL = 1, TABLE_CHUNK_ROWS = 1024, MAX_DEFLATE_RATIO = 1100 };
 
@@ -50,7 +49,11 @@ static bool open_file(struct store *store, const char *path, bool create)
     hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_obj_track_times(creation, false);
     struct stat status;
-    store->file_size = !create && stat(path, &status) == 0 ? status.st_size : 0;
+    bool exists = stat(path, &status) == 0;
+    store->file_size = !create && exists ? status.st_size : 0;
+    // HDF5's usual driver insists on finding the real name of a file, and one in memory has none.
+    if (exists && !status.st_nlink)
+        H5Pset_fapl_stdio(access);
     errno = 0;
     store->file = store_checked(store, create ? H5Fcreate(path, H5F_ACC_TRUNC, creation, access)
                                               : H5Fopen(path, H5F_ACC_RDONLY, access));
@@ -72,6 +75,7 @@ bool store_open(struct store *store, const char *path)
 
 bool store_close(struct store *store)
 {
+    chunks_finish(store);
     for (size_t i = 0; i < store->arrays.count; i++)
         if (store->arrays.items[i].dataset > 0)
             store_checked(store, H5Dclose(store->arrays.items[i].dataset));
@@ -219,9 +223,42 @@ static void write_list(struct store *store, const char *path, hid_t type, const 
     H5Tclose(type);
 }
 
+// Arrays stay open, so that their chunk caches last, and so that their chunks can be written later.
+static struct array *array_at(struct store *store, const char *path)
+{
+    size_t number = intern(&store->paths, path, strlen(path));
+    while (store->arrays.count <= number)
+        *VECTOR_PUSH(&store->arrays) = (struct array){0};
+    return &store->arrays.items[number];
+}
+
+static void write_table_of_numbers(struct store *store, const struct table_layout *layout, const char *rows,
+                                   hsize_t count)
+{
+    size_t words = layout->row_size / sizeof(uint64_t);
+    hsize_t chunk = min_u64(CHUNK_VALUES / words, count);
+    hid_t type = row_type(layout);
+    hid_t dataset = create_dataset(store, layout->path, type, 1, &count, NULL, &chunk);
+    array_at(store, layout->path)->dataset = dataset;
+    H5Tclose(type);
+    for (hsize_t first = 0; first < count; first += chunk) {
+        size_t used = min_u64(chunk, count - first);
+        memset(mempcpy(chunk_buffer(store), rows + first * layout->row_size, used * layout->row_size), 0,
+               (chunk - used) * layout->row_size);
+        chunk_write(store, dataset, (const hsize_t[MAX_AXES]){first}, chunk * words, words);
+    }
+}
+
 void store_write_table(struct store *store, const struct table_layout *layout, const void *rows, size_t count)
 {
-    write_list(store, layout->path, row_type(layout), rows, count, TABLE_CHUNK_ROWS);
+    const struct field *field = layout->fields;
+    size_t named_size = 0;
+    for (; field->name && field->type != FIELD_TEXT; field++)
+        named_size += sizeof(uint64_t);
+    if (count && named_size == layout->row_size && !store->failed)
+        write_table_of_numbers(store, layout, rows, count);
+    else
+        write_list(store, layout->path, row_type(layout), rows, count, TABLE_CHUNK_ROWS);
 }
 
 void store_write_texts(struct store *store, const char *path, const char *const *texts, size_t count)
@@ -297,16 +334,12 @@ const char **store_read_texts(struct store *store, const char *path, size_t *cou
     return texts;
 }
 
-// Arrays stay open, so that their chunk caches last.
-static struct array *array_at(struct store *store, const char *path)
+const void *store_read_bytes(struct store *store, const char *path, size_t *size)
 {
-    size_t number = intern(&store->paths, path, strlen(path));
-    while (store->arrays.count <= number)
-        *VECTOR_PUSH(&store->arrays) = (struct array){0};
-    return &store->arrays.items[number];
+    return store_read_list(store, path, H5Tcopy(H5T_NATIVE_UINT8), size);
 }
 
-static hid_t open_array(struct store *store, const char *path)
+hid_t store_open_array(struct store *store, const char *path)
 {
     struct array *array = array_at(store, path);
     if (!array->dataset)
@@ -327,61 +360,41 @@ void store_make_array(struct store *store, const char *path, int axes, const siz
     array->dataset = create_dataset(store, path, H5T_STD_U64LE, axes, empty, unlimited, chunk_shape);
 }
 
-// Copies the chunk at `corner` out of a block of that size, with zeros where it sticks out. Returns the bits that are
-// set in any value.
-static uint64_t gather_chunk(const size_t *chunk, const size_t *corner, const size_t *size, const uint64_t *values,
-                             uint64_t *gathered)
+static bool is_all_zero(const uint64_t *values, size_t count)
 {
-    uint64_t bits = 0;
-    memset(gathered, 0, chunk[0] * chunk[1] * chunk[2] * sizeof *gathered);
-    for (size_t k = 0; k < min_u64(chunk[2], size[2] - corner[2]); k++)
-        for (size_t j = 0; j < min_u64(chunk[1], size[1] - corner[1]); j++)
-            for (size_t i = 0, rows = min_u64(chunk[0], size[0] - corner[0]); i < rows; i++)
-                bits |= gathered[(i * chunk[1] + j) * chunk[2] + k] =
-                    values[((corner[0] + i) * size[1] + corner[1] + j) * size[2] + corner[2] + k];
-    return bits;
+    return !values[0] && memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
 }
 
-// Does the work of the three filters, several times faster than HDF5 would.
-static void write_chunk(struct store *store, hid_t dataset, const hsize_t *offset, const uint64_t *values, size_t count,
-                        uint64_t bits)
+// Copies the chunk at `corner` out of a block of that size, with zeros where it sticks out. Chunks are one value deep,
+// and so are the blocks that are written.
+static void gather_chunk(const size_t *chunk, const size_t *corner, const size_t *size, const uint64_t *values,
+                         uint64_t *gathered)
 {
-    size_t size = count * sizeof *values;
-    uint8_t *shuffled = xcalloc(size, 1);
-    for (size_t byte = 0; byte < sizeof *values && bits >> 8 * byte; byte++)
-        for (size_t i = 0; i < count; i++)
-            shuffled[byte * count + i] = values[i] >> 8 * byte;
-    // There is room for values that deflate makes longer.
-    size_t capacity = size + size / 8 + 128;
-    uint8_t *packed = xmalloc(capacity + sizeof(uint32_t));
-    size_t packed_size = deflate_quickly(shuffled, size, packed, capacity);
-    uint32_t checksum = fletcher32(packed, packed_size);
-    memcpy(packed + packed_size, &checksum, sizeof checksum);
-    store_checked(store, packed_size
-                             ? H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, offset, packed_size + sizeof checksum, packed)
-                             : -1);
-    free(packed);
-    free(shuffled);
+    size_t rows = min_u64(chunk[0], size[0] - corner[0]), width = min_u64(chunk[1], size[1] - corner[1]);
+    values += corner[0] * size[1] + corner[1];
+    if (rows < chunk[0] || width < chunk[1])
+        memset(gathered, 0, chunk[0] * chunk[1] * sizeof *gathered);
+    if (chunk[1] == size[1])
+        memcpy(gathered, values, rows * width * sizeof *values);
+    else
+        for (size_t i = 0; i < rows; i++)
+            memcpy(gathered + i * chunk[1], values + i * size[1], width * sizeof *values);
 }
 
 static void write_chunks(struct store *store, const struct array *array, const struct block *block,
                          const uint64_t *values)
 {
     const size_t *chunk = array->chunk;
-    size_t count = chunk[0] * chunk[1] * chunk[2];
-    uint64_t *gathered = xmalloc(count * sizeof *gathered);
-    size_t at[MAX_AXES];
-    for (at[0] = 0; at[0] < block->size[0]; at[0] += chunk[0]) {
+    size_t at[2];
+    for (at[0] = 0; at[0] < block->size[0] && !store->failed; at[0] += chunk[0]) {
         for (at[1] = 0; at[1] < block->size[1]; at[1] += chunk[1]) {
-            for (at[2] = 0; at[2] < block->size[2]; at[2] += chunk[2]) {
-                const hsize_t offset[] = {block->start[0] + at[0], block->start[1] + at[1], block->start[2] + at[2]};
-                uint64_t bits = gather_chunk(chunk, at, block->size, values, gathered);
-                if (bits && !store->failed)
-                    write_chunk(store, array->dataset, offset, gathered, count, bits);
-            }
+            const hsize_t offset[] = {block->start[0] + at[0], block->start[1] + at[1], block->start[2]};
+            uint64_t *gathered = chunk_buffer(store);
+            gather_chunk(chunk, at, block->size, values, gathered);
+            if (!is_all_zero(gathered, chunk[0] * chunk[1]))
+                chunk_write(store, array->dataset, offset, chunk[0] * chunk[1], 1);
         }
     }
-    free(gathered);
 }
 
 static void read_block(struct store *store, hid_t dataset, int axes, const struct block *block, uint64_t *values)
@@ -405,7 +418,7 @@ static void read_block(struct store *store, hid_t dataset, int axes, const struc
 void store_write_block(struct store *store, const char *path, struct block block, const uint64_t *values)
 {
     hsize_t shape[MAX_AXES] = {0};
-    hid_t dataset = open_array(store, path);
+    hid_t dataset = store_open_array(store, path);
     int axes = store_read_shape(store, dataset, shape);
     if (store->failed)
         return;
@@ -425,7 +438,7 @@ void store_write_block(struct store *store, const char *path, struct block block
 void store_read_block(struct store *store, const char *path, struct block block, uint64_t *values)
 {
     hsize_t shape[MAX_AXES];
-    hid_t dataset = open_array(store, path);
+    hid_t dataset = store_open_array(store, path);
     int axes = store_read_shape(store, dataset, shape);
     if (!store->failed)
         read_block(store, dataset, axes, &block, values);

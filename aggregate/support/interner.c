@@ -20,6 +20,12 @@ static uint64_t hash_words(const char *bytes, size_t size)
     return size ? hash ^ hash_bytes(bytes, size) : hash;
 }
 
+uint64_t hash_with_text(uint64_t hash, const char *text)
+{
+    const uint64_t both[] = {hash, hash_words(text, strlen(text))};
+    return hash_bytes(both, sizeof both);
+}
+
 size_t intern(struct interner *interner, const void *bytes, size_t size)
 {
     uint64_t key = hash_words(bytes, size);

@@ -22,3 +22,6 @@ const char *intern_text(struct interner *interner, const char *text) __attribute
 const char *intern_format(struct interner *interner, const char *format, ...) PRINTF_LIKE(2)
     __attribute__((returns_nonnull));
 void interner_clear(struct interner *interner);
+
+// Folds a text into a hash.
+uint64_t hash_with_text(uint64_t hash, const char *text);

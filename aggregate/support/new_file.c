@@ -92,10 +92,13 @@ static struct run_path place_of(const struct new_file *file, const char *name)
 // `mode` is for a file outside a run directory.
 static bool make_draft(struct new_file *file, mode_t mode, char **error)
 {
-    remove_abandoned_drafts(file->folder);
+    int subfolder_length = file->name ? (int)(base_name(file->name) - file->name) : 0;
+    if (!subfolder_length)
+        remove_abandoned_drafts(file->folder);
     struct utsname system;
     uname(&system);
-    file->draft_name = xasprintf(DRAFT_PREFIX "%d.%" PRIx64 ".%s", getpid(), epoch_ns(), system.nodename);
+    file->draft_name = xasprintf("%.*s" DRAFT_PREFIX "%d.%" PRIx64 ".%s", subfolder_length,
+                                 file->name ? file->name : "", getpid(), epoch_ns(), system.nodename);
     struct run_path draft = place_of(file, file->draft_name);
     int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
     file->descriptor = file->is_in_run_directory ? run_file_open(draft, flags) : open(draft.text, flags, mode);

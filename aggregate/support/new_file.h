@@ -19,7 +19,8 @@ struct new_file {
 // These make the empty draft, for the caller to open as file->draft.
 // A path that the user named, which may be a link of their own.
 bool new_file_reserve(struct new_file *file, const char *path, char **error);
-// A name in a run directory, which must be this user's. A link there is replaced, never followed.
+// A name in a run directory, which must be this user's. A link there is replaced, never followed. If the name is in
+// a folder of the directory, whoever removes that folder removes the abandoned drafts.
 bool new_file_reserve_in_run(struct new_file *file, const char *directory, const char *name, char **error);
 // A private file in TMPDIR, which is only ever discarded.
 bool new_file_reserve_scratch(struct new_file *file, char **error);

@@ -21,7 +21,7 @@ bool unzstd_exactly(const void *packed, size_t packed_size, void *bytes, size_t 
 
 size_t deflate_quickly(const void *bytes, size_t size, void *packed, size_t capacity)
 {
-    static struct libdeflate_compressor *state;
+    static _Thread_local struct libdeflate_compressor *state;
     state = state ? state : libdeflate_alloc_compressor(1);
     return state ? libdeflate_zlib_compress(state, bytes, size, packed, capacity) : 0;
 }

@@ -11,6 +11,7 @@
 //         topology-HOST.xml      hwloc's description of a host
 //         launch, spawned-N/     claim.h: which launch owns the directory, and how spawned groups are numbered
 //         running/, ended/, ...  members.h: which rank is the last, and who prints the summary
+//         groups/                groups.h: the ranks of a large job merge it in groups
 //         failing/               failure.h: saving the counts before a launcher kills the job
 //         doorbell, watch-*/     doorbell.h: the one file that idle ranks poll
 //         requests/              requests.h: live commands and GDB

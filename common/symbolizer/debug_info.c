@@ -11,6 +11,7 @@
 
 #include "common/compression/compression.h"
 #include "common/containers/map.h"
+#include "common/search.h"
 #include "common/symbolizer/elf_file.h"
 #include "common/symbolizer/range_index.h"
 
@@ -351,13 +352,7 @@ static Dwarf_Line *plain_entry_row(struct unit *unit, uint64_t entry)
     if (dwarf_getsrclines(&unit->die, &rows, &count) != 0)
         return NULL;
     size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (row_address(rows, middle) < entry)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    LOWER_BOUND(low, count, row_address(rows, low) < entry);
     Dwarf_Line *first = NULL;
     for (; low < count && row_address(rows, low) == entry; low++) {
         Dwarf_Line *row = dwarf_onesrcline(rows, low);

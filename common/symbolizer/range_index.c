@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "common/search.h"
+
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t item)
@@ -55,14 +57,7 @@ void range_index_sort(struct range_index *index)
 const struct range *range_index_before(const struct range_index *index, uint64_t address)
 {
     size_t low = 0;
-    size_t high = index->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    LOWER_BOUND(low, index->ranges.count, index->ranges.items[low].start <= address);
     return low ? &index->ranges.items[low - 1] : NULL;
 }
 

@@ -47,6 +47,10 @@ static int run_results_program(const struct options *options, struct job_end end
     words_add(&command, text_of("%ld", end.world_size));
     if (options->quiet)
         words_add(&command, FINISH_QUIET);
+    if (options->verbose)
+        words_add(&command, FINISH_VERBOSE);
+    if (options->merge_group >= 0)
+        words_add(&command, text_of(FINISH_GROUP_SIZE "%ld", options->merge_group));
     if (end.is_summarised)
         words_add(&command, FINISH_NEWS_ONLY);
     if (end.is_spare_only || run_directory_has_changed_hands(options->out_dir, options->token))

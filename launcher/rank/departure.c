@@ -5,6 +5,7 @@
 #include "launcher/rank/departure.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
@@ -70,9 +71,20 @@ static bool finds_latecomer(const char *directory, long ended, uint64_t start_ms
     return false;
 }
 
+// A launcher binds a rank to few cores. When all ranks have ended, the merge may have those of the launcher itself.
+static void take_all_cores(pid_t daemon)
+{
+    cpu_set_t own, cores;
+    if (!daemon || sched_getaffinity(0, sizeof own, &own) != 0 || sched_getaffinity(daemon, sizeof cores, &cores) != 0)
+        return;
+    CPU_OR(&cores, &cores, &own);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 static int leave_last(struct rank rank, struct job_end end)
 {
     const char *directory = rank_directory(rank);
+    take_all_cores(rank.placement->daemon);
     summary_mark_set(directory, MARK_ALL_ENDED);
     if (end.awaits_sigkill)
         summary_mark_await(directory, MARK_SUMMARY_BEGUN, SURVIVOR_MS);

@@ -13,6 +13,7 @@
 #include "common/run_directory/spare.h"
 #include "launcher/job/nested.h"
 #include "launcher/job/progress.h"
+#include "launcher/rank/group_merge.h"
 #include "launcher/rank/unchecked.h"
 #include "launcher/site/program.h"
 #include "launcher/site/scripts.h"
@@ -123,15 +124,17 @@ int rank_end_as(const struct child *child, int status)
 
 int rank_run(struct rank rank)
 {
-    struct child child = is_unchecked(rank) ? child_fork(CHILD_RANK) : (struct child){0};
+    struct child child = is_unchecked(rank) || merges_in_groups(rank) ? child_fork(CHILD_RANK) : (struct child){0};
     if (!child.pid)
         rank_exec(rank, 0);
     while (!progress_wait(&child, rank_directory(rank), false)) {
-        if (child.wants_summary) {
+        if (child.wants_summary && is_unchecked(rank)) {
             unchecked_warn_others(rank);
             unchecked_release(rank);
         }
     }
-    unchecked_ended(rank, &child);
+    if (is_unchecked(rank))
+        unchecked_ended(rank, &child);
+    group_merge_if_last(rank, &child);
     return rank_end_as(&child, child_exit_status(&child));
 }

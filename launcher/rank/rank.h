@@ -28,7 +28,7 @@ void rank_add_prefix(string_list *command, const struct command_line *line);
 _Noreturn void rank_exec(struct rank rank, pid_t supervisor);
 
 // Runs one rank of a job that has a mpigrind above its mpiexec. The runtime replaces this process; beside a rank that
-// --ranks leaves out it stays, and returns the exit status.
+// --ranks leaves out, or that may have a group to merge, it stays and returns the exit status.
 int rank_run(struct rank rank);
 
 // Ends this process by the signal that ended the rank, if one did. Otherwise it returns `status`.

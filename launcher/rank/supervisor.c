@@ -13,6 +13,7 @@
 #include "common/run_directory/spare.h"
 #include "launcher/job/progress.h"
 #include "launcher/rank/departure.h"
+#include "launcher/rank/group_merge.h"
 #include "launcher/rank/orphans.h"
 #include "launcher/rank/survivor.h"
 #include "launcher/rank/unchecked.h"
@@ -85,6 +86,7 @@ int supervisor_run(struct command_line *line, struct placement *placement)
     placement->rank = identity.rank;
     placement->size = identity.size;
 
+    group_merge_if_last(rank, &child);
     int status = depart(rank, &child, start_ms);
     spare_remove(options->spare);
     survivor_dismiss();

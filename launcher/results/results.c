@@ -29,9 +29,11 @@ static int finish_main(int argc, char **argv)
     struct finish_request request = {.directory = argv[1], .spare = argv[2], .world_size = number_in(argv[3])};
     for (int i = 4; i < argc; i++) {
         request.is_quiet |= equal(argv[i], FINISH_QUIET);
+        request.is_verbose |= equal(argv[i], FINISH_VERBOSE);
         request.wants_news_only |= equal(argv[i], FINISH_NEWS_ONLY);
         request.is_spare_only |= equal(argv[i], FINISH_SPARE_ONLY);
     }
+    request.group_size = number_in(value_of(argv + 4, FINISH_GROUP_SIZE));
     request.baseline = value_of(argv + 4, FINISH_BASELINE);
     request.log_file = value_of(argv + 4, FINISH_LOG_FILE);
     request.log_fd = descriptor_of(argv + 4, FINISH_LOG_FD);
@@ -46,14 +48,26 @@ static int finish_main(int argc, char **argv)
            (outcome.losses ? FINISH_LOSS : 0);
 }
 
+static int merge_group_main(int argc, char **argv)
+{
+    if (argc < 5 || number_in(argv[3]) < 1 || number_in(argv[4]) < 0 || number_in(argv[4]) >= number_in(argv[2]))
+        refuse(EXIT_OWN_FAILURE, "usage: results " MERGE_GROUP " DIRECTORY WORLD_SIZE GROUP_SIZE RANK [DEBUG_FOLDER]");
+    symbolizers_add_debug_folder(argv[5]);
+    char *error = NULL;
+    if (!aggregate_group(argv[1], number_in(argv[2]), number_in(argv[3]), number_in(argv[4]), &error))
+        refuse(EXIT_OWN_FAILURE, "%s", error);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         int (*run)(int argc, char **argv);
     } commands[] = {
-        {"finish", finish_main}, {"report", report_main}, {"merge", merge_main},
-        {"export", export_main}, {"diff", diff_main},     {CHECK_BASELINE, check_baseline_main},
+        {"finish", finish_main},         {"report", report_main}, {"merge", merge_main},
+        {"export", export_main},         {"diff", diff_main},     {CHECK_BASELINE, check_baseline_main},
+        {MERGE_GROUP, merge_group_main},
     };
     for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
         if (equal(argv[1], commands[i].name))

@@ -92,8 +92,8 @@ struct placement placement_find(void)
         long rank = number_in(getenv(row->rank)), size = number_in(getenv(row->size));
         if (rank >= 0 && (!program || is_daemon_of(row, program)) &&
             (!equal(row->rank, SLURM_RANK) || is_slurm_task(daemon)))
-            return (struct placement){true,      rank,  size > rank ? size : 0, count_local_ranks(row, size),
-                                      row->rank, daemon};
+            return (struct placement){
+                true, rank, size > rank ? size : 0, count_local_ranks(row, size), row->rank, .daemon = daemon};
     }
     return (struct placement){.size = 1, .local_ranks = 1};
 }

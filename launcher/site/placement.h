@@ -12,6 +12,7 @@ struct placement {
     long local_ranks;          // on this host
     const char *rank_variable; // where the rank came from
     pid_t daemon;              // the launcher's process that started this host's ranks, or 0 if it is not known
+    bool is_spawned;           // by MPI_Comm_spawn, so that its number comes after those of its parents
 };
 
 struct placement placement_find(void);

@@ -38,23 +38,28 @@ static sigset_t held_signals(void)
 }
 
 // An ignored SIGCHLD is inherited, and would throw the child's status away.
-static pid_t fork_or_refuse(void)
+static pid_t try_fork(void)
 {
     void (*inherited)(int) = signal(SIGCHLD, SIG_DFL);
     pid_t pid = fork();
-    if (pid < 0)
-        refuse(EXIT_OWN_FAILURE, "cannot start a process: %s", strerror(errno));
     if (pid == 0)
         signal(SIGCHLD, inherited);
     return pid;
 }
 
-struct child child_fork(enum child_role role)
+static pid_t required(pid_t forked)
+{
+    if (forked < 0)
+        refuse(EXIT_OWN_FAILURE, "cannot start a process: %s", strerror(errno));
+    return forked;
+}
+
+struct child child_try_fork(enum child_role role)
 {
     sigset_t held = held_signals(), original;
     sigprocmask(SIG_BLOCK, &held, &original);
     pid_t parent = getpid();
-    struct child child = {.pid = fork_or_refuse(), .role = role};
+    struct child child = {.pid = try_fork(), .role = role};
     if (child.pid)
         return child;
     // A signal sent to our process group must reach mpiexec only through us. On a terminal it has to stay in the
@@ -65,6 +70,13 @@ struct child child_fork(enum child_role role)
     if (getppid() != parent)
         _exit(EXIT_OWN_FAILURE);
     sigprocmask(SIG_SETMASK, &original, NULL);
+    return child;
+}
+
+struct child child_fork(enum child_role role)
+{
+    struct child child = child_try_fork(role);
+    required(child.pid);
     return child;
 }
 
@@ -137,7 +149,7 @@ static void unblock(int signal_number)
 
 int child_run(char *const *command, bool is_sheltered)
 {
-    struct child child = {.pid = fork_or_refuse()};
+    struct child child = {.pid = required(try_fork())};
     if (!child.pid) {
         if (is_sheltered)
             setsid();
@@ -155,7 +167,7 @@ const char *child_output(char *const *command, const char *variable)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return "";
-    pid_t pid = fork_or_refuse();
+    pid_t pid = required(try_fork());
     if (!pid) {
         dup2(ends[1], STDOUT_FILENO);
         dup2(ends[1], STDERR_FILENO);

@@ -23,6 +23,8 @@ struct child {
 // Like fork(). From now on the signals that would end this process are held, and child_wait() passes them on. The
 // child has the signal mask that this process had, and does not outlive it.
 struct child child_fork(enum child_role role);
+// The same, but where that would end this process, the pid is -1.
+struct child child_try_fork(enum child_role role);
 
 // Returns true once the child has ended, or false: after about `seconds`, when it wants a summary, or at the first
 // signal that asks it to end.
