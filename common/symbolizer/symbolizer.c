@@ -6,6 +6,7 @@
 
 #include "common/containers/arena.h"
 #include "common/containers/map.h"
+#include "common/mapped_file.h"
 #include "common/symbolizer/debug_info.h"
 #include "common/symbolizer/elf_file.h"
 #include "common/symbolizer/symbol_table.h"
@@ -20,6 +21,7 @@ struct symbolizer {
     enum object_state state;
     bool is_open, tried_debug_info;
     Elf *elf, *debug_elf;
+    struct mapped_file *mapping, *debug_mapping;
     char *debug_path;
     struct debug_info *debug_info;
     struct symbol_table functions, variables;
@@ -51,6 +53,8 @@ void symbolizer_close(struct symbolizer *symbolizer)
     debug_info_close(symbolizer->debug_info);
     symbol_table_clear(&symbolizer->functions);
     symbol_table_clear(&symbolizer->variables);
+    mapped_file_forget(symbolizer->debug_mapping);
+    mapped_file_forget(symbolizer->mapping);
     elf_end(symbolizer->debug_elf);
     elf_end(symbolizer->elf);
     free(symbolizer->debug_path);
@@ -78,6 +82,14 @@ static bool open_in_sysroot(struct symbolizer *symbolizer)
     return symbolizer->elf != NULL;
 }
 
+static struct mapped_file *watch(Elf *elf)
+{
+    size_t size = 0;
+    const char *image = elf ? elf_rawfile(elf, &size) : NULL;
+    return image ? mapped_file_watch(image, size) : NULL;
+}
+
+// Every question comes by here, since a file may be overwritten at any time.
 enum object_state symbolizer_state(struct symbolizer *symbolizer)
 {
     if (!symbolizer->is_open) {
@@ -87,7 +99,11 @@ enum object_state symbolizer_state(struct symbolizer *symbolizer)
         if (symbolizer->elf && !elf_file_section(symbolizer->elf, ".debug_line"))
             symbolizer->debug_elf = elf_file_open_debug(symbolizer->elf, symbolizer->identity.path, symbolizer->sysroot,
                                                         &symbolizer->debug_path);
+        symbolizer->mapping = watch(symbolizer->elf);
+        symbolizer->debug_mapping = watch(symbolizer->debug_elf);
     }
+    if (!mapped_file_is_intact(symbolizer->mapping) || !mapped_file_is_intact(symbolizer->debug_mapping))
+        symbolizer->state = OBJECT_CHANGED;
     return symbolizer->state;
 }
 
@@ -108,6 +124,8 @@ bool symbolizer_is_bulky(const struct symbolizer *symbolizer)
 
 static struct debug_info *debug_info(struct symbolizer *symbolizer)
 {
+    if (symbolizer_state(symbolizer) != OBJECT_FOUND)
+        return NULL;
     if (!symbolizer->tried_debug_info && symbolizer_has_lines(symbolizer))
         symbolizer->debug_info = debug_info_open(
             file_with_dwarf(symbolizer), symbolizer->debug_path ? symbolizer->debug_path : symbolizer->identity.path);

@@ -18,7 +18,8 @@ struct object_identity {
     const char *copy_path; // where a copy of the file may be, which is tried first; or NULL
 };
 
-// Unless it is OBJECT_FOUND, every lookup finds nothing: a rebuilt file never gives wrong lines.
+// Unless it is OBJECT_FOUND, every lookup finds nothing: a rebuilt file never gives wrong lines. A file that
+// is overwritten while it is open becomes OBJECT_CHANGED, and the strings that it has given may then read as anything.
 enum object_state { OBJECT_FOUND, OBJECT_MISSING, OBJECT_CHANGED };
 
 struct source_frame {

@@ -107,6 +107,7 @@ static void start_service(void)
     has_listened = true;
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); // see mapped_file.h
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, SERVICE_STACK_SIZE);

@@ -3,6 +3,7 @@
 
 #include "arch_types.h"
 #include "common/compare.h"
+#include "common/mapped_file.h"
 #include "runtime/core/module_list.h"
 #include "runtime/core/port.h"
 #include "runtime/core/process.h"
@@ -10,6 +11,11 @@
 const uint8_t *module_file(const struct module *module)
 {
     return module->tables->file;
+}
+
+bool module_is_intact(const struct module *module)
+{
+    return mapped_file_is_intact(module->tables->mapping);
 }
 
 const void *module_bytes(const struct module *module, uint64_t offset, uint64_t size)
@@ -43,6 +49,8 @@ static const char *strings_of(const struct module *module, size_t section, size_
 const Elf64_Shdr *module_section(const struct module *module, const char *name)
 {
     const struct module_tables *tables = module->tables;
+    if (!module_is_intact(module))
+        return NULL;
     for (const Elf64_Shdr *section = tables->sections; section < tables->sections + tables->section_count; section++)
         if (section->sh_name < tables->section_names_size && !strcmp(tables->section_names + section->sh_name, name))
             return section;

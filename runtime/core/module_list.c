@@ -13,6 +13,7 @@
 #include "common/clock.h"
 #include "common/compare.h"
 #include "common/containers/map.h"
+#include "common/mapped_file.h"
 #include "runtime/core/code_writers.h"
 #include "runtime/core/hook_table.h"
 #include "runtime/core/loader.h"
@@ -228,9 +229,11 @@ void modules_mapped(uint64_t address, int descriptor, uint64_t offset)
     module->modified_ns = ns_of_timespec(status.st_mtim);
     module->inode = status.st_ino;
     module->tables->code_start = address;
+    module->tables->mapping = mapped_file_watch(file, status.st_size);
     code_writers_add_module(module, &status);
     const Elf64_Phdr *segment = module_read_headers(module) ? code_segment_at(module, offset) : NULL;
     if (!segment || !add_module(module, address - align_down(segment->p_vaddr, process.page_size))) {
+        mapped_file_forget(module->tables->mapping);
         munmap(file, status.st_size);
         free(module);
     }
@@ -261,6 +264,7 @@ static void unload(struct module *module)
     module->is_loaded = false;
     lock_release(&lock);
 
+    mapped_file_forget(module->tables->mapping);
     if (!module->is_file_kept)
         munmap((void *)module->tables->file, module->file_size);
     free(module->tables->functions.items);

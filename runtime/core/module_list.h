@@ -28,6 +28,7 @@ struct address_range {
 
 struct module_tables {
     const uint8_t *file;
+    struct mapped_file *mapping; // of `file`, if it is one
     uint64_t code_start;
     const Elf64_Phdr *segments;
     const Elf64_Shdr *sections;
@@ -45,6 +46,9 @@ struct module_tables {
     bool has_sorted_functions;
 };
 
+// False once the file has been overwritten. The tables then point at anything, and the module has no symbols or
+// sections.
+bool module_is_intact(const struct module *module);
 // `size` bytes of the file, or NULL if it is too short.
 const void *module_bytes(const struct module *module, uint64_t offset, uint64_t size);
 // The same as an array of `type`, and NULL too if it is misaligned for that.

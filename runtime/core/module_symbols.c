@@ -77,6 +77,8 @@ static bool find_by_hash(const struct module *module, const char *name, struct s
 bool module_find_symbol(const struct module *module, const char *name, struct symbol *symbol)
 {
     const struct module_tables *tables = module->tables;
+    if (!module_is_intact(module))
+        return false;
     if (tables->gnu_hash ? find_by_hash(module, name, symbol) : find_by_scan(module, &tables->exported, name, symbol))
         return true;
     return module->is_static && find_by_scan(module, &tables->full, name, symbol);
@@ -87,7 +89,7 @@ void module_visit_symbols(const struct module *module, void (*visit)(const struc
 {
     const struct symbol_table *tables[] = {&module->tables->exported, &module->tables->full};
     struct symbol symbol;
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (size_t i = 0; i < COUNT_OF(tables) && module_is_intact(module); i++)
         for (size_t index = 0; index < tables[i]->count; index++)
             if (read_symbol(module, tables[i], index, &symbol))
                 visit(&symbol, context);
@@ -96,6 +98,8 @@ void module_visit_symbols(const struct module *module, void (*visit)(const struc
 bool module_imports(const struct module *module, const char *name)
 {
     const struct symbol_table *table = &module->tables->exported;
+    if (!module_is_intact(module))
+        return false;
     for (const Elf64_Sym *entry = table->symbols; entry < table->symbols + table->count; entry++)
         if (entry->st_shndx == SHN_UNDEF && entry->st_name < table->names_size &&
             !strcmp(table->names + entry->st_name, name))
@@ -140,7 +144,8 @@ static void sort_functions(const struct module *module)
     struct module_tables *tables = module->tables;
     lock_acquire(&lock);
     struct symbol symbol;
-    for (size_t index = 0; !tables->has_sorted_functions && index < tables->full.count; index++)
+    size_t count = tables->has_sorted_functions || !module_is_intact(module) ? 0 : tables->full.count;
+    for (size_t index = 0; index < count; index++)
         if (read_symbol(module, &tables->full, index, &symbol) &&
             (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
             *VECTOR_PUSH(&tables->functions) = (struct function_extent){.start = symbol.address,

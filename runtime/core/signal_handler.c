@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/mapped_file.h"
 #include "common/older_systems.h"
 #include "runtime/core/debugging.h"
 #include "runtime/core/port.h"
@@ -43,7 +44,7 @@ void signals_block_all(void)
 
 void signals_borrow_thread(struct thread *stopped, void (*work)(struct thread *stopped))
 {
-    const uint64_t faults = RUNTIME_SIGNALS;
+    const uint64_t faults = signal_bit(SIGSEGV);
     void *stack = xmalloc(SIGNAL_STACK_SIZE);
     use_stack(stopped, stack);
     signals_block_all();
@@ -168,6 +169,8 @@ static void catch_fault(struct thread *thread, siginfo_t *info, ucontext_t *cont
             arch_context_fail_probe(context);
         return;
     }
+    if (!in_cache && info->si_signo == SIGBUS && mapped_files_mend((uint64_t)info->si_addr))
+        return;
     const struct code_block *block =
         in_cache ? cache_block_at(engine, pc - (ARCH_TRAP_PASSES && info->si_signo == SIGTRAP)) : NULL;
     if (block)

@@ -12,7 +12,7 @@ void binaries_loaded(const struct module *module);
 void binaries_unloading(struct module *module);
 // Copies to the run directory each file that has been replaced or removed since it was loaded.
 void binaries_save_replaced(void);
-// A loaded module whose file has been changed under it, or NULL.
+// A loaded module whose file has been changed under it, or NULL. It needs no lock.
 const struct module *binaries_find_overwritten(void);
 
 struct record_module binaries_describe(const struct module *module);

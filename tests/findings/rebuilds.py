@@ -6,6 +6,7 @@ from harness import Case, build, line_of
 
 SOURCE = Path(__file__).resolve().parent / "guests/rebuilt.c"
 GENERATED = SOURCE.with_name("generated.c")
+OVERWRITTEN = SOURCE.with_name("overwritten.c")
 PLACES = {("InvalidWrite", "early", line_of(SOURCE, "// before")),
           ("InvalidWrite", "late", line_of(SOURCE, "// after")),
           ("Leak_DefinitelyLost", "plugin_leak", line_of(SOURCE, "// leaked"))}
@@ -50,6 +51,22 @@ class Rebuilds(Case):
         self.run_around("cp new-program program")
         self.assertEqual((self.folder / "program").read_bytes(), (self.folder / "new-program").read_bytes())
         self.assertEqual(self.places(self.report("run/run.h5")), PLACES)
+
+    def test_a_job_that_natively_outlives_a_copy_over_its_library_still_does(self):
+        library = build(OVERWRITTEN, "-DLIBRARY", "-shared", "-fPIC")
+        for state, command in [("unloaded", "cp /bin/true library"), ("unloaded", ": >library"),
+                               ("loaded", "cp /bin/true library"), ("loaded", ": >library")]:
+            with self.subTest(state=state, command=command):
+                shutil.copy(library, self.folder / "library")
+                run = self.folder / f"run-{state}-{len(command)}"
+                job = self.mpigrind(f"--out-dir={run}", build(OVERWRITTEN), "./library", state, command, status=1)
+                self.assertEqual(job.out, "done\n")
+                self.assert_complete(run, 1)
+                errors = [finding for finding in self.report(run)["findings"] if finding["severity"] == "error"]
+                self.assertEqual(sorted(finding["kind"] for finding in errors), ["InvalidRead", "InvalidWrite"])
+                names = [frame["function"] for finding in errors for related in finding["related"]
+                         for frame in related["stack"] if frame["object"] == "library"]
+                self.assertRegex(" ".join(names), r"^first library\+0x\w+$")
 
     def test_a_library_that_is_overwritten_is_named_as_the_cause_of_the_crash(self):
         library = self.folder / "library.so"

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "common/containers/map.h"
+#include "runtime/findings/binaries.h"
+#include "runtime/findings/output.h"
 #include "runtime/services/shadow/shadow.h"
 #include "runtime/tools/memcheck/custom_blocks.h"
 #include "runtime/tools/memcheck/fortran_main.h"
@@ -356,6 +358,24 @@ static void mark_from_fortran_main(struct scan *scan)
     map_clear(&lost_counts);
 }
 
+// Copying over a library's file takes away the variables that it has written, and so its pointers to blocks.
+static void allow_for_overwritten_library(struct scan *scan)
+{
+    struct leak_node *lost = scan->nodes.items, *last = lost + scan->nodes.count;
+    while (lost < last && lost->reach != REACH_LOST)
+        lost++;
+    const struct module *overwritten = lost < last ? binaries_find_overwritten() : NULL;
+    if (!overwritten)
+        return;
+    log_note_once(NOTE_CHECK_OFF, "overwritten-roots", 0,
+                  "%s was overwritten while it was loaded, which erases its variables, so lost blocks count as "
+                  "possibly lost. To install a new build, remove the old file first",
+                  overwritten->path);
+    for (; lost < last; lost++)
+        if (lost->reach == REACH_LOST)
+            lost->reach = REACH_POSSIBLE;
+}
+
 static void find_leaders(struct scan *scan)
 {
     scan->reach = REACH_LOST;
@@ -394,6 +414,7 @@ leak_nodes leak_scan(struct thread *thread, unsigned heuristics)
         index_nodes(&scan);
         mark_from_roots(&scan);
         mark_from_fortran_main(&scan);
+        allow_for_overwritten_library(&scan);
         find_leaders(&scan);
     }
     end_scan(&scan);

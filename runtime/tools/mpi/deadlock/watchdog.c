@@ -286,6 +286,7 @@ void deadlock_watch(void)
     watched_process = getpid();
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); // see mapped_file.h
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t watchdog;
     if (pthread_create(&watchdog, NULL, watch, NULL) != 0)
