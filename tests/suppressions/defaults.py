@@ -11,10 +11,9 @@ BOEHM = ["Boehm's collector tests a word that may be a pointer",
          "Boehm's collector follows a word that may be a pointer"]
 GUILE = ["Guile marks an object that the collector has guessed at"]
 LIBUNWIND = ["libunwind tests whether a page can be read"]
-JVM = ["The JVM probes its stack", "The JVM faults on null", "The JVM's launcher drops a block",
-       "The JVM drops a block as it starts", "The JVM drops a block as its compiler starts"]
-# The JVM's threads meet at a lock only now and then.
-BY_CHANCE = ["The JVM guesses at a lock's owner"]
+JVM = ["The JVM probes its stack", "The JVM faults on null", "The JVM guesses at a lock's owner",
+       "The JVM's launcher drops a block", "The JVM drops a block as it starts",
+       "The JVM drops a block as its compiler starts"]
 
 
 class Defaults(Case):
@@ -29,10 +28,10 @@ class Defaults(Case):
     def assert_hidden_by(self, entries, *command):
         summary = self.mpigrind("--leak-check=no", *command).err
         used = re.findall(r"(?m)^ +[\d,]+  (.*?)\s+/\S*default.supp:\d+$", summary)
-        self.assertEqual(sorted(entry for entry in used if entry not in BY_CHANCE), sorted(entries))
+        self.assertEqual(sorted(used), sorted(entries))
 
     def test_every_entry_has_a_test(self):
-        self.assertEqual(sorted(ENTRIES), sorted(BOEHM + GUILE + LIBUNWIND + JVM + BY_CHANCE))
+        self.assertEqual(sorted(ENTRIES), sorted(BOEHM + GUILE + LIBUNWIND + JVM))
 
     def test_boehms_collector(self):
         program = self.guest("collected.c", "gc")
@@ -51,7 +50,9 @@ class Defaults(Case):
 
     def test_the_jvm(self):
         require("java")
-        self.assert_hidden_by(JVM, "--leak-check=full", "java", "-version")
+        # The compiler is a module of the runtime, which has no javac command.
+        self.run_command("java", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-d", ".", GUESTS / "Contended.java")
+        self.assert_hidden_by(JVM, "--leak-check=full", "java", "-cp", ".", "Contended")
 
     def test_other_generated_code_is_not_taken_for_the_jvms(self):
         self.mpigrind("--out-dir=run", build(GUESTS / "generated.c"), status=1)
