@@ -126,7 +126,7 @@ static uint32_t flags_needed_after(const struct engine *engine, const struct blo
 {
     const struct instruction *last = source_last(source);
     uint32_t needed = 0;
-    if (last->flow > FLOW_CALL || source->may_change || debugging)
+    if (last->flow > FLOW_CALL || source->may_change || debugging || engine->stops_everywhere)
         return ARCH_ALL_FLAGS;
     if (last->flow != FLOW_NEXT)
         needed = flags_needed_at(engine, source, last->target);

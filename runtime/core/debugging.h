@@ -29,9 +29,10 @@ struct debugging {
 // Set once, before the guest runs or with the world stopped.
 extern const struct debugging *debugging;
 
+// A guest that steps itself has the same stops, with no debugger.
 static inline bool debugging_stops_at(const struct engine *engine, uint64_t pc)
 {
-    return UNLIKELY(debugging) && debugging->stops_at(engine->thread, pc);
+    return UNLIKELY(engine->stops_everywhere) || (UNLIKELY(debugging) && debugging->stops_at(engine->thread, pc));
 }
 
 static inline enum hold_outcome debugging_pass(struct thread *thread)

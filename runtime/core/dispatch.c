@@ -118,7 +118,8 @@ static struct destination meet_debugger(struct thread *thread, struct destinatio
     thread->mode = next.mode;
     if (next.entry == ENTRY_CHECKED)
         return debugging->pass(thread) == HOLD_MOVED ? where_thread_is(thread) : next;
-    if (needs_attention(thread->engine, where_thread_is(thread)) || !debugging->arrive(thread))
+    if (needs_attention(thread->engine, where_thread_is(thread)) ||
+        (debugging && debugging->stops_at(thread, next.pc) && !debugging->arrive(thread)) || !arch_step(thread))
         return where_thread_is(thread);
     return (struct destination){next.pc, next.mode, ENTRY_RESUMED};
 }

@@ -65,6 +65,7 @@ struct engine {
     struct thread *thread;
     uint64_t *trace;
     struct block_source *source; // of the block that is being translated
+    bool stops_everywhere;       // its translations do, because the guest steps itself: see arch_step()
     bool is_idle;                // kept, with its translations, for a later thread
     struct engine *next, *next_idle;
 };

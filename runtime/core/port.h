@@ -35,6 +35,13 @@ uint64_t arch_thread_pointer(void);
 // Carries out the FLOW_EMULATED instruction at thread->registers.pc, and moves past it.
 void arch_emulate(struct thread *thread, unsigned length);
 
+// At an ENTRY_STOP: lets a guest that has asked the processor for single steps take one. True to run the code there;
+// false to enter thread->registers.pc afresh.
+bool arch_step(struct thread *thread);
+
+// Gives this thread those rights to memory with protection keys, and returns the ones that it had. 0 is every right.
+uint64_t arch_swap_key_rights(uint64_t rights);
+
 // ---- The ABI
 
 uint64_t arch_argument(const struct thread *thread, unsigned index);

@@ -6,7 +6,6 @@
 #include "runtime/core/system_calls.h"
 
 struct process process;
-volatile bool process_missed_single_steps;
 
 static _Atomic int early_status;
 

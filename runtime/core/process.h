@@ -18,9 +18,6 @@ struct process {
 // Set before the tools start; read-only afterwards, except in the child of a fork.
 extern struct process process;
 
-// Set in a signal handler, when the guest has asked the processor for a trap after each instruction and will get none.
-extern volatile bool process_missed_single_steps;
-
 enum ending_kind { ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_ABORTED };
 
 struct ending {

@@ -28,18 +28,8 @@ static void function_named(uint64_t address, const char *name)
     record_function_name(address, name, false);
 }
 
-static void finish(struct thread *thread, const struct ending *ending)
-{
-    (void)thread, (void)ending;
-    if (process_missed_single_steps)
-        log_note_once(
-            NOTE_REMARK, "trap-flag", 0,
-            "The program set the trap flag, and did not get the SIGTRAP after each instruction that it asked for");
-}
-
 const struct tool code_notes_tool = {
     .stage = STAGE_OPENING,
-    .finish = finish,
     .met_unknown_instruction = met_unknown_instruction,
     .function_named = function_named,
 };

@@ -137,15 +137,6 @@ class Processes(ProcessCase):
         self.assert_as_native([program], tools=["memcheck"], limits=[(resource.RLIMIT_AS, 1 << 30)])
 
 
-class TrapFlag(ProcessCase):
-    builds = ["amd64"]
-
-    def test_it_is_dropped_with_a_note(self):
-        program = self.build('int main(void) { __asm__("pushfq; orq $0x100, (%rsp); popfq; nop"); return 7; }',
-                             "-mno-red-zone")
-        self.assertIn("set the trap flag", self.run_under("memcheck", [program], status=7).err)
-
-
 class OlderProcessor(ProcessCase):
     def test_an_instruction_of_a_newer_processor_is_named(self):
         if "avx512f" in Path("/proc/cpuinfo").read_text():

@@ -1,6 +1,7 @@
 // Copies a block's instructions into the cache, with its probes between them, and rewrites the one that ends it.
 #include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/decode.h"
+#include "runtime/arch/amd64/trap_flag.h"
 
 // Indirect branches and the saving of flags need these for themselves.
 enum { RESERVED_REGISTERS = 1U << RAX | 1U << RCX | 1U << RSP | 1U << R11, MOST_TRACED_ACCESSES = 200 };
@@ -32,7 +33,7 @@ bool arch_block_must_end(const struct instruction *instruction)
     return instruction->flow != FLOW_NEXT || instruction->stack_effect == STACK_LOADED ||
            (instruction->access_count && instruction->accesses[0].shape == SHAPE_REPEATED) ||
            instruction->arch.decoded.meta.category == ZYDIS_CATEGORY_INTERRUPT || mnemonic == ZYDIS_MNEMONIC_UD2 ||
-           mnemonic == ZYDIS_MNEMONIC_HLT || loads_gs_selector(instruction);
+           mnemonic == ZYDIS_MNEMONIC_HLT || loads_gs_selector(instruction) || may_set_trap_flag(instruction);
 }
 
 // Registers that calls may clobber come first: their values are the least likely to be needed soon.
@@ -87,7 +88,8 @@ static void link_next(struct emitter *emitter)
 {
     emit_loop_count_end(emitter, emitter->code);
     emitter_release_scratch(emitter, emitter->arch.state & SITE_LOOP_COUNT ? SITE_SCRATCH_1 : 0);
-    arch_emit_link(emitter->engine, destination_at(emitter, source_end(emitter->source), ENTRY_DIRECT));
+    enum entry entry = may_set_trap_flag(source_last(emitter->source)) ? ENTRY_STOP : ENTRY_DIRECT;
+    arch_emit_link(emitter->engine, destination_at(emitter, source_end(emitter->source), entry));
 }
 
 int branch_condition(const struct instruction *instruction)

@@ -36,6 +36,28 @@ static bool has_jump_erratum(unsigned signature)
     return family == 6 && memchr(models, (int)model, sizeof models);
 }
 
+uint64_t arch_swap_key_rights(uint64_t rights)
+{
+    uint32_t before = 0;
+    if (processor.key_rights_offset) {
+        __asm__ volatile("rdpkru" : "=a"(before) : "c"(0) : "rdx");
+        __asm__ volatile("wrpkru" : : "a"((uint32_t)rights), "c"(0), "d"(0) : "memory");
+    }
+    return before;
+}
+
+// A new process and a signal handler start with the same rights.
+static void find_protection_keys(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) || !(ecx & bit_OSPKE))
+        return;
+    __cpuid_count(0xd, KEY_RIGHTS, eax, ebx, ecx, edx);
+    processor.key_rights_offset = ebx <= EXTENDED_AREA_SIZE ? ebx : 0;
+    processor.first_key_rights = arch_swap_key_rights(0);
+    arch_swap_key_rights(processor.first_key_rights);
+}
+
 void arch_start(void)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
@@ -52,6 +74,7 @@ void arch_start(void)
         __cpuid_count(0xd, last_component, eax, ebx, ecx, edx);
         processor.extended_size = ebx + eax;
     }
+    find_protection_keys();
     _Alignas(16) uint8_t legacy[EXTENDED_HEADER] = {0};
     __asm__("fxsave64 %0" : "+m"(legacy));
     memcpy(&processor.mxcsr_mask, legacy + EXTENDED_MXCSR_MASK, sizeof processor.mxcsr_mask);
@@ -75,6 +98,7 @@ static void set_gs_base(struct thread *thread, uint64_t base)
 
 void arch_thread_start(struct thread *thread)
 {
+    thread->engine->arch.step = (struct single_step){0};
     set_gs_base(thread, thread->registers.gs_base);
 }
 

@@ -8,7 +8,7 @@ struct engine;
 enum { DEFAULT_MXCSR = 0x1f80, DEFAULT_X87_CONTROL = 0x37f };
 
 // Parts of the state that xsave stores, by their bit in a set of components.
-enum component { X87, SSE, AVX, OPMASK = 5, ZMM_HIGH_HALVES, ZMM_UPPER_16 };
+enum component { X87, SSE, AVX, OPMASK = 5, ZMM_HIGH_HALVES, ZMM_UPPER_16, KEY_RIGHTS = 9 };
 
 // The layout of xsave's standard form.
 enum { EXTENDED_MXCSR = 24, EXTENDED_MXCSR_MASK = 28, EXTENDED_SOFTWARE = 464, EXTENDED_HEADER = 512 };
@@ -17,6 +17,8 @@ struct processor {
     uint32_t components;    // of EXTENDED_COMPONENTS, those that it has
     uint32_t extended_size; // of xsave's area for them
     uint32_t mxcsr_mask;
+    // PKRU stays the guest's while the runtime runs, so only a signal frame has it. The offset is 0 with no keys.
+    uint32_t key_rights_offset, first_key_rights;
     bool has_base_instructions; // wrfsbase and its kin
     bool needs_aligned_jumps;   // see emit_align_jump()
 };

@@ -2,7 +2,6 @@
 #include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/signal_frame.h"
 #include "runtime/core/port.h"
-#include "runtime/core/process.h"
 #include "runtime/core/space.h"
 
 extern const uint8_t syscall_window_start[], syscall_window_end[], syscall_cancelled[];
@@ -17,7 +16,7 @@ static void stop_checking_alignment(void)
 }
 
 // A probe may be misaligned where the guest's access is not, so one that faults for that reason is single-stepped with
-// the check off. A single step that the guest asked for would trap inside the probes, so its trap flag is dropped.
+// the check off. Any other single step is the guest's: see trap_flag.h.
 bool arch_handler_start(struct engine *engine, const siginfo_t *info, ucontext_t *context)
 {
     stop_checking_alignment();
@@ -32,8 +31,7 @@ bool arch_handler_start(struct engine *engine, const siginfo_t *info, ucontext_t
     if (info->si_signo != SIGTRAP || info->si_code != TRAP_TRACE || !(*flags & TRAP_FLAG))
         return false;
     *flags = (*flags & ~TRAP_FLAG) | (engine->arch.is_stepping_a_probe ? ALIGNMENT_CHECK_FLAG : 0);
-    if (!engine->arch.is_stepping_a_probe)
-        process_missed_single_steps = true;
+    engine->arch.step.has_flag |= !engine->arch.is_stepping_a_probe;
     engine->arch.is_stepping_a_probe = false;
     return true;
 }

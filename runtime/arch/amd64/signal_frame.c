@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/arch/amd64/trap_flag.h"
 #include "runtime/core/engine.h"
 #include "runtime/core/port.h"
 #include "runtime/core/space.h"
@@ -15,6 +16,7 @@ enum { CONTEXT_HAS_XSTATE = 1, USER_CODE_SEGMENT = 0x33, USER_STACK_SEGMENT = 0x
 struct runtime_state {
     uint64_t mark, mode;
     struct mode_state modes;
+    struct single_step step;
 };
 
 struct kernel_frame {
@@ -28,19 +30,32 @@ struct kernel_frame {
 
 _Static_assert(sizeof(struct runtime_state) <= sizeof((mcontext_t *)0)->__reserved1, "it must fit in those words");
 
-static bool push_extended_state(const struct engine *engine, uint64_t address)
+// In xsave's standard form, PKRU follows all the other components that a frame has.
+enum { KEY_RIGHTS_SIZE = 8 };
+
+static uint32_t frame_area_size(void)
 {
-    uint8_t area[EXTENDED_AREA_SIZE + sizeof(uint32_t)];
+    return processor.key_rights_offset ? processor.key_rights_offset + KEY_RIGHTS_SIZE : processor.extended_size;
+}
+
+static bool push_extended_state(const struct engine *engine, uint64_t address, uint32_t key_rights)
+{
+    uint8_t area[EXTENDED_AREA_SIZE + KEY_RIGHTS_SIZE + sizeof(uint32_t)] = {0};
     const uint32_t end_mark = FP_XSTATE_MAGIC2;
     struct _fpx_sw_bytes description = {
         .magic1 = FP_XSTATE_MAGIC1,
-        .extended_size = processor.extended_size + sizeof end_mark,
+        .extended_size = frame_area_size() + sizeof end_mark,
         .xstate_bv = processor.components,
-        .xstate_size = processor.extended_size,
+        .xstate_size = frame_area_size(),
     };
     memcpy(area, engine->arch.extended, processor.extended_size);
+    if (processor.key_rights_offset) {
+        description.xstate_bv |= 1U << KEY_RIGHTS;
+        area[EXTENDED_HEADER + KEY_RIGHTS / 8] |= 1U << KEY_RIGHTS % 8;
+        memcpy(area + processor.key_rights_offset, &key_rights, sizeof key_rights);
+    }
     memcpy(area + EXTENDED_SOFTWARE, &description, sizeof description);
-    memcpy(area + processor.extended_size, &end_mark, sizeof end_mark);
+    memcpy(area + description.xstate_size, &end_mark, sizeof end_mark);
     return guest_write(address, area, description.extended_size);
 }
 
@@ -48,7 +63,7 @@ bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const str
                             uint64_t handler, uint64_t restorer, struct signal_frame *frame)
 {
     struct registers *registers = &thread->registers;
-    uint64_t extended = align_down(stack_top - processor.extended_size - sizeof(uint32_t), 64);
+    uint64_t extended = align_down(stack_top - frame_area_size() - sizeof(uint32_t), 64);
     frame->address = align_down(extended - sizeof(struct kernel_frame), 16) - 8;
     frame->size = stack_top - frame->address;
 
@@ -57,7 +72,8 @@ bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const str
     for (int reg = 0; reg < ARCH_GPR_COUNT; reg++)
         saved[context_slot_of(reg)] = (greg_t)registers->gpr[reg];
     saved[REG_RIP] = (greg_t)registers->pc;
-    saved[REG_EFL] = (greg_t)registers->flags;
+    struct single_step step = trap_flag_enter_handler(thread, signal->info.si_signo);
+    saved[REG_EFL] = (greg_t)registers->flags | (step.has_flag ? TRAP_FLAG : 0);
     saved[REG_CSGSFS] = USER_CODE_SEGMENT | (greg_t)USER_STACK_SEGMENT << 48;
     saved[REG_ERR] = (greg_t)signal->fault.error_code;
     saved[REG_TRAPNO] = (greg_t)signal->fault.trap_number;
@@ -65,10 +81,13 @@ bool arch_push_signal_frame(struct thread *thread, uint64_t stack_top, const str
     saved[REG_OLDMASK] = (greg_t)frame->mask;
     built.machine.fpregs = (fpregset_t)extended;
     built.info = signal->info;
-    struct runtime_state state = {OUR_FRAME, frame->mode, frame->modes};
+    struct runtime_state state = {OUR_FRAME, frame->mode, frame->modes, step};
     memcpy(built.machine.__reserved1, &state, sizeof state);
-    if (!push_extended_state(thread->engine, extended) || !guest_write(frame->address, &built, sizeof built))
+    uint32_t key_rights = arch_swap_key_rights(0);
+    if (!push_extended_state(thread->engine, extended, key_rights) ||
+        !guest_write(frame->address, &built, sizeof built))
         return false;
+    arch_swap_key_rights(processor.first_key_rights);
 
     registers->gpr[RDI] = signal->info.si_signo;
     registers->gpr[RSI] = frame->address + offsetof(struct kernel_frame, info);
@@ -110,6 +129,10 @@ static bool pop_extended_state(struct engine *engine, uint64_t address)
         is_read = guest_read(area, address, processor.extended_size);
         memcpy(&present, area + EXTENDED_HEADER, sizeof present);
     }
+    uint32_t key_rights = 0;
+    if (processor.key_rights_offset && present >> KEY_RIGHTS & 1)
+        is_read &= guest_read(&key_rights, address + processor.key_rights_offset, sizeof key_rights);
+    arch_swap_key_rights(key_rights);
     present &= processor.components;
     memset(area + EXTENDED_HEADER, 0, 64);
     memcpy(area + EXTENDED_HEADER, &present, sizeof present);
@@ -130,6 +153,11 @@ bool arch_pop_signal_frame(struct thread *thread, const struct signal_frame *fra
         registers->gpr[reg] = machine.gregs[context_slot_of(reg)];
     registers->pc = machine.gregs[REG_RIP];
     registers->flags = (registers->flags & ~restored_flags) | (machine.gregs[REG_EFL] & restored_flags);
+    struct runtime_state state = {0};
+    if (frame->is_ours)
+        memcpy(&state, machine.__reserved1, sizeof state);
+    state.step.has_flag = machine.gregs[REG_EFL] & TRAP_FLAG;
+    trap_flag_restore(thread->engine, state.step);
     if (machine.fpregs)
         return pop_extended_state(thread->engine, (uint64_t)machine.fpregs);
     extended_state_reset(thread->engine);

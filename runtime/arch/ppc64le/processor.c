@@ -71,6 +71,19 @@ void arch_copy_registers(struct thread *to, const struct thread *from)
     to->engine->arch.is_scv = from->engine->arch.is_scv;
 }
 
+// Only the kernel can ask for single steps.
+bool arch_step(struct thread *thread)
+{
+    (void)thread;
+    return true;
+}
+
+// Protection keys need the hashed page table, and are left as the guest has set them.
+uint64_t arch_swap_key_rights(uint64_t rights)
+{
+    return rights;
+}
+
 // Only the bctr that leads to the lazy resolver comes here.
 void arch_emulate(struct thread *thread, unsigned length)
 {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/containers/map.h"
+#include "runtime/core/port.h"
 #include "runtime/findings/binaries.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/shadow/shadow.h"
@@ -29,6 +30,7 @@ struct scan {
     uint64_t lowest, extent;
     VECTOR(struct leak_node *) unscanned;
     int pagemap;
+    uint64_t key_rights; // the thread's own: memory under a protection key holds pointers too
     unsigned heuristics;
     pointer_visitor *visit; // if set, pointers go to it and are not followed
     void *context;
@@ -391,6 +393,7 @@ static struct scan begin_scan(struct thread *thread)
 {
     scanning_thread = thread;
     struct scan scan = {.thread = thread, .pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
+    scan.key_rights = arch_swap_key_rights(0);
     gather_nodes(&scan);
     return scan;
 }
@@ -398,6 +401,7 @@ static struct scan begin_scan(struct thread *thread)
 // Leaves the nodes.
 static void end_scan(struct scan *scan)
 {
+    arch_swap_key_rights(scan->key_rights);
     if (scan->pagemap >= 0)
         close(scan->pagemap);
     map_clear(&scan->index);

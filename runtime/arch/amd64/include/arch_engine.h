@@ -21,6 +21,13 @@ enum {
     EXTENDED_AREA_SIZE = 2688,
 };
 
+// See trap_flag.h.
+struct single_step {
+    bool has_flag;
+    bool owes_trap;        // an instruction has begun with the flag set
+    bool has_pushed_flags; // that instruction is pushf
+};
+
 struct arch_engine {
     _Alignas(64) uint8_t extended[EXTENDED_AREA_SIZE]; // in xsave's standard form
     _Alignas(64) uint8_t lane_indexes[64];             // of a gather
@@ -38,6 +45,10 @@ struct arch_engine {
     uint64_t zero;
     bool has_lent_gs;         // see service_lend_gs()
     bool is_stepping_a_probe; // see arch_handler_start()
+
+    struct single_step step;
+    uint32_t idle_stops;
+    uint64_t stepped_pc;
 
     // Trampolines.
     uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;

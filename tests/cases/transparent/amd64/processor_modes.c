@@ -18,6 +18,8 @@ enum { DIRECTION = 1 << 10,
 enum { MODE_FLAGS = DIRECTION | ALIGNMENT_CHECK | IDENTIFICATION };
 
 static volatile long handled, flags_in_handler;
+static uint32_t vector_in_handler;
+static uint16_t x87_in_handler;
 
 static long flags(void)
 {
@@ -47,6 +49,8 @@ static long bare_call(long number, long first, long second)
 static void note_signal(int number, siginfo_t *info, void *context)
 {
     flags_in_handler = flags();
+    __asm__ volatile("stmxcsr %0; fnstcw %1"
+                     : "=m"(vector_in_handler), "=m"(x87_in_handler));
     handled = number;
     if (number == SIGBUS && info->si_code == BUS_ADRALN)
         ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~ALIGNMENT_CHECK;
@@ -98,10 +102,22 @@ static void misalign(void)
     printf("a misaligned store: signal %ld, then %lx\n", handled, after);
 }
 
-// Every exception is unmasked and rounding is towards zero, so that any arithmetic of the runtime's would show.
+static void *read_control_words(void *unused)
+{
+    uint32_t vector;
+    uint16_t x87;
+    __asm__ volatile("stmxcsr %0; fnstcw %1"
+                     : "=m"(vector), "=m"(x87));
+    return (void *)((uintptr_t)vector << 16 | x87);
+}
+
+// Every exception is unmasked, rounding is towards zero and denormals are flushed, so that any arithmetic of the
+// runtime's would show.
 static void with_control_words(void)
 {
-    uint32_t vector = 0x6000, usual_vector = 0x1f80;
+    pthread_t thread;
+    void *inherited;
+    uint32_t vector = 0xe040, usual_vector = 0x1f80;
     uint16_t x87 = 0xc40, usual_x87 = 0x37f, x87_status;
     __asm__ volatile("fnclex; ldmxcsr %0; fldcw %1"
                      :
@@ -109,12 +125,15 @@ static void with_control_words(void)
     void *volatile block = malloc(1 << 20);
     free(block);
     bare_call(SYS_tkill, gettid(), SIGUSR1);
+    pthread_create(&thread, NULL, read_control_words, NULL);
+    pthread_join(thread, &inherited);
     __asm__ volatile("stmxcsr %0; fnstcw %1; fnstsw %2"
                      : "=m"(vector), "=m"(x87), "=m"(x87_status));
     __asm__ volatile("ldmxcsr %0; fldcw %1"
                      :
                      : "m"(usual_vector), "m"(usual_x87));
     printf("control words %x and %x, status %x\n", vector, x87, x87_status);
+    printf("%x and %x in the handler, %p in a new thread\n", vector_in_handler, x87_in_handler, inherited);
 }
 
 int main(void)
