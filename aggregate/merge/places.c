@@ -8,6 +8,7 @@
 #include "aggregate/merge/lookups.h"
 #include "aggregate/query/run.h"
 #include "aggregate/support/files.h"
+#include "aggregate/support/tasks.h"
 #include "aggregate/support/text.h"
 #include "common/own_code.h"
 #include "common/run_directory/binaries.h"
@@ -16,11 +17,20 @@
 // A place in an object has the top bit set, then the object's number, then the offset.
 enum { OFFSET_BITS = 40, MAX_OBJECTS = (1 << 23) - 1 };
 #define IN_OBJECT (1ULL << 63)
+#define OFFSET_MASK ((1ULL << OFFSET_BITS) - 1)
+
+// Asks an object's symbolizer ahead of time, on another core, so that it has read what the answers need.
+struct prefetch {
+    struct task task;
+    struct symbolizer *symbolizer;
+    number_list functions; // their offsets
+};
 
 struct object {
     const char *path, *build_id;
     struct symbolizer *symbolizer;
-    bool is_used;
+    struct prefetch *prefetch; // or NULL
+    bool is_used, is_prefetched;
 };
 
 struct frames_at {
@@ -40,7 +50,9 @@ struct places {
     struct interner object_keys;
     VECTOR(struct object) objects; // number N is items[N - 1]
     struct map own_names, fallback_names;
-    struct map functions, lines, frames; // by place; rows are stored plus 2
+    struct map functions, frames; // by place; rows are stored plus 2
+    struct row_set instructions;
+    VECTOR(int64_t) lines; // the row of each of those
     struct map functions_by_own_name, functions_by_symbol;
     struct interner record_folders;
     const struct run *earlier;
@@ -56,6 +68,7 @@ struct places *places_new(struct merger *merger, const char *sysroot)
     struct places *places = xcalloc(1, sizeof *places);
     places->merger = merger;
     places->sysroot = sysroot;
+    places->instructions.words = 1;
     return places;
 }
 
@@ -93,30 +106,75 @@ static const char *object_state_name(struct symbolizer *symbolizer)
     return symbolizer_has_lines(symbolizer) ? OBJECT_WITH_LINES : OBJECT_WITHOUT_LINES;
 }
 
+static void run_prefetch(struct task *task)
+{
+    const struct prefetch *prefetch = (struct prefetch *)task;
+    for (size_t i = 0; i < prefetch->functions.count; i++) {
+        symbolizer_function(prefetch->symbolizer, prefetch->functions.items[i], &(struct symbol_match){0});
+        symbolizer_definition(prefetch->symbolizer, prefetch->functions.items[i], &(const char *){NULL},
+                              &(unsigned){0});
+    }
+}
+
+void places_expect_function(struct places *places, place entry)
+{
+    struct object *object = place_object(entry) ? &places->objects.items[place_object(entry) - 1] : NULL;
+    if (!object || object->is_used || object->is_prefetched || usable_cores() == 1 ||
+        map_get(&places->own_names, entry))
+        return;
+    if (!object->prefetch) {
+        // The vDSO has no path, and all its symbolizers share one image.
+        if (!strchr(object->path, '/'))
+            return;
+        object->prefetch = xmalloc(sizeof *object->prefetch);
+        *object->prefetch = (struct prefetch){.symbolizer = object->symbolizer};
+    }
+    *VECTOR_PUSH(&object->prefetch->functions) = entry & OFFSET_MASK;
+}
+
+void places_prefetch(struct places *places)
+{
+    for (struct object *object = places->objects.items; object < places->objects.items + places->objects.count;
+         object++) {
+        if (object->prefetch && !object->is_prefetched) {
+            object->is_prefetched = true;
+            task_start(&object->prefetch->task, run_prefetch);
+        }
+    }
+}
+
+static void await_prefetch(struct object *object)
+{
+    if (!object->prefetch)
+        return;
+    task_await(&object->prefetch->task);
+    free(object->prefetch->functions.items);
+    free(object->prefetch);
+    object->prefetch = NULL;
+}
+
 void places_finish(struct places *places)
 {
     for (size_t i = 0; i < places->objects.count; i++) {
-        const struct object *object = &places->objects.items[i];
+        struct object *object = &places->objects.items[i];
+        await_prefetch(object);
         if (object->is_used)
             *VECTOR_PUSH(&places->merger->objects) =
                 (struct object_row){object->path, object->build_id, object_state_name(object->symbolizer)};
         symbolizer_close(object->symbolizer);
     }
-    struct map *maps[] = {&places->own_names,
-                          &places->fallback_names,
-                          &places->functions,
-                          &places->lines,
-                          &places->frames,
-                          &places->variables,
-                          &places->functions_by_own_name,
-                          &places->functions_by_symbol,
-                          &places->remembered_frames,
+    struct map *maps[] = {&places->own_names,           &places->fallback_names,
+                          &places->functions,           &places->frames,
+                          &places->variables,           &places->functions_by_own_name,
+                          &places->functions_by_symbol, &places->remembered_frames,
                           &places->remembered_functions};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_clear(maps[i]);
     interner_clear(&places->object_keys);
     interner_clear(&places->record_folders);
     arena_clear(&places->arena);
+    row_set_free(&places->instructions);
+    free(places->lines.items);
     free(places->objects.items);
     free(places);
 }
@@ -161,7 +219,7 @@ uint32_t places_object(struct places *places, const struct record_module *module
 
 place place_make(uint32_t object, uint64_t offset)
 {
-    return object ? IN_OBJECT | (uint64_t)object << OFFSET_BITS | (offset & ((1ULL << OFFSET_BITS) - 1)) : offset;
+    return object ? IN_OBJECT | (uint64_t)object << OFFSET_BITS | (offset & OFFSET_MASK) : offset;
 }
 
 uint32_t place_object(place where)
@@ -271,7 +329,8 @@ static struct resolved resolve(struct places *places, place where)
     if (!(where & IN_OBJECT))
         return (struct resolved){.object = merger_text(places->merger, ""), .offset = where};
     struct object *object = &places->objects.items[place_object(where) - 1];
-    uint64_t offset = where & ((1ULL << OFFSET_BITS) - 1);
+    uint64_t offset = where & OFFSET_MASK;
+    await_prefetch(object);
     if (!object->is_used && places->earlier)
         borrow_names(places, object, where - offset);
     object->is_used = true;
@@ -363,9 +422,10 @@ static int64_t function_around(struct places *places, const struct resolved *at)
 
 int64_t places_line(struct places *places, place instruction)
 {
+    size_t number = row_set_add(&places->instructions, &instruction);
+    if (number < places->lines.count)
+        return places->lines.items[number];
     int64_t row = NO_ROW;
-    if (recall(&places->lines, instruction, &row))
-        return row;
     struct resolved at = resolve(places, instruction);
     const char *file = NULL;
     unsigned line = 0;
@@ -373,7 +433,7 @@ int64_t places_line(struct places *places, place instruction)
         row = ledger_row(&places->merger->ledgers[LEDGER_LINES],
                          &(struct line_row){function_around(places, &at), merger_text(places->merger, file), line});
     log_answer(places, LOOKUP_LINE, instruction, row);
-    return remember(&places->lines, instruction, row);
+    return *VECTOR_PUSH(&places->lines) = row;
 }
 
 static int64_t digest_of_frames(const struct frames_at *known)

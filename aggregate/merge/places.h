@@ -29,6 +29,10 @@ void places_name(struct places *places, place function, const char *name, bool o
 bool places_recorded_frames(struct places *places, place instruction, const struct record_frames *recorded,
                             size_t size);
 
+// Other cores start to read what the expected functions need of objects that are new. It changes no answer.
+void places_expect_function(struct places *places, place entry);
+void places_prefetch(struct places *places);
+
 // These give numbers of rows: in /functions, and in the ledgers of lines, data and MPI calls.
 size_t places_function(struct places *places, place entry);
 // NO_ROW if the line is unknown. Its function is known only if places_function() has seen it.

@@ -7,6 +7,7 @@
 
 #include "aggregate/support/files.h"
 #include "aggregate/support/text.h"
+#include "common/compression/compression.h"
 #include "common/run_directory/names.h"
 
 void record_chunks_note_damage(struct record_chunks *file, size_t offset)
@@ -34,6 +35,7 @@ static bool split(struct record_chunks *file, struct record_walk *walk)
 {
     bool is_whole = true;
     bool is_profile_whole = true;
+    walk->checksum = crc32_quickly;
     for (struct chunk chunk; record_walk_next(walk, &chunk);) {
         const struct chunk *previous = file->chunks.count ? &file->chunks.items[file->chunks.count - 1] : NULL;
         if (chunk.type != RECORD_PROCESS && (!previous || previous->segment_start_ns != chunk.segment_start_ns)) {

@@ -206,6 +206,14 @@ static bool read_profile(struct segment *segment, const void *head)
     return true;
 }
 
+static bool expect_function(struct segment *segment, const void *row)
+{
+    code_ref entry = ((const struct record_function *)row)->function;
+    places_expect_function(segment->places,
+                           place_make(map_get(&segment->objects, code_ref_module(entry)), code_ref_offset(entry)));
+    return true;
+}
+
 static bool read_function(struct segment *segment, const void *row)
 {
     const struct record_function *function = row;
@@ -277,7 +285,16 @@ static bool read_sizes(struct segment *segment, const void *row)
 }
 
 // A segment is read in passes, so that the order of its chunks matters only within a profile.
-enum pass { PASS_STANDING, PASS_DEFINITIONS, PASS_NAMES, PASS_RESULTS, PASS_COSTS, PASS_LINES, PASS_COUNT };
+enum pass {
+    PASS_STANDING,
+    PASS_DEFINITIONS,
+    PASS_NAMES,
+    PASS_EXPECTED,
+    PASS_RESULTS,
+    PASS_COSTS,
+    PASS_LINES,
+    PASS_COUNT
+};
 enum shape { SINGLE = -1, ROWS, ROWS_WITH_COSTS, ROWS_WITH_TWO_COSTS }; // from 0, how many costs each event has
 
 static const struct chunk_reader {
@@ -295,6 +312,7 @@ static const struct chunk_reader {
     {PASS_DEFINITIONS, RECORD_FINDING_COUNT, ROWS, sizeof(struct record_finding_count), index_count},
     {PASS_NAMES, RECORD_NAME, SINGLE, sizeof(struct record_name), read_name},
     {PASS_NAMES, RECORD_FRAMES, SINGLE, sizeof(struct record_frames), read_frames},
+    {PASS_EXPECTED, RECORD_FUNCTIONS, ROWS_WITH_TWO_COSTS, sizeof(struct record_function), expect_function},
     {PASS_RESULTS, RECORD_FINDING, SINGLE, sizeof(struct record_finding), read_finding},
     {PASS_RESULTS, RECORD_FAILURE, SINGLE, sizeof(struct record_failure), read_failure},
     {PASS_COSTS, RECORD_PROFILE, SINGLE, sizeof(struct record_profile), read_profile},
@@ -333,15 +351,29 @@ static bool read_chunk(struct segment *segment, const struct chunk_reader *reade
     return true;
 }
 
+static void read_pass(struct segment *segment, enum pass pass, const struct chunk *first, const struct chunk *end)
+{
+    const struct chunk_reader *readers[RECORD_TYPE_END] = {0};
+    for (const struct chunk_reader *reader = chunk_readers; reader < chunk_readers + COUNT_OF(chunk_readers); reader++)
+        if (reader->pass == pass)
+            readers[reader->type] = reader;
+    for (segment->chunk = first; segment->chunk < end; segment->chunk++) {
+        const struct chunk_reader *reader =
+            segment->chunk->type < RECORD_TYPE_END ? readers[segment->chunk->type] : NULL;
+        if (reader && !read_chunk(segment, reader) && pass != PASS_EXPECTED)
+            damaged(segment);
+    }
+}
+
 static void read_segment(struct segment *segment, const struct chunk *first, const struct chunk *end)
 {
     segment->part.phase_name = merger_text(segment->merger, "");
-    for (enum pass pass = 0; pass < (keeps_costs(segment) ? PASS_COUNT : PASS_COSTS); pass++)
-        for (segment->chunk = first; segment->chunk < end; segment->chunk++)
-            for (const struct chunk_reader *reader = chunk_readers; reader < chunk_readers + COUNT_OF(chunk_readers);
-                 reader++)
-                if (reader->pass == pass && reader->type == segment->chunk->type && !read_chunk(segment, reader))
-                    damaged(segment);
+    for (enum pass pass = 0; pass < (keeps_costs(segment) ? PASS_COUNT : PASS_COSTS); pass++) {
+        if (pass != PASS_EXPECTED || keeps_costs(segment))
+            read_pass(segment, pass, first, end);
+        if (pass == PASS_EXPECTED)
+            places_prefetch(segment->places);
+    }
     segment->merger->has_seen_program |= !segment->is_helper;
     map_clear(&segment->objects);
     map_clear(&segment->findings);

@@ -1,4 +1,4 @@
-// The distinct rows of a ledger, numbered in the order of their coming. Empty when zeroed, but for `words`.
+// Distinct rows of one size, numbered in the order of their coming. Empty when zeroed, but for `words`.
 #pragma once
 
 #include "common/base.h"

@@ -73,7 +73,8 @@ const char *path_of(struct segment *segment, const frame_list *stack, size_t fir
     FILE *stream = text_open(&text);
     for (size_t i = first; i < stack->count && (i == first || !equal(stack->items[i - 1].function, "main")); i++) {
         const struct frame_row *frame = &stack->items[i];
-        fprintf(stream, "%s%s", i > first ? PATH_SEPARATOR : "", frame->function);
+        fputs(i > first ? PATH_SEPARATOR : "", stream);
+        fputs(frame->function, stream);
         if (frame->line)
             fprintf(stream, " (%s:%ld)", base_name(frame->file), frame->line);
     }

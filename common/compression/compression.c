@@ -25,3 +25,8 @@ size_t deflate_quickly(const void *bytes, size_t size, void *packed, size_t capa
     state = state ? state : libdeflate_alloc_compressor(1);
     return state ? libdeflate_zlib_compress(state, bytes, size, packed, capacity) : 0;
 }
+
+uint32_t crc32_quickly(const void *bytes, size_t size)
+{
+    return libdeflate_crc32(0, bytes, size);
+}

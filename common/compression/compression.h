@@ -9,5 +9,8 @@ bool inflate_exactly(const void *packed, size_t packed_size, void *bytes, size_t
 // The same for Zstandard, which ELF sections may use instead.
 bool unzstd_exactly(const void *packed, size_t packed_size, void *bytes, size_t size);
 
+// zlib's CRC-32, several times as fast.
+uint32_t crc32_quickly(const void *bytes, size_t size);
+
 // At the fastest level. Returns the packed size, or 0 if it needs more than `capacity`.
 size_t deflate_quickly(const void *bytes, size_t size, void *packed, size_t capacity);

@@ -37,6 +37,7 @@ enum record_type {
     RECORD_TIMELINE_WAITS,    // record_timeline_wait[]
     RECORD_TIMELINE_MESSAGES, // record_timeline_message[]
     RECORD_TIMELINE_SLICE,    // record_timeline_slice
+    RECORD_TYPE_END
 };
 
 // Keys of RECORD_PROPERTY.

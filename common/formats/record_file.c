@@ -105,7 +105,8 @@ static struct record_chunk peek(const struct record_walk *walk)
 
 struct record_walk record_walk_start(char *bytes, size_t size)
 {
-    struct record_walk walk = {.bytes = bytes, .size = size, .version = 2, .expected_position = RECORD_MAGIC_SIZE};
+    struct record_walk walk = {
+        .bytes = bytes, .size = size, .version = 2, .expected_position = RECORD_MAGIC_SIZE, .checksum = checksum};
     if (size < RECORD_MAGIC_SIZE) {
         note_fault(&walk, RECORD_FOREIGN);
         return walk;
@@ -155,7 +156,7 @@ static enum record_fault examine(const struct record_walk *walk, const struct re
     if (record_chunk_size(head->size) > left)
         return RECORD_CUT_SHORT;
     const char *payload = walk->bytes + walk->next + sizeof *head;
-    return checksum(payload, align_up(head->size, 8)) == head->payload_checksum ? RECORD_WHOLE : RECORD_DAMAGED;
+    return walk->checksum(payload, align_up(head->size, 8)) == head->payload_checksum ? RECORD_WHOLE : RECORD_DAMAGED;
 }
 
 bool record_walk_next(struct record_walk *walk, struct chunk *chunk)

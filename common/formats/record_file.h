@@ -64,6 +64,7 @@ struct record_walk {
     uint64_t expected_position;
     enum record_fault fault; // the first one so far
     size_t fault_offset;
+    uint32_t (*checksum)(const void *bytes, size_t size); // of payloads; the caller may set a faster CRC-32
 };
 
 // `bytes` is 8-byte aligned. The walk may move a payload within it, to align it.

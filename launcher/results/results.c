@@ -1,6 +1,8 @@
 // The program behind report, merge, export and diff, and behind the summary at the end of a job.
 #include "launcher/results/results.h"
 
+#include <malloc.h>
+
 #include "aggregate/aggregate.h"
 #include "common/symbolizer/symbolizer.h"
 #include "launcher/support/message.h"
@@ -59,6 +61,14 @@ static int merge_group_main(int argc, char **argv)
     return 0;
 }
 
+// A merge frees and allocates megabytes for each record, and every page that went back to the system would fault again.
+static void keep_freed_memory(void)
+{
+    enum { LARGEST_IN_HEAP = 32 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_IN_HEAP);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -69,6 +79,7 @@ int main(int argc, char **argv)
         {"export", export_main},         {"diff", diff_main},     {CHECK_BASELINE, check_baseline_main},
         {MERGE_GROUP, merge_group_main},
     };
+    keep_freed_memory();
     for (size_t i = 0; argc > 1 && i < COUNT_OF(commands); i++)
         if (equal(argv[1], commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
