@@ -1,5 +1,6 @@
 // The Cachegrind format, for cg_annotate and cg_diff: costs by file, function and line. The chosen ranks are summed.
 #include "aggregate/export/formats.h"
+#include "aggregate/export/profile_header.h"
 #include "aggregate/support/text.h"
 
 static void put_text(FILE *stream, const char *start, const char *text)
@@ -35,16 +36,9 @@ static void put_line(const struct run *run, const struct line_row *line, const u
 
 static void put_header(const struct run *run, FILE *stream)
 {
-    const struct rank_row *first = &run->ranks[run->chosen.items[0]];
-    if (first->cache_model[0])
-        put_text(stream, "desc: Cache model: ", first->cache_model);
-    put_text(stream, "cmd: ", first->command);
-    fputs("events:", stream);
-    for (size_t event = 0; event < run->event_count; event++) {
-        fputc(' ', stream);
-        put_escaped(stream, run->events[event], ESCAPE_LINE);
-    }
-    fputc('\n', stream);
+    put_cache_model_line(run, stream);
+    put_text(stream, "cmd: ", run->ranks[run->chosen.items[0]].command);
+    put_events_line(run, stream);
 }
 
 void write_cachegrind(struct run *run, size_t event, FILE *stream)

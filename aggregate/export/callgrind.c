@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "aggregate/export/formats.h"
+#include "aggregate/export/profile_header.h"
 #include "aggregate/support/text.h"
 
 enum name_space { OBJECTS, FILES, FUNCTIONS, NAME_SPACES };
@@ -132,17 +133,9 @@ static void put_header(struct writer *writer)
     fprintf(stream, "# callgrind format\nversion: 1\ncreator: mpigrind-" MPIGRIND_VERSION "\ncmd: ");
     put_escaped(stream, first->command, ESCAPE_LINE);
     fprintf(stream, "\ndesc: Sum of: %s\n", rank_set_text(&run->texts, &run->chosen, SIZE_MAX));
-    if (first->cache_model[0]) {
-        fputs("desc: Cache model: ", stream);
-        put_escaped(stream, first->cache_model, ESCAPE_LINE);
-        fputc('\n', stream);
-    }
-    fputs("positions: line\nevents:", stream);
-    for (size_t event = 0; event < run->event_count; event++) {
-        fputc(' ', stream);
-        put_escaped(stream, run->events[event], ESCAPE_LINE);
-    }
-    fputc('\n', stream);
+    put_cache_model_line(run, stream);
+    fputs("positions: line\n", stream);
+    put_events_line(run, stream);
 }
 
 void write_callgrind(struct run *run, size_t event, FILE *stream)

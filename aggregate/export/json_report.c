@@ -3,6 +3,7 @@
 
 #include "aggregate/export/formats.h"
 #include "aggregate/export/json.h"
+#include "aggregate/query/delays.h"
 #include "aggregate/query/efficiency.h"
 #include "aggregate/query/losses.h"
 #include "aggregate/query/timeline.h"
@@ -272,6 +273,18 @@ static void write_efficiency(struct json *json, const struct run *run)
     json_close(json, '}');
 }
 
+static void write_delays(struct json *json, const struct run *run, struct delays delays)
+{
+    json_open(json, "meanwhile", '[');
+    for (size_t i = 0; i < delays.count; i++) {
+        json_open(json, NULL, '{');
+        json_text(json, "function", run->functions[delays.items[i].function].name);
+        json_real(json, "share", delays.items[i].share);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void write_waits(struct json *json, struct run *run)
 {
     size_t count = 0;
@@ -295,6 +308,7 @@ static void write_waits(struct json *json, struct run *run)
                 json_null(json, NULL);
         }
         json_close(json, ']');
+        write_delays(json, run, run_delays(run, row));
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -325,6 +325,7 @@ static const struct chunk_reader {
     {PASS_COSTS, RECORD_MPI_SIZES, ROWS, sizeof(struct record_mpi_sizes), read_sizes},
     {PASS_COSTS, RECORD_CLOCK, SINGLE, sizeof(struct record_clock), read_clock},
     {PASS_COSTS, RECORD_WAIT, SINGLE, sizeof(struct record_wait), read_wait},
+    {PASS_COSTS, RECORD_SAMPLE, SINGLE, sizeof(struct record_sample), read_sample},
     {PASS_COSTS, RECORD_BLOCKED, SINGLE, sizeof(struct record_blocked), read_blocked},
     {PASS_COSTS, RECORD_HEAP, SINGLE, sizeof(struct record_heap), read_heap},
     {PASS_COSTS, RECORD_HEAP_STACK, SINGLE, sizeof(struct record_heap_stack), read_heap_stack},
@@ -379,6 +380,7 @@ static void read_segment(struct segment *segment, const struct chunk *first, con
     map_clear(&segment->findings);
     map_clear(&segment->counts);
     free(segment->contexts.items);
+    free(segment->waits.items);
 }
 
 void read_record(struct merger *merger, struct places *places, const char *path, bool is_ranks_own)

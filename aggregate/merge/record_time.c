@@ -20,12 +20,14 @@ bool read_wait(struct segment *segment, const void *head)
     const struct record_wait *wait = head;
     frame_list stack = {0};
     bool is_sound = take_stack(segment, &stack) && wait->rank_plus_one <= MAX_RANKS;
+    struct wait_row *row = VECTOR_PUSH(&segment->waits);
+    *row = (struct wait_row){0};
     if (is_sound && stack.count > 1) {
         const struct frame_row *caller = &stack.items[1];
-        struct wait_row row = {to_function(segment, wait->function), caller->function, caller->file, caller->line,
-                               path_of(segment, &stack, 1)};
+        *row = (struct wait_row){to_function(segment, wait->function), caller->function, caller->file, caller->line,
+                                 path_of(segment, &stack, 1)};
         struct ledger *ledger = &segment->merger->ledgers[LEDGER_WAITS];
-        size_t entry = ledger_entry(ledger, ledger_row(ledger, &row));
+        size_t entry = ledger_entry(ledger, ledger_row(ledger, row));
         ledger_add(ledger, entry, COLUMN_WAITED, wait->instructions);
         ledger_add(ledger, entry, COLUMN_WAITED_NS, wait->wall_ns);
         if (wait->for_that_rank > ledger->entry_values[COLUMN_WAITED_FOR_THAT][entry]) {
@@ -35,6 +37,28 @@ bool read_wait(struct segment *segment, const void *head)
     }
     free(stack.items);
     return is_sound;
+}
+
+// Once a chunk is lost, the numbers of the waits may be wrong.
+bool read_sample(struct segment *segment, const void *head)
+{
+    const struct record_sample *sample = head;
+    if (!segment->has_timeline || segment->file->problem[0])
+        return true;
+    if (sample->waited && sample->wait >= segment->waits.count)
+        return false;
+    const struct wait_row *wait = sample->waited ? &segment->waits.items[sample->wait] : NULL;
+    const char *none = merger_text(segment->merger, "");
+    struct sample_row row = {segment->sample_count++, NO_ROW, none};
+    if (wait && wait->path)
+        row = (struct sample_row){row.number, wait->function, wait->path};
+    add_numbers(segment, LEDGER_SAMPLES, row_number(segment, LEDGER_SAMPLES, &row), NUMBERS_FROM(sample, start));
+    for (const struct record_slice_cost *cost; (cost = take(&segment->rest, sizeof *cost));) {
+        row = (struct sample_row){row.number, to_function(segment, cost->function), none};
+        add_numbers(segment, LEDGER_SAMPLES, row_number(segment, LEDGER_SAMPLES, &row),
+                    (const uint64_t[MAX_FIXED_COLUMNS]){[COLUMN_SAMPLE_INSTRUCTIONS] = cost->instructions});
+    }
+    return true;
 }
 
 // The time of a rank's other processes runs beside its own.

@@ -27,8 +27,9 @@ struct segment {
     struct part_row part;
     bool has_greatest_heap; // of the rank's processes so far
     bool has_timeline;      // the rank's first clock is this one
-    uint64_t slice_count, wait_count, message_count;
-    number_list contexts; // the present profile's, as rows
+    uint64_t slice_count, wait_count, message_count, sample_count;
+    VECTOR(struct wait_row) waits; // in the order of their chunks; with no path if one has no row
+    number_list contexts;          // the present profile's, as rows
 };
 
 // Notes that the present chunk is, and returns false.
@@ -51,6 +52,7 @@ bool add_numbers(struct segment *segment, enum ledger_id id, size_t row, const u
 typedef bool chunk_reading(struct segment *segment, const void *head);
 
 // record_time.c
-chunk_reading read_clock, read_wait, read_blocked, read_timeline_wait, read_timeline_message, read_timeline_slice;
+chunk_reading read_clock, read_wait, read_sample, read_blocked, read_timeline_wait, read_timeline_message,
+    read_timeline_slice;
 // record_heap.c
 chunk_reading read_heap, read_heap_stack;

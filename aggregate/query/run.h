@@ -56,6 +56,7 @@ struct run {
     const struct baseline *baseline; // that has been applied, or NULL
     struct cause_index *cause_index;
     const struct timeline *timeline;
+    struct samples *samples;
 };
 
 static inline bool run_is_filtered(const struct run *run)

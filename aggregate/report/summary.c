@@ -113,8 +113,8 @@ static void print_first_causes(struct report *report, const struct layout *layou
 static void print_profile(struct report *report)
 {
     bool is_memory_check = equal(report->run->tool, "memcheck");
+    print_efficiency(report);
     if (!is_memory_check) {
-        print_efficiency(report);
         print_elapsed_time(report);
         print_critical_path(report);
         print_heap(report);

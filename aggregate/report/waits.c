@@ -1,6 +1,7 @@
 // Efficiency, and where ranks wait for each other by the instruction clock.
 #include <stdlib.h>
 
+#include "aggregate/query/delays.h"
 #include "aggregate/query/efficiency.h"
 #include "aggregate/query/timeline.h"
 #include "aggregate/report/report.h"
@@ -8,6 +9,8 @@
 // A wait or a difference that is smaller than these is not worth a sentence.
 #define LEAST_SHARE_OF_PATH 0.01
 #define LEAST_RATIO 1.5
+// A rank that causes less of a wait is only one of several.
+#define SHARE_OF_ONE_CULPRIT 0.75
 
 // Who waits at one call path.
 struct waiters {
@@ -16,7 +19,7 @@ struct waiters {
     uint64_t longest;
     uint64_t *caused; // by rank: the instructions that others spent waiting for it, as far as they tell
     size_t culprit;   // the rank with the most of those
-    bool has_several;
+    double culprits_share;
 };
 
 static struct waiters waiters_at(struct run *run, size_t row)
@@ -39,7 +42,7 @@ static struct waiters waiters_at(struct run *run, size_t row)
     for (size_t rank = 0; rank < run->rank_count; rank++)
         if (waiters.caused[rank] > waiters.caused[waiters.culprit])
             waiters.culprit = rank;
-    waiters.has_several = waiters.caused[waiters.culprit] <= total / 2;
+    waiters.culprits_share = total ? (double)waiters.caused[waiters.culprit] / (double)total : 0;
     free(reader.values);
     return waiters;
 }
@@ -57,7 +60,8 @@ static void add_costs(const struct rank_values *rank, void *context)
 }
 
 // The function in which the late rank does most beyond the other ranks' mean, if that can account for the wait.
-static const char *reason_for(struct report *report, const struct waiters *waiters)
+// Totals are of the whole run, so samples of this very wait overrule them.
+static const char *reason_for(struct report *report, const struct waiters *waiters, struct delays delays)
 {
     struct run *run = report->run;
     if (!run->event_count || run->chosen.count < 2 || !run->is_chosen[waiters->culprit])
@@ -69,7 +73,7 @@ static const char *reason_for(struct report *report, const struct waiters *waite
     size_t function = 0;
     for (size_t i = 0; i < run->function_count; i++) {
         double mean = (double)excess.others[i] / (double)(run->chosen.count - 1);
-        if ((double)excess.own[i] - mean > most) {
+        if ((double)excess.own[i] - mean > most && (!delays.count || i == delays.items[0].function)) {
             most = (double)excess.own[i] - mean;
             mean_there = mean;
             function = i;
@@ -90,20 +94,39 @@ static const char *call_label(struct report *report, const struct wait_row *row)
     return intern_format(&report->run->texts, "%s (%s)", report->run->functions[row->function].name, place);
 }
 
-// Where totals do not tell, as when the imbalance moves, a timeline does.
-static const char *late_ranks_label(struct report *report, const struct waiters *waiters, int64_t mpi_function)
+// Such as "mostly burn", or "burn (45%) and mix (30%)".
+static const char *delays_label(struct report *report, struct delays delays)
 {
     struct interner *texts = &report->run->texts;
-    const char *who = waiters->has_several ? "different ranks" : intern_format(texts, "rank %zu", waiters->culprit);
-    const char *reason = waiters->has_several ? "" : reason_for(report, waiters);
+    if (delays.count && delays.items[0].share > 0.5)
+        return intern_format(texts, "mostly %s", function_label(report, delays.items[0].function));
+    const char *label = "";
+    for (size_t i = 0; i < delays.count; i++)
+        label = intern_format(texts, "%s%s%s (%.0f%%)", label,
+                              !i                     ? ""
+                              : i + 1 < delays.count ? ", "
+                                                     : " and ",
+                              function_label(report, delays.items[i].function), 100 * delays.items[i].share);
+    return label;
+}
+
+// Where totals do not tell, as when the imbalance moves, samples do; and failing those, a timeline.
+static const char *late_ranks_label(struct report *report, const struct waiters *waiters, int64_t mpi_function)
+{
+    struct run *run = report->run;
+    struct interner *texts = &run->texts;
+    bool is_one = waiters->culprits_share > SHARE_OF_ONE_CULPRIT;
+    const char *who = is_one ? intern_format(texts, "rank %zu", waiters->culprit) : "different ranks";
+    struct delays delays = run_delays(run, waiters->row);
+    const char *reason = is_one ? reason_for(report, waiters, delays) : "";
     if (reason[0])
         return intern_format(texts, "%s%s", who, reason);
-    if (!run_timeline(report->run)->length)
+    if (!delays.count && !run_timeline(run)->length)
         return intern_format(texts, "%s; --timeline=yes tells what runs meanwhile", who);
-    int64_t function = timeline_function_behind_waits(report->run, mpi_function);
-    return function == NO_ROW ? who
-                              : intern_format(texts, "%s, which meanwhile run%s mostly %s", who,
-                                              waiters->has_several ? "" : "s", function_label(report, function));
+    int64_t function = delays.count ? NO_ROW : timeline_function_behind_waits(run, mpi_function);
+    const char *what = function == NO_ROW ? delays_label(report, delays)
+                                          : intern_format(texts, "mostly %s", function_label(report, function));
+    return what[0] ? intern_format(texts, "%s, which meanwhile run%s %s", who, is_one ? "s" : "", what) : who;
 }
 
 static void print_greatest_wait(struct report *report, uint64_t critical_path)
@@ -154,13 +177,18 @@ void print_waits(struct report *report)
     table_column(&table, 2, "Longest");
     table_column(&table, 3, "Time");
     table_column(&table, 1, "For rank");
+    table_column(&table, 1, "<Which ran");
     table_column(&table, 0, "<Call");
     for (size_t i = 0; i < rows_shown(report, count); i++) {
         struct waiters waiters = waiters_at(run, order[i]);
         table_number(&table, waited[order[i]]);
         table_number(&table, waiters.longest);
         table_cell(&table, "%.3fs", (double)run_totals(run, LEDGER_WAITS, COLUMN_WAITED_NS)[order[i]] / 1e9);
-        table_cell(&table, "%s", waiters.has_several ? "several" : intern_format(&run->texts, "%zu", waiters.culprit));
+        table_cell(&table, "%s",
+                   waiters.culprits_share > SHARE_OF_ONE_CULPRIT ? intern_format(&run->texts, "%zu", waiters.culprit)
+                                                                 : "several");
+        struct delays delays = run_delays(run, order[i]);
+        table_cell(&table, "%s", delays.count ? function_label(report, delays.items[0].function) : "");
         table_cell(&table, "%s < %s", run->functions[rows[order[i]].function].name, rows[order[i]].path);
         free(waiters.ranks.items);
     }

@@ -104,6 +104,10 @@ const struct ledger_layout ledger_layouts[LEDGER_COUNT] = {
     [LEDGER_TIMELINE_SLICES] = {LEDGER("timeline_slices", FIELD(number), LINK(function, FIELD_FUNCTION_OR_NONE)),
                                 3, 0, {"start", "end", "instructions"}},
 #undef ROW
+#define ROW sample_row
+    [LEDGER_SAMPLES] = {LEDGER("samples", FIELD(number), LINK(function, FIELD_FUNCTION_OR_NONE), FIELD(path)),
+                        5, 0, {"start", "end", "instructions", "waited", "rank"}},
+#undef ROW
 };
 // clang-format on
 

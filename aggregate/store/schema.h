@@ -163,6 +163,14 @@ struct numbered_row {
     int64_t function; // only for the last two
 };
 
+// A sample's first entry has its times, and the function and path of its wait_row if it ends with a wait. The others
+// have the instructions of its leading functions.
+struct sample_row {
+    uint64_t number;
+    int64_t function;
+    const char *path;
+};
+
 struct message_row {
     int64_t to;
 };
@@ -213,6 +221,7 @@ enum ledger_id {
     LEDGER_TIMELINE_WAITS,
     LEDGER_TIMELINE_MESSAGES,
     LEDGER_TIMELINE_SLICES,
+    LEDGER_SAMPLES,
     LEDGER_COUNT
 };
 
@@ -230,6 +239,7 @@ extern const struct ledger_layout ledger_layouts[LEDGER_COUNT];
 
 enum { COLUMN_CALLS, COLUMN_BYTES_SENT, COLUMN_BYTES_RECEIVED, COLUMN_WALL_NS };
 enum { COLUMN_WAITED, COLUMN_WAITED_NS, COLUMN_WAITED_FOR, COLUMN_WAITED_FOR_THAT };
+enum { COLUMN_SAMPLE_START, COLUMN_SAMPLE_END, COLUMN_SAMPLE_INSTRUCTIONS, COLUMN_SAMPLE_WAITED, COLUMN_SAMPLE_RANK };
 enum { COLUMN_BLOCKED_CALLS, COLUMN_BLOCKED_NS };
 enum { COLUMN_AT_PEAK, COLUMN_TOTAL_BYTES, COLUMN_TOTAL_BLOCKS, COLUMN_SHORT_LIVED };
 enum { COLUMN_STEP_END, COLUMN_LEVEL };

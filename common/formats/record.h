@@ -37,6 +37,7 @@ enum record_type {
     RECORD_TIMELINE_WAITS,    // record_timeline_wait[]
     RECORD_TIMELINE_MESSAGES, // record_timeline_message[]
     RECORD_TIMELINE_SLICE,    // record_timeline_slice
+    RECORD_SAMPLE,            // record_sample
     RECORD_TYPE_END
 };
 
@@ -247,6 +248,14 @@ struct record_timeline_slice {
 struct record_slice_cost {
     code_ref function;
     uint64_t instructions;
+};
+
+// A stretch of the clock that ends with an MPI call. After it comes a record_slice_cost for each of its leading
+// functions.
+struct record_sample {
+    uint64_t start, end, instructions;
+    // If that call waited: how long, for which rank, and the number from 0 of its record_wait, which comes earlier.
+    uint64_t waited, rank, wait;
 };
 
 struct record_end {

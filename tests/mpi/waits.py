@@ -1,6 +1,7 @@
 """The instruction clock, against a model of random plans."""
 import importlib.util
 import json
+import os
 import random
 import re
 import sys
@@ -47,8 +48,13 @@ def model(plan):
 
 
 def exact_figures(report):
-    return report["efficiency"], sorted((row["function"], row["call_path"], row["instructions"], str(row["waited_for"]))
-                                        for row in report["waits"])
+    """All that is not wall time."""
+    return (report["efficiency"], report["heap"], sorted(map(str, report["critical_path"])),
+            sorted(str({**row, "wall_ns": None}) for row in report["waits"]))
+
+
+def on_one_core():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
 class PlanCase(Case):
@@ -72,12 +78,15 @@ class RandomPlans(PlanCase):
         self.assertEqual(in_units, modelled_waits)
         self.assertAlmostEqual(report["efficiency"]["critical_path"] / unit, path, delta=0.5)
 
-    def test_near_and_far_ranks_give_the_models_figures_and_exactly_the_same(self):
+    def test_near_far_and_crowded_ranks_give_the_models_figures_and_exactly_the_same(self):
         plan = random_plan()
         near = self.run_plan(plan, "near", "--tool=callgrind")
         self.assert_as_modelled(near, plan)
         far = self.run_plan(plan, "far", "--tool=callgrind", prepare=without_mailboxes)
         self.assertEqual(exact_figures(far), exact_figures(near))
+        crowded = self.run_plan(plan, "crowded", "--tool=callgrind", "--bind-to", "none", prepare=on_one_core)
+        self.assertEqual(len({rank["binding"] for rank in crowded["ranks"]}), 1)
+        self.assertEqual(exact_figures(crowded), exact_figures(near))
 
     def test_memory_checking_under_mpich(self):
         plan = random_plan()
@@ -106,6 +115,33 @@ class Telling(PlanCase):
         self.assertIn("has no critical path", job.err)
 
 
+class MovingLoad(Case):
+    def run_load(self, name, ranks, *options, steps, **how):
+        require("mpicc.openmpi")
+        program = build(SOURCE / "tests/mpi/guests/moving_load.c", "-O1", "-Wl,-z,now", compiler="mpicc.openmpi")
+        self.job = self.mpigrind(f"--out-dir={name}", *options, "-np", ranks, "--bind-to", "none", program, steps, 1,
+                                 4000, OMPI_MCA_mpi_yield_when_idle=1, **QUICK_MPI, **how)
+        return self.report(name)
+
+    def test_what_the_late_rank_ran_beyond_the_others_is_named_though_it_moves_at_every_step(self):
+        report = self.run_load("run", 4, "--tool=callgrind", steps=100)
+        self.assertRegex(self.job.err, r"ranks 0-3 wait in MPI_Allreduce \(moving_load.c:\d+\) for different ranks, "
+                                       r"which\s+meanwhile\s+run\s+mostly\s+react")
+        # At the barrier, one rank also waits for those that waited in the halo exchange.
+        self.assertEqual({row["function"]: [(cause["function"], round(cause["share"], 1)) for cause in row["meanwhile"]]
+                          for row in report["waits"]},
+                         {"MPI_Allreduce": [("react", 1)], "MPI_Waitall": [("refine", 1)],
+                          "MPI_Barrier": [("refine", 1)]})
+        self.assertRegex(self.mpigrind("report", "run", "--rank=2").out, r"refine .*MPI_Waitall < exchange_halos")
+
+    def test_a_core_for_each_rank_and_one_for_all_give_the_same_figures(self):
+        idle = self.run_load("idle", 2, "--timeline=yes", steps=30)
+        self.assertRegex(self.job.err, r"Efficiency on an ideal network: 9\d%(?s:.*)mostly\s+react")
+        shared = self.run_load("busy", 2, "--timeline=yes", steps=30, prepare=on_one_core)
+        self.assertEqual(exact_figures(shared), exact_figures(idle))
+        self.assertTrue(idle["critical_path"])
+
+
 class Timeline(PlanCase):
     def on_path(self, report, function):
         [row] = [row for row in report["critical_path"] if row["function"] == function]
@@ -132,7 +168,7 @@ class Timeline(PlanCase):
         self.assertIn("exists", self.mpigrind("export", "run", "--format=otf2", "-o", "trace", status=125).err)
 
     def test_the_moving_imbalance_of_the_example_is_explained(self):
-        job = self.mpigrind("--tool=callgrind", "--timeline=yes", "-np", 3, BUILD / "examples/front", **QUICK_MPI)
+        job = self.mpigrind("--tool=callgrind", "-np", 3, BUILD / "examples/front", **QUICK_MPI)
         self.assertRegex(job.err, r"Load balance 100% .* serialisation [45]\d%")
         self.assertRegex(job.err, r"in MPI_Allreduce \(front.c:\d+\) for different ranks, "
                                   "which meanwhile run mostly burn")
@@ -143,7 +179,7 @@ class Timeline(PlanCase):
         script = self.write("examples.py", "\n".join(['import os; os.chdir("run")', *examples]))
         printed = self.run_command(sys.executable, script).out
         for line in (r"main \(planned_steps.c:\d+\) \d+ for rank 3", r"MPI_Sendrecv waits from \d+ to \d+ for rank 3",
-                     "4 bytes from rank 3", "slice 0 work", r"\[\(\d+, \d+\)"):
+                     r"\d+ instructions in work", "4 bytes from rank 3", "slice 0 work", r"\[\(\d+, \d+\)"):
             self.assertRegex(printed, line)
 
     def test_past_its_bound_it_coarsens_and_says_so(self):

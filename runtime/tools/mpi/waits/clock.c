@@ -7,9 +7,11 @@
 #include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/mpi/channel/channel.h"
+#include "runtime/tools/mpi/waits/samples.h"
 #include "runtime/tools/mpi/waits/timeline.h"
 
 struct path {
+    size_t number;
     stack_id stack;
     code_ref function;
     uint64_t instructions, wall_ns;
@@ -31,6 +33,7 @@ void clock_start(const struct mpi_frame *frame)
     start_ns = monotonic_ns();
     if (is_whole)
         timeline_start(frame->thread);
+    samples_start(frame->thread);
     clock_advance(frame);
 }
 
@@ -80,28 +83,40 @@ static struct path *path_of(const struct mpi_frame *frame)
     struct path *path = map_get_pointer(&paths_by_stack, stack);
     if (!path) {
         *VECTOR_PUSH(&paths) = path = xmalloc(sizeof *path);
-        *path = (struct path){.stack = stack, .function = module_code_ref((uint64_t)frame->function->real)};
+        *path = (struct path){
+            .number = paths.count - 1, .stack = stack, .function = module_code_ref((uint64_t)frame->function->real)};
         map_put(&paths_by_stack, stack, (uint64_t)path);
     }
     return path;
 }
 
-void clock_call_ends(const struct mpi_frame *frame)
+// Gives only the members that tell of the wait.
+static struct record_sample account_for_wait(const struct mpi_frame *frame)
 {
-    if (!frame->may_wait || !is_running)
-        return;
     uint64_t jump = frame->latest.clock - min_u64(frame->latest.clock, clock_now());
     if (jump)
         timeline_wait(frame, clock_now(), instructions);
     waited += jump;
     // While the profilers are off, a stack would have to be unwound.
     if (probes.calls_paused && !jump)
-        return;
+        return (struct record_sample){0};
     struct path *path = path_of(frame);
     path->instructions += jump;
     path->wall_ns += frame->wall_ns;
-    if (jump)
-        map_put(&path->by_rank, frame->latest.rank, map_get(&path->by_rank, frame->latest.rank) + jump);
+    if (!jump)
+        return (struct record_sample){0};
+    map_put(&path->by_rank, frame->latest.rank, map_get(&path->by_rank, frame->latest.rank) + jump);
+    return (struct record_sample){.waited = jump, .rank = shown_rank((int)frame->latest.rank), .wait = path->number};
+}
+
+void clock_call_ends(const struct mpi_frame *frame)
+{
+    if (!is_running)
+        return;
+    struct record_sample so_far = frame->may_wait ? account_for_wait(frame) : (struct record_sample){0};
+    so_far.end = clock_now();
+    so_far.instructions = instructions;
+    samples_call_ends(frame->thread, &so_far);
 }
 
 static void write_path(const struct path *path)
@@ -126,6 +141,7 @@ void clock_write(void)
     struct record_clock clock = {instructions, clock_now(), (is_running ? monotonic_ns() : end_ns) - start_ns};
     if (is_whole)
         record_append(RECORD_CLOCK, &clock, sizeof clock);
+    samples_write();
     timeline_write();
 }
 
@@ -138,5 +154,6 @@ void clock_zero(void)
     paths.count = 0;
     map_clear(&paths_by_stack);
     is_running = is_whole = false;
+    samples_zero();
     timeline_zero();
 }

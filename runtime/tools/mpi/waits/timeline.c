@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/findings/output.h"
+#include "runtime/tools/mpi/waits/leading_functions.h"
 
 enum {
     MOST_EVENTS_IN_JOB = 1 << 21, // waits, and as many messages
@@ -23,7 +24,7 @@ static VECTOR(struct record_timeline_wait) waits;
 static VECTOR(struct record_timeline_message) messages;
 static VECTOR(struct slice) slices;
 static size_t most_events; // 0 while there is no timeline
-static uint64_t cut_clock, cut_instructions, context_count;
+static uint64_t cut_clock, cut_instructions;
 static uint64_t shortest_wait, shortest_slice, message_count, message_stride = 1;
 
 static void note_coarsening(const char *key, const char *what)
@@ -33,22 +34,6 @@ static void note_coarsening(const char *key, const char *what)
 
 // ---- Slices
 
-static void add_cost(code_ref function, uint64_t instructions, void *context)
-{
-    struct slice *slice = context;
-    struct record_slice_cost *least = slice->costs;
-    for (struct record_slice_cost *cost = slice->costs; cost < slice->costs + SLICE_FUNCTIONS; cost++) {
-        if (cost->instructions && cost->function == function) {
-            cost->instructions += instructions;
-            return;
-        }
-        if (cost->instructions < least->instructions)
-            least = cost;
-    }
-    if (instructions > least->instructions)
-        *least = (struct record_slice_cost){function, instructions};
-}
-
 static void join_slices(void)
 {
     for (size_t i = 0; i < slices.count / 2; i++) {
@@ -57,7 +42,7 @@ static void join_slices(void)
         joined.head.end = next->head.end;
         joined.head.instructions += next->head.instructions;
         for (const struct record_slice_cost *cost = next->costs; cost < next->costs + SLICE_FUNCTIONS; cost++)
-            add_cost(cost->function, cost->instructions, &joined);
+            leading_functions_add(joined.costs, SLICE_FUNCTIONS, *cost);
         slices.items[i] = joined;
     }
     shortest_slice = cut_clock / slices.count;
@@ -65,15 +50,9 @@ static void join_slices(void)
     note_coarsening("timeline-slices", "functions are placed less exactly in time");
 }
 
-static void ask_for_costs(struct thread *thread, struct slice *slice)
-{
-    FOR_EACH_TOOL (tool, visit_recent_costs)
-        context_count = tool->visit_recent_costs(thread, add_cost, slice);
-}
-
 static uint64_t granule(void)
 {
-    return max_u64(shortest_slice, context_count * INSTRUCTIONS_PER_CONTEXT);
+    return max_u64(shortest_slice, context_count() * INSTRUCTIONS_PER_CONTEXT);
 }
 
 void timeline_start(struct thread *thread)
@@ -82,7 +61,7 @@ void timeline_start(struct thread *thread)
         return;
     uint64_t share = align_down(MOST_EVENTS_IN_JOB / mpi.world.size, 2 * EVENTS_PER_SLICE);
     most_events = min_u64(max_u64(share, FEWEST_EVENTS), MAX_TIMELINE_EVENTS);
-    ask_for_costs(thread, &(struct slice){0});
+    leading_functions_take(thread, FOR_TIMELINE, &(struct record_slice_cost){0}, 1);
 }
 
 void timeline_cut(struct thread *thread, uint64_t clock, uint64_t instructions, bool is_due)
@@ -93,7 +72,7 @@ void timeline_cut(struct thread *thread, uint64_t clock, uint64_t instructions, 
         join_slices();
     struct slice *slice = VECTOR_PUSH(&slices);
     *slice = (struct slice){.head = {cut_clock, clock, instructions - cut_instructions}};
-    ask_for_costs(thread, slice);
+    leading_functions_take(thread, FOR_TIMELINE, slice->costs, SLICE_FUNCTIONS);
     cut_clock = clock;
     cut_instructions = instructions;
 }
@@ -150,13 +129,8 @@ void timeline_write(void)
         record_append(RECORD_TIMELINE_WAITS, waits.items, waits.count * sizeof *waits.items);
     if (messages.count)
         record_append(RECORD_TIMELINE_MESSAGES, messages.items, messages.count * sizeof *messages.items);
-    for (size_t i = 0; i < slices.count; i++) {
-        size_t used = 0;
-        while (used < SLICE_FUNCTIONS && slices.items[i].costs[used].instructions)
-            used++;
-        record_append(RECORD_TIMELINE_SLICE, &slices.items[i],
-                      sizeof slices.items[i].head + used * sizeof(struct record_slice_cost));
-    }
+    for (size_t i = 0; i < slices.count; i++)
+        leading_functions_write(RECORD_TIMELINE_SLICE, &slices.items[i], sizeof slices.items[i].head, SLICE_FUNCTIONS);
 }
 
 void timeline_zero(void)
