@@ -19,11 +19,15 @@ set(CMAKE_BUILD_RPATH ${prefix}/lib)
 set(ENV{PKG_CONFIG_LIBDIR} ${prefix}/lib/pkgconfig)
 set(HDF5_ROOT ${prefix})
 
-# conda-forge lacks Zydis and libiberty, and Debian's need nothing new of glibc. They get a prefix of their own, which
-# keeps this machine's other headers out of the build.
+# conda-forge lacks Zydis, libiberty and OTF2, and Debian's need nothing new of glibc, if OTF2 is linked statically. They
+# get a prefix of their own, which keeps this machine's other headers out of the build.
 set(borrowed ${CMAKE_BINARY_DIR}/borrowed)
 file(MAKE_DIRECTORY ${borrowed}/include ${borrowed}/lib)
 file(GLOB libraries /usr/lib/x86_64-linux-gnu/libZydis.so* /usr/lib/x86_64-linux-gnu/libiberty.a)
 file(COPY ${libraries} DESTINATION ${borrowed}/lib)
 file(COPY /usr/include/Zydis /usr/include/Zycore /usr/include/libiberty/ DESTINATION ${borrowed}/include)
+file(COPY /usr/lib/x86_64-linux-gnu/libopen-trace-format2.a DESTINATION ${borrowed}/lib)
+file(COPY /usr/include/otf2 DESTINATION ${borrowed}/include)
+file(WRITE ${borrowed}/lib/pkgconfig/otf2.pc "Name: otf2\nDescription: Debian's static OTF2\nVersion: 3\n"
+    "Libs: -L${borrowed}/lib -lopen-trace-format2 -lm\nCflags: -I${borrowed}/include\n")
 set(CMAKE_PREFIX_PATH ${borrowed} ${prefix})

@@ -11,6 +11,7 @@
 #include "aggregate/merge/jobs.h"
 #include "aggregate/merge/tree.h"
 #include "aggregate/support/files.h"
+#include "aggregate/support/tasks.h"
 #include "aggregate/support/text.h"
 #include "common/run_directory/names.h"
 #include "common/search.h"
@@ -192,5 +193,8 @@ bool merge_write(const struct merge_plan *plan, const char *path)
     tree_finish(tree);
     if (!has_ranks)
         add_ranks(&merging, all);
-    return finish_merging(&merging);
+    bool is_written = finish_merging(&merging);
+    if (is_written && plan->inputs->is_verbose && has_ranks)
+        complain("the root's serial share of the merge was %.2f s", serial_seconds());
+    return is_written;
 }

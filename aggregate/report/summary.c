@@ -114,8 +114,8 @@ static void print_profile(struct report *report)
 {
     bool is_memory_check = equal(report->run->tool, "memcheck");
     print_efficiency(report);
+    print_elapsed_time(report);
     if (!is_memory_check) {
-        print_elapsed_time(report);
         print_critical_path(report);
         print_heap(report);
         print_functions(report);

@@ -6,12 +6,34 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+
 enum { MOST_CORES = 16 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER, has_finished = PTHREAD_COND_INITIALIZER;
 static struct task queue = {.previous = &queue, .next = &queue};
 static size_t cores, thread_count, idle_count, queued_count;
+static _Thread_local uint64_t task_ns;
+
+static uint64_t thread_ns(void)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return ns_of_timespec(time);
+}
+
+static void run_timed(struct task *task)
+{
+    uint64_t start = thread_ns();
+    task->run(task);
+    task_ns += thread_ns() - start;
+}
+
+double serial_seconds(void)
+{
+    return (double)(thread_ns() - task_ns) / 1e9;
+}
 
 size_t usable_cores(void)
 {
@@ -36,7 +58,7 @@ static void run_queued(struct task *task)
     task->state = TASK_RUNNING;
     queued_count--;
     pthread_mutex_unlock(&lock);
-    task->run(task);
+    run_timed(task);
     pthread_mutex_lock(&lock);
     task->state = TASK_DONE;
 }
@@ -72,7 +94,8 @@ static void add_thread(void)
 void task_start(struct task *task, void (*run)(struct task *task))
 {
     if (usable_cores() == 1) {
-        run(task);
+        task->run = run;
+        run_timed(task);
         return;
     }
     pthread_mutex_lock(&lock);

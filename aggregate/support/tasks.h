@@ -18,5 +18,8 @@ void task_start(struct task *task, void (*run)(struct task *task));
 // Runs the task here if no thread has taken it, and otherwise other tasks meanwhile. A zeroed task counts as done.
 void task_await(struct task *task);
 
+// The main thread's processor time outside tasks, which more cores would not shorten.
+double serial_seconds(void);
+
 // For a forked child, which has none of the threads: its tasks run at once.
 void tasks_forget_threads(void);

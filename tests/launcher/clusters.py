@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from harness import MPIGRIND, SOURCE, Case, build, hello_lines, job_program, require, require_namespaces, wait_until
+from harness.results import assert_is_serial_merge
 
 SLURM = SOURCE / "tests/testbeds/slurm-local.sh"
 TWO_HOSTS = SOURCE / "tests/testbeds/two-hosts.sh"
@@ -86,6 +87,12 @@ class Slurm(ClusterCase):
                                    f"--out-dir={mpi}", job_program(mpi), "hello", "bug", 1, status=1)
             self.assert_one_result(job, self.folder / mpi, ["n1", "n2"])
             self.assertEqual(job.err.count("Invalid read of size 4"), 1)
+
+    def test_the_ranks_of_srun_merge_their_groups(self):
+        job = self.run_command(*self.cluster, "srun", "--mpi=pmix", "-N2", "-n2", MPIGRIND, "-v", "--merge-group=1",
+                               "--out-dir=run", job_program("openmpi"), "bug", 1, status=1)
+        self.assertIn("2 of 2 groups, of which the job's ranks had merged 2", job.err)
+        assert_is_serial_merge(self, "run/run.h5", "run")
 
     def test_srun_after_mpigrind_is_understood(self):
         job = self.run_command(*self.cluster, MPIGRIND, "srun", "--mpi=pmix", "-N", 2, "-n2", job_program("openmpi"),
@@ -177,6 +184,13 @@ class TwoHosts(ClusterCase):
     def test_host_file(self):
         self.write("machines", "hosta slots=1\nhostb slots=1\n")
         self.check("openmpi", self.command, "-np", 2, "--hostfile", "machines")
+
+    def test_each_host_merges_its_own_group(self):
+        program = shutil.copy(job_program("openmpi"), self.folder)
+        job = self.run_command(*self.hosts, self.command, "-v", "--merge-group=2", "--out-dir=run", "-np", 3, "--host",
+                               "hosta:2,hostb:1", program, "bug", "all", status=1)
+        self.assertIn("2 of 2 groups, of which the job's ranks had merged 2", job.err)
+        assert_is_serial_merge(self, "run/run.h5", "run")
 
     def test_undefined_bits_travel_between_hosts(self):
         program = shutil.copy(build(SOURCE / "tests/mpi/random_traffic.c", compiler="mpicc.openmpi"), self.folder)

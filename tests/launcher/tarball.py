@@ -44,7 +44,7 @@ class Tarball(Case):
         self.assertEqual(self.findings(root / "run/run.h5"), [("InvalidWrite", [0])])
 
     def test_the_module_file_serves_an_mpi_job_from_a_sites_tree(self):
-        require("modulecmd")
+        require("modulecmd", "otf2-print")
         [module] = self.prefix.glob("share/modulefiles/mpigrind/*")
         (self.folder / "site/mpigrind").mkdir(parents=True)
         (self.folder / "site/mpigrind" / module.name).symlink_to(module)
@@ -52,8 +52,10 @@ class Tarball(Case):
         (self.folder / "libraries").mkdir()
         self.write("libraries/libdw.so.1", "no library")
         job = self.run_command("bash", "-c", 'eval "$("$0" bash load mpigrind)" && type -p mpigrind && mpigrind "$@"',
-                               shutil.which("modulecmd"), "--out-dir=run", "-np", 2, job_program("openmpi"), "bug", 1,
-                               status=1, MODULEPATH=self.folder / "site", LD_LIBRARY_PATH=self.folder / "libraries",
-                               **QUICK_MPI)
+                               shutil.which("modulecmd"), "--out-dir=run", "--timeline=yes", "-np", 2,
+                               job_program("openmpi"), "bug", 1, status=1, MODULEPATH=self.folder / "site",
+                               LD_LIBRARY_PATH=self.folder / "libraries", **QUICK_MPI)
         self.assertEqual(job.lines, [str(self.prefix / "bin/mpigrind")])
         self.assertEqual(self.findings("run/run.h5"), [("InvalidRead", [1])])
+        self.run_command(self.prefix / "bin/mpigrind", "export", "run", "--format=otf2", "-o", "trace")
+        self.assertIn("ENTER", self.run_command("otf2-print", "-Werror", "trace/traces.otf2").out)
