@@ -148,13 +148,20 @@ static const struct spelling *spell(struct symbolizer *symbolizer, const char *r
     return spelling;
 }
 
-static bool find_symbol(struct symbolizer *symbolizer, struct symbol_table *table, uint64_t address,
-                        struct symbol_match *match)
+static bool load_symbols(struct symbolizer *symbolizer, struct symbol_table *table)
 {
     if (symbolizer_state(symbolizer) != OBJECT_FOUND)
         return false;
     if (!table->is_loaded)
         symbol_table_load(table, symbolizer->elf, symbolizer->debug_elf, table == &symbolizer->functions);
+    return true;
+}
+
+static bool find_symbol(struct symbolizer *symbolizer, struct symbol_table *table, uint64_t address,
+                        struct symbol_match *match)
+{
+    if (!load_symbols(symbolizer, table))
+        return false;
     const struct elf_symbol *found = symbol_table_find(table, address, &match->start, &match->size);
     if (!found)
         return false;
@@ -173,6 +180,17 @@ bool symbolizer_function(struct symbolizer *symbolizer, uint64_t address, struct
 bool symbolizer_variable(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match)
 {
     return find_symbol(symbolizer, &symbolizer->variables, address, match);
+}
+
+void symbolizer_visit_variables(struct symbolizer *symbolizer,
+                                void (*visit)(const char *symbol, uint64_t start, uint64_t size, void *context),
+                                void *context)
+{
+    struct symbol_table *table = &symbolizer->variables;
+    for (size_t i = 0; load_symbols(symbolizer, table) && i < table->sized.ranges.count; i++) {
+        const struct range *range = &table->sized.ranges.items[i];
+        visit(table->symbols.items[range->item].name, range->start, range->end - range->start, context);
+    }
 }
 
 bool symbolizer_line(struct symbolizer *symbolizer, uint64_t address, const char **file, unsigned *line)

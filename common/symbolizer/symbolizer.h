@@ -69,6 +69,11 @@ bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const 
 bool symbolizer_function(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match);
 bool symbolizer_variable(struct symbolizer *symbolizer, uint64_t address, struct symbol_match *match);
 
+// Every variable that has a symbol, with its aliases, in order of address. The name is as the file has it.
+void symbolizer_visit_variables(struct symbolizer *symbolizer,
+                                void (*visit)(const char *symbol, uint64_t start, uint64_t size, void *context),
+                                void *context);
+
 // The DWARF entry of the function around an address, for what the calls above do not tell.
 bool symbolizer_function_die(struct symbolizer *symbolizer, uint64_t address, Dwarf_Die *function);
 // All the DWARF, or NULL.

@@ -59,6 +59,7 @@ struct entered_call call_stack_callee_of(struct thread *thread, uint64_t functio
 struct holding_frame {
     uint64_t function, pc;
     uint64_t frame_address; // the canonical one: the stack pointer before the call
+    uint64_t low;           // the canonical frame address of its callee, or 0 if it has none
 };
 bool call_stack_frame_holding(struct thread *thread, uint64_t pc, uint64_t address, struct holding_frame *holder);
 

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "runtime/core/adaptation.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/module_list.h"
@@ -79,6 +80,7 @@ static struct engine *new_engine(void)
     engine->cache.pause_page = take(&cursor, process.page_size);
     engine->trace = take(&cursor, trace_size() + TRACE_SLACK);
     engine->cache.lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->cache.lookup_table);
+    engine->cache.cell_area = take_area(&cursor, size / 16);
     engine->cache.data = take_area(&cursor, size / 8);
     engine->cache.hot = take_area(&cursor, min_u64(size / 2, ARCH_JUMP_REACH));
     engine->cache.cold = take_area(&cursor, base + size - cursor);
@@ -149,6 +151,23 @@ void *cache_data(struct engine *engine, size_t size)
     void *data = engine->cache.data.at;
     engine->cache.data.at += align_up(size, 8);
     return memset(data, 0, size);
+}
+
+void *code_cell_find(const struct thread *thread, uint64_t key)
+{
+    return map_get_pointer(&thread->engine->cache.cells, key);
+}
+
+void *code_cell(struct thread *thread, uint64_t key, size_t size)
+{
+    struct area *area = &thread->engine->cache.cell_area;
+    void *cell = code_cell_find(thread, key);
+    if (cell || size > (size_t)(area->end - area->at))
+        return cell;
+    cell = area->at;
+    area->at += align_up(size, 8);
+    map_put(&thread->engine->cache.cells, key, (uint64_t)cell);
+    return cell;
 }
 
 bool cache_has_room(const struct engine *engine)
@@ -305,6 +324,24 @@ bool cache_invalidate(uint64_t start, uint64_t end)
     for (struct engine *engine = engines; engine; engine = engine->next)
         has_dropped |= invalidate(engine, start, end);
     return has_dropped;
+}
+
+void code_retranslate(struct thread *thread, uint64_t start, uint64_t end)
+{
+    *VECTOR_PUSH(&thread->engine->cache.outdated) = (struct outdated_code){start, end};
+    poll_arm(thread->engine);
+}
+
+bool code_awaits_retranslation(const struct thread *thread)
+{
+    return thread->engine->cache.outdated.count;
+}
+
+void cache_drop_outdated(struct engine *engine)
+{
+    for (size_t i = 0; i < engine->cache.outdated.count; i++)
+        invalidate(engine, engine->cache.outdated.items[i].start, engine->cache.outdated.items[i].end);
+    engine->cache.outdated.count = 0;
 }
 
 static void empty_area(struct area *area, bool gives_back)

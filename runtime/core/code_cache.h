@@ -46,6 +46,14 @@ struct code_cache {
     VECTOR(struct code_block *) blocks; // in order of their code
     struct arena arena;
     bool wants_flush;
+    // For adaptation.h. Emptying the cache leaves the cells alone.
+    struct area cell_area;
+    struct map cells;
+    VECTOR(struct outdated_code {
+        uint64_t start;
+        uint64_t end;
+    })
+    outdated;
 };
 
 // When to empty the cache: see cache_should_empty().
@@ -72,6 +80,8 @@ bool cache_has_room(const struct engine *engine);
 // budget, since the program's data is about to need the room. After a yes, call cache_flush().
 bool cache_should_empty(struct engine *engine);
 void cache_flush(struct engine *engine);
+// Carries out code_retranslate().
+void cache_drop_outdated(struct engine *engine);
 // With the world stopped for good and every cache harvested: frees them all, to make room for the tools' last work.
 void caches_discard(void);
 // With the world stopped: drops every thread's translations of those guest bytes. Returns false if there were none.

@@ -87,7 +87,7 @@ static struct destination take_exit(struct thread *thread, struct exit exit)
 static bool needs_attention(const struct engine *engine, struct destination next)
 {
     bool can_take_signal = next.entry == ENTRY_DIRECT;
-    return world_is_stopping() || engine->cache.wants_flush ||
+    return world_is_stopping() || engine->cache.wants_flush || engine->cache.outdated.count ||
            (can_take_signal && (engine->safepoint.poll_armed || signal_is_waiting(engine)));
 }
 
@@ -101,6 +101,7 @@ static struct destination attend(struct thread *thread, struct destination next)
         next = where_thread_is(thread);
     if (next.entry == ENTRY_DIRECT)
         process_end_if_due(thread);
+    cache_drop_outdated(engine);
     if (engine->cache.wants_flush)
         cache_flush(engine);
     if (next.entry != ENTRY_DIRECT || !signal_is_waiting(engine))

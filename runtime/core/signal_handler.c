@@ -114,6 +114,9 @@ static void catch_guest_fault(struct engine *engine, const struct code_block *bl
     uint64_t pc = arch_context_leave_block(engine, block, context, info->si_signo == SIGTRAP, &fault);
     engine->transfer.interrupted = (struct destination){pc, block->destination.mode, ENTRY_DIRECT};
     if (is_poll) {
+        // A block's own poll comes before it counts. An instrumenter's may follow any instruction.
+        if (pc != block->destination.pc)
+            correct_count(engine->thread, block, pc);
         engine->safepoint.poll_armed = true;
         return;
     }

@@ -108,6 +108,8 @@ struct tool {
     void (*memory_written)(uint64_t start, uint64_t size);
     // The runtime has put the thread in a function whose red zone is there, with no call.
     void (*stack_grew)(struct thread *thread, uint64_t start, uint64_t size);
+    // Hook context: longjmp or an exception is about to leave functions that will not return.
+    void (*frames_abandoned)(struct thread *thread);
     // The runtime gave general registers new values, a bit each.
     void (*registers_written)(struct thread *thread, uint32_t gprs);
     // Lean context: the ABI's caller-saved registers and the flags now hold nothing of the program's. It follows a

@@ -203,6 +203,16 @@ void emit_multiply(struct area *code, int reg, int32_t factor)
     emit_32(code, factor);
 }
 
+void emit_move_signed_32(struct area *code, int to, int from)
+{
+    emit_with_register(code, 8, 0x63, to, from);
+}
+
+void emit_multiply_by(struct area *code, int reg, struct memory factor)
+{
+    emit_with_memory(code, 8, 0x0faf, reg, factor, 0);
+}
+
 void emit_shift(struct area *code, enum shift_operation operation, unsigned size, int reg, unsigned count)
 {
     emit_with_register(code, size, 0xc1, operation, reg);

@@ -82,6 +82,7 @@ void emit_store_constant(struct area *code, unsigned size, struct memory to, int
 // Any 64-bit value, with no register and the flags left alone.
 void emit_store_64(struct area *code, struct memory to, uint64_t value);
 void emit_move(struct area *code, int to, int from);
+void emit_move_signed_32(struct area *code, int to, int from);
 // Leaves the flags alone.
 void emit_move_constant(struct area *code, int reg, uint64_t value);
 void emit_lea(struct area *code, unsigned size, int reg, struct memory memory);
@@ -95,6 +96,7 @@ void emit_compare(struct area *code, int left, int right);
 void emit_test_al(struct area *code, uint8_t value);
 void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value);
 void emit_multiply(struct area *code, int reg, int32_t factor);
+void emit_multiply_by(struct area *code, int reg, struct memory factor);
 void emit_shift(struct area *code, enum shift_operation operation, unsigned size, int reg, unsigned count);
 void emit_test(struct area *code, unsigned size, struct memory operand, int reg);
 void emit_test_self(struct area *code, int reg);

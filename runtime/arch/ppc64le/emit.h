@@ -11,7 +11,13 @@ enum primary_opcode { OP_PREFIX = 1, OP_ADDI = 14, OP_ADDIS = 15, OP_B = 18, OP_
 enum extended_opcode { XO_STDUX = 181, XO_OR = 444 };
 
 // The BO and BI fields of a conditional branch.
-enum condition { IF_LESS = 12 << 5, IF_EQUAL = 12 << 5 | 2, IF_NOT_EQUAL = 4 << 5 | 2, ALWAYS = 20 << 5 };
+enum condition {
+    IF_LESS = 12 << 5,
+    IF_NOT_LESS = 4 << 5,
+    IF_EQUAL = 12 << 5 | 2,
+    IF_NOT_EQUAL = 4 << 5 | 2,
+    ALWAYS = 20 << 5
+};
 
 struct memory {
     int base; // not r0

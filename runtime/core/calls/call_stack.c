@@ -87,9 +87,12 @@ bool call_stack_frame_holding(struct thread *thread, uint64_t pc, uint64_t addre
         return false;
     catch_up(thread, 0);
     const struct call_frame *frame = call_stacks_of(thread)->current->top;
-    for (; frame->stack_pointer && frame->stack_pointer + ARCH_CALL_PUSH <= address; frame--)
+    uint64_t low = 0;
+    for (; frame->stack_pointer && frame->stack_pointer + ARCH_CALL_PUSH <= address; frame--) {
         pc = frame->site ? frame->site - 1 : 0;
-    *holder = (struct holding_frame){frame->function, pc, frame->stack_pointer + ARCH_CALL_PUSH};
+        low = frame->stack_pointer + ARCH_CALL_PUSH;
+    }
+    *holder = (struct holding_frame){frame->function, pc, frame->stack_pointer + ARCH_CALL_PUSH, low};
     return frame->stack_pointer && frame->function && pc;
 }
 

@@ -24,7 +24,8 @@ struct static_room {
 
 struct known_module {
     const struct module *module;
-    bool has_symbols, has_dwarf;
+    bool has_symbols; // in its own file
+    bool has_dwarf;   // there, or in a separate debug file
     _Atomic bool is_loaded, has_rooms;
     VECTOR(struct static_room) rooms; // in order of address
     struct symbolizer *symbolizer;
@@ -45,8 +46,19 @@ struct frame_layout {
     VECTOR(struct frame_room) rooms; // in order of address
     uint64_t viewed_types;           // see type_bit()
     int64_t base;                    // the frame base, from the canonical frame address
-    bool has_base, is_unoptimised, is_by_gcc;
+    bool has_base;
+    struct function_facts facts;
+    struct code_span parts[FUNCTION_PARTS]; // all empty if there are more
 };
+
+// Shrinks a gap so that the boundary is not inside it, and the address stays in it.
+static inline void gap_clip(struct room *gap, uint64_t address, uint64_t boundary)
+{
+    if (boundary <= address)
+        gap->low = max_u64(gap->low, boundary);
+    else
+        gap->high = min_u64(gap->high, boundary);
+}
 
 // ---- modules.c
 
@@ -54,6 +66,8 @@ extern struct lock variables_lock;
 
 // NULL unless the module there has symbols or DWARF. It needs no lock.
 struct known_module *known_module_at(uint64_t address);
+// Shrinks a gap around the address until it crosses the bounds of no such module.
+void known_modules_clip(struct room *gap, uint64_t address);
 struct symbolizer *known_module_symbolizer(struct known_module *known);
 // With a cache for each thread. NULL if the function has no DWARF.
 const struct frame_layout *layout_recall(struct thread *thread, uint64_t pc);
@@ -82,5 +96,6 @@ bool static_address(Dwarf_Die *entry, Dwarf_Addr *address);
 const struct declaration *static_declarations(struct known_module *known, struct static_room *room);
 const struct frame_layout *layout_at(struct known_module *known, uint64_t pc);
 
-// This one takes the lock, when it first needs the module's symbols.
+// These take the lock, when they first need the module's symbols. The second shrinks a gap until it holds no room.
 struct static_room *static_room_at(struct known_module *known, uint64_t address);
+void static_rooms_clip(struct known_module *known, struct room *gap, uint64_t address);

@@ -21,59 +21,88 @@ struct reading {
     bool has_moving_data; // some variable is in a register, or has a list of locations
 };
 
-// How far the prologue takes the stack pointer below the canonical frame address; 0 if that is not plain to see.
-static int64_t fixed_frame_size(uint64_t pc)
+// How far the prologue takes the stack pointer below the canonical frame address, if that is plain to see. An
+// unoptimised function that has not made a frame by its first branch makes none.
+static bool find_frame_size(uint64_t pc, bool is_unoptimised, int64_t *size)
 {
-    int64_t size = ARCH_CALL_PUSH;
+    *size = ARCH_CALL_PUSH;
     for (unsigned count = 0; count < LONGEST_PROLOGUE; count++) {
         uint8_t bytes[ARCH_MAX_INSTRUCTION_LENGTH];
         struct instruction instruction;
         if (!guest_read(bytes, pc, sizeof bytes) ||
-            decode_instruction(pc, bytes, sizeof bytes, &instruction) != DECODE_OK || instruction.flow != FLOW_NEXT ||
-            instruction.stack_effect > STACK_CONSTANT || instruction.stack_change > 0)
-            return 0;
-        size -= instruction.stack_change;
-        if (instruction.stack_effect == STACK_CONSTANT)
-            return instruction.stack_change % STACK_PROBE_STEP && instruction.stack_change < -8 ? size : 0;
+            decode_instruction(pc, bytes, sizeof bytes, &instruction) != DECODE_OK ||
+            instruction.stack_effect > STACK_CONSTANT)
+            return false;
+        if (instruction.flow != FLOW_NEXT || instruction.stack_change > 0)
+            break;
+        *size -= instruction.stack_change;
+        if (instruction.stack_effect == STACK_CONSTANT || instruction.stack_change < -(int)sizeof(uint64_t))
+            return instruction.stack_change % STACK_PROBE_STEP && instruction.stack_change < -(int)sizeof(uint64_t);
         pc += instruction.length;
     }
-    return 0;
+    return is_unoptimised && !*size;
+}
+
+// A frame pointer points at its own saved value, below the return address; or, where a call pushes none, at the
+// bottom of the frame.
+static bool find_register_offset(unsigned dwarf_register, uint64_t entry, bool is_unoptimised, int64_t *offset)
+{
+    *offset = 2 * sizeof(uint64_t);
+    if (dwarf_register == ARCH_DWARF_FRAME_POINTER && ARCH_CALL_PUSH != 0)
+        return true;
+    return (dwarf_register == ARCH_DWARF_FRAME_POINTER || dwarf_register == ARCH_DWARF_STACK_POINTER) && entry &&
+           find_frame_size(entry, is_unoptimised, offset);
 }
 
 // GCC counts from the canonical frame address. Clang names a register, and means its value after the prologue.
-static void find_base(struct frame_layout *layout, Dwarf_Die *function, uint64_t bias)
+static void find_base(struct frame_layout *layout, Dwarf_Die *function)
 {
+    struct function_facts *facts = &layout->facts;
     const Dwarf_Op *base = sole_operation(function, DW_AT_frame_base);
-    Dwarf_Addr entry = 0;
-    if (!base || base->atom == DW_OP_call_frame_cfa) {
-        layout->has_base = base;
+    if (!base)
         return;
+    bool is_canonical = base->atom == DW_OP_call_frame_cfa;
+    unsigned dwarf_register = is_canonical ? ARCH_DWARF_FRAME_POINTER : base->atom - DW_OP_reg0;
+    int64_t offset = 0;
+    bool is_known = (!is_canonical || facts->is_unoptimised) &&
+                    find_register_offset(dwarf_register, layout->parts[0].start, facts->is_unoptimised, &offset);
+    layout->has_base = is_canonical || is_known;
+    layout->base = is_canonical ? 0 : -offset;
+    facts->has_frame_register = is_known;
+    facts->frame_register = dwarf_register == ARCH_DWARF_FRAME_POINTER ? ARCH_FRAME_POINTER : ARCH_STACK_POINTER;
+    facts->frame_offset = offset;
+}
+
+static void find_parts(struct frame_layout *layout, Dwarf_Die *function, uint64_t bias)
+{
+    Dwarf_Addr base = 0, start = 0, end = 0;
+    unsigned count = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0; count++) {
+        if (count == FUNCTION_PARTS || start >= end) {
+            memset(layout->parts, 0, sizeof layout->parts);
+            return;
+        }
+        layout->parts[count] = (struct code_span){start + bias, end + bias};
     }
-    bool is_frame_pointer = base->atom == DW_OP_reg0 + ARCH_DWARF_FRAME_POINTER;
-    if (is_frame_pointer && ARCH_CALL_PUSH != 0) // it points at its own saved value, below the return address
-        layout->base = -2 * (int64_t)sizeof(uint64_t);
-    else if ((is_frame_pointer || base->atom == DW_OP_reg0 + ARCH_DWARF_STACK_POINTER) &&
-             dwarf_lowpc(function, &entry) == 0)
-        layout->base = -fixed_frame_size(entry + bias);
-    layout->has_base = layout->base;
 }
 
 static void read_compiler(struct frame_layout *layout, Dwarf_Die *function, const char *producer, unsigned version)
 {
-    layout->is_by_gcc = !strncmp(producer, "GNU ", strlen("GNU "));
-    if (layout->is_by_gcc) {
+    layout->facts.is_by_gcc = !strncmp(producer, "GNU ", strlen("GNU "));
+    if (layout->facts.is_by_gcc) {
         const char *level = NULL;
         for (const char *at = producer; (at = strstr(at, " -O")); at++)
             level = at + strlen(" -O");
-        layout->is_unoptimised = strstr(producer, " -g") && !strstr(producer, "GIMPLE") &&
-                                 !strstr(producer, "-fomit-frame-pointer") && (!level || *level == '0');
+        layout->facts.is_unoptimised = strstr(producer, " -g") && !strstr(producer, "GIMPLE") &&
+                                       !strstr(producer, "-fomit-frame-pointer") && (!level || *level == '0');
         return;
     }
     // Clang records no options, but describes calls only when it optimises.
     const Dwarf_Op *base = sole_operation(function, DW_AT_frame_base);
-    layout->is_unoptimised =
-        strstr(producer, "clang") && version >= 4 && base && base->atom == DW_OP_reg0 + ARCH_DWARF_FRAME_POINTER &&
-        !dwarf_hasattr(function, DW_AT_call_all_calls) && !dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
+    bool has_plain_base = base && (base->atom == DW_OP_reg0 + ARCH_DWARF_FRAME_POINTER || ARCH_CALL_PUSH == 0);
+    layout->facts.is_unoptimised = strstr(producer, "clang") && version >= 4 && has_plain_base &&
+                                   !dwarf_hasattr(function, DW_AT_call_all_calls) &&
+                                   !dwarf_hasattr(function, DW_AT_GNU_all_call_sites);
 }
 
 static void add_local(struct reading *reading, Dwarf_Die *entry, Dwarf_Die *scope)
@@ -116,8 +145,8 @@ static void read_scope(struct reading *reading, Dwarf_Die *scope, unsigned depth
 // With a stack protector, GCC sorts all variables into shared slots. The outermost scope of C++ may be a nested one.
 static bool owns_slot(const struct frame_layout *layout, struct declaration *local, const char *producer)
 {
-    if (!layout->is_unoptimised || !layout->is_by_gcc)
-        return layout->is_unoptimised;
+    if (!layout->facts.is_unoptimised || !layout->facts.is_by_gcc)
+        return layout->facts.is_unoptimised;
     return !strstr(producer, "-fstack-protector") &&
            (local->variable.size < SMALLEST_SHARED_SLOT ||
             (dwarf_tag(&local->scope) == DW_TAG_subprogram && !strstr(producer, "C++")));
@@ -132,7 +161,7 @@ static int by_address(const void *left, const void *right)
 // An optimised scalar may be described by where its value was copied from, in the middle of a temporary.
 static bool is_sure_start(const struct frame_layout *layout, const struct variable *variable)
 {
-    return layout->is_unoptimised || variable->rank || variable->size >= SMALLEST_SHARED_SLOT;
+    return layout->facts.is_unoptimised || variable->rank || variable->size >= SMALLEST_SHARED_SLOT;
 }
 
 static void make_rooms(struct frame_layout *layout)
@@ -175,13 +204,16 @@ static struct frame_layout *read_layout(Dwarf_Die *function, uint64_t bias)
     const char *producer = dwarf_cu_die(function->cu, &unit, &version, NULL, NULL, NULL, NULL, NULL)
                                ? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
                                : NULL;
+    layout->facts.layout = layout;
+    find_parts(layout, function, bias);
     // How other compilers lay out their frames has not been studied.
     if (!producer || (strncmp(producer, "GNU ", strlen("GNU ")) != 0 && !strstr(producer, "clang")))
         return layout;
     read_compiler(layout, function, producer, version);
-    find_base(layout, function, bias);
+    find_base(layout, function);
     read_scope(&reading, function, 0);
-    layout->is_unoptimised &= !reading.has_moving_data;
+    layout->facts.is_unoptimised &= !reading.has_moving_data;
+    layout->facts.has_frame_register &= layout->facts.is_unoptimised;
     for (struct declaration *local = layout->locals; local; local = local->next)
         local->owns_slot = owns_slot(layout, local, producer);
     make_rooms(layout);

@@ -1,6 +1,7 @@
 // Keeps the list of modules that can tell of variables.
 #include <string.h>
 
+#include "common/own_code.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/variables/internal.h"
 
@@ -27,6 +28,16 @@ struct known_module *known_module_at(uint64_t address)
     return known;
 }
 
+void known_modules_clip(struct room *gap, uint64_t address)
+{
+    for (const struct known_module *known = modules; known; known = known->next) {
+        if (known->is_loaded) {
+            gap_clip(gap, address, known->module->start);
+            gap_clip(gap, address, known->module->end);
+        }
+    }
+}
+
 struct symbolizer *known_module_symbolizer(struct known_module *known)
 {
     if (!known->symbolizer)
@@ -51,25 +62,45 @@ const struct frame_layout *layout_recall(struct thread *thread, uint64_t pc)
     return entry->layout;
 }
 
-// A distribution's debug files are left alone: inflating libc's would cost more than many a whole run.
+// The debug files of a distribution's libraries are left alone: inflating libc's would cost more than many a whole run.
+static struct symbolizer *open_if_debug_file_exists(const struct module *module)
+{
+    if (!module->inode || (!module->is_executable && is_system_object(module->path)) ||
+        (!module->build_id_size && !module_section(module, ".gnu_debuglink")))
+        return NULL;
+    struct symbolizer *symbolizer = output_open_symbolizer(module);
+    if (symbolizer_has_lines(symbolizer))
+        return symbolizer;
+    symbolizer_close(symbolizer);
+    return NULL;
+}
+
+// NULL if nothing tells of its variables.
+static struct known_module *add_known_module(const struct module *module)
+{
+    struct known_module found = {.module = module,
+                                 .has_symbols = module_section(module, ".symtab"),
+                                 .has_dwarf = module_section(module, ".debug_info"),
+                                 .next = modules};
+    if (!found.has_dwarf)
+        found.has_dwarf = (found.symbolizer = open_if_debug_file_exists(module));
+    if (!found.has_symbols && !found.has_dwarf)
+        return NULL;
+    modules = memcpy(xmalloc(sizeof found), &found, sizeof found);
+    return modules;
+}
+
 static void module_loaded(struct module *module)
 {
-    bool has_symbols = module_section(module, ".symtab"), has_dwarf = module_section(module, ".debug_info");
-    if (module->role != ROLE_PROGRAM || (!has_symbols && !has_dwarf))
-        return;
     struct known_module *known = modules;
     while (known && known->module != module)
         known = known->next;
-    if (!known) {
-        known = xmalloc(sizeof *known);
-        *known = (struct known_module){
-            .module = module, .has_symbols = has_symbols, .has_dwarf = has_dwarf, .next = modules};
-        modules = known;
-    }
+    if (module->role != ROLE_PROGRAM || (!known && !(known = add_known_module(module))))
+        return;
     known->is_loaded = true;
     variables_known.low = min_u64(variables_known.low, module->start);
     variables_known.high = max_u64(variables_known.high, module->end);
-    variables_known.has_frames |= has_dwarf;
+    variables_known.has_frames |= known->has_dwarf;
 }
 
 static void module_unloaded(struct module *module)

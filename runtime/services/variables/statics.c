@@ -2,6 +2,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "common/search.h"
 #include "runtime/services/variables/internal.h"
 
 // In any other section, the linker may have gathered separate variables for the program to walk as one array.
@@ -12,16 +13,21 @@ struct gathering {
     const Elf64_Shdr *sections[COUNT_OF(plain_sections)];
 };
 
-static void add_symbol(const struct symbol *symbol, void *context)
+// The address is as the file gives it.
+static void add_room(const char *symbol, uint64_t address, uint64_t size, void *context)
 {
     struct gathering *gathering = context;
-    if (symbol->type != STT_OBJECT || !symbol->size)
-        return;
-    uint64_t address = symbol->address - gathering->known->module->bias;
-    for (size_t i = 0; i < COUNT_OF(plain_sections); i++)
+    uint64_t start = address + gathering->known->module->bias;
+    for (size_t i = 0; size && start + size > start && i < COUNT_OF(plain_sections); i++)
         if (gathering->sections[i] && address - gathering->sections[i]->sh_addr < gathering->sections[i]->sh_size)
-            *VECTOR_PUSH(&gathering->known->rooms) =
-                (struct static_room){symbol->address, symbol->address + symbol->size, xstrdup(symbol->name), NULL};
+            *VECTOR_PUSH(&gathering->known->rooms) = (struct static_room){start, start + size, xstrdup(symbol), NULL};
+}
+
+static void add_symbol(const struct symbol *symbol, void *context)
+{
+    const struct gathering *gathering = context;
+    if (symbol->type == STT_OBJECT)
+        add_room(symbol->name, symbol->address - gathering->known->module->bias, symbol->size, context);
 }
 
 static int by_address(const void *left, const void *right)
@@ -37,6 +43,8 @@ static void read_rooms(struct known_module *known)
         gathering.sections[i] = module_section(known->module, plain_sections[i]);
     if (known->has_symbols)
         module_visit_symbols(known->module, add_symbol, &gathering);
+    else
+        symbolizer_visit_variables(known_module_symbolizer(known), add_room, &gathering);
     struct static_room *rooms = known->rooms.items;
     if (rooms)
         qsort(rooms, known->rooms.count, sizeof *rooms, by_address);
@@ -53,16 +61,16 @@ static void read_rooms(struct known_module *known)
     known->has_rooms = true;
 }
 
+static size_t first_room_after(const struct known_module *known, uint64_t address)
+{
+    size_t i = 0;
+    LOWER_BOUND(i, known->rooms.count, known->rooms.items[i].high <= address);
+    return i;
+}
+
 static struct static_room *search(const struct known_module *known, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = known->rooms.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (known->rooms.items[middle].high <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = first_room_after(known, address);
     return low < known->rooms.count && known->rooms.items[low].low <= address ? &known->rooms.items[low] : NULL;
 }
 
@@ -75,6 +83,16 @@ struct static_room *static_room_at(struct known_module *known, uint64_t address)
         lock_release(&variables_lock);
     }
     return search(known, address);
+}
+
+void static_rooms_clip(struct known_module *known, struct room *gap, uint64_t address)
+{
+    static_room_at(known, address);
+    size_t next = first_room_after(known, address);
+    if (next)
+        gap_clip(gap, address, known->rooms.items[next - 1].high);
+    if (next < known->rooms.count)
+        gap_clip(gap, address, known->rooms.items[next].low);
 }
 
 bool static_address(Dwarf_Die *entry, Dwarf_Addr *address)

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/compare.h"
 #include "common/formats/variable_line.h"
+#include "common/search.h"
 #include "runtime/core/call_stack.h"
 #include "runtime/services/variables/internal.h"
 
@@ -12,13 +14,7 @@ bool variables_room_in_frame(const struct frame_layout *layout, uint64_t frame_a
 {
     int64_t offset = (int64_t)(address - frame_address);
     size_t low = 0;
-    for (size_t high = layout->rooms.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (layout->rooms.items[middle].named_end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    LOWER_BOUND(low, layout->rooms.count, layout->rooms.items[low].named_end <= offset);
     if (low == layout->rooms.count || layout->rooms.items[low].low > offset)
         return false;
     const struct frame_room *found = &layout->rooms.items[low];
@@ -35,6 +31,13 @@ bool variables_static_room(uint64_t address, struct room *room)
     return found;
 }
 
+// After a jump that the trace took for no call, the frame may not be the function's.
+static const struct frame_layout *layout_of_frame(struct thread *thread, const struct holding_frame *frame)
+{
+    const struct frame_layout *layout = layout_recall(thread, frame->pc);
+    return layout && layout == layout_recall(thread, frame->function) ? layout : NULL;
+}
+
 bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, struct room *room)
 {
     if (address < thread->stack_low || address >= thread->stack_high) {
@@ -46,12 +49,49 @@ bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, s
     struct holding_frame frame;
     if (!variables_known.has_frames || !call_stack_frame_holding(thread, pc, address, &frame))
         return false;
-    // After a jump that the trace took for no call, the frame may not be this function's.
-    const struct frame_layout *layout = layout_recall(thread, frame.pc);
-    if (!layout || !variables_room_in_frame(layout, frame.frame_address, address, room) ||
-        layout != layout_recall(thread, frame.function))
+    const struct frame_layout *layout = layout_of_frame(thread, &frame);
+    if (!layout || !variables_room_in_frame(layout, frame.frame_address, address, room))
         return false;
     room->pc = frame.pc;
+    return true;
+}
+
+// What lies below the stack pointer is a frame's only while that has no callee, and so only as far as it is used.
+static bool survey_stack(struct thread *thread, uint64_t pc, uint64_t address, struct surroundings *place)
+{
+    struct holding_frame frame;
+    uint64_t stack_pointer = thread_stack_pointer(thread);
+    if (address < stack_pointer - ARCH_RED_ZONE || !call_stack_frame_holding(thread, pc, address, &frame))
+        return false;
+    const struct frame_layout *layout = layout_of_frame(thread, &frame);
+    place->function = frame.function;
+    if (place->is_variable)
+        return true;
+    uint64_t low = frame.low ? frame.low : min_u64(stack_pointer, address);
+    place->room = (struct room){low, frame.frame_address, frame.frame_address, frame.pc, NULL};
+    for (size_t i = 0; layout && i < layout->rooms.count; i++) {
+        gap_clip(&place->room, address, frame.frame_address + layout->rooms.items[i].low);
+        gap_clip(&place->room, address, frame.frame_address + layout->rooms.items[i].named_end);
+    }
+    place->is_frame_bottom = place->room.low == low;
+    return true;
+}
+
+bool variables_survey(struct thread *thread, uint64_t pc, uint64_t address, struct surroundings *place)
+{
+    *place = (struct surroundings){0};
+    place->is_variable = variables_find_room(thread, pc, address, &place->room);
+    if (address >= thread->stack_low && address < thread->stack_high)
+        return survey_stack(thread, pc, address, place);
+    if (place->is_variable)
+        return true;
+    place->room = (struct room){.high = INT64_MAX};
+    gap_clip(&place->room, address, thread->stack_low);
+    gap_clip(&place->room, address, thread->stack_high);
+    known_modules_clip(&place->room, address);
+    struct known_module *known = known_module_at(address);
+    if (known)
+        static_rooms_clip(known, &place->room, address);
     return true;
 }
 
@@ -206,8 +246,31 @@ bool variables_function_at(uint64_t pc, struct function_facts *facts)
 {
     const struct frame_layout *layout = layout_recall(thread_current(), pc);
     if (layout)
-        *facts = (struct function_facts){layout, layout->is_unoptimised, layout->is_by_gcc};
+        *facts = layout->facts;
     return layout;
+}
+
+bool variables_function_parts(uint64_t pc, struct code_span parts[FUNCTION_PARTS])
+{
+    const struct frame_layout *layout = layout_recall(thread_current(), pc);
+    if (layout)
+        memcpy(parts, layout->parts, sizeof layout->parts);
+    return layout && layout->parts[0].end;
+}
+
+bool variables_are_on_one_line(uint64_t pc, uint64_t other_pc)
+{
+    struct known_module *known = known_module_at(pc);
+    const char *files[2] = {NULL};
+    unsigned lines[2] = {0};
+    if (!known)
+        return false;
+    lock_acquire(&variables_lock);
+    struct symbolizer *symbolizer = known_module_symbolizer(known);
+    bool are_known = symbolizer_line(symbolizer, pc - known->module->bias, &files[0], &lines[0]) &&
+                     symbolizer_line(symbolizer, other_pc - known->module->bias, &files[1], &lines[1]);
+    lock_release(&variables_lock);
+    return are_known && lines[0] && lines[0] == lines[1] && equal(files[0], files[1]);
 }
 
 bool variables_may_view_as(uint64_t pc, enum value_class class, uint64_t size)

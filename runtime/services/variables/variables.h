@@ -3,6 +3,7 @@
 // HOOK_SPARES_LIBC unless a function says otherwise, and on the thread itself.
 #pragma once
 
+#include "runtime/core/call_stack.h"
 #include "runtime/core/tool.h"
 #include "runtime/services/variables/value_class.h"
 
@@ -55,6 +56,16 @@ static inline bool variables_may_hold(const struct thread *thread, uint64_t addr
 // `pc` is where the innermost function is, or 0 if that has no frame yet.
 bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, struct room *room);
 
+// What is known of any address: the room that holds it, or else the gap between rooms.
+struct surroundings {
+    struct room room;
+    bool is_variable;
+    bool is_frame_bottom; // a gap below all of a frame's variables, whose size may be another in each call
+    uint64_t function;    // whose frame it is in, or 0 outside the thread's stack
+};
+// False for an address on the stack that is in no known frame. It needs libc.
+bool variables_survey(struct thread *thread, uint64_t pc, uint64_t address, struct surroundings *place);
+
 bool variables_find_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun);
 // Whether the buffer of the innermost call starts in a variable and does not end in it.
 static inline bool variables_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun)
@@ -82,10 +93,19 @@ void variables_describe_overrun(const struct overrun *overrun, char *text, size_
 struct function_facts {
     const struct frame_layout *layout;
     bool is_unoptimised, is_by_gcc;
+    // Unoptimised code reaches its variables from one register, which is this far below the canonical frame address.
+    bool has_frame_register;
+    uint8_t frame_register;
+    uint64_t frame_offset;
 };
+enum { FUNCTION_PARTS = 2 }; // a compiler may split off a cold one
 bool variables_has_dwarf(uint64_t address);
 // False if it has no DWARF.
 bool variables_function_at(uint64_t pc, struct function_facts *facts);
+// All the code of the function, followed by empty spans. False if it has no DWARF, or more parts.
+bool variables_function_parts(uint64_t pc, struct code_span parts[FUNCTION_PARTS]);
+// Whether two instructions of one module come from the same line of source.
+bool variables_are_on_one_line(uint64_t pc, uint64_t other_pc);
 // The room at that distance from the function's canonical frame address, as if that address were `frame_address`.
 bool variables_room_in_frame(const struct frame_layout *layout, uint64_t frame_address, uint64_t address,
                              struct room *room);

@@ -1,2 +1,3 @@
-runtime_part(bounds SOURCES bounds.c formatting.c index.c loops.c machine.c walk_check.c walk_plan.c
-    LEAN formatting_hook.c index_probe.c walk_probe.c)
+runtime_part(bounds
+    SOURCES bounds.c evaluation.c flow.c form.c formatting.c frames.c index.c slots.c steps.c walk_emit.c walk_plan.c watch.c
+    LEAN formatting_hook.c index_probe.c watch_probe.c)

@@ -1,30 +1,176 @@
-// Decides which indexed accesses are checked, and which of those that leave their array are certain. See index.h.
+// Finds the accesses that add an index to the address of an array, and decides which of those that leave it are
+// certain. See index.h.
 #include "runtime/tools/bounds/index.h"
 
-#include "runtime/tools/memcheck/memcheck.h"
+#include <stdlib.h>
 
-DEFINE_THREAD_STATE(struct index_state, index_state_of);
+#include "runtime/core/port.h"
+#include "runtime/tools/bounds/steps.h"
+#include "runtime/tools/bounds/watch.h"
+#include "runtime/tools/memcheck/memcheck.h"
 
 // Old Fortran declares a tiny array, and indexes it by the distance to memory that it got elsewhere.
 enum { SHORTEST_ARRAY = 3, FARTHEST_SLIP = 1 << 20 };
 
-const struct index_check *index_check_make(struct emitter *emitter, uint64_t start, uint64_t frame_offset)
+// What a value was made from. The constants that were added to an index belong to the source's expression, so only
+// those that were added to its root are kept.
+struct root {
+    enum { ROOT_NONE, ROOT_CONSTANT, ROOT_FRAME } kind;
+    uint8_t frame_register;
+    bool has_index;
+    bool has_dropped_constant; // of a value with no root
+    uint64_t constant;
+};
+
+struct tracing {
+    const struct module *module;
+    struct root roots[UNKNOWN_PLACE + 1];
+};
+
+static const struct root none;
+
+static bool is_number(struct root root)
 {
-    const struct access *access = &emitter->instruction->accesses[0];
-    struct function_facts function;
+    return root.kind == ROOT_CONSTANT && !root.has_index;
+}
+
+static bool is_in_module(const struct tracing *tracing, uint64_t address)
+{
+    return address >= tracing->module->start && address < tracing->module->end;
+}
+
+static struct root add_roots(const struct tracing *tracing, struct root a, struct root b)
+{
+    struct root base = !a.kind || (is_number(a) && b.kind) ? b : a, other = !a.kind || (is_number(a) && b.kind) ? a : b;
+    if (!base.kind)
+        return (struct root){.has_dropped_constant = a.has_dropped_constant || b.has_dropped_constant};
+    if (is_number(other)) {
+        base.constant += other.constant;
+        return base;
+    }
+    if (is_number(base) && !is_in_module(tracing, base.constant))
+        return (struct root){.has_dropped_constant = base.constant || other.has_dropped_constant};
+    base.has_index = true;
+    return other.kind ? none : base;
+}
+
+static struct root root_of_sum(const struct tracing *tracing, const struct step *step)
+{
+    struct root a = tracing->roots[step->a], b = tracing->roots[step->b];
+    if (step->factor != 1)
+        b = is_number(b) ? (struct root){ROOT_CONSTANT, .constant = b.constant * step->factor} : none;
+    // GCC may put a part of a local array's offset in the index, and then add the bare frame pointer to that.
+    struct root frame = a.kind == ROOT_FRAME ? a : b;
+    if (frame.kind == ROOT_FRAME && !frame.constant && !step->constant &&
+        (a.has_dropped_constant || b.has_dropped_constant))
+        return none;
+    struct root sum = add_roots(tracing, a, b);
+    // Only a module with a fixed address has instructions that hold one beside an index.
+    if (!sum.kind && tracing->module->bias)
+        return (struct root){.has_dropped_constant = sum.has_dropped_constant || step->constant};
+    sum = add_roots(tracing, sum, (struct root){ROOT_CONSTANT, .constant = step->constant});
+    return step->is_narrow && !is_number(sum) ? none : sum;
+}
+
+static void reset_frame_roots(struct tracing *tracing)
+{
+    tracing->roots[ARCH_STACK_POINTER] = (struct root){ROOT_FRAME, .frame_register = ARCH_STACK_POINTER};
+    tracing->roots[ARCH_FRAME_POINTER] = (struct root){ROOT_FRAME, .frame_register = ARCH_FRAME_POINTER};
+}
+
+// Returns the root of the step's sum.
+static struct root follow(struct tracing *tracing, const struct step *step)
+{
+    struct root sum = step->kind == STEP_SUM || step_is_access(step) ? root_of_sum(tracing, step) : none;
+    if (step->to >= PLACE_COUNT || !step_writes(step, step->to))
+        return sum;
+    struct root *result = &tracing->roots[step->to];
+    *result = step->kind == STEP_SUM ? sum : none;
+    if (step->kind == STEP_LOAD && is_number(sum) &&
+        steps_read_table_entry(tracing->module, sum.constant, &result->constant))
+        result->kind = ROOT_CONSTANT;
+    reset_frame_roots(tracing);
+    return sum;
+}
+
+// A member's offset is added to the root too. Clang does the same with a constant column.
+static bool is_start(const struct variable *variable, uint64_t address, bool is_by_gcc)
+{
+    if (!variable->rank || variable->size / variable->element_size < SHORTEST_ARRAY)
+        return false;
+    return address - variable->start <
+           (is_by_gcc ? variable->element_size : variable->size / variable->dimensions[0].count);
+}
+
+static const struct index_check *make_check(struct emitter *emitter, const struct function_facts *function,
+                                            const struct step *step, struct root root)
+{
     struct room room;
     struct variable variable;
-    if (!variables_function_at(emitter->pc, &function) ||
-        !(frame_offset ? variables_room_in_frame(function.layout, frame_offset, start, &room)
-                       : variables_static_room(start, &room)))
+    bool is_local = root.kind == ROOT_FRAME;
+    if (is_local ? !function->has_frame_register || root.frame_register != function->frame_register ||
+                       !variables_room_in_frame(function->layout, function->frame_offset, root.constant, &room)
+                 : !variables_static_room(root.constant, &room))
         return NULL;
-    room.pc = emitter->pc;
-    if (!variables_identify(&room, start, false, &variable) || variable.start != start || !variable.rank ||
-        variable.size / variable.element_size < SHORTEST_ARRAY || room.high - room.low < access->size)
+    room.pc = step->pc;
+    if (!variables_identify(&room, root.constant, false, &variable) ||
+        !is_start(&variable, root.constant, function->is_by_gcc) || room.high - room.low < step->size ||
+        room.high - room.low > INT32_MAX)
         return NULL;
     struct index_check *check = arena_alloc(emitter->arena, sizeof *check);
-    *check = (struct index_check){start, room, access->size, access->kind == ACCESS_WRITE, function.is_by_gcc};
+    *check = (struct index_check){root.constant,      room, root.frame_register, step->size, step->kind == STEP_STORE,
+                                  function->is_by_gcc};
     return check;
+}
+
+// A function's DWARF is read only once an access in it looks indexed.
+bool indexes_plan(struct emitter *emitter, const struct module *module, struct function_extent function,
+                  const struct index_check **checks)
+{
+    const struct block_source *source = emitter->source;
+    struct step_list code = {.table = arch_table_address(module, function.start)};
+    struct tracing tracing = {module, {[NO_PLACE] = {.kind = ROOT_CONSTANT}}};
+    struct function_facts facts;
+    bool has_any = false;
+    reset_frame_roots(&tracing);
+    for (unsigned i = 0; i < source->count; i++) {
+        checks[i] = NULL;
+        code.steps.count = 0;
+        steps_read(&code, &source->instructions[i]);
+        for (const struct step *step = code.steps.items; step < code.steps.items + code.steps.count; step++) {
+            struct root root = follow(&tracing, step);
+            if (step_is_access(step) && root.kind && root.has_index && variables_function_at(step->pc, &facts) &&
+                facts.is_unoptimised)
+                checks[i] = make_check(emitter, &facts, step, root);
+        }
+        has_any |= checks[i] != NULL;
+    }
+    free(code.steps.items);
+    return has_any;
+}
+
+void index_emit(struct emitter *emitter, const struct index_check *check)
+{
+    struct workspace *state = workspace_of(emitter->thread);
+    const struct room *room = &check->room;
+    if (!probe_can_offset_address(emitter, -(int64_t)room->low))
+        return;
+    probe_begin(emitter, false);
+    probe_load_address(emitter, -(int64_t)room->low);
+    if (room->layout)
+        probe_subtract(emitter, operand_register(check->frame_register));
+    uint8_t *outside =
+        probe_jump_unless_below(emitter, operand_constant((int64_t)(room->high - room->low - check->size + 1)));
+    struct cold_path cold = probe_begin_cold(emitter);
+    probe_land(emitter, outside);
+    probe_store(emitter, &state->distance);
+    if (room->layout) {
+        probe_load(emitter, operand_register(check->frame_register));
+        probe_store(emitter, &state->first);
+    }
+    arch_emit_call(emitter, (struct service){.function = service_index_outside, .data = check});
+    probe_end_cold(emitter, cold);
+    probe_end(emitter);
 }
 
 // The start may be the end of the variable before. And Clang folds the constant of `a[i - 8]` into it even here.
@@ -46,9 +192,9 @@ static bool may_mean_neighbour(const struct index_check *check, const struct ove
 
 void index_report(struct thread *thread, const struct index_check *check)
 {
-    uint64_t base = check->room.layout ? thread->registers.gpr[ARCH_FRAME_POINTER] : 0;
+    uint64_t base = check->room.layout ? workspace_of(thread)->first : 0;
     struct overrun overrun = {check->room, check->start + base,
-                              check->room.low + base + index_state_of(thread)->offset};
+                              check->room.low + base + workspace_of(thread)->distance};
     overrun.room.low += base;
     overrun.room.high += base;
     overrun.room.frame_address += base;

@@ -1,101 +1,115 @@
-// A walk is an address that moves by a constant stride in each round of a counted loop. It must stay in the variable
-// that it first touches. The whole of it is known when the loop is entered, so it is checked there, once.
+// A walk is an access whose address is affine in the counters of the loops around it. For one run of the outermost of
+// those loops, it must stay in the variable that it first touched.
 //
-// Only an innermost loop with one exit and no call counts, since nothing else is sure to make all its rounds.
+// Testing that in each round would be slow. So the entry of each of those loops only foresees the sweep, the addresses
+// from the first round to the last, and tests that against a cached range. If a sweep may leave its variable, the
+// function is translated again with a watch on the access. The watch notes the first address of each run, and tests
+// those that follow. Only a watch reports, so a wrong forecast can cost time or hide a fault, but never invent one.
+//
+// A vectorised or unrolled loop leaves its last elements to a tail: other instructions, from the same line of source,
+// whose addresses go on from those of a walk. The loop's entry notes where that walk starts, and the tail tests itself.
 #pragma once
 
-#include "runtime/core/instrumenter.h"
-#include "runtime/tools/bounds/machine.h"
+#include "common/containers/map.h"
+#include "runtime/core/call_stack.h"
+#include "runtime/services/variables/variables.h"
+#include "runtime/tools/bounds/form.h"
+#include "runtime/tools/bounds/probe.h"
 
-enum { MOST_WALKS = 12, CACHED_RANGES = 2, RECENT_RANGES = 8, RANGE_CACHE_SIZE = 64 };
-
-// An access needs no closer look if it starts from `low` to `low + reach`.
-struct clear_range {
-    uint64_t low, reach;
-};
+// ---- What is known of a function. It is shared by all threads, and never changes or goes away.
 
 struct walk {
-    struct touch touch;
-    int64_t stride;
-    struct clear_range *cached; // CACHED_RANGES of them, newest first, which translated code tests
-    struct clear_range recent[RECENT_RANGES];
-    unsigned next_recent;
+    uint64_t pc;
+    uint16_t size;
+    bool is_write;
+    // An optimiser that knows two variables to be neighbours may have made one access serve both.
+    bool may_join_locals, may_join_statics;
 };
 
-// The loop goes on while `gap` is positive, or with ends_at_equality while it is not 0. Each round takes `step` off it.
-struct countdown {
-    struct test test;
-    struct form gap;
-    uint64_t step;
-    bool ends_at_equality;
-};
-
-struct plan_input {
-    unsigned input;
-    const uint64_t *saved; // where a service finds the register, or a slot's base; NULL if the slot has none
-    struct slot slot;      // of size 0 for a register
-    uint64_t change;       // in each round
-};
-
-// It belongs to one translation, and so to one thread.
-struct walk_plan {
-    struct countdown countdown;
-    struct plan_input *inputs;
-    struct walk *walks;
-    struct guard *guards;
-    struct touch *stores; // which could change a slot behind the analysis's back
-    unsigned input_count, walk_count, guard_count, store_count;
-    bool is_unoptimised;
-};
-
-struct walk_state {
-    uint64_t sum, distance; // for translated code to work in
-    struct clear_range cache[RANGE_CACHE_SIZE][CACHED_RANGES];
-};
-
-THREAD_STATE(struct walk_state, walk_state_of);
-
-static inline bool walks_go_equally_far(const struct walk *a, const struct walk *b)
+// A load may take a whole word or vector for the sake of a part of it.
+static inline uint32_t walk_slack(const struct walk *walk)
 {
-    return a->stride == b->stride && a->touch.is_before_exit == b->touch.is_before_exit;
+    return walk->is_write ? 0 : walk->size - 1;
 }
 
-// ---- loops.c
-
-struct loop {
-    uint64_t head, end;
+// A form, in what registers and memory hold at a loop's entry. Its factors have 32 bits.
+struct sum {
+    int64_t constant;
+    unsigned count;
+    struct product {
+        int32_t factor;
+        unsigned degree;
+        struct operand operands[HIGHEST_DEGREE];
+    } * terms;
 };
 
-bool read_instruction(uint64_t pc, struct instruction *instruction);
-// The loop with no other in it that holds the address, if there is one.
-bool loop_around(const struct module *module, uint64_t pc, struct loop *loop);
-void loops_forget(void);
-
-// ---- walk_plan.c
-
-// For a loop that is entered at `start`. NULL if it has no walk.
-struct walk_plan *walk_plan_make(struct emitter *emitter, struct loop loop, uint64_t start);
-
-// For translated code: (gap + rounding) >> shift is about `unit` times the number of rounds that go on past the exit.
-struct round_count {
-    unsigned shift;
-    uint64_t rounding, unit;
+// Walks that keep a constant distance share one.
+struct sweep {
+    struct sum first, stride;
+    uint32_t span, slack; // the bytes that one round covers from `first` on, and how many of them may lie outside
+    bool is_counted;      // its last round can be foreseen
+    bool is_before_exit;  // it has one round more than pass the loop's test
+    VECTOR(const struct walk *) walks;
 };
-struct round_count countdown_round_count(const struct countdown *countdown);
-const struct plan_input *plan_input(const struct walk_plan *plan, unsigned input);
 
-// ---- walk_probe.c and walk_check.c
+// A walk that has tails.
+struct lead {
+    const struct walk *walk;
+    struct sum first;
+    uint32_t stride;
+};
 
-// Lean. Its data is the plan.
-void service_check_walks(struct thread *thread, const struct service *service);
-// Reports the walk if it leaves its variable within that many rounds. Otherwise gives a range around it.
-bool walk_check(struct thread *thread, const struct walk_plan *plan, const struct walk *walk, const uint64_t *inputs,
-                uint64_t rounds, struct clear_range *clear);
+struct tail {
+    struct walk access;
+    const struct lead *lead;
+};
 
-// ---- Each architecture has these.
+// The test is passed by 1 + remaining / step rounds, or by none if `remaining` is negative.
+struct countdown {
+    struct sum remaining;
+    uint32_t step; // 0 if the loop is not counted
+};
 
-// Frees what arch_emit_walk_tests() works with. It comes first, since it decides where registers are saved.
-void arch_prepare_walk_tests(struct emitter *emitter);
-const uint64_t *arch_saved_register(const struct emitter *emitter, unsigned reg);
-// Calls service_check_walks() unless both ends of each walk lie in its cached range.
-void arch_emit_walk_tests(struct emitter *emitter, const struct walk_plan *plan);
+struct loop_plan {
+    struct countdown countdown;
+    VECTOR(struct sweep) sweeps;
+    VECTOR(const struct lead *) leads;
+    VECTOR(const struct walk *) walks; // whose runs are this loop's
+};
+
+// Something to do at an instruction.
+struct site {
+    enum {
+        SITE_WALK,
+        SITE_TAIL,
+        SITE_BEFORE_LEAD, // all ways to a tail pass here, also those that go round its lead's loop
+        SITE_ENTRY,       // the last instruction ahead of a loop
+    } kind;
+    union {
+        const struct walk *walk;
+        const struct tail *tail;
+        const struct lead *lead;
+        const struct loop_plan *loop;
+    };
+    bool can_foresee; // an entry at which the loop's sums can be worked out
+    struct site *next;
+};
+
+struct function_plan {
+    struct code_span parts[FUNCTION_PARTS];
+    struct map sites; // lists, by address
+    VECTOR(const struct walk *) walks;
+};
+
+// Host context. NULL if the function has no walk.
+const struct function_plan *walk_plan_of(const struct module *module, struct function_extent function);
+
+// ---- walk_emit.c
+
+void walks_emit_at_start(struct emitter *emitter, const struct function_plan *plan);
+// Returns true if it may have asked for a new translation.
+bool walks_emit_after(struct emitter *emitter, const struct function_plan *plan);
+// Ahead of a jump that may land anywhere in the function: ends the runs of its watches.
+void walks_emit_loss_of_track(struct emitter *emitter, const struct function_plan *plan);
+// Whether translated code tests something ahead of that instruction each time.
+bool walks_are_tested_at(struct thread *thread, const struct function_plan *plan, uint64_t pc);

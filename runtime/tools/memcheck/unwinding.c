@@ -27,6 +27,15 @@ static enum hook_action on_longjmp(struct thread *thread, void *data)
 {
     (void)data;
     unwinding_abandon(thread, thread_stack_pointer(thread), arch_jump_buffer_stack(thread, hook_argument(thread, 0)));
+    TOOLS_CALL(frames_abandoned, thread);
+    return HOOK_RUN;
+}
+
+// A personality routine has chosen a landing pad.
+static enum hook_action on_landing(struct thread *thread, void *data)
+{
+    (void)data;
+    TOOLS_CALL(frames_abandoned, thread);
     return HOOK_RUN;
 }
 
@@ -53,6 +62,7 @@ void unwinding_module_loaded(const struct module *module, bool is_libc)
     } hooks[] = {{"siglongjmp", on_longjmp},
                  {"__longjmp_chk", on_longjmp},
                  {"_Unwind_RaiseException", on_throw},
+                 {"_Unwind_SetIP", on_landing},
                  {"__cxa_begin_catch", on_catch}};
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {
         struct symbol symbol;

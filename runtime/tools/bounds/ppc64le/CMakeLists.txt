@@ -1,1 +1,1 @@
-runtime_part(bounds_probes SOURCES emit_indexes.c emit_walks.c evaluate.c)
+runtime_part(bounds_probes SOURCES probe.c steps.c)

@@ -1,0 +1,403 @@
+// Emits the tests of sweeps, watches and tails. See walk.h.
+#include <string.h>
+
+#include "runtime/core/adaptation.h"
+#include "runtime/core/port.h"
+#include "runtime/tools/bounds/watch.h"
+
+struct jumps {
+    uint8_t *from[4];
+    unsigned count;
+};
+
+static void add_jump(struct jumps *jumps, uint8_t *jump)
+{
+    jumps->from[jumps->count++] = jump;
+}
+
+static void land_all(struct emitter *emitter, struct jumps *jumps)
+{
+    while (jumps->count)
+        probe_land(emitter, jumps->from[--jumps->count]);
+}
+
+static struct watch *watch_of(struct thread *thread, const struct walk *walk)
+{
+    return code_cell_find(thread, (uint64_t)walk);
+}
+
+// Returns false if the thread has no room for the cells.
+static bool give_cache(struct emitter *emitter, const void *owner, struct walk_test *test)
+{
+    test->watching = watching_of(emitter->thread);
+    test->cache = code_cell(emitter->thread, (uint64_t)owner, sizeof *test->cache);
+    if (test->cache)
+        range_cache_prepare(test->cache);
+    return test->watching && test->cache;
+}
+
+static void emit_service(struct emitter *emitter, void (*function)(struct thread *, const struct service *),
+                         const struct walk_test *test)
+{
+    const void *data = memcpy(arena_alloc(emitter->arena, sizeof *test), test, sizeof *test);
+    arch_emit_call(emitter, (struct service){.function = function, .data = data});
+}
+
+// ---- Sums
+
+static bool is_plain(const struct emitter *emitter, const struct product *product)
+{
+    return product->factor == 1 && product->degree == 1 && probe_can_add(emitter, product->operands[0]);
+}
+
+static void emit_product(struct emitter *emitter, const struct product *product)
+{
+    uint64_t *factor = &workspace_of(emitter->thread)->factor;
+    probe_load(emitter, product->operands[0]);
+    for (unsigned i = 1; i < product->degree; i++) {
+        probe_store(emitter, factor);
+        probe_load(emitter, product->operands[i]);
+        probe_multiply(emitter, operand_cell(factor));
+    }
+    probe_multiply(emitter, operand_constant(product->factor));
+}
+
+// The sum's terms, and `constant` in place of its own. Terms that need the accumulator come first.
+static void emit_sum(struct emitter *emitter, const struct sum *sum, int64_t constant)
+{
+    uint64_t *partial = &workspace_of(emitter->thread)->partial_sum;
+    bool has_begun = !sum->count || constant != (int32_t)constant;
+    if (has_begun)
+        probe_load(emitter, operand_constant(constant));
+    constant = has_begun ? 0 : constant;
+    for (unsigned takes_plain = 0; takes_plain <= 1; takes_plain++) {
+        for (const struct product *product = sum->terms; product < sum->terms + sum->count; product++) {
+            if (is_plain(emitter, product) != takes_plain)
+                continue;
+            if (has_begun && takes_plain) {
+                probe_add(emitter, product->operands[0]);
+                continue;
+            }
+            if (has_begun)
+                probe_store(emitter, partial);
+            emit_product(emitter, product);
+            if (has_begun)
+                probe_add(emitter, operand_cell(partial));
+            has_begun = true;
+        }
+    }
+    probe_add(emitter, operand_constant(constant));
+}
+
+// ---- Ranges
+
+static void emit_range_start(struct emitter *emitter, const struct range *range)
+{
+    probe_load(emitter, operand_cell(&range->anchor));
+    probe_dereference(emitter);
+    probe_add(emitter, operand_cell(&range->bias));
+}
+
+static void emit_way(struct emitter *emitter, const struct range *way, struct operand first, struct operand distance,
+                     struct jumps *misses)
+{
+    emit_range_start(emitter, way);
+    probe_add(emitter, first);
+    add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
+    if (distance.kind == OPERAND_CONSTANT && !distance.number)
+        return;
+    probe_add(emitter, distance);
+    add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
+}
+
+static void emit_copy(struct emitter *emitter, const uint64_t *cell, struct operand operand)
+{
+    if (operand.kind == OPERAND_CELL && operand.number == (int64_t)cell)
+        return;
+    probe_load(emitter, operand);
+    probe_store(emitter, cell);
+}
+
+// Calls the service unless one cached range holds both ends. The older one is for a helper that is given two arrays by
+// turns.
+static void emit_range_test(struct emitter *emitter, void (*service)(struct thread *, const struct service *),
+                            const struct walk_test *test, struct operand first, struct operand distance)
+{
+    struct workspace *state = workspace_of(emitter->thread);
+    struct jumps misses = {0};
+    emit_way(emitter, &test->cache->ways[0], first, distance, &misses);
+    struct cold_path cold = probe_begin_cold(emitter);
+    land_all(emitter, &misses);
+    emit_way(emitter, &test->cache->ways[1], first, distance, &misses);
+    uint8_t *passed = probe_jump(emitter, JUMP_ALWAYS);
+    land_all(emitter, &misses);
+    emit_copy(emitter, &state->first, first);
+    emit_copy(emitter, &state->distance, distance);
+    emit_service(emitter, service, test);
+    probe_end_cold(emitter, cold);
+    probe_land(emitter, passed);
+}
+
+// ---- A loop's entry
+
+static bool is_still_unwatched(struct thread *thread, const struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->walks.count; i++)
+        if (!watch_of(thread, sweep->walks.items[i]))
+            return true;
+    return false;
+}
+
+static void emit_sweep(struct emitter *emitter, const struct function_plan *plan, const struct sweep *sweep,
+                       struct operand distance)
+{
+    struct walk_test test = {.plan = plan, .sweep = sweep};
+    if (!give_cache(emitter, sweep, &test))
+        return;
+    struct operand first = operand_constant(0);
+    if (sweep->first.count == 1 && is_plain(emitter, sweep->first.terms)) {
+        first = sweep->first.terms[0].operands[0];
+    } else if (sweep->first.count) {
+        first = operand_cell(&workspace_of(emitter->thread)->first);
+        emit_sum(emitter, &sweep->first, 0);
+        probe_store(emitter, &workspace_of(emitter->thread)->first);
+    }
+    emit_range_test(emitter, service_sweep, &test, first, distance);
+}
+
+// Multiplying by the reciprocal is exact for all but the longest loops, for which it gives a little too much.
+static void emit_division(struct emitter *emitter, uint32_t divisor)
+{
+    enum { FRACTION_BITS = 31 };
+    if (divisor & (divisor - 1)) {
+        probe_multiply(emitter, operand_constant((1LL << FRACTION_BITS) / divisor + 1));
+        probe_shift_right(emitter, FRACTION_BITS);
+    } else if (divisor > 1) {
+        probe_shift_right(emitter, __builtin_ctz(divisor));
+    }
+}
+
+static bool go_equally_far(const struct sweep *a, const struct sweep *b)
+{
+    return a->is_before_exit == b->is_before_exit && !a->stride.count && !b->stride.count &&
+           a->stride.constant == b->stride.constant;
+}
+
+// From the first round's address to the last's. `has_rounds` says that the accumulator still holds their number.
+static struct operand emit_distance(struct emitter *emitter, const struct countdown *countdown,
+                                    const struct sweep *sweep, bool has_rounds)
+{
+    struct workspace *state = workspace_of(emitter->thread);
+    int64_t rounds = countdown->remaining.constant / countdown->step + sweep->is_before_exit, distance = 0;
+    if (!countdown->remaining.count && !sweep->stride.count &&
+        !__builtin_mul_overflow(rounds, sweep->stride.constant, &distance) && distance == (int32_t)distance)
+        return operand_constant(distance);
+    struct operand stride = operand_constant(sweep->stride.constant);
+    if (sweep->stride.count) {
+        emit_sum(emitter, &sweep->stride, sweep->stride.constant);
+        probe_store(emitter, &state->distance);
+        stride = operand_cell(&state->distance);
+    }
+    if (!countdown->remaining.count) {
+        probe_load(emitter, operand_constant(rounds));
+    } else {
+        if (!has_rounds || sweep->stride.count)
+            probe_load(emitter, operand_cell(&state->rounds));
+        probe_add(emitter, operand_constant(sweep->is_before_exit));
+    }
+    probe_multiply(emitter, stride);
+    probe_store(emitter, &state->distance);
+    return operand_cell(&state->distance);
+}
+
+static void emit_counted_sweeps(struct emitter *emitter, const struct function_plan *plan, const struct loop_plan *loop)
+{
+    const struct countdown *countdown = &loop->countdown;
+    const struct sweep *previous = NULL;
+    struct operand distance = operand_constant(0);
+    uint8_t *no_rounds = NULL;
+    if (!countdown->remaining.count && countdown->remaining.constant < 0)
+        return;
+    for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++) {
+        if (!sweep->is_counted || !is_still_unwatched(emitter->thread, sweep))
+            continue;
+        if (!previous && countdown->remaining.count) {
+            emit_sum(emitter, &countdown->remaining, countdown->remaining.constant);
+            no_rounds = probe_jump(emitter, JUMP_IF_NEGATIVE);
+            emit_division(emitter, countdown->step);
+            probe_store(emitter, &workspace_of(emitter->thread)->rounds);
+        }
+        if (!previous || !go_equally_far(previous, sweep))
+            distance = emit_distance(emitter, countdown, sweep, !previous);
+        emit_sweep(emitter, plan, sweep, distance);
+        previous = sweep;
+    }
+    if (no_rounds)
+        probe_land(emitter, no_rounds);
+}
+
+static uint64_t *first_of_lead(struct emitter *emitter, const struct lead *lead)
+{
+    return code_cell(emitter->thread, (uint64_t)lead, sizeof(uint64_t));
+}
+
+static void emit_lead_forgotten(struct emitter *emitter, const struct lead *lead)
+{
+    uint64_t *first = first_of_lead(emitter, lead);
+    if (first)
+        probe_set(emitter, first, 0);
+}
+
+// Returns whether there is any sweep left to test.
+static bool emit_forecast(struct emitter *emitter, const struct function_plan *plan, const struct site *entry,
+                          bool is_after)
+{
+    const struct loop_plan *loop = entry->loop;
+    bool has_sweeps = false;
+    for (size_t i = 0; i < loop->sweeps.count; i++)
+        has_sweeps |= is_still_unwatched(emitter->thread, &loop->sweeps.items[i]);
+    if (!has_sweeps && !loop->leads.count)
+        return false;
+    probe_begin(emitter, is_after);
+    for (size_t i = 0; i < loop->leads.count; i++) {
+        const struct lead *lead = loop->leads.items[i];
+        if (first_of_lead(emitter, lead)) {
+            emit_sum(emitter, &lead->first, lead->first.constant);
+            probe_store(emitter, first_of_lead(emitter, lead));
+        }
+    }
+    for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++)
+        if (!sweep->is_counted && is_still_unwatched(emitter->thread, sweep))
+            emit_sweep(emitter, plan, sweep, operand_constant(0));
+    if (loop->countdown.step)
+        emit_counted_sweeps(emitter, plan, loop);
+    probe_end(emitter);
+    return has_sweeps;
+}
+
+static void emit_new_run(struct emitter *emitter, const struct loop_plan *loop)
+{
+    bool has_begun = false;
+    for (size_t i = 0; i < loop->walks.count; i++) {
+        struct watch *watch = watch_of(emitter->thread, loop->walks.items[i]);
+        if (!watch)
+            continue;
+        if (!has_begun) {
+            probe_begin(emitter, false);
+            probe_load(emitter, operand_register(ARCH_STACK_POINTER));
+        }
+        has_begun = true;
+        probe_store(emitter, &watch->stack_pointer);
+        probe_set(emitter, &watch->count, WATCH_UNBOUND);
+    }
+    if (has_begun)
+        probe_end(emitter);
+}
+
+// The poll lets a new watch see the loop's first round.
+static void emit_entry(struct emitter *emitter, const struct function_plan *plan, const struct site *entry)
+{
+    emit_new_run(emitter, entry->loop);
+    for (size_t i = 0; !entry->can_foresee && i < entry->loop->leads.count; i++)
+        emit_lead_forgotten(emitter, entry->loop->leads.items[i]);
+    if (entry->can_foresee && emitter->instruction->flow != FLOW_NEXT && emit_forecast(emitter, plan, entry, false) &&
+        emitter->index && !entry->next)
+        arch_emit_poll(emitter);
+}
+
+// ---- Accesses
+
+// The first access of a run takes its range from the watch's cache, with no call if that has it.
+static void emit_watch(struct emitter *emitter, const struct function_plan *plan, const struct walk *walk)
+{
+    struct walk_test test = {watching_of(emitter->thread), plan, .walk = walk,
+                             .watch = watch_of(emitter->thread, walk)};
+    struct watch *watch = test.watch;
+    if (!watch)
+        return;
+    probe_begin(emitter, false);
+    probe_load_address(emitter, 0);
+    probe_add(emitter, operand_cell(&watch->bias));
+    uint8_t *outside = probe_jump_unless_below(emitter, operand_cell(&watch->count));
+
+    struct cold_path cold = probe_begin_cold(emitter);
+    struct jumps bound = {0};
+    probe_land(emitter, outside);
+    probe_load(emitter, operand_cell(&watch->count));
+    uint8_t *has_left = probe_jump(emitter, JUMP_IF_NOT_ZERO);
+    probe_load_address(emitter, 0);
+    probe_store(emitter, &watch->first);
+    for (const struct range *way = watch->cache.ways; way < watch->cache.ways + COUNT_OF(watch->cache.ways); way++) {
+        emit_range_start(emitter, way);
+        probe_store(emitter, &watch->bias);
+        probe_add(emitter, operand_cell(&watch->first));
+        uint8_t *miss = probe_jump_unless_below(emitter, operand_cell(&way->count));
+        emit_copy(emitter, &watch->count, operand_cell(&way->count));
+        add_jump(&bound, probe_jump(emitter, JUMP_ALWAYS));
+        probe_land(emitter, miss);
+    }
+    probe_land(emitter, has_left);
+    probe_load_address(emitter, 0);
+    probe_store(emitter, &workspace_of(emitter->thread)->first);
+    emit_service(emitter, service_watch, &test);
+    probe_end_cold(emitter, cold);
+    land_all(emitter, &bound);
+    probe_end(emitter);
+}
+
+static void emit_tail(struct emitter *emitter, const struct function_plan *plan, const struct tail *tail)
+{
+    struct walk_test test = {.plan = plan, .tail = tail};
+    const uint64_t *first = first_of_lead(emitter, tail->lead), *distance = &workspace_of(emitter->thread)->distance;
+    if (!first || !give_cache(emitter, tail, &test))
+        return;
+    probe_begin(emitter, false);
+    probe_load(emitter, operand_cell(first));
+    uint8_t *has_no_lead = probe_jump(emitter, JUMP_IF_ZERO);
+    probe_load_address(emitter, 0);
+    probe_subtract(emitter, operand_cell(first));
+    probe_store(emitter, distance);
+    emit_range_test(emitter, service_tail, &test, operand_cell(first), operand_cell(distance));
+    probe_land(emitter, has_no_lead);
+    probe_end(emitter);
+}
+
+void walks_emit_at_start(struct emitter *emitter, const struct function_plan *plan)
+{
+    for (const struct site *site = map_get_pointer(&plan->sites, emitter->pc); site; site = site->next) {
+        if (site->kind == SITE_WALK)
+            emit_watch(emitter, plan, site->walk);
+        else if (site->kind == SITE_TAIL)
+            emit_tail(emitter, plan, site->tail);
+        else if (site->kind == SITE_BEFORE_LEAD)
+            emit_lead_forgotten(emitter, site->lead);
+        else
+            emit_entry(emitter, plan, site);
+    }
+}
+
+bool walks_emit_after(struct emitter *emitter, const struct function_plan *plan)
+{
+    bool has_sweeps = false;
+    for (const struct site *site = map_get_pointer(&plan->sites, emitter->pc); site; site = site->next)
+        if (site->kind == SITE_ENTRY && site->can_foresee)
+            has_sweeps |= emit_forecast(emitter, plan, site, true);
+    return has_sweeps;
+}
+
+void walks_emit_loss_of_track(struct emitter *emitter, const struct function_plan *plan)
+{
+    for (size_t i = 0; i < plan->walks.count; i++) {
+        struct watch *watch = watch_of(emitter->thread, plan->walks.items[i]);
+        if (watch)
+            probe_set(emitter, &watch->count, WATCH_OFF);
+    }
+}
+
+bool walks_are_tested_at(struct thread *thread, const struct function_plan *plan, uint64_t pc)
+{
+    for (const struct site *site = map_get_pointer(&plan->sites, pc); site; site = site->next)
+        if (site->kind == SITE_TAIL || (site->kind == SITE_WALK && watch_of(thread, site->walk)))
+            return true;
+    return false;
+}

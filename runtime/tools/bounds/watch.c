@@ -1,0 +1,117 @@
+// Starts watches, and decides whether an access that has left its variable is certain to be wrong. See walk.h.
+#include "runtime/tools/bounds/watch.h"
+
+#include "runtime/core/adaptation.h"
+#include "runtime/tools/bounds/frames.h"
+#include "runtime/tools/memcheck/memcheck.h"
+
+DEFINE_THREAD_STATE(struct workspace, workspace_of);
+
+static const uint64_t no_anchor;
+
+struct watching *watching_of(struct thread *thread)
+{
+    return code_cell(thread, (uint64_t)&no_anchor, sizeof(struct watching));
+}
+
+void watches_end(struct thread *thread)
+{
+    const struct watching *watching = code_cell_find(thread, (uint64_t)&no_anchor);
+    for (struct watch *watch = watching ? watching->watches : NULL; watch; watch = watch->next)
+        watch->count = WATCH_OFF;
+}
+
+void range_cache_prepare(struct range_cache *cache)
+{
+    for (struct range *way = cache->ways; way < cache->ways + COUNT_OF(cache->ways); way++)
+        way->anchor = way->anchor ? way->anchor : &no_anchor;
+}
+
+struct known_room watch_find_room(struct thread *thread, struct watching *watching, uint64_t address)
+{
+    // Another thread may load a module meanwhile, and that must outdate the answer.
+    uint64_t static_value = __atomic_load_n(&static_anchor, __ATOMIC_ACQUIRE);
+    struct surroundings place;
+    if (!variables_survey(thread, thread->registers.pc, address, &place))
+        return (struct known_room){.range = {&no_anchor, 0, INT64_MAX}};
+    const uint64_t *anchor = place.function ? frames_anchor(thread, &place) : &static_anchor;
+    uint64_t value = !anchor ? 0 : place.function ? *anchor : static_value;
+    struct known_room room = {{anchor ? anchor : &no_anchor, -place.room.low - value, place.room.high - place.room.low},
+                              place.is_variable,
+                              .is_lasting = anchor};
+    if (room.is_lasting) {
+        watching->rooms[watching->next_room++ % KNOWN_ROOMS] = room;
+        watching->room_count = min_u64(watching->room_count + 1, KNOWN_ROOMS);
+    }
+    return room;
+}
+
+void watch_start(struct thread *thread, const struct walk_test *test, uint64_t first, uint64_t last)
+{
+    bool has_changed = false;
+    for (size_t i = 0; i < test->sweep->walks.count; i++) {
+        struct watch *watch = code_cell(thread, (uint64_t)test->sweep->walks.items[i], sizeof *watch);
+        if (!watch || watch->stack_pointer)
+            continue;
+        *watch = (struct watch){.stack_pointer = thread_stack_pointer(thread),
+                                .foreseen_first = test->sweep->is_counted ? first : 0,
+                                .foreseen_last = last,
+                                .next = test->watching->watches};
+        range_cache_prepare(&watch->cache);
+        test->watching->watches = watch;
+        has_changed = true;
+    }
+    for (unsigned i = 0; has_changed && i < FUNCTION_PARTS && test->plan->parts[i].end; i++)
+        code_retranslate(thread, test->plan->parts[i].start, test->plan->parts[i].end);
+}
+
+static struct room with_joined_neighbours(const struct thread *thread, const struct walk *walk, struct room room)
+{
+    struct room next;
+    if (room.layout && walk->may_join_locals && room.pc == thread->registers.pc) {
+        room.low = thread_stack_pointer(thread) - ARCH_RED_ZONE;
+        room.high = room.frame_address - ARCH_CALL_PUSH;
+    }
+    while (walk->may_join_statics && !room.layout && variables_static_room(room.high, &next))
+        room.high = next.high;
+    while (walk->may_join_statics && !room.layout && variables_static_room(room.low - 1, &next))
+        room.low = next.low;
+    return room;
+}
+
+// A collector scans whole frames, from a scalar that marks a place on the stack.
+static bool may_scan_stack(const struct room *room, uint64_t first, const struct watch *watch)
+{
+    struct variable variable;
+    if (!room->layout || (variables_identify(room, first, true, &variable) && variable.rank))
+        return false;
+    return !watch || watch->foreseen_first != first || watch->foreseen_last - first >= room->frame_address - first;
+}
+
+void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first, uint64_t address, struct watch *watch)
+{
+    struct room variable;
+    if (!variables_find_room(thread, thread->registers.pc, first, &variable) || first + walk->size > variable.high)
+        return;
+    // Code that probes the stack runs through a frame before making it.
+    if (variable.layout && first < thread_stack_pointer(thread) - ARCH_RED_ZONE)
+        return;
+    struct room room = with_joined_neighbours(thread, walk, variable);
+    uint64_t bias = walk_slack(walk) - room.low,
+             count = room.high - room.low + 2ULL * walk_slack(walk) - walk->size + 1;
+    if (address + bias < count) {
+        if (watch) {
+            watch->bias = bias;
+            watch->count = count;
+        }
+        return;
+    }
+    if (may_scan_stack(&variable, first, watch))
+        return;
+    bool is_above = address >= room.low;
+    struct overrun overrun = {variable, first, is_above ? max_u64(address, room.high) : address};
+    // The member of a COMMON block that is named is the one that the walk has passed last.
+    if (!variable.layout && room.high - room.low == variable.high - variable.low)
+        overrun.inside = is_above ? variable.high - 1 : variable.low;
+    memcheck_report_overrun(thread, call_stack_capture(thread, walk->pc, 0), &overrun, walk->size, walk->is_write);
+}

@@ -1,0 +1,94 @@
+// What a thread keeps for the tests of walks, and the services that those call when they fail. See walk.h.
+#pragma once
+
+#include "runtime/tools/bounds/walk.h"
+
+// An address is in it if *anchor + bias + address is below `count`. See frames.h.
+struct range {
+    const uint64_t *anchor;
+    uint64_t bias, count;
+};
+
+static inline bool range_holds(const struct range *range, uint64_t address)
+{
+    return *range->anchor + range->bias + address < range->count;
+}
+
+// The ranges that one test has lately passed with, newest first.
+struct range_cache {
+    struct range ways[2];
+};
+
+// A variable's room, or the gap between two.
+struct known_room {
+    struct range range;
+    bool is_variable;
+    bool is_lasting; // its anchor is being kept, so it may be cached
+};
+
+enum { WATCH_UNBOUND = 0, WATCH_OFF = -1 };
+
+// A walk is watched if it has this cell.
+struct watch {
+    uint64_t bias, count;                   // as in a range, with no anchor; or `count` is one of the values above
+    uint64_t first;                         // the address that this run first touched
+    uint64_t stack_pointer;                 // at the start of the run, which tells it from that of a recursive call
+    uint64_t foreseen_first, foreseen_last; // of the sweep that started the watching
+    struct range_cache cache;
+    struct watch *next;
+};
+
+enum { KNOWN_ROOMS = 64, ROOM_HINTS = 256, ROOM_HINT_SHIFT = 6 };
+
+// One cell for the whole thread.
+struct watching {
+    struct known_room rooms[KNOWN_ROOMS];
+    uint8_t hints[ROOM_HINTS]; // by address, an index in `rooms`
+    unsigned room_count, next_room;
+    struct watch *watches;
+};
+
+// Translated code works in these, and leaves `first` and `distance` for a service.
+struct workspace {
+    uint64_t first, distance, rounds, partial_sum, factor;
+};
+
+THREAD_STATE(struct workspace, workspace_of);
+
+// A service's data.
+struct walk_test {
+    struct watching *watching;
+    const struct function_plan *plan;
+    union {
+        const struct sweep *sweep;
+        const struct walk *walk;
+        const struct tail *tail;
+    };
+    union {
+        struct range_cache *cache;
+        struct watch *watch;
+    };
+};
+
+// ---- watch_probe.c. Lean.
+
+// `first` lacks the constant of the sweep's sum.
+void service_sweep(struct thread *thread, const struct service *service);
+// `first` is the address of the access.
+void service_watch(struct thread *thread, const struct service *service);
+// `first` is the lead's, and the access is `distance` further.
+void service_tail(struct thread *thread, const struct service *service);
+
+// ---- watch.c. Host context, or after host_enter().
+
+// NULL if the thread has no room for it.
+struct watching *watching_of(struct thread *thread);
+// Gives every way an anchor, as translated code needs.
+void range_cache_prepare(struct range_cache *cache);
+struct known_room watch_find_room(struct thread *thread, struct watching *watching, uint64_t address);
+void watch_start(struct thread *thread, const struct walk_test *test, uint64_t first, uint64_t last);
+// For an access that has left the room which its run started in. Reports it if that is certain, or else may widen the
+// watch, which may be NULL.
+void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first, uint64_t address, struct watch *watch);
+// Hook context too.
+void watches_end(struct thread *thread);
