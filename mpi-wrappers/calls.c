@@ -56,6 +56,7 @@ struct mpi_wrappers mpigrind_wrappers = {
                   .reductions = {REDUCTIONS(REDUCTION_HANDLE)},
                   .mode_noprecede = MPI_MODE_NOPRECEDE,
                   .mode_nosucceed = MPI_MODE_NOSUCCEED,
+                  .mode_noput = MPI_MODE_NOPUT,
                   .status_error_offset = offsetof(MPI_Status, MPI_ERROR),
                   .proc_null = MPI_PROC_NULL,
                   .any_source = MPI_ANY_SOURCE,

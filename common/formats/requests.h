@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 7 };
+enum { WRAPPER_PROTOCOL = 8 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -266,16 +266,16 @@ static inline int64_t element_at(const void *array, unsigned width, uint64_t ind
     return width == sizeof(int32_t) ? ((const int32_t *)array)[index] : ((const int64_t *)array)[index];
 }
 
-// The predefined reductions. The bitwise ones come first.
+// The predefined reductions. The bitwise ones come first, and those that locate a value last.
 #define REDUCTIONS(OP)                                                                                                 \
     OP(BAND) OP(BOR) OP(BXOR) OP(MAX) OP(MIN) OP(SUM) OP(PROD) OP(LAND) OP(LOR) OP(LXOR) OP(MAXLOC) OP(MINLOC)
-enum { BITWISE_REDUCTION_COUNT = 3, REDUCTION_COUNT = 12 };
+enum { BITWISE_REDUCTION_COUNT = 3, LOCATING_REDUCTION_COUNT = 2, REDUCTION_COUNT = 12 };
 
 // The constants of one mpi.h.
 struct mpi_constants {
     int64_t in_place, request_null, message_no_proc, no_op, replace;
     int64_t null_handles[HANDLE_KIND_COUNT], reductions[REDUCTION_COUNT];
-    int mode_noprecede, mode_nosucceed;
+    int mode_noprecede, mode_nosucceed, mode_noput;
     int status_error_offset; // of MPI_ERROR in an MPI_Status
     int proc_null, any_source, any_tag, root;
     int order_c, distribute_block, distribute_cyclic, distribute_default;

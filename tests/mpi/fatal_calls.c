@@ -71,6 +71,51 @@ static void truncated_broadcast(void)
     MPI_Bcast(data, rank ? 2 : 4, MPI_INT, 0, MPI_COMM_WORLD); // truncated_broadcast
 }
 
+static void bottom_to_bad_rank(void)
+{
+    MPI_Datatype absolute;
+    MPI_Type_create_hindexed_block(1, 1, (MPI_Aint[]){(MPI_Aint)data}, MPI_INT, &absolute);
+    MPI_Type_commit(&absolute);
+    MPI_Send(MPI_BOTTOM, 1, absolute, 5, 0, MPI_COMM_WORLD); // bottom_to_bad_rank
+}
+
+static void completed_request(void)
+{
+    MPI_Request request;
+    MPI_Irecv(result, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    MPI_Request copy = request;
+    MPI_Send(data, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker)
+    MPI_Wait(&copy, MPI_STATUS_IGNORE); // completed_request
+}
+
+static void started_twice(void)
+{
+    MPI_Request request;
+    MPI_Recv_init(result, 1, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    MPI_Start(&request);
+    MPI_Start(&request); // started_twice
+}
+
+static void no_room_to_pack(void)
+{
+    MPI_Pack(data, 4, MPI_INT, result, 8, &(int){0}, MPI_COMM_WORLD); // no_room_to_pack
+}
+
+static void no_attached_buffer(void)
+{
+    MPI_Request request;
+    MPI_Irecv(result, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD, &request);
+    MPI_Bsend(data, 1, MPI_INT, !rank, 0, MPI_COMM_WORLD); // no_attached_buffer
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void library_aborts(void)
+{
+    MPI_Free_mem(malloc(8)); // library_aborts
+}
+
 static void raised_error(void)
 {
     if (rank == 0)
@@ -142,6 +187,39 @@ static void no_closing_fence(void)
     MPI_Win_free(&window); // no_closing_fence
 }
 
+static void unmade_window(void)
+{
+    MPI_Win window;
+    MPI_Win_create(result, 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window); // unmade_window
+}
+
+static void bitwise_accumulate(void)
+{
+    MPI_Win window = make_window();
+    MPI_Win_fence(0, window);
+    MPI_Accumulate(&(float){0}, 1, MPI_FLOAT, 0, 0, 1, MPI_FLOAT, MPI_BXOR, window); // bitwise_accumulate
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void offset_in_dynamic_window(void)
+{
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(data, 1, MPI_INT, 0, 0, 1, MPI_INT, window); // offset_in_dynamic_window
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+// Open MPI waits for ever.
+static void locked_twice(void)
+{
+    int *base;
+    MPI_Win window;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window); // locked_twice
+}
+
 static void put_past_window(void)
 {
     MPI_Win window;
@@ -166,6 +244,9 @@ int main(int argc, char **argv)
         MISTAKE(truncated_broadcast), MISTAKE(raised_error), MISTAKE(second_init), MISTAKE(late_call),
         MISTAKE(no_finalize), MISTAKE(null_window_base), MISTAKE(put_after_last_fence), MISTAKE(false_assertion),
         MISTAKE(unlock_of_other_rank), MISTAKE(no_closing_fence), MISTAKE(put_past_window),
+        MISTAKE(bottom_to_bad_rank), MISTAKE(completed_request), MISTAKE(started_twice), MISTAKE(no_room_to_pack),
+        MISTAKE(no_attached_buffer), MISTAKE(library_aborts), MISTAKE(unmade_window), MISTAKE(bitwise_accumulate),
+        MISTAKE(offset_in_dynamic_window), MISTAKE(locked_twice),
     };
     // clang-format on
     if (argc != 2)

@@ -2,7 +2,7 @@
 import importlib.util
 import sys
 
-from harness import MPIGRIND, SOURCE, Case, build, line_of, require
+from harness import MPIGRIND, SOURCE, Case, build, line_of, require, wait_until
 
 IN_C, IN_FORTRAN = SOURCE / "tests/mpi/fatal_calls.c", SOURCE / "tests/mpi/fatal_calls.f90"
 # The ranks that each needs, its kind, and a pattern for its words.
@@ -29,14 +29,24 @@ MISTAKES = {
     "false_assertion": (2, "MpiRmaEpoch", "MPI_MODE_NOPRECEDE"),
     "unlock_of_other_rank": (2, "MpiRmaEpoch", "has not locked"),
     "no_closing_fence": (2, "MpiRmaEpoch", "before a fence has completed"),
+    "bottom_to_bad_rank": (1, "MpiInvalidArgument", "'dest' of MPI_Send is 5"),
+    "completed_request": (1, "MpiInvalidArgument", "'request' of MPI_Wait is a handle that has been completed"),
+    "started_twice": (1, "MpiInvalidArgument", "MPI_Start of a request that is still active"),
+    "no_room_to_pack": (1, "MpiInvalidArgument", "'outsize' of MPI_Pack leaves room for 8 bytes, but the data has 16"),
+    "library_aborts": (1, "MpiCallFailed", "MPI_Free_mem failed.*SIGABRT"),
+    "bitwise_accumulate": (1, "MpiInvalidArgument", "'op' of MPI_Accumulate does not suit this datatype"),
+    "offset_in_dynamic_window": (1, "MpiBufferOverrun", "the displacement is an address"),
 }
 
 
 class Mistakes(Case):
-    def assert_named(self, source, program, mpi, mistake, ranks, kind, words):
+    def start_mistake(self, program, mpi, mistake, ranks, **variables):
+        return self.start(MPIGRIND, f"--out-dir={mpi}-{mistake}", f"--mpiexec=mpiexec.{mpi}", "--leak-check=no", "-np",
+                          ranks, program, mistake, **variables)
+
+    def assert_named(self, source, program, mpi, mistake, ranks, kind, words, **variables):
         run = f"{mpi}-{mistake}"
-        job = self.start(MPIGRIND, f"--out-dir={run}", f"--mpiexec=mpiexec.{mpi}", "--leak-check=no", "-np", ranks,
-                         program, mistake).wait(60)
+        job = self.start_mistake(program, mpi, mistake, ranks, **variables).wait(60)
         self.assertNotEqual(job.status, 0)
         marker = f"{'//' if source == IN_C else '!'} {mistake}"
         places = {(finding["kind"], next(frame["line"] for frame in finding["stack"]
@@ -63,6 +73,23 @@ class Mistakes(Case):
         # It starts more slowly, so it gets one of each way in which a library can end the job.
         self.check_c("openmpi", ["bad_rank", "truncated_request", "raised_error", "early_call", "late_call",
                                  "put_after_last_fence"])
+
+    def test_a_window_that_cannot_be_made_blames_no_argument(self):
+        require("mpicc.openmpi")
+        # That component makes only shared windows.
+        self.assert_named(IN_C, build(IN_C, compiler="mpicc.openmpi"), "openmpi", "unmade_window", 1, "MpiCallFailed",
+                          "MPI_Win_create failed.*MPI_ERR_WIN", OMPI_MCA_osc="sm")
+
+    def test_a_buffered_send_needs_room_even_if_it_is_sent_at_once(self):
+        require("mpicc.openmpi")
+        self.assert_named(IN_C, build(IN_C, compiler="mpicc.openmpi"), "openmpi", "no_attached_buffer", 2,
+                          "MpiBufferOverrun", "MPI_Bsend does not fit the attached buffer")
+
+    def test_a_call_that_hangs_is_reported_while_it_does(self):
+        require("mpicc.openmpi")
+        self.start_mistake(build(IN_C, compiler="mpicc.openmpi"), "openmpi", "locked_twice", 1)
+        log = self.folder / "openmpi-locked_twice/rank-0.log"
+        wait_until(lambda: log.exists() and "locked already" in log.read_text(), "the finding")
 
     def test_c_under_mpich(self):
         self.check_c("mpich", MISTAKES)

@@ -258,6 +258,24 @@ static void check_received_type(struct thread *thread, const struct operation *o
                       operation->function->name, offset);
 }
 
+// Blocks with gaps may interleave, and are left out.
+static void check_received_blocks(struct thread *thread, const struct operation *operation)
+{
+    static VECTOR(struct extent) blocks;
+    blocks.count = 0;
+    for (const struct piece *piece = operation->pieces.items; piece < operation->pieces.items + operation->pieces.count;
+         piece++) {
+        struct extent span = layout_span(piece->layout, piece->address, piece->count);
+        if (piece->is_received && !piece->is_wild && span.end - span.start == piece->count * piece->layout->size)
+            *VECTOR_PUSH(&blocks) = span;
+    }
+    uint64_t address;
+    if (extents_overlap(blocks.items, blocks.count, &address))
+        misuse_report(thread, FINDING_MPI_BUFFER_OVERLAP, 0,
+                      "Receive buffer of %s overlaps itself\nTwo ranks' blocks cover the byte at address %#" PRIx64,
+                      operation->function->name, address);
+}
+
 void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count)
 {
     enum mpi_action action = operation->function->action;
@@ -279,6 +297,8 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
         expose_piece(&operation->pieces.items[i]);
         check_received_type(thread, operation, &operation->pieces.items[i]);
     }
+    if (operation->function->position[ARG_RECVDISPLS])
+        check_received_blocks(thread, operation);
 
     if (scan.first[FAULT_UNDEFINED].piece)
         scan.first[FAULT_UNDEFINED_BYTES].piece = NULL;
@@ -287,9 +307,11 @@ void buffers_check(struct thread *thread, struct operation *operation, size_t fi
             handle_fault(thread, &scan, fault);
 }
 
-void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size)
+void buffers_check_range(struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size)
 {
-    uint64_t offset = mpi.checks_memory && start ? shadow_find(start, size, SHADOW_NO_READ) : size;
+    if (!mpi.checks_memory || !start || !declared_check_range(frame, what, start, size))
+        return;
+    uint64_t offset = shadow_find(start, size, SHADOW_NO_READ);
     if (offset == size || shadow_is_device_memory(start, size))
         return;
     bool is_pending = has_flag(start + offset, SHADOW_PENDING);
@@ -301,6 +323,7 @@ void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64
     struct finding finding = {.kind = is_pending ? FINDING_MPI_PENDING_ACCESS : FINDING_MPI_BUFFER_OVERRUN,
                               .stack = frame_stack(frame),
                               .headline = headline};
+    frame->has_bad_argument = true;
     report(frame->thread, finding, first_line, start + offset, poster_of(start + offset), 0);
 }
 

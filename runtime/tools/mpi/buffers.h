@@ -14,12 +14,14 @@ void buffers_report(struct thread *thread, const struct buffer_fault *fault);
 // The first `bytes` of the received ones have arrived.
 void buffers_define(const struct operation *operation, size_t first, size_t count, uint64_t bytes);
 // Plain memory that the call uses, such as an array of statuses.
-void buffers_check_range(const struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size);
+void buffers_check_range(struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size);
 
 // ---- declared.c
 
 // Reports a piece that does not fit the declared size or type of its variable. Returns false if it is too long.
 bool declared_check(struct thread *thread, const struct operation *operation, const struct piece *piece);
+// Likewise for the size of plain memory. `what` begins the headline.
+bool declared_check_range(struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size);
 
 // ---- pending.c
 
@@ -30,6 +32,14 @@ void pending_unmark(struct operation *operation, size_t first, size_t count);
 struct operation *pending_owner(uint64_t address);
 // For memcheck_pending_owner; takes the lock itself.
 stack_id pending_posted_at(uint64_t address);
+
+// The number of the calling thread if the address is in a frame of its stack, or else 0.
+uint32_t pending_stack_owner(const struct mpi_frame *frame, uint64_t address);
+// Whether that frame has returned since. Nothing happens to MPI when it does, so this shows only at the beginning of a
+// later call, and only if that is not deeper in the stack.
+bool pending_has_left_scope(const struct mpi_frame *frame, uint32_t stack_owner, uint64_t address);
+// Reports an active operation whose buffer has. NULL is allowed.
+void pending_check_scope(const struct mpi_frame *frame, struct operation *operation);
 
 // The program's reduction function is about to run on the buffers of unfinished operations, so their marks are off
 // until the frame's call ends.

@@ -88,7 +88,8 @@ static void prepare_rooted(struct mpi_frame *frame, struct side many)
     if (!is_root && (root < 0 || root >= comm->peer_count))
         return;
     struct side one = many.is_received ? sent : received;
-    operation->is_in_place = is_root && call_argument(frame->call, one.buffer) == mpi.constants.in_place;
+    operation->is_in_place =
+        is_root && action != ACTION_BCAST && call_argument(frame->call, one.buffer) == mpi.constants.in_place;
 
     if (!is_root || !(comm->is_inter || operation->is_in_place || action == ACTION_BCAST))
         add_block(frame, one, 0, ALL_PEERS);

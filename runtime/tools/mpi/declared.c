@@ -6,13 +6,19 @@
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
 
-// Displacements that were made from addresses may lead to other variables. If the first two elements fit in this one,
-// they were not.
+// Displacements that were made from addresses may lead to other variables. They were not if the part that leaves this
+// one starts in it, or if the first element fits in it. With an extent of the program's choice that takes two.
 static bool is_meant_for_one_variable(const struct piece *piece, const struct room *room)
 {
     const struct layout *layout = piece->layout;
-    return !layout->may_reach_anywhere || (piece->count > 2 && piece->address >= room->low &&
-                                           layout_span(layout, piece->address, 2).end <= room->high);
+    uint64_t enough = 1 + layout->has_chosen_extent;
+    if (!layout->may_reach_anywhere)
+        return true;
+    if (piece->address < room->low)
+        return false;
+    if (layout_span(layout, piece->address, 1).end > room->high)
+        return layout->anchor < (int64_t)(room->high - piece->address);
+    return piece->count > enough && layout_span(layout, piece->address, enough).end <= room->high;
 }
 
 static void report(struct thread *thread, enum finding_kind kind, char *text)
@@ -33,9 +39,11 @@ static void report_overrun(struct thread *thread, const struct operation *operat
     variables_describe_overrun(overrun, where, sizeof where);
     mpi_thread_of(thread)->frame->has_bad_argument = true;
     report(thread, FINDING_MPI_BUFFER_OVERRUN,
-           xasprintf("%s buffer of %s reaches past the end of a variable\nIts count is %" PRIu64
+           xasprintf("%s buffer of %s reaches %s of a variable\nIts count is %" PRIu64
                      ", and its datatype has an extent of %" PRId64 " bytes\n%s",
-                     direction_of(piece), operation->function->name, piece->count, piece->layout->extent, where));
+                     direction_of(piece), operation->function->name,
+                     overrun->outside < overrun->inside ? "before the start" : "past the end", piece->count,
+                     piece->layout->extent, where));
 }
 
 static bool types_agree(struct number_type sent, const struct variable *variable, uint64_t bytes)
@@ -93,18 +101,38 @@ bool declared_check(struct thread *thread, const struct operation *operation, co
 {
     struct extent span = layout_span(piece->layout, piece->address, piece->count);
     struct overrun overrun;
-    if (process.options.ignores_bounds || !variables_may_hold(thread, span.start) || span.start < piece->address ||
-        !variables_find_room(thread, 0, span.start, &overrun.room))
+    // A vector with a negative stride still has its first block at the buffer's address.
+    overrun.inside = max_u64(span.start, piece->address);
+    if (process.options.ignores_bounds || !variables_may_hold(thread, overrun.inside) ||
+        (span.start < piece->address && piece->layout->may_reach_anywhere) ||
+        !variables_find_room(thread, 0, overrun.inside, &overrun.room))
         return true;
-    if (span.end <= overrun.room.high) {
+    if (span.start >= overrun.room.low && span.end <= overrun.room.high) {
         if (piece->address >= overrun.room.low)
             check_type(thread, operation, piece, &overrun.room);
         return true;
     }
     if (!is_meant_for_one_variable(piece, &overrun.room))
         return true;
-    overrun.inside = span.start;
-    overrun.outside = overrun.room.high;
+    overrun.outside = span.start < overrun.room.low ? span.start : overrun.room.high;
     report_overrun(thread, operation, piece, &overrun);
+    return false;
+}
+
+bool declared_check_range(struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size)
+{
+    struct overrun overrun;
+    struct variable variable;
+    // PGAS libraries expose a whole data section, whose first symbol belongs to the C runtime and has no DWARF.
+    if (process.options.ignores_bounds || !variables_overrun(frame->thread, start, size, &overrun) ||
+        (!overrun.room.frame_address &&
+         !(variables_identify(&overrun.room, start, true, &variable) && variable.element_size)))
+        return true;
+    char where[512];
+    variables_describe_overrun(&overrun, where, sizeof where);
+    frame->has_bad_argument = true;
+    report(frame->thread, FINDING_MPI_BUFFER_OVERRUN,
+           xasprintf("%s of %s reaches past the end of a variable\nIt has %" PRIu64 " bytes\n%s", what,
+                     frame->function->name, size, where));
     return false;
 }

@@ -7,6 +7,7 @@
 
 #include "common/containers/map.h"
 #include "runtime/findings/finding.h"
+#include "runtime/tools/mpi/misuse/freed_handles.h"
 #include "runtime/tools/mpi/operation.h"
 #include "runtime/tools/mpi/windows/windows.h"
 
@@ -32,6 +33,7 @@ struct handle *handle_add(enum handle_kind kind, int64_t value, struct thread *t
     if (thread && mpi.checks_memory)
         handle->made_at = call_stack_capture(thread, 0, 0);
     map_put(&tables[kind], value, (uint64_t)handle);
+    freed_handles_forget(kind, value);
     return handle;
 }
 
@@ -88,6 +90,8 @@ void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle)
         map_put(&tables[kind], value, (uint64_t)newest);
     else
         map_remove(&tables[kind], value);
+    if (!newest && handle->made_at)
+        freed_handles_add(kind, value, handle->made_at);
     destroy(kind, handle);
 }
 

@@ -99,7 +99,10 @@ static void add_indexed(struct layout *layout, const struct type_facts *facts)
     for (int64_t i = 0; i < count && places + i < facts->numbers + facts->number_count; i++) {
         struct layout *inner = facts->inner[shape == SHAPE_STRUCT ? i : 0];
         int64_t unit = shape == SHAPE_INDEXED || shape == SHAPE_INDEXED_BLOCK ? inner->extent : 1;
+        int64_t high_before = layout->parts.count ? layout->high : INT64_MIN;
         add_copies(layout, places[i] * unit, lengths[has_one_length ? 0 : i], inner->extent, inner);
+        if (layout->parts.count && layout->high > high_before)
+            layout->anchor = inner->may_reach_anywhere ? INT64_MAX : places[i] * unit + inner->low;
     }
 }
 
@@ -148,19 +151,19 @@ static void add_array(struct layout *layout, const struct type_facts *facts, con
     bool is_subarray = facts->shape == SHAPE_SUBARRAY;
     int64_t axes = facts->numbers[is_subarray ? 0 : 2], step = facts->inner[0]->extent;
     bool is_row_major = facts->numbers[facts->number_count - 1] == constants->order_c;
-    struct layout *inner = layout_retain(facts->inner[0]);
+    struct layout *slice = NULL; // along the axes so far
     for (int64_t i = 0; i < axes; i++) {
         int64_t index = is_row_major ? axes - 1 - i : i;
         struct axis axis =
             is_subarray ? subarray_axis(facts->numbers, index) : darray_axis(facts->numbers, index, constants);
         struct layout *outer = layout_new();
-        add_axis(outer, axis, step, inner);
-        layout_release(inner);
-        inner = outer;
+        add_axis(outer, axis, step, slice ? slice : facts->inner[0]);
+        layout_release(slice);
+        slice = outer;
         step *= axis.size;
     }
-    add_copies(layout, 0, 1, 0, inner);
-    layout_release(inner);
+    add_copies(layout, 0, 1, 0, slice ? slice : facts->inner[0]);
+    layout_release(slice);
 }
 
 static void add_shape(struct layout *layout, const struct type_facts *facts, const struct mpi_constants *constants)
@@ -223,9 +226,20 @@ static bool may_reach_anywhere(const struct type_facts *facts)
              (shape == SHAPE_SAME && facts->extent == facts->inner[0]->extent));
 }
 
+// A block of a constructor lies in one variable, and so do three or more that are evenly spaced if the first two do.
+static int64_t anchor_of(const struct layout *layout, const struct type_facts *facts)
+{
+    if (facts->shape == SHAPE_SAME && facts->inner_count)
+        return facts->inner[0]->anchor;
+    if (facts->shape == SHAPE_HVECTOR && facts->inner_count && !facts->inner[0]->may_reach_anywhere)
+        return facts->inner[0]->low + (facts->numbers[0] > 1 && facts->numbers[2] > 0 ? facts->numbers[2] : 0);
+    return layout->anchor;
+}
+
 struct layout *layout_make(const struct type_facts *facts, const struct mpi_constants *constants)
 {
     struct layout *layout = layout_new();
+    layout->anchor = INT64_MAX;
     add_shape(layout, facts, constants);
     if (layout->size != facts->size)
         drop_parts(layout);
@@ -233,8 +247,12 @@ struct layout *layout_make(const struct type_facts *facts, const struct mpi_cons
     layout->extent = facts->extent;
     layout->signature = signature_of(facts);
     layout->may_reach_anywhere = may_reach_anywhere(facts);
-    for (int64_t i = 0; i < facts->inner_count; i++)
+    layout->anchor = anchor_of(layout, facts);
+    layout->has_chosen_extent = facts->shape == SHAPE_SAME;
+    for (int64_t i = 0; i < facts->inner_count; i++) {
+        layout->has_chosen_extent |= facts->inner[i]->has_chosen_extent;
         layout_release(facts->inner[i]);
+    }
     return layout;
 }
 

@@ -22,6 +22,8 @@ struct layout {
     struct signature *signature;      // of a datatype; NULL in the parts that its layout is built of
     uint64_t disjoint_count;          // so many elements are known to cover no byte twice
     bool may_reach_anywhere;          // its displacements may be the distances between separate variables
+    bool has_chosen_extent;           // which may be such a distance too
+    int64_t anchor; // if it may reach anywhere: a variable that holds this offset must hold the element's end too
 };
 
 // Takes over facts->inner, and returns one reference.
@@ -42,6 +44,9 @@ struct extent {
 
 // Around all those runs. `count` is not 0.
 struct extent layout_span(const struct layout *layout, uint64_t address, uint64_t count);
+
+// Whether two of them share a byte, and then its address. It may sort them.
+bool extents_overlap(struct extent *extents, size_t count, uint64_t *address);
 
 // Whether `count` elements cover some byte twice, and then its offset. An irregular layout with more than
 // MOST_SORTED_RUNS runs is judged by that many. The layout remembers a negative answer.

@@ -54,18 +54,31 @@ static int compare_starts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+bool extents_overlap(struct extent *extents, size_t count, uint64_t *address)
+{
+    size_t next = 1;
+    while (next < count && extents[next].start >= extents[next - 1].end)
+        next++;
+    if (next >= count)
+        return false;
+    qsort(extents, count, sizeof *extents, compare_starts);
+    for (next = 1; next < count; next++) {
+        if (extents[next].start < extents[next - 1].end) {
+            *address = extents[next].start;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool sorted_runs_overlap(const struct layout *layout, uint64_t count, int64_t *offset)
 {
     run_list runs = {0};
+    uint64_t address;
     layout_walk(layout, middle, count, collect_run, &runs);
-    if (runs.count)
-        qsort(runs.items, runs.count, sizeof *runs.items, compare_starts);
-    size_t next = 1;
-    while (next < runs.count && runs.items[next].start >= runs.items[next - 1].end)
-        next++;
-    bool overlaps = next < runs.count;
+    bool overlaps = extents_overlap(runs.items, runs.count, &address);
     if (overlaps)
-        *offset = (int64_t)(runs.items[next].start - middle);
+        *offset = (int64_t)(address - middle);
     free(runs.items);
     return overlaps;
 }

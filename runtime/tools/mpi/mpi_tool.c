@@ -15,6 +15,7 @@
 #include "runtime/tools/mpi/libraries.h"
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
+#include "runtime/tools/mpi/misuse/misuse.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/waits/clock.h"
 
@@ -76,18 +77,18 @@ static void finish(struct thread *thread, const struct ending *ending)
     lock_release(&mpi.lock);
 }
 
-// A rank that hangs in a call still makes the findings that its peers' notes lead to.
+// A rank that hangs in a call still makes the findings that the call holds, and that its peers' notes lead to.
 static void tick(unsigned period_ms)
 {
-    (void)period_ms;
     lock_acquire(&mpi.lock);
-    bool has_notes = channel_has_notes();
+    bool has_work = misuse_age_held(period_ms) || channel_has_notes();
     lock_release(&mpi.lock);
-    if (!has_notes)
+    if (!has_work)
         return;
     world_stop(); // so that no thread forks while the log is locked
     lock_acquire(&mpi.lock);
     exchange_read();
+    misuse_report_overdue();
     lock_release(&mpi.lock);
     world_resume();
 }

@@ -107,6 +107,7 @@ void operation_start(struct operation *operation, const struct mpi_frame *frame)
         return;
     operation_count_start(operation, frame);
     operation->is_active = true;
+    operation->stack_owner = pending_stack_owner(frame, operation->span.start);
     operation->newer = NULL;
     operation->older = active_operations;
     if (active_operations)

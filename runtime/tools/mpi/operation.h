@@ -108,7 +108,8 @@ struct operation {
     bool was_peeked; // it has finished, but a wait has yet to say so
 
     bool is_active;
-    bool shares_bytes; // with another pending operation
+    bool shares_bytes;    // with another pending operation
+    uint32_t stack_owner; // see pending_stack_owner()
     stack_id posted_at;
     struct record_mpi_call *traffic;
     struct operation *newer, *older; // among the active ones

@@ -1,6 +1,9 @@
 // Packing sends nothing, so undefined data is no finding yet: its state goes with it, and is checked if it is sent.
+#include <inttypes.h>
+
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
+#include "runtime/tools/mpi/misuse/arguments.h"
 
 struct copy {
     uint64_t packed;
@@ -16,6 +19,11 @@ void packing_begin(struct mpi_frame *frame)
     operation_add_buffer(operation, call, frame->function->action == ACTION_UNPACK);
     operation_check(operation, frame->thread);
     int64_t room = call_argument(call, ARG_SIZE) - frame->position;
+    if (frame->position >= 0 && operation->bytes_sent && (int64_t)operation->bytes_sent > room &&
+        !call_is(call, TRAIT_CONVERTS))
+        misuse_hold(
+            frame, FINDING_MPI_INVALID_ARGUMENT, 0, "%s leaves room for %" PRId64 " bytes, but the data has %" PRIu64,
+            argument_name(frame->function, frame->function->position[ARG_SIZE]).text, room, operation->bytes_sent);
     if (frame->position >= 0 && room > 0 && !call_is(call, TRAIT_CONVERTS))
         buffers_check_range(frame, "Packed buffer", call_argument(call, ARG_BASE) + frame->position,
                             min_u64(room, operation->bytes_sent + operation->bytes_received));

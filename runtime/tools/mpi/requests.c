@@ -8,7 +8,9 @@
 #include "runtime/tools/mpi/exchange/parcels.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
 
-void requests_begin(struct mpi_frame *frame)
+enum { MOST_POLLED_SCOPES = 4 };
+
+static void read_requests(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
     if (call_has(call, ARG_REQUEST)) {
@@ -43,6 +45,16 @@ struct operation *requests_operation(const struct mpi_frame *frame, size_t index
 {
     struct handle *handle = request_at(frame, index);
     return handle ? handle->operation : NULL;
+}
+
+void requests_begin(struct mpi_frame *frame)
+{
+    read_requests(frame);
+    // A program may poll a long array again and again, and each look costs a search of the table.
+    bool is_final = frame->function->action == ACTION_COMPLETE_ALL && call_is(frame->call, TRAIT_WAITS);
+    size_t count = is_final ? frame->handles.count : min_u64(frame->handles.count, MOST_POLLED_SCOPES);
+    for (size_t i = 0; mpi.checks_memory && i < count; i++)
+        pending_check_scope(frame, requests_operation(frame, i));
 }
 
 bool requests_complete(struct mpi_frame *frame, int64_t index, const struct arrival *arrival)
@@ -99,9 +111,13 @@ void request_free_begin(struct mpi_frame *frame)
 // Each is marked before the next is checked, so that overlaps among them show.
 void start_begin(struct mpi_frame *frame)
 {
-    requests_begin(frame);
+    read_requests(frame);
     for (size_t i = 0; i < frame->handles.count; i++) {
         struct operation *operation = requests_operation(frame, i);
+        if (mpi.checks_memory && operation && operation->is_active && !operation->has_null_peer)
+            misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, operation->posted_at,
+                        "%s of a request that is still active\nComplete it with MPI_Wait or one of its kin first",
+                        frame->function->name);
         if (!operation || !operation->is_persistent || operation->is_active) {
             frame->handles.items[i] = mpi.constants.request_null;
             continue;

@@ -66,6 +66,41 @@ static void freed_receive(void)
     MPI_Send(&out, 1, MPI_INT, 0, 5, MPI_COMM_SELF);
 }
 
+// The outer type keeps the object alive, so the library carries on.
+static void freed_datatype(void)
+{
+    int size;
+    MPI_Datatype inner, outer;
+    MPI_Type_contiguous(2, MPI_INT, &inner);
+    MPI_Type_contiguous(2, inner, &outer);
+    MPI_Datatype copy = inner;
+    MPI_Type_free(&inner);
+    MPI_Type_size(copy, &size); // BUG: MpiInvalidArgument
+    MPI_Type_free(&outer);
+}
+
+__attribute__((noipa)) static void send_a_local(MPI_Request *request)
+{
+    int local[64] = {0};
+    MPI_Issend(local, 1, MPI_INT, 0, 6, MPI_COMM_SELF, request);
+}
+
+static void buffer_out_of_scope(void)
+{
+    int in;
+    MPI_Request requests[2];
+    MPI_Irecv(&in, 1, MPI_INT, 0, 6, MPI_COMM_SELF, &requests[0]);
+    send_a_local(&requests[1]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // BUG: MpiPendingAccess
+}
+
+static void blocks_that_overlap(void)
+{
+    int out[2] = {0}, in[4];
+    MPI_Gatherv(out, 2, MPI_INT, in, (int[]){2, 2}, (int[]){2, 0}, MPI_INT, 0, MPI_COMM_WORLD);
+    MPI_Gatherv(out, 2, MPI_INT, in, (int[]){2, 2}, (int[]){1, 0}, MPI_INT, 0, MPI_COMM_WORLD); // BUG: MpiBufferOverlap on 0
+}
+
 static void freed_window_memory(void)
 {
     char *block = calloc(64, 1), *from_mpi;
@@ -94,6 +129,9 @@ int main(int argc, char **argv)
     undefined_arguments();
     elements_that_overlap();
     freed_receive();
+    freed_datatype();
+    buffer_out_of_scope();
+    blocks_that_overlap();
     freed_window_memory();
     pthread_t thread;
     pthread_create(&thread, NULL, on_second_thread, &answer);

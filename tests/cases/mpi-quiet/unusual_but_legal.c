@@ -119,6 +119,65 @@ static void epochs(void)
     MPI_Group_free(&world);
 }
 
+static int on_delete(MPI_Datatype type, int key, void *value, void *size)
+{
+    (void)key, (void)value;
+    return MPI_Type_size(type, size);
+}
+
+// A freed handle comes back from MPI_Type_get_contents, and in a callback.
+static void handles_that_return(void)
+{
+    int key, size;
+    MPI_Datatype inner, outer;
+    MPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, on_delete, &key, &size);
+    MPI_Type_contiguous(2, MPI_INT, &inner);
+    MPI_Type_set_attr(inner, key, NULL);
+    MPI_Type_contiguous(2, inner, &outer);
+    MPI_Type_free(&inner);
+    MPI_Type_get_contents(outer, 1, 0, 1, &size, NULL, &inner);
+    MPI_Type_size(inner, &size);
+    MPI_Type_free(&inner);
+    MPI_Type_free(&outer);
+    MPI_Type_free_keyval(&key);
+}
+
+// The origin may run ahead of the call that attaches the memory, since the epoch orders them.
+static void attached_for_one_epoch(void)
+{
+    MPI_Win window;
+    MPI_Aint at;
+    MPI_Group world, peer;
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 1, (int[]){1 - rank}, &peer);
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Get_address(result, &at);
+    MPI_Bcast(&at, 1, MPI_AINT, 1, MPI_COMM_WORLD);
+    for (int i = 0; i < 4; i++) {
+        if (rank == 0) {
+            MPI_Win_start(peer, 0, window);
+            MPI_Put(data, 8, MPI_INT, 1, at, 8, MPI_INT, window);
+            MPI_Win_complete(window);
+        } else {
+            MPI_Win_attach(window, result, sizeof result);
+            MPI_Win_post(peer, 0, window);
+            MPI_Win_wait(window);
+            MPI_Win_detach(window, result);
+        }
+    }
+    MPI_Win_free(&window);
+    MPI_Group_free(&peer);
+    MPI_Group_free(&world);
+}
+
+static void window_over_a_section(void)
+{
+    extern char __bss_start[], _end[];
+    MPI_Win window;
+    MPI_Win_create(__bss_start, _end - __bss_start, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_free(&window);
+}
+
 static void *on_second_thread(void *nothing)
 {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -136,7 +195,10 @@ int main(int argc, char **argv)
     ignored_arguments();
     returned_errors();
     freed_requests();
+    handles_that_return();
     epochs();
+    attached_for_one_epoch();
+    window_over_a_section();
     pthread_t thread;
     pthread_create(&thread, NULL, on_second_thread, NULL);
     pthread_join(thread, NULL);

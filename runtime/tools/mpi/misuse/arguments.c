@@ -8,6 +8,8 @@
 #include <string.h>
 
 #include "common/compare.h"
+#include "runtime/tools/mpi/collectives.h"
+#include "runtime/tools/mpi/misuse/freed_handles.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/windows/windows.h"
 
@@ -110,20 +112,40 @@ unsigned arguments_ignored(const struct mpi_frame *frame)
 
 // ---- What libraries let through
 
+static const char unsuitable_operation[] = "does not suit this datatype or this call";
+
 static void hold_fault(struct mpi_frame *frame, unsigned number, const char *problem)
 {
     misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, 0, "%s %s", argument_name(frame->function, number).text, problem);
 }
 
+// MPICH leaves an accumulate's operation to the target. Libraries differ on the rest, such as MPI_SUM of characters.
+static bool suits_no_library(const struct mpi_call *call)
+{
+    const struct layout *layout = handle_argument(HANDLE_DATATYPE, call, ARG_TARGETTYPE);
+    if (!layout)
+        return false;
+    struct number_type type = signature_number_type(layout->signature);
+    int reduction = collective_reduction(call);
+    if (reduction == NO_REDUCTION || reduction == USERS_REDUCTION || type.class == VALUE_OTHER)
+        return false;
+    if (reduction < BITWISE_REDUCTION_COUNT)
+        return type.class == VALUE_REAL || type.class == VALUE_COMPLEX;
+    return reduction >= REDUCTION_COUNT - LOCATING_REDUCTION_COUNT && (uint64_t)layout->size == type.size;
+}
+
 void arguments_check(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
-    if (!call_has(call, ARG_OP) || frame->function->action == ACTION_ONE_SIDED)
+    freed_handles_check(frame);
+    if (!call_has(call, ARG_OP))
         return;
+    bool is_one_sided = frame->function->action == ACTION_ONE_SIDED;
     int64_t op = call_argument(call, ARG_OP);
-    if ((op == mpi.constants.replace || op == mpi.constants.no_op) &&
+    if ((is_one_sided ? suits_no_library(call) : op == mpi.constants.replace || op == mpi.constants.no_op) &&
         !(arguments_ignored(frame) & with_role(frame, ARG_OP)))
-        hold_fault(frame, frame->function->position[ARG_OP], "is an operation that only one-sided calls may use");
+        hold_fault(frame, frame->function->position[ARG_OP],
+                   is_one_sided ? unsuitable_operation : "is an operation that only one-sided calls may use");
 }
 
 bool arguments_hold_missing_buffer(struct mpi_frame *frame, enum mpi_role role, uint64_t address)
@@ -263,12 +285,19 @@ static struct verdict judge_counts(const struct mpi_frame *frame, enum mpi_role 
     return innocent;
 }
 
+// Any other may be MPI_BOTTOM, which is NULL. Without memory checking a layout does not tell.
+static bool is_plain_buffer(const struct mpi_frame *frame, unsigned number, enum mpi_role buffer, enum mpi_role type)
+{
+    const struct layout *layout = handle_argument(HANDLE_DATATYPE, frame->call, type);
+    return number == frame->function->position[buffer] && layout && !(mpi.checks_memory && layout->may_reach_anywhere);
+}
+
 static struct verdict judge_pointer(const struct mpi_frame *frame, unsigned number, int64_t value)
 {
     const struct mpi_function *function = frame->function;
     // A pointer whose target has a known width is one that the library is sure to follow.
-    bool is_followed =
-        function->width[number] || is_any_of(number, with_role(frame, ARG_SENDBUF) | with_role(frame, ARG_RECVBUF));
+    bool is_followed = function->width[number] || is_plain_buffer(frame, number, ARG_SENDBUF, ARG_SENDTYPE) ||
+                       is_plain_buffer(frame, number, ARG_RECVBUF, ARG_RECVTYPE);
     if (!value)
         return VERDICT(is_followed ? AT_FAULT : SUSPECT, "is NULL");
     if (number == function->position[ARG_SENDCOUNTS] || number == function->position[ARG_RECVCOUNTS])
@@ -302,17 +331,19 @@ static bool name_contains(const struct mpi_function *function, unsigned number, 
     return *part && memmem(name, strcspn(name, " "), part, strlen(part));
 }
 
-void arguments_explain(struct mpi_frame *frame, const char *error_class)
+bool arguments_explain(struct mpi_frame *frame, const char *error_class)
 {
     const char *part = part_of_blamed_name(error_class);
-    unsigned ignored = arguments_ignored(frame), worst = 0, named = 0, named_count = 0;
+    unsigned results = with_role(frame, ARG_NEW) | with_role(frame, ARG_NEWTOO) | with_role(frame, ARG_NEWBASE) |
+                       with_role(frame, ARG_NEWREQUEST);
+    unsigned ignored = arguments_ignored(frame), worst = 0, named = 0;
     struct verdict worst_verdict = innocent;
     for (unsigned number = 1; number <= MOST_ARGUMENTS && frame->function->size[number]; number++) {
+        // Some libraries check an argument that they should ignore, so the class may be about that one.
+        bool is_named = part && name_contains(frame->function, number, part);
+        named |= (unsigned)is_named << number;
         if (is_any_of(number, ignored))
             continue;
-        bool is_named = part && name_contains(frame->function, number, part);
-        named = is_named ? number : named;
-        named_count += is_named;
         struct verdict verdict = judge(frame, number);
         if (verdict.certainty > worst_verdict.certainty ||
             (verdict.certainty && verdict.certainty == worst_verdict.certainty && is_named)) {
@@ -320,8 +351,18 @@ void arguments_explain(struct mpi_frame *frame, const char *error_class)
             worst = number;
         }
     }
-    if (worst_verdict.certainty == AT_FAULT || (worst && part && (named_count != 1 || named == worst)))
+    if (worst_verdict.certainty == AT_FAULT) {
         hold_fault(frame, worst, worst_verdict.problem);
-    else if (named_count == 1)
-        hold_fault(frame, named, "is invalid");
+        return true;
+    }
+    // A class that names only the call's result, as MPI_ERR_WIN does in MPI_Win_create, says what could not be made.
+    if (!part || (named && !(named & ~results)))
+        return false;
+    named &= ~results;
+    if (worst && (!named || is_any_of(worst, named)))
+        hold_fault(frame, worst, worst_verdict.problem);
+    else if (__builtin_popcount(named) == 1 && !(named & ignored))
+        hold_fault(frame, __builtin_ctz(named),
+                   named == with_role(frame, ARG_OP) ? unsuitable_operation : "is invalid");
+    return true;
 }

@@ -23,8 +23,8 @@ void arguments_check(struct mpi_frame *frame);
 bool arguments_hold_missing_buffer(struct mpi_frame *frame, enum mpi_role role, uint64_t address);
 
 // The call is ending the job: holds a finding that names the argument at fault, if one can be told. `error_class` is
-// the library's verdict, such as "MPI_ERR_RANK", or NULL.
-void arguments_explain(struct mpi_frame *frame, const char *error_class);
+// the library's verdict, such as "MPI_ERR_RANK", or NULL. Returns whether any argument is at fault.
+bool arguments_explain(struct mpi_frame *frame, const char *error_class);
 // Whether the class says that some argument is invalid.
 bool error_class_blames_argument(const char *error_class);
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "runtime/core/space.h"
+#include "runtime/services/variables/variables.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
 
 static void hold(struct mpi_frame *frame, unsigned number, const char *problem, int64_t value)
@@ -26,6 +27,12 @@ static void check_array(struct mpi_frame *frame, unsigned number, int64_t length
     if (readable < size) {
         hold(frame, number, start ? "reaches unaddressable byte(s) at index" : "is NULL, but its length is",
              start ? (int64_t)(readable / width) : length);
+        return;
+    }
+    struct overrun overrun;
+    if (!process.options.ignores_bounds && variables_overrun(frame->thread, start, size, &overrun)) {
+        hold(frame, number, "reaches past the end of a variable at index",
+             (int64_t)((overrun.outside - start) / width));
         return;
     }
     for (uint64_t at = 0; (at += shadow_find(start + at, size - at, SHADOW_UNDEFINED)) < size; at++) {

@@ -6,7 +6,7 @@
 // - Open MPI has a function for each fatal handler.
 // - MPICH has one function for all handlers. An error is fatal if the library goes on to write to stderr, in the same
 //   call and with no callback in between.
-// - With any library, a process that exits or faults inside a call was ended by that call.
+// - With any library, a process that exits, faults or aborts inside a call was ended by that call.
 #include "runtime/tools/mpi/misuse/fatal.h"
 
 #include <signal.h>
@@ -36,7 +36,8 @@ enum { MPICH_CLASS_MASK = 0x7f, MPICH_ADDED_CODE = 1 << 30 };
 
 static const struct error_class *error_classes;
 static bool has_mpich_codes;
-static bool is_job_ending; // through MPI_Abort or a call that has been reported
+static bool is_job_ending;                           // through MPI_Abort or a call that has been reported
+static const struct thread *_Atomic aborting_thread; // it has sent itself SIGABRT from inside the library
 
 struct failure {
     struct thread *thread;
@@ -163,12 +164,12 @@ static void report(const struct failure *failure)
         report_truncation(failure);
         return;
     }
-    if (frame && !frame->has_bad_argument)
-        arguments_explain(frame, error_class);
+    bool blames_argument = frame && !frame->has_bad_argument ? arguments_explain(frame, error_class)
+                                                             : error_class_blames_argument(error_class);
     if (frame && frame->held)
         misuse_report_held(frame, failure->outcome);
     else if (!frame || !frame->has_bad_argument)
-        report_by_class(failure, error_class_blames_argument(error_class) || (is_truncated && packs));
+        report_by_class(failure, blames_argument || (is_truncated && packs));
 }
 
 // Returns false if the thread is in no call of the program's.
@@ -241,6 +242,9 @@ void fatal_syscall_before(struct thread *thread, const struct syscall *call)
     if (frame && frame->raised_code && mode_is_mpi(thread->mode) &&
         (call->number == SYS_write || call->number == SYS_writev) && (int)call->arguments[0] == STDERR_FILENO)
         end_job(thread, frame->raised_code);
+    if (frame && mode_is_mpi(thread->mode) && call->number == SYS_tgkill && (int)call->arguments[1] == thread->tid &&
+        (int)call->arguments[2] == SIGABRT)
+        aborting_thread = thread;
 }
 
 void fatal_watch(const struct module *library, const struct error_class *classes)
@@ -274,8 +278,8 @@ void fatal_note_abort(void)
     is_job_ending = true;
 }
 
-// Libraries catch a fault to print a backtrace, and then raise it again, so one handler may be running. SIGABRT is
-// left out, since users send it to get a core file.
+// Libraries catch a fault to print a backtrace, and then raise it again, so one handler may be running. SIGABRT
+// counts only if it comes from abort(), since users send it to get a core file.
 static bool is_caused_by_call(const struct thread *thread, const struct ending *ending)
 {
     const struct mpi_frame *frame = mpi_thread_of(thread)->frame;
@@ -284,7 +288,8 @@ static bool is_caused_by_call(const struct thread *thread, const struct ending *
     if (ending->kind == ENDING_EXIT)
         return !frame->interruptions;
     return ending->kind == ENDING_SIGNAL && frame->interruptions <= 1 &&
-           (ending->code == SIGSEGV || ending->code == SIGBUS || ending->code == SIGFPE);
+           (ending->code == SIGSEGV || ending->code == SIGBUS || ending->code == SIGFPE ||
+            (ending->code == SIGABRT && thread == aborting_thread));
 }
 
 bool fatal_report_ending(struct thread *thread, const struct ending *ending)
@@ -299,6 +304,9 @@ bool fatal_report_ending(struct thread *thread, const struct ending *ending)
                      sigabbrev_np(ending->code));
         is_job_ending = true;
         report(&failure);
+        // MPICH asserts that no window is left.
+        if (frame->function->action == ACTION_FINALIZE)
+            handles_report_leaks(thread, HANDLE_WIN);
     }
     for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
         if (other->frame && other->frame->held && !other->frame->interruptions)

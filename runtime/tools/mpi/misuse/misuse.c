@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A library that refuses a call does so at once.
+enum { LONGEST_HOLD_MS = 2000 };
+
 struct misuse {
+    unsigned held_ms;
     struct finding finding;
     char text[400];
 };
@@ -46,6 +50,7 @@ void misuse_hold(struct mpi_frame *frame, enum finding_kind kind, stack_id poste
     if (frame->held)
         return;
     frame->held = xmalloc(sizeof *frame->held);
+    frame->held->held_ms = 0;
     frame->held->finding = finding_at_call(frame->thread, kind, posted_at);
     va_list arguments;
     va_start(arguments, format);
@@ -69,10 +74,27 @@ void misuse_report_held(struct mpi_frame *frame, const char *outcome)
     misuse_report_text(frame->thread, held->finding,
                        outcome ? xasprintf("%s\n%s", held->text, outcome) : xstrdup(held->text));
     misuse_drop_held(frame);
+    frame->has_bad_argument = true;
 }
 
 void misuse_drop_held(struct mpi_frame *frame)
 {
     free(frame->held);
     frame->held = NULL;
+}
+
+bool misuse_age_held(unsigned elapsed_ms)
+{
+    bool is_overdue = false;
+    for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next)
+        if (thread->frame && thread->frame->held && !thread->frame->interruptions && !tools_are_debugging())
+            is_overdue |= (thread->frame->held->held_ms += elapsed_ms) >= LONGEST_HOLD_MS;
+    return is_overdue;
+}
+
+void misuse_report_overdue(void)
+{
+    for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next)
+        if (thread->frame && thread->frame->held && thread->frame->held->held_ms >= LONGEST_HOLD_MS)
+            misuse_report_held(thread->frame, NULL);
 }

@@ -2,7 +2,7 @@
 // is the stack of an earlier call that the finding is about, or 0.
 //
 // An error that a call returns to the program is no finding. So what is wrong before a call is held in its frame, and
-// is reported only if the call succeeds or the process ends inside it.
+// is reported only if the call succeeds, goes on for seconds, or the process ends inside it.
 #pragma once
 
 #include "runtime/findings/finding.h"
@@ -23,3 +23,8 @@ void misuse_relate_held(struct mpi_frame *frame, struct related_stack related);
 // These two leave none. `outcome` is one more line of detail, or NULL.
 void misuse_report_held(struct mpi_frame *frame, const char *outcome);
 void misuse_drop_held(struct mpi_frame *frame);
+
+// A call may hang because of the very mistake that it holds. The first returns whether any has lasted too long, and the
+// second, which needs the world stopped, reports what those hold.
+bool misuse_age_held(unsigned elapsed_ms);
+void misuse_report_overdue(void);

@@ -1,6 +1,7 @@
 // Posts the notes of one-sided calls, and applies each at its target when it is due.
 #include "runtime/tools/mpi/windows/remote_access.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "runtime/tools/mpi/channel/channel.h"
@@ -9,11 +10,13 @@
 #include "runtime/tools/mpi/exchange/exchange.h"
 #include "runtime/tools/mpi/exchange/payload.h"
 #include "runtime/tools/mpi/exchange/trust.h"
+#include "runtime/tools/mpi/misuse/misuse.h"
 #include "runtime/tools/mpi/windows/peer_shadow.h"
 #include "runtime/tools/mpi/windows/shared.h"
 #include "runtime/tools/mpi/windows/targets.h"
 
 // The payload has runs, whose offsets count from the displacement. That of NOTE_GOT is the packed data's.
+// NOTE_REACH_RETURNED has none, and its displacement is the first address that was not attached.
 struct access_note {
     struct note head;
     int64_t displacement;
@@ -35,7 +38,9 @@ struct window_notes {
     uint64_t fence_count;
     struct map start_counts, post_counts; // by world rank
     enum epoch_kind has_closed;           // since the notes were last applied, or EPOCH_NONE
-    struct map gets;                      // the operations that wait for an answer, by its `order`
+    // The calls that asserted MPI_MODE_NOPUT, or 0. A fence's epoch is still judged after the next has opened.
+    stack_id fences_without_puts[2], post_without_puts;
+    struct map gets; // the operations that wait for an answer, by its `order`
 
     // Far ranks write under locks without notes. Each says so once, and no undefined bits are marked from then on.
     struct map told_targets;
@@ -179,15 +184,20 @@ void remote_access_synchronised(struct window *window, const struct mpi_frame *f
     enum mpi_action action = frame->function->action;
     if (!notes)
         return;
-    if (action == ACTION_EXPOSE)
+    stack_id forbids_puts =
+        call_argument(frame->call, ARG_ASSERTION) & mpi.constants.mode_noput ? frame_stack(frame) : 0;
+    if (action == ACTION_EXPOSE) {
         count_epoch(&notes->post_counts, &window->comm->epoch_origins);
+        notes->post_without_puts = forbids_puts;
+    }
     if (action == ACTION_ACCESS && call_has(frame->call, ARG_GROUP))
         count_epoch(&notes->start_counts, &window->comm->epoch_targets);
     if (action != ACTION_FENCE && action != ACTION_EXPOSURE_END)
         return;
     mark_unapplied(notes);
     notes->has_closed = action == ACTION_FENCE ? EPOCH_FENCE : EPOCH_START;
-    notes->fence_count += action == ACTION_FENCE;
+    if (action == ACTION_FENCE)
+        notes->fences_without_puts[++notes->fence_count % 2] = forbids_puts;
 }
 
 // ---- The origin
@@ -211,7 +221,7 @@ static struct access_note note_for(const struct window *window, const struct mpi
                                .epoch = kind == EPOCH_START ? map_get(&window->notes->start_counts, target)
                                                             : window->notes->fence_count,
                                .kind = kind,
-                               .is_counted = window->is_exact && type != NOTE_GET};
+                               .is_counted = window->is_exact && type != NOTE_GET && type != NOTE_REACH};
     note.order = note.is_counted ? ++counts_at(target)->posted : ++note_count;
     return note;
 }
@@ -248,6 +258,26 @@ bool remote_access_can_tell(const struct window *window, const struct mpi_frame 
     enum epoch_kind kind = epoch_of(window, frame);
     return has_notes(window) && has_target_data(frame) && !frame->held && kind != EPOCH_NONE &&
            (kind != EPOCH_LOCK || window->is_exact);
+}
+
+void remote_access_tell_reach(const struct window *window, const struct mpi_frame *frame)
+{
+    const struct window_note *there = remote_access_window_at(window, frame->operation->target);
+    if (frame->has_bad_argument || !there || !there->is_dynamic || !window->is_exact || !has_notes(window) ||
+        !has_target_data(frame))
+        return;
+    struct access_note note = note_for(window, frame, NOTE_REACH);
+    note.head.site = site_announce(target_of(window, frame), frame_stack(frame), frame->function->name);
+    post_covered(window, frame, note);
+}
+
+static void report_reach(const struct access_note *note)
+{
+    misuse_report_text(NULL, (struct finding){.kind = FINDING_MPI_BUFFER_OVERRUN, .stack = note->head.site},
+                       xasprintf("%s reaches outside the target's window\nAddress %#" PRIx64
+                                 " is in none of the memory that rank %d has attached",
+                                 site_own_function(note->head.site), note->displacement,
+                                 shown_rank(note->head.source)));
 }
 
 static void post_undefined(const struct window *window, const struct mpi_frame *frame)
@@ -330,6 +360,10 @@ static void after_flush(const struct window *window, const struct mpi_frame *fra
 
 void remote_access_read(const struct note *note)
 {
+    if (note->type == NOTE_REACH_RETURNED) {
+        report_reach((const struct access_note *)note);
+        return;
+    }
     struct window_notes *notes = notes_for(note->key);
     if (note->type == NOTE_WINDOW) {
         int rank = ((const struct window_note *)note)->rank;
@@ -361,6 +395,31 @@ static void apply_written(const struct window *window, const struct access_note 
                 shadow_define(start, end - start);
         }
     }
+}
+
+static void check_reach(const struct window *window, const struct access_note *note)
+{
+    struct run_reader reader = runs_open(note_payload(&note->head));
+    for (struct run run; runs_next(&reader, &run);) {
+        uint64_t start = address_of(window, note) + run.offset, end = window_exposed_until(window, start);
+        if (end - start < run.length) {
+            struct access_note answer = {.head = {.type = NOTE_REACH_RETURNED, .site = note->head.site},
+                                         .displacement = (int64_t)end};
+            CHANNEL_POST(note->head.source, &answer);
+            return;
+        }
+    }
+}
+
+static void check_puts_are_allowed(const struct window_notes *notes, const struct access_note *note)
+{
+    stack_id asserted_at =
+        note->kind == EPOCH_FENCE ? notes->fences_without_puts[note->epoch % 2] : notes->post_without_puts;
+    if (asserted_at && (note->kind == EPOCH_FENCE || note->kind == EPOCH_START))
+        misuse_report_text(NULL, (struct finding){.kind = FINDING_MPI_RMA_EPOCH, .stack = asserted_at},
+                           xasprintf("%s asserts MPI_MODE_NOPUT, but rank %d updates the window in that epoch",
+                                     note->kind == EPOCH_FENCE ? "MPI_Win_fence" : "MPI_Win_post",
+                                     shown_rank(note->head.source)));
 }
 
 static void answer_get(const struct window *window, const struct access_note *get)
@@ -398,6 +457,8 @@ static enum timing timing_of(const struct window_notes *notes, const struct acce
     uint64_t open = is_fence ? notes->fence_count - closes : map_get(&notes->post_counts, note->head.source);
     if (note->epoch != open)
         return note->epoch < open ? LATE : EARLY;
+    if (note->head.type == NOTE_REACH)
+        return DUE;
     // Defined data need not wait, so that the notes of a long epoch take no memory.
     return closes || (is_fence && note->head.type == NOTE_WRITTEN && !notes->held.count) ? DUE : EARLY;
 }
@@ -410,7 +471,12 @@ static void apply_note(struct window_notes *notes, struct access_note *note)
         *VECTOR_PUSH(&notes->held) = note;
         return;
     }
-    if (type == NOTE_GET) {
+    if (type == NOTE_WRITTEN && timing == DUE)
+        check_puts_are_allowed(notes, note);
+    if (type == NOTE_REACH) {
+        if (timing == DUE)
+            check_reach(notes->window, note);
+    } else if (type == NOTE_GET) {
         answer_get(notes->window, note);
     } else if (type == NOTE_GOT) {
         take_answer(notes, note);

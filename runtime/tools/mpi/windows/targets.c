@@ -21,10 +21,18 @@ struct block target_block(const struct mpi_call *call)
 static void check_bounds(const struct window *window, struct mpi_frame *frame, struct block target)
 {
     const struct window_note *there = remote_access_window_at(window, frame->operation->target);
-    if (frame->held || !there || there->is_dynamic || !target.count || !target.layout->parts.count)
+    if (frame->held || !there || !target.count || !target.layout->parts.count)
         return;
     struct extent span =
         layout_span(target.layout, call_argument(frame->call, ARG_TARGETDISP) * (uint64_t)there->unit, target.count);
+    // Only the target knows more of a dynamic window: see remote_access_tell_reach().
+    if (there->is_dynamic && span.start < process.page_size)
+        misuse_hold(frame, FINDING_MPI_BUFFER_OVERRUN, 0,
+                    "%s reaches outside the target's window\nIn a dynamic window the displacement is an address, "
+                    "from MPI_Get_address on the target",
+                    frame->function->name);
+    if (there->is_dynamic)
+        return;
     if ((int64_t)span.start >= 0 && (int64_t)span.end <= there->size)
         return;
     misuse_hold(frame, FINDING_MPI_BUFFER_OVERRUN, 0,
@@ -34,6 +42,15 @@ static void check_bounds(const struct window *window, struct mpi_frame *frame, s
                 there->size);
     misuse_relate_held(frame,
                        (struct related_stack){RELATED_PEER, "The window was made", note_site(&there->head).stack});
+}
+
+static void check_overlap(struct mpi_frame *frame, struct block target)
+{
+    int64_t offset;
+    if (!frame->held && target.count && layout_overlaps_itself(target.layout, target.count, &offset))
+        misuse_hold(frame, FINDING_MPI_BUFFER_OVERLAP, 0,
+                    "Target buffer of %s overlaps itself\nIts datatype covers the byte at offset %" PRId64 " twice",
+                    frame->function->name, offset);
 }
 
 // As in a message, the data may be less than there is room for.
@@ -62,8 +79,10 @@ void targets_check(const struct window *window, struct mpi_frame *frame)
         return;
     check_bounds(window, frame, target);
     bool only_fetches = call_has(call, ARG_OP) && call_argument(call, ARG_OP) == mpi.constants.no_op;
-    if (call_has(call, ARG_SENDBUF) && !only_fetches)
+    if (call_has(call, ARG_SENDBUF) && !only_fetches) {
         check_types(frame, block_in(call, ARG_SENDCOUNT, ARG_SENDTYPE), target, true);
+        check_overlap(frame, target);
+    }
     if (call_has(call, ARG_RECVBUF))
         check_types(frame, target, block_in(call, ARG_RECVCOUNT, ARG_RECVTYPE), false);
 }

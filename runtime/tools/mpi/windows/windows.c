@@ -20,6 +20,19 @@ void window_define_all(const struct window *window)
         shadow_define(window->segment.start, window->segment.end - window->segment.start);
 }
 
+uint64_t window_exposed_until(const struct window *window, uint64_t address)
+{
+    // Regions may adjoin, in any order.
+    for (size_t i = 0; i < window->regions.count;) {
+        const struct region_of_window *region = &window->regions.items[i++];
+        if (address >= region->start && address < region->end) {
+            address = region->end;
+            i = 0;
+        }
+    }
+    return address;
+}
+
 // Finishes those for one target, or all for ANY_RANK, and drops the finished ones.
 static void finish_operations(struct window *window, int target)
 {
@@ -73,14 +86,6 @@ void window_create_begin(struct mpi_frame *frame)
         remote_access_window_begins(frame);
 }
 
-static uint64_t callers_stack_pointer(const struct mpi_frame *frame)
-{
-    uint64_t pointer = mpi_thread_of(frame->thread)->entry.stack_pointer;
-    return pointer > (uint64_t)frame->call && pointer >= frame->thread->stack_low && pointer < frame->thread->stack_high
-               ? pointer
-               : 0;
-}
-
 static void add_region(const struct mpi_frame *frame, struct window *window, uint64_t start)
 {
     int64_t size = call_argument(frame->call, ARG_SIZE);
@@ -89,9 +94,7 @@ static void add_region(const struct mpi_frame *frame, struct window *window, uin
     if (mpi.checks_memory && size > 0 && call_has(frame->call, ARG_BASE)) {
         region.exposed_at = frame_stack(frame);
         region.block = memcheck_pin_block(start, region.exposed_at);
-        if (start > (uint64_t)frame->call && (uint64_t)frame->call >= frame->thread->stack_low &&
-            start < frame->thread->stack_high)
-            region.stack_owner = frame->thread->number;
+        region.stack_owner = pending_stack_owner(frame, start);
     }
     *VECTOR_PUSH(&window->regions) = region;
     if (!window->is_exact && mpi.checks_memory)
@@ -117,13 +120,11 @@ void window_query_end(struct mpi_frame *frame)
         memcheck_unguard_window(window);
 }
 
-// Nothing happens to MPI when a function returns, so this shows only at the next call on the window, and only if that
-// is not deeper in the stack.
 static void check_scope(struct window *window, const struct mpi_frame *frame)
 {
     for (struct region_of_window *region = window->regions.items;
          region < window->regions.items + window->regions.count; region++) {
-        if (region->stack_owner != frame->thread->number || region->start >= callers_stack_pointer(frame))
+        if (!pending_has_left_scope(frame, region->stack_owner, region->start))
             continue;
         region->stack_owner = 0;
         misuse_report(frame->thread, FINDING_MPI_PENDING_ACCESS, region->exposed_at,
@@ -131,6 +132,9 @@ static void check_scope(struct window *window, const struct mpi_frame *frame)
                       "has returned. Free the window, or detach the memory, before that.",
                       frame->function->name);
     }
+    bool completes = frame->function->action >= ACTION_FLUSH && frame->function->action <= ACTION_FENCE;
+    for (size_t i = 0; completes && i < window->operations.count; i++)
+        pending_check_scope(frame, window->operations.items[i]);
 }
 
 // With alloc_shared_noncontig the ranks' parts may be pages apart, and are still one mapping. Empty if they are not.
@@ -243,8 +247,10 @@ void one_sided_end(struct mpi_frame *frame)
     struct operation *operation = frame->operation;
     if (!window)
         return;
-    if (mpi.checks_memory && !operation->has_null_peer)
+    if (mpi.checks_memory && !operation->has_null_peer) {
         epochs_note_transfer(&window->epochs, frame);
+        remote_access_tell_reach(window, frame);
+    }
     if (!call_is(frame->call, TRAIT_UPDATES) && operation->pieces.count)
         remote_access_get(window, frame);
     if (!call_has(frame->call, ARG_NEWREQUEST)) {

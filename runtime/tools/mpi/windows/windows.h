@@ -30,6 +30,8 @@ struct window {
 };
 
 void window_define_all(const struct window *window);
+// The first byte from that address on that the window does not expose.
+uint64_t window_exposed_until(const struct window *window, uint64_t address);
 
 // NULL is allowed.
 void window_free(struct window *window);
