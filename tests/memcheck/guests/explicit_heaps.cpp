@@ -311,7 +311,7 @@ static __attribute__((noinline)) void use_wrongly()
     seen = block[800]; // InvalidRead: 800 bytes inside a block of size 900 free'd
 }
 
-int main(int count, char **)
+int main(int count, char **) // NOLINT(bugprone-exception-escape): that would fail the test, as it should
 {
     if (count == 1)
         use_rightly();

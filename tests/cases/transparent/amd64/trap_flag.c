@@ -20,7 +20,7 @@ static void note_trap(int number, siginfo_t *info, void *context)
 {
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     traps[trap_count++ % 32] = (typeof(*traps)){registers[REG_RIP] - (long)stepped, registers[REG_EFL] & TRAP_FLAG,
-                                                 (long)info->si_addr == registers[REG_RIP], info->si_code, registers[REG_TRAPNO]};
+                                                (long)info->si_addr == registers[REG_RIP], info->si_code, registers[REG_TRAPNO]};
 }
 
 static void step_through_each_kind_of_instruction(void)
