@@ -142,6 +142,32 @@ static void handles_that_return(void)
     MPI_Type_free_keyval(&key);
 }
 
+static int on_query(void *state, MPI_Status *status)
+{
+    (void)state, (void)status;
+    return MPI_SUCCESS;
+}
+
+static int on_free(void *state)
+{
+    return on_query(state, NULL);
+}
+
+static int on_cancel(void *state, int is_complete)
+{
+    (void)is_complete;
+    return on_free(state);
+}
+
+static void completed_after_it_is_freed(void)
+{
+    MPI_Request request;
+    MPI_Grequest_start(on_query, on_free, on_cancel, NULL, &request);
+    MPI_Request copy = request;
+    MPI_Request_free(&request);
+    MPI_Grequest_complete(copy);
+}
+
 // The origin may run ahead of the call that attaches the memory, since the epoch orders them.
 static void attached_for_one_epoch(void)
 {
@@ -193,9 +219,10 @@ int main(int argc, char **argv)
     assert(answer >= MPI_THREAD_SERIALIZED);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     ignored_arguments();
+    handles_that_return();
+    completed_after_it_is_freed();
     returned_errors();
     freed_requests();
-    handles_that_return();
     epochs();
     attached_for_one_epoch();
     window_over_a_section();

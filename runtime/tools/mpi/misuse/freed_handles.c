@@ -54,8 +54,9 @@ void freed_handles_check(struct mpi_frame *frame)
     unsigned freed = function->position[ARG_FREE], requests = function->position[ARG_REQUESTS];
     for (size_t i = 0; (freed || requests) && i < frame->handles.count; i++)
         check(frame, freed | requests, freed ? function->handle_kind : HANDLE_REQUEST, frame->handles.items[i], i);
+    // Requests by value are left out, since MPI_Grequest_complete may follow MPI_Request_free.
     for (unsigned number = 1; has_freed_more_than_requests && number <= MOST_ARGUMENTS && function->size[number];
          number++)
-        if (function->type[number] < HANDLE_KIND_COUNT)
+        if (function->type[number] < HANDLE_KIND_COUNT && function->type[number] != HANDLE_REQUEST)
             check(frame, number, function->type[number], frame->call->arguments[number], 0);
 }
