@@ -308,7 +308,7 @@ static void write_waits(struct json *json, struct run *run)
                 json_null(json, NULL);
         }
         json_close(json, ']');
-        write_delays(json, run, run_delays(run, row));
+        write_delays(json, run, run_delays(run, &rows[row], row_reader_get(&reader, row, COLUMN_WAITED)));
         json_close(json, '}');
     }
     json_close(json, ']');

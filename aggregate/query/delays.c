@@ -13,6 +13,7 @@ enum {
     MOST_WAITING = 4,    // times the wait; with more, a stretch is an average over many steps
     LEAST_FOLLOWED = 16, // the part of a wait that is worth following to the next rank
     LONGEST_CHAIN = 64,
+    MOST_WAITERS = 16, // of a large job, so many stand for all
 };
 
 // The first of a sample's entries is its head, and its functions follow.
@@ -28,28 +29,17 @@ struct sample {
     size_t function_count;
 };
 
-struct lane {
+struct sample_lane {
     struct entry *entries;
-    struct sample *samples;
+    struct sample *samples; // NULL until the rank is read
     size_t entry_count, count;
-};
-
-struct samples {
-    struct lane *lanes; // by rank
-    size_t *firsts;     // by 1 + a row of LEDGER_WAITS: 1 + the number of the first of `waits` there, or 0
-    struct sampled_wait *waits;
-};
-
-struct sampled_wait {
-    size_t rank;
-    const struct sample *sample;
-    size_t next; // 1 + the number of another at the same call path, or 0
 };
 
 // ---- Reading
 
 struct gathering {
     struct run *run;
+    struct sample_lane *lane;
     const struct sample_row *rows;
     size_t column;
 };
@@ -57,7 +47,7 @@ struct gathering {
 static void gather(const struct rank_values *rank, void *context)
 {
     const struct gathering *gathering = context;
-    struct lane *lane = &gathering->run->samples->lanes[rank->rank];
+    struct sample_lane *lane = gathering->lane;
     if (!lane->entries)
         lane->entries = run_allocate(gathering->run, lane->entry_count = rank->count, sizeof *lane->entries);
     for (size_t i = 0; i < min_u64(rank->count, lane->entry_count); i++) {
@@ -67,7 +57,7 @@ static void gather(const struct rank_values *rank, void *context)
 }
 
 // Samples that are out of order, as those of a damaged record may be, end the lane.
-static size_t index_lane(struct run *run, struct lane *lane)
+static void index_lane(struct run *run, struct sample_lane *lane)
 {
     size_t heads = 0;
     for (size_t i = 0; i < lane->entry_count; i++)
@@ -86,54 +76,26 @@ static size_t index_lane(struct run *run, struct lane *lane)
         last = &lane->samples[lane->count++];
         *last = (struct sample){start, end - values[COLUMN_SAMPLE_WAITED], end, values[COLUMN_SAMPLE_RANK], entry, 0};
     }
-    return lane->count;
-}
-
-static uint64_t wait_key(int64_t function, const char *path)
-{
-    return hash_with_text(function, path);
-}
-
-static void list_waits(struct run *run, size_t sample_count)
-{
-    struct samples *samples = run->samples;
-    size_t row_count = 0, count = 0;
-    const struct wait_row *rows = run_rows(run, LEDGER_WAITS, &row_count);
-    struct map rows_by_key = {0};
-    for (size_t row = 0; row < row_count; row++)
-        map_put(&rows_by_key, wait_key(rows[row].function, rows[row].path), row + 1);
-    samples->firsts = run_allocate(run, row_count + 1, sizeof *samples->firsts);
-    samples->waits = run_allocate(run, sample_count, sizeof *samples->waits);
-    for (size_t rank = 0; rank < run->rank_count; rank++) {
-        const struct lane *lane = &samples->lanes[rank];
-        for (const struct sample *sample = lane->samples; sample < lane->samples + lane->count; sample++) {
-            size_t *first =
-                &samples->firsts[map_get(&rows_by_key, wait_key(sample->head->row->function, sample->head->row->path))];
-            samples->waits[count] = (struct sampled_wait){rank, sample, *first};
-            *first = ++count;
-        }
-    }
-    map_clear(&rows_by_key);
 }
 
 // A late rank need not be among the chosen ones.
-static const struct samples *samples_of(struct run *run)
+static const struct sample_lane *lane_of(struct run *run, size_t rank)
 {
-    if (run->samples)
-        return run->samples;
-    run->samples = run_allocate(run, 1, sizeof *run->samples);
-    run->samples->lanes = run_allocate(run, run->rank_count, sizeof(struct lane));
-    size_t row_count = 0, sample_count = 0;
-    struct gathering gathering = {run, run_rows(run, LEDGER_SAMPLES, &row_count), 0};
-    bool *was_chosen = memcpy(run_allocate(run, run->rank_count, sizeof(bool)), run->is_chosen, run->rank_count);
-    run_choose_all_ranks(run);
+    if (!run->sample_lanes)
+        run->sample_lanes = run_allocate(run, run->rank_count, sizeof *run->sample_lanes);
+    struct sample_lane *lane = &run->sample_lanes[rank];
+    if (lane->samples)
+        return lane;
+    size_t row_count = 0;
+    struct gathering gathering = {run, lane, run_rows(run, LEDGER_SAMPLES, &row_count), 0};
+    bool *was_chosen = memcpy(xmalloc(run->rank_count), run->is_chosen, run->rank_count);
+    run_choose_one_rank(run, rank);
     for (; row_count && gathering.column < ledger_layouts[LEDGER_SAMPLES].fixed; gathering.column++)
         run_visit(run, LEDGER_SAMPLES, gathering.column, gather, &gathering);
     run_choose_these_ranks(run, was_chosen);
-    for (size_t rank = 0; rank < run->rank_count; rank++)
-        sample_count += index_lane(run, &run->samples->lanes[rank]);
-    list_waits(run, sample_count);
-    return run->samples;
+    free(was_chosen);
+    index_lane(run, lane);
+    return lane;
 }
 
 // ---- Explaining one wait
@@ -158,7 +120,7 @@ static double part_before(uint64_t time, uint64_t start, uint64_t end)
     return time >= end ? 1 : time <= start ? 0 : (double)(time - start) / (double)(end - start);
 }
 
-static bool step_back(const struct lane *lane, const struct sample **sample)
+static bool step_back(const struct sample_lane *lane, const struct sample **sample)
 {
     if (*sample == lane->samples || (*sample)[-1].end != (*sample)->start)
         return false;
@@ -166,7 +128,7 @@ static bool step_back(const struct lane *lane, const struct sample **sample)
     return true;
 }
 
-static bool find_comparison(const struct lane *own, const struct sample *sample, const struct lane *late,
+static bool find_comparison(const struct sample_lane *own, const struct sample *sample, const struct sample_lane *late,
                             struct comparison *found)
 {
     uint64_t wait = wait_of(sample), slack = wait / STEP_TOLERANCE, waiting = 0;
@@ -209,7 +171,7 @@ static void add_functions(excess_list *list, const struct sample *sample, double
 }
 
 struct blame {
-    const struct run *run;
+    struct run *run;
     double *by_function;
     double least_followed;
 };
@@ -218,10 +180,9 @@ struct blame {
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool explain(struct blame *blame, size_t rank, const struct sample *sample, double weight, int depth)
 {
-    const struct lane *lanes = blame->run->samples->lanes;
     struct comparison both;
     if (sample->late_rank >= blame->run->rank_count || depth > LONGEST_CHAIN || weight < blame->least_followed ||
-        !find_comparison(&lanes[rank], sample, &lanes[sample->late_rank], &both))
+        !find_comparison(lane_of(blame->run, rank), sample, lane_of(blame->run, sample->late_rank), &both))
         return false;
     excess_list excess = {0};
     double total = 0;
@@ -260,21 +221,39 @@ static struct delays greatest(double *by_function, size_t function_count, double
     return delays;
 }
 
-struct delays run_delays(struct run *run, size_t wait_row)
+// Returns the instructions that it could explain.
+static double explain_rank(struct blame *blame, size_t rank, const struct wait_row *wait)
 {
-    const struct samples *samples = samples_of(run);
-    if (!samples->firsts[wait_row + 1])
-        return (struct delays){0};
-    struct blame blame = {run, xcalloc(run->function_count, sizeof(double)), 0};
+    const struct sample_lane *lane = lane_of(blame->run, rank);
     double total = 0;
-    for (size_t next = samples->firsts[wait_row + 1]; next; next = samples->waits[next - 1].next) {
-        const struct sampled_wait *wait = &samples->waits[next - 1];
-        double weight = (double)wait_of(wait->sample);
-        blame.least_followed = weight / LEAST_FOLLOWED;
-        if (weight && run->is_chosen[wait->rank] && explain(&blame, wait->rank, wait->sample, weight, 0))
+    for (const struct sample *sample = lane->samples; sample < lane->samples + lane->count; sample++) {
+        const struct sample_row *row = sample->head->row;
+        double weight = (double)wait_of(sample);
+        blame->least_followed = weight / LEAST_FOLLOWED;
+        if (weight && row->function == wait->function && equal(row->path, wait->path) &&
+            explain(blame, rank, sample, weight, 0))
             total += weight;
     }
+    return total;
+}
+
+struct delays run_delays(struct run *run, const struct wait_row *wait, const uint64_t *waited)
+{
+    uint64_t longest = 0;
+    for (size_t i = 0; i < run->chosen.count; i++)
+        longest = max_u64(longest, waited[i]);
+    if (!longest)
+        return (struct delays){0};
+    number_list ranks = {0};
+    for (size_t i = 0; i < run->chosen.count; i++)
+        if (waited[i] > longest / MOST_WAITERS)
+            *VECTOR_PUSH(&ranks) = run->chosen.items[i];
+    struct blame blame = {run, xcalloc(run->function_count, sizeof(double)), 0};
+    double total = 0;
+    for (size_t i = 0, count = min_u64(ranks.count, MOST_WAITERS); i < count; i++)
+        total += explain_rank(&blame, ranks.items[i * ranks.count / count], wait);
     struct delays delays = total ? greatest(blame.by_function, run->function_count, total) : (struct delays){0};
     free(blame.by_function);
+    free(ranks.items);
     return delays;
 }

@@ -19,5 +19,5 @@ struct delays {
     struct delay items[MAX_DELAYS];
 };
 
-// For the chosen ranks' waits at a row of LEDGER_WAITS.
-struct delays run_delays(struct run *run, size_t wait_row);
+// For the waits at one call path. `waited` has their instructions on each chosen rank.
+struct delays run_delays(struct run *run, const struct wait_row *wait, const uint64_t *waited);

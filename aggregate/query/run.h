@@ -56,7 +56,7 @@ struct run {
     const struct baseline *baseline; // that has been applied, or NULL
     struct cause_index *cause_index;
     const struct timeline *timeline;
-    struct samples *samples;
+    struct sample_lane *sample_lanes; // by rank
 };
 
 static inline bool run_is_filtered(const struct run *run)

@@ -14,21 +14,26 @@
 
 // Who waits at one call path.
 struct waiters {
-    size_t row;
     number_list ranks;
     uint64_t longest;
     uint64_t *caused; // by rank: the instructions that others spent waiting for it, as far as they tell
     size_t culprit;   // the rank with the most of those
     double culprits_share;
+    struct delays delays;
 };
 
-static struct waiters waiters_at(struct run *run, size_t row)
+static struct row_reader wait_reader(struct run *run)
 {
-    struct waiters waiters = {.row = row, .caused = run_allocate(run, run->rank_count, sizeof(uint64_t))};
-    struct row_reader reader = {.run = run, .id = LEDGER_WAITS, .columns = COLUMN_WAITED_FOR_THAT + 1};
-    const uint64_t *waited = row_reader_get(&reader, row, COLUMN_WAITED);
-    const uint64_t *ranks_plus_one = row_reader_get(&reader, row, COLUMN_WAITED_FOR);
-    const uint64_t *for_that_rank = row_reader_get(&reader, row, COLUMN_WAITED_FOR_THAT);
+    return (struct row_reader){.run = run, .id = LEDGER_WAITS, .columns = COLUMN_WAITED_FOR_THAT + 1};
+}
+
+static struct waiters waiters_at(struct row_reader *reader, size_t row)
+{
+    struct run *run = reader->run;
+    struct waiters waiters = {.caused = run_allocate(run, run->rank_count, sizeof(uint64_t))};
+    const uint64_t *waited = row_reader_get(reader, row, COLUMN_WAITED);
+    const uint64_t *ranks_plus_one = row_reader_get(reader, row, COLUMN_WAITED_FOR);
+    const uint64_t *for_that_rank = row_reader_get(reader, row, COLUMN_WAITED_FOR_THAT);
     uint64_t total = 0;
     for (size_t i = 0; i < run->chosen.count; i++) {
         waiters.longest = max_u64(waiters.longest, waited[i]);
@@ -43,7 +48,8 @@ static struct waiters waiters_at(struct run *run, size_t row)
         if (waiters.caused[rank] > waiters.caused[waiters.culprit])
             waiters.culprit = rank;
     waiters.culprits_share = total ? (double)waiters.caused[waiters.culprit] / (double)total : 0;
-    free(reader.values);
+    const struct wait_row *rows = run_rows(run, LEDGER_WAITS, &(size_t){0});
+    waiters.delays = run_delays(run, &rows[row], waited);
     return waiters;
 }
 
@@ -61,9 +67,10 @@ static void add_costs(const struct rank_values *rank, void *context)
 
 // The function in which the late rank does most beyond the other ranks' mean, if that can account for the wait.
 // Totals are of the whole run, so samples of this very wait overrule them.
-static const char *reason_for(struct report *report, const struct waiters *waiters, struct delays delays)
+static const char *reason_for(struct report *report, const struct waiters *waiters)
 {
     struct run *run = report->run;
+    struct delays delays = waiters->delays;
     if (!run->event_count || run->chosen.count < 2 || !run->is_chosen[waiters->culprit])
         return "";
     struct excess excess = {waiters->culprit, run_allocate(run, run->function_count, sizeof(uint64_t)),
@@ -117,8 +124,8 @@ static const char *late_ranks_label(struct report *report, const struct waiters 
     struct interner *texts = &run->texts;
     bool is_one = waiters->culprits_share > SHARE_OF_ONE_CULPRIT;
     const char *who = is_one ? intern_format(texts, "rank %zu", waiters->culprit) : "different ranks";
-    struct delays delays = run_delays(run, waiters->row);
-    const char *reason = is_one ? reason_for(report, waiters, delays) : "";
+    struct delays delays = waiters->delays;
+    const char *reason = is_one ? reason_for(report, waiters) : "";
     if (reason[0])
         return intern_format(texts, "%s%s", who, reason);
     if (!delays.count && !run_timeline(run)->length)
@@ -137,7 +144,9 @@ static void print_greatest_wait(struct report *report, uint64_t critical_path)
     const size_t *order = run_ranking(run, run_totals(run, LEDGER_WAITS, COLUMN_WAITED), row_count, &count);
     if (!count)
         return;
-    struct waiters waiters = waiters_at(run, order[0]);
+    struct row_reader reader = wait_reader(run);
+    struct waiters waiters = waiters_at(&reader, order[0]);
+    free(reader.values);
     if ((double)waiters.longest >= LEAST_SHARE_OF_PATH * (double)critical_path)
         print_text(&report->terminal, STYLE_PLAIN, 2, "%s wait%s in %s for %s.", ranks_label(report, &waiters.ranks),
                    waiters.ranks.count == 1 ? "s" : "", call_label(report, &rows[order[0]]),
@@ -179,19 +188,23 @@ void print_waits(struct report *report)
     table_column(&table, 1, "For rank");
     table_column(&table, 1, "<Which ran");
     table_column(&table, 0, "<Call");
+    // A slice starts at the row that is asked for, and the one from the first row mostly holds them all.
+    struct row_reader reader = wait_reader(run);
+    row_reader_get(&reader, 0, COLUMN_WAITED);
     for (size_t i = 0; i < rows_shown(report, count); i++) {
-        struct waiters waiters = waiters_at(run, order[i]);
+        struct waiters waiters = waiters_at(&reader, order[i]);
         table_number(&table, waited[order[i]]);
         table_number(&table, waiters.longest);
         table_cell(&table, "%.3fs", (double)run_totals(run, LEDGER_WAITS, COLUMN_WAITED_NS)[order[i]] / 1e9);
         table_cell(&table, "%s",
                    waiters.culprits_share > SHARE_OF_ONE_CULPRIT ? intern_format(&run->texts, "%zu", waiters.culprit)
                                                                  : "several");
-        struct delays delays = run_delays(run, order[i]);
+        struct delays delays = waiters.delays;
         table_cell(&table, "%s", delays.count ? function_label(report, delays.items[0].function) : "");
         table_cell(&table, "%s < %s", run->functions[rows[order[i]].function].name, rows[order[i]].path);
         free(waiters.ranks.items);
     }
+    free(reader.values);
     table_print(&table);
     print_rows_left_out(report, count);
 }

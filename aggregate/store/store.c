@@ -255,7 +255,7 @@ void store_write_table(struct store *store, const struct table_layout *layout, c
     size_t named_size = 0;
     for (; field->name && field->type != FIELD_TEXT; field++)
         named_size += sizeof(uint64_t);
-    if (count && named_size == layout->row_size && !store->failed)
+    if (count && named_size && named_size == layout->row_size && !store->failed)
         write_table_of_numbers(store, layout, rows, count);
     else
         write_list(store, layout->path, row_type(layout), rows, count, TABLE_CHUNK_ROWS);

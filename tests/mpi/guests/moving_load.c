@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define WORK(name)                                                                                                     \
-    __attribute__((noipa)) static void name(long rounds)                                                               \
+    __attribute__((noinline)) static void name(long rounds)                                                            \
     {                                                                                                                  \
         for (long i = 0; i < rounds; i++)                                                                              \
             __asm__ volatile("");                                                                                      \
