@@ -27,7 +27,6 @@ struct trace_observer {
     // The top frame is new. It is no call if the function was found already running. `arguments` may be NULL.
     void (*entered)(struct thread *thread, bool is_call, const uint64_t *arguments);
     void (*leaving)(struct thread *thread);
-    void (*suspending)(struct thread *thread);
     // Also for a new segment, whose base then has no context or note.
     void (*resumed)(struct thread *thread);
 

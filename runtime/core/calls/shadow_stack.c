@@ -86,7 +86,6 @@ static void make_room(struct thread *thread)
     struct shadow_stack *stack = call_stacks_of(thread)->current;
     if (stack->top < stack->last)
         return;
-    OBSERVERS_CALL(suspending, thread);
     fold_tail_calls(stack);
     size_t depth = stack->top - stack->frames, capacity = stack->last - stack->frames + 1;
     if (depth >= capacity / 2) {
@@ -94,7 +93,6 @@ static void make_room(struct thread *thread)
         stack->top = stack->frames + depth;
         stack->last = stack->frames + 2 * capacity - 1;
     }
-    OBSERVERS_CALL(resumed, thread);
 }
 
 static void push(struct thread *thread, struct call_frame frame, bool is_call, const uint64_t *arguments)
@@ -202,7 +200,6 @@ static void switch_to(struct thread *thread, struct shadow_stack *stack)
     struct shadow_stack *left = stacks->current;
     if (stack == left)
         return;
-    OBSERVERS_CALL(suspending, thread);
     stacks->previous = left;
     if (left != &stacks->own && is_empty(thread)) {
         discard(stacks, left);
@@ -430,7 +427,6 @@ void shadow_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_
     struct shadow_stack *stack = call_stacks_of(thread)->current;
     OBSERVERS_CALL(changing, thread);
     make_room(thread);
-    OBSERVERS_CALL(suspending, thread);
     *++stack->top = (struct call_frame){.flags = FRAME_BASE, .outer_base = stack->base};
     stack->base = stack->top - stack->frames;
     OBSERVERS_CALL(resumed, thread);

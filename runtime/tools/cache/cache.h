@@ -23,6 +23,10 @@ const uint64_t *cache_replay(struct cache_thread *cache, const uint64_t *next, u
 // use in place of cache_replay()'s `cost`.
 void cache_set_charging(struct cache_thread *cache, bool is_charging, uint64_t *late_cost);
 
+// Each cost that a line in the caches has yet to add to is replaced by what `moved` makes of it.
+void cache_move_late_costs(struct cache_thread *cache, uint64_t *(*moved)(uint64_t *cost, void *context),
+                           void *context);
+
 // Takes the counts of a block that has tool_data, and frees that.
 void cache_harvest(struct block_profile *block);
 // Charges what the lines in the caches still owe.

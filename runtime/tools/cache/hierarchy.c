@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/routine.h"
 
@@ -364,4 +365,20 @@ void hierarchy_empty(struct cache_thread *cache)
     paged_level_empty(&cache->paged_ll);
     data_lines_forget_pages(cache);
     clear_all_uses(cache);
+}
+
+void cache_move_late_costs(struct cache_thread *cache, uint64_t *(*moved)(uint64_t *cost, void *context), void *context)
+{
+    const struct {
+        struct line_use *uses;
+        const struct level_shape *shape;
+    } levels[] = {
+        {cache->i1_use, &cache->i1.shape}, {cache->d1_use, &cache->d1.shape}, {cache->ll_use, &cache->ll.shape}};
+    for (size_t level = 0; level < COUNT_OF(levels); level++) {
+        for (size_t i = 0; levels[level].uses && i < line_count(levels[level].shape); i++) {
+            struct charge *loader = &levels[level].uses[i].loader;
+            if (loader->context)
+                loader->context = moved(loader->context, context);
+        }
+    }
 }

@@ -1,4 +1,4 @@
-// Grows the tree of calling contexts, and keeps the costs of calls past its cap.
+// Grows the tree of calling contexts.
 #include "runtime/tools/callgraph/context_tree.h"
 
 #include <stdlib.h>
@@ -8,12 +8,28 @@
 #define KEY_AGAIN (1ULL << 57)
 #define KEY_UNLOADED (1ULL << 58) // hides a call from tree_find(), and leaves it in its bucket
 
-enum { FIRST_BUCKETS = 512, FIRST_REFUSALS = 64 };
+enum { FIRST_BUCKETS = 512, NODES_AT_ONCE = 64, CACHE_LINE = 64 };
+
+// Without cache simulation a node fills one cache line.
+static void add_spare_nodes(struct context_tree *tree)
+{
+    size_t size = sizeof(struct node) + events.count * sizeof(uint64_t);
+    uint64_t first = align_up((uint64_t)arena_alloc(&tree->arena, NODES_AT_ONCE * size + CACHE_LINE), CACHE_LINE);
+    for (size_t i = NODES_AT_ONCE; i-- > 0;) {
+        struct node *node = (struct node *)(first + i * size);
+        node->same_bucket = tree->spare;
+        tree->spare = node;
+    }
+}
 
 static struct node *new_node(struct context_tree *tree, enum node_kind kind, struct function *function)
 {
-    struct node *node = arena_alloc(&tree->arena, sizeof *node + events.count * sizeof *node->cost);
+    if (!tree->spare)
+        add_spare_nodes(tree);
+    struct node *node = tree->spare;
+    tree->spare = node->same_bucket;
     *node = (struct node){.context = node, .function = function, .index = tree->nodes.count, .kind = kind};
+    cost_clear(node->cost);
     *VECTOR_PUSH(&tree->nodes) = node;
     return node;
 }
@@ -61,11 +77,11 @@ static struct node *find_call(struct context_tree *tree, const struct node *call
 
 void tree_init(struct context_tree *tree, size_t cap)
 {
-    *tree = (struct context_tree){.cap = cap, .reserve = cap / 4};
+    *tree = (struct context_tree){0};
     rehash(tree, FIRST_BUCKETS);
     tree->marked = tree->root = new_node(tree, NODE_ROOT, NULL);
     tree->hidden = new_node(tree, NODE_HIDDEN, NULL);
-    tree->cap += tree->nodes.count;
+    tree->limit = tree->cap = cap + tree->nodes.count;
 }
 
 struct function *tree_add_function(struct context_tree *tree, uint64_t address, code_ref ref, uint32_t triggers)
@@ -102,25 +118,6 @@ static void mark_path(struct context_tree *tree, struct node *context)
     tree->marked = context;
 }
 
-static struct node *flat_context(struct context_tree *tree, struct function *function)
-{
-    if (!function->flat)
-        function->flat = new_node(tree, NODE_FLAT, function);
-    return function->flat;
-}
-
-static struct node *flat_call(struct context_tree *tree, struct function *caller, struct function *function)
-{
-    struct node *from = flat_context(tree, caller);
-    struct node *call = find_call(tree, from, function, function->key);
-    if (!call) {
-        call = new_call(tree, NODE_FLAT_CALL, from, function, function->key);
-        call->context = flat_context(tree, function);
-        tree->reached_cap = true;
-    }
-    return call;
-}
-
 static struct node *recursive_call(struct context_tree *tree, struct node *caller, struct function *function)
 {
     // All the contexts with this path are the one that completed it, and NODE_AGAIN ones below that.
@@ -137,79 +134,47 @@ static struct node *recursive_call(struct context_tree *tree, struct node *calle
     return call;
 }
 
-static bool grants_context(struct context_tree *tree)
-{
-    size_t count = tree->nodes.count, plenty = tree->cap - tree->reserve;
-    if (count < plenty)
-        return true;
-    if (count >= tree->cap || ++tree->refusals < FIRST_REFUSALS + (count - plenty) / FIRST_REFUSALS)
-        return false;
-    tree->refusals = 0;
-    return true;
-}
-
 struct node *tree_call(struct context_tree *tree, struct node *caller, struct function *function)
 {
-    if (caller->kind == NODE_FLAT)
-        return flat_call(tree, caller->function, function);
     struct node *call = find_call(tree, caller, function, function->key);
     if (call)
         return call;
-    if (caller != tree->root && !grants_context(tree))
-        return flat_call(tree, caller->function, function);
     mark_path(tree, caller);
     return function->on_path ? recursive_call(tree, caller, function)
                              : new_call(tree, NODE_FIRST, caller, function, function->key);
 }
 
-// While flat calls are open, the marked context is the last real one on the stack.
-void tree_open_flat_call(struct context_tree *tree, struct node *caller, struct node *call)
+// From the last node to the first, so that a subtree is complete when its root is reached.
+uint64_t *tree_sum_subtrees(const struct context_tree *tree)
 {
-    if (caller->kind != NODE_FLAT && caller != tree->marked)
-        mark_path(tree, caller);
-    struct function *function = call->function;
-    if (!function->on_path && !function->open_flat_calls++) {
-        function->outermost_flat_call = call;
-        cost_subtract(call->cost, tree->flat_total);
+    uint64_t *subtrees = xcalloc(tree->nodes.count, events.count * sizeof *subtrees);
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        const struct node *node = tree->nodes.items[i];
+        cost_add(subtrees + i * events.count, node->cost);
+        if (node->caller)
+            cost_add(subtrees + (size_t)node->caller->index * events.count, subtrees + i * events.count);
     }
+    return subtrees;
 }
 
-void tree_close_flat_call(struct context_tree *tree, const struct node *call)
+void tree_keep_only(struct context_tree *tree, bool (*stays)(const struct node *node, void *context), void *context)
 {
-    struct function *function = call->function;
-    if (!function->on_path && !--function->open_flat_calls)
-        cost_add(function->outermost_flat_call->cost, tree->flat_total);
-}
-
-// The tree shows the cost in the last real context, and flat contexts then move it to the right function.
-void tree_charge_flat(struct context_tree *tree, struct node *context, const uint64_t *cost)
-{
-    uint64_t *real = tree->marked->cost, *moved_from = flat_context(tree, tree->marked->function)->cost;
-    for (unsigned i = 0, count = events.count; i < count; i++) {
-        uint64_t amount = cost[i];
-        tree->flat_total[i] += amount;
-        real[i] += amount;
-        moved_from[i] -= amount;
-        context->cost[i] += amount;
+    mark_path(tree, tree->root);
+    size_t kept = 0;
+    struct node *older_spare = tree->spare, **last_spare = &tree->spare;
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        struct node *node = tree->nodes.items[i];
+        if (stays(node, context)) {
+            node->index = kept;
+            tree->nodes.items[kept++] = node;
+        } else {
+            *last_spare = node;
+            last_spare = &node->same_bucket;
+        }
     }
-}
-
-void tree_flat_call_cost(const struct context_tree *tree, const struct node *call, uint64_t *cost)
-{
-    cost_clear(cost);
-    cost_add(cost, call->cost);
-    if (call->function->open_flat_calls && call->function->outermost_flat_call == call)
-        cost_add(cost, tree->flat_total);
-}
-
-void tree_abandon_flat_calls(struct context_tree *tree)
-{
-    for (size_t i = 0; i < tree->functions.count; i++) {
-        struct function *function = tree->functions.items[i];
-        if (function->open_flat_calls)
-            cost_add(function->outermost_flat_call->cost, tree->flat_total);
-        function->open_flat_calls = 0;
-    }
+    *last_spare = older_spare;
+    tree->nodes.count = kept;
+    rehash(tree, tree->bucket_mask + 1);
 }
 
 void tree_forget_code(struct context_tree *tree, uint64_t start, uint64_t end)
@@ -233,7 +198,7 @@ void tree_zero(struct context_tree *tree)
 {
     for (size_t i = 0; i < tree->functions.count; i++)
         tree->functions.items[i]->told = 0;
-    cost_clear(tree->flat_total);
+    totals_clear(&tree->folded);
     for (size_t i = 0; i < tree->nodes.count; i++) {
         tree->nodes.items[i]->calls = 0;
         cost_clear(tree->nodes.items[i]->cost);

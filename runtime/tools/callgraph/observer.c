@@ -1,8 +1,8 @@
 // Replays the trace into a thread's profile, by giving each frame a context.
 //
-// The fast paths add costs straight to a frame's `context` and look calls up from it. A frame that needs more (past
-// the cap, in the resolver, or while counting is off) has the holding node there instead, from which no call is ever
-// found, and keeps its real node in `note`.
+// The fast paths add costs straight to a frame's `context` and look calls up from it. A frame that needs more (in
+// the resolver, or while counting is off) has the holding node there instead, from which no call is ever found, and
+// keeps its real node in `note`.
 #include "runtime/core/module.h"
 #include "runtime/core/probes.h"
 #include "runtime/services/costs/code_info.h"
@@ -10,9 +10,8 @@
 
 enum {
     FRAME_NOTED = FRAME_OBSERVER,          // `note` is the call that made the frame, or else its context
-    FRAME_FLAT = FRAME_OBSERVER << 1,      // that call is a flat one
-    FRAME_TRIGGERED = FRAME_OBSERVER << 2, // the outermost call of a function with triggers
-    FRAME_TRACED = FRAME_OBSERVER << 3,
+    FRAME_TRIGGERED = FRAME_OBSERVER << 1, // the outermost call of a function with triggers
+    FRAME_TRACED = FRAME_OBSERVER << 2,
 };
 
 static struct call_frame *top_of(const struct thread *thread)
@@ -58,9 +57,7 @@ static void pass_on_held_costs(struct thread *thread)
         // On an empty stack, the costs wait until the running function is known.
         if (context->kind == NODE_ROOT)
             return;
-        if (context->kind == NODE_FLAT)
-            tree_charge_flat(&profile->tree, context, held);
-        else if (is_real(context))
+        if (is_real(context))
             cost_add(context->cost, held);
     }
     cost_clear(held);
@@ -69,6 +66,8 @@ static void pass_on_held_costs(struct thread *thread)
 static void changed(struct thread *thread)
 {
     struct callgraph_thread *profile = profile_of(thread);
+    if (UNLIKELY(profile->tree.nodes.count > profile->tree.limit))
+        profile_prune(thread);
     struct call_frame *top = top_of(thread);
     struct node *context = context_of(profile, top);
     set_context(profile, top, context);
@@ -77,7 +76,7 @@ static void changed(struct thread *thread)
     else if (top->context != profile->holding)
         cache_set_charging(profile->cache, true, NULL);
     else
-        cache_set_charging(profile->cache, true, (context->kind == NODE_FLAT ? profile->tree.marked : context)->cost);
+        cache_set_charging(profile->cache, true, context->cost);
 }
 
 static struct function *function_at(struct context_tree *tree, uint64_t address)
@@ -108,10 +107,6 @@ static void bind(struct callgraph_thread *profile, struct call_frame *frame, boo
         }
         call = tree_call(tree, caller, function);
         call->calls += is_call && profile_is_collecting(profile);
-        if (call->kind == NODE_FLAT_CALL) {
-            frame->flags |= FRAME_NOTED | FRAME_FLAT;
-            tree_open_flat_call(tree, caller, call);
-        }
     }
     if (frame[-1].context == profile->holding)
         frame->flags |= FRAME_NOTED;
@@ -132,8 +127,6 @@ static void leaving(struct thread *thread)
     struct callgraph_thread *profile = profile_of(thread);
     const struct call_frame *top = top_of(thread);
     const struct node *call = top->note;
-    if (top->flags & FRAME_FLAT)
-        tree_close_flat_call(&profile->tree, call);
     if (top->flags & FRAME_TRACED && profile->traced_depth) {
         profile->traced_depth--;
         call_trace_leave(profile, top->function);
@@ -144,37 +137,18 @@ static void leaving(struct thread *thread)
     }
 }
 
-// Above the last real context every frame is noted.
-static bool may_be_flat(const struct callgraph_thread *profile, const struct call_frame *frame)
-{
-    return frame->flags & FRAME_NOTED && !is_real(context_of(profile, frame));
-}
-
-static void suspending(struct thread *thread)
-{
-    for (const struct call_frame *frame = top_of(thread); may_be_flat(profile_of(thread), frame); frame--)
-        if (frame->flags & FRAME_FLAT)
-            tree_close_flat_call(&profile_of(thread)->tree, frame->note);
-}
-
 // A base's note is the binding that the frames above it belong to.
 static void resume(struct thread *thread, bool is_new)
 {
     struct callgraph_thread *profile = profile_of(thread);
     const struct shadow_stack *stack = call_stacks_of(thread)->current;
     struct call_frame *frame = &stack->frames[stack->base];
-    if ((uint64_t)frame->note != profile->binding) {
-        frame->note = (void *)profile->binding;
-        frame->context = profile->holding;
-        while (++frame <= stack->top)
-            bind(profile, frame, is_new, NULL);
+    if ((uint64_t)frame->note == profile->binding)
         return;
-    }
-    for (frame = stack->top; may_be_flat(profile, frame);)
-        frame--;
+    frame->note = (void *)profile->binding;
+    frame->context = profile->holding;
     while (++frame <= stack->top)
-        if (frame->flags & FRAME_FLAT)
-            tree_open_flat_call(&profile->tree, context_of(profile, frame - 1), frame->note);
+        bind(profile, frame, is_new, NULL);
 }
 
 static void resumed(struct thread *thread)
@@ -192,12 +166,35 @@ void observer_attach(struct thread *thread, bool is_new)
 
 void observer_detach(struct callgraph_thread *profile)
 {
-    tree_abandon_flat_calls(&profile->tree);
     for (size_t i = 0; i < profile->tree.functions.count; i++)
         profile->tree.functions.items[i]->has_triggered = false;
     profile->is_toggled = false;
     profile->traced_depth = 0;
     cost_clear(profile->holding->cost);
+}
+
+static void visit_contexts_of(const struct callgraph_thread *profile, const struct shadow_stack *stack,
+                              context_visitor *visit, void *argument)
+{
+    bool is_bound = false;
+    for (const struct call_frame *frame = stack->frames; frame <= stack->top; frame++) {
+        if (frame->flags & FRAME_BASE) {
+            is_bound = (uint64_t)frame->note == profile->binding;
+        } else if (is_bound) {
+            visit(context_of(profile, frame), argument);
+            if (frame->flags & FRAME_NOTED)
+                visit(frame->note, argument);
+        }
+    }
+}
+
+void observer_visit_contexts(const struct thread *thread, context_visitor *visit, void *argument)
+{
+    const struct call_stacks *stacks = call_stacks_of(thread);
+    visit_contexts_of(profile_of(thread), &stacks->own, visit, argument);
+    visit_contexts_of(profile_of(thread), stacks->current, visit, argument);
+    for (size_t i = 0; i < stacks->others.count; i++)
+        visit_contexts_of(profile_of(thread), stacks->others.items[i], visit, argument);
 }
 
 // ---- Replaying
@@ -403,6 +400,5 @@ const struct trace_observer callgraph_observer = {
     .changed = changed,
     .entered = entered,
     .leaving = leaving,
-    .suspending = suspending,
     .resumed = resumed,
 };

@@ -48,6 +48,15 @@ void observer_attach(struct thread *thread, bool is_new);
 // With the trace drained, and before the frames are freed or left to themselves.
 void observer_detach(struct callgraph_thread *profile);
 
+// Visits every node that a frame of the thread refers to, suspended ones too.
+typedef void context_visitor(const struct node *node, void *argument);
+void observer_visit_contexts(const struct thread *thread, context_visitor *visit, void *argument);
+
+// ---- pruning.c
+
+// Between events: makes room in a tree that has passed its limit.
+void profile_prune(struct thread *thread);
+
 // ---- triggers.c
 
 enum trigger {

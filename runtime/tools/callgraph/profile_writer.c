@@ -41,75 +41,26 @@ struct context_sum {
 struct sums {
     const struct context_tree *tree;
     struct context_sum *contexts; // by node
-    uint64_t *subtrees;           // a cost by node
-    uint64_t *functions;          // by function: calls, then self and inclusive cost
-    struct map edges;             // to struct record_edge
-    struct arena arena;
+    struct totals totals;
 };
 
-static uint64_t *subtree_of(const struct sums *sums, const struct node *node)
-{
-    return sums->subtrees + (size_t)node->index * events.count;
-}
-
-static uint64_t *sum_of(const struct sums *sums, const struct function *function)
-{
-    return sums->functions + (size_t)function->index * (1 + 2 * events.count);
-}
-
-// `inclusive` is NULL for a recursive call.
-static void add_call(struct sums *sums, const struct node *call, const uint64_t *inclusive)
-{
-    if (!call->calls && (!inclusive || cost_is_zero(inclusive)))
-        return;
-    uint64_t *function = sum_of(sums, call->function);
-    function[0] += call->calls;
-    if (inclusive)
-        cost_add(function + 1 + events.count, inclusive);
-
-    const struct function *caller = call->caller->function;
-    if (!caller)
-        return;
-    uint64_t key = (uint64_t)caller->index << 32 | call->function->index;
-    struct record_edge *edge = map_get_pointer(&sums->edges, key);
-    if (!edge) {
-        edge = arena_alloc(&sums->arena, sizeof *edge + events.count * sizeof *edge->cost);
-        *edge = (struct record_edge){.caller = caller->ref, .callee = call->function->ref};
-        map_put(&sums->edges, key, (uint64_t)edge);
-    }
-    edge->calls += call->calls;
-    if (inclusive)
-        cost_add(edge->cost, inclusive);
-}
-
-// From the last node to the first, so that a subtree is complete when its root is reached.
+// From the last node to the first, so that all below a context has been seen when it is reached.
 static void sum_tree(struct sums *sums)
 {
+    uint64_t *subtrees = tree_sum_subtrees(sums->tree);
     for (size_t i = sums->tree->nodes.count; i-- > 0;) {
         const struct node *node = sums->tree->nodes.items[i];
-        if (node->kind == NODE_FLAT) {
-            cost_add(sum_of(sums, node->function) + 1, node->cost);
-        } else if (node->kind == NODE_FLAT_CALL) {
-            uint64_t inclusive[MAX_EVENTS];
-            tree_flat_call_cost(sums->tree, node, inclusive);
-            add_call(sums, node, inclusive);
-        } else if (node->kind == NODE_LINK) {
-            sums->contexts[node->context->index].calls += node->calls;
-            add_call(sums, node, NULL);
-        } else if (node->kind == NODE_FIRST || node->kind == NODE_AGAIN) {
-            struct context_sum *context = &sums->contexts[i];
-            context->calls += node->calls;
-            context->is_used |= context->calls || !cost_is_zero(node->cost);
-            if (!context->is_used)
-                continue;
-            sums->contexts[node->caller->index].is_used = true;
-            uint64_t *subtree = subtree_of(sums, node);
-            cost_add(subtree, node->cost);
-            cost_add(subtree_of(sums, node->caller), subtree);
-            cost_add(sum_of(sums, node->function) + 1, node->cost);
-            add_call(sums, node, node->kind == NODE_FIRST ? subtree : NULL);
-        }
+        if (!node->caller)
+            continue;
+        totals_add_node(&sums->totals, node, subtrees + i * events.count);
+        struct context_sum *context = &sums->contexts[node->context->index];
+        context->calls += node->calls;
+        if (node->kind == NODE_LINK)
+            continue;
+        context->is_used |= context->calls || !cost_is_zero(node->cost);
+        sums->contexts[node->caller->index].is_used |= context->is_used;
     }
+    free(subtrees);
 }
 
 static void write_tree(struct rows *rows, struct sums *sums)
@@ -117,15 +68,15 @@ static void write_tree(struct rows *rows, struct sums *sums)
     const struct context_tree *tree = sums->tree;
     rows_flush(rows, RECORD_FUNCTIONS);
     for (size_t i = 0; i < tree->functions.count; i++) {
-        const uint64_t *sum = sum_of(sums, tree->functions.items[i]);
-        struct record_function row = {.function = tree->functions.items[i]->ref, .calls = sum[0]};
-        if (row.calls || !cost_is_zero(sum + 1 + events.count))
-            rows_add(rows, &row, sizeof row, sum + 1, 2);
+        struct function_total total = totals_of(&sums->totals, tree->functions.items[i]);
+        struct record_function row = {.function = tree->functions.items[i]->ref, .calls = *total.calls};
+        if (row.calls || !cost_is_zero(total.inclusive))
+            rows_add(rows, &row, sizeof row, total.self, 2);
     }
 
     rows_flush(rows, RECORD_EDGES);
-    for (size_t i = 0; i < sums->edges.capacity; i++) {
-        const struct record_edge *edge = (const struct record_edge *)sums->edges.entries[i].value;
+    for (size_t i = 0; i < sums->totals.edges.capacity; i++) {
+        const struct record_edge *edge = (const struct record_edge *)sums->totals.edges.entries[i].value;
         if (edge)
             rows_add(rows, edge, sizeof *edge, edge->cost, 1);
     }
@@ -175,12 +126,11 @@ void profile_write(struct callgraph_thread *profile, uint32_t phase, const char 
     struct sums sums = {
         .tree = tree,
         .contexts = xcalloc(tree->nodes.count, sizeof *sums.contexts),
-        .subtrees = xcalloc(tree->nodes.count, events.count * sizeof *sums.subtrees),
-        .functions = xcalloc(tree->functions.count, (1 + 2 * events.count) * sizeof *sums.functions),
+        .totals = totals_copy(&tree->folded),
     };
     sum_tree(&sums);
     // A phase in which nothing was counted still has its name.
-    if (sums.contexts[tree->root->index].is_used || sums.edges.count || (*phase_name && profile->thread)) {
+    if (sums.contexts[tree->root->index].is_used || sums.totals.edges.count || (*phase_name && profile->thread)) {
         if (tree->reached_cap) {
             char *cap = xasprintf("%ld", process.options.max_contexts);
             record_property(PROPERTY_CONTEXT_CAP, cap);
@@ -197,8 +147,5 @@ void profile_write(struct callgraph_thread *profile, uint32_t phase, const char 
         free(rows);
     }
     free(sums.contexts);
-    free(sums.subtrees);
-    free(sums.functions);
-    map_clear(&sums.edges);
-    arena_clear(&sums.arena);
+    totals_clear(&sums.totals);
 }

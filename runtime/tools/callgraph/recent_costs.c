@@ -5,14 +5,15 @@
 size_t recent_costs_visit(struct thread *thread, cost_visitor *visit, void *context)
 {
     trace_drain(thread);
-    const struct context_tree *tree = &profile_of(thread)->tree;
+    struct context_tree *tree = &profile_of(thread)->tree;
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct node *node = tree->nodes.items[i];
-        if (node->kind == NODE_FIRST || node->kind == NODE_AGAIN || node->kind == NODE_FLAT)
+        if (node->kind == NODE_FIRST || node->kind == NODE_AGAIN)
             node->function->summed += node->cost[EVENT_IR];
     }
     for (size_t i = 0; i < tree->functions.count; i++) {
         struct function *function = tree->functions.items[i];
+        function->summed += totals_of(&tree->folded, function).self[EVENT_IR];
         if (function->summed > function->told)
             visit(function->ref, function->summed - function->told, context);
         function->told = function->summed;
