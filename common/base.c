@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void fatal(const char *format, ...)
@@ -33,6 +34,16 @@ void *xmalloc(size_t size)
 void *xcalloc(size_t count, size_t size)
 {
     return allocated(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xcalloc_table(size_t count, size_t size)
+{
+    size_t bytes = count * size;
+    if (bytes < HUGE_PAGE_SIZE)
+        return xcalloc(count, size);
+    void *table = allocated(aligned_alloc(HUGE_PAGE_SIZE, align_up(bytes, HUGE_PAGE_SIZE)));
+    madvise(table, bytes, MADV_HUGEPAGE);
+    return memset(table, 0, bytes);
 }
 
 void *xrealloc(void *block, size_t size)

@@ -45,6 +45,11 @@ char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list arguments) __attribute__((returns_nonnull));
 
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+// As xcalloc(), for a table that is read at random. From HUGE_PAGE_SIZE on it asks for huge pages, since a miss of the
+// TLB can cost more than the rest of a lookup, above all in a virtual machine.
+void *xcalloc_table(size_t count, size_t size) __attribute__((returns_nonnull));
+
 // A growable array, empty when zeroed. VECTOR_PUSH gives the new element, uninitialised: *VECTOR_PUSH(&v) = x.
 #define VECTOR(type)                                                                                                   \
     struct {                                                                                                           \

@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-enum { FIRST_CHUNK_SIZE = 4 << 10, LARGEST_CHUNK_SIZE = 256 << 10 };
+enum { FIRST_CHUNK_SIZE = 4 << 10, LARGEST_CHUNK_SIZE = HUGE_PAGE_SIZE };
 
 struct arena_chunk {
     struct arena_chunk *next;
-    size_t size;
+    size_t size; // with this header
     char bytes[];
 };
 
@@ -16,10 +16,11 @@ void *arena_alloc(struct arena *arena, size_t size)
     size = align_up(size, 8);
     if (!arena->next || size > arena->left) {
         size_t usual = arena->chunks ? min_u64(2 * arena->chunks->size, LARGEST_CHUNK_SIZE) : FIRST_CHUNK_SIZE;
-        arena->left = max_u64(size, usual);
-        struct arena_chunk *chunk = xcalloc(1, sizeof *chunk + arena->left);
+        size_t chunk_size = max_u64(sizeof(struct arena_chunk) + size, usual);
+        struct arena_chunk *chunk = xcalloc_table(1, chunk_size);
         chunk->next = arena->chunks;
-        chunk->size = arena->left;
+        chunk->size = chunk_size;
+        arena->left = chunk_size - sizeof *chunk;
         arena->chunks = chunk;
         arena->next = chunk->bytes;
     }

@@ -178,7 +178,7 @@ static void classify_jump(struct block_source *source)
         bool is_resolver = source->module && source->module->role == ROLE_LOADER;
         source->notes_jump_site = !source->in_plt && !is_resolver;
         if (source->in_plt)
-            source->taken_entry = ENTRY_PLT_JUMP;
+            source->taken_entry = source->destination.entry == ENTRY_CALLED_STUB ? ENTRY_STUB_CALL : ENTRY_PLT_JUMP;
         return;
     }
     if ((last->flow != FLOW_JUMP && last->flow != FLOW_BRANCH) || source->in_plt)

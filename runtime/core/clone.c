@@ -243,6 +243,8 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     struct engine saved = *engine;
     engine->signals.actions = memcpy(actions, engine->signals.actions, sizeof actions);
     engine->task.is_vfork_child = true;
+    // The child's events are dropped. A trace that seems not to be empty keeps them from taking a shortcut.
+    thread->trace_next = ++thread->trace_start;
 
     char *stack = xmalloc(HOST_STACK_SIZE);
     struct birth birth = {*request, thread, .tid = 0};
@@ -256,7 +258,7 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     thread->mode = mode;
     thread->tid = tid;
     thread->instructions = instructions;
-    thread->trace_next = thread->trace_start;
+    thread->trace_next = --thread->trace_start;
     restore_engine(engine, &saved);
     TOOLS_CALL(registers_written, thread, UINT32_MAX >> (32 - ARCH_GPR_COUNT));
     return child;

@@ -44,5 +44,6 @@ void service_keep_event(struct thread *thread, const struct service *service);
 // A part of the cache that is filled from the bottom up.
 struct area {
     uint8_t *start, *at, *end;
-    bool aligns_jumps; // for a processor that is slow at some placings of a jump
+    bool aligns_jumps;    // for a processor that is slow at some placings of a jump
+    bool avoids_relative; // for one that is slow at an address relative to an instruction with an immediate
 };

@@ -74,19 +74,25 @@ static struct engine *new_engine(void)
     struct thread *thread = take(&cursor, sizeof *thread + 64 + sizeof(struct engine));
     struct engine *engine = (struct engine *)align_up((uint64_t)(thread + 1), 64);
     engine->thread = thread;
+    thread->engine = engine;
     engine->cache.base = base;
     engine->cache.size = size;
     engine->signals.own_stack = take(&cursor, SIGNAL_STACK_SIZE);
     engine->cache.pause_page = take(&cursor, process.page_size);
     engine->trace = take(&cursor, trace_size() + TRACE_SLACK);
+    // Fewer page faults and misses of the TLBs, for the one thread that surely has much code.
+    const size_t alignment = engines ? process.page_size : HUGE_PAGE_SIZE;
+    cursor = (uint8_t *)align_up((uint64_t)cursor, alignment);
+    if (!engines)
+        madvise(cursor, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
     engine->cache.lookup_table = take(&cursor, LOOKUP_TABLE_SIZE * sizeof *engine->cache.lookup_table);
-    engine->cache.cell_area = take_area(&cursor, size / 16);
     engine->cache.data = take_area(&cursor, size / 8);
+    engine->cache.cell_area = take_area(&cursor, size / 16);
+    cursor = (uint8_t *)align_up((uint64_t)cursor, alignment);
     engine->cache.hot = take_area(&cursor, min_u64(size / 2, ARCH_JUMP_REACH));
     engine->cache.cold = take_area(&cursor, base + size - cursor);
     if (mprotect(engine->cache.hot.start, base + size - engine->cache.hot.start, PROT_READ | PROT_WRITE | PROT_EXEC))
         fatal("cannot make the code cache executable: %m");
-    // Fewer page faults and misses of the instruction TLB, for the one thread that surely has much code.
     if (!engines)
         madvise(engine->cache.hot.start, base + size - engine->cache.hot.start, MADV_HUGEPAGE);
     engine->budget.most_blocks = process.options.tool == TOOL_NONE ? 2 * FIRST_BLOCK_BUDGET : FIRST_BLOCK_BUDGET;
@@ -346,7 +352,7 @@ void cache_drop_outdated(struct engine *engine)
 
 static void empty_area(struct area *area, bool gives_back)
 {
-    uint64_t first = align_up((uint64_t)area->start, process.page_size);
+    uint64_t first = align_up((uint64_t)area->start, HUGE_PAGE_SIZE);
     if (gives_back)
         madvise((void *)first, (uint64_t)area->end - first, MADV_DONTNEED);
     area->at = area->start;

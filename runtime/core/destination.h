@@ -4,16 +4,19 @@
 
 #include "runtime/core/thread.h"
 
-// The ways into the code at a guest address. All but the first two are a short prefix that leads to the block.
+// The ways into the code at a guest address. All but the first three are a short prefix that leads to the block.
 enum entry {
     ENTRY_DIRECT,
     ENTRY_UNHOOKED, // the function's own code, after its hook
+    // A PLT stub that has been called and does nothing but jump. The call is traced where it arrives, as one event.
+    ENTRY_CALLED_STUB,
     ENTRY_CALL,
     ENTRY_TAIL,
     // These are found through the lookup table, and so first check that they are the target meant.
     ENTRY_INDIRECT_CALL,
     ENTRY_INDIRECT_JUMP,
     ENTRY_PLT_JUMP,
+    ENTRY_STUB_CALL, // from an ENTRY_CALLED_STUB
     ENTRY_RETURN,
     // Not a way in: the one translation of the call that returns to this address.
     ENTRY_CALL_SITE,
@@ -37,12 +40,17 @@ static inline bool entry_is_indirect(enum entry entry)
 
 static inline bool entry_is_body(enum entry entry)
 {
-    return entry == ENTRY_DIRECT || entry == ENTRY_UNHOOKED || entry == ENTRY_RESUMED || entry == ENTRY_CHECKED;
+    return entry <= ENTRY_CALLED_STUB || entry == ENTRY_RESUMED || entry == ENTRY_CHECKED;
 }
 
 static inline bool entry_is_call(enum entry entry)
 {
     return entry == ENTRY_CALL || entry == ENTRY_INDIRECT_CALL;
+}
+
+static inline bool entry_traces_call(enum entry entry)
+{
+    return entry_is_call(entry) || entry == ENTRY_STUB_CALL;
 }
 
 static inline unsigned lookup_key(enum mode mode, enum entry entry)

@@ -56,7 +56,7 @@ static struct destination take_exit(struct thread *thread, struct exit exit)
     struct destination next = {exit.pc, exit.mode, exit.detail};
     switch ((enum exit_reason)exit.reason) {
     case EXIT_LOOKUP:
-        next = lookup_destination(thread);
+        next = arch_lookup_destination(thread);
         // fall through
     case EXIT_LINK:
         arch_make_exact(thread, next.entry);

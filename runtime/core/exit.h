@@ -30,7 +30,7 @@ struct exit {
 struct transfer_state {
     uint64_t jump_site;   // the end of the last jump outside a PLT, for TRACE_JUMP
     uint32_t exit_offset; // of the struct exit in hand, from the cache's base
-    uint32_t lookup_key;  // of the indirect branch in hand
+    uint32_t lookup_key;  // of the indirect branch in hand, where the port needs it stored
     uint8_t *resume;
     struct destination interrupted;
 };

@@ -133,7 +133,7 @@ bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch);
 void arch_divert(struct engine *engine, const struct fragment *fragment);
 // Lean.
 unsigned arch_lookup_slot(unsigned key, uint64_t pc);
-uint64_t arch_lookup_target(const struct thread *thread);
+struct destination arch_lookup_destination(const struct thread *thread);
 
 // Translated code reaches a prefix with some guest state spilled. These go from there to exact state, and back.
 void arch_make_exact(struct thread *thread, enum entry entry);

@@ -26,6 +26,8 @@ void probes_choose(void)
     probes.counts = all.counts;
     probes.accesses = all.accesses;
     probes.branches = all.branches;
+    probes.has_shortcuts =
+        observer_count == 1 && trace_observers[0]->emit_shortcut && !all.accesses && !all.call_arguments;
 }
 
 void probes_harvest_block(struct thread *owner, struct block_profile *block)

@@ -6,8 +6,9 @@
 #include "runtime/core/trace.h"
 
 struct probes {
-    bool calls;        // call stacks are kept: see call_stack.h
-    bool calls_paused; // ...but no tool wants call events for now, so stacks come from unwinding
+    bool calls;         // call stacks are kept: see call_stack.h
+    bool calls_paused;  // ...but no tool wants call events for now, so stacks come from unwinding
+    bool has_shortcuts; // the usual call events are applied as they happen: see struct trace_observer
     // The union of what the tools want: see struct probe_set.
     bool call_arguments, counts, accesses, branches;
 };

@@ -189,19 +189,13 @@ void lookup_table_fill(struct engine *engine, const struct fragment *fragment)
         code;
 }
 
-struct destination lookup_destination(const struct thread *thread)
-{
-    unsigned key = thread->engine->transfer.lookup_key;
-    return (struct destination){arch_lookup_target(thread), key >> 4, key & 0xf};
-}
-
 void service_exit(struct thread *thread)
 {
     struct engine *engine = thread->engine;
     const struct exit *exit = (const struct exit *)(engine->cache.base + engine->transfer.exit_offset);
     // Two targets that share a slot take turns here, so this case stays lean.
     const struct fragment *known =
-        exit->reason == EXIT_LOOKUP ? fragment_find(engine, lookup_destination(thread)) : NULL;
+        exit->reason == EXIT_LOOKUP ? fragment_find(engine, arch_lookup_destination(thread)) : NULL;
     if (known) {
         lookup_table_fill(engine, known);
         engine->transfer.resume = known->code;

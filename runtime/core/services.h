@@ -21,9 +21,6 @@ _Noreturn void thread_run(struct thread *thread);
 // Points the lookup table at an indirect entry.
 void lookup_table_fill(struct engine *engine, const struct fragment *fragment);
 
-// What an EXIT_LOOKUP was looking for.
-struct destination lookup_destination(const struct thread *thread);
-
 // Brings the thread's state in line with what a hook has answered.
 void hook_conclude(struct thread *thread, enum hook_action action);
 void thread_drop_scratch_registers(struct thread *thread);

@@ -81,11 +81,10 @@ uint64_t space_place(enum zone zone, uint64_t size)
         [ZONE_APART] = {APART_ZONE_START, HEAP_ZONE_START},
     };
     // The kernel aligns a mapping of whole huge pages, so that it can use them.
-    const uint64_t huge_page = 2 << 20;
     if (size > FOREIGN_ZONE_END)
         return 0;
-    uint64_t start =
-        first_fit(zones[zone].start, zones[zone].end, size, size % huge_page || zone == ZONE_APART ? 1 : huge_page);
+    uint64_t start = first_fit(zones[zone].start, zones[zone].end, size,
+                               size % HUGE_PAGE_SIZE || zone == ZONE_APART ? 1 : HUGE_PAGE_SIZE);
     if (!start && zone != ZONE_LOW)
         start = first_fit(MAPPING_ZONE_START, STACK_TOP, size, 1);
     return start;

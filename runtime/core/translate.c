@@ -120,19 +120,40 @@ static uint64_t function_entered(const struct place *place)
     return module_in_plt(place->module, place->body.pc) ? 0 : arch_function_entered(place->module, place->body.pc);
 }
 
+static bool traces_calls_in(enum mode mode)
+{
+    return probes.calls && !probes.calls_paused && mode_is_counted(mode);
+}
+
+// A debugger may stop in a stub, and then needs its frame.
+static bool is_called_stub(struct engine *engine, struct destination destination, const struct place *place)
+{
+    if (!ARCH_JOINS_STUB_CALLS || !entry_is_call(destination.entry) || !traces_calls_in(destination.mode) ||
+        debugging || engine->stops_everywhere || place->kind != PLACE_BLOCK || !place->module ||
+        !module_in_plt(place->module, destination.pc))
+        return false;
+    const struct block_source *source = engine->source;
+    if (source_read(engine, place->body, BLOCK_MAX_INSTRUCTIONS) != SOURCE_OK || source->taken_entry != ENTRY_PLT_JUMP)
+        return false;
+    for (unsigned i = 0; i < source->count; i++)
+        if (source->instructions[i].stack_effect != STACK_UNCHANGED)
+            return false;
+    return true;
+}
+
 static struct prefix plan_prefix(struct engine *engine, struct destination destination, const struct place *place)
 {
     struct prefix prefix = {.destination = destination, .event = TRACE_RETURN, .function = destination.pc};
     bool is_hidden = (place->module && place->module->role == ROLE_MPI_WRAPPERS) ||
                      (place->hook && place->hook->is_new_address && !place->hook->target);
-    bool is_traced = probes.calls && !probes.calls_paused && mode_is_counted(destination.mode);
+    bool is_traced = traces_calls_in(destination.mode);
     if (destination.entry == ENTRY_RETURN) {
         prefix.has_event = is_traced;
         return prefix;
     }
-    if (!is_traced || is_hidden)
+    if (!is_traced || is_hidden || place->body.entry == ENTRY_CALLED_STUB)
         return prefix;
-    prefix.event = entry_is_call(destination.entry) ? TRACE_CALL : TRACE_JUMP;
+    prefix.event = entry_traces_call(destination.entry) ? TRACE_CALL : TRACE_JUMP;
     prefix.function = function_entered(place);
     prefix.has_event = prefix.event == TRACE_CALL ||
                        (prefix.function &&
@@ -171,14 +192,15 @@ struct fragment *translate(struct thread *thread, struct destination destination
 {
     struct engine *engine = thread->engine;
     struct place place = look_at(engine, destination);
+    if (is_called_stub(engine, destination, &place))
+        place.body.entry = ENTRY_CALLED_STUB;
     bool has_prefix = destination.entry != place.body.entry;
     struct fragment *body = has_prefix ? fragment_find(engine, place.body) : NULL;
     enum source_result result = SOURCE_OK;
     if (!body && has_source(&place))
         result = source_read(engine, place.body, BLOCK_MAX_INSTRUCTIONS);
     if (result != SOURCE_OK) {
-        if (entry_is_call(destination.entry) && probes.calls && !probes.calls_paused &&
-            mode_is_counted(destination.mode))
+        if (entry_traces_call(destination.entry) && traces_calls_in(destination.mode))
             trace_failed_call(thread);
         refuse(thread, result);
         return NULL;
@@ -187,6 +209,7 @@ struct fragment *translate(struct thread *thread, struct destination destination
         return emit_body(engine, &place);
 
     struct prefix prefix = plan_prefix(engine, destination, &place);
+    prefix.takes_shortcut = probes.has_shortcuts && prefix.has_event && prefix.function;
     if (body)
         prefix.needs_flags = body->needs_flags;
     else if (place.stops)

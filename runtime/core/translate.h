@@ -9,6 +9,7 @@ struct prefix {
     struct destination destination;
     bool needs_flags;
     bool has_event;
+    bool takes_shortcut; // for that event: see probes.has_shortcuts
     enum trace_event event;
     uint64_t function;
     uint32_t entry_probes; // from instrumenters_wanting_entry()

@@ -31,8 +31,7 @@ static void emit_operand(struct area *code, int reg, struct memory memory, unsig
     bool has_base = memory.base != NO_REGISTER;
     bool has_index = memory.index != NO_REGISTER;
     int64_t relative = memory.displacement - (int64_t)(code->at + 5 + trailing);
-    // Intel's processors split an instruction that has both an immediate and an address relative to itself.
-    bool prefers_absolute = trailing && fits_32_bits(memory.displacement);
+    bool prefers_absolute = code->avoids_relative && trailing && fits_32_bits(memory.displacement);
     if (!has_base && !has_index && !memory.is_32_bit && fits_32_bits(relative) && !prefers_absolute) {
         emit_modrm(code, 0, reg, RBP);
         emit_32(code, relative);
@@ -173,6 +172,11 @@ void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsi
 {
     emit_with_register(code, size, value == (int8_t)value ? 0x83 : 0x81, operation, reg);
     emit_bytes(code, &value, value == (int8_t)value ? 1 : 4);
+}
+
+void emit_add_to_memory(struct area *code, struct memory to, int reg)
+{
+    emit_with_memory(code, 8, OP_ADD << 3 | 1, reg, to, 0);
 }
 
 void emit_subtract(struct area *code, int from, int reg)
@@ -347,6 +351,17 @@ void emit_push_constant(struct area *code, uint64_t value)
     emit_32(code, value);
     if (!fits_32_bits((int64_t)value))
         emit_store_constant(code, 4, memory_at(RSP, 4), (int32_t)(value >> 32));
+}
+
+void emit_push(struct area *code, struct memory from)
+{
+    emit_with_memory(code, 4, 0xff, 6, from, 0);
+}
+
+void emit_pop_register(struct area *code, int reg)
+{
+    emit_rex(code, 4, 0, NO_REGISTER, reg);
+    emit_byte(code, 0x58 | (reg & 7));
 }
 
 void emit_pop(struct area *code, struct memory to)

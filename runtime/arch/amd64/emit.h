@@ -91,6 +91,7 @@ void emit_arithmetic(struct area *code, enum arithmetic operation, unsigned size
 void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsigned size, struct memory operand,
                               int32_t value);
 void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsigned size, int reg, int32_t value);
+void emit_add_to_memory(struct area *code, struct memory to, int reg);
 void emit_subtract(struct area *code, int from, int reg);
 void emit_compare(struct area *code, int left, int right);
 void emit_test_al(struct area *code, uint8_t value);
@@ -129,7 +130,9 @@ void emit_store_opmask(struct area *code, struct memory to, unsigned opmask);
 
 // Leaves the flags alone, for any 64-bit value.
 void emit_push_constant(struct area *code, uint64_t value);
+void emit_push(struct area *code, struct memory from);
 void emit_pop(struct area *code, struct memory to);
+void emit_pop_register(struct area *code, int reg);
 void emit_pushf(struct area *code);
 void emit_popf(struct area *code);
 void emit_ret(struct area *code);
@@ -138,6 +141,12 @@ void emit_ret(struct area *code);
 // the area asks for it, this pads so that the next `size` bytes do not. Of the jumps below, only emit_jump() is not
 // aligned so; a call is aligned together with a jump that follows it.
 void emit_align_jump(struct area *code, unsigned size);
+
+// Moves on to the start of a cache line, which it returns. Nothing may run into the gap.
+static inline uint8_t *emit_align_routine(struct area *code)
+{
+    return code->at = (uint8_t *)align_up((uint64_t)code->at, 64);
+}
 
 // These return the place to give to arch_patch_jump(). A NULL target is for patching later.
 uint8_t *emit_jump(struct area *code, const uint8_t *target);

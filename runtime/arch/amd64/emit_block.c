@@ -271,21 +271,24 @@ void arch_emit_self_check(struct emitter *emitter)
     }
 }
 
-// Protecting the page takes the thread out of the block here.
-static void emit_page_write(struct emitter *emitter, const uint8_t *page)
-{
-    emitter_add_site(emitter, 0, 0);
-    emit_store(emitter->code, 4, variable(page), RSP);
-}
-
+// Protecting the page takes the thread out of the block here. A processor may hold up a load behind a store at the same
+// offset in another page, and programs keep their busiest data at the starts of pages. So the poll reads where it can,
+// and otherwise writes at an odd place.
 void arch_emit_poll(struct emitter *emitter)
 {
-    emit_page_write(emitter, emitter->engine->cache.base);
+    const int read_offset = 0x700, write_offset = 0xb7c;
+    const uint8_t *page = emitter->engine->cache.base;
+    emitter_add_site(emitter, 0, 0);
+    if (emitter->source->live_flags[0])
+        emit_store(emitter->code, 4, variable(page + write_offset), RSP);
+    else
+        emit_test(emitter->code, 4, variable(page + read_offset), RSP);
 }
 
 void arch_emit_pause(struct emitter *emitter)
 {
-    emit_page_write(emitter, emitter->engine->cache.pause_page);
+    emitter_add_site(emitter, 0, 0);
+    emit_store(emitter->code, 4, variable(emitter->engine->cache.pause_page), RSP);
 }
 
 void arch_emit_loop_head(struct emitter *emitter)

@@ -90,9 +90,17 @@ unsigned arch_lookup_slot(unsigned key, uint64_t pc)
     return key % LOOKUP_TABLE_SIZE;
 }
 
-uint64_t arch_lookup_target(const struct thread *thread)
+// Translated code does not store the key, since the slot tells it.
+struct destination arch_lookup_destination(const struct thread *thread)
 {
-    return thread->registers.gpr[RCX];
+    uint64_t pc = thread->registers.gpr[RCX], slot = thread->registers.gpr[R11];
+    if (slot >= LOOKUP_TABLE_SIZE)
+        slot = (uint8_t **)slot - thread->engine->cache.lookup_table;
+    struct destination destination = {pc, MODE_PROGRAM, ENTRY_INDIRECT_CALL};
+    while (arch_lookup_slot(lookup_key(destination.mode, destination.entry), pc) != slot)
+        if (!entry_is_indirect(++destination.entry))
+            destination = (struct destination){pc, destination.mode + 1, ENTRY_INDIRECT_CALL};
+    return destination;
 }
 
 void arch_link_landing(uint8_t *landing, const uint8_t *code)

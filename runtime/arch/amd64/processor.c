@@ -61,6 +61,8 @@ static void find_protection_keys(void)
 void arch_start(void)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __cpuid(0, eax, ebx, ecx, edx);
+    processor.avoids_relative = ebx == signature_INTEL_ebx;
     __cpuid(1, eax, ebx, ecx, edx);
     if (!(ecx & bit_OSXSAVE) || !(ecx & bit_SSE4_2))
         fatal("this processor lacks XSAVE or SSE4.2, which the runtime needs");

@@ -20,7 +20,10 @@ struct processor {
     // PKRU stays the guest's while the runtime runs, so only a signal frame has it. The offset is 0 with no keys.
     uint32_t key_rights_offset, first_key_rights;
     bool has_base_instructions; // wrfsbase and its kin
-    bool needs_aligned_jumps;   // see emit_align_jump()
+    // Intel's split an instruction that has both an immediate and an address relative to itself. AMD's do not, and they
+    // forward a store to a load in one cycle through such an address, against seven through an absolute one.
+    bool avoids_relative;
+    bool needs_aligned_jumps; // see emit_align_jump()
 };
 
 extern struct processor processor;

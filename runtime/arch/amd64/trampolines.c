@@ -1,5 +1,6 @@
 // The switches between translated code and lean C. Each cache has its own copy, which addresses its thread directly.
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/arch/amd64/shortcut.h"
 #include "runtime/arch/amd64/transfer.h"
 #include "runtime/core/port.h"
 #include "runtime/core/services.h"
@@ -43,17 +44,11 @@ static void emit_restore_registers(struct area *code, struct registers *register
             emit_load(code, 8, reg, variable(&registers->gpr[reg]));
 }
 
-static uint8_t *start_trampoline(struct area *code)
-{
-    code->at = (uint8_t *)align_up((uint64_t)code->at, 64);
-    return code->at;
-}
-
 // Called with the offset of a struct service above the return address.
 static void emit_call_service(struct engine *engine, struct area *code)
 {
     struct thread *thread = engine->thread;
-    engine->arch.call_service = start_trampoline(code);
+    engine->arch.call_service = emit_align_routine(code);
     emit_save_registers(code, &thread->registers);
     emit_lea(code, 8, RDI, variable(thread));
     emit_lea(code, 8, RSI, variable(engine->cache.base));
@@ -68,7 +63,7 @@ static void emit_call_service(struct engine *engine, struct area *code)
 static void emit_exit_and_resume(struct engine *engine, struct area *code)
 {
     struct registers *registers = &engine->thread->registers;
-    engine->arch.exit = start_trampoline(code);
+    engine->arch.exit = emit_align_routine(code);
     emit_store(code, 8, variable(&registers->gpr[RSP]), RSP);
     emit_load(code, 8, RSP, variable(&engine->host.stack));
     emit_save_registers(code, registers);
@@ -86,6 +81,7 @@ void arch_emit_trampolines(struct engine *engine)
 {
     struct area *code = &engine->cache.hot;
     code->aligns_jumps = processor.needs_aligned_jumps;
+    code->avoids_relative = engine->cache.cold.avoids_relative = processor.avoids_relative;
     emit_call_service(engine, code);
     emit_exit_and_resume(engine, code);
     engine->cache.lookup_miss = emit_exit_stub(engine, (struct exit){.reason = EXIT_LOOKUP}, NULL);
@@ -98,8 +94,9 @@ void arch_emit_trampolines(struct engine *engine)
         }
     }
 
-    engine->arch.leave_mode = start_trampoline(code);
+    engine->arch.leave_mode = emit_align_routine(code);
     emit_service_call(engine, code, &(struct service){.function = service_leave_mode});
     emit_return_by_key(engine, code);
-    start_trampoline(code);
+    emit_shortcuts(engine);
+    emit_align_routine(code);
 }

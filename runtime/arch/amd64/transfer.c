@@ -6,6 +6,7 @@
 // after that real call, and makes a real return to it.
 #include "runtime/arch/amd64/transfer.h"
 
+#include "runtime/arch/amd64/shortcut.h"
 #include "runtime/core/hook.h"
 #include "runtime/core/port.h"
 #include "runtime/core/services.h"
@@ -100,38 +101,36 @@ void emit_lookup_restore(struct engine *engine, struct area *code)
     emit_load(code, 8, R11, variable(&engine->arch.lookup_r11));
 }
 
-// With the key in %r11.
+// With the key in %r11, which is left with the slot or its address: see arch_lookup_destination().
 static struct memory emit_table_access(struct engine *engine, struct area *code)
 {
     emit_hash_16(code, R11, RCX);
     if (fits_32_bits((int64_t)(engine->cache.lookup_table + LOOKUP_TABLE_SIZE)))
         return memory_indexed(NO_REGISTER, R11, 8, (int64_t)engine->cache.lookup_table);
-    emit_store(code, 8, variable(&engine->arch.lookup_target), RCX);
+    emit_store(code, 8, variable(&engine->arch.lookup_spare), RCX);
     emit_lea(code, 8, RCX, variable(engine->cache.lookup_table));
     emit_lea(code, 8, R11, memory_indexed(RCX, R11, 8, 0));
-    emit_load(code, 8, RCX, variable(&engine->arch.lookup_target));
+    emit_load(code, 8, RCX, variable(&engine->arch.lookup_spare));
     return memory_at(R11, 0);
 }
 
 struct memory emit_lookup(struct engine *engine, struct area *code, unsigned key)
 {
     emit_move_constant(code, R11, key);
-    emit_store(code, 4, variable(&engine->transfer.lookup_key), R11);
     return emit_table_access(engine, code);
 }
 
 static void emit_pop_target(struct engine *engine, struct area *code)
 {
     emit_lookup_spill(engine, code);
-    emit_load(code, 8, RCX, memory_at(RSP, 0));
+    emit_pop_register(code, RCX);
 }
 
 static void emit_return_through(struct area *code, struct memory entry, unsigned extra)
 {
-    emit_load(code, 8, R11, entry);
     if (extra)
         emit_lea(code, 8, RSP, memory_at(RSP, extra));
-    emit_store(code, 8, memory_at(RSP, 0), R11);
+    emit_push(code, entry);
     emit_ret(code);
 }
 
@@ -139,7 +138,6 @@ static void emit_return_by(struct engine *engine, struct area *code, const uint3
 {
     emit_pop_target(engine, code);
     emit_load(code, 4, R11, variable(key));
-    emit_store(code, 4, variable(&engine->transfer.lookup_key), R11);
     emit_return_through(code, emit_table_access(engine, code), 0);
 }
 
@@ -241,13 +239,16 @@ static void emit_prefix_event(struct engine *engine, const struct prefix *prefix
     emit_event_end(engine, size, prefix->needs_flags, way_to_cold);
 }
 
-static void emit_add_to_rcx(struct area *code, uint64_t value)
+static void emit_add_to_rcx(struct engine *engine, uint64_t value)
 {
+    struct area *code = &engine->cache.hot;
     if (fits_32_bits((int64_t)value)) {
         emit_lea(code, 8, RCX, memory_at(RCX, (int64_t)value));
     } else {
+        emit_store(code, 8, variable(&engine->arch.lookup_spare), R11);
         emit_move_constant(code, R11, value);
         emit_lea(code, 8, RCX, memory_indexed(RCX, R11, 1, 0));
+        emit_load(code, 8, R11, variable(&engine->arch.lookup_spare));
     }
 }
 
@@ -256,11 +257,11 @@ static void emit_add_to_rcx(struct area *code, uint64_t value)
 static const uint8_t *emit_target_check(struct engine *engine, const struct prefix *prefix)
 {
     struct area *code = &engine->cache.hot;
-    emit_add_to_rcx(code, 0 - prefix->destination.pc);
+    emit_add_to_rcx(engine, 0 - prefix->destination.pc);
     uint8_t *matches = emit_skip_if_rcx_zero(code);
-    emit_add_to_rcx(code, prefix->destination.pc);
+    emit_add_to_rcx(engine, prefix->destination.pc);
     emit_jump(code, engine->cache.lookup_miss);
-    const uint8_t *way_to_cold = prefix->has_event && prefix->needs_flags ? code->at : NULL;
+    const uint8_t *way_to_cold = prefix->has_event && !prefix->takes_shortcut && prefix->needs_flags ? code->at : NULL;
     if (way_to_cold)
         emit_jump(code, engine->cache.cold.at);
     emit_land(code, matches);
@@ -279,14 +280,16 @@ void arch_emit_prefix(struct engine *engine, const struct prefix *prefix)
         emit_lookup_spill(engine, code);
         has_spilled = true;
     }
-    if (prefix->has_event)
+    if (prefix->takes_shortcut)
+        emit_shortcut_call(engine, prefix);
+    else if (prefix->has_event)
         emit_prefix_event(engine, prefix, way_to_cold);
     if (prefix->entry_probes) {
         struct emitter emitter = emitter_start(engine, prefix->destination.pc, prefix->destination.mode);
         emitter.arch.state = SITE_SCRATCH_0;
         instrumenters_emit_entry(&emitter, prefix->entry_probes);
     }
-    if (has_spilled)
+    if (has_spilled && (!prefix->takes_shortcut || prefix->entry_probes))
         emit_lookup_restore(engine, code);
 }
 
@@ -323,7 +326,7 @@ void arch_prepare_entry(struct thread *thread, struct destination destination)
     if (entry_is_indirect(destination.entry)) {
         thread->engine->arch.lookup_rcx = gpr[RCX];
         thread->engine->arch.lookup_r11 = gpr[R11];
-        thread->engine->transfer.lookup_key = lookup_key(destination.mode, destination.entry);
+        gpr[R11] = arch_lookup_slot(lookup_key(destination.mode, destination.entry), destination.pc);
         gpr[RCX] = destination.pc;
     }
     if (entry_is_call(destination.entry))

@@ -39,9 +39,10 @@ unsigned arch_lookup_slot(unsigned key, uint64_t pc)
     return (pc + (uint64_t)key * LOOKUP_KEY_STRIDE) / INSTRUCTION_SIZE % LOOKUP_TABLE_SIZE;
 }
 
-uint64_t arch_lookup_target(const struct thread *thread)
+struct destination arch_lookup_destination(const struct thread *thread)
 {
-    return thread->engine->arch.lookup_target;
+    unsigned key = thread->engine->transfer.lookup_key;
+    return (struct destination){thread->engine->arch.lookup_target, key >> 4, key & 0xf};
 }
 
 void arch_link_landing(uint8_t *landing, const uint8_t *code)

@@ -6,6 +6,8 @@
 #include "runtime/core/tool.h"
 #include "runtime/core/trace.h"
 
+struct shortcut;
+
 struct trace_observer {
     // ---- Counts
 
@@ -34,6 +36,9 @@ struct trace_observer {
     // gives shadow_stack_apply() those that it cannot handle itself. Only one observer may have this, since it also
     // gives the right to the frames' `context` and `note`, and to the blocks' `tool_data`.
     void (*replay)(struct thread *thread, const uint64_t *next);
+    // Faster still, where a port defines struct shortcut: emits code that does what `replay` would for one usual event,
+    // which then never enters the trace. It is not used while blocks or arguments are traced.
+    void (*emit_shortcut)(const struct shortcut *shortcut);
 };
 
 // Those that listen now, and then NULL. probes_choose() sets it.

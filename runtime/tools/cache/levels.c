@@ -40,7 +40,6 @@ void first_level_empty(struct first_level *level)
 
 void *level_memory_map(size_t size)
 {
-    enum { HUGE_PAGE_SIZE = 2 << 20 };
     void *memory = mmap(NULL, size + HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         fatal("cannot map %zu bytes for a simulated cache: %m", size);

@@ -11,7 +11,7 @@
 #include "runtime/findings/output.h"
 #include "runtime/tools/callgraph/profile.h"
 
-DEFINE_THREAD_STATE(struct callgraph_thread *, profile_slot);
+DEFINE_THREAD_STATE(struct replay_state, replay_state_of);
 
 // The numbers behind the CALLGRIND_* macros.
 enum request {
@@ -77,7 +77,7 @@ static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)parent;
     struct callgraph_thread *profile = take_profile(thread);
-    *profile_slot(thread) = profile;
+    replay_state_of(thread)->profile = profile;
     cache_attach(thread, profile->cache);
     profile->thread_number = thread->number;
     profile->is_switched_on = collects_at_start;
@@ -93,7 +93,7 @@ static void thread_ended(struct thread *thread)
     cache_empty(profile->cache);
     if (process.options.separate_threads)
         phases_flush(profile);
-    *profile_slot(thread) = NULL;
+    replay_state_of(thread)->profile = NULL;
     cache_attach(thread, NULL);
     lock_acquire(&lock);
     profile->thread = NULL;

@@ -44,7 +44,7 @@ static void put_in_bucket(struct context_tree *tree, struct node *node)
 static void rehash(struct context_tree *tree, size_t count)
 {
     free(tree->buckets);
-    tree->buckets = xcalloc(count, sizeof(struct node *));
+    tree->buckets = xcalloc_table(count, sizeof(struct node *));
     tree->bucket_mask = count - 1;
     for (size_t i = 0; i < tree->nodes.count; i++)
         if (tree->nodes.items[i]->key)

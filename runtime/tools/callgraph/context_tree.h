@@ -65,12 +65,14 @@ struct context_tree {
 
 void tree_init(struct context_tree *tree, size_t cap);
 
-enum { TREE_KEY_FACTOR = 0x61c88647, TREE_KEY_SHIFT = 16, TREE_CALLER_SHIFT = 6 };
+enum { TREE_KEY_FACTOR = 0x61c88647, TREE_WINDOW_BITS = 7, TREE_CALLER_SHIFT = 5 };
 
-// Nodes lie side by side, so they need no mixing, and a chain of nested calls does not wait for the multiplication.
+// The calls from one context share a small window of buckets, which overlaps those of the nodes beside it. Nodes lie in
+// the order of their first use, so a path that is taken again reads both tables in order, and seldom waits for memory.
 static inline size_t tree_bucket(const struct context_tree *tree, const struct node *caller, uint64_t key)
 {
-    return (((uint64_t)caller >> TREE_CALLER_SHIFT) + (key * TREE_KEY_FACTOR >> TREE_KEY_SHIFT)) & tree->bucket_mask;
+    uint32_t in_window = (uint32_t)key * TREE_KEY_FACTOR >> (32 - TREE_WINDOW_BITS);
+    return (((uint64_t)caller >> TREE_CALLER_SHIFT) + in_window) & tree->bucket_mask;
 }
 
 // NULL if `caller` has made no such call yet.

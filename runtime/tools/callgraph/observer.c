@@ -68,6 +68,8 @@ static void changed(struct thread *thread)
     struct callgraph_thread *profile = profile_of(thread);
     if (UNLIKELY(profile->tree.nodes.count > profile->tree.limit))
         profile_prune(thread);
+    replay_state_of(thread)->buckets = profile->tree.buckets;
+    replay_state_of(thread)->bucket_offset_mask = profile->tree.bucket_mask * sizeof(struct node *);
     struct call_frame *top = top_of(thread);
     struct node *context = context_of(profile, top);
     set_context(profile, top, context);
@@ -159,7 +161,7 @@ static void resumed(struct thread *thread)
 void observer_attach(struct thread *thread, bool is_new)
 {
     profile_of(thread)->binding++;
-    profile_of(thread)->charged = thread->instructions;
+    replay_state_of(thread)->charged = thread->instructions;
     resume(thread, is_new);
     changed(thread);
 }
@@ -299,7 +301,7 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
 {
     struct callgraph_thread *profile = profile_of(thread);
     struct shadow_stack *stack = call_stacks_of(thread)->current;
-    struct cursor at = {next, stack->top, stack->top->context, profile->charged};
+    struct cursor at = {next, stack->top, stack->top->context, replay_state_of(thread)->charged};
     for (;;) {
         enum trace_event kind = trace_kind(*at.next);
         if (has_blocks && kind == TRACE_BLOCK) {
@@ -318,7 +320,7 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
     }
     charge(&at, *at.next == TRACE_END ? thread->instructions : ((const struct trace_mark *)at.next)->instructions);
     stack->top = at.top;
-    profile->charged = at.charged;
+    replay_state_of(thread)->charged = at.charged;
     return at.next;
 }
 
@@ -365,8 +367,8 @@ static void counted(struct thread *thread, uint64_t instructions)
     if (!profile)
         return;
     phases_catch_up(profile);
-    ((struct node *)top_of(thread)->context)->cost[EVENT_IR] += instructions - profile->charged;
-    profile->charged = instructions;
+    ((struct node *)top_of(thread)->context)->cost[EVENT_IR] += instructions - replay_state_of(thread)->charged;
+    replay_state_of(thread)->charged = instructions;
     pass_on_held_costs(thread);
 }
 
@@ -396,6 +398,7 @@ const struct trace_observer callgraph_observer = {
     .harvest = harvest_block,
     .wants_executions = has_lines,
     .replay = replay,
+    .emit_shortcut = arch_emit_call_graph_shortcut,
     .changing = pass_on_held_costs,
     .changed = changed,
     .entered = entered,

@@ -14,7 +14,6 @@ struct callgraph_thread {
     struct context_tree tree;
     struct cost_table instructions; // by code_ref
     struct cache_thread *cache;
-    uint64_t charged;      // thread->instructions, as far as they have been given to a context
     struct node *holding;  // takes the costs of a frame that has no context to take them directly
     bool is_switched_on;   // by the options or the program...
     bool is_toggled;       // ...and the reverse of that, inside a --toggle-collect function
@@ -26,12 +25,20 @@ struct callgraph_thread {
     struct callgraph_thread *next;
 };
 
-THREAD_STATE(struct callgraph_thread *, profile_slot);
+// What a shortcut has to reach with no register.
+struct replay_state {
+    struct callgraph_thread *profile;
+    uint64_t charged;      // thread->instructions, as far as they have been given to a context
+    struct node **buckets; // the tree's
+    uint64_t bucket_offset_mask;
+};
+
+THREAD_STATE(struct replay_state, replay_state_of);
 
 // NULL before the thread has started and after it has ended.
 static inline struct callgraph_thread *profile_of(const struct thread *thread)
 {
-    return *profile_slot(thread);
+    return replay_state_of(thread)->profile;
 }
 
 static inline bool profile_is_collecting(const struct callgraph_thread *profile)
@@ -51,6 +58,9 @@ void observer_detach(struct callgraph_thread *profile);
 // Visits every node that a frame of the thread refers to, suspended ones too.
 typedef void context_visitor(const struct node *node, void *argument);
 void observer_visit_contexts(const struct thread *thread, context_visitor *visit, void *argument);
+
+// Absent where the port has no shortcuts.
+void arch_emit_call_graph_shortcut(const struct shortcut *shortcut) __attribute__((weak));
 
 // ---- pruning.c
 

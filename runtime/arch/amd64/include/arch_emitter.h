@@ -4,7 +4,8 @@
 #include <stdint.h>
 
 enum {
-    ARCH_KEEPS_LOOPS = 1, // whether a block that jumps to its own start can stay within itself
+    ARCH_KEEPS_LOOPS = 1,      // whether a block that jumps to its own start can stay within itself
+    ARCH_JOINS_STUB_CALLS = 1, // whether a call may go by ENTRY_CALLED_STUB
     ARCH_SITES_PER_INSTRUCTION = 2,
     ARCH_SITES_PER_BLOCK = 8,
 };

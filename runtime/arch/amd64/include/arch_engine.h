@@ -38,10 +38,12 @@ struct arch_engine {
     uint64_t scratch[2];             // a block's own two
     uint64_t lookup_rcx, lookup_r11; // from an indirect branch to its target's prefix
     uint64_t borrowed;               // for one instruction
-    uint64_t flags;                  // %ax after lahf and seto
+    uint64_t shortcut_rax, shortcut_rdx;
+    uint64_t jump_stack_pointer, jump_shortcut_stack; // see shortcut.c
+    uint64_t flags;                                   // %ax after lahf and seto
 
-    uint64_t previous; // the count, before a repeated string instruction
-    uint64_t lookup_target;
+    uint64_t previous;     // the count, before a repeated string instruction
+    uint64_t lookup_spare; // where an address takes 64 bits
     uint64_t zero;
     bool has_lent_gs;         // see service_lend_gs()
     bool is_stepping_a_probe; // see arch_handler_start()
@@ -52,6 +54,7 @@ struct arch_engine {
 
     // Trampolines.
     uint8_t *call_service, *exit, *resume, *interrupt, *leave_mode;
+    uint8_t *shortcuts[3][2];              // for a call, a jump and a return; by whether they keep the flags
     uint8_t *interrupt_with_vector[3][16]; // takes a spare vector back first; by its size / 32 and its number
     void (*service_exit)(struct thread *thread);
 };

@@ -13,6 +13,7 @@ enum scratch { ADDRESS, VALUE, SPARE, CONDITIONS, TRACE_POINTER, SCRATCH_COUNT }
 enum {
     MOST_WITNESSES = 4,   // see emit_reservation.c
     ARCH_KEEPS_LOOPS = 0, // whether a block that jumps to its own start can stay within itself
+    ARCH_JOINS_STUB_CALLS = 0,
     ARCH_SITES_PER_INSTRUCTION = 3 + MOST_WITNESSES,
     ARCH_SITES_PER_BLOCK = 1,
 };

@@ -1,0 +1,1 @@
+runtime_part(call_shortcuts SOURCES shortcuts.c)
