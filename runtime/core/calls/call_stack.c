@@ -1,6 +1,8 @@
 // Answers questions about a thread's calls from its shadow stack.
 #include "runtime/core/call_stack.h"
 
+#include <string.h>
+
 #include "runtime/core/calls/shadow_stack.h"
 #include "runtime/core/calls/unwind.h"
 #include "runtime/core/probes.h"
@@ -101,47 +103,45 @@ static inline bool is_this_stack(const struct interned_stack *guess, uint64_t in
                                  const struct call_frame *floor)
 {
     size_t callers = guess->depth - 1;
-    if (guess->words[0] != innermost + 1 || callers * sizeof *frame > (uintptr_t)frame - (uintptr_t)floor)
+    const uint64_t *ends = stack_site_ends;
+    if (ends[guess->sites[0]] != innermost + 1 || callers * sizeof *frame > (uintptr_t)frame - (uintptr_t)floor)
         return false;
-    const uint64_t *sites = guess->words + 1;
+    const uint32_t *sites = guess->sites + 1;
 #pragma GCC unroll 8
     for (size_t i = 0; i < callers; i++, frame--)
-        if (UNLIKELY(sites[i] != frame->site))
+        if (UNLIKELY(ends[sites[i]] != frame->site || !frame->site))
             return false;
     return guess->reach == REACH_OWN_CODE || frame == floor || (frame == floor + 1 && !frame->site);
 }
 
-static stack_id intern(struct thread *thread, const uint64_t *addresses, size_t depth, uint64_t hash)
+static struct interned_stack *intern(struct thread *thread, const uint64_t *addresses, size_t depth, uint64_t hash)
 {
-    struct recent_stacks *captured = &call_stacks_of(thread)->captured;
-    stack_id id = stack_table_recall(captured, addresses, depth, hash);
-    if (LIKELY(id))
-        return id;
+    struct interned_stack *stack = stack_table_find(addresses, depth, hash);
+    if (LIKELY(stack))
+        return stack;
     thread_need_libc(thread);
-    return stack_table_intern(captured, addresses, depth, hash);
+    return stack_table_intern(addresses, depth, hash);
 }
 
-static bool reaches_own_code(struct thread *thread, struct interned_stack *stack)
+static bool reaches_own_code(struct thread *thread, struct interned_stack *stack, const uint64_t *addresses)
 {
     if (UNLIKELY(stack->reach == REACH_UNKNOWN)) {
         thread_need_libc(thread);
         bool reaches = !call_stack_is_own_code;
         for (size_t i = 0; !reaches && i < stack->depth; i++)
-            reaches = call_stack_is_own_code(stack->words[i] - 1, &(struct code_span){0});
+            reaches = call_stack_is_own_code(addresses[i], &(struct code_span){0});
         stack->reach = reaches ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
     }
     return stack->reach == REACH_OWN_CODE;
 }
 
-// The frames of `top`, and then the sites from `frame` down to the first in the program's own code.
-static __attribute__((noinline)) stack_id deepen(struct thread *thread, const struct interned_stack *top,
-                                                 const struct call_frame *frame)
+// The `depth` addresses so far, and then the sites from `frame` down to the first in the program's own code.
+static __attribute__((noinline)) struct interned_stack *deepen(struct thread *thread, const uint64_t *top, size_t depth,
+                                                               const struct call_frame *frame)
 {
     thread_need_libc(thread);
-    uint64_t addresses[max_u64(DEEPEST_STACK, top->depth) + 1];
-    size_t depth = 0;
-    for (; depth < top->depth; depth++)
-        addresses[depth] = top->words[depth] - 1;
+    uint64_t addresses[max_u64(DEEPEST_STACK, depth) + 1];
+    memcpy(addresses, top, depth * sizeof *top);
     bool is_own = false;
     struct code_span foreign = {0}; // a library that recurses may allocate thousands of frames deep
     for (const struct call_frame *floor = call_stacks_of(thread)->current->frames; frame > floor && !is_own; frame--) {
@@ -153,9 +153,9 @@ static __attribute__((noinline)) stack_id deepen(struct thread *thread, const st
     uint64_t hash = 0;
     for (size_t i = 0; i < depth; i++)
         hash = stack_hash_step(hash, addresses[i]);
-    stack_id id = intern(thread, addresses, depth, hash);
-    call_stacks_of(thread)->captured.last->reach = is_own ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
-    return id;
+    struct interned_stack *stack = intern(thread, addresses, depth, hash);
+    stack->reach = is_own ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
+    return stack;
 }
 
 static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_t innermost,
@@ -173,28 +173,28 @@ static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_
             hash = stack_hash_step(hash, frame->site - 1);
         }
     }
-    struct interned_stack *previous = stacks->captured.last;
-    stack_id id = intern(thread, addresses, depth, hash);
-    struct interned_stack *top = stacks->captured.last;
-    if (depth < limit || reaches_own_code(thread, top))
-        return id;
-    // The deeper stack is the better guess for next time.
-    stacks->captured.last = previous;
-    return deepen(thread, top, frame);
+    if (!depth)
+        return 0;
+    struct interned_stack *stack = intern(thread, addresses, depth, hash);
+    if (depth == limit && !reaches_own_code(thread, stack, addresses))
+        stack = deepen(thread, addresses, depth, frame);
+    if (stacks->captured)
+        atomic_store_explicit(&stacks->captured->successor, stack, memory_order_release);
+    stacks->captured = stack;
+    return stack->id;
 }
 
 // `innermost`, and then the sites from `frame` down.
 static inline stack_id capture(struct thread *thread, uint64_t innermost, const struct call_frame *frame)
 {
     struct call_stacks *stacks = call_stacks_of(thread);
-    struct interned_stack *guess = stack_table_guess(&stacks->captured);
+    struct interned_stack *guess = stacks->captured ? stacks->captured->successor : NULL;
     if (UNLIKELY(!guess || !is_this_stack(guess, innermost, frame, stacks->current->frames)))
         return look_up(thread, innermost, frame);
-    stacks->captured.last = guess;
+    stacks->captured = guess;
     const char *successor = (const char *)guess->successor;
     __builtin_prefetch(successor);
     __builtin_prefetch(successor + 64);
-    __builtin_prefetch(successor + 127);
     return guess->id;
 }
 
@@ -264,12 +264,8 @@ static void thread_started(struct thread *thread, struct thread *parent)
 
 static void module_unloaded(struct module *module)
 {
-    (void)module;
-    stack_table_era++;
+    stack_table_forget(module);
     unwind_forget_tables();
-    for (struct thread *thread = world_threads(); thread; thread = thread->next)
-        if (call_stacks_of(thread)->current)
-            stack_table_forget(&call_stacks_of(thread)->captured);
 }
 
 const struct tool call_stack_tool = {

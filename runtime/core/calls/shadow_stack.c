@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/containers/map.h"
 #include "runtime/core/module.h"
 #include "runtime/core/process.h"
 
@@ -491,6 +492,5 @@ void shadow_stack_end(struct thread *thread)
     discard_others(stacks);
     free(stacks->others.items);
     free(stacks->own.frames);
-    stack_table_forget(&stacks->captured);
     *stacks = (struct call_stacks){0};
 }

@@ -36,8 +36,8 @@ struct call_stacks {
     struct shadow_stack *previous; // the one that the last switch left, or NULL
     struct shadow_stack own;       // the one that the thread started on
     VECTOR(struct shadow_stack *) others;
-    uint64_t arrival; // the stack pointer, if the last change was a switch to another stack
-    struct recent_stacks captured;
+    uint64_t arrival;                // the stack pointer, if the last change was a switch to another stack
+    struct interned_stack *captured; // last; NULL before the first
 };
 
 THREAD_STATE(struct call_stacks, call_stacks_of);

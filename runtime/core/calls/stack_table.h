@@ -1,8 +1,14 @@
 // Interns captured stacks. Any thread, in hook or host context.
+//
+// A large program allocates from hundreds of thousands of stacks, but they pass through far fewer places. So a stack
+// holds the numbers of its sites, and a table has each site's address and code_ref once.
 #pragma once
 
-#include "common/containers/map.h"
+#include <stdatomic.h>
+
 #include "runtime/core/call_stack.h"
+
+struct module;
 
 static inline uint64_t stack_hash_step(uint64_t hash, uint64_t address)
 {
@@ -13,35 +19,22 @@ static inline uint64_t stack_hash_step(uint64_t hash, uint64_t address)
 enum stack_reach { REACH_UNKNOWN, REACH_OWN_CODE, REACH_LIBRARIES_ONLY };
 
 struct interned_stack {
-    struct interned_stack *same_hash;
     // Programs allocate in patterns, so the stack that was captured after this one is the best guess for next time.
     struct interned_stack *_Atomic successor;
-    _Atomic uint32_t successor_era;
     stack_id id;
-    uint32_t depth;
-    int32_t rank;                   // see call_stack_rank()
-    _Atomic enum stack_reach reach; // found only for one of at least --num-callers frames
-    uint64_t words[];               // the run-time addresses plus 1, as frames have their sites; then their code_refs
+    int32_t rank; // see call_stack_rank()
+    uint16_t depth;
+    _Atomic uint8_t reach; // enum stack_reach; found only for one of at least --num-callers frames
+    uint32_t sites[];      // innermost first
 };
 
-// A thread's own memory of earlier answers, which spares it the lock. Empty when zeroed.
-struct recent_stacks {
-    struct map by_hash;
-    struct interned_stack *last;
-};
+// By a site's number: its run-time address plus 1, as frames have their sites, or 0 while its code is not loaded. The
+// table moves as it grows, so read this after the stack that has the numbers.
+extern const uint64_t *_Atomic stack_site_ends;
 
-// Counts the unloadings of modules, after which an address may mean other code.
-extern uint32_t stack_table_era;
-
-// NULL without a guess. A caller that finds it right makes it recent->last.
-static inline struct interned_stack *stack_table_guess(const struct recent_stacks *recent)
-{
-    return recent->last && recent->last->successor_era == stack_table_era ? recent->last->successor : NULL;
-}
-
-// `addresses` are run-time ones, and `hash` is their stack_hash_step() from 0. `recent` must be forgotten when a
-// module is unloaded.
-stack_id stack_table_intern(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash);
-// The same if the thread has met the stack before, and otherwise 0. It uses no libc.
-stack_id stack_table_recall(struct recent_stacks *recent, const uint64_t *addresses, size_t depth, uint64_t hash);
-void stack_table_forget(struct recent_stacks *recent);
+// `addresses` are run-time ones, at least one, and `hash` is their stack_hash_step() from 0.
+struct interned_stack *stack_table_intern(const uint64_t *addresses, size_t depth, uint64_t hash);
+// The same if the stack is known, and otherwise NULL. It takes no lock and uses no libc.
+struct interned_stack *stack_table_find(const uint64_t *addresses, size_t depth, uint64_t hash);
+// With the world stopped, as a module is unloaded: its addresses may come to mean other code.
+void stack_table_forget(const struct module *module);

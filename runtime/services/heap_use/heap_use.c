@@ -1,9 +1,6 @@
 // Sums the threads' logs by allocation stack, and writes the leading stacks to the rank record.
 #include "runtime/services/heap_use/heap_use.h"
 
-#include <stdlib.h>
-
-#include "common/containers/map.h"
 #include "runtime/core/lock.h"
 #include "runtime/findings/output.h"
 
@@ -22,7 +19,7 @@ DEFINE_THREAD_STATE(struct heap_log, heap_log_of);
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_HEAP_USE);
 static VECTOR(struct site) sites;
-static struct map site_numbers; // from 1, by stack
+static VECTOR(uint32_t) site_numbers; // by stack: from 1, or 0 for none
 static int64_t live;
 static uint64_t peak_count, instructions;
 static struct record_heap profile = {.step_instructions = 1};
@@ -37,12 +34,13 @@ static void catch_up(struct site *site)
 
 static struct site *site_of(stack_id stack)
 {
-    size_t number = map_get(&site_numbers, stack);
-    if (UNLIKELY(!number)) {
+    while (UNLIKELY(stack >= site_numbers.count))
+        *VECTOR_PUSH(&site_numbers) = 0;
+    if (UNLIKELY(!site_numbers.items[stack])) {
         *VECTOR_PUSH(&sites) = (struct site){.stack = stack};
-        map_put(&site_numbers, stack, number = sites.count);
+        site_numbers.items[stack] = sites.count;
     }
-    return &sites.items[number - 1];
+    return &sites.items[site_numbers.items[stack] - 1];
 }
 
 // Returns the present step's level.
@@ -109,28 +107,31 @@ static uint64_t measure_of(const struct site *site, size_t offset)
     return *(const uint64_t *)((const char *)&site->counts + offset);
 }
 
-static int by_falling_measure(const void *left, const void *right, void *offset)
+// Of sites that tie, the earlier leads. Few come near the top, so insertion is quicker than sorting them all.
+static void mark_leaders_by(size_t measure)
 {
-    const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
-    uint64_t first = measure_of(a, *(size_t *)offset), second = measure_of(b, *(size_t *)offset);
-    return first != second ? (first < second) - (first > second) : (a > b) - (a < b);
+    struct site *leaders[LEADING_STACKS + 1];
+    size_t count = 0;
+    for (struct site *site = sites.items; site < sites.items + sites.count; site++) {
+        size_t place = count;
+        for (; place && measure_of(leaders[place - 1], measure) < measure_of(site, measure); place--)
+            leaders[place] = leaders[place - 1];
+        leaders[place] = site;
+        count += count < LEADING_STACKS;
+    }
+    for (size_t i = 0; i < count; i++)
+        leaders[i]->is_leading |= measure_of(leaders[i], measure) > 0;
 }
 
 static void mark_leading_sites(void)
 {
-    size_t measures[] = {offsetof(struct record_heap_stack, bytes_at_peak),
-                         offsetof(struct record_heap_stack, total_bytes), offsetof(struct record_heap_stack, blocks)};
-    struct site **order = xcalloc(sites.count, sizeof(struct site *));
-    for (size_t i = 0; i < sites.count; i++) {
-        catch_up(order[i] = &sites.items[i]);
-        order[i]->is_leading = false;
+    for (struct site *site = sites.items; site < sites.items + sites.count; site++) {
+        catch_up(site);
+        site->is_leading = false;
     }
-    for (size_t *measure = measures; measure < measures + COUNT_OF(measures); measure++) {
-        qsort_r(order, sites.count, sizeof(struct site *), by_falling_measure, measure);
-        for (size_t i = 0; i < min_u64(sites.count, LEADING_STACKS); i++)
-            order[i]->is_leading |= measure_of(order[i], *measure) > 0;
-    }
-    free(order);
+    mark_leaders_by(offsetof(struct record_heap_stack, bytes_at_peak));
+    mark_leaders_by(offsetof(struct record_heap_stack, total_bytes));
+    mark_leaders_by(offsetof(struct record_heap_stack, blocks));
 }
 
 // With the world stopped, so no thread has the lock.

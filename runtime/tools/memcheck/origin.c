@@ -62,9 +62,7 @@ void origin_forget_places(void)
 // One frame, since the origin serves whoever calls the function.
 static stack_id stack_of_place(uint64_t pc)
 {
-    struct recent_stacks recent = {0};
-    stack_id stack = stack_table_intern(&recent, &pc, 1, stack_hash_step(0, pc));
-    stack_table_forget(&recent);
+    stack_id stack = stack_table_intern(&pc, 1, stack_hash_step(0, pc))->id;
     return stack;
 }
 
