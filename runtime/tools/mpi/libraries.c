@@ -15,6 +15,7 @@
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/calls.h"
 #include "runtime/tools/mpi/misuse/fatal.h"
+#include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/wrappers.h"
 
 // Some compiler wrappers link the program against these as well.
@@ -222,13 +223,24 @@ static enum hook_action explain_newer_function(struct thread *thread, void *func
     return HOOK_RUN;
 }
 
+// Such as MPI_Wtime, which programs call millions of times. It has no argument to check and may be called at any time,
+// so it needs no wrapper.
+static bool only_reads(const struct mpi_function *function)
+{
+    return function->action == ACTION_LOCAL && function->traits == TRAIT_ANYTIME && !function->size[1];
+}
+
 static void redirect_functions(void)
 {
     struct map known = {0};
     for (const struct mpi_function *function = wrappers->functions; function->name; function++) {
         map_put(&known, (uint64_t)function->real, true);
-        if (function->real && function->wrapper)
-            hook_redirect((uint64_t)function->real, (uint64_t)function->wrapper);
+        if (!function->real || !function->wrapper)
+            continue;
+        hook_redirect((uint64_t)function->real, (uint64_t)(only_reads(function) ? function->real : function->wrapper));
+        if (only_reads(function))
+            hook_add((uint64_t)function->real, HOOK_IN_ALL_MODES | HOOK_SPARES_LIBC, traffic_count_reading,
+                     (void *)function);
     }
     for (size_t i = 0; i < library.functions.capacity; i++) {
         uint64_t address = library.functions.entries[i].value;

@@ -15,16 +15,28 @@ struct site {
     struct site *next;           // at the same address
 };
 
+// Sites are never freed, so a thread may remember some and count there without the lock.
+struct recent_sites {
+    struct site *items[32];
+};
+THREAD_STATE(struct recent_sites, recent_sites_of);
+DEFINE_THREAD_STATE(struct recent_sites, recent_sites_of);
+
 static struct map sites_by_address;
 static VECTOR(struct site *) sites;
 static struct record_mpi_messages *messages; // by world rank
 static uint64_t sizes[65];
 
+static bool is_site_of(const struct site *site, uint64_t address, const struct mpi_function *function)
+{
+    return site->address == address && site->function == function && (!site->module || site->module->is_loaded);
+}
+
 static struct site *site_for(uint64_t address, const struct mpi_function *function)
 {
     struct site *first = map_get_pointer(&sites_by_address, address);
     for (struct site *site = first; site; site = site->next)
-        if (site->function == function && (!site->module || site->module->is_loaded))
+        if (is_site_of(site, address, function))
             return site;
     struct site *site = xmalloc(sizeof *site);
     *site =
@@ -40,11 +52,28 @@ static struct site *site_for(uint64_t address, const struct mpi_function *functi
 struct record_mpi_call *traffic_count_call(struct thread *thread, const struct mpi_function *function)
 {
     bool moves_data = function->position[ARG_SENDBUF] || function->position[ARG_RECVBUF];
-    if (call_stack_function(thread, 0) != (uint64_t)function->real && !moves_data)
+    if (!moves_data && call_stack_function(thread, 0) != (uint64_t)function->real)
         return NULL;
     struct site *site = site_for(call_stack_site(thread, 0), function);
     site->row.calls++;
     return &site->row;
+}
+
+enum hook_action traffic_count_reading(struct thread *thread, void *function)
+{
+    if (call_stack_function(thread, 0) != (uint64_t)((const struct mpi_function *)function)->real)
+        return HOOK_RUN;
+    uint64_t address = call_stack_site(thread, 0);
+    struct recent_sites *recent = recent_sites_of(thread);
+    struct site **site = &recent->items[address % COUNT_OF(recent->items)];
+    if (UNLIKELY(!*site || !is_site_of(*site, address, function))) {
+        thread_need_libc(thread);
+        lock_acquire(&mpi.lock);
+        *site = site_for(address, function);
+        lock_release(&mpi.lock);
+    }
+    __atomic_fetch_add(&(*site)->row.calls, 1, __ATOMIC_RELAXED);
+    return HOOK_RUN;
 }
 
 void traffic_count_message(int peer, uint64_t bytes)
