@@ -1,4 +1,4 @@
-"""Four real applications: how to prepare each, run it in full or shortened, and pick out the numbers it computes."""
+"""Real applications: how to prepare each, run it in full or shortened, and pick out the numbers it computes."""
 import re
 import shutil
 import subprocess
@@ -62,4 +62,14 @@ WORKLOADS = {workload.name: workload for workload in [
                           ("si.in", "1.0d-9", "1.0d-5")]),
     Workload("mpi4py-cg", "/usr/bin/python3 cg.py", ["/usr/bin/python3 -c 'import mpi4py, numpy'"],
              r"^solution norm .*$", short_arguments="10"),
+]}
+
+# Programs of many small functions. They take too long, and too much room, for anything but the benchmark.
+FOAM = "env WM_PROJECT_DIR=/usr/share/openfoam"
+LARGE_WORKLOADS = {workload.name: workload for workload in [
+    Workload("cp2k-water", "cp2k.psmp -i w.inp", ["command -v cp2k.psmp"], r"^ ENERGY\| Total .* -\d+\.\d{9}"),
+    Workload("meep-waveguide", "/usr/bin/python3 g.py", ["/usr/bin/python3 -c 'import matplotlib, meep'"],
+             r"^RESULT .*$"),
+    Workload("openfoam-cavity", f"{FOAM} icoFoam -parallel", ["command -v icoFoam"], r"^.*Solving for .*$",
+             prepare=[f"{FOAM} blockMesh", f"{FOAM} decomposePar"]),
 ]}
