@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness import SEED, Case, build
 
-KERNELS = 90
+KERNELS = 70
 NAMES = ["a", "b", "c"]
 COLUMNS = 4  # of an array that is walked row by row
 SHAPES = ["plain", "plain", "plain", "call", "exits", "stride", "nest", "sometimes", "packing", "uncounted"]
@@ -58,20 +58,20 @@ def c_loop(chance, kernel, number, array, others):
         return touch(chance.choice([f"{array}[{index}]", f"*({array} + ({index}))"]))
 
     step, length, (near, far) = kernel.step, kernel.length, others
-    index = f"{kernel.scale} * i + {kernel.offset}"
+    index, scaled = f"{kernel.scale} * i + {kernel.offset}", f"scale * i + {kernel.offset}"
     is_plain = kernel.shape == "plain"
     counter = chance.choice(["int", "long"] + ["unsigned", "unsigned long"] * (is_plain and kernel.first > step))
     head = chance.choice([f"i = first; i <= last; i += {step}", f"i = first; i < last + 1; i += {step}",
                           f"i = first; i != last + {step}; i += {step}",
                           f"i = last; i >= first; i -= {step}"][:3 if kernel.is_faulty else 4])
     too_far = f"i = first; i <= last + 40; i += {step}"
-    twice = f"i = 0; i < both; i++"
+    twice = "i = 0; i < both; i++"
     head, body = {
         "plain": (head, at(index)),
         "call": (head, f"{at(index)} get(i);"),
         "exits": (chance.choice([head, too_far]), f"if (sink == -7777) break; {at(index)} if (i == stop) break;"),
-        "stride": (head, at(f"scale * i + {kernel.offset}")),
-        "nest": (head, f"for (int j = 0; j < scale; j++) {at(chance.choice([index, f'scale * i + {kernel.offset}']) + ' + j')}"),
+        "stride": (head, at(scaled)),
+        "nest": (head, "for (int j = 0; j < scale; j++) " + at(chance.choice([index, scaled]) + " + j")),
         "sometimes": (head, f"if (sink != -7777) {at(index)}"),
         "packing": (head, f"if (sink != -7777) {at('k++')}"),
         "uncounted": (f"i = first; get(i) <= last; i += {step}", at(index)),
@@ -87,7 +87,7 @@ def c_loop(chance, kernel, number, array, others):
             f"if (i == {length}) point(&cursor, {far}); {touch('*cursor++')}",
             f"if (i == {length}) point(&cursor, {far}), k = 0; {touch('cursor[k++]')}",
             f"if (i == {length}) *(__typeof__(&cursor))get((long)&cursor) = {far}; {touch('*cursor++')}"])),
-        "table": ("i = 0; i < both / " + str(length) + "; i++",
+        "table": (f"i = 0; i < both / {length}; i++",
                   f"__typeof__(cursor) row = i ? {far} : {near}; for (k = 0; k < both / 2; k++) {touch('row[k]')}"),
         "recursive": (f"i = 0; get(i) < {length}; i++",
                       f"{at('i')} if (depth++ < 2) kernel{number}(); depth--;"),
@@ -175,8 +175,8 @@ def generate(seed, compiler, flags, count=KERNELS):
     chance = random.Random(f"{seed} {compiler} {flags}")
     kernels = [make_kernel(chance) for _ in range(count)]
     if compiler == "gfortran":
-        return kernels, "loops.f90", fortran_program(chance, kernels), ["-w", "-fallow-argument-mismatch", "-fno-inline"]
-    return kernels, "loops.c", c_program(chance, kernels), ["-w"]
+        return kernels, "loops.f90", fortran_program(chance, kernels), ["-fallow-argument-mismatch", "-fno-inline"]
+    return kernels, "loops.c", c_program(chance, kernels), []
 
 
 def kernels_in(findings):
@@ -199,13 +199,16 @@ class GeneratedLoops(Case):
         self.assertGreaterEqual(len(reported), least_share * len(faulty))
 
     def test_gcc_unoptimised(self):
-        self.check("gcc", "-O0", 0.6)
+        self.check("gcc", "-O0", 0.9)
 
     def test_gcc_optimised(self):
-        self.check("gcc", "-O2 -fno-pie -no-pie", 0.2)
+        self.check("gcc", "-O2 -fno-pie -no-pie", 0.5)
 
     def test_clang_unoptimised(self):
-        self.check("clang", "-O0", 0.6)
+        self.check("clang", "-O0", 0.9)
+
+    def test_clang_vectorised(self):
+        self.check("clang", "-O2", 0.35)
 
     def test_fortran_unoptimised(self):
-        self.check("gfortran", "-O0", 0.6)
+        self.check("gfortran", "-O0", 0.9)

@@ -2,7 +2,7 @@
 from harness import BUILD, Case
 from seeds import make_seeds
 
-MUTATIONS = {"reports": 5, "symbolizer": 100}
+MUTATIONS = {"reports": 5, "symbolizer": 100, "variables": 200}
 
 
 class Replay(Case):

@@ -17,6 +17,27 @@ static inline __attribute__((always_inline)) int twice(int n) { return 2 * zeros
 int work(int n) { return twice(n) + text[n]; }
 void _start(void) { zeros[0] = work(1); }
 """
+VARIABLES = {"c": """
+struct pair { int x, y; } pairs[3]; double grid[2][3];
+int work(int n, float *heap) { static short seen[4]; long row[5]; { char tag[40]; tag[n] = 1; row[n] = tag[1]; }
+                               return row[1] + seen[n] + heap[n]; }
+""", "f95": """
+subroutine work(given, n)
+real(8) :: given(:, :), field(0:3, -1:2), first(4), second(2)
+real, pointer :: heap(:)
+common /shared/ first, second
+field(n, n) = given(n, n) + first(n) + heap(n)
+end
+"""}
+
+
+def make_variable_files(folder):
+    """Their DWARF is not compressed, so that mutations reach it."""
+    small = ["-g", "-nostdlib", "-shared", "-fPIC", "-ffree-form", "-w", "-Wl,-z,noseparate-code,-z,norelro"]
+    for language, text in VARIABLES.items():
+        subprocess.run(["gfortran", "-x", language, "-", *small, "-o", folder / f"variables-{language}"], input=text,
+                       text=True, check=True, stderr=subprocess.DEVNULL)
+    return [folder / f"variables-{language}" for language in VARIABLES]
 
 
 def make_elf_files(folder):
@@ -69,6 +90,7 @@ def make_seeds(folder):
     seeds["statements"].append(make_statement(folder))
     (folder / "runs").write_bytes(bytes([8, 0x11, 0xff, 1, 0x10, 0x12, 0x85, 1, 0x21, 0x0b, 0x0f, 7]))
     seeds["runs"].append(folder / "runs")
+    seeds["variables"] += make_variable_files(folder)
     for path in make_elf_files(folder):
         seeds["loader"].append(path)
         seeds["symbolizer"].append(path)

@@ -95,9 +95,27 @@ bool variables_survey(struct thread *thread, uint64_t pc, uint64_t address, stru
     return true;
 }
 
+DEFINE_THREAD_STATE(struct recent_buffers, recent_buffers_of);
+
+bool (*variables_find_range)(struct thread *thread, uint64_t address, struct anchored_range *range);
+
+// An anchor for a frame costs a new translation of its function, which only a busy buffer repays.
+static void remember_buffer(struct thread *thread, uint64_t start)
+{
+    enum { MISSES_PER_SEARCH = 64 };
+    struct recent_buffer *recent = recent_buffer_at(thread, start);
+    struct anchored_range range;
+    if (++recent->misses % MISSES_PER_SEARCH || !variables_find_range)
+        return;
+    thread_need_libc(thread);
+    if (variables_find_range(thread, start, &range))
+        recent->range = range;
+}
+
 bool variables_find_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun)
 {
     struct room *room = &overrun->room;
+    remember_buffer(thread, start);
     if (process.options.ignores_bounds || !variables_find_room(thread, 0, start, room) || size <= room->high - start)
         return false;
     overrun->inside = start;

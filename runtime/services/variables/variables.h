@@ -66,11 +66,48 @@ struct surroundings {
 // False for an address on the stack that is in no known frame. It needs libc.
 bool variables_survey(struct thread *thread, uint64_t pc, uint64_t address, struct surroundings *place);
 
+// A room or a gap, for as long as it is one. An address is in it if *anchor + bias + address is below `count`, and the
+// anchor gets another value when the frame or the module goes away.
+struct anchored_range {
+    const uint64_t *anchor;
+    uint64_t bias, count;
+};
+
+// Any context.
+static inline bool range_holds(const struct anchored_range *range, uint64_t address)
+{
+    return *range->anchor + range->bias + address < range->count;
+}
+
+// Set by the tool that keeps anchors. False if it has none yet for that address. It needs libc.
+extern bool (*variables_find_range)(struct thread *thread, uint64_t address, struct anchored_range *range);
+
+// Where the buffers of calls have lately been, by their addresses.
+struct recent_buffers {
+    struct recent_buffer {
+        struct anchored_range range; // with no anchor at first
+        unsigned misses;
+    } entries[32];
+};
+
+THREAD_STATE(struct recent_buffers, recent_buffers_of);
+
+static inline struct recent_buffer *recent_buffer_at(const struct thread *thread, uint64_t address)
+{
+    struct recent_buffers *recent = recent_buffers_of(thread);
+    return &recent->entries[(address >> 4 ^ address >> 9) % COUNT_OF(recent->entries)];
+}
+
 bool variables_find_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun);
 // Whether the buffer of the innermost call starts in a variable and does not end in it.
 static inline bool variables_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun)
 {
-    return variables_may_hold(thread, start) && variables_find_overrun(thread, start, size, overrun);
+    if (!variables_may_hold(thread, start))
+        return false;
+    const struct anchored_range *range = &recent_buffer_at(thread, start)->range;
+    uint64_t offset = range->anchor ? *range->anchor + range->bias + start : 0;
+    return !(offset < range->count && size <= range->count - offset) &&
+           variables_find_overrun(thread, start, size, overrun);
 }
 
 // ---- These need libc.

@@ -125,6 +125,11 @@ static void after_instruction(struct emitter *emitter)
     block->owes_poll = block->code.plan && walks_emit_after(emitter, block->code.plan);
 }
 
+static void start(void)
+{
+    variables_find_range = watch_find_range;
+}
+
 static void module_loaded(struct module *module)
 {
     formatting_module_loaded(module);
@@ -160,6 +165,7 @@ const struct tool bounds_tool = {
                                                           [AT_INSTRUCTION_START] = at_instruction_start,
                                                           [BEFORE_INSTRUCTION] = before_instruction,
                                                           [AFTER_INSTRUCTION] = after_instruction}},
+    .start = start,
     .thread_started = thread_started,
     .module_loaded = module_loaded,
     .module_unloaded = module_unloaded,

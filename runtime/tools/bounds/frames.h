@@ -19,7 +19,7 @@ static inline uint64_t function_key(const struct module *module, uint64_t start)
     return start ^ (uint64_t)module->id << 48;
 }
 
-// The anchor for a place in a frame, or NULL if it is not being kept yet. Host context, or after host_enter().
+// The anchor for a place in a frame, or NULL if it is not being kept yet. It needs libc.
 const uint64_t *frames_anchor(struct thread *thread, const struct surroundings *place);
 // Hook context too.
 void frames_forget(struct thread *thread);

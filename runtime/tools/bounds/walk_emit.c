@@ -91,15 +91,15 @@ static void emit_sum(struct emitter *emitter, const struct sum *sum, int64_t con
 
 // ---- Ranges
 
-static void emit_range_start(struct emitter *emitter, const struct range *range)
+static void emit_range_start(struct emitter *emitter, const struct anchored_range *range)
 {
     probe_load(emitter, operand_cell(&range->anchor));
     probe_dereference(emitter);
     probe_add(emitter, operand_cell(&range->bias));
 }
 
-static void emit_way(struct emitter *emitter, const struct range *way, struct operand first, struct operand distance,
-                     struct jumps *misses)
+static void emit_way(struct emitter *emitter, const struct anchored_range *way, struct operand first,
+                     struct operand distance, struct jumps *misses)
 {
     emit_range_start(emitter, way);
     probe_add(emitter, first);
@@ -327,7 +327,8 @@ static void emit_watch(struct emitter *emitter, const struct function_plan *plan
     uint8_t *has_left = probe_jump(emitter, JUMP_IF_NOT_ZERO);
     probe_load_address(emitter, 0);
     probe_store(emitter, &watch->first);
-    for (const struct range *way = watch->cache.ways; way < watch->cache.ways + COUNT_OF(watch->cache.ways); way++) {
+    for (const struct anchored_range *way = watch->cache.ways; way < watch->cache.ways + COUNT_OF(watch->cache.ways);
+         way++) {
         emit_range_start(emitter, way);
         probe_store(emitter, &watch->bias);
         probe_add(emitter, operand_cell(&watch->first));

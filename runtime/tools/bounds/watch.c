@@ -23,16 +23,16 @@ void watches_end(struct thread *thread)
 
 void range_cache_prepare(struct range_cache *cache)
 {
-    for (struct range *way = cache->ways; way < cache->ways + COUNT_OF(cache->ways); way++)
+    for (struct anchored_range *way = cache->ways; way < cache->ways + COUNT_OF(cache->ways); way++)
         way->anchor = way->anchor ? way->anchor : &no_anchor;
 }
 
-struct known_room watch_find_room(struct thread *thread, struct watching *watching, uint64_t address)
+struct known_room watch_find_room(struct thread *thread, struct watching *watching, uint64_t pc, uint64_t address)
 {
     // Another thread may load a module meanwhile, and that must outdate the answer.
     uint64_t static_value = __atomic_load_n(&static_anchor, __ATOMIC_ACQUIRE);
     struct surroundings place;
-    if (!variables_survey(thread, thread->registers.pc, address, &place))
+    if (!variables_survey(thread, pc, address, &place))
         return (struct known_room){.range = {&no_anchor, 0, INT64_MAX}};
     const uint64_t *anchor = place.function ? frames_anchor(thread, &place) : &static_anchor;
     uint64_t value = !anchor ? 0 : place.function ? *anchor : static_value;
@@ -44,6 +44,14 @@ struct known_room watch_find_room(struct thread *thread, struct watching *watchi
         watching->room_count = min_u64(watching->room_count + 1, KNOWN_ROOMS);
     }
     return room;
+}
+
+bool watch_find_range(struct thread *thread, uint64_t address, struct anchored_range *range)
+{
+    struct watching *watching = watching_of(thread);
+    struct known_room room = watching ? watch_find_room(thread, watching, 0, address) : (struct known_room){0};
+    *range = room.range;
+    return room.is_lasting;
 }
 
 void watch_start(struct thread *thread, const struct walk_test *test, uint64_t first, uint64_t last)

@@ -3,25 +3,14 @@
 
 #include "runtime/tools/bounds/walk.h"
 
-// An address is in it if *anchor + bias + address is below `count`. See frames.h.
-struct range {
-    const uint64_t *anchor;
-    uint64_t bias, count;
-};
-
-static inline bool range_holds(const struct range *range, uint64_t address)
-{
-    return *range->anchor + range->bias + address < range->count;
-}
-
 // The ranges that one test has lately passed with, newest first.
 struct range_cache {
-    struct range ways[2];
+    struct anchored_range ways[2];
 };
 
 // A variable's room, or the gap between two.
 struct known_room {
-    struct range range;
+    struct anchored_range range;
     bool is_variable;
     bool is_lasting; // its anchor is being kept, so it may be cached
 };
@@ -85,7 +74,9 @@ void service_tail(struct thread *thread, const struct service *service);
 struct watching *watching_of(struct thread *thread);
 // Gives every way an anchor, as translated code needs.
 void range_cache_prepare(struct range_cache *cache);
-struct known_room watch_find_room(struct thread *thread, struct watching *watching, uint64_t address);
+struct known_room watch_find_room(struct thread *thread, struct watching *watching, uint64_t pc, uint64_t address);
+// For variables_find_range.
+bool watch_find_range(struct thread *thread, uint64_t address, struct anchored_range *range);
 void watch_start(struct thread *thread, const struct walk_test *test, uint64_t first, uint64_t last);
 // For an access that has left the room which its run started in. Reports it if that is certain, or else may widen the
 // watch, which may be NULL.

@@ -25,7 +25,7 @@ static struct known_room room_for(struct thread *thread, const struct walk_test 
         room = *recalled;
     } else {
         host_enter(thread);
-        room = watch_find_room(thread, test->watching, address);
+        room = watch_find_room(thread, test->watching, thread->registers.pc, address);
         host_leave(thread);
     }
     uint64_t widened = room.range.count + 2 * slack;
