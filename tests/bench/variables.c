@@ -48,6 +48,24 @@ static double short_loops(void)
     return sum;
 }
 
+// A loop with no count is tested in each round, once it has been given a variable.
+APART static long find(const char *text, char wanted)
+{
+    long i = 0;
+    while (text[i] != wanted)
+        i++;
+    return i;
+}
+
+static double searches(void)
+{
+    static char line[] = "the quick brown fox jumps over the lazy dog";
+    long sum = 0;
+    for (int i = 0; i < 200; i++)
+        sum += find(line, (char)('a' + i % 26));
+    return (double)sum;
+}
+
 static double copies(void)
 {
     char from[SIDE] = "", to[SIDE];
@@ -61,7 +79,8 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         double (*run)(void);
-    } kernels[] = {{"rows", rows}, {"indexes", indexes}, {"short_loops", short_loops}, {"copies", copies}};
+    } kernels[] = {
+        {"rows", rows}, {"indexes", indexes}, {"short_loops", short_loops}, {"searches", searches}, {"copies", copies}};
     double sum = 0;
     for (size_t i = 0; count == 3 && i < sizeof kernels / sizeof *kernels; i++)
         for (long left = strcmp(words[1], kernels[i].name) ? 0 : strtol(words[2], NULL, 10); left > 0; left--)
