@@ -34,7 +34,7 @@ static struct batch {
 static bool may_wait(enum record_type type)
 {
     return type == RECORD_MODULE || type == RECORD_NAME || type == RECORD_WAIT || type == RECORD_BLOCKED ||
-           type == RECORD_HEAP_STACK || type == RECORD_TIMELINE_SLICE;
+           type == RECORD_HEAP_STACK || type == RECORD_TIMELINE_SLICE || type == RECORD_SAMPLE;
 }
 
 static void write_batch(struct batch *batch)

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 
 from between_ranks import without_mailboxes
-from harness import BUILD, QUICK_MPI, SEED, SOURCE, Case, build, require
+from harness import BUILD, MPIGRIND, QUICK_MPI, SEED, SOURCE, Case, build, require
 
 PROGRAM = SOURCE / "tests/mpi/guests/planned_steps.c"
 RANKS = range(4)
@@ -116,11 +116,11 @@ class Telling(PlanCase):
 
 
 class MovingLoad(Case):
-    def run_load(self, name, ranks, *options, steps, **how):
+    def run_load(self, name, ranks, *options, steps, under=(), **how):
         require("mpicc.openmpi")
         program = build(SOURCE / "tests/mpi/guests/moving_load.c", "-O1", "-Wl,-z,now", compiler="mpicc.openmpi")
-        self.job = self.mpigrind(f"--out-dir={name}", *options, "-np", ranks, "--bind-to", "none", program, steps, 1,
-                                 4000, OMPI_MCA_mpi_yield_when_idle=1, **QUICK_MPI, **how)
+        self.job = self.run_command(*under, MPIGRIND, f"--out-dir={name}", *options, "-np", ranks, "--bind-to", "none",
+                                    program, steps, 1, 4000, OMPI_MCA_mpi_yield_when_idle=1, **QUICK_MPI, **how)
         return self.report(name)
 
     def test_what_the_late_rank_ran_beyond_the_others_is_named_though_it_moves_at_every_step(self):
@@ -133,6 +133,12 @@ class MovingLoad(Case):
                          {"MPI_Allreduce": [("react", 1)], "MPI_Waitall": [("refine", 1)],
                           "MPI_Barrier": [("refine", 1)]})
         self.assertRegex(self.mpigrind("report", "run", "--rank=2").out, r"refine .*MPI_Waitall < exchange_halos")
+
+    def test_a_record_with_hundreds_of_samples_and_slices_takes_few_writes(self):
+        require("strace")
+        self.run_load("run", 2, "--tool=callgrind", "--timeline=yes", steps=300,
+                      under=["strace", "-f", "-y", "-e", "trace=write,writev", "-o", "writes"])
+        self.assertIn((self.folder / "writes").read_text().count("rank-0.rec>"), range(1, 50))
 
     def test_a_core_for_each_rank_and_one_for_all_give_the_same_figures(self):
         idle = self.run_load("idle", 2, "--timeline=yes", steps=30)
