@@ -11,7 +11,7 @@ NAMES = ["a", "b", "c"]
 COLUMNS = 4  # of an array that is walked row by row
 SHAPES = ["plain", "plain", "plain", "call", "exits", "stride", "nest", "sometimes", "packing", "uncounted"]
 # These pass from one array to the next, or seem about to, and are always correct.
-TEMPTATIONS = ["guarded", "joined", "switched", "table", "recursive"]
+TEMPTATIONS = ["guarded", "early", "joined", "switched", "table", "recursive"]
 
 
 @dataclass
@@ -78,6 +78,8 @@ def c_loop(chance, kernel, number, array, others):
         "guarded": (too_far, chance.choice([f"if (i <= stop) {at(index)}",
                                             f"{at(index)} if (i >= stop) last = first - 40;",
                                             f"{at(index)} if (i >= stop) i += 100;"])),
+        "early": (f"i = first - {chance.choice([1, 2]) * step}; i <= last; i += {step}",
+                  f"if (i >= start) {at(index)}"),
         "joined": (twice, chance.choice([
             f"if (i < {length}) {touch(f'{near}[i]')} else {touch(f'{far}[i - {length}]')}",
             f"sum = 3 * sum + (i < {length} ? {near}[i] : {far}[i - {length}]);",
@@ -94,7 +96,7 @@ def c_loop(chance, kernel, number, array, others):
     }[kernel.shape]
     return f"static int depth; __typeof__(&*{array}) cursor = {near}; {counter} first = get({kernel.first}), " \
            f"last = get({kernel.last}), stop = get({kernel.last}), scale = get({kernel.scale}), " \
-           f"both = get({2 * length}), k = 0; for ({counter} {head}) {{ {body} }}"
+           f"start = get({kernel.first}), both = get({2 * length}), k = 0; for ({counter} {head}) {{ {body} }}"
 
 
 def c_program(chance, kernels):

@@ -29,6 +29,7 @@ struct candidate {
     const struct walk *walk;
     struct form address, first; // in its loop's symbols, and in those of the loop around
     int64_t stride;
+    bool is_in_every_round; // or else its first address may be none that the program touches
     struct lead *lead;
 };
 
@@ -237,6 +238,18 @@ static void add_to_sweep(struct planning *planning, uint32_t loop, const struct 
     *VECTOR_PUSH(&shared->sweep.walks) = walk;
 }
 
+// Another thread or a signal handler could swap such a pointer at any time.
+static bool has_exposed_pointer(const struct planning *planning, const struct form *address)
+{
+    for (unsigned i = 0; i < address->count; i++) {
+        symbol_id symbol = term_lone_symbol(&address->terms[i]);
+        const struct slot *slot = symbol && !(symbol & NARROW) ? slot_of_symbol(planning, symbol) : NULL;
+        if (slot && slot->is_exposed)
+            return true;
+    }
+    return false;
+}
+
 // No probe sees the way into a loop that starts at a root. And a loop that moves the stack pointer probes the stack.
 static bool can_walk(struct planning *planning, const struct form *address, uint32_t loop)
 {
@@ -250,7 +263,7 @@ static bool can_walk(struct planning *planning, const struct form *address, uint
             !evaluation_is_invariant(evaluation, &own, loop))
             return false;
     }
-    return true;
+    return !has_exposed_pointer(planning, address);
 }
 
 static struct walk walk_of(const struct step *step)
@@ -292,7 +305,12 @@ static void find_walk(struct planning *planning, const struct touch *touch)
             add_to_sweep(planning, loop, touch, walk, (struct draft){.first = address, .stride = stride}, origin);
             if (loop == innermost && !planning->facts.is_unoptimised)
                 *VECTOR_PUSH(&planning->loops[loop].candidates) =
-                    (struct candidate){walk, address, first, stride.count ? 0 : stride.constant, NULL};
+                    (struct candidate){walk,
+                                       address,
+                                       first,
+                                       stride.count ? 0 : stride.constant,
+                                       flow_is_in_every_round(&planning->graph, loop, touch->block),
+                                       NULL};
         }
         address = first;
     }
@@ -350,8 +368,9 @@ static struct candidate *lead_for(struct loop_draft *loop, const struct step *st
         if (terms && !forms_have_same_terms(terms, &each->first))
             return NULL;
         terms = &each->first;
-        bool fits = each->stride > step->size && each->stride <= LONGEST_STEP && each->walk->size >= step->size &&
-                    each->walk->is_write == (step->kind == STEP_STORE) && form_includes(address, &each->first);
+        bool fits = each->is_in_every_round && each->stride > step->size && each->stride <= LONGEST_STEP &&
+                    each->walk->size >= step->size && each->walk->is_write == (step->kind == STEP_STORE) &&
+                    form_includes(address, &each->first);
         if (fits && (!best || each->first.constant > best->first.constant))
             best = each;
     }
