@@ -239,7 +239,7 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     const struct registers registers = thread->registers;
     const uint32_t mode = thread->mode;
     const int tid = thread->tid;
-    const uint64_t instructions = thread->instructions;
+    const uint64_t instructions = thread_instructions(thread);
     struct engine saved = *engine;
     engine->signals.actions = memcpy(actions, engine->signals.actions, sizeof actions);
     engine->task.is_vfork_child = true;
@@ -257,7 +257,7 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     thread->registers = registers;
     thread->mode = mode;
     thread->tid = tid;
-    thread->instructions = instructions;
+    thread_add_instructions(thread, (int64_t)(instructions - thread_instructions(thread)));
     thread->trace_next = --thread->trace_start;
     restore_engine(engine, &saved);
     TOOLS_CALL(registers_written, thread, UINT32_MAX >> (32 - ARCH_GPR_COUNT));

@@ -401,7 +401,7 @@ void caches_discard(void)
 static bool has_just_settled(struct engine *engine)
 {
     size_t blocks = __atomic_load_n(&engine->cache.blocks.count, __ATOMIC_RELAXED);
-    uint64_t instructions = __atomic_load_n(&engine->thread->instructions, __ATOMIC_RELAXED);
+    uint64_t instructions = thread_instructions(engine->thread);
     struct settling *since = &engine->budget.settling;
     if (blocks - since->blocks > SETTLING_BLOCKS || instructions < since->instructions)
         *since = (struct settling){.blocks = blocks, .instructions = instructions};

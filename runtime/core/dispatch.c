@@ -130,11 +130,10 @@ static struct fragment *find_or_translate(struct thread *thread, struct destinat
     struct engine *engine = thread->engine;
     struct fragment *fragment = fragment_find(engine, next);
     if (!fragment) {
-        uint8_t *before = engine->cache.hot.at;
         bool follows_on = patch && arch_drop_last_jump(engine, patch);
         fragment = translate(thread, next);
         if (follows_on && !fragment)
-            engine->cache.hot.at = before;
+            arch_emit_link(engine, next);
         if (follows_on || !fragment)
             return fragment;
     }

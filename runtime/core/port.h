@@ -127,8 +127,9 @@ void arch_emit_service(struct engine *engine, const struct service *service);
 void arch_patch_jump(uint8_t *patch, const uint8_t *code);
 // Makes a call's landing lead to `code`. Lean.
 void arch_link_landing(uint8_t *landing, const uint8_t *code);
-// If `patch` is a plain jump at the end of the hot code, removes it, so that what is emitted next follows on.
-bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch);
+// If `patch` is of a jump at the end of the hot code, rewrites that end so that what is emitted next follows on
+// instead.
+bool arch_drop_last_jump(struct engine *engine, uint8_t *patch);
 // Makes whatever still leads to the fragment go to the dispatcher instead.
 void arch_divert(struct engine *engine, const struct fragment *fragment);
 // Lean.
@@ -155,7 +156,7 @@ void arch_emit_poll(struct emitter *emitter);
 // Leaves with EXIT_STALE unless the guest's code is still source->bytes.
 void arch_emit_self_check(struct emitter *emitter);
 void arch_emit_block_event_start(struct emitter *emitter);
-// Adds to thread->instructions, and without a trace event to the block's executions.
+// Adds to thread_instructions(), and without a trace event to the block's executions.
 void arch_emit_counters(struct emitter *emitter);
 // Brings the spilled state to what the clean version will have when it jumps here.
 void arch_emit_precise_entry(struct emitter *emitter);

@@ -99,9 +99,9 @@ static void correct_count(struct thread *thread, const struct code_block *block,
     unsigned completed = 0;
     for (uint64_t at = block->destination.pc; at < pc && completed < block->instruction_count; completed++)
         at += block->profile->lengths[completed];
-    thread->instructions += completed;
+    thread_add_instructions(thread, completed);
     if (completed >= block->counted_before)
-        thread->instructions -= block->instruction_count;
+        thread_add_instructions(thread, -block->instruction_count);
 }
 
 static void catch_guest_fault(struct engine *engine, const struct code_block *block, siginfo_t *info,

@@ -28,8 +28,9 @@ struct thread {
     struct taint_mask taint; // registers that a tool tracks, such as those with undefined bits
     uint32_t mode;           // enum mode; current in hook and host context
 
-    uint64_t instructions; // counted so far, the whole of the running block included
-    uint64_t *trace_next;  // see trace.h
+    // See thread_instructions(). With one counter, each block would wait for the one before it to have stored its sum.
+    uint64_t instruction_counters[ARCH_INSTRUCTION_COUNTERS];
+    uint64_t *trace_next; // see trace.h
     uint64_t *trace_start;
     uint64_t *trace_limit;
 
@@ -103,6 +104,20 @@ static inline bool thread_is_tainted(const struct thread *thread)
     for (unsigned word = 0; word < ARCH_TAINT_WORDS; word++)
         any |= thread->taint.words[word];
     return any;
+}
+
+// Counted so far, the whole of the running block included. Another thread may ask, and gets a recent number.
+static inline uint64_t thread_instructions(const struct thread *thread)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < ARCH_INSTRUCTION_COUNTERS; i++)
+        sum += __atomic_load_n(&thread->instruction_counters[i], __ATOMIC_RELAXED);
+    return sum;
+}
+
+static inline void thread_add_instructions(struct thread *thread, int64_t count)
+{
+    thread->instruction_counters[0] += count;
 }
 
 static inline uint64_t thread_stack_pointer(const struct thread *thread)

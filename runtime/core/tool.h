@@ -26,7 +26,7 @@ enum { MOST_TOOLS = 31, MOST_NEEDS = 6 };
 struct probe_set {
     bool calls;          // call events in the trace
     bool call_arguments; // ...with their arguments; this may not change during a run
-    bool counts;         // thread->instructions and each block's executions
+    bool counts;         // thread_instructions() and each block's executions
     bool accesses;       // block events in the trace; needs `calls` and `counts`
     bool branches;       // ...with where each conditional or indirect branch went
 };

@@ -32,7 +32,7 @@ enum { TRACE_READABLE_WORDS = 256 };
 
 struct trace_mark {
     uint64_t head, stack_pointer;
-    uint64_t instructions; // thread->instructions at that moment
+    uint64_t instructions; // thread_instructions() at that moment
 };
 
 struct trace_transfer {

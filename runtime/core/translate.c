@@ -171,7 +171,7 @@ static void trace_failed_call(struct thread *thread)
     struct trace_transfer *call = (struct trace_transfer *)thread->trace_next;
     memset(call, 0, sizeof *call + arguments * sizeof(uint64_t));
     call->mark = (struct trace_mark){max_u64(thread->registers.pc, 1) << TRACE_EVENT_BITS | TRACE_CALL,
-                                     thread_stack_pointer(thread), thread->instructions};
+                                     thread_stack_pointer(thread), thread_instructions(thread)};
     call->site = arch_return_address(thread);
     thread->trace_next = (uint64_t *)(call + 1) + arguments;
 }

@@ -32,7 +32,7 @@ static bool is_counting(void)
 
 static void run(uint64_t instructions)
 {
-    guest.instructions += is_instrumented ? instructions : 0;
+    thread_add_instructions(&guest, is_instrumented ? instructions : 0);
     if (!is_counting())
         return;
     phase->self[stack->top->function][EVENT_IR] += instructions;
@@ -80,7 +80,7 @@ static void call_through_stub(unsigned function, bool is_lazy)
         guest_mark(TRACE_RESOLVER, stack_pointer - 16);
         guest_jump(13, 14, stack_pointer - 16);
         guest_call(14, 15, stack_pointer - 400);
-        guest.instructions += is_instrumented ? 500 : 0;
+        thread_add_instructions(&guest, is_instrumented ? 500 : 0);
         guest_return(site_in(14), stack_pointer - 400);
     }
     guest_jump(13, function, stack_pointer);
@@ -351,7 +351,7 @@ START_TEST(a_new_thread_goes_on_with_an_ended_one_s_profile)
     const struct callgraph_thread *first = profile_of(&guest);
     for (int i = 0; i < 100; i++) {
         guest_call(1, 2, STACK_TOP - FRAME_SIZE);
-        guest.instructions += 10;
+        thread_add_instructions(&guest, 10);
         trace_drain(&guest);
         call_stack_tool.thread_ended(&guest);
         callgraph_tool.thread_ended(&guest);

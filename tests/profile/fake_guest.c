@@ -59,7 +59,7 @@ static void append(enum trace_event event, uint64_t payload, uint64_t stack_poin
 {
     *guest.trace_next++ = payload << TRACE_EVENT_BITS | event;
     *guest.trace_next++ = stack_pointer;
-    *guest.trace_next++ = guest.instructions;
+    *guest.trace_next++ = thread_instructions(&guest);
     if (event == TRACE_CALL || event == TRACE_JUMP)
         *guest.trace_next++ = site;
     if (guest.trace_next >= guest.trace_limit)

@@ -56,7 +56,7 @@ void guest_run_block(struct block_profile *block, const uint64_t *words, size_t 
 {
     if (guest.trace_next + 1 + count >= guest.trace_limit)
         trace_drain(&guest);
-    guest.instructions += block->instruction_count;
+    thread_add_instructions(&guest, block->instruction_count);
     *guest.trace_next++ = (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
     for (size_t i = 0; i < count; i++)
         *guest.trace_next++ = words[i];

@@ -124,6 +124,12 @@ static void emit_increase(struct emitter *emitter, uint64_t *counter, int32_t am
     emit_store(emitter->code, 8, variable(counter), scratch);
 }
 
+// Blocks that run in a row were mostly translated in a row.
+static uint64_t *counter_for(const struct emitter *emitter)
+{
+    return &emitter->thread->instruction_counters[emitter->engine->cache.blocks.count % ARCH_INSTRUCTION_COUNTERS];
+}
+
 void arch_emit_counters(struct emitter *emitter)
 {
     if (emitter->arch.state & SITE_LOOP_COUNT) {
@@ -131,7 +137,7 @@ void arch_emit_counters(struct emitter *emitter)
         emit_lea(emitter->code, 8, count, memory_at(count, emitter->source->count));
         return;
     }
-    emit_increase(emitter, &emitter->engine->thread->instructions, (int32_t)emitter->source->count);
+    emit_increase(emitter, counter_for(emitter), (int32_t)emitter->source->count);
     if (!emitter->source->traces_accesses && probes_want_executions(emitter->source->destination.pc))
         emit_increase(emitter, emitter->block->profile->executions, 1);
 }
@@ -151,7 +157,7 @@ void emit_loop_count_start(struct emitter *emitter)
 void emit_loop_count_end(const struct emitter *emitter, struct area *code)
 {
     const uint8_t *scratch = emitter->block->arch.scratch;
-    uint64_t *const counters[] = {&emitter->engine->thread->instructions, emitter->block->looped};
+    uint64_t *const counters[] = {counter_for(emitter), emitter->block->looped};
     if (!(emitter->arch.state & SITE_LOOP_COUNT))
         return;
     for (size_t i = 0; i < COUNT_OF(counters) && counters[i]; i++) {

@@ -20,6 +20,13 @@ void shortcut_load_stack_pointer(const struct shortcut *shortcut, struct area *c
         emit_lea(code, 8, reg, memory_at(RSP, shortcut->event == TRACE_CALL ? ARCH_CALL_PUSH : 0));
 }
 
+void shortcut_load_instructions(const struct shortcut *shortcut, struct area *code, int reg)
+{
+    emit_load(code, 8, reg, variable(shortcut->thread->instruction_counters));
+    for (unsigned i = 1; i < ARCH_INSTRUCTION_COUNTERS; i++)
+        emit_arithmetic(code, OP_ADD, 8, reg, variable(&shortcut->thread->instruction_counters[i]));
+}
+
 static void emit_beginning(struct engine *engine, const struct shortcut *shortcut, bool keeps_flags)
 {
     struct arch_engine *arch = &engine->arch;
@@ -51,12 +58,6 @@ static void emit_end(struct engine *engine, struct area *code, enum trace_event 
     emit_ret(code);
 }
 
-static void emit_event_word(struct area *code, size_t offset, struct memory from)
-{
-    emit_load(code, 8, RCX, from);
-    emit_store(code, 8, memory_at(R11, (int64_t)offset), RCX);
-}
-
 static void emit_way_to_trace(struct engine *engine, const struct shortcut *shortcut, bool keeps_flags)
 {
     struct area *cold = shortcut->cold;
@@ -67,9 +68,12 @@ static void emit_way_to_trace(struct engine *engine, const struct shortcut *shor
     emit_store(cold, 8, memory_at(R11, offsetof(struct trace_mark, head)), RCX);
     shortcut_load_stack_pointer(shortcut, cold, RCX);
     emit_store(cold, 8, memory_at(R11, offsetof(struct trace_mark, stack_pointer)), RCX);
-    emit_event_word(cold, offsetof(struct trace_mark, instructions), variable(&thread->instructions));
-    if (!is_return)
-        emit_event_word(cold, offsetof(struct trace_transfer, site), shortcut->site);
+    shortcut_load_instructions(shortcut, cold, RCX);
+    emit_store(cold, 8, memory_at(R11, offsetof(struct trace_mark, instructions)), RCX);
+    if (!is_return) {
+        emit_load(cold, 8, RCX, shortcut->site);
+        emit_store(cold, 8, memory_at(R11, offsetof(struct trace_transfer, site)), RCX);
+    }
     emit_lea(cold, 8, R11, memory_at(R11, is_return ? sizeof(struct trace_mark) : sizeof(struct trace_transfer)));
     emit_store(cold, 8, variable(&thread->trace_next), R11);
 

@@ -20,7 +20,8 @@ struct shortcut {
     struct memory site; // but for a return
 };
 
-// The event's.
+// What the event would hold.
+void shortcut_load_instructions(const struct shortcut *shortcut, struct area *code, int reg);
 void shortcut_load_stack_pointer(const struct shortcut *shortcut, struct area *code, int reg);
 
 // ---- For the port

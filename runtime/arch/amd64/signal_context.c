@@ -111,7 +111,7 @@ uint64_t arch_context_leave_block(struct engine *engine, const struct code_block
     if (site->state & SITE_VERBATIM)
         pc += offset - site->host_offset;
     uint64_t uncounted = site->state & SITE_LOOP_COUNT ? registers[context_slot_of(block->arch.scratch[1])] : 0;
-    engine->thread->instructions += uncounted;
+    thread_add_instructions(engine->thread, (int64_t)uncounted);
     if (block->looped)
         *block->looped += uncounted;
     restore_guest_registers(&engine->arch, block, site, registers);

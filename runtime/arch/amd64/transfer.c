@@ -11,16 +11,20 @@
 #include "runtime/core/port.h"
 #include "runtime/core/services.h"
 
+// A stub is a store of its exit's offset, a jump, and then the exit itself.
+static struct exit *exit_of_stub(const uint8_t *stub)
+{
+    enum { LONGEST_STORE = 11 };
+    return (struct exit *)align_up((uint64_t)stub + LONGEST_STORE + JUMP_SIZE, _Alignof(struct exit));
+}
+
 uint8_t *emit_exit_stub(struct engine *engine, struct exit exit, const uint8_t *patch)
 {
     struct area *cold = &engine->cache.cold;
-    uint8_t *stub = cold->at;
-    emit_store_constant(cold, 4, variable(&engine->transfer.exit_offset), 0);
-    uint8_t *offset_field = cold->at - 4;
+    uint8_t *stub = cold->at, *place = (uint8_t *)exit_of_stub(stub);
+    emit_store_constant(cold, 4, variable(&engine->transfer.exit_offset), (int32_t)(place - engine->cache.base));
     emit_jump(cold, engine->arch.exit);
-    cold->at = (uint8_t *)align_up((uint64_t)cold->at, _Alignof(struct exit));
-    uint32_t offset = cold->at - engine->cache.base;
-    memcpy(offset_field, &offset, sizeof offset);
+    cold->at = place;
     exit.patch_offset = patch ? patch - engine->cache.base : 0;
     emit_bytes(cold, &exit, sizeof exit);
     return stub;
@@ -51,12 +55,33 @@ void arch_emit_redirect(struct engine *engine, struct destination destination, b
     arch_emit_link(engine, destination);
 }
 
-bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch)
+static uint8_t *jump_target(const uint8_t *patch)
+{
+    int32_t distance;
+    memcpy(&distance, patch, sizeof distance);
+    return (uint8_t *)patch + sizeof distance + distance;
+}
+
+// A block that ends in "branch if C; jump" and is first seen to branch becomes "branch if not C", to where the jump
+// went.
+static void reverse_branch(struct engine *engine, uint8_t *branch_patch, const uint8_t *jump_patch)
+{
+    uint8_t *target = jump_target(jump_patch);
+    branch_patch[-1] ^= 1;
+    arch_patch_jump(branch_patch, target);
+    if (target >= engine->cache.cold.start && engine->cache.base + exit_of_stub(target)->patch_offset == jump_patch)
+        exit_of_stub(target)->patch_offset = branch_patch - engine->cache.base;
+}
+
+bool arch_drop_last_jump(struct engine *engine, uint8_t *patch)
 {
     uint8_t *jump = engine->cache.hot.at - JUMP_SIZE;
+    bool is_last_branch = patch + sizeof(int32_t) == jump && patch[-2] == 0x0f && (patch[-1] & 0xf0) == 0x80;
     // Every entry keeps room of its own for arch_divert().
-    if (patch != jump + 1 || *jump != 0xe9 || jump < engine->cache.last_entry + JUMP_SIZE)
+    if ((patch != jump + 1 && !is_last_branch) || *jump != 0xe9 || jump < engine->cache.last_entry + JUMP_SIZE)
         return false;
+    if (is_last_branch)
+        reverse_branch(engine, patch, jump + 1);
     engine->cache.hot.at = jump;
     return true;
 }
@@ -167,7 +192,13 @@ static void emit_event_start(struct engine *engine, enum trace_event event, uint
 {
     struct area *code = &engine->cache.hot;
     uint64_t head = payload << TRACE_EVENT_BITS | event;
+    emit_load(code, 8, RCX, variable(engine->thread->instruction_counters));
+    for (unsigned i = 1; i < ARCH_INSTRUCTION_COUNTERS; i++) {
+        emit_load(code, 8, R11, variable(&engine->thread->instruction_counters[i]));
+        emit_lea(code, 8, RCX, memory_indexed(RCX, R11, 1, 0));
+    }
     emit_load(code, 8, R11, variable(&engine->thread->trace_next));
+    emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, instructions)), RCX);
     if (fits_32_bits((int64_t)head)) {
         emit_store_constant(code, 8, memory_at(R11, 0), (int32_t)head);
     } else {
@@ -177,8 +208,6 @@ static void emit_event_start(struct engine *engine, enum trace_event event, uint
     if (event == TRACE_RETURN)
         emit_lea(code, 8, RCX, memory_at(RSP, -8));
     emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, stack_pointer)), event == TRACE_RETURN ? RCX : RSP);
-    emit_load(code, 8, RCX, variable(&engine->thread->instructions));
-    emit_store(code, 8, memory_at(R11, offsetof(struct trace_mark, instructions)), RCX);
 }
 
 // %ecx = 0 if %r11 is at `from` or less than 16 MiB above it, and not 0 just outside that. Leaves the flags alone.

@@ -72,7 +72,7 @@ void arch_emit_counters(struct emitter *emitter)
     const struct block_source *source = emitter->source;
     if (!source->traces_accesses && probes_want_executions(source->destination.pc))
         emit_increase(emitter, emitter->block->profile->executions, 1);
-    emit_increase(emitter, &emitter->thread->instructions, source->count);
+    emit_increase(emitter, emitter->thread->instruction_counters, source->count);
 }
 
 void arch_emit_access_trace(struct emitter *emitter)

@@ -85,7 +85,7 @@ void arch_emit_redirect(struct engine *engine, struct destination destination, b
     emitter_finish(&emitter);
 }
 
-bool arch_drop_last_jump(struct engine *engine, const uint8_t *patch)
+bool arch_drop_last_jump(struct engine *engine, uint8_t *patch)
 {
     (void)engine;
     (void)patch;
@@ -193,7 +193,7 @@ void emit_trace_event(struct emitter *emitter, enum trace_event event, uint64_t 
     if (stack_offset)
         emit_addi(code, value, R1, stack_offset);
     emit_std(code, stack_offset ? value : R1, memory_at(next, offsetof(struct trace_mark, stack_pointer)));
-    emit_ld(code, value, variable(emitter, &thread->instructions));
+    emit_ld(code, value, variable(emitter, thread->instruction_counters));
     emit_std(code, value, memory_at(next, offsetof(struct trace_mark, instructions)));
     bool is_transfer = event == TRACE_CALL || event == TRACE_JUMP;
     size_t size = is_transfer ? emit_transfer_words(emitter, event) : sizeof(struct trace_mark);

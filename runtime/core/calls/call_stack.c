@@ -17,6 +17,7 @@ static inline void catch_up(struct thread *thread, size_t depth)
 {
     if (thread->trace_next != thread->trace_start)
         trace_drain(thread);
+    shadow_stack_reclaim(thread);
     if (UNLIKELY(probes.calls_paused)) {
         thread_need_libc(thread);
         unwind_shadow_stack(thread, depth);

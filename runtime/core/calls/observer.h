@@ -13,7 +13,7 @@ struct trace_observer {
 
     // With probes.accesses: a run of TRACE_BLOCK events, from `first` up to the next event of another kind.
     void (*blocks)(struct thread *thread, const uint64_t *first);
-    // Ahead of each other event, and at the end of a replay: what thread->instructions was at that moment.
+    // Ahead of each other event, and at the end of a replay: what thread_instructions() was at that moment.
     void (*counted)(struct thread *thread, uint64_t instructions);
     // The block's translation is being dropped, or its counts are due. Its thread's trace is drained. Without
     // probes.accesses, *block->executions says how often it has run since the last time.

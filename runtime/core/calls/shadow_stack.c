@@ -435,6 +435,7 @@ void shadow_stack_enter_handler(struct thread *thread, uint64_t handler, uint64_
         .stack_pointer = stack_pointer, .site = site, .function = handler, .flags = FRAME_HANDLER};
     push(thread, frame, true, NULL);
     OBSERVERS_CALL(changed, thread);
+    shadow_stack_lend(thread);
 }
 
 void shadow_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
@@ -448,6 +449,7 @@ void shadow_stack_leave_handler(struct thread *thread, uint64_t stack_pointer)
         }
     }
     OBSERVERS_CALL(changed, thread);
+    shadow_stack_lend(thread);
 }
 
 void shadow_stack_start(struct thread *thread)
@@ -461,6 +463,7 @@ void shadow_stack_start(struct thread *thread)
         function = function_around(thread->registers.pc + ahead);
     *++stacks->own.top = (struct call_frame){.stack_pointer = thread_stack_pointer(thread),
                                              .function = function ? function : thread->registers.pc};
+    shadow_stack_lend(thread);
 }
 
 static void discard_others(struct call_stacks *stacks)
@@ -484,6 +487,7 @@ void shadow_stack_replace(struct thread *thread, const struct call_frame *frames
     own->base = 0;
     while (count)
         push(thread, frames[--count], false, NULL);
+    shadow_stack_lend(thread);
 }
 
 void shadow_stack_end(struct thread *thread)

@@ -32,7 +32,10 @@ struct shadow_stack {
 };
 
 struct call_stacks {
-    struct shadow_stack *current;  // NULL on a thread whose calls are not followed
+    struct shadow_stack *current; // NULL on a thread whose calls are not followed
+    // The current stack's, where a shortcut reaches them with no register. Its own `top` is stale between
+    // shadow_stack_lend() and shadow_stack_reclaim().
+    struct call_frame *lent_top, *lent_last;
     struct shadow_stack *previous; // the one that the last switch left, or NULL
     struct shadow_stack own;       // the one that the thread started on
     VECTOR(struct shadow_stack *) others;
@@ -41,6 +44,19 @@ struct call_stacks {
 };
 
 THREAD_STATE(struct call_stacks, call_stacks_of);
+
+// Before C code reads the thread's frames, and after it has changed them. The thread's calls must be followed.
+static inline void shadow_stack_reclaim(const struct thread *thread)
+{
+    call_stacks_of(thread)->current->top = call_stacks_of(thread)->lent_top;
+}
+
+static inline void shadow_stack_lend(const struct thread *thread)
+{
+    struct call_stacks *stacks = call_stacks_of(thread);
+    stacks->lent_top = stacks->current->top;
+    stacks->lent_last = stacks->current->last;
+}
 
 // The length of a TRACE_CALL or TRACE_JUMP.
 extern size_t trace_transfer_words;

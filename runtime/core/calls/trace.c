@@ -45,7 +45,7 @@ static __attribute__((noinline)) void replay_for_observers(struct thread *thread
         OBSERVERS_CALL(counted, thread, ((const struct trace_mark *)next)->instructions);
         next = shadow_stack_apply(thread, next);
     }
-    OBSERVERS_CALL(counted, thread, thread->instructions);
+    OBSERVERS_CALL(counted, thread, thread_instructions(thread));
 }
 
 void trace_drain(struct thread *thread)
@@ -57,11 +57,13 @@ void trace_drain(struct thread *thread)
     // The running block's event may have been begun there.
     uint64_t unfinished = *end;
     *end = TRACE_END;
+    shadow_stack_reclaim(thread);
     if (!trace_observers[0])
         replay_calls(thread, thread->trace_start, end);
     else if (LIKELY(!trace_observers[1] && trace_observers[0]->replay))
         trace_observers[0]->replay(thread, thread->trace_start);
     else
         replay_for_observers(thread, thread->trace_start);
+    shadow_stack_lend(thread);
     *end = unfinished;
 }

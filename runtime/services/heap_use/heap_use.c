@@ -84,11 +84,11 @@ static void apply(const struct heap_change *change, uint64_t *level)
 static void apply_log(struct thread *thread)
 {
     struct heap_log *log = heap_log_of(thread);
-    uint64_t elapsed = thread->instructions - min_u64(thread->instructions, log->timed_instructions);
+    uint64_t elapsed = thread_instructions(thread) - min_u64(thread_instructions(thread), log->timed_instructions);
     uint64_t *level = advance_to(instructions + elapsed);
     for (const struct heap_change *change = log->changes; change < log->changes + log->count; change++)
         apply(change, level);
-    log->timed_instructions = thread->instructions;
+    log->timed_instructions = thread_instructions(thread);
     log->bytes = log->count = 0;
 }
 

@@ -71,8 +71,8 @@ enum { TREE_KEY_FACTOR = 0x61c88647, TREE_WINDOW_BITS = 7, TREE_CALLER_SHIFT = 5
 // the order of their first use, so a path that is taken again reads both tables in order, and seldom waits for memory.
 static inline size_t tree_bucket(const struct context_tree *tree, const struct node *caller, uint64_t key)
 {
-    uint32_t in_window = (uint32_t)key * TREE_KEY_FACTOR >> (32 - TREE_WINDOW_BITS);
-    return (((uint64_t)caller >> TREE_CALLER_SHIFT) + in_window) & tree->bucket_mask;
+    uint32_t in_window = (uint32_t)key * TREE_KEY_FACTOR >> (32 - TREE_WINDOW_BITS - TREE_CALLER_SHIFT);
+    return ((uint64_t)caller + in_window) >> TREE_CALLER_SHIFT & tree->bucket_mask;
 }
 
 // NULL if `caller` has made no such call yet.

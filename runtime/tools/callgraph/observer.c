@@ -161,7 +161,7 @@ static void resumed(struct thread *thread)
 void observer_attach(struct thread *thread, bool is_new)
 {
     profile_of(thread)->binding++;
-    replay_state_of(thread)->charged = thread->instructions;
+    replay_state_of(thread)->charged = thread_instructions(thread);
     resume(thread, is_new);
     changed(thread);
 }
@@ -318,7 +318,8 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
             break;
         }
     }
-    charge(&at, *at.next == TRACE_END ? thread->instructions : ((const struct trace_mark *)at.next)->instructions);
+    charge(&at,
+           *at.next == TRACE_END ? thread_instructions(thread) : ((const struct trace_mark *)at.next)->instructions);
     stack->top = at.top;
     replay_state_of(thread)->charged = at.charged;
     return at.next;

@@ -28,7 +28,7 @@ struct callgraph_thread {
 // What a shortcut has to reach with no register.
 struct replay_state {
     struct callgraph_thread *profile;
-    uint64_t charged;      // thread->instructions, as far as they have been given to a context
+    uint64_t charged;      // thread_instructions(), as far as they have been given to a context
     struct node **buckets; // the tree's
     uint64_t bucket_offset_mask;
 };

@@ -30,7 +30,7 @@ static void log_tally(struct thread *thread)
     const struct tally *tally = tally_of(thread);
     log_line("example: thread %u ran %" PRIu64 " instructions, made %" PRIu64 " calls (%" PRIu64 " indirect), "
              "and got %" PRIu64 " heap blocks of %" PRIu64 " bytes",
-             thread->number, thread->instructions, tally->calls, tally->indirect_calls, tally->heap_blocks,
+             thread->number, thread_instructions(thread), tally->calls, tally->indirect_calls, tally->heap_blocks,
              tally->heap_bytes);
 }
 

@@ -25,6 +25,7 @@ enum {
     ARCH_CLONE_CHILD_TID = 3,               // which arguments of clone these are
     ARCH_CLONE_TLS = 4,
     ARCH_CALL_PUSH = 8, // how far a call lowers the stack pointer
+    ARCH_INSTRUCTION_COUNTERS = 4,
     ARCH_MAX_INSTRUCTION_LENGTH = 15,
     // Words of a thread's taint mask. The translator only tests them; tools/memcheck gives the bits their meaning.
     ARCH_TAINT_WORDS = 3,

@@ -26,6 +26,7 @@ enum {
     ARCH_CLONE_TLS = 3,                     // which arguments of clone these are
     ARCH_CLONE_CHILD_TID = 4,
     ARCH_CALL_PUSH = 0, // how far a call lowers the stack pointer
+    ARCH_INSTRUCTION_COUNTERS = 1,
     ARCH_MAX_INSTRUCTION_LENGTH = 8,
     // Words of a thread's taint mask. The translator only tests them; tools/memcheck gives the bits their meaning.
     ARCH_TAINT_WORDS = 4,

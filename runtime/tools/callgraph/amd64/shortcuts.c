@@ -9,15 +9,14 @@ enum { FRAME_SIZE = sizeof(struct call_frame), PAYLOAD = SHORTCUT_PAYLOAD, TOP =
 #define TOP_FRAME(member) FIELD(TOP, call_frame, member)
 #define NEW_FRAME(member) memory_plus(TOP_FRAME(member), FRAME_SIZE)
 
-static void emit_load_stack(const struct shortcut *shortcut, int reg)
+static struct memory top_of(const struct shortcut *shortcut)
 {
-    emit_load(shortcut->code, 8, reg, variable(&call_stacks_of(shortcut->thread)->current));
+    return variable(&call_stacks_of(shortcut->thread)->lent_top);
 }
 
-static void emit_move_top(const struct shortcut *shortcut, int scratch, int frames)
+static void emit_move_top(const struct shortcut *shortcut, int frames)
 {
-    emit_load_stack(shortcut, scratch);
-    emit_arithmetic_constant(shortcut->code, OP_ADD, 8, FIELD(scratch, shadow_stack, top), frames * FRAME_SIZE);
+    emit_arithmetic_constant(shortcut->code, OP_ADD, 8, top_of(shortcut), frames * FRAME_SIZE);
 }
 
 static void give_up_if(const struct shortcut *shortcut, enum condition condition)
@@ -28,7 +27,7 @@ static void give_up_if(const struct shortcut *shortcut, enum condition condition
 static void emit_charge(const struct shortcut *shortcut, int context, int scratch)
 {
     struct memory charged = variable(&replay_state_of(shortcut->thread)->charged);
-    emit_load(shortcut->code, 8, scratch, variable(&shortcut->thread->instructions));
+    shortcut_load_instructions(shortcut, shortcut->code, scratch);
     emit_arithmetic(shortcut->code, OP_SUB, 8, scratch, charged);
     emit_add_to_memory(shortcut->code, charged, scratch);
     emit_add_to_memory(shortcut->code, FIELD(context, node, cost), scratch);
@@ -40,8 +39,7 @@ static void emit_bucket(const struct shortcut *shortcut, struct area *code, int 
     const struct replay_state *state = replay_state_of(shortcut->thread);
     emit_move(code, bucket, PAYLOAD);
     emit_multiply(code, bucket, TREE_KEY_FACTOR);
-    emit_shift(code, OP_SHR, 4, bucket, 32 - TREE_WINDOW_BITS);
-    emit_shift(code, OP_SHL, 4, bucket, TREE_CALLER_SHIFT);
+    emit_shift(code, OP_SHR, 4, bucket, 32 - TREE_WINDOW_BITS - TREE_CALLER_SHIFT);
     emit_lea(code, 8, bucket, memory_indexed(bucket, CONTEXT, 1, 0));
     emit_shift(code, OP_SHR, 8, bucket, TREE_CALLER_SHIFT - __builtin_ctz(sizeof(struct node *)));
     emit_arithmetic(code, OP_AND, 8, bucket, variable(&state->bucket_offset_mask));
@@ -83,9 +81,8 @@ static void emit_entry(const struct shortcut *shortcut)
 {
     struct area *code = shortcut->code;
     bool is_call = shortcut->event == TRACE_CALL;
-    emit_load_stack(shortcut, RAX);
-    emit_load(code, 8, TOP, FIELD(RAX, shadow_stack, top));
-    emit_arithmetic(code, OP_CMP, 8, TOP, FIELD(RAX, shadow_stack, last));
+    emit_load(code, 8, TOP, top_of(shortcut));
+    emit_arithmetic(code, OP_CMP, 8, TOP, variable(&call_stacks_of(shortcut->thread)->lent_last));
     give_up_if(shortcut, IF_NOT_BELOW);
 
     shortcut_load_stack_pointer(shortcut, code, RAX);
@@ -114,7 +111,7 @@ static void emit_entry(const struct shortcut *shortcut)
     emit_arithmetic_constant(code, OP_ADD, 8, FIELD(NODE, node, calls), 1);
     emit_load(code, 8, NODE, FIELD(NODE, node, context));
     emit_store(code, 8, NEW_FRAME(context), NODE);
-    emit_move_top(shortcut, RAX, 1);
+    emit_move_top(shortcut, 1);
     emit_charge(shortcut, CONTEXT, RAX);
 }
 
@@ -130,9 +127,8 @@ static const uint8_t *emit_tail_frame_return(const struct shortcut *shortcut)
     emit_store(cold.code, 8, target, PAYLOAD);
     emit_load(cold.code, 8, TOP, TOP_FRAME(context));
     emit_charge(&cold, TOP, PAYLOAD);
-    emit_load_stack(&cold, PAYLOAD);
-    emit_load(cold.code, 8, TOP, FIELD(PAYLOAD, shadow_stack, top));
-    emit_move_top(&cold, PAYLOAD, -1);
+    emit_load(cold.code, 8, TOP, top_of(shortcut));
+    emit_move_top(&cold, -1);
     emit_load(cold.code, 8, PAYLOAD, target);
     emit_jump(cold.code, shortcut->start);
     return start;
@@ -142,15 +138,14 @@ static const uint8_t *emit_tail_frame_return(const struct shortcut *shortcut)
 static void emit_return(const struct shortcut *shortcut)
 {
     struct area *code = shortcut->code;
-    emit_load_stack(shortcut, TOP);
-    emit_load(code, 8, TOP, FIELD(TOP, shadow_stack, top));
+    emit_load(code, 8, TOP, top_of(shortcut));
     emit_arithmetic(code, OP_CMP, 8, RSP, TOP_FRAME(stack_pointer));
     give_up_if(shortcut, IF_NOT_EQUAL);
     emit_arithmetic_constant(code, OP_CMP, 4, TOP_FRAME(flags), 0);
     emit_jump_if(code, IF_NOT_EQUAL, emit_tail_frame_return(shortcut));
     emit_arithmetic(code, OP_CMP, 8, PAYLOAD, TOP_FRAME(site));
     give_up_if(shortcut, IF_NOT_EQUAL);
-    emit_move_top(shortcut, PAYLOAD, -1);
+    emit_move_top(shortcut, -1);
     emit_load(code, 8, TOP, TOP_FRAME(context));
     emit_charge(shortcut, TOP, PAYLOAD);
 }

@@ -51,9 +51,9 @@ void clock_advance(const struct mpi_frame *frame)
 {
     struct mpi_thread *thread = mpi_thread_of(frame->thread);
     if (is_running && thread->is_clocked)
-        instructions += frame->thread->instructions - thread->clocked_instructions;
+        instructions += thread_instructions(frame->thread) - thread->clocked_instructions;
     thread->is_clocked = is_running;
-    thread->clocked_instructions = frame->thread->instructions;
+    thread->clocked_instructions = thread_instructions(frame->thread);
     if (is_running)
         timeline_cut(frame->thread, clock_now(), instructions, false);
 }
