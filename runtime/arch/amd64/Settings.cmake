@@ -6,6 +6,8 @@ check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries MPIGRIND_CAN_ALIGN_JU
 if(MPIGRIND_CAN_ALIGN_JUMPS)
     target_compile_options(runtime_settings INTERFACE -Wa,-mbranches-within-32B-boundaries)
 endif()
+# GCC would clear and copy structures with string instructions, which take longer to start than libc takes to finish.
+target_compile_options(runtime_settings INTERFACE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 find_path(ZYCORE_INCLUDE_DIR Zycore/Types.h HINTS ${ZYDIS_INCLUDE_DIR} REQUIRED)

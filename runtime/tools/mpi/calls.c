@@ -15,6 +15,7 @@
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/requests.h"
+#include "runtime/tools/mpi/stopwatch.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/waits/clock.h"
 #include "runtime/tools/mpi/windows/shared.h"
@@ -40,6 +41,7 @@ static void init_end(struct mpi_frame *frame)
     clock_start(frame);
     if (finalize_comm || frame->function->action != ACTION_INIT)
         return;
+    stopwatch_calibrate();
     int *ranks = xcalloc(mpi.world.size, sizeof *ranks);
     for (int i = 0; i < mpi.world.size; i++)
         ranks[i] = i;
@@ -282,7 +284,7 @@ void call_begin(struct thread *thread, struct mpi_call *call)
     counting_call_begins(frame);
     exchange_call_begins(frame);
     shared_windows_publish();
-    frame->start_ns = monotonic_ns();
+    frame->start_ns = stopwatch_ns();
 }
 
 static void add_request(struct mpi_frame *frame)
@@ -347,7 +349,7 @@ void call_end(struct thread *thread, struct mpi_call *call)
     struct mpi_frame *frame = frame_of(thread, call);
     if (!frame)
         return;
-    frame->wall_ns = monotonic_ns() - frame->start_ns;
+    frame->wall_ns = stopwatch_since(frame->start_ns);
     if (frame->traffic)
         frame->traffic->wall_ns += frame->wall_ns;
 

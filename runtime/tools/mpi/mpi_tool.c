@@ -16,6 +16,7 @@
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
+#include "runtime/tools/mpi/stopwatch.h"
 #include "runtime/tools/mpi/traffic.h"
 #include "runtime/tools/mpi/waits/clock.h"
 
@@ -46,6 +47,7 @@ static bool is_library_thread(const struct thread *thread)
 
 static void start(void)
 {
+    stopwatch_start();
     mpi.checks_memory = options_check_memory(&process.options);
     if (mpi.checks_memory)
         memcheck_pending_owner = pending_posted_at;
@@ -69,7 +71,7 @@ static void finish(struct thread *thread, const struct ending *ending)
     // A call that the end cut short has taken time too.
     for (const struct mpi_thread *other = mpi.threads; other; other = other->next)
         if (other->frame && other->frame->traffic && ending->kind != ENDING_EXEC)
-            other->frame->traffic->wall_ns += monotonic_ns() - other->frame->start_ns;
+            other->frame->traffic->wall_ns += stopwatch_since(other->frame->start_ns);
     write_counts();
     traffic_zero();
     clock_zero();

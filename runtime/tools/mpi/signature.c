@@ -253,14 +253,11 @@ static struct hash hash_of_prefix(const struct signature *signature, uint64_t by
 
 struct digest signature_digest(const struct signature *signature, uint64_t bytes)
 {
-    struct digest digest = {.bytes = bytes, .outline = signature->outline};
-    if (bytes && !signature->outline.is_uniform) {
-        struct hash hash = hash_of_prefix(signature, bytes);
-        digest.hashes[0] = hash.values[0];
-        digest.hashes[1] = hash.values[1];
-        digest.element_count = min_u64(bytes / signature->size, UINT32_MAX);
-    }
-    return digest;
+    if (!bytes || signature->outline.is_uniform)
+        return (struct digest){.bytes = bytes, .outline = signature->outline};
+    struct hash hash = hash_of_prefix(signature, bytes);
+    return (struct digest){
+        bytes, {hash.values[0], hash.values[1]}, min_u64(bytes / signature->size, UINT32_MAX), signature->outline};
 }
 
 static struct hash hash_of_digest(const struct digest *digest, bool are_both_uniform)
@@ -288,6 +285,10 @@ enum likeness digest_fits(const struct digest *message, const struct signature *
 {
     if (message->bytes > room)
         return LIKENESS_NONE;
+    if (message->outline.is_uniform && receive->outline.is_uniform &&
+        message->outline.types[0] == receive->outline.types[0] &&
+        message->outline.sizes[0] == receive->outline.sizes[0])
+        return LIKENESS_SAME;
     struct digest prefix = signature_digest(receive, message->bytes);
     return digests_compare(message, &prefix);
 }

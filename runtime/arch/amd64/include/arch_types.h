@@ -48,3 +48,10 @@ struct arch_instruction {
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
+
+// The processor's counter of time, and the kernel's name for it as a clock source.
+#define ARCH_CLOCK_SOURCE "tsc"
+static inline uint64_t arch_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}

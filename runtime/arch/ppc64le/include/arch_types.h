@@ -48,3 +48,10 @@ struct registers {
     uint64_t cr, xer, lr, ctr;
     uint64_t pc;
 };
+
+// The processor's counter of time, and the kernel's name for it as a clock source.
+#define ARCH_CLOCK_SOURCE "timebase"
+static inline uint64_t arch_ticks(void)
+{
+    return __builtin_ppc_get_timebase();
+}

@@ -9,6 +9,7 @@ enum { PAGE_OF_IDS = 1 << 14 };
 static struct page_map ids_by_page;
 static struct span **spans_by_id[GUEST_WINDOW_END / SMALLEST_LONE_SLOT / PAGE_OF_IDS + 1];
 static uint32_t last_id;
+static uint64_t lowest = SPARSE_SIZE, highest; // of all that spans have ever covered
 
 struct span *span_by_id(uint32_t id)
 {
@@ -18,7 +19,10 @@ struct span *span_by_id(uint32_t id)
 
 struct span *span_at(uint64_t address)
 {
-    return span_by_id(address < SPARSE_SIZE ? page_map_get(&ids_by_page, address) : 0);
+    // Most of the registers that a call into MPI is given hold no heap address.
+    if (address < __atomic_load_n(&lowest, __ATOMIC_RELAXED) || address >= __atomic_load_n(&highest, __ATOMIC_RELAXED))
+        return NULL;
+    return span_by_id(page_map_get(&ids_by_page, address));
 }
 
 void span_index_add(struct span *span)
@@ -33,5 +37,7 @@ void span_index_add(struct span *span)
 
 void span_index_set(uint64_t start, uint64_t size, uint32_t id)
 {
+    __atomic_store_n(&lowest, min_u64(lowest, start), __ATOMIC_RELAXED);
+    __atomic_store_n(&highest, max_u64(highest, start + size), __ATOMIC_RELAXED);
     page_map_set(&ids_by_page, start, start + size, id);
 }

@@ -19,6 +19,7 @@
 #include "runtime/tools/mpi/deadlock/stillness.h"
 #include "runtime/tools/mpi/deadlock/wording.h"
 #include "runtime/tools/mpi/exchange/exchange.h"
+#include "runtime/tools/mpi/stopwatch.h"
 
 enum { SHORTEST_NAP_MS = 50, LONGEST_NAP_MS = 2000, NAPS_IN_TIMEOUT = 16, ENDING_LIMIT_MS = 60000 };
 enum { MOST_BYTES_OF_ALL_COUNTS = 1 << 29 }; // since the chair holds those of every rank
@@ -70,11 +71,10 @@ static void state_calls(const struct stillness *seen)
 {
     while (blocked_calls.count)
         free(blocked_calls.items[--blocked_calls.count].description);
-    uint64_t now_ns = monotonic_ns();
     for (const struct mpi_thread *thread = mpi.threads; thread; thread = thread->next) {
         const struct mpi_frame *frame = thread->frame;
         if (!frame || (seen->obstacle && frame->clock != seen->oldest_call &&
-                       (now_ns - frame->start_ns) / NS_PER_MS < timeout_ms()))
+                       stopwatch_since(frame->start_ns) / NS_PER_MS < timeout_ms()))
             continue;
         blocked_state_call(&statement, frame);
         *VECTOR_PUSH(&blocked_calls) =
