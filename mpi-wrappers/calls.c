@@ -131,6 +131,7 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
     call->function = function;
     call->arguments[0] = 0;
     call->side_call.kind = SIDE_NONE;
+    call->expected_note = NULL;
     scope->many_statuses = NULL;
     scope->moved_paths = NULL;
     if (function->callbacks)
@@ -241,6 +242,8 @@ static void report_results(struct mpi_call *call)
 void call_end(struct scope *scope, int result)
 {
     struct mpi_call *call = &scope->call;
+    for (unsigned offset = 0; call->expected_note && offset < USUAL_NOTE_REACH; offset += PREFETCH_STEP)
+        __builtin_prefetch(call->expected_note + offset);
     call->succeeded = result == MPI_SUCCESS;
     call->arrival = (struct arrival){ARRIVED_UNKNOWN, -1, -1, false};
     call->window_parts = NULL;

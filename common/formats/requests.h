@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 8 };
+enum { WRAPPER_PROTOCOL = 9 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -221,6 +221,9 @@ struct side_call {
 };
 
 // Integers, and handles that are integers, are sign-extended wherever they are passed.
+// A message's note, with the word after it, lies within this many bytes from the start of its first cache line.
+enum { USUAL_NOTE_REACH = 192, PREFETCH_STEP = 64 };
+
 struct mpi_call {
     const struct mpi_function *function;
     int64_t arguments[MOST_ARGUMENTS + 1]; // the first is 0
@@ -228,6 +231,7 @@ struct mpi_call {
     bool shares_request;              // its new request has finished, and has the handle of others that have
     struct arrival arrival;           // from the status of a call that has one
     struct window_part *window_parts; // of a new shared window, for each of its ranks; NULL if they are not known
+    const char *expected_note;        // to prefetch once the real call returns; or NULL
     struct side_call side_call;
 };
 

@@ -8,6 +8,8 @@ if(MPIGRIND_CAN_ALIGN_JUMPS)
 endif()
 # GCC would clear and copy structures with string instructions, which take longer to start than libc takes to finish.
 target_compile_options(runtime_settings INTERFACE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+# A prefetch for writing, which older processors take for a no-op.
+target_compile_options(runtime_settings INTERFACE -mprfchw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 find_path(ZYCORE_INCLUDE_DIR Zycore/Types.h HINTS ${ZYDIS_INCLUDE_DIR} REQUIRED)

@@ -276,14 +276,32 @@ static void check_received_blocks(struct thread *thread, const struct operation 
                       operation->function->name, address);
 }
 
+// Most messages are sent from one short run of defined bytes, and what a send takes is added to their latency.
+static bool is_plain_send(const struct piece *piece)
+{
+    enum { LONGEST = 4096 };
+    const struct layout *layout = piece->layout;
+    uint64_t size = piece->count * layout->size;
+    return !piece->is_received && layout->high - layout->low == layout->size && layout->extent == layout->size &&
+           layout->parts.count == 1 && piece->count <= LONGEST && size <= LONGEST &&
+           shadow_find(piece->address + layout->low, size, UINT8_MAX) == size;
+}
+
 void buffers_check(struct thread *thread, struct operation *operation, size_t first, size_t count)
 {
+    operation->held_undefined.stack = operation->request_number = 0;
+    struct piece *only = &operation->pieces.items[first];
+    if (count == 1 && is_plain_send(only)) {
+        only->has_arrived = only->was_defined = false;
+        only->is_wild = !declared_check(thread, operation, only);
+        expose_piece(only);
+        return;
+    }
     enum mpi_action action = operation->function->action;
     struct scan scan = {.thread = thread,
                         .operation = operation,
                         .leaves_rank = action != ACTION_PACK && action != ACTION_UNPACK && action != ACTION_TOUCH,
                         .seeks_sharing = true};
-    operation->held_undefined.stack = operation->request_number = 0;
     scan_pieces(&scan, first, count, false);
     // An overlap within the call then shows like one with an earlier call.
     bool may_overlap_itself = count > 1 && scan.leaves_rank && !operation->is_in_place && !operation->is_active &&

@@ -97,6 +97,7 @@ static void check_unless_persistent(const struct mpi_frame *frame)
 static void message_begin(struct mpi_frame *frame)
 {
     message_prepare(frame);
+    exchange_prefetch(frame);
     check_unless_persistent(frame);
 }
 

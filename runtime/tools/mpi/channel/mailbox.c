@@ -232,7 +232,18 @@ void mailbox_post(int lane, const struct note *head, struct bytes payload)
         *word |= 1ULL << own_lane % 64;
 }
 
+void mailbox_prepare_post(int lane)
+{
+    for (unsigned offset = 0; offset < USUAL_NOTE_REACH; offset += PREFETCH_STEP)
+        __builtin_prefetch(size_at(peers[lane].outgoing, peers[lane].written + offset), 1);
+}
+
 // ---- Reading
+
+const void *mailbox_next_note(int lane)
+{
+    return size_at(peers[lane].incoming, peers[lane].incoming->read);
+}
 
 static void read_overflow(int lane_number, uint64_t end, note_reader *read)
 {

@@ -14,6 +14,11 @@ void mailbox_post(int lane, const struct note *head, struct bytes payload);
 void mailbox_read(note_reader *read);
 bool mailbox_has_notes(void);
 
+// A note's cache lines move between two cores twice, and these let that overlap other work. The first starts to fetch
+// where the next note to a lane goes, and the second says where the next one from a lane will be.
+void mailbox_prepare_post(int lane);
+const void *mailbox_next_note(int lane);
+
 // Counts of the notes about a member's windows that change its shadow memory. The first orders them across lanes.
 struct window_note_counts {
     _Atomic uint64_t posted, applied;

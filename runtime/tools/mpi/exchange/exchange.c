@@ -2,6 +2,7 @@
 #include "runtime/tools/mpi/exchange/exchange.h"
 
 #include "runtime/tools/mpi/channel/channel.h"
+#include "runtime/tools/mpi/channel/mailbox.h"
 #include "runtime/tools/mpi/channel/packets.h"
 #include "runtime/tools/mpi/channel/sites.h"
 #include "runtime/tools/mpi/collectives.h"
@@ -75,6 +76,15 @@ bool exchange_wait(struct mpi_frame *frame, enum side_call_kind kind)
 }
 
 // ---- Before the real call
+
+void exchange_prefetch(struct mpi_frame *frame)
+{
+    const struct operation *operation = frame->operation;
+    if (operation->send.exists && channel_is_near(operation->send.peer))
+        mailbox_prepare_post(channel_lane(operation->send.peer));
+    if (operation->receive.exists && channel_is_near(operation->receive.peer) && !call_has(frame->call, ARG_NEWREQUEST))
+        frame->call->expected_note = mailbox_next_note(channel_lane(operation->receive.peer));
+}
 
 // Partitioned operations match in the order in which they were made, once for all.
 static void number_partitioned(struct operation *operation)

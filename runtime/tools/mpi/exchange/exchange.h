@@ -11,6 +11,8 @@
 // Whether the undefined bits that the operation sends go with it, so that they are no finding yet.
 bool exchange_carries_state(const struct operation *operation);
 
+// For speed alone, as soon as a point-to-point call has its operation.
+void exchange_prefetch(struct mpi_frame *frame);
 // Once the frame's operation is checked and counted. It may ask for a side call.
 void exchange_call_begins(struct mpi_frame *frame);
 // After a side call that came before the real one. It may ask for another.
