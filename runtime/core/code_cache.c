@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "runtime/core/adaptation.h"
+#include "runtime/core/code_pages.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/module_list.h"
@@ -19,8 +20,8 @@
 #include "runtime/core/translate.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
-// Start-up code runs once and would fill the cache, so the cache is emptied at a budget of blocks, which gives its
-// memory back. The budget doubles if mostly the same blocks return, and is lower once the thread has settled.
+// Start-up code runs once and would fill the cache, so the cache is emptied at a budget of blocks. The budget grows by
+// the blocks that come back each time, such as an interpreter's, and is lower once the thread has settled.
 enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
 // A thread has settled when it has run this many instructions with this few new blocks.
 enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };
@@ -199,8 +200,8 @@ bool cache_should_empty(struct engine *engine)
 {
     if (!cache_has_room(engine))
         return true;
-    size_t budget =
-        engine->budget.has_settled ? engine->budget.most_blocks / SETTLED_BUDGET_DIVISOR : engine->budget.most_blocks;
+    bool has_settled = engine->budget.has_settled;
+    size_t budget = engine->budget.most_blocks / (has_settled ? SETTLED_BUDGET_DIVISOR : 1);
     engine->budget.has_settled = false;
     if (LIKELY(engine->cache.blocks.count < budget))
         return false;
@@ -216,6 +217,8 @@ bool cache_should_empty(struct engine *engine)
         engine->budget.most_blocks *= 2;
         return false;
     }
+    engine->budget.most_blocks = max_u64(engine->budget.most_blocks, FIRST_BLOCK_BUDGET + come_back);
+    engine->budget.will_refill = !has_settled;
     for (size_t i = 0; i < engine->cache.blocks.count; i++) {
         uint64_t hash = dropped_hash(engine->cache.blocks.items[i]);
         engine->budget.once_dropped[hash / 64] |= 1ULL << hash % 64;
@@ -350,18 +353,25 @@ void cache_drop_outdated(struct engine *engine)
     engine->cache.outdated.count = 0;
 }
 
+static void give_back_unused(const struct area *area)
+{
+    uint64_t first = align_up((uint64_t)area->at, HUGE_PAGE_SIZE);
+    if (first < (uint64_t)area->end)
+        madvise((void *)first, (uint64_t)area->end - first, MADV_DONTNEED);
+}
+
 static void empty_area(struct area *area, bool gives_back)
 {
-    uint64_t first = align_up((uint64_t)area->start, HUGE_PAGE_SIZE);
-    if (gives_back)
-        madvise((void *)first, (uint64_t)area->end - first, MADV_DONTNEED);
     area->at = area->start;
+    if (gives_back)
+        give_back_unused(area);
 }
 
 // Returns whether it held enough for its memory to be worth giving back.
 static bool empty(struct engine *engine)
 {
-    bool gives_back = engine->cache.blocks.count >= FEWEST_BLOCKS_GIVEN_BACK;
+    bool gives_back = engine->cache.blocks.count >= FEWEST_BLOCKS_GIVEN_BACK && !engine->budget.will_refill;
+    engine->budget.will_refill = false;
     map_clear(&engine->cache.fragments);
     map_clear(&engine->cache.pages);
     arena_clear(&engine->cache.arena);
@@ -417,7 +427,10 @@ void caches_trim(void)
         if (has_just_settled(engine)) {
             world_stop();
             engine->budget.has_settled = true;
-            modules_drop_pages();
+            give_back_unused(&engine->cache.hot);
+            give_back_unused(&engine->cache.cold);
+            give_back_tables();
+            code_pages_drop();
             world_resume();
         }
     }

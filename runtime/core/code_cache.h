@@ -65,6 +65,7 @@ struct cache_budget {
         uint64_t instructions;
         bool is_over;
     } settling;       // see caches_trim()
+    bool will_refill; // the next emptying is in the midst of start-up, so its memory is not worth giving back
     bool has_settled; // since cache_should_empty() last asked
 };
 

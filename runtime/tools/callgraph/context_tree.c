@@ -28,6 +28,7 @@ static struct node *new_node(struct context_tree *tree, enum node_kind kind, str
         add_spare_nodes(tree);
     struct node *node = tree->spare;
     tree->spare = node->same_bucket;
+    __builtin_prefetch(tree->spare, 1);
     *node = (struct node){.context = node, .function = function, .index = tree->nodes.count, .kind = kind};
     cost_clear(node->cost);
     *VECTOR_PUSH(&tree->nodes) = node;
@@ -47,7 +48,7 @@ static void rehash(struct context_tree *tree, size_t count)
     tree->buckets = xcalloc_table(count, sizeof(struct node *));
     tree->bucket_mask = count - 1;
     for (size_t i = 0; i < tree->nodes.count; i++)
-        if (tree->nodes.items[i]->key)
+        if (tree_node(tree, i, 1)->key)
             put_in_bucket(tree, tree->nodes.items[i]);
 }
 
@@ -149,7 +150,7 @@ uint64_t *tree_sum_subtrees(const struct context_tree *tree)
 {
     uint64_t *subtrees = xcalloc(tree->nodes.count, events.count * sizeof *subtrees);
     for (size_t i = tree->nodes.count; i-- > 0;) {
-        const struct node *node = tree->nodes.items[i];
+        const struct node *node = tree_node(tree, i, -1);
         cost_add(subtrees + i * events.count, node->cost);
         if (node->caller)
             cost_add(subtrees + (size_t)node->caller->index * events.count, subtrees + i * events.count);
@@ -163,7 +164,7 @@ void tree_keep_only(struct context_tree *tree, bool (*stays)(const struct node *
     size_t kept = 0;
     struct node *older_spare = tree->spare, **last_spare = &tree->spare;
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        struct node *node = tree->nodes.items[i];
+        struct node *node = tree_node(tree, i, 1);
         if (stays(node, context)) {
             node->index = kept;
             tree->nodes.items[kept++] = node;
@@ -190,7 +191,7 @@ void tree_forget_code(struct context_tree *tree, uint64_t start, uint64_t end)
         }
     }
     for (size_t i = 0; had_any && i < tree->nodes.count; i++)
-        if (tree->nodes.items[i]->key && !tree->nodes.items[i]->function->address)
+        if (tree_node(tree, i, 1)->key && !tree->nodes.items[i]->function->address)
             tree->nodes.items[i]->key |= KEY_UNLOADED;
 }
 

@@ -75,6 +75,16 @@ static inline size_t tree_bucket(const struct context_tree *tree, const struct n
     return ((uint64_t)caller + in_window) >> TREE_CALLER_SHIFT & tree->bucket_mask;
 }
 
+// The node with that index, for a loop over them all that goes by `step`. It prefetches a later one.
+static inline struct node *tree_node(const struct context_tree *tree, size_t index, int step)
+{
+    const ptrdiff_t lookahead = 24;
+    size_t later = index + lookahead * step;
+    if (later < tree->nodes.count)
+        __builtin_prefetch(tree->nodes.items[later]);
+    return tree->nodes.items[index];
+}
+
 // NULL if `caller` has made no such call yet.
 static inline struct node *tree_find(const struct context_tree *tree, const struct node *caller, uint64_t key)
 {

@@ -49,7 +49,7 @@ static void sum_tree(struct sums *sums)
 {
     uint64_t *subtrees = tree_sum_subtrees(sums->tree);
     for (size_t i = sums->tree->nodes.count; i-- > 0;) {
-        const struct node *node = sums->tree->nodes.items[i];
+        const struct node *node = tree_node(sums->tree, i, -1);
         if (!node->caller)
             continue;
         totals_add_node(&sums->totals, node, subtrees + i * events.count);
@@ -84,7 +84,7 @@ static void write_tree(struct rows *rows, struct sums *sums)
     rows_flush(rows, RECORD_CONTEXTS);
     uint32_t count = 0;
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct node *node = tree->nodes.items[i];
+        const struct node *node = tree_node(tree, i, 1);
         if (!sums->contexts[i].is_used || node == tree->root)
             continue;
         sums->contexts[i].number = ++count;

@@ -42,7 +42,7 @@ static void grade_nodes(struct pruning *pruning, struct thread *thread)
     const struct context_tree *tree = pruning->tree;
     uint64_t *weights = xcalloc(tree->nodes.count, sizeof *weights);
     for (size_t i = tree->nodes.count; i-- > 0;) {
-        const struct node *node = tree->nodes.items[i];
+        const struct node *node = tree_node(tree, i, -1);
         weights[i] += node->cost[EVENT_IR] + CALL_WEIGHT * node->calls;
         if (node->caller)
             weights[node->caller->index] += weights[i];
@@ -52,7 +52,7 @@ static void grade_nodes(struct pruning *pruning, struct thread *thread)
 
     observer_visit_contexts(thread, pin_frame, pruning);
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct node *node = tree->nodes.items[i];
+        const struct node *node = tree_node(tree, i, 1);
         // The root has no function that could take a cost.
         if (!node->caller || node->caller == tree->root)
             pruning->grades[i] = GRADES;
@@ -91,7 +91,7 @@ static void fold(struct pruning *pruning)
     struct context_tree *tree = pruning->tree;
     uint64_t *subtrees = tree_sum_subtrees(tree);
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct node *node = tree->nodes.items[i];
+        const struct node *node = tree_node(tree, i, 1);
         if (stays(node, pruning))
             continue;
         const uint64_t *subtree = subtrees + i * events.count;

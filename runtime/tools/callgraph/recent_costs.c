@@ -7,7 +7,7 @@ size_t recent_costs_visit(struct thread *thread, cost_visitor *visit, void *cont
     trace_drain(thread);
     struct context_tree *tree = &profile_of(thread)->tree;
     for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct node *node = tree->nodes.items[i];
+        const struct node *node = tree_node(tree, i, 1);
         if (node->kind == NODE_FIRST || node->kind == NODE_AGAIN)
             node->function->summed += node->cost[EVENT_IR];
     }
