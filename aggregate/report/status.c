@@ -176,8 +176,8 @@ static void print_properties(struct report *report)
         else if (equal(row->key, PROPERTY_CONTEXT_CAP))
             join_group(&notes, row->key,
                        intern_format(&report->terminal.texts,
-                                     "the cap of %s calling contexts was reached, so the call tree is not exact past "
-                                     "that point; --max-contexts raises it",
+                                     "the cap of %s calling contexts was reached, so the call tree leaves out its "
+                                     "lightest paths; --max-contexts raises it",
                                      row->value),
                        row->rank);
     }

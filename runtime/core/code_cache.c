@@ -25,6 +25,7 @@ enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
 enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
 // A thread has settled when it has run this many instructions with this few new blocks.
 enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };
+enum { BLOCKS_BETWEEN_DROPS = 20000 };
 _Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_CODE_CACHES);
@@ -370,7 +371,8 @@ static void empty_area(struct area *area, bool gives_back)
 // Returns whether it held enough for its memory to be worth giving back.
 static bool empty(struct engine *engine)
 {
-    bool gives_back = engine->cache.blocks.count >= FEWEST_BLOCKS_GIVEN_BACK && !engine->budget.will_refill;
+    bool was_large = engine->cache.blocks.count >= FEWEST_BLOCKS_GIVEN_BACK;
+    bool gives_back = was_large && !engine->budget.will_refill;
     engine->budget.will_refill = false;
     map_clear(&engine->cache.fragments);
     map_clear(&engine->cache.pages);
@@ -379,7 +381,7 @@ static bool empty(struct engine *engine)
     empty_area(&engine->cache.hot, gives_back);
     empty_area(&engine->cache.cold, gives_back);
     empty_area(&engine->cache.data, gives_back);
-    return gives_back;
+    return was_large;
 }
 
 static void give_back_tables(void)
@@ -391,6 +393,7 @@ static void give_back_tables(void)
 void cache_flush(struct engine *engine)
 {
     drain(engine);
+    map_clear(&engine->cache.fragments); // first, since the harvest may grow a table of its own
     probes_harvest(engine->thread);
     if (empty(engine))
         give_back_tables();
@@ -421,18 +424,31 @@ static bool has_just_settled(struct engine *engine)
     return blocks >= FEWEST_BLOCKS_GIVEN_BACK;
 }
 
+// Translating reads pages of the guest's code and of its symbols, which are then of no more use.
+static bool has_read_much_code(struct engine *engine)
+{
+    size_t blocks = __atomic_load_n(&engine->cache.blocks.count, __ATOMIC_RELAXED);
+    if (blocks - engine->budget.blocks_when_dropped < BLOCKS_BETWEEN_DROPS)
+        return false;
+    engine->budget.blocks_when_dropped = blocks;
+    return true;
+}
+
 void caches_trim(void)
 {
     for (struct engine *engine = __atomic_load_n(&engines, __ATOMIC_ACQUIRE); engine; engine = engine->next) {
-        if (has_just_settled(engine)) {
-            world_stop();
+        bool has_settled = has_just_settled(engine);
+        if (!has_read_much_code(engine) && !has_settled)
+            continue;
+        world_stop();
+        modules_drop_pages();
+        code_pages_drop();
+        if (has_settled) {
             engine->budget.has_settled = true;
             give_back_unused(&engine->cache.hot);
             give_back_unused(&engine->cache.cold);
-            give_back_tables();
-            code_pages_drop();
-            world_resume();
         }
+        world_resume();
     }
 }
 

@@ -64,8 +64,9 @@ struct cache_budget {
         size_t blocks;
         uint64_t instructions;
         bool is_over;
-    } settling;       // see caches_trim()
-    bool will_refill; // the next emptying is in the midst of start-up, so its memory is not worth giving back
+    } settling;                 // see caches_trim()
+    size_t blocks_when_dropped; // the guest's pages of code
+    bool will_refill; // the next emptying is in the midst of start-up, so its code's memory will soon be used again
     bool has_settled; // since cache_should_empty() last asked
 };
 

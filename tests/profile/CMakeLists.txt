@@ -14,4 +14,6 @@ endif()
 # The tests know its calls, so its flags are fixed whatever the build type.
 add_custom_command(OUTPUT sample DEPENDS sample.c
     COMMAND gcc -O1 -g -Wall -Wextra -Werror -pthread -Wl,-z,now ${CMAKE_CURRENT_SOURCE_DIR}/sample.c -o sample)
-add_custom_target(profile_sample ALL DEPENDS sample)
+add_custom_command(OUTPUT wander DEPENDS wander.c
+    COMMAND gcc -O2 -g -Wall -Wextra -Werror ${CMAKE_CURRENT_SOURCE_DIR}/wander.c -o wander)
+add_custom_target(profile_sample ALL DEPENDS sample wander)

@@ -5,6 +5,7 @@ import re
 from harness import BUILD, Case, require
 
 SAMPLE = BUILD / "tests/profile/sample"
+WANDER = BUILD / "tests/profile/wander"
 GEOMETRY = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=262144,8,64"]
 
 
@@ -106,6 +107,24 @@ def read_callgrind(path):
         elif line[:1].isdigit():
             costs[function].update(dict(zip(events, map(int, line.split()[positions:]))))
     return calls, costs
+
+
+class Shortcuts(Case):
+    def counts(self, seed, *options):
+        folder = self.folder / f"run{len(list(self.folder.glob('run*')))}"
+        self.mpigrind("-q", f"--out-dir={folder}", "--tool=callgrind", *options, WANDER, str(seed))
+        report = self.report(folder)
+        return {function["name"]: (function["calls"], function["self"]["Ir"], function["inclusive"]["Ir"])
+                for function in report["functions"] if function["file"] == "wander.c"}
+
+    def test_calls_count_the_same_at_once_and_by_the_trace_whatever_the_cap(self):
+        """Predicting branches sends every event through the trace."""
+        for seed in 1, 2:
+            traced = self.counts(seed, "--branch-sim=yes")
+            self.assertLessEqual({"handler", "coroutine", "spawns", "throws"}, set(traced))
+            self.assertGreaterEqual(traced["wander"][0][0], 30000)
+            for options in [], ["--max-contexts=20"], ["--max-contexts=500"]:
+                self.assertEqual(self.counts(seed, *options), traced, options)
 
 
 class Callgrind(Profiled):
