@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_CHUNK_SIZE = 4 << 10, LARGEST_CHUNK_SIZE = HUGE_PAGE_SIZE };
+enum { FIRST_CHUNK_SIZE = 4 << 10, LARGEST_CHUNK_SIZE = 256 << 10 };
 
 struct arena_chunk {
     struct arena_chunk *next;
@@ -15,7 +15,8 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
     size = align_up(size, 8);
     if (!arena->next || size > arena->left) {
-        size_t usual = arena->chunks ? min_u64(2 * arena->chunks->size, LARGEST_CHUNK_SIZE) : FIRST_CHUNK_SIZE;
+        size_t largest = arena->wants_huge_pages ? HUGE_PAGE_SIZE : LARGEST_CHUNK_SIZE;
+        size_t usual = arena->chunks ? min_u64(2 * arena->chunks->size, largest) : FIRST_CHUNK_SIZE;
         size_t chunk_size = max_u64(sizeof(struct arena_chunk) + size, usual);
         struct arena_chunk *chunk = xcalloc_table(1, chunk_size);
         chunk->next = arena->chunks;
@@ -37,5 +38,5 @@ void arena_clear(struct arena *arena)
         arena->chunks = chunk->next;
         free(chunk);
     }
-    *arena = (struct arena){0};
+    *arena = (struct arena){.wants_huge_pages = arena->wants_huge_pages};
 }

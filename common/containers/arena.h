@@ -7,6 +7,7 @@ struct arena {
     struct arena_chunk *chunks;
     char *next;
     size_t left;
+    bool wants_huge_pages; // once it is large: see xcalloc_table()
 };
 
 // Zeroed and 8-byte aligned; valid until arena_clear().

@@ -24,7 +24,7 @@ struct stack_index {
 const uint64_t *_Atomic stack_site_ends;
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_STACK_TABLE);
-static struct arena arena;
+static struct arena arena = {.wants_huge_pages = true};
 static const struct stack_index *_Atomic by_hash;
 static VECTOR(struct interned_stack *) by_id;
 static VECTOR(uint32_t) homes;                  // by id, from the hash: where the index starts to look

@@ -78,7 +78,7 @@ static struct node *find_call(struct context_tree *tree, const struct node *call
 
 void tree_init(struct context_tree *tree, size_t cap)
 {
-    *tree = (struct context_tree){0};
+    *tree = (struct context_tree){.arena.wants_huge_pages = true};
     rehash(tree, FIRST_BUCKETS);
     tree->marked = tree->root = new_node(tree, NODE_ROOT, NULL);
     tree->hidden = new_node(tree, NODE_HIDDEN, NULL);
