@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 
 #include "runtime/core/adaptation.h"
-#include "runtime/core/code_pages.h"
 #include "runtime/core/layout.h"
 #include "runtime/core/lock.h"
 #include "runtime/core/module_list.h"
@@ -20,12 +19,6 @@
 #include "runtime/core/translate.h"
 
 enum { INDEX_PAGE_BITS = 12, TRACE_SLACK = 1 << 13, AREA_RESERVE = 1 << 20 };
-// Start-up code runs once and would fill the cache, so the cache is emptied at a budget of blocks. The budget grows by
-// the blocks that come back each time, such as an interpreter's, and is lower once the thread has settled.
-enum { FIRST_BLOCK_BUDGET = 56000, DROPPED_HASH_BITS = 21, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
-// A thread has settled when it has run this many instructions with this few new blocks.
-enum { SETTLING_INSTRUCTIONS = 100000000, SETTLING_BLOCKS = 1000, SETTLED_BUDGET_DIVISOR = 2 };
-enum { BLOCKS_BETWEEN_DROPS = 20000 };
 _Static_assert(BLOCK_MAX_BYTES < 1 << INDEX_PAGE_BITS, "a block may reach only into the page after its own");
 
 static struct lock lock = LOCK_INITIALIZER(LOCK_CODE_CACHES);
@@ -97,7 +90,7 @@ static struct engine *new_engine(void)
         fatal("cannot make the code cache executable: %m");
     if (!engines)
         madvise(engine->cache.hot.start, base + size - engine->cache.hot.start, MADV_HUGEPAGE);
-    engine->budget.most_blocks = process.options.tool == TOOL_NONE ? 2 * FIRST_BLOCK_BUDGET : FIRST_BLOCK_BUDGET;
+    engine->budget = cache_first_budget();
     engine->source = xmalloc(sizeof *engine->source);
 
     arch_emit_trampolines(engine);
@@ -136,6 +129,11 @@ struct thread *engine_acquire(void)
     engine->task.in_syscall = engine->signals.is_suspended = false;
     engine->safepoint.at_rest = false;
     return engine->thread;
+}
+
+struct engine *engines_first(void)
+{
+    return __atomic_load_n(&engines, __ATOMIC_ACQUIRE);
 }
 
 void engine_release(struct thread *thread)
@@ -183,48 +181,6 @@ bool cache_has_room(const struct engine *engine)
     return engine->cache.hot.end - engine->cache.hot.at > AREA_RESERVE &&
            engine->cache.cold.end - engine->cache.cold.at > AREA_RESERVE &&
            engine->cache.data.end - engine->cache.data.at > AREA_RESERVE;
-}
-
-static uint64_t dropped_hash(const struct code_block *block)
-{
-    return fragment_key(block->destination) * 0x9e3779b97f4a7c15 >> (64 - DROPPED_HASH_BITS);
-}
-
-// A larger cache would not help code that is unloaded or rewritten again and again.
-static bool is_alive(const struct engine *engine, const struct code_block *block)
-{
-    const struct fragment *fragment = fragment_find(engine, block->destination);
-    return fragment && fragment->block && (fragment->block == block || fragment->block->precise == block);
-}
-
-bool cache_should_empty(struct engine *engine)
-{
-    if (!cache_has_room(engine))
-        return true;
-    bool has_settled = engine->budget.has_settled;
-    size_t budget = engine->budget.most_blocks / (has_settled ? SETTLED_BUDGET_DIVISOR : 1);
-    engine->budget.has_settled = false;
-    if (LIKELY(engine->cache.blocks.count < budget))
-        return false;
-    if (!engine->budget.once_dropped)
-        engine->budget.once_dropped = xcalloc(1 << DROPPED_HASH_BITS >> 6, sizeof *engine->budget.once_dropped);
-    size_t come_back = 0;
-    for (size_t i = 0; i < engine->cache.blocks.count; i++) {
-        const struct code_block *block = engine->cache.blocks.items[i];
-        uint64_t hash = dropped_hash(block);
-        come_back += engine->budget.once_dropped[hash / 64] >> hash % 64 & 1 && is_alive(engine, block);
-    }
-    if (come_back > engine->cache.blocks.count / 4 * 3) {
-        engine->budget.most_blocks *= 2;
-        return false;
-    }
-    engine->budget.most_blocks = max_u64(engine->budget.most_blocks, FIRST_BLOCK_BUDGET + come_back);
-    engine->budget.will_refill = !has_settled;
-    for (size_t i = 0; i < engine->cache.blocks.count; i++) {
-        uint64_t hash = dropped_hash(engine->cache.blocks.items[i]);
-        engine->budget.once_dropped[hash / 64] |= 1ULL << hash % 64;
-    }
-    return true;
 }
 
 struct fragment *fragment_add(struct engine *engine, struct destination destination, uint8_t *code, uint64_t start,
@@ -354,7 +310,7 @@ void cache_drop_outdated(struct engine *engine)
     engine->cache.outdated.count = 0;
 }
 
-static void give_back_unused(const struct area *area)
+void area_give_back_unused(const struct area *area)
 {
     uint64_t first = align_up((uint64_t)area->at, HUGE_PAGE_SIZE);
     if (first < (uint64_t)area->end)
@@ -365,7 +321,7 @@ static void empty_area(struct area *area, bool gives_back)
 {
     area->at = area->start;
     if (gives_back)
-        give_back_unused(area);
+        area_give_back_unused(area);
 }
 
 // Returns whether it held enough for its memory to be worth giving back.
@@ -408,48 +364,6 @@ void caches_discard(void)
         were_large |= empty(engine);
     if (were_large)
         give_back_tables();
-}
-
-// It reads the counts of a running thread, and a stale one only moves the answer to the next call.
-static bool has_just_settled(struct engine *engine)
-{
-    size_t blocks = __atomic_load_n(&engine->cache.blocks.count, __ATOMIC_RELAXED);
-    uint64_t instructions = thread_instructions(engine->thread);
-    struct settling *since = &engine->budget.settling;
-    if (blocks - since->blocks > SETTLING_BLOCKS || instructions < since->instructions)
-        *since = (struct settling){.blocks = blocks, .instructions = instructions};
-    if (since->is_over || instructions - since->instructions < SETTLING_INSTRUCTIONS)
-        return false;
-    since->is_over = true;
-    return blocks >= FEWEST_BLOCKS_GIVEN_BACK;
-}
-
-// Translating reads pages of the guest's code and of its symbols, which are then of no more use.
-static bool has_read_much_code(struct engine *engine)
-{
-    size_t blocks = __atomic_load_n(&engine->cache.blocks.count, __ATOMIC_RELAXED);
-    if (blocks - engine->budget.blocks_when_dropped < BLOCKS_BETWEEN_DROPS)
-        return false;
-    engine->budget.blocks_when_dropped = blocks;
-    return true;
-}
-
-void caches_trim(void)
-{
-    for (struct engine *engine = __atomic_load_n(&engines, __ATOMIC_ACQUIRE); engine; engine = engine->next) {
-        bool has_settled = has_just_settled(engine);
-        if (!has_read_much_code(engine) && !has_settled)
-            continue;
-        world_stop();
-        modules_drop_pages();
-        code_pages_drop();
-        if (has_settled) {
-            engine->budget.has_settled = true;
-            give_back_unused(&engine->cache.hot);
-            give_back_unused(&engine->cache.cold);
-        }
-        world_resume();
-    }
 }
 
 void probes_changed(void)

@@ -8,7 +8,7 @@
 
 struct engine;
 
-enum { LOOKUP_TABLE_SIZE = 1 << 16 };
+enum { LOOKUP_TABLE_SIZE = 1 << 16, FEWEST_BLOCKS_GIVEN_BACK = 8000 };
 
 // The translation of one destination.
 struct fragment {
@@ -77,10 +77,8 @@ void fragment_kill(struct engine *engine, struct fragment *fragment);
 void *cache_data(struct engine *engine, size_t size);
 // Whether there is room for any one translation and the precise versions that may follow before the next poll.
 bool cache_has_room(const struct engine *engine);
-// Most blocks belong to start-up and never run again, so a cache that has reached its budget is emptied. If they turn
-// out to be the ones that were dropped before, the budget doubles instead. A thread that has just settled has a smaller
-// budget, since the program's data is about to need the room. After a yes, call cache_flush().
-bool cache_should_empty(struct engine *engine);
+// With its thread stopped: gives back the memory beyond what the area holds now.
+void area_give_back_unused(const struct area *area);
 void cache_flush(struct engine *engine);
 // Carries out code_retranslate().
 void cache_drop_outdated(struct engine *engine);
@@ -90,3 +88,9 @@ void caches_discard(void);
 bool cache_invalidate(uint64_t start, uint64_t end);
 // The block whose code holds the address, or NULL. Safe in a signal handler that interrupted translated code.
 struct code_block *cache_block_at(const struct engine *engine, const uint8_t *address);
+
+// ---- cache_budget.c
+
+struct cache_budget cache_first_budget(void);
+// After a yes, call cache_flush().
+bool cache_should_empty(struct engine *engine);

@@ -81,6 +81,8 @@ static inline struct fragment *fragment_find(const struct engine *engine, struct
 // A thread with an empty or reused cache, not yet in the list of threads; NULL without memory.
 struct thread *engine_acquire(void);
 void engine_release(struct thread *thread);
+// All that were ever made follow by `next`. Any thread.
+struct engine *engines_first(void);
 // In the child of a fork, for a thread that did not come along: its counts and its trace are not this process's.
 void engine_abandon(struct thread *thread);
 

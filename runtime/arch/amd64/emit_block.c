@@ -279,7 +279,7 @@ void arch_emit_poll(struct emitter *emitter)
     const int read_offset = 0x700, write_offset = 0xb7c;
     const uint8_t *page = emitter->engine->cache.base;
     emitter_add_site(emitter, 0, 0);
-    if (emitter->source->live_flags[0])
+    if (emitter->source->live_flags[emitter->index])
         emit_store(emitter->code, 4, variable(page + write_offset), RSP);
     else
         emit_test(emitter->code, 4, variable(page + read_offset), RSP);

@@ -24,7 +24,8 @@ int main(void)
     mark_in_code = 2;
     mprotect(page, size, PROT_READ | PROT_EXEC);
     register long blocks = 0;
-    __asm__ volatile(".rept 25000; " STEP "; .endr" : "+b"(blocks));
+    __asm__ volatile(".rept 25000; " STEP "; .endr"
+                     : "+b"(blocks));
     nanosleep(&(struct timespec){.tv_nsec = 600000000}, NULL);
     printf("%ld after %ld blocks\n", mark_in_code, blocks);
     return mark_in_code != 2;

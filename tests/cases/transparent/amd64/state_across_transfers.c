@@ -3,8 +3,8 @@
 // another function. Each round is run often enough for all its translations to be linked.
 #include <stdio.h>
 
-#define FUNCTION(name, body)                                                                                           \
-    __asm__(".text; .type " #name ", @function; " #name ": .cfi_startproc;" body "; .cfi_endproc; .size " #name        \
+#define FUNCTION(name, body)                                                                                    \
+    __asm__(".text; .type " #name ", @function; " #name ": .cfi_startproc;" body "; .cfi_endproc; .size " #name \
             ", . - " #name)
 
 FUNCTION(keeps_all, "ret");
