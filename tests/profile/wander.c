@@ -6,7 +6,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes)
 
 enum { STEPS = 30000, DEEPEST = 12, STACK_SIZE = 1 << 18 };
 

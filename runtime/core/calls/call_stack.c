@@ -124,12 +124,13 @@ static struct interned_stack *intern(struct thread *thread, const uint64_t *addr
     return stack_table_intern(addresses, depth, hash);
 }
 
-static bool reaches_own_code(struct thread *thread, struct interned_stack *stack, const uint64_t *addresses)
+static bool reaches_own_code(struct thread *thread, struct interned_stack *stack, const uint64_t *addresses,
+                             size_t depth)
 {
     if (UNLIKELY(stack->reach == REACH_UNKNOWN)) {
         thread_need_libc(thread);
         bool reaches = !call_stack_is_own_code;
-        for (size_t i = 0; !reaches && i < stack->depth; i++)
+        for (size_t i = 0; !reaches && i < depth; i++)
             reaches = call_stack_is_own_code(addresses[i], &(struct code_span){0});
         stack->reach = reaches ? REACH_OWN_CODE : REACH_LIBRARIES_ONLY;
     }
@@ -177,7 +178,7 @@ static __attribute__((noinline)) stack_id look_up(struct thread *thread, uint64_
     if (!depth)
         return 0;
     struct interned_stack *stack = intern(thread, addresses, depth, hash);
-    if (depth == limit && !reaches_own_code(thread, stack, addresses))
+    if (depth == limit && !reaches_own_code(thread, stack, addresses, depth))
         stack = deepen(thread, addresses, depth, frame);
     if (stacks->captured)
         atomic_store_explicit(&stacks->captured->successor, stack, memory_order_release);
