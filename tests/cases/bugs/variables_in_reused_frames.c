@@ -20,7 +20,13 @@ static long total(const long *values, int count)
 }
 
 // Each loop has its own cache, and none is watched until it has gone wrong once.
-#define LOOP(name) static long name(const long *v, int n) { long s = 0; for (int i = 0; i < n; i++) s += v[i]; return s; }
+#define LOOP(name)                             \
+    static long name(const long *v, int n)     \
+    {                                          \
+        long s = 0;                            \
+        for (int i = 0; i < n; i++) s += v[i]; \
+        return s;                              \
+    }
 LOOP(after_jump)    // BUG: InvalidRead
 LOOP(after_unnamed) // BUG: InvalidRead
 

@@ -15,6 +15,15 @@
 __asm__(".text; .p2align 3; mark_in_code: .quad 1");
 extern volatile long mark_in_code;
 
+// Apart from main, since GCC takes it for a few instructions, and would jump over it with a short branch.
+__attribute__((noinline)) static long run_many_blocks(void)
+{
+    long blocks = 0;
+    __asm__ volatile(".rept 25000; " STEP "; .endr"
+                     : "+b"(blocks));
+    return blocks;
+}
+
 int main(void)
 {
     size_t size = getpagesize();
@@ -23,9 +32,7 @@ int main(void)
         return 2;
     mark_in_code = 2;
     mprotect(page, size, PROT_READ | PROT_EXEC);
-    register long blocks = 0;
-    __asm__ volatile(".rept 25000; " STEP "; .endr"
-                     : "+b"(blocks));
+    long blocks = run_many_blocks();
     nanosleep(&(struct timespec){.tv_nsec = 600000000}, NULL);
     printf("%ld after %ld blocks\n", mark_in_code, blocks);
     return mark_in_code != 2;
