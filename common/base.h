@@ -10,6 +10,11 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+// Keeps a function, and the code that leads to it, out of its callers' usual path.
+#define COLD __attribute__((cold, noinline))
+
+// 2^64 divided by the golden ratio. Multiplying by it spreads a number's low bits over the high ones, for hashing.
+#define GOLDEN_MULTIPLIER 0x9e3779b97f4a7c15
 
 enum { EXIT_DEADLOCK = 124, EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 

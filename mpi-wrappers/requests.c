@@ -3,8 +3,12 @@
 
 struct arrival status_arrival(const MPI_Status *status)
 {
-    MPI_Count bytes = 0;
-    PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    // The first call is much the quicker, but its result is an int.
+    int count = 0;
+    PMPI_Get_count(status, MPI_BYTE, &count);
+    MPI_Count bytes = count;
+    if (count < 0)
+        PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
     return (struct arrival){bytes < 0 ? INT64_MAX : bytes, status->MPI_SOURCE, status->MPI_TAG, false};
 }
 

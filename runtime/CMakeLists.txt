@@ -16,7 +16,7 @@ function(runtime_part name)
     add_library(runtime_${name} OBJECT ${part_SOURCES} ${part_LEAN})
     target_link_libraries(runtime_${name} PUBLIC runtime_settings ${part_LIBRARIES})
     set_source_files_properties(${part_LEAN} PROPERTIES COMPILE_OPTIONS
-        "${MPIGRIND_LEAN_FLAGS};-include;${PROJECT_SOURCE_DIR}/runtime/core/lean.h")
+        "${MPIGRIND_LEAN_FLAGS};-fno-lto;-include;${PROJECT_SOURCE_DIR}/runtime/core/lean.h")
     set_property(GLOBAL APPEND PROPERTY runtime_parts runtime_${name})
 endfunction()
 

@@ -26,7 +26,7 @@ static size_t home(const struct row_set *set, const void *row)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < set->words; i++)
-        hash = ((hash ^ hash >> 29) + word_at(row, i)) * 0x9e3779b97f4a7c15;
+        hash = ((hash ^ hash >> 29) + word_at(row, i)) * GOLDEN_MULTIPLIER;
     return hash >> (__builtin_clzll(set->capacity));
 }
 

@@ -14,7 +14,7 @@ static uint64_t hash_words(const char *bytes, size_t size)
     for (; size >= sizeof(uint64_t); bytes += sizeof(uint64_t), size -= sizeof(uint64_t)) {
         uint64_t word = 0;
         memcpy(&word, bytes, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        hash = (hash ^ word) * GOLDEN_MULTIPLIER;
         hash ^= hash >> 29;
     }
     return size ? hash ^ hash_bytes(bytes, size) : hash;

@@ -15,7 +15,7 @@ struct map {
 
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
-    return ((key ^ (key >> 32)) * 0x9e3779b97f4a7c15 >> 32) & (map->capacity - 1);
+    return ((key ^ (key >> 32)) * GOLDEN_MULTIPLIER >> 32) & (map->capacity - 1);
 }
 
 // Returns 0 for an absent key.

@@ -48,12 +48,6 @@ static inline struct run_path rank_path(const char *directory, long rank, const 
     return RECORDS_PATH(directory, RANK_PREFIX "%ld%s", rank, suffix);
 }
 
-// The record of a process that is not the rank's main one.
-static inline struct run_path side_record_path(const char *directory, long rank, long pid)
-{
-    return RECORDS_PATH(directory, RANK_PREFIX "%ld.%ld" RECORD_SUFFIX, rank, pid);
-}
-
 static inline struct run_path topology_path(const char *directory, const char *host)
 {
     return RECORDS_PATH(directory, TOPOLOGY_PREFIX "%s.xml", host);

@@ -19,7 +19,7 @@ struct cache_budget cache_first_budget(void)
 
 static uint64_t dropped_hash(const struct code_block *block)
 {
-    return fragment_key(block->destination) * 0x9e3779b97f4a7c15 >> (64 - DROPPED_HASH_BITS);
+    return fragment_key(block->destination) * GOLDEN_MULTIPLIER >> (64 - DROPPED_HASH_BITS);
 }
 
 // A larger cache would not help code that is unloaded or rewritten again and again.

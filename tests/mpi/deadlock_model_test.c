@@ -211,7 +211,7 @@ static void run_randomly(struct run *run)
     }
 }
 
-static void state_operation(struct statement *statement, const struct run *run, const struct operation *operation)
+static void state_operation(struct statement *statement, struct run *run, const struct operation *operation)
 {
     static const enum wait_kind kinds[] = {WAIT_SEND, WAIT_SYNCHRONOUS_SEND, WAIT_RECEIVE, WAIT_COLLECTIVE};
     struct wait wait = {.kind = operation->is_cancelled ? WAIT_UNKNOWN : kinds[operation->kind],

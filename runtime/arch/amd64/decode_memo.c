@@ -48,7 +48,7 @@ static uint64_t form_of(const uint8_t *bytes, unsigned length)
 // The slot that holds the form, or else a free one. The pool runs out long before the slots do.
 static size_t slot_for(uint64_t form, const struct entry **entry)
 {
-    size_t slot = (form ^ form >> 29) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
+    size_t slot = (form ^ form >> 29) * GOLDEN_MULTIPLIER >> (64 - SLOT_BITS);
     while ((*entry = slots[slot]) && (*entry)->form != form)
         slot = (slot + 1) % COUNT_OF(slots);
     return slot;

@@ -85,7 +85,7 @@ void stack_table_forget(const struct module *module)
 
 static uint32_t home_of(uint64_t hash)
 {
-    return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
+    return (hash ^ hash >> 32) * GOLDEN_MULTIPLIER >> 32;
 }
 
 static uint64_t tag_of(uint32_t home)

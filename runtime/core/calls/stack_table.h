@@ -13,7 +13,7 @@ struct module;
 static inline uint64_t stack_hash_step(uint64_t hash, uint64_t address)
 {
     // The multiplication is off the chain from one step to the next.
-    return (hash << 7 | hash >> 57) + address * 0x9e3779b97f4a7c15;
+    return (hash << 7 | hash >> 57) + address * GOLDEN_MULTIPLIER;
 }
 
 enum stack_reach { REACH_UNKNOWN, REACH_OWN_CODE, REACH_LIBRARIES_ONLY };

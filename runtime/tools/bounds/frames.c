@@ -5,8 +5,6 @@
 #include "runtime/core/port.h"
 #include "runtime/tools/bounds/probe.h"
 
-// Its multiples lie far apart, so a range whose anchor has moved by one matches no address that it did before.
-#define SCATTER 0x9e3779b97f4a7c15
 enum { NARROW_SCATTER = 0x61c88647 };
 
 struct frame_cell {
@@ -28,7 +26,7 @@ uint64_t static_anchor;
 
 void static_anchor_renew(void)
 {
-    __atomic_add_fetch(&static_anchor, SCATTER, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&static_anchor, GOLDEN_MULTIPLIER, __ATOMIC_RELAXED);
 }
 
 static const uint64_t list_key = (uint64_t)&static_anchor;
@@ -92,7 +90,7 @@ const uint64_t *frames_anchor(struct thread *thread, const struct surroundings *
     // The function may have been entered before it was followed, or have called itself since.
     uint64_t anchor = ARCH_CALL_PUSH - place->room.frame_address;
     if (frame->anchor != anchor || !frame->bottom_anchor)
-        frame->bottom_anchor = ++list->serial * SCATTER;
+        frame->bottom_anchor = ++list->serial * GOLDEN_MULTIPLIER;
     frame->anchor = anchor;
     return place->is_frame_bottom ? &frame->bottom_anchor : &frame->anchor;
 }

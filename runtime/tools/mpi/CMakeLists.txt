@@ -9,7 +9,15 @@ runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c dec
     exchange/payload.c
     exchange/receives.c exchange/replies.c exchange/sends.c exchange/trust.c
     misuse/arguments.c misuse/constructors.c misuse/epochs.c misuse/fatal.c misuse/freed_handles.c
-    misuse/lifecycle.c misuse/misuse.c misuse/undefined.c
+    misuse/lifecycle.c misuse/misuse.c misuse/scope.c misuse/undefined.c
     waits/clock.c waits/collective_clocks.c waits/leading_functions.c waits/samples.c waits/timeline.c
     windows/peer_shadow.c windows/remote_access.c windows/shared.c windows/targets.c windows/windows.c
     LEAN misuse/entry.c)
+
+# A small message passes through a hundred short functions of these files, so they are inlined across files.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set(inlining -flto -O3 --param=max-inline-insns-auto=100 --param=inline-unit-growth=200)
+    target_compile_options(runtime_mpi PRIVATE ${inlining})
+    target_compile_options(runtime_mpi_analysis PRIVATE ${inlining})
+    target_link_options(runtime_mpi_analysis INTERFACE -flto=auto)
+endif()

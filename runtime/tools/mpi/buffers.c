@@ -166,7 +166,7 @@ void buffers_report(struct thread *thread, const struct buffer_fault *fault)
     report(thread, finding, first_line, fault->address, fault->posted_at, fault->origin);
 }
 
-static void handle_fault(struct thread *thread, const struct scan *scan, enum fault kind)
+static COLD void handle_fault(struct thread *thread, const struct scan *scan, enum fault kind)
 {
     const struct place *place = &scan->first[kind];
     struct mpi_frame *frame = mpi_thread_of(thread)->frame;

@@ -33,14 +33,6 @@ struct operation *pending_owner(uint64_t address);
 // For memcheck_pending_owner; takes the lock itself.
 stack_id pending_posted_at(uint64_t address);
 
-// The number of the calling thread if the address is in a frame of its stack, or else 0.
-uint32_t pending_stack_owner(const struct mpi_frame *frame, uint64_t address);
-// Whether that frame has returned since. Nothing happens to MPI when it does, so this shows only at the beginning of a
-// later call, and only if that is not deeper in the stack.
-bool pending_has_left_scope(const struct mpi_frame *frame, uint32_t stack_owner, uint64_t address);
-// Reports an active operation whose buffer has. NULL is allowed.
-void pending_check_scope(const struct mpi_frame *frame, struct operation *operation);
-
 // The program's reduction function is about to run on the buffers of unfinished operations, so their marks are off
 // until the frame's call ends.
 void pending_lift_for_reduction(struct mpi_frame *frame);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
@@ -83,7 +84,7 @@ static void abort_begin(struct mpi_frame *frame)
 {
     char line[100];
     snprintf(line, sizeof line, ABORT_FAILURE_FORMAT, (int)call_argument(frame->call, ARG_CODE));
-    record_failure(call_stack_capture(frame->thread, 0, 0), line);
+    record_failure(frame_stack(frame), line);
     fatal_note_abort();
     mpi_thread_of(frame->thread)->is_aborting = true;
 }
@@ -98,6 +99,9 @@ static void message_begin(struct mpi_frame *frame)
 {
     message_prepare(frame);
     exchange_prefetch(frame);
+    // A receive has time to spare now, and none once its message has come.
+    if (!probes.calls_paused && (mpi.checks_memory || frame->call->expected_note))
+        frame->stack = frame_stack(frame);
     check_unless_persistent(frame);
 }
 

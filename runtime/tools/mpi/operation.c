@@ -67,7 +67,7 @@ void operation_add(struct operation *operation, bool is_received, uint64_t addre
     operation->span.end = max_u64(operation->span.end, span.end);
 }
 
-void operation_add_buffer(struct operation *operation, const struct mpi_call *call, bool is_received)
+struct layout *operation_add_buffer(struct operation *operation, const struct mpi_call *call, bool is_received)
 {
     enum mpi_role count_role = is_received ? ARG_RECVCOUNT : ARG_SENDCOUNT;
     struct layout *layout = handle_argument(HANDLE_DATATYPE, call, is_received ? ARG_RECVTYPE : ARG_SENDTYPE);
@@ -76,6 +76,7 @@ void operation_add_buffer(struct operation *operation, const struct mpi_call *ca
     int64_t partitions = operation->is_partitioned ? call_argument(call, ARG_PARTITIONS) : 1;
     for (int64_t i = 0; layout && i < partitions; i++)
         operation_add(operation, is_received, address + i * count * layout->extent, count, layout);
+    return layout;
 }
 
 // A partitioned send takes over its buffer a partition at a time.
@@ -107,7 +108,7 @@ void operation_start(struct operation *operation, const struct mpi_frame *frame)
         return;
     operation_count_start(operation, frame);
     operation->is_active = true;
-    operation->stack_owner = pending_stack_owner(frame, operation->span.start);
+    operation->scope = scope_of(frame, operation->span.start);
     operation->newer = NULL;
     operation->older = active_operations;
     if (active_operations)
@@ -115,7 +116,7 @@ void operation_start(struct operation *operation, const struct mpi_frame *frame)
     active_operations = operation;
     // A receive with no room can still be the place of a truncation.
     if (operation->pieces.count || (operation->receive.exists && mpi.checks_memory))
-        operation->posted_at = call_stack_capture(frame->thread, 0, 0);
+        operation->posted_at = frame_stack(frame);
     if (operation->pieces.count)
         pending_mark(operation, 0, pieces_taken_at_start(operation));
 }
@@ -191,8 +192,7 @@ static bool prepare_leg(struct operation *operation, const struct mpi_call *call
 
 static void add_message_buffer(struct operation *operation, const struct mpi_call *call, bool is_received)
 {
-    operation_add_buffer(operation, call, is_received);
-    const struct layout *layout = handle_argument(HANDLE_DATATYPE, call, is_received ? ARG_RECVTYPE : ARG_SENDTYPE);
+    const struct layout *layout = operation_add_buffer(operation, call, is_received);
     if (layout && call_argument(call, is_received ? ARG_RECVCOUNT : ARG_SENDCOUNT) >= 0)
         (is_received ? &operation->receive : &operation->send)->signature = signature_retain(layout->signature);
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/tools/mpi/channel/note.h"
 #include "runtime/tools/mpi/handles.h"
+#include "runtime/tools/mpi/misuse/scope.h"
 
 // In a collective, a piece is for one rank, or the same for all its peers, or has an equal share for each.
 enum { ALL_PEERS = -1, EACH_PEER = -2 };
@@ -108,8 +109,8 @@ struct operation {
     bool was_peeked; // it has finished, but a wait has yet to say so
 
     bool is_active;
-    bool shares_bytes;    // with another pending operation
-    uint32_t stack_owner; // see pending_stack_owner()
+    bool shares_bytes;        // with another pending operation
+    struct local_scope scope; // of its buffer
     stack_id posted_at;
     struct record_mpi_call *traffic;
     struct operation *newer, *older; // among the active ones
@@ -125,8 +126,8 @@ void operation_release(struct operation *operation);
 // Adds nothing for a count below 1 or an unknown type, which are the library's to refuse.
 void operation_add(struct operation *operation, bool is_received, uint64_t address, int64_t count,
                    struct layout *layout);
-// The call's send or receive buffer, with its count and type.
-void operation_add_buffer(struct operation *operation, const struct mpi_call *call, bool is_received);
+// The call's send or receive buffer, with its count and type. Returns the type's layout, or NULL if that is unknown.
+struct layout *operation_add_buffer(struct operation *operation, const struct mpi_call *call, bool is_received);
 
 // Before the call that starts it.
 void operation_check(struct operation *operation, struct thread *thread);

@@ -108,33 +108,6 @@ stack_id pending_posted_at(uint64_t address)
     return stack;
 }
 
-uint32_t pending_stack_owner(const struct mpi_frame *frame, uint64_t address)
-{
-    const struct thread *thread = frame->thread;
-    uint64_t call = (uint64_t)frame->call;
-    return address > call && address < thread->stack_high && call >= thread->stack_low ? thread->number : 0;
-}
-
-bool pending_has_left_scope(const struct mpi_frame *frame, uint32_t stack_owner, uint64_t address)
-{
-    uint64_t callers_stack_pointer = mpi_thread_of(frame->thread)->entry.stack_pointer;
-    return stack_owner && address < callers_stack_pointer &&
-           pending_stack_owner(frame, callers_stack_pointer) == stack_owner;
-}
-
-void pending_check_scope(const struct mpi_frame *frame, struct operation *operation)
-{
-    if (!operation || !operation->is_active ||
-        !pending_has_left_scope(frame, operation->stack_owner, operation->span.start))
-        return;
-    operation->stack_owner = 0;
-    misuse_report(
-        frame->thread, FINDING_MPI_PENDING_ACCESS, operation->posted_at,
-        "The buffer of an unfinished %s has gone out of scope before %s\nIt is a local variable of a function "
-        "that has returned. Complete the operation before that.",
-        operation->function->name, frame->function->name);
-}
-
 void pending_lift_for_reduction(struct mpi_frame *frame)
 {
     // Partial results lie in the receive buffers, and a peer may have stored them there.

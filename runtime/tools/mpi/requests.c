@@ -54,7 +54,7 @@ void requests_begin(struct mpi_frame *frame)
     bool is_final = frame->function->action == ACTION_COMPLETE_ALL && call_is(frame->call, TRAIT_WAITS);
     size_t count = is_final ? frame->handles.count : min_u64(frame->handles.count, MOST_POLLED_SCOPES);
     for (size_t i = 0; mpi.checks_memory && i < count; i++)
-        pending_check_scope(frame, requests_operation(frame, i));
+        scope_check_operation(frame, requests_operation(frame, i));
 }
 
 bool requests_complete(struct mpi_frame *frame, int64_t index, const struct arrival *arrival)

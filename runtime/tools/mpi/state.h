@@ -44,6 +44,7 @@ struct mpi_frame {
     const struct mpi_function *function;
     struct thread *thread;
     uint64_t clock, start_ns;
+    stack_id stack;                  // 0 unless it was captured ahead
     struct record_mpi_call *traffic; // NULL for a helper call that a language binding made
     struct operation *operation;     // NULL if it neither moves data nor waits for a peer
     VECTOR(int64_t) handles;         // of the requests that it was given, or the one that it frees
@@ -76,7 +77,7 @@ struct mpi_frame {
 
 static inline stack_id frame_stack(const struct mpi_frame *frame)
 {
-    return call_stack_capture(frame->thread, 0, 0);
+    return frame->stack ? frame->stack : call_stack_capture(frame->thread, 0, 0);
 }
 
 // A world rank as findings show it. A spawned world is numbered after its parents.

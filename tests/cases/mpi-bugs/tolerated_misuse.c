@@ -94,6 +94,28 @@ static void buffer_out_of_scope(void)
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE); // BUG: MpiPendingAccess
 }
 
+__attribute__((noipa)) static void expose_a_local(MPI_Win *window)
+{
+    int local[4] = {0};
+    MPI_Win_create(local, sizeof local, 1, MPI_INFO_NULL, MPI_COMM_WORLD, window);
+}
+
+// Its frame covers the place where that local variable was.
+__attribute__((noipa)) static int free_from_a_larger_frame(MPI_Win *window)
+{
+    volatile int filler[256];
+    filler[0] = 0;
+    MPI_Win_free(window); // BUG: MpiPendingAccess
+    return filler[0];
+}
+
+static void window_out_of_scope(void)
+{
+    MPI_Win window;
+    expose_a_local(&window);
+    free_from_a_larger_frame(&window);
+}
+
 static void blocks_that_overlap(void)
 {
     int out[2] = {0}, in[4];
@@ -131,6 +153,7 @@ int main(int argc, char **argv)
     freed_receive();
     freed_datatype();
     buffer_out_of_scope();
+    window_out_of_scope();
     blocks_that_overlap();
     freed_window_memory();
     pthread_t thread;

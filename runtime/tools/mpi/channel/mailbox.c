@@ -206,7 +206,7 @@ static int file_of(int lane)
     return cached_file = file < 0 ? -1 : descriptor_protect(file);
 }
 
-static void write_to_overflow(int lane, const struct note *head, struct bytes payload)
+static COLD void write_to_overflow(int lane, const struct note *head, struct bytes payload)
 {
     struct peer *peer = &peers[lane];
     struct iovec parts[] = {{(void *)head, head->head_size}, {(void *)payload.start, payload.size}};
@@ -245,7 +245,7 @@ const void *mailbox_next_note(int lane)
     return size_at(peers[lane].incoming, peers[lane].incoming->read);
 }
 
-static void read_overflow(int lane_number, uint64_t end, note_reader *read)
+static COLD void read_overflow(int lane_number, uint64_t end, note_reader *read)
 {
     struct lane *lane = peers[lane_number].incoming;
     uint64_t start = lane->overflow_read;

@@ -2,13 +2,14 @@
 #include "runtime/tools/mpi/deadlock/ledger.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static uint64_t count_key(struct envelope envelope, bool is_sent)
 {
     return (uint64_t)(uint32_t)envelope.peer << 32 | (uint64_t)envelope_slot(envelope) << 1 | is_sent;
 }
 
-static void count_in_slot(struct ledger *ledger, struct envelope envelope, bool is_sent)
+static uint32_t count_index(struct ledger *ledger, struct envelope envelope, bool is_sent)
 {
     uint64_t key = count_key(envelope, is_sent), number = map_get(&ledger->count_numbers, key);
     if (!number) {
@@ -16,15 +17,35 @@ static void count_in_slot(struct ledger *ledger, struct envelope envelope, bool 
         number = ledger->counts.count;
         map_put(&ledger->count_numbers, key, number);
     }
-    ledger->counts.items[number - 1].count++;
-    ledger->counts.items[number - 1].hash_sum += envelope_hash(envelope);
+    return number - 1;
+}
+
+static __attribute__((noinline)) void remember(struct ledger *ledger, struct recent_envelope *recent,
+                                               struct envelope envelope, bool is_sent)
+{
+    struct envelope any = {envelope.comm, envelope.peer, ANY_TAG};
+    *recent = (struct recent_envelope){envelope,
+                                       {envelope_hash(envelope), envelope_hash(any)},
+                                       {count_index(ledger, envelope, is_sent), count_index(ledger, any, is_sent)},
+                                       true};
+}
+
+static const struct recent_envelope *recall(struct ledger *ledger, struct envelope envelope, bool is_sent)
+{
+    struct recent_envelope *recent =
+        &ledger->recent[is_sent][((uint32_t)envelope.peer * 7 + (uint32_t)envelope.tag) % RECENT_ENVELOPES];
+    if (UNLIKELY(!recent->is_set || memcmp(&recent->envelope, &envelope, sizeof envelope) != 0))
+        remember(ledger, recent, envelope, is_sent);
+    return recent;
 }
 
 static void count_message(struct ledger *ledger, struct envelope envelope, bool is_sent)
 {
-    count_in_slot(ledger, envelope, is_sent);
-    envelope.tag = ANY_TAG;
-    count_in_slot(ledger, envelope, is_sent);
+    const struct recent_envelope *recent = recall(ledger, envelope, is_sent);
+    for (size_t i = 0; i < COUNT_OF(recent->indices); i++) {
+        ledger->counts.items[recent->indices[i]].count++;
+        ledger->counts.items[recent->indices[i]].hash_sum += recent->hashes[i];
+    }
 }
 
 void ledger_count_send(struct ledger *ledger, struct envelope envelope)
@@ -37,10 +58,10 @@ void ledger_count_receive(struct ledger *ledger, struct envelope envelope)
     count_message(ledger, envelope, false);
 }
 
-uint64_t ledger_sent(const struct ledger *ledger, struct envelope envelope)
+uint64_t ledger_sent(struct ledger *ledger, struct envelope envelope)
 {
-    uint64_t number = map_get(&ledger->count_numbers, count_key(envelope, true));
-    return number ? ledger->counts.items[number - 1].count : 0;
+    uint32_t index = recall(ledger, envelope, true)->indices[0];
+    return ledger->counts.items[index].count;
 }
 
 struct comm_account *ledger_open(struct ledger *ledger, uint64_t identity, bool may_repeat)

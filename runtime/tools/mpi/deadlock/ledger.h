@@ -10,7 +10,7 @@
 #include "common/containers/map.h"
 
 enum { ANY_RANK = -2, NO_RANK = -1, ANY_TAG = -1 };
-enum { TAG_SLOTS = 509, COMM_SLOTS = 61, REMEMBERED_FORMS = 8, REMEMBERED_COMMS = 64 };
+enum { TAG_SLOTS = 509, COMM_SLOTS = 61, REMEMBERED_FORMS = 8, REMEMBERED_COMMS = 64, RECENT_ENVELOPES = 32 };
 
 // What MPI matches messages by. The peer is a world rank.
 struct envelope {
@@ -22,6 +22,14 @@ struct message_count {
     int32_t peer;
     uint16_t slot, is_sent;
     uint64_t count, hash_sum;
+};
+
+// Where the messages of one envelope are counted: under their tag, and under ANY_TAG.
+struct recent_envelope {
+    struct envelope envelope;
+    uint64_t hashes[2];
+    uint32_t indices[2]; // in the ledger's counts
+    bool is_set;
 };
 
 // What all ranks of a collective must agree on.
@@ -48,8 +56,9 @@ struct comm_account {
 // Empty when zeroed.
 struct ledger {
     VECTOR(struct message_count) counts;
-    struct map count_numbers; // 1 more than the index in `counts`
-    struct map accounts;      // by identity
+    struct map count_numbers;                           // 1 more than the index in `counts`
+    struct recent_envelope recent[2][RECENT_ENVELOPES]; // a cache of those, for receives and for sends
+    struct map accounts;                                // by identity
     // A peer may still wait in a collective on a communicator that this rank has freed.
     struct comm_account *closed[REMEMBERED_COMMS];
     uint64_t closed_count;
@@ -61,7 +70,7 @@ struct ledger {
 // A hash of two numbers that is fit to be summed, which hash_bytes() is not.
 static inline uint64_t ledger_hash(uint64_t first, uint64_t second)
 {
-    uint64_t mixed = first + (second + 1) * 0x9e3779b97f4a7c15;
+    uint64_t mixed = first + (second + 1) * GOLDEN_MULTIPLIER;
     mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
     mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
     return mixed ^ (mixed >> 31);
@@ -83,7 +92,7 @@ static inline uint64_t envelope_hash(struct envelope envelope)
 void ledger_count_send(struct ledger *ledger, struct envelope envelope);
 void ledger_count_receive(struct ledger *ledger, struct envelope envelope);
 // The sends so far in the envelope's slot.
-uint64_t ledger_sent(const struct ledger *ledger, struct envelope envelope);
+uint64_t ledger_sent(struct ledger *ledger, struct envelope envelope);
 
 // For each new communicator. The account is valid until it is closed.
 struct comm_account *ledger_open(struct ledger *ledger, uint64_t identity, bool may_repeat);

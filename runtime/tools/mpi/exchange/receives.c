@@ -46,8 +46,8 @@ static unsigned statuses_being_asked;
 
 // ---- The end of a receive
 
-static void report_mismatch(const struct receive *receive, const struct message *message, enum likeness likeness,
-                            const char *outcome)
+static COLD void report_mismatch(const struct receive *receive, const struct message *message, enum likeness likeness,
+                                 const char *outcome)
 {
     const struct message_note *note = &message->note;
     struct site site = note_site(&note->head);

@@ -21,8 +21,8 @@ void trust_call_succeeded(const struct mpi_frame *frame);
 // False for an id of 0.
 bool is_trusted(uint64_t comm_id, enum traffic_kind kind);
 // On this rank; on another member; and on all the communicator's.
-void distrust(uint64_t comm_id, enum traffic_kind kind);
-void distrust_at(int rank, uint64_t comm_id, enum traffic_kind kind);
-void distrust_everywhere(const struct comm *comm, enum traffic_kind kind);
+COLD void distrust(uint64_t comm_id, enum traffic_kind kind);
+COLD void distrust_at(int rank, uint64_t comm_id, enum traffic_kind kind);
+COLD void distrust_everywhere(const struct comm *comm, enum traffic_kind kind);
 // For NOTE_DISTRUST.
 void trust_read(const struct note *note);

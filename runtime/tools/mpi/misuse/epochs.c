@@ -65,7 +65,7 @@ void epochs_check_transfer(const struct epochs *epochs, const struct comm *comm,
 void epochs_note_transfer(struct epochs *epochs, const struct mpi_frame *frame)
 {
     if (epochs->follows_fence && !epochs->fenced_transfer && !access_epoch(epochs))
-        epochs->fenced_transfer = call_stack_capture(frame->thread, 0, 0);
+        epochs->fenced_transfer = frame_stack(frame);
 }
 
 static void check_fence_or_free(const struct epochs *epochs, struct mpi_frame *frame)
@@ -145,8 +145,7 @@ static void note_lock(struct epochs *epochs, const struct mpi_frame *frame, stac
 void epochs_note_synchronisation(struct epochs *epochs, const struct mpi_frame *frame)
 {
     enum mpi_action action = frame->function->action;
-    stack_id opened_at =
-        action == ACTION_ACCESS || action == ACTION_EXPOSE ? call_stack_capture(frame->thread, 0, 0) : 0;
+    stack_id opened_at = action == ACTION_ACCESS || action == ACTION_EXPOSE ? frame_stack(frame) : 0;
     if (action == ACTION_FENCE || action == ACTION_ACCESS)
         epochs->fenced_transfer = 0;
     if (action == ACTION_FENCE)

@@ -25,7 +25,7 @@ static void note_early_call(const struct mpi_frame *frame)
 {
     if (early_count == COUNT_OF(early_calls))
         return;
-    stack_id stack = call_stack_capture(frame->thread, 0, 0);
+    stack_id stack = frame_stack(frame);
     if (!early_count || early_calls[early_count - 1].stack != stack)
         early_calls[early_count++] = (struct early_call){frame->function, stack};
 }
@@ -75,7 +75,7 @@ void lifecycle_initialised(const struct mpi_frame *frame)
 {
     if (frame->function->action != ACTION_INIT)
         return;
-    initialised_at = call_stack_capture(frame->thread, 0, 0);
+    initialised_at = frame_stack(frame);
     main_thread = frame->thread->number;
     for (size_t i = 0; i < early_count; i++)
         misuse_report_text(frame->thread,
@@ -87,7 +87,7 @@ void lifecycle_initialised(const struct mpi_frame *frame)
 void lifecycle_finalised(const struct mpi_frame *frame)
 {
     if (frame->function->action == ACTION_FINALIZE)
-        finalised_at = call_stack_capture(frame->thread, 0, 0);
+        finalised_at = frame_stack(frame);
 }
 
 bool lifecycle_explain(struct thread *thread, const struct mpi_function *function, bool has_error_class)

@@ -9,20 +9,20 @@
 #include "runtime/tools/mpi/state.h"
 
 // At the thread's MPI call.
-void misuse_report(struct thread *thread, enum finding_kind kind, stack_id posted_at, const char *format, ...)
+COLD void misuse_report(struct thread *thread, enum finding_kind kind, stack_id posted_at, const char *format, ...)
     PRINTF_LIKE(4);
 // For a finding that has its stacks. Takes over `text`, which is as a format gives it.
-void misuse_report_text(struct thread *thread, struct finding finding, char *text);
+COLD void misuse_report_text(struct thread *thread, struct finding finding, char *text);
 
 // Does nothing if the frame holds one already.
-void misuse_hold(struct mpi_frame *frame, enum finding_kind kind, stack_id posted_at, const char *format, ...)
+COLD void misuse_hold(struct mpi_frame *frame, enum finding_kind kind, stack_id posted_at, const char *format, ...)
     PRINTF_LIKE(4);
 // The rest need a held finding.
 void misuse_make_held_warning(struct mpi_frame *frame);
 void misuse_relate_held(struct mpi_frame *frame, struct related_stack related);
 // These two leave none. `outcome` is one more line of detail, or NULL.
-void misuse_report_held(struct mpi_frame *frame, const char *outcome);
-void misuse_drop_held(struct mpi_frame *frame);
+COLD void misuse_report_held(struct mpi_frame *frame, const char *outcome);
+COLD void misuse_drop_held(struct mpi_frame *frame);
 
 // A call may hang because of the very mistake that it holds. The first returns whether any has lasted too long, and the
 // second, which needs the world stopped, reports what those hold.

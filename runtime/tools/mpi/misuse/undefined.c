@@ -65,10 +65,9 @@ static bool is_undefined(const struct mpi_call *call, const struct mpi_entry *en
             memory_is_undefined(call->arguments[number], length * function->width[number], origin));
 }
 
-static void report(struct mpi_frame *frame, unsigned number, origin_id origin)
+static COLD void report(struct mpi_frame *frame, unsigned number, origin_id origin)
 {
-    struct finding finding = {
-        .kind = FINDING_MPI_INVALID_ARGUMENT, .stack = call_stack_capture(frame->thread, 0, 0), .access_size = number};
+    struct finding finding = {.kind = FINDING_MPI_INVALID_ARGUMENT, .stack = frame_stack(frame), .access_size = number};
     finding.is_about_undefined = true;
     memcheck_describe_origin(&finding, origin);
     misuse_report_text(frame->thread, finding,

@@ -54,7 +54,7 @@ void samples_start(struct thread *thread)
     leading_functions_take(thread, FOR_SAMPLES, &(struct record_slice_cost){0}, 1);
 }
 
-static void cut(struct thread *thread, const struct record_sample *so_far)
+static COLD void cut(struct thread *thread, const struct record_sample *so_far)
 {
     size_t kept = 0;
     for (size_t i = 0; i < samples.count; i++)

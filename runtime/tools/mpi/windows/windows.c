@@ -94,7 +94,7 @@ static void add_region(const struct mpi_frame *frame, struct window *window, uin
     if (mpi.checks_memory && size > 0 && call_has(frame->call, ARG_BASE)) {
         region.exposed_at = frame_stack(frame);
         region.block = memcheck_pin_block(start, region.exposed_at);
-        region.stack_owner = pending_stack_owner(frame, start);
+        region.scope = scope_of(frame, start);
     }
     *VECTOR_PUSH(&window->regions) = region;
     if (!window->is_exact && mpi.checks_memory)
@@ -106,7 +106,7 @@ static void guard_allocated_memory(const struct mpi_frame *frame, const struct w
 {
     const struct window_part own = {(int64_t)window->base, call_argument(frame->call, ARG_SIZE)};
     const struct window_part *parts = window->is_shared ? frame->call->window_parts : &own;
-    stack_id stack = call_stack_capture(frame->thread, 0, 0);
+    stack_id stack = frame_stack(frame);
     for (int i = 0; parts && i < (window->is_shared ? window->comm->peer_count : 1); i++)
         memcheck_guard_window_part(window, parts[i].base, parts[i].size, stack);
 }
@@ -124,9 +124,9 @@ static void check_scope(struct window *window, const struct mpi_frame *frame)
 {
     for (struct region_of_window *region = window->regions.items;
          region < window->regions.items + window->regions.count; region++) {
-        if (!pending_has_left_scope(frame, region->stack_owner, region->start))
+        if (!scope_has_ended(frame, region->scope, region->start))
             continue;
-        region->stack_owner = 0;
+        region->scope = (struct local_scope){0};
         misuse_report(frame->thread, FINDING_MPI_PENDING_ACCESS, region->exposed_at,
                       "The memory of the window in %s has gone out of scope\nIt is a local variable of a function that "
                       "has returned. Free the window, or detach the memory, before that.",
@@ -134,7 +134,7 @@ static void check_scope(struct window *window, const struct mpi_frame *frame)
     }
     bool completes = frame->function->action >= ACTION_FLUSH && frame->function->action <= ACTION_FENCE;
     for (size_t i = 0; completes && i < window->operations.count; i++)
-        pending_check_scope(frame, window->operations.items[i]);
+        scope_check_operation(frame, window->operations.items[i]);
 }
 
 // With alloc_shared_noncontig the ranks' parts may be pages apart, and are still one mapping. Empty if they are not.

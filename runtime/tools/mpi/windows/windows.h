@@ -6,8 +6,8 @@
 
 struct region_of_window {
     uint64_t start, end;
-    uint64_t block;       // the heap block that it has pinned, or 0
-    uint32_t stack_owner; // the number of the thread on whose stack it lies, or 0
+    uint64_t block; // the heap block that it has pinned, or 0
+    struct local_scope scope;
     stack_id exposed_at;
 };
 
