@@ -31,6 +31,19 @@ class RandomTraffic(Case):
         self.check("mpich", 2, "far")
 
 
+class FarWindows(Case):
+    def test_a_far_target_judges_reach_and_assertions(self):
+        require("mpicc.mpich")
+        source = SOURCE / "tests/cases/mpi-bugs/window_targets.c"
+        self.mpigrind("--out-dir=run", "-np", 2, build(source, "-O1", compiler="mpicc.mpich"), status=1,
+                      prepare=without_mailboxes)
+        found = {(finding["kind"], frame["line"]) for finding in self.report("run")["findings"]
+                 for frame in finding["stack"][1:2]}
+        marked = {(bug[1], number) for number, text in enumerate(source.read_text().splitlines(), 1)
+                  if (bug := re.search(r"// BUG: (\w+)", text))}
+        self.assertEqual(found, marked)
+
+
 class SituationCase(Case):
     def run_situation(self, name, ranks, *options, status, mpi="openmpi", **how):
         require(f"mpicc.{mpi}")

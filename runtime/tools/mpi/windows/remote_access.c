@@ -45,6 +45,7 @@ struct window_notes {
     // Far ranks write under locks without notes. Each says so once, and no undefined bits are marked from then on.
     struct map told_targets;
     bool has_unannounced_writes;
+    struct map written_epochs; // by far target and kind of epoch: 1 more than the last one that it was told of
 };
 
 static struct map all_notes;                    // by window
@@ -162,7 +163,8 @@ void remote_access_window_freed(struct window *window)
     if (notes->shadow_file > 0)
         descriptor_release(notes->shadow_file);
     drop_gets(notes);
-    struct map *maps[] = {&notes->parts, &notes->start_counts, &notes->post_counts, &notes->told_targets};
+    struct map *maps[] = {&notes->parts, &notes->start_counts, &notes->post_counts, &notes->told_targets,
+                          &notes->written_epochs};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_clear(maps[i]);
     far_window_count -= !window->comm->reach.is_near;
@@ -263,8 +265,7 @@ bool remote_access_can_tell(const struct window *window, const struct mpi_frame 
 void remote_access_tell_reach(const struct window *window, const struct mpi_frame *frame)
 {
     const struct window_note *there = remote_access_window_at(window, frame->operation->target);
-    if (frame->has_bad_argument || !there || !there->is_dynamic || !window->is_exact || !has_notes(window) ||
-        !has_target_data(frame))
+    if (frame->has_bad_argument || !there || !there->is_dynamic || !has_notes(window) || !has_target_data(frame))
         return;
     struct access_note note = note_for(window, frame, NOTE_REACH);
     note.head.site = site_announce(target_of(window, frame), frame_stack(frame), frame->function->name);
@@ -292,6 +293,17 @@ static void post_undefined(const struct window *window, const struct mpi_frame *
     payload_post(target_of(window, frame), &note.head, sizeof note);
 }
 
+// A far target learns only that it was written to in an epoch, which is enough to judge MPI_MODE_NOPUT.
+static void tell_first_write(const struct window *window, const struct mpi_frame *frame)
+{
+    struct access_note note = note_for(window, frame, NOTE_WRITTEN);
+    uint64_t key = (uint64_t)target_of(window, frame) << 32 | note.kind;
+    if (map_get(&window->notes->written_epochs, key) == note.epoch + 1)
+        return;
+    map_put(&window->notes->written_epochs, key, note.epoch + 1);
+    CHANNEL_POST(target_of(window, frame), &note);
+}
+
 void remote_access_write(struct window *window, const struct mpi_frame *frame)
 {
     if (!has_notes(window) || !has_target_data(frame))
@@ -304,6 +316,8 @@ void remote_access_write(struct window *window, const struct mpi_frame *frame)
         map_put(&window->notes->told_targets, target, true);
         struct access_note note = note_for(window, frame, NOTE_WRITTEN_UNANNOUNCED);
         CHANNEL_POST(target, &note);
+    } else if (kind == EPOCH_FENCE || kind == EPOCH_START) {
+        tell_first_write(window, frame);
     }
     frame->operation->needs_flush = frame->operation->held_undefined.stack && kind == EPOCH_LOCK;
     if (frame->operation->held_undefined.stack && kind != EPOCH_LOCK)
@@ -402,7 +416,9 @@ static void check_reach(const struct window *window, const struct access_note *n
     struct run_reader reader = runs_open(note_payload(&note->head));
     for (struct run run; runs_next(&reader, &run);) {
         uint64_t start = address_of(window, note) + run.offset, end = window_exposed_until(window, start);
-        if (end - start < run.length) {
+        // A far rank's note may have been overtaken by the message that let this rank detach the memory.
+        bool may_be_late = !window->is_exact && end >= window->detached.start && end < window->detached.end;
+        if (end - start < run.length && !may_be_late) {
             struct access_note answer = {.head = {.type = NOTE_REACH_RETURNED, .site = note->head.site},
                                          .displacement = (int64_t)end};
             CHANNEL_POST(note->head.source, &answer);
@@ -455,6 +471,10 @@ static enum timing timing_of(const struct window_notes *notes, const struct acce
         return DUE;
     bool is_fence = note->kind == EPOCH_FENCE, closes = notes->has_closed == note->kind;
     uint64_t open = is_fence ? notes->fence_count - closes : map_get(&notes->post_counts, note->head.source);
+    // These notes of a far rank mark no bits, so they serve for as long as their epoch's assertions are remembered.
+    bool only_informs = !notes->window->is_exact && (note->head.type == NOTE_REACH || note->head.type == NOTE_WRITTEN);
+    if (only_informs && (note->epoch == open || (is_fence && note->epoch + 1 == notes->fence_count)))
+        return DUE;
     if (note->epoch != open)
         return note->epoch < open ? LATE : EARLY;
     if (note->head.type == NOTE_REACH)

@@ -38,7 +38,7 @@ bool remote_access_can_tell(const struct window *window, const struct mpi_frame 
 // Before a call that writes to its target, once it is checked; and after an MPI_Get or MPI_Rget.
 void remote_access_write(struct window *window, const struct mpi_frame *frame);
 void remote_access_get(struct window *window, const struct mpi_frame *frame);
-// After any one-sided call. Only the target knows what is attached to a dynamic window, so a near one is told which
+// After any one-sided call. Only the target knows what is attached to a dynamic window, so it is told which
 // bytes the call covers, and sends back the first that is not attached. The finding is then made at the origin.
 void remote_access_tell_reach(const struct window *window, const struct mpi_frame *frame);
 // After a call that opens or closes an epoch.

@@ -191,6 +191,10 @@ void window_detach_end(struct mpi_frame *frame)
         remote_access_catch_up(window);
     for (size_t i = 0; window && i < window->regions.count; i++) {
         if (window->regions.items[i].start == (uint64_t)call_argument(frame->call, ARG_BASE)) {
+            struct extent *detached = &window->detached;
+            *detached =
+                (struct extent){min_u64(detached->end ? detached->start : UINT64_MAX, window->regions.items[i].start),
+                                max_u64(detached->end, window->regions.items[i].end)};
             memcheck_unpin_block(window->regions.items[i].block);
             window->regions.items[i] = window->regions.items[--window->regions.count];
             break;

@@ -16,6 +16,7 @@ struct window {
     uint64_t base;     // 0 in a dynamic window, whose displacements are addresses
     int64_t unit;
     VECTOR(struct region_of_window) regions;
+    struct extent detached; // around all the regions that it has had and lost
     struct epochs epochs;
     VECTOR(struct operation *) operations;
     struct map lone_sends; // the operations that only read one buffer, by a hash of it and their target
