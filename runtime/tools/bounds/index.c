@@ -102,8 +102,8 @@ static bool is_start(const struct variable *variable, uint64_t address, bool is_
            (is_by_gcc ? variable->element_size : variable->size / variable->dimensions[0].count);
 }
 
-static const struct index_check *make_check(struct emitter *emitter, const struct function_facts *function,
-                                            const struct step *step, struct root root)
+static struct index_check *make_check(struct emitter *emitter, const struct function_facts *function,
+                                      const struct step *step, struct root root)
 {
     struct room room;
     struct variable variable;
@@ -118,9 +118,29 @@ static const struct index_check *make_check(struct emitter *emitter, const struc
         room.high - room.low > INT32_MAX)
         return NULL;
     struct index_check *check = arena_alloc(emitter->arena, sizeof *check);
-    *check = (struct index_check){root.constant,      room, root.frame_register, step->size, step->kind == STEP_STORE,
-                                  function->is_by_gcc};
+    *check = (struct index_check){root.constant,
+                                  room,
+                                  root.frame_register,
+                                  step->size,
+                                  step->kind == STEP_STORE,
+                                  .is_by_gcc = function->is_by_gcc};
     return check;
+}
+
+// `a` and `b` are the roots of the step's operands, which must be as the instruction found them.
+static void find_index_register(struct index_check *check, const struct step *step, struct root a, struct root b)
+{
+    bool a_is_base = a.kind && !a.has_index;
+    struct root base = a_is_base ? a : b;
+    unsigned index = a_is_base ? step->b : step->a;
+    if (!base.kind || base.has_index || (!a_is_base && step->factor != 1) || step->factor < 1 ||
+        step->factor > UINT8_MAX || index >= ARCH_GPR_COUNT ||
+        (base.kind == ROOT_FRAME) != (check->room.layout != NULL) ||
+        (base.kind == ROOT_FRAME && base.frame_register != check->frame_register) ||
+        base.constant + step->constant != check->room.low)
+        return;
+    check->index_register = index;
+    check->index_scale = step->factor;
 }
 
 // A function's DWARF is read only once an access in it looks indexed.
@@ -138,10 +158,14 @@ bool indexes_plan(struct emitter *emitter, const struct module *module, struct f
         code.steps.count = 0;
         steps_read(&code, &source->instructions[i]);
         for (const struct step *step = code.steps.items; step < code.steps.items + code.steps.count; step++) {
-            struct root root = follow(&tracing, step);
-            if (step_is_access(step) && root.kind && root.has_index && variables_function_at(step->pc, &facts) &&
-                facts.is_unoptimised)
-                checks[i] = make_check(emitter, &facts, step, root);
+            struct root a = tracing.roots[step->a], b = tracing.roots[step->b], root = follow(&tracing, step);
+            if (!step_is_access(step) || !root.kind || !root.has_index || !variables_function_at(step->pc, &facts) ||
+                !facts.is_unoptimised)
+                continue;
+            struct index_check *check = make_check(emitter, &facts, step, root);
+            if (check && step == code.steps.items)
+                find_index_register(check, step, a, b);
+            checks[i] = check;
         }
         has_any |= checks[i] != NULL;
     }
@@ -149,20 +173,30 @@ bool indexes_plan(struct emitter *emitter, const struct module *module, struct f
     return has_any;
 }
 
+static void emit_distance(struct emitter *emitter, const struct index_check *check)
+{
+    probe_load_address(emitter, -(int64_t)check->room.low);
+    if (check->room.layout)
+        probe_subtract(emitter, operand_register(check->frame_register));
+}
+
 void index_emit(struct emitter *emitter, const struct index_check *check)
 {
     struct workspace *state = workspace_of(emitter->thread);
     const struct room *room = &check->room;
+    int32_t last = (int32_t)(room->high - room->low - check->size);
     if (!probe_can_offset_address(emitter, -(int64_t)room->low))
         return;
     probe_begin(emitter, false);
-    probe_load_address(emitter, -(int64_t)room->low);
-    if (room->layout)
-        probe_subtract(emitter, operand_register(check->frame_register));
-    uint8_t *outside =
-        probe_jump_unless_below(emitter, operand_constant((int64_t)(room->high - room->low - check->size + 1)));
+    if (!check->index_scale)
+        emit_distance(emitter, check);
+    uint8_t *outside = check->index_scale ? probe_jump_unless_register_below(emitter, check->index_register,
+                                                                             last / check->index_scale + 1)
+                                          : probe_jump_unless_below(emitter, operand_constant(last + 1));
     struct cold_path cold = probe_begin_cold(emitter);
     probe_land(emitter, outside);
+    if (check->index_scale)
+        emit_distance(emitter, check);
     probe_store(emitter, &state->distance);
     if (room->layout) {
         probe_load(emitter, operand_register(check->frame_register));
@@ -198,6 +232,9 @@ void index_report(struct thread *thread, const struct index_check *check)
     overrun.room.low += base;
     overrun.room.high += base;
     overrun.room.frame_address += base;
+    // A scaled index may wrap round into the room.
+    if (overrun.outside >= overrun.room.low && overrun.outside + check->size <= overrun.room.high)
+        return;
     if (overrun.outside + FARTHEST_SLIP < overrun.room.low || overrun.outside > overrun.room.high + FARTHEST_SLIP)
         return;
     if (overrun.outside >= overrun.room.low)

@@ -11,6 +11,8 @@ struct index_check {
     struct room room;
     unsigned frame_register, size;
     bool is_write, is_by_gcc;
+    // If the scale is not 0, the access is at the room's start plus that many times this register.
+    uint8_t index_register, index_scale;
 };
 
 // Gives each instruction of the block its check, or NULL. Returns whether there is any.

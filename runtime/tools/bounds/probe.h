@@ -41,8 +41,8 @@ void probe_load(struct emitter *emitter, struct operand operand);
 // The address of the current instruction's one access, plus a constant that the first of these allows. It allows 0.
 bool probe_can_offset_address(const struct emitter *emitter, int64_t offset);
 void probe_load_address(struct emitter *emitter, int64_t offset);
-// Replaces an address of the runtime's own with the word there.
-void probe_dereference(struct emitter *emitter);
+// Replaces an address of the runtime's own with the word that is `offset` bytes from there.
+void probe_dereference(struct emitter *emitter, int16_t offset);
 void probe_store(struct emitter *emitter, const void *cell);
 
 // Any cell can be added, and any constant of 32 bits.
@@ -52,6 +52,7 @@ void probe_add(struct emitter *emitter, struct operand operand);
 void probe_subtract(struct emitter *emitter, struct operand operand);
 // By a cell, or a constant of 32 bits.
 void probe_multiply(struct emitter *emitter, struct operand operand);
+void probe_mask(struct emitter *emitter, uint16_t mask);
 // Of a number that is not negative.
 void probe_shift_right(struct emitter *emitter, unsigned bits);
 
@@ -59,6 +60,8 @@ void probe_shift_right(struct emitter *emitter, unsigned bits);
 enum jump_condition { JUMP_ALWAYS, JUMP_IF_ZERO, JUMP_IF_NOT_ZERO, JUMP_IF_NEGATIVE };
 uint8_t *probe_jump(struct emitter *emitter, enum jump_condition condition);
 uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit);
+// Likewise for a register of the guest. It may change the accumulator.
+uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg, int32_t limit);
 void probe_land(struct emitter *emitter, uint8_t *jump);
 
 // Code between these two is reached only by jumps, and then goes on with what follows it.

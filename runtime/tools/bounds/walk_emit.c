@@ -1,25 +1,7 @@
 // Emits the tests of sweeps, watches and tails. See walk.h.
-#include <string.h>
-
 #include "runtime/core/adaptation.h"
 #include "runtime/core/port.h"
-#include "runtime/tools/bounds/watch.h"
-
-struct jumps {
-    uint8_t *from[4];
-    unsigned count;
-};
-
-static void add_jump(struct jumps *jumps, uint8_t *jump)
-{
-    jumps->from[jumps->count++] = jump;
-}
-
-static void land_all(struct emitter *emitter, struct jumps *jumps)
-{
-    while (jumps->count)
-        probe_land(emitter, jumps->from[--jumps->count]);
-}
+#include "runtime/tools/bounds/range_test.h"
 
 static struct watch *watch_of(struct thread *thread, const struct walk *walk)
 {
@@ -34,13 +16,6 @@ static bool give_cache(struct emitter *emitter, const void *owner, struct walk_t
     if (test->cache)
         range_cache_prepare(test->cache);
     return test->watching && test->cache;
-}
-
-static void emit_service(struct emitter *emitter, void (*function)(struct thread *, const struct service *),
-                         const struct walk_test *test)
-{
-    const void *data = memcpy(arena_alloc(emitter->arena, sizeof *test), test, sizeof *test);
-    arch_emit_call(emitter, (struct service){.function = function, .data = data});
 }
 
 // ---- Sums
@@ -89,55 +64,6 @@ static void emit_sum(struct emitter *emitter, const struct sum *sum, int64_t con
     probe_add(emitter, operand_constant(constant));
 }
 
-// ---- Ranges
-
-static void emit_range_start(struct emitter *emitter, const struct anchored_range *range)
-{
-    probe_load(emitter, operand_cell(&range->anchor));
-    probe_dereference(emitter);
-    probe_add(emitter, operand_cell(&range->bias));
-}
-
-static void emit_way(struct emitter *emitter, const struct anchored_range *way, struct operand first,
-                     struct operand distance, struct jumps *misses)
-{
-    emit_range_start(emitter, way);
-    probe_add(emitter, first);
-    add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
-    if (distance.kind == OPERAND_CONSTANT && !distance.number)
-        return;
-    probe_add(emitter, distance);
-    add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
-}
-
-static void emit_copy(struct emitter *emitter, const uint64_t *cell, struct operand operand)
-{
-    if (operand.kind == OPERAND_CELL && operand.number == (int64_t)cell)
-        return;
-    probe_load(emitter, operand);
-    probe_store(emitter, cell);
-}
-
-// Calls the service unless one cached range holds both ends. The older one is for a helper that is given two arrays by
-// turns.
-static void emit_range_test(struct emitter *emitter, void (*service)(struct thread *, const struct service *),
-                            const struct walk_test *test, struct operand first, struct operand distance)
-{
-    struct workspace *state = workspace_of(emitter->thread);
-    struct jumps misses = {0};
-    emit_way(emitter, &test->cache->ways[0], first, distance, &misses);
-    struct cold_path cold = probe_begin_cold(emitter);
-    land_all(emitter, &misses);
-    emit_way(emitter, &test->cache->ways[1], first, distance, &misses);
-    uint8_t *passed = probe_jump(emitter, JUMP_ALWAYS);
-    land_all(emitter, &misses);
-    emit_copy(emitter, &state->first, first);
-    emit_copy(emitter, &state->distance, distance);
-    emit_service(emitter, service, test);
-    probe_end_cold(emitter, cold);
-    probe_land(emitter, passed);
-}
-
 // ---- A loop's entry
 
 static bool is_still_unwatched(struct thread *thread, const struct sweep *sweep)
@@ -162,7 +88,10 @@ static void emit_sweep(struct emitter *emitter, const struct function_plan *plan
         emit_sum(emitter, &sweep->first, 0);
         probe_store(emitter, &workspace_of(emitter->thread)->first);
     }
-    emit_range_test(emitter, service_sweep, &test, first, distance);
+    test.fixed_distance = distance.kind == OPERAND_CONSTANT ? distance.number : 0;
+    // A sweep with no count must reach the service for a variable, which it cannot vouch for.
+    struct range_fit fit = sweep_fit(sweep, test.fixed_distance);
+    range_test_emit(emitter, service_sweep, &test, first, distance, sweep->is_counted ? &fit : NULL);
 }
 
 // Multiplying by the reciprocal is exact for all but the longest loops, for which it gives a little too much.
@@ -307,42 +236,14 @@ static void emit_entry(struct emitter *emitter, const struct function_plan *plan
 
 // ---- Accesses
 
-// The first access of a run takes its range from the watch's cache, with no call if that has it.
 static void emit_watch(struct emitter *emitter, const struct function_plan *plan, const struct walk *walk)
 {
     struct walk_test test = {watching_of(emitter->thread), plan, .walk = walk,
                              .watch = watch_of(emitter->thread, walk)};
-    struct watch *watch = test.watch;
-    if (!watch)
+    if (!test.watch)
         return;
     probe_begin(emitter, false);
-    probe_load_address(emitter, 0);
-    probe_add(emitter, operand_cell(&watch->bias));
-    uint8_t *outside = probe_jump_unless_below(emitter, operand_cell(&watch->count));
-
-    struct cold_path cold = probe_begin_cold(emitter);
-    struct jumps bound = {0};
-    probe_land(emitter, outside);
-    probe_load(emitter, operand_cell(&watch->count));
-    uint8_t *has_left = probe_jump(emitter, JUMP_IF_NOT_ZERO);
-    probe_load_address(emitter, 0);
-    probe_store(emitter, &watch->first);
-    for (const struct anchored_range *way = watch->cache.ways; way < watch->cache.ways + COUNT_OF(watch->cache.ways);
-         way++) {
-        emit_range_start(emitter, way);
-        probe_store(emitter, &watch->bias);
-        probe_add(emitter, operand_cell(&watch->first));
-        uint8_t *miss = probe_jump_unless_below(emitter, operand_cell(&way->count));
-        emit_copy(emitter, &watch->count, operand_cell(&way->count));
-        add_jump(&bound, probe_jump(emitter, JUMP_ALWAYS));
-        probe_land(emitter, miss);
-    }
-    probe_land(emitter, has_left);
-    probe_load_address(emitter, 0);
-    probe_store(emitter, &workspace_of(emitter->thread)->first);
-    emit_service(emitter, service_watch, &test);
-    probe_end_cold(emitter, cold);
-    land_all(emitter, &bound);
+    range_test_emit_watch(emitter, &test);
     probe_end(emitter);
 }
 
@@ -358,7 +259,8 @@ static void emit_tail(struct emitter *emitter, const struct function_plan *plan,
     probe_load_address(emitter, 0);
     probe_subtract(emitter, operand_cell(first));
     probe_store(emitter, distance);
-    emit_range_test(emitter, service_tail, &test, operand_cell(first), operand_cell(distance));
+    struct range_fit fit = walk_fit(&tail->access);
+    range_test_emit(emitter, service_tail, &test, operand_cell(first), operand_cell(distance), &fit);
     probe_land(emitter, has_no_lead);
     probe_end(emitter);
 }

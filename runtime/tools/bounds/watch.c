@@ -11,7 +11,13 @@ static const uint64_t no_anchor;
 
 struct watching *watching_of(struct thread *thread)
 {
-    return code_cell(thread, (uint64_t)&no_anchor, sizeof(struct watching));
+    struct watching *watching = code_cell(thread, (uint64_t)&no_anchor, sizeof *watching);
+    if (watching && !watching->recent_start) {
+        watching->recent_start = watching->recent;
+        for (size_t i = 0; i < RECENT_ROOMS; i++)
+            watching->recent[i].range.anchor = &no_anchor;
+    }
+    return watching;
 }
 
 void watches_end(struct thread *thread)

@@ -15,6 +15,35 @@ struct known_room {
     bool is_lasting; // its anchor is being kept, so it may be cached
 };
 
+// Turns a room into the range of the values that one test may let pass.
+struct range_fit {
+    int64_t offset;        // from such a value to the address that it stands for
+    int64_t shift, growth; // for the range's bias and count
+};
+
+// Of `size` bytes, of which `slack` may lie outside, and which must also fit `distance` further on.
+static inline struct range_fit fit_access(int64_t offset, int64_t size, int64_t slack, int64_t distance)
+{
+    return (struct range_fit){offset, offset + slack + (distance < 0 ? distance : 0),
+                              2 * slack - size + 1 - (distance < 0 ? -distance : distance)};
+}
+
+static inline struct range_fit walk_fit(const struct walk *walk)
+{
+    return fit_access(0, walk->size, walk_slack(walk), 0);
+}
+
+static inline struct range_fit sweep_fit(const struct sweep *sweep, int64_t distance)
+{
+    return fit_access(sweep->first.constant, sweep->span, sweep->slack, distance);
+}
+
+static inline struct anchored_range range_fitted(struct anchored_range range, struct range_fit fit)
+{
+    bool has_room = fit.growth >= 0 || range.count > (uint64_t)-fit.growth;
+    return (struct anchored_range){range.anchor, range.bias + fit.shift, has_room ? range.count + fit.growth : 0};
+}
+
 enum { WATCH_UNBOUND = 0, WATCH_OFF = -1 };
 
 // A walk is watched if it has this cell.
@@ -27,15 +56,21 @@ struct watch {
     struct watch *next;
 };
 
-enum { KNOWN_ROOMS = 64, ROOM_HINTS = 256, ROOM_HINT_SHIFT = 6 };
+enum { KNOWN_ROOMS = 64, RECENT_ROOMS = 256, RECENT_ROOM_SHIFT = 3 };
 
 // One cell for the whole thread.
 struct watching {
     struct known_room rooms[KNOWN_ROOMS];
-    uint8_t hints[ROOM_HINTS]; // by address, an index in `rooms`
+    struct known_room recent[RECENT_ROOMS]; // a cache of those, by address
+    const struct known_room *recent_start;  // for translated code
     unsigned room_count, next_room;
     struct watch *watches;
 };
+
+static inline struct known_room *recent_room_at(struct watching *watching, uint64_t address)
+{
+    return &watching->recent[(address >> RECENT_ROOM_SHIFT) % RECENT_ROOMS];
+}
 
 // Translated code works in these, and leaves `first` and `distance` for a service.
 struct workspace {
@@ -57,6 +92,7 @@ struct walk_test {
         struct range_cache *cache;
         struct watch *watch;
     };
+    int64_t fixed_distance; // of a sweep, if that is a constant; otherwise 0
 };
 
 // ---- watch_probe.c. Lean.

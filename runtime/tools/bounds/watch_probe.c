@@ -1,36 +1,26 @@
 // Runs when an address is outside the range that translated code has for it. Built for lean context.
 #include "runtime/tools/bounds/watch.h"
 
-static const struct known_room *recall_room(struct watching *watching, uint64_t address)
+static struct known_room room_at(struct thread *thread, struct watching *watching, uint64_t address)
 {
-    uint8_t *hint = &watching->hints[(address >> ROOM_HINT_SHIFT) % ROOM_HINTS];
-    if (*hint < watching->room_count && range_holds(&watching->rooms[*hint].range, address))
-        return &watching->rooms[*hint];
-    for (unsigned i = 0; i < watching->room_count; i++) {
-        if (range_holds(&watching->rooms[i].range, address)) {
-            *hint = i;
-            return &watching->rooms[i];
-        }
-    }
-    return NULL;
+    struct known_room *recent = recent_room_at(watching, address);
+    if (range_holds(&recent->range, address))
+        return *recent;
+    for (unsigned i = 0; i < watching->room_count; i++)
+        if (range_holds(&watching->rooms[i].range, address))
+            return *recent = watching->rooms[i];
+    host_enter(thread);
+    struct known_room room = watch_find_room(thread, watching, thread->registers.pc, address);
+    host_leave(thread);
+    return room;
 }
 
-// The room at the address, cut down to where an access of that size may start.
-static struct known_room room_for(struct thread *thread, const struct walk_test *test, uint64_t address, uint64_t size,
-                                  uint64_t slack)
+// The room at the address, cut down to where the walk's access may start.
+static struct known_room room_for(struct thread *thread, const struct walk_test *test, uint64_t address,
+                                  const struct walk *walk)
 {
-    const struct known_room *recalled = recall_room(test->watching, address);
-    struct known_room room;
-    if (recalled) {
-        room = *recalled;
-    } else {
-        host_enter(thread);
-        room = watch_find_room(thread, test->watching, thread->registers.pc, address);
-        host_leave(thread);
-    }
-    uint64_t widened = room.range.count + 2 * slack;
-    room.range.bias += slack;
-    room.range.count = widened < size ? 0 : widened - size + 1;
+    struct known_room room = room_at(thread, test->watching, address);
+    room.range = range_fitted(room.range, walk_fit(walk));
     return room;
 }
 
@@ -49,9 +39,10 @@ void service_sweep(struct thread *thread, const struct service *service)
     thread->mode = service->mode;
     uint64_t first = workspace_of(thread)->first + sweep->first.constant;
     uint64_t last = sweep->is_counted ? first + workspace_of(thread)->distance : first;
-    struct known_room room = room_for(thread, test, first, sweep->span, sweep->slack);
-    if (range_holds(&room.range, first) && range_holds(&room.range, last) && (sweep->is_counted || !room.is_variable)) {
-        room.range.bias += sweep->first.constant;
+    struct known_room room = room_at(thread, test->watching, first);
+    struct anchored_range starts = range_fitted(room.range, fit_access(0, sweep->span, sweep->slack, 0));
+    if (range_holds(&starts, first) && range_holds(&starts, last) && (sweep->is_counted || !room.is_variable)) {
+        room.range = range_fitted(room.range, sweep_fit(sweep, test->fixed_distance));
         remember(test->cache, &room);
     } else {
         host_enter(thread);
@@ -68,7 +59,7 @@ void service_watch(struct thread *thread, const struct service *service)
     uint64_t address = workspace_of(thread)->first;
     thread->mode = service->mode;
     if (watch->count == WATCH_UNBOUND) {
-        struct known_room room = room_for(thread, test, address, test->walk->size, walk_slack(test->walk));
+        struct known_room room = room_for(thread, test, address, test->walk);
         remember(&watch->cache, &room);
         watch->bias = *room.range.anchor + room.range.bias;
         watch->count = range_holds(&room.range, address) ? room.range.count : (uint64_t)WATCH_OFF;
@@ -90,7 +81,7 @@ void service_tail(struct thread *thread, const struct service *service)
     const struct walk *access = &test->tail->access;
     uint64_t first = workspace_of(thread)->first, address = first + workspace_of(thread)->distance;
     thread->mode = service->mode;
-    struct known_room room = room_for(thread, test, first, access->size, walk_slack(access));
+    struct known_room room = room_for(thread, test, first, access);
     uint64_t excess = *room.range.anchor + room.range.bias + address - room.range.count;
     if (range_holds(&room.range, address)) {
         remember(test->cache, &room);

@@ -82,9 +82,9 @@ void probe_load_address(struct emitter *emitter, int64_t offset)
     emit_lea(emitter->code, 8, accumulator(emitter), offset_address(emitter, offset));
 }
 
-void probe_dereference(struct emitter *emitter)
+void probe_dereference(struct emitter *emitter, int16_t offset)
 {
-    emit_load(emitter->code, 8, accumulator(emitter), memory_at(accumulator(emitter), 0));
+    emit_load(emitter->code, 8, accumulator(emitter), memory_at(accumulator(emitter), offset));
 }
 
 void probe_store(struct emitter *emitter, const void *cell)
@@ -124,6 +124,11 @@ void probe_multiply(struct emitter *emitter, struct operand operand)
         emit_multiply(emitter->code, accumulator(emitter), (int32_t)operand.number);
 }
 
+void probe_mask(struct emitter *emitter, uint16_t mask)
+{
+    emit_arithmetic_register(emitter->code, OP_AND, 4, accumulator(emitter), mask);
+}
+
 void probe_shift_right(struct emitter *emitter, unsigned bits)
 {
     emit_shift(emitter->code, OP_SHR, 8, accumulator(emitter), bits);
@@ -145,6 +150,15 @@ uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit)
         emit_arithmetic(emitter->code, OP_CMP, 8, accumulator(emitter), memory_of(emitter, limit));
     else
         emit_arithmetic_register(emitter->code, OP_CMP, 8, accumulator(emitter), (int32_t)limit.number);
+    return emit_jump_if(emitter->code, IF_NOT_BELOW, NULL);
+}
+
+uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg, int32_t limit)
+{
+    if (emitter_spilled(emitter, (int)reg))
+        emit_arithmetic_constant(emitter->code, OP_CMP, 8, variable(emitter_spilled(emitter, (int)reg)), limit);
+    else
+        emit_arithmetic_register(emitter->code, OP_CMP, 8, (int)reg, limit);
     return emit_jump_if(emitter->code, IF_NOT_BELOW, NULL);
 }
 

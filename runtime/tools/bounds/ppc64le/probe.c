@@ -84,9 +84,9 @@ void probe_load_address(struct emitter *emitter, int64_t offset)
     probe_add(emitter, operand_constant(offset));
 }
 
-void probe_dereference(struct emitter *emitter)
+void probe_dereference(struct emitter *emitter, int16_t offset)
 {
-    emit_ld(emitter->code, emitter->scratch[ADDRESS], memory_at(emitter->scratch[ADDRESS], 0));
+    emit_ld(emitter->code, emitter->scratch[ADDRESS], memory_at(emitter->scratch[ADDRESS], offset));
 }
 
 void probe_store(struct emitter *emitter, const void *cell)
@@ -120,6 +120,11 @@ void probe_multiply(struct emitter *emitter, struct operand operand)
         emit_mulld(emitter->code, product, product, emit_operand(emitter, VALUE, operand));
 }
 
+void probe_mask(struct emitter *emitter, uint16_t mask)
+{
+    emit_andi_dot(emitter->code, emitter->scratch[ADDRESS], emitter->scratch[ADDRESS], mask);
+}
+
 void probe_shift_right(struct emitter *emitter, unsigned bits)
 {
     emit_srdi(emitter->code, emitter->scratch[ADDRESS], emitter->scratch[ADDRESS], bits);
@@ -141,6 +146,12 @@ uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit)
 {
     emit_cmpld(emitter->code, emitter->scratch[ADDRESS], emit_operand(emitter, VALUE, limit));
     return emit_skip_if(emitter->code, IF_NOT_LESS);
+}
+
+uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg, int32_t limit)
+{
+    probe_load(emitter, operand_register(reg));
+    return probe_jump_unless_below(emitter, operand_constant(limit));
 }
 
 void probe_land(struct emitter *emitter, uint8_t *jump)
