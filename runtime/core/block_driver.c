@@ -81,7 +81,7 @@ static bool loops_to_itself(const struct block_source *source)
 // A block that loops to itself passes its entry, and spills its scratch registers, only once.
 static void emit_clean_opening(struct emitter *emitter)
 {
-    if (ARCH_KEEPS_LOOPS && loops_to_itself(emitter->source)) {
+    if (emitter->loops) {
         instrumenters_emit(emitter, AT_BLOCK_ENTRY);
         arch_emit_loop_head(emitter);
         emit_poll(emitter);
@@ -131,12 +131,14 @@ void block_emit(struct engine *engine, struct code_block *block, bool precise)
     emitter.source = source;
     emitter.block = block;
     emitter.precise = precise;
+    emitter.loops = ARCH_KEEPS_LOOPS && !precise && loops_to_itself(source);
     emitter.sites = sites;
     move_to(&emitter, 0);
 
     block->destination = source->destination;
     block->instruction_count = source->count;
     block->traces_accesses = source->traces_accesses;
+    block->has_inline_accesses = source->has_inline_accesses;
     block->code = emitter.start;
     block->site_count = 0;
     if (source->counts && !precise) {

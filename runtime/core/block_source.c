@@ -225,6 +225,7 @@ enum source_result source_read(struct engine *engine, struct destination destina
     source->module = module;
     source->counts = is_counted && probes.counts;
     source->traces_accesses = source->counts && probes.accesses;
+    source->has_inline_accesses = source->counts && probes.inline_accesses;
     source->traces_calls = is_counted && probes.calls && !probes.calls_paused;
     source->in_plt = module && module_in_plt(module, destination.pc);
     enum source_result result = decode_block(engine, source, destination.entry == ENTRY_CHECKED ? 1 : limit);

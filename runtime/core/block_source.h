@@ -9,7 +9,7 @@ enum { BLOCK_MAX_INSTRUCTIONS = 64, BLOCK_MAX_BYTES = BLOCK_MAX_INSTRUCTIONS * A
 struct block_source {
     struct destination destination;
     const struct module *module;
-    bool counts, traces_accesses, traces_calls;
+    bool counts, traces_accesses, has_inline_accesses, traces_calls;
     bool may_change; // it can be written without a system call, so it checks itself on entry
     bool polls;      // it can close a loop
     bool pauses;     // its precise version lets a debugger stop it after each instruction's checks

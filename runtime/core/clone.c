@@ -245,6 +245,7 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     engine->task.is_vfork_child = true;
     // The child's events are dropped. A trace that seems not to be empty keeps them from taking a shortcut.
     thread->trace_next = ++thread->trace_start;
+    TOOLS_CALL(thread_lent, thread, true);
 
     char *stack = xmalloc(HOST_STACK_SIZE);
     struct birth birth = {*request, thread, .tid = 0};
@@ -260,6 +261,7 @@ static long borrow_thread(struct thread *thread, const struct clone_args *reques
     thread_add_instructions(thread, (int64_t)(instructions - thread_instructions(thread)));
     thread->trace_next = --thread->trace_start;
     restore_engine(engine, &saved);
+    TOOLS_CALL(thread_lent, thread, false);
     TOOLS_CALL(registers_written, thread, UINT32_MAX >> (32 - ARCH_GPR_COUNT));
     return child;
 }

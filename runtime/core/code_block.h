@@ -11,7 +11,7 @@ struct code_block {
     uint8_t instruction_count;
     uint8_t counted_before; // the instruction ahead of which the block is counted
     uint32_t code_size : 31;
-    bool traces_accesses : 1;
+    bool traces_accesses : 1, has_inline_accesses : 1;
     uint8_t *code;
     struct block_profile *profile, *repetition;
     uint64_t *looped; // instructions run in its own loop, which are not yet among the profile's executions

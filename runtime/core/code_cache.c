@@ -40,6 +40,11 @@ static size_t trace_size(void)
     return options_simulate_cache(&process.options) ? LONG_TRACE_SIZE : SHORT_TRACE_SIZE;
 }
 
+void cache_set_trace_limit(struct engine *engine)
+{
+    engine->thread->trace_limit = engine->trace + (probes.inline_accesses ? 0 : trace_size() / sizeof *engine->trace);
+}
+
 static void *take(uint8_t **cursor, size_t size)
 {
     uint8_t *start = *cursor;
@@ -94,6 +99,10 @@ static struct engine *new_engine(void)
     engine->source = xmalloc(sizeof *engine->source);
 
     arch_emit_trampolines(engine);
+    struct emitter emitter = emitter_start(engine, 0, MODE_PROGRAM);
+    FOR_EACH_TOOL (tool, instrumenter)
+        if (tool->instrumenter->emit_routines)
+            tool->instrumenter->emit_routines(&emitter);
     engine->cache.hot.start = engine->cache.hot.at;
     engine->cache.cold.start = engine->cache.cold.at;
     engine->cache.data.start = engine->cache.data.at;
@@ -119,7 +128,6 @@ struct thread *engine_acquire(void)
         .engine = engine,
         .trace_next = engine->trace,
         .trace_start = engine->trace,
-        .trace_limit = engine->trace + trace_size() / sizeof *engine->trace,
     };
     engine->modes = (struct mode_state){.exit_stack_pointer = UINT64_MAX};
     engine->hooks.awaited_count = engine->mode_stack.mpi_call.pc = 0;
@@ -354,6 +362,7 @@ void cache_flush(struct engine *engine)
     if (empty(engine))
         give_back_tables();
     engine->cache.wants_flush = false;
+    cache_set_trace_limit(engine);
     clear_lookup_table(engine);
 }
 

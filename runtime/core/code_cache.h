@@ -80,6 +80,8 @@ bool cache_has_room(const struct engine *engine);
 // With its thread stopped: gives back the memory beyond what the area holds now.
 void area_give_back_unused(const struct area *area);
 void cache_flush(struct engine *engine);
+// For the probes as they now are. Translations depend on it.
+void cache_set_trace_limit(struct engine *engine);
 // Carries out code_retranslate().
 void cache_drop_outdated(struct engine *engine);
 // With the world stopped for good and every cache harvested: frees them all, to make room for the tools' last work.

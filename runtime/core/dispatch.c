@@ -142,10 +142,20 @@ static struct fragment *find_or_translate(struct thread *thread, struct destinat
     return fragment;
 }
 
+static void tell_of_early_exit(struct thread *thread)
+{
+    FOR_EACH_TOOL (tool, instrumenter)
+        if (tool->instrumenter->left_early)
+            tool->instrumenter->left_early(thread, &thread->engine->early_exit);
+    thread->engine->early_exit.block = NULL;
+}
+
 void dispatch(struct thread *thread, const struct exit *exit)
 {
     CHECK_RULE(rules_entered(true));
     struct engine *engine = thread->engine;
+    if (UNLIKELY(engine->early_exit.block))
+        tell_of_early_exit(thread);
     if (exit->reason == EXIT_PRECISE) {
         enter_precise(thread, exit);
         return;

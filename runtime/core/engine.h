@@ -9,6 +9,7 @@
 
 #include "runtime/core/code_cache.h"
 #include "runtime/core/exit.h"
+#include "runtime/core/instrumenter.h"
 #include "runtime/core/modes.h"
 #include "runtime/core/probes.h"
 #include "runtime/core/signal_state.h"
@@ -59,6 +60,7 @@ struct engine {
     struct mode_stack mode_stack;
     struct code_cache cache;
     struct cache_budget budget;
+    struct early_exit early_exit; // its block is NULL once the instrumenters have heard of it
     struct signal_state signals;
     struct task_state task;
 

@@ -32,6 +32,10 @@ struct emitter {
     const struct instruction *instruction;
     unsigned index; // of that instruction
     bool precise;
+    bool loops; // the block passes AT_LOOP_ENTRY and AT_LOOP_EXIT
+    // With inline accesses, an instrumenter may set this while planning a loop, if it has no use for the second scratch
+    // register. That then counts the loop's instructions, from the start of each round.
+    bool counts_loop_in_register;
     bool needs_scratch;              // an instrumenter may set this while planning, to have it spilled ahead of a loop
     uint16_t event_size, event_used; // of the block's trace event
     struct fault_site *sites;
@@ -42,6 +46,7 @@ struct emitter {
 enum probe_point {
     AT_PLANNING,    // emits nothing
     AT_BLOCK_ENTRY, // only in the clean version; a block that loops to itself may pass it only once
+    AT_LOOP_ENTRY,  // next, if it does; no way to the precise version starts here
     // For each instruction:
     AT_INSTRUCTION_START,
     AT_CHECKS,          // an instruction that moves to the precise version passes this in both
@@ -49,7 +54,15 @@ enum probe_point {
     AFTER_INSTRUCTION,  // only for one that transfers no control
     // Where the last instruction returns, and if it is conditional, only when it does.
     AT_RETURN,
+    AT_LOOP_EXIT, // where such a block's branch is not taken
     PROBE_POINT_COUNT,
+};
+
+struct early_exit {
+    const struct code_block *block;
+    unsigned index;             // of the instruction that comes next
+    bool has_faulted;           // that instruction has passed its BEFORE_INSTRUCTION
+    uint64_t loop_instructions; // those that the block had counted in a register: see `counts_loop_in_register`
 };
 
 // What an instrumenter will add to a block.
@@ -66,4 +79,8 @@ struct instrumenter {
     // For a function that is entered by a traced call or jump. The second has no block, and one scratch register.
     bool (*wants_entry)(struct thread *thread, struct destination destination);
     void (*emit_entry)(struct emitter *emitter);
+    // A fault or a poll has taken the thread out of a block, and nothing else has happened since.
+    void (*left_early)(struct thread *thread, const struct early_exit *exit);
+    // Once for each code cache, with no block: code that its probes share, and that lasts.
+    void (*emit_routines)(struct emitter *emitter);
 };

@@ -17,6 +17,7 @@ void probes_choose(void)
         all.counts |= own.counts;
         all.accesses |= own.accesses;
         all.branches |= own.branches;
+        all.inline_accesses |= own.inline_accesses;
         if (own.calls && tool->observer)
             trace_observers[observer_count++] = tool->observer;
     }
@@ -24,10 +25,11 @@ void probes_choose(void)
     probes.calls_paused = probes.calls && !all.calls;
     probes.call_arguments = all.call_arguments;
     probes.counts = all.counts;
-    probes.accesses = all.accesses;
     probes.branches = all.branches;
     probes.has_shortcuts =
         observer_count == 1 && trace_observers[0]->emit_shortcut && !all.accesses && !all.call_arguments;
+    probes.inline_accesses = all.inline_accesses && probes.has_shortcuts;
+    probes.accesses = all.accesses || (all.inline_accesses && !probes.has_shortcuts);
 }
 
 void probes_harvest_block(struct thread *owner, struct block_profile *block)

@@ -10,7 +10,7 @@ struct probes {
     bool calls_paused;  // ...but no tool wants call events for now, so stacks come from unwinding
     bool has_shortcuts; // the usual call events are applied as they happen: see struct trace_observer
     // The union of what the tools want: see struct probe_set.
-    bool call_arguments, counts, accesses, branches;
+    bool call_arguments, counts, accesses, branches, inline_accesses;
 };
 
 extern struct probes probes;

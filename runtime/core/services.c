@@ -213,6 +213,7 @@ void thread_run(struct thread *thread)
     engine->host.stack = align_down((uint64_t)__builtin_frame_address(0) - own_frame, 16);
     engine->transfer.interrupted = (struct destination){thread->registers.pc, thread->mode, ENTRY_DIRECT};
     engine->host.depth = 1;
+    cache_set_trace_limit(engine);
     dispatch(thread, &(struct exit){.reason = EXIT_INTERRUPT});
     host_leave(thread);
     arch_resume(thread);

@@ -91,14 +91,17 @@ static void catch_sent_signal(struct engine *engine, const siginfo_t *info, ucon
         poll_arm(engine);
 }
 
-// The block was counted whole, or not yet at all, and only the instructions before `pc` have run.
-static void correct_count(struct thread *thread, const struct code_block *block, uint64_t pc)
+static unsigned instructions_before(const struct code_block *block, uint64_t pc)
 {
-    if (!block->profile)
-        return;
-    unsigned completed = 0;
-    for (uint64_t at = block->destination.pc; at < pc && completed < block->instruction_count; completed++)
-        at += block->profile->lengths[completed];
+    unsigned count = 0;
+    for (uint64_t at = block->destination.pc; at < pc && count < block->instruction_count; count++)
+        at += block->profile->lengths[count];
+    return count;
+}
+
+// The block was counted whole, or not yet at all, and only some of its instructions have run.
+static void correct_count(struct thread *thread, const struct code_block *block, unsigned completed)
+{
     thread_add_instructions(thread, completed);
     if (completed >= block->counted_before)
         thread_add_instructions(thread, -block->instruction_count);
@@ -111,17 +114,22 @@ static void catch_guest_fault(struct engine *engine, const struct code_block *bl
         info->si_signo == SIGSEGV && (uint64_t)info->si_addr - (uint64_t)engine->cache.base < process.page_size;
     bool names_instruction = info->si_addr == arch_context_pc(context);
     struct arch_fault fault;
+    bool is_pause = info->si_signo == SIGSEGV && info->si_addr == engine->cache.pause_page;
+    uint64_t counted = thread_instructions(engine->thread);
     uint64_t pc = arch_context_leave_block(engine, block, context, info->si_signo == SIGTRAP, &fault);
     engine->transfer.interrupted = (struct destination){pc, block->destination.mode, ENTRY_DIRECT};
-    if (is_poll) {
+    if (block->profile) {
+        engine->early_exit = (struct early_exit){block, instructions_before(block, pc), !is_poll && !is_pause,
+                                                 thread_instructions(engine->thread) - counted};
         // A block's own poll comes before it counts. An instrumenter's may follow any instruction.
-        if (pc != block->destination.pc)
-            correct_count(engine->thread, block, pc);
+        if (!is_poll || engine->early_exit.index)
+            correct_count(engine->thread, block, engine->early_exit.index);
+    }
+    if (is_poll) {
         engine->safepoint.poll_armed = true;
         return;
     }
-    correct_count(engine->thread, block, pc);
-    if (info->si_signo == SIGSEGV && info->si_addr == engine->cache.pause_page) {
+    if (is_pause) {
         engine->transfer.interrupted.entry = ENTRY_CHECKED;
         return;
     }

@@ -29,6 +29,10 @@ struct probe_set {
     bool counts;         // thread_instructions() and each block's executions
     bool accesses;       // block events in the trace; needs `calls` and `counts`
     bool branches;       // ...with where each conditional or indirect branch went
+    // The tool's instrumenter follows accesses itself. Blocks then have a description of them and two scratch
+    // registers, and no event waits in the trace, so the top frame is always the running one. Where that cannot be,
+    // because another tool reads the trace, it gets `accesses` instead.
+    bool inline_accesses;
 };
 
 // Strings from malloc(), which the list owns.
@@ -81,6 +85,8 @@ struct tool {
     // With the world stopped and every trace drained, on a thread that may run no guest code: appends the counts
     // that `finish` would, and leaves them as they are.
     void (*checkpoint)(void);
+    // Around the time for which the child of a vfork has the thread. What it does is not to be counted.
+    void (*thread_lent)(struct thread *thread, bool is_lent);
     // Before `finish` for an exec. In the child of a vfork, which has no `finish`, these two are all that is called.
     void (*exec_planned)(struct exec_plan *plan);
     // Just before a followed exec: adds the options that the tool needs in the new runtime.

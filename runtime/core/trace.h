@@ -27,9 +27,6 @@ enum trace_event {
 
 enum { TRACE_EVENT_BITS = 3 };
 
-// This many words from the start of any event can be read, even past the end of the trace.
-enum { TRACE_READABLE_WORDS = 256 };
-
 struct trace_mark {
     uint64_t head, stack_pointer;
     uint64_t instructions; // thread_instructions() at that moment

@@ -236,6 +236,7 @@ bool translate_precise(struct thread *thread, struct code_block *block)
     // The tools may have changed what is counted since the block was made.
     source->counts = block->profile;
     source->traces_accesses = block->traces_accesses;
+    source->has_inline_accesses = block->has_inline_accesses;
     struct code_block *precise = arena_alloc(&engine->cache.arena, sizeof *precise);
     *precise = *block;
     engine->cache.last_entry = engine->cache.hot.at;

@@ -348,7 +348,7 @@ START_TEST(random_traces_match_the_model)
     for (size_t i = 0; i < MAX_BLOCKS; i++)
         make_block(i, &seed);
     allocate(1, 0, HEAP_SIZE);
-    // Cache use is slow in the model, and has no routines to warm up.
+    // Cache use is slow in the model.
     for (int call = 0; call < (events.l1_use ? 150 : 700); call++) {
         unsigned function = 2 + test_random(&seed) % FUNCTIONS;
         guest_call(1, function, STACK_TOP - 64);

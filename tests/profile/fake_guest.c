@@ -8,7 +8,9 @@ struct process process;
 struct thread guest;
 struct module guest_module = {.id = 1, .path = "", .start = 0x100000, .end = 0x200000, .is_loaded = true};
 
-static uint64_t trace[2048 + TRACE_READABLE_WORDS];
+enum { SLACK_WORDS = 264 }; // for the event that passes the limit
+
+static uint64_t trace[2048 + SLACK_WORDS];
 
 struct module *module_at(uint64_t address)
 {
@@ -48,7 +50,7 @@ void guest_start(void)
     process.options = options_default();
     guest = (struct thread){.number = 1, .stack_low = STACK_TOP - STACK_SIZE, .stack_high = STACK_TOP + 4096};
     guest.trace_next = guest.trace_start = trace;
-    guest.trace_limit = trace + COUNT_OF(trace) - TRACE_READABLE_WORDS - 8;
+    guest.trace_limit = trace + COUNT_OF(trace) - SLACK_WORDS;
     guest.registers.pc = entry_of(1);
     guest.registers.gpr[ARCH_STACK_POINTER] = STACK_TOP;
     call_stack_tool.start();

@@ -2,10 +2,11 @@
 import collections
 import re
 
-from harness import BUILD, Case, require
+from harness import BUILD, SEED, Case, require
 
 SAMPLE = BUILD / "tests/profile/sample"
 WANDER = BUILD / "tests/profile/wander"
+ACCESSES = BUILD / "tests/profile/accesses"
 GEOMETRY = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=262144,8,64"]
 
 
@@ -125,6 +126,49 @@ class Shortcuts(Case):
             self.assertGreaterEqual(traced["wander"][0][0], 30000)
             for options in [], ["--max-contexts=20"], ["--max-contexts=500"]:
                 self.assertEqual(self.counts(seed, *options), traced, options)
+
+
+class InlineProbes(Case):
+    """Predicting branches makes the cache simulator replay the trace, which unit tests hold to a plain model."""
+    EVENTS = "Ir", "Dr", "Dw", "I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw"
+
+    def counts(self, seed, *options):
+        folder = self.folder / f"run{len(list(self.folder.glob('run*')))}"
+        self.mpigrind("-q", f"--out-dir={folder}", "--cache-sim=yes", *options, ACCESSES, str(seed))
+        report = self.report(folder)
+        counts = {(function["name"], kind): [function[kind][event] for event in self.EVENTS]
+                  for function in report["functions"] if function["file"] == "accesses.c"
+                  for kind in ("self", "inclusive")}
+        counts.update({(data["name"], data["line"]): [data["events"][event] for event in self.EVENTS]
+                       for data in report["data"] if "accesses" in data["file"] + data["object"]})
+        events, place = [], ("",)
+        for line in self.mpigrind("export", folder, "--format=cachegrind").out.splitlines():
+            if line.startswith("events:"):
+                events = line.split()[1:]
+            elif line.startswith(("fl=", "fn=")):
+                place = (line,) if line.startswith("fl=") else (place[0], line)
+            elif line[:1].isdigit() and place[0].endswith("accesses.c"):
+                number, *costs = line.split()
+                counts[place, number] = [cost for event, cost in zip(events, costs) if event in self.EVENTS]
+        return counts
+
+    def assert_same_as_replay(self, seed, *options):
+        replayed = self.counts(seed, "--branch-sim=yes", *options)
+        self.assertGreater(replayed["triad", "self"][self.EVENTS.index("D1mr")][0], 10000)
+        self.assertGreater(len(replayed), 60)
+        inline = self.counts(seed, "--branch-sim=no", *options)
+        self.assertEqual([(key, inline.get(key), replayed.get(key)) for key in inline | replayed
+                          if inline.get(key) != replayed.get(key)], [])
+
+    def test_functions_lines_and_data_count_as_in_a_replay(self):
+        self.assert_same_as_replay(SEED, "--tool=callgrind", *GEOMETRY)
+
+    def test_so_they_do_with_odd_ways_and_few_sets(self):
+        self.assert_same_as_replay(SEED + 1, "--tool=callgrind", "--I1=2048,2,64", "--D1=3072,12,64",
+                                   "--LL=360448,11,64")
+
+    def test_so_they_do_beside_memory_checking(self):
+        self.assert_same_as_replay(SEED + 2, "--check-variables=no", "--leak-check=no", *GEOMETRY)
 
 
 class Callgrind(Profiled):

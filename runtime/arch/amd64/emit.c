@@ -293,6 +293,15 @@ static void emit_vex(struct area *code, unsigned opcode, unsigned size, unsigned
     emit_byte(code, opcode);
 }
 
+void emit_extract_bits(struct area *code, int to, int from, struct memory mask)
+{
+    enum { PEXT = 0xf5, PREFIX_F3 = 2, MAP_0F38 = 2 };
+    unsigned extensions = (to >= 8) << 7 | (mask.index >= 8) << 6 | (mask.base >= 8) << 5;
+    emit_opcode(code, 0xc40000 | ((extensions ^ 0xe0) | MAP_0F38) << 8 | (~from & 15) << 3 | PREFIX_F3);
+    emit_byte(code, PEXT);
+    emit_operand(code, to, mask, 0);
+}
+
 void emit_vector(struct area *code, enum vector_operation operation, unsigned size, unsigned vector,
                  struct memory operand)
 {

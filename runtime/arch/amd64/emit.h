@@ -20,7 +20,7 @@ struct memory {
 };
 
 enum arithmetic { OP_ADD, OP_OR, OP_AND = 4, OP_SUB, OP_XOR, OP_CMP };
-enum shift_operation { OP_SHL = 4, OP_SHR, OP_SAR = 7 };
+enum shift_operation { OP_ROL, OP_ROR, OP_SHL = 4, OP_SHR, OP_SAR = 7 };
 
 static inline struct memory memory_at(int base, int64_t displacement)
 {
@@ -97,6 +97,8 @@ void emit_compare(struct area *code, int left, int right);
 void emit_test_al(struct area *code, uint8_t value);
 void emit_and_constant(struct area *code, unsigned size, int reg, int32_t value);
 void emit_multiply(struct area *code, int reg, int32_t factor);
+// pext, of 32 bits.
+void emit_extract_bits(struct area *code, int to, int from, struct memory mask);
 void emit_multiply_by(struct area *code, int reg, struct memory factor);
 void emit_shift(struct area *code, enum shift_operation operation, unsigned size, int reg, unsigned count);
 void emit_test(struct area *code, unsigned size, struct memory operand, int reg);

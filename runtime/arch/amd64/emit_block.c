@@ -18,10 +18,10 @@ bool arch_block_has_room(const struct block_source *source)
 {
     if (!TOOLS_LISTEN(instrumenter) && !source->counts && !source->may_change)
         return true;
-    if (__builtin_popcount(free_registers(source)) < 1 + source->traces_accesses)
+    if (__builtin_popcount(free_registers(source)) < 1 + follows_accesses(source))
         return false;
     unsigned accesses = 0;
-    for (unsigned i = 0; i < source->count && source->traces_accesses; i++)
+    for (unsigned i = 0; i < source->count && follows_accesses(source); i++)
         for (unsigned j = 0; j < source->instructions[i].access_count; j++)
             accesses += traced_access_count(&source->instructions[i], &source->instructions[i].accesses[j]);
     return accesses <= MOST_TRACED_ACCESSES;
@@ -86,6 +86,8 @@ static void link_taken(struct emitter *emitter, uint8_t *patch)
 
 static void link_next(struct emitter *emitter)
 {
+    if (emitter->loops)
+        instrumenters_emit(emitter, AT_LOOP_EXIT);
     emit_loop_count_end(emitter, emitter->code);
     emitter_release_scratch(emitter, emitter->arch.state & SITE_LOOP_COUNT ? SITE_SCRATCH_1 : 0);
     enum entry entry = may_set_trap_flag(source_last(emitter->source)) ? ENTRY_STOP : ENTRY_DIRECT;
@@ -189,7 +191,8 @@ static void emit_transfer(struct emitter *emitter)
     const struct instruction *last = source_last(source);
     switch ((enum flow)last->flow) {
     case FLOW_NEXT:
-        emit_repetition_trace(emitter);
+        if (source->traces_accesses && emitter->block->repetition)
+            emit_repetition_end(emitter, service_repetition);
         if (source->traces_calls && may_switch_stacks(source, emitter->index))
             emit_mark_event(emitter, TRACE_SWITCH);
         link_next(emitter);
@@ -293,10 +296,11 @@ void arch_emit_pause(struct emitter *emitter)
 
 void arch_emit_loop_head(struct emitter *emitter)
 {
-    if (emitter->needs_scratch || emitter->event_size)
+    if (emitter->needs_scratch || follows_accesses(emitter->source))
         emitter_scratch(emitter, TEMPORARY);
-    if (emitter->event_size)
+    if (follows_accesses(emitter->source))
         emitter_scratch(emitter, TRACE_POINTER);
+    instrumenters_emit(emitter, AT_LOOP_ENTRY);
     emit_loop_count_start(emitter);
     emitter->arch.loop_state = emitter->arch.state;
     emitter->arch.loop_head = emitter->code->at;

@@ -9,6 +9,11 @@ static inline const uint8_t *guest_bytes(const struct emitter *emitter)
     return emitter->source->bytes + (emitter->instruction->address - emitter->source->destination.pc);
 }
 
+static inline bool follows_accesses(const struct block_source *source)
+{
+    return source->traces_accesses || source->has_inline_accesses;
+}
+
 // ---- emit_copy.c
 
 void emit_copy(struct emitter *emitter);
@@ -17,16 +22,12 @@ bool loads_gs_selector(const struct instruction *instruction);
 
 // ---- emit_profile.c
 
-// How many addresses an access puts in its block's trace event.
-unsigned traced_access_count(const struct instruction *instruction, const struct access *access);
 // A counter in memory would hold a tight loop to the pace of its own updates, so the loop counts in a register. These
 // start that if they can, and emit into `code` what ends it, without changing the emitter's state.
 void emit_loop_count_start(struct emitter *emitter);
 void emit_loop_count_end(const struct emitter *emitter, struct area *code);
 // With an indirect branch's target in %rcx.
 void emit_block_event_end(struct emitter *emitter);
-// After a block that ends in a repeated string instruction.
-void emit_repetition_trace(struct emitter *emitter);
 
 // ---- emit_block.c
 

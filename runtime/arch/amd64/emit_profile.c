@@ -106,9 +106,9 @@ void arch_describe_block(struct emitter *emitter)
     while (block->counted_before < source->count && source->live_flags[block->counted_before])
         block->counted_before++;
     block->counted_before %= source->count;
-    if (source->traces_accesses)
+    if (follows_accesses(source))
         describe_accesses(emitter, block->profile);
-    if (source->traces_accesses && is_repeated(source_last(source)))
+    if (follows_accesses(source) && is_repeated(source_last(source)))
         block->repetition = describe_repetition(emitter->engine, source_last(source));
 }
 
@@ -145,7 +145,8 @@ void arch_emit_counters(struct emitter *emitter)
 void emit_loop_count_start(struct emitter *emitter)
 {
     struct code_block *block = emitter->block;
-    if (!emitter->source->counts || emitter->event_size || block->arch.scratch[LOOP_COUNT] == RAX)
+    if (!emitter->source->counts || (follows_accesses(emitter->source) && !emitter->counts_loop_in_register) ||
+        block->arch.scratch[LOOP_COUNT] == RAX)
         return;
     if (probes_want_executions(block->destination.pc))
         block->looped = cache_data(emitter->engine, sizeof *block->looped);
@@ -203,34 +204,53 @@ static void emit_address_word(struct emitter *emitter, struct memory memory)
     emit_event_word(emitter, scratch);
 }
 
-static void emit_gather_trace(struct emitter *emitter, const struct access *access)
+static bool has_opmask(const struct instruction *instruction)
+{
+    return instruction->arch.decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+}
+
+void emit_save_lanes(struct emitter *emitter, const struct access *access)
 {
     const struct instruction *instruction = emitter->instruction;
-    struct arch_engine *arch = &emitter->engine->arch;
-    struct area *code = emitter->code;
-    int scratch = emitter_scratch(emitter, TEMPORARY);
-    bool has_opmask = instruction->arch.decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
+    struct memory mask = variable(emitter->engine->arch.lane_mask);
+    emitter_scratch(emitter, TEMPORARY);
     emitter_free_flags(emitter);
     emit_save_lane_indexes(emitter, access);
-    if (has_opmask)
-        emit_store_opmask(code, variable(arch->lane_mask), instruction->arch.decoded.raw.evex.aaa);
+    if (has_opmask(instruction))
+        emit_store_opmask(emitter->code, mask, instruction->arch.decoded.raw.evex.aaa);
     else
-        emit_store_vector(code, 32, variable(arch->lane_mask),
-                          ZydisRegisterGetId(instruction->arch.operands[2].reg.value));
-    for (unsigned lane = 0; lane < gather_lanes(instruction, access); lane++) {
-        emit_lea(code, 8, scratch, emit_lane_address(emitter, access, lane));
-        unsigned bit = has_opmask ? lane : (lane + 1) * access->size * 8 - 1;
-        emit_test_constant(code, 1, variable(&arch->lane_mask[bit / 8]), 1U << bit % 8);
-        emit_load_if(code, IF_EQUAL, scratch, variable(&arch->zero));
-        emit_event_word(emitter, scratch);
+        emit_store_vector(emitter->code, 32, mask, ZydisRegisterGetId(instruction->arch.operands[2].reg.value));
+}
+
+void emit_active_lane_address(struct emitter *emitter, const struct access *access, unsigned lane)
+{
+    struct arch_engine *arch = &emitter->engine->arch;
+    int scratch = emitter->scratch[TEMPORARY];
+    emit_lea(emitter->code, 8, scratch, emit_lane_address(emitter, access, lane));
+    unsigned bit = has_opmask(emitter->instruction) ? lane : (lane + 1) * access->size * 8 - 1;
+    emit_test_constant(emitter->code, 1, variable(&arch->lane_mask[bit / 8]), 1U << bit % 8);
+    emit_load_if(emitter->code, IF_EQUAL, scratch, variable(&arch->zero));
+}
+
+static void emit_gather_trace(struct emitter *emitter, const struct access *access)
+{
+    emit_save_lanes(emitter, access);
+    for (unsigned lane = 0; lane < gather_lanes(emitter->instruction, access); lane++) {
+        emit_active_lane_address(emitter, access, lane);
+        emit_event_word(emitter, emitter->scratch[TEMPORARY]);
     }
+}
+
+void emit_repetition_start(struct emitter *emitter)
+{
+    emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RCX);
 }
 
 void arch_emit_access_trace(struct emitter *emitter)
 {
     const struct instruction *instruction = emitter->instruction;
     if (is_repeated(instruction)) {
-        emit_store(emitter->code, 8, variable(&emitter->engine->arch.previous), RCX);
+        emit_repetition_start(emitter);
         return;
     }
     const struct block_profile *profile = emitter->block->profile;
@@ -282,12 +302,10 @@ void emit_block_event_end(struct emitter *emitter)
     emit_store(emitter->code, 8, variable(&emitter->engine->thread->trace_next), pointer);
 }
 
-void emit_repetition_trace(struct emitter *emitter)
+void emit_repetition_end(struct emitter *emitter, void (*function)(struct thread *, const struct service *))
 {
     const struct instruction *instruction = emitter->instruction;
-    if (!emitter->block->repetition)
-        return;
-    struct service service = {.function = service_repetition, .data = emitter->block->repetition};
+    struct service service = {.function = function, .data = emitter->block->repetition};
     service.numbers[0] = instruction->accesses[0].size;
     for (unsigned i = 0; i < instruction->access_count; i++) {
         struct memory memory = operand_memory(emitter, instruction, instruction->accesses[i].operand);

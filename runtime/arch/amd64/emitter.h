@@ -38,6 +38,22 @@ unsigned gather_lanes(const struct instruction *instruction, const struct access
 void emit_save_lane_indexes(struct emitter *emitter, const struct access *access);
 struct memory emit_lane_address(struct emitter *emitter, const struct access *access, unsigned lane);
 
+// Or, with the mask saved too: the address in the first scratch register, which is 0 for a lane that is off.
+void emit_save_lanes(struct emitter *emitter, const struct access *access);
+void emit_active_lane_address(struct emitter *emitter, const struct access *access, unsigned lane);
+// How many of the block_profile's accesses an instruction's access stands for.
+unsigned traced_access_count(const struct instruction *instruction, const struct access *access);
+
+// Around a repeated string instruction whose block has a `repetition`, which is the data of that service. The service
+// may then ask for the pieces that were done, each with an address for every access.
+void emit_repetition_start(struct emitter *emitter);
+void emit_repetition_end(struct emitter *emitter, void (*function)(struct thread *, const struct service *));
+struct repetition {
+    uint64_t piece_count, starts[2];
+    int64_t step;
+};
+struct repetition repetition_of(const struct thread *thread, const struct service *service);
+
 // Makes emitter->arch.spare a vector register that probes may use, if the block has one. Not in a precise version.
 void emitter_spill_vector(struct emitter *emitter);
 // Cold code that goes on in the precise version, at that instruction or at PRECISE_FROM_START.

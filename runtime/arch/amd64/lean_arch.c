@@ -4,6 +4,7 @@
 
 #include "runtime/arch/amd64/emit_block.h"
 #include "runtime/arch/amd64/processor.h"
+#include "runtime/arch/amd64/quick_call.h"
 #include "runtime/core/services.h"
 #include "runtime/core/space.h"
 
@@ -129,20 +130,47 @@ static uint64_t base_of(const struct thread *thread, enum segment segment)
     return segment == SEGMENT_FS ? thread->registers.thread_pointer : thread->registers.gs_base;
 }
 
-void service_repetition(struct thread *thread, const struct service *service)
+struct repetition repetition_of(const struct thread *thread, const struct service *service)
 {
     const struct block_profile *profile = service->data;
     const uint64_t *gpr = thread->registers.gpr;
     uint64_t size = (thread->engine->arch.previous - gpr[RCX]) * service->numbers[0];
     bool backward = thread->registers.flags & DIRECTION_FLAG;
-    for (uint64_t done = 0; done < size; done += REPETITION_PIECE) {
+    struct repetition repetition = {.piece_count = (size + REPETITION_PIECE - 1) / REPETITION_PIECE,
+                                    .step = backward ? -REPETITION_PIECE : REPETITION_PIECE};
+    for (unsigned i = 0; i < profile->access_count; i++) {
+        uint64_t end =
+            gpr[(uint8_t)(service->numbers[1] >> 8 * i)] + base_of(thread, (uint8_t)(service->numbers[2] >> 8 * i));
+        repetition.starts[i] = backward ? end + size : end - size;
+    }
+    return repetition;
+}
+
+void service_repetition(struct thread *thread, const struct service *service)
+{
+    const struct block_profile *profile = service->data;
+    struct repetition repetition = repetition_of(thread, service);
+    for (uint64_t piece = 0; piece < repetition.piece_count; piece++) {
         if (thread->trace_next >= thread->trace_limit)
             service_drain(thread, service);
         *thread->trace_next++ = (uint64_t)profile << TRACE_EVENT_BITS | TRACE_BLOCK;
-        for (unsigned i = 0; i < profile->access_count; i++) {
-            uint64_t end =
-                gpr[(uint8_t)(service->numbers[1] >> 8 * i)] + base_of(thread, (uint8_t)(service->numbers[2] >> 8 * i));
-            *thread->trace_next++ = backward ? end + size - done : end - size + done;
-        }
+        for (unsigned i = 0; i < profile->access_count; i++)
+            *thread->trace_next++ = repetition.starts[i] + piece * repetition.step;
     }
+}
+
+uint64_t quick_call_enter_host(struct thread *thread)
+{
+    uint64_t flags = __builtin_ia32_readeflags_u64();
+    if (flags & GUEST_ONLY_FLAGS)
+        __builtin_ia32_writeeflags_u64(flags & ~GUEST_ONLY_FLAGS);
+    host_enter(thread);
+    return flags;
+}
+
+void quick_call_leave_host(struct thread *thread, uint64_t flags)
+{
+    host_leave(thread);
+    if (flags & GUEST_ONLY_FLAGS)
+        __builtin_ia32_writeeflags_u64(flags);
 }

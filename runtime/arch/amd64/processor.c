@@ -67,6 +67,9 @@ void arch_start(void)
     if (!(ecx & bit_OSXSAVE) || !(ecx & bit_SSE4_2))
         fatal("this processor lacks XSAVE or SSE4.2, which the runtime needs");
     processor.needs_aligned_jumps = has_jump_erratum(eax);
+    const unsigned family = (eax >> 8 & 0xf) + (eax >> 20 & 0xff), zen_3 = 0x19;
+    processor.has_quick_pext = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2 &&
+                               (processor.avoids_relative || family >= zen_3);
     __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
     processor.components = eax & EXTENDED_COMPONENTS;
     decode_limit_to(processor.components);

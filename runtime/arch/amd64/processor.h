@@ -23,6 +23,7 @@ struct processor {
     // Intel's split an instruction that has both an immediate and an address relative to itself. AMD's do not, and they
     // forward a store to a load in one cycle through such an address, against seven through an absolute one.
     bool avoids_relative;
+    bool has_quick_pext;      // before Zen 3, AMD's takes hundreds of cycles
     bool needs_aligned_jumps; // see emit_align_jump()
 };
 

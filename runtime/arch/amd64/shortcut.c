@@ -77,9 +77,12 @@ static void emit_way_to_trace(struct engine *engine, const struct shortcut *shor
     emit_lea(cold, 8, R11, memory_at(R11, is_return ? sizeof(struct trace_mark) : sizeof(struct trace_transfer)));
     emit_store(cold, 8, variable(&thread->trace_next), R11);
 
+    emit_arithmetic(cold, OP_CMP, 8, R11, variable(&thread->trace_limit));
+    uint8_t *is_full = emit_skip_if(cold, IF_NOT_BELOW);
     emit_lea(cold, 8, RCX, variable(engine->trace + TRACED_WORDS));
     emit_compare(cold, R11, RCX);
     uint8_t *has_room = emit_skip_if(cold, IF_BELOW);
+    emit_land(cold, is_full);
     emit_service_call(engine, cold, &(struct service){.function = service_drain});
     emit_land(cold, has_room);
     emit_end(engine, cold, shortcut->event, keeps_flags);

@@ -1,122 +1,14 @@
-// Replays block events by their plans. A hit in the first level is dealt with here, or in a hot block's routine; any
-// other reference goes to hierarchy.c.
-#include <stdlib.h>
-
-#include "runtime/core/calls/shadow_stack.h"
+// Replays block events by their plans. A hit in the first level is dealt with here, and any other reference goes to
+// hierarchy.c.
 #include "runtime/core/probes.h"
-#include "runtime/services/costs/code_info.h"
 #include "runtime/tools/cache/cache.h"
-#include "runtime/tools/cache/routine.h"
+#include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/sweep.h"
-
-static uint64_t head_of(const struct block_profile *block)
-{
-    return (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
-}
-
-static uint64_t *cost_at(const struct replay_plan *plan, uint64_t offset)
-{
-    return plan->ref ? cost_table_row(plan->cache->instructions, plan->ref + offset) : plan->cache->ignored;
-}
-
-static void plan_accesses(struct replay_plan *plan, const struct block_profile *block, uint64_t *const *costs,
-                          const struct level_shape *d1)
-{
-    plan->access_count = block->access_count;
-    for (unsigned i = 0; i < block->access_count; i++) {
-        struct block_access access = block->accesses[i];
-        struct access_address address = block->addresses ? block->addresses[i] : (struct access_address){0, i + 1};
-        // Callgrind counts an instruction that modifies memory as one write.
-        bool is_write = access.kind & ACCESS_WRITE;
-        uint16_t size = max_u64(access.size, 1);
-        plan->accesses[i] = (struct planned_access){
-            .offset = address.offset - (address.word ? 0 : head_of(block)),
-            .cost = costs[access.instruction],
-            .room = size > d1->line_size ? 0 : min_u64(d1->line_size - size + 1, INT32_MAX),
-            .position = plan->duration,
-            .size = size,
-            .word = address.word,
-            .is_write = is_write,
-        };
-        plan->duration += (size >> d1->line_bits) + 2;
-        plan->references += 1ULL << 32 * is_write;
-    }
-}
-
-static void plan_fetches(struct replay_plan *plan, const struct block_profile *block, uint64_t *const *costs,
-                         const struct level_shape *i1)
-{
-    uint64_t address = block->address, base = 0;
-    for (unsigned i = 0; i < block->instruction_count; address += block->lengths[i++]) {
-        uint64_t reached = align_down(address + block->lengths[i] - 1, i1->line_size);
-        if (reached != base)
-            plan->fetches[plan->fetch_count++] =
-                (struct planned_fetch){.cost = costs[i], .offset = address - block->address};
-        base = reached;
-        // The instructions after the first are sure to hit, so only cache use needs their bytes.
-        struct planned_fetch *fetch = &plan->fetches[plan->fetch_count - 1];
-        if (!fetch->count++ || events.l1_use)
-            fetch->size += block->lengths[i];
-    }
-    plan->first_line = block->address >> i1->line_bits;
-    plan->line_count = (base >> i1->line_bits) - plan->first_line + 1;
-    plan->duration = max_u64(plan->duration, plan->line_count);
-}
-
-static __attribute__((noinline)) struct replay_plan *make_plan(struct cache_thread *cache, struct block_profile *block)
-{
-    size_t size = 0, words = 1 + block_address_words(block);
-    for (unsigned i = 0; i < block->instruction_count; i++)
-        size += block->lengths[i];
-    size_t accesses = cache->is_simulating ? block->access_count : 0;
-    size_t fetches = cache->is_simulating ? (size >> cache->i1.shape.line_bits) + 2 : 0;
-    struct replay_plan *plan = xcalloc(1, sizeof *plan + words * sizeof *plan->expected +
-                                              accesses * sizeof *plan->accesses + fetches * sizeof *plan->fetches);
-    plan->accesses = (struct planned_access *)(plan->expected + words);
-    plan->fetches = (struct planned_fetch *)(plan->accesses + accesses);
-    plan->cache = cache;
-    plan->ref = code_info_line_ref(block->address);
-
-    uint64_t *costs[UINT8_MAX];
-    plan->address = plan->last_address = block->address;
-    for (size_t i = 0; i < block->instruction_count; i++) {
-        plan->last_address += i ? block->lengths[i - 1] : 0;
-        plan->last_cost = costs[i] = cost_at(plan, plan->last_address - block->address);
-    }
-    if (events.branches && block->last_flow == FLOW_BRANCH)
-        plan->branch = CONDITIONAL;
-    if (events.branches && (block->last_flow == FLOW_INDIRECT_JUMP || block->last_flow == FLOW_INDIRECT_CALL))
-        plan->branch = INDIRECT;
-
-    plan->code = cache->way_out;
-    plan->sweep_after = UINT64_MAX;
-    plan->countdown = RUNS_BEFORE_COMPILING;
-    plan->word_count = trace_block_words(block);
-    if (cache->is_simulating)
-        plan_accesses(plan, block, costs, &cache->d1.shape);
-    if (cache->is_simulating && !block->is_repetition)
-        plan_fetches(plan, block, costs, &cache->i1.shape);
-    return block->tool_data = plan;
-}
 
 static ALWAYS_INLINE struct replay_plan *plan_of(struct cache_thread *cache, uint64_t head)
 {
     struct block_profile *block = trace_block_of(head);
-    return LIKELY(block->tool_data) ? block->tool_data : make_plan(cache, block);
-}
-
-void cache_harvest(struct block_profile *block)
-{
-    struct replay_plan *plan = block->tool_data;
-    uint64_t executions = plan->executions + plan->runs;
-    routine_free(plan->cache, plan);
-    for (unsigned i = 0, offset = 0; !block->is_repetition && i < block->instruction_count;
-         offset += block->lengths[i++])
-        cost_at(plan, offset)[EVENT_IR] += executions;
-    for (unsigned i = 0; i < plan->access_count; i++)
-        plan->accesses[i].cost[EVENT_DR + plan->accesses[i].is_write] += executions;
-    free(plan);
-    block->tool_data = NULL;
+    return LIKELY(block->tool_data) ? block->tool_data : plan_make(cache, block, NULL);
 }
 
 // Giving up part of the way is harmless: the lines that were touched are then given the same times again.
@@ -183,10 +75,6 @@ static ALWAYS_INLINE void finish_run(struct cache_thread *cache, struct replay_p
 static ALWAYS_INLINE void run(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event,
                               enum detail detail, bool is_charging)
 {
-    // A plan that has no routine is seldom in the host's cache.
-    __builtin_prefetch(&plan->fetches);
-    __builtin_prefetch(plan->expected + 8);
-    __builtin_prefetch(plan->expected + 16);
     if (detail == DETAIL_FULL || !fetches_hit(cache, plan))
         hierarchy_fetch(cache, plan);
     finish_run(cache, plan, event, plan->accesses, detail, is_charging);
@@ -224,32 +112,17 @@ static bool run_for_sweep(struct cache_thread *cache, struct replay_plan *plan, 
 }
 
 // Only while charging, and with no branches.
-static const uint64_t *replay_by_routines(struct cache_thread *cache, const uint64_t *next)
+static const uint64_t *replay_with_sweeps(struct cache_thread *cache, const uint64_t *next)
 {
     do {
         struct replay_plan *plan = plan_of(cache, *next);
-        if (plan->code != cache->way_out) {
-            next = cache->enter(cache, next, plan);
-            cache->running = NULL;
-            if (trace_kind(*next) != TRACE_BLOCK)
-                break;
-            plan = plan_of(cache, *next);
-        }
-        if (UNLIKELY(cache->interrupted)) {
-            finish_run(cache, plan, next, cache->interrupted + 1, DETAIL_HITS, true);
-            cache->interrupted = NULL;
-        } else if (UNLIKELY(cache->now >= plan->sweep_after)) {
+        if (UNLIKELY(cache->now >= plan->sweep_after)) {
             next = sweep(cache, plan, next, run_for_sweep);
             continue;
-        } else {
-            run(cache, plan, next, DETAIL_HITS, true);
         }
-        if (UNLIKELY(next[plan->word_count] == *next) && !plan->loops && sweep_may_suit(cache, plan)) {
-            plan->loops = true;
+        run(cache, plan, next, DETAIL_HITS, true);
+        if (UNLIKELY(next[plan->word_count] == *next) && plan->sweep_after == UINT64_MAX && sweep_may_suit(cache, plan))
             plan->sweep_after = cache->now;
-        }
-        if (!--plan->countdown)
-            routine_prepare(cache, plan, next);
         next += plan->word_count;
     } while (trace_kind(*next) == TRACE_BLOCK);
     return next;
@@ -257,24 +130,56 @@ static const uint64_t *replay_by_routines(struct cache_thread *cache, const uint
 
 void cache_set_charging(struct cache_thread *cache, bool is_charging, uint64_t *late_cost)
 {
+    bool discards_hits = probes.inline_accesses && !is_charging;
+    if (UNLIKELY(discards_hits != cache->discards_hits))
+        data_lines_flush(cache);
+    cache->discards_hits = discards_hits;
     cache->is_charging = is_charging;
     cache->late_cost = late_cost;
     if (events.tlb_misses || events.l1_use)
         cache->replay = replay_in_full;
     else if (cache->is_simulating && is_charging && !events.branches && !probes.branches)
-        cache->replay = replay_by_routines;
+        cache->replay = replay_with_sweeps;
     else
         cache->replay = replay_hits;
+}
+
+static void charge_references(struct cache_thread *cache)
+{
+    if (!cache->references)
+        return;
+    cache->cost[EVENT_DR] += (uint32_t)cache->references;
+    cache->cost[EVENT_DW] += cache->references >> 32;
+    cache->references = 0;
 }
 
 const uint64_t *cache_replay(struct cache_thread *cache, const uint64_t *next, uint64_t *cost)
 {
     cache->cost = cost;
     next = cache->replay(cache, next);
-    if (cache->references) {
-        cost[EVENT_DR] += (uint32_t)cache->references;
-        cost[EVENT_DW] += cache->references >> 32;
-        cache->references = 0;
-    }
+    charge_references(cache);
     return next;
+}
+
+uint64_t replay_loop(struct cache_thread *cache, const struct block_profile *block, struct loop_run *loop,
+                     uint64_t *cost)
+{
+    enum { MOST_AT_ONCE = 1 << 22 }; // so that neither half of `references` overflows
+    uint64_t head = (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK, swept = 0;
+    struct replay_plan *plan = plan_of(cache, head);
+    loop->events[0] = loop->events[plan->word_count] = head;
+    cache->cost = cost;
+    for (uint64_t left = loop->left; left; charge_references(cache)) {
+        left -= loop->left = min_u64(left, MOST_AT_ONCE);
+        plan->sweep_after = cache->is_charging && sweep_may_suit(cache, plan) ? cache->now : UINT64_MAX;
+        while (loop->left) {
+            if (cache->now >= plan->sweep_after) {
+                swept += sweep_loop(cache, plan, loop, run_for_sweep);
+                continue;
+            }
+            run(cache, plan, loop->events, DETAIL_HITS, cache->is_charging);
+            loop_run_advance(loop, plan->word_count, 1);
+        }
+    }
+    return swept;
 }

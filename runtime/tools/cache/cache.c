@@ -4,13 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/core/instrumenter.h"
+#include "runtime/core/probes.h"
 #include "runtime/findings/output.h"
 #include "runtime/services/allocations/allocations.h"
 #include "runtime/tools/cache/data_lines.h"
-#include "runtime/tools/cache/routine.h"
+#include "runtime/tools/cache/inline.h"
 
-THREAD_STATE(struct cache_thread *, simulator_of);
-DEFINE_THREAD_STATE(struct cache_thread *, simulator_of);
+DEFINE_THREAD_STATE(struct inline_state, inline_state_of);
 
 static struct cache_geometry given_or(struct cache_geometry given, struct cache_geometry fallback)
 {
@@ -31,25 +32,47 @@ struct cache_model cache_model(void)
     };
 }
 
-struct cache_thread *cache_open(struct cost_table *instructions)
+bool cache_can_be_inline(void)
+{
+    struct cache_model model = cache_model();
+    return &arch_cache_instrumenter && options_simulate_cache(&process.options) && cache_model_is_usual() &&
+           level_shape_of(model.i1).sets >= FEWEST_INLINE_I1_SETS && level_shape_of(model.d1).sets <= HINT_COUNT &&
+           level_shape_of(model.i1).sets <= HINT_COUNT && model.d1.ways <= MOST_INLINE_WAYS &&
+           model.ll.ways <= MOST_INLINE_WAYS;
+}
+
+struct cache_thread *cache_open(struct thread *thread, struct cost_table *instructions)
 {
     struct cache_thread *cache = xcalloc(1, sizeof *cache);
     cache->instructions = instructions;
     cache->now = FIRST_TIME;
     cache->is_simulating = options_simulate_cache(&process.options);
-    if (cache->is_simulating) {
-        hierarchy_init(cache);
-        routine_start(cache);
-    }
+    if (cache->is_simulating)
+        hierarchy_init(cache, cache_can_be_inline() ? arch_inline_hints(thread) : NULL);
     if (events.branches)
         cache->predictor = xcalloc(1, sizeof *cache->predictor);
     cache_set_charging(cache, true, NULL);
     return cache;
 }
 
-void cache_attach(struct thread *thread, struct cache_thread *cache)
+void cache_attach(struct thread *thread, struct cache_thread *cache, size_t cost_offset)
 {
-    *simulator_of(thread) = cache;
+    *inline_state_of(thread) = (struct inline_state){
+        .now = FIRST_TIME, .hint_bits = (HINT_COUNT - 1) * LINE_SIZE, .cache = cache, .cost_offset = cost_offset};
+}
+
+struct pending_references *cache_references_of(const struct thread *thread)
+{
+    return &inline_state_of(thread)->references;
+}
+
+void cache_charge_references(struct thread *thread, uint64_t *cost)
+{
+    struct inline_state *state = inline_state_of(thread);
+    cost[EVENT_DR] += state->references.reads;
+    cost[EVENT_DW] += state->references.writes;
+    state->references = (struct pending_references){0};
+    state->cache->now = state->now + LONGEST_ACCESS_TICKS;
 }
 
 void cache_settle(struct cache_thread *cache)
@@ -124,9 +147,9 @@ static void give_range(struct thread *thread, uint64_t start, uint64_t size, dat
 {
     if (!size)
         return;
-    if (thread && *simulator_of(thread)) {
+    if (thread && inline_state_of(thread)->cache) {
         trace_drain(thread);
-        data_lines_close(*simulator_of(thread), start, size);
+        data_lines_close(inline_state_of(thread)->cache, start, size);
     }
     data_map_set(start, size, id);
 }
@@ -135,6 +158,21 @@ static void thread_started(struct thread *thread, struct thread *parent)
 {
     (void)parent;
     give_range(thread, thread->stack_low, thread->stack_high - thread->stack_low, DATA_ID_STACK);
+}
+
+// Every probe fails meanwhile, and its slow path does nothing.
+static void thread_lent(struct thread *thread, bool is_lent)
+{
+    struct inline_state *state = inline_state_of(thread);
+    if (!probes.inline_accesses)
+        return;
+    state->is_lent = is_lent;
+    state->references = (struct pending_references){0};
+    data_lines_forget_pages(state->cache);
+    close_slot(state->cache, 0);
+    state->cache->i1.slots->base = SLOT_CLOSED;
+    first_level_forget_hints(&state->cache->i1);
+    first_level_forget_hints(&state->cache->d1);
 }
 
 static void module_loaded(struct module *module)
@@ -146,8 +184,8 @@ static void module_unloaded(struct module *module)
 {
     data_map_module_unloaded(module);
     for (const struct thread *thread = world_threads(); thread; thread = thread->next)
-        if (*simulator_of(thread))
-            data_lines_forget_pages(*simulator_of(thread));
+        if (inline_state_of(thread)->cache)
+            data_lines_forget_pages(inline_state_of(thread)->cache);
 }
 
 static void memory_unmapped(uint64_t start, uint64_t size)
@@ -164,9 +202,11 @@ static void allocated(struct thread *thread, uint64_t start, uint64_t size, uint
 const struct tool cache_tool = {
     .is_wanted = options_simulate_cache,
     .needs = {&allocations_tool},
+    .instrumenter = &arch_cache_instrumenter,
     .allocated = allocated,
     .start = start,
     .thread_started = thread_started,
+    .thread_lent = thread_lent,
     .module_loaded = module_loaded,
     .module_unloaded = module_unloaded,
     .memory_unmapped = memory_unmapped,

@@ -10,10 +10,23 @@
 // Tells the simulators which data structure lies where.
 extern const struct tool cache_tool;
 
-// Each instruction's costs go to `instructions`, by code_ref. A simulator is never freed.
-struct cache_thread *cache_open(struct cost_table *instructions);
-// Says which simulator, if any, the thread feeds.
-void cache_attach(struct thread *thread, struct cache_thread *cache);
+// Whether this architecture and the model allow probe_set's `inline_accesses`: see inline.h.
+bool cache_can_be_inline(void);
+
+// Each instruction's costs go to `instructions`, by code_ref. A simulator is never freed. It may serve only threads
+// that have this one's code cache.
+struct cache_thread *cache_open(struct thread *thread, struct cost_table *instructions);
+// Says which simulator, if any, the thread feeds. Inline probes add misses to the costs that are `cost_offset` bytes
+// into the context of its top frame.
+void cache_attach(struct thread *thread, struct cache_thread *cache, size_t cost_offset);
+
+// What inline probes have counted, and no context has been given yet. Translated code may address it.
+struct pending_references {
+    uint64_t reads, writes;
+};
+struct pending_references *cache_references_of(const struct thread *thread);
+// Moves them to `cost`. It must come between inline probes and any replay.
+void cache_charge_references(struct thread *thread, uint64_t *cost);
 
 // Replays block events up to the first other event, which it returns. It adds to `cost` all but Ir, at once, or for
 // cache use when the line is evicted.
@@ -27,8 +40,9 @@ void cache_set_charging(struct cache_thread *cache, bool is_charging, uint64_t *
 void cache_move_late_costs(struct cache_thread *cache, uint64_t *(*moved)(uint64_t *cost, void *context),
                            void *context);
 
-// Takes the counts of a block that has tool_data, and frees that.
-void cache_harvest(struct block_profile *block);
+// Takes the counts of a block that has tool_data. One with inline probes counts its own executions, and its Ir is the
+// caller's to add.
+void cache_harvest(struct block_profile *block, uint64_t inline_executions);
 // Charges what the lines in the caches still owe.
 void cache_settle(struct cache_thread *cache);
 // Settles, and leaves the caches and predictors as new. Every block must have been harvested.

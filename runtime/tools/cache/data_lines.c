@@ -1,16 +1,17 @@
 // Opens and closes D1's slots, and remembers the pages that belong to one data structure.
 #include "runtime/tools/cache/data_lines.h"
 
-#include "runtime/tools/cache/routine.h"
-
 uint64_t *new_data_cost(struct cache_thread *cache, data_id id)
 {
+    uint64_t saved = libc_enter(&cache->memo->gate);
     while (cache->data.count <= id)
         *VECTOR_PUSH(&cache->data) = NULL;
-    return cache->data.items[id] = arena_alloc(&cache->arena, events.count * sizeof(uint64_t));
+    cache->data.items[id] = arena_alloc(&cache->arena, events.count * sizeof(uint64_t));
+    libc_leave(&cache->memo->gate, saved);
+    return cache->data.items[id];
 }
 
-void close_shared_line(struct cache_thread *cache, size_t index, uint64_t base)
+void flush_shared_line(struct cache_thread *cache, size_t index, uint64_t base)
 {
     struct shared_line *shared = &cache->shared_lines[index];
     for (; shared->starts; shared->starts &= shared->starts - 1) {
@@ -29,13 +30,11 @@ static ALWAYS_INLINE const struct known_page *page_of(struct cache_thread *cache
     struct known_page *page = &cache->pages[number % KNOWN_PAGES];
     data_id id;
     if (page->number != number || !data_stamp_holds(page->stamp)) {
-        *page = (struct known_page){.number = number, .whole_number = UINT64_MAX};
+        *page = (struct known_page){.number = number};
         if (cache->has_usual_model)
             page->in_ll = paged_level_place(&cache->paged_ll, number);
-        if (data_map_page(cache->memo, base, &page->stamp, &id) && cache->d1.shape.line_bits <= DATA_PAGE_BITS) {
-            page->cost = data_cost(cache, id);
-            page->whole_number = number ? number : UINT64_MAX;
-        }
+        if (data_map_page(cache->memo, base, &page->stamp, &id) && cache->d1.shape.line_bits <= DATA_PAGE_BITS)
+            page->cost = page->line_cost = data_cost(cache, id);
     }
     return page;
 }
@@ -54,6 +53,8 @@ void open_slot(struct cache_thread *cache, size_t index, uint64_t base)
     uint64_t *owner = line_owner(cache, page_of(cache, base), base);
     if (owner)
         cache->slot_data[index] = owner;
+    else
+        cache->d1.slots[index].shared_counts = (uint64_t)cache->shared_lines[index].accesses / 4;
     cache->d1.slots[index].base = owner ? base : base | SLOT_SHARED;
 }
 
@@ -78,7 +79,7 @@ uint64_t *data_lines_owner(struct cache_thread *cache, uint64_t first, uint64_t 
 void data_lines_forget_pages(struct cache_thread *cache)
 {
     for (size_t i = 0; i < KNOWN_PAGES; i++)
-        cache->pages[i] = (struct known_page){.number = UINT64_MAX, .whole_number = UINT64_MAX};
+        cache->pages[i] = (struct known_page){.number = UINT64_MAX};
 }
 
 void data_lines_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
@@ -97,6 +98,12 @@ void data_lines_add_hits(struct cache_thread *cache, const struct planned_access
     }
 }
 
+void data_lines_flush(struct cache_thread *cache)
+{
+    for (size_t i = 0; i < cache->d1.shape.sets * cache->d1.shape.ways; i++)
+        flush_slot(cache, i);
+}
+
 void data_lines_close(struct cache_thread *cache, uint64_t start, uint64_t size)
 {
     struct first_level *d1 = &cache->d1;
@@ -104,9 +111,7 @@ void data_lines_close(struct cache_thread *cache, uint64_t start, uint64_t size)
     bool is_small = last - first < d1->shape.sets;
     for (size_t i = 0; i < (is_small ? last - first + 1 : d1->shape.sets * d1->shape.ways); i++) {
         size_t index = is_small ? first_level_find(d1, first + i) : i;
-        if (d1->lines[index] >= first && d1->lines[index] <= last) {
-            routine_drop_watches(cache, d1, index);
+        if (d1->lines[index] >= first && d1->lines[index] <= last)
             close_slot(cache, index);
-        }
     }
 }

@@ -20,18 +20,27 @@ static ALWAYS_INLINE void count_shared(struct cache_thread *cache, size_t index,
     shared->accesses[unit][is_write] += count;
 }
 
-void close_shared_line(struct cache_thread *cache, size_t index, uint64_t base);
+void flush_shared_line(struct cache_thread *cache, size_t index, uint64_t base);
 
-static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
+static ALWAYS_INLINE void flush_slot(struct cache_thread *cache, size_t index)
 {
     struct cache_slot *slot = &cache->d1.slots[index];
-    if (UNLIKELY(slot->base & SLOT_SHARED))
-        close_shared_line(cache, index, slot->base - SLOT_SHARED);
-    uint64_t *cost = cache->slot_data[index], reads = slot->accesses[0], writes = slot->accesses[1];
+    if (UNLIKELY(slot->base & SLOT_SHARED)) {
+        flush_shared_line(cache, index, slot->base - SLOT_SHARED);
+        return;
+    }
+    uint64_t *cost = UNLIKELY(cache->discards_hits) ? cache->ignored : cache->slot_data[index];
+    uint64_t reads = slot->accesses[0], writes = slot->accesses[1];
     cost[EVENT_DR] += reads;
     cost[EVENT_DW] += writes;
     slot->accesses[0] = slot->accesses[1] = 0;
-    slot->base = SLOT_CLOSED;
+}
+
+static ALWAYS_INLINE void close_slot(struct cache_thread *cache, size_t index)
+{
+    flush_slot(cache, index);
+    cache->d1.slots[index].shared_counts = 0;
+    cache->d1.slots[index].base = SLOT_CLOSED;
 }
 
 void open_slot(struct cache_thread *cache, size_t index, uint64_t base);
@@ -43,6 +52,8 @@ uint64_t *data_lines_owner(struct cache_thread *cache, uint64_t first, uint64_t 
 // Counts hits of an access whose lines are in D1 and open, and raises their times to `time`.
 void data_lines_add_hits(struct cache_thread *cache, const struct planned_access *access, uint64_t address,
                          uint64_t count, uint64_t time);
+// Passes on the hits that the open slots have counted.
+void data_lines_flush(struct cache_thread *cache);
 
 // Another module may come to the addresses of one that has gone.
 void data_lines_forget_pages(struct cache_thread *cache);

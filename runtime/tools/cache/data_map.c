@@ -5,12 +5,13 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/containers/map.h"
 #include "runtime/core/lock.h"
 
 enum {
-    GRANULE_BITS = 4,
+    GRANULE_BITS = DATA_GRANULE_BITS,
     PAGE_BITS = DATA_PAGE_BITS,
     FANOUT_BITS = 12,
     TOP_SHIFT = PAGE_BITS + 2 * FANOUT_BITS,
@@ -217,13 +218,31 @@ static struct data_range find_global(uint64_t address)
     return range;
 }
 
+static COLD void recall_global(struct data_memo *memo, struct data_range *range, uint64_t address)
+{
+    for (size_t i = 0; memo->unloads == LOAD(&unloads) && i < COUNT_OF(memo->long_ranges); i++) {
+        if (address - memo->long_ranges[i].start < memo->long_ranges[i].size) {
+            *range = memo->long_ranges[i];
+            return;
+        }
+    }
+    uint64_t saved = libc_enter(&memo->gate);
+    if (memo->unloads != LOAD(&unloads)) {
+        memo->unloads = unloads;
+        memset(memo->ranges, 0, sizeof memo->ranges);
+        memset(memo->long_ranges, 0, sizeof memo->long_ranges);
+    }
+    *range = find_global(address);
+    if (range->size >= 1 << PAGE_BITS)
+        memo->long_ranges[memo->long_count++ % COUNT_OF(memo->long_ranges)] = *range;
+    libc_leave(&memo->gate, saved);
+}
+
 static const struct data_range *global_at(struct data_memo *memo, uint64_t address)
 {
-    if (UNLIKELY(memo->unloads != LOAD(&unloads)))
-        *memo = (struct data_memo){.unloads = unloads};
     struct data_range *range = &memo->ranges[(address / 4 ^ address >> PAGE_BITS) % COUNT_OF(memo->ranges)];
-    if (UNLIKELY(address - range->start >= range->size))
-        *range = find_global(address);
+    if (UNLIKELY(address - range->start >= range->size || memo->unloads != LOAD(&unloads)))
+        recall_global(memo, range, address);
     return range;
 }
 

@@ -10,13 +10,33 @@ typedef uint32_t data_id;
 
 enum { DATA_ID_OTHER, DATA_ID_STACK, DATA_ID_MODULE /* never an answer */ };
 
+// Lookups are lean, and pass this on the rare occasions when they need libc. It is open when zeroed.
+struct libc_gate {
+    struct thread *lean_thread; // the one that is in a quick call, or NULL
+    uint64_t (*enter)(struct thread *thread);
+    void (*leave)(struct thread *thread, uint64_t saved);
+};
+
+static inline uint64_t libc_enter(const struct libc_gate *gate)
+{
+    return gate->lean_thread ? gate->enter(gate->lean_thread) : 0;
+}
+
+static inline void libc_leave(const struct libc_gate *gate, uint64_t saved)
+{
+    if (gate->lean_thread)
+        gate->leave(gate->lean_thread, saved);
+}
+
 // One thread's memory of the globals that it has looked up. Empty when zeroed.
 struct data_memo {
+    struct libc_gate gate;
     uint64_t unloads;
     struct data_range {
         uint64_t start, size;
         data_id id;
-    } ranges[1024];
+    } ranges[4096], long_ranges[32]; // the latter would each take many of the former
+    unsigned long_count;
 };
 
 // The id for the blocks that were allocated by the call around `site`, which may be 0.
@@ -29,9 +49,10 @@ void data_map_module_unloaded(const struct module *module);
 
 data_id data_map_at(struct data_memo *memo, uint64_t address);
 
-enum { DATA_PAGE_BITS = 12 };
+enum { DATA_PAGE_BITS = 12, DATA_GRANULE_BITS = 4 };
 
-// The map's entry for a page, as it once was.
+// The map's entry for a page, as it once was. An odd value is 1 more than the address of the 16-bit ids of its
+// granules.
 struct data_stamp {
     const _Atomic uint64_t *place;
     uint64_t value;

@@ -7,7 +7,6 @@
 
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/data_lines.h"
-#include "runtime/tools/cache/routine.h"
 
 static size_t line_count(const struct level_shape *shape)
 {
@@ -148,8 +147,6 @@ static ALWAYS_INLINE void refer(struct cache_thread *cache, uint64_t address, ui
     uint64_t line = first;
     do {
         size_t index = first_level_find(level, line);
-        if (level->lines[index] != line && level->watches[index])
-            index = routine_true_victim(cache, level, index);
         uint64_t held = level->lines[index];
         first_level_place(level, index, line, time++);
         if (!is_data)
@@ -198,7 +195,6 @@ static __attribute__((noinline)) void access_in_full(struct cache_thread *cache,
 {
     struct charge charge = {cache->cost, instruction_cost(cache, access->cost), cache->ignored};
     enum reference reference = REFERENCE_READ + access->is_write;
-    cache->running_access = access;
     if (is_plain(cache, address, access->size) && address >= cache->lowest_address) {
         refer(cache, address, access->size, reference, 1, cache->now + access->position, charge, true, true);
     } else if (address >= cache->lowest_address) {
@@ -250,7 +246,7 @@ static ALWAYS_INLINE bool fetch_line(struct cache_thread *cache, uint64_t line, 
     size_t index = first_level_search(i1, line, ways);
     bool missed = index == SIZE_MAX;
     if (missed)
-        index = routine_victim(cache, i1, line, ways);
+        index = first_level_victim(i1, line, ways);
     first_level_place(i1, index, line, time);
     i1->slots[index].base = line * LINE_SIZE;
     return missed;
@@ -305,16 +301,24 @@ static bool is_usual(const struct level_shape *shape)
     return shape->line_size == LINE_SIZE && shape->sets > 1 && !(shape->sets & (shape->sets - 1));
 }
 
-void hierarchy_init(struct cache_thread *cache)
+bool cache_model_is_usual(void)
 {
     struct cache_model model = cache_model();
-    first_level_init(&cache->i1, model.i1);
-    first_level_init(&cache->d1, model.d1);
+    struct level_shape i1 = level_shape_of(model.i1), d1 = level_shape_of(model.d1), ll = level_shape_of(model.ll);
+    return !model.l2.size && !model.tlb.size && !process.options.cacheuse && is_usual(&i1) && is_usual(&d1) &&
+           ll.line_size == LINE_SIZE && ll.sets % PAGE_LINES == 0 && ll.sets >= FEWEST_PAGED_SETS;
+}
+
+void hierarchy_init(struct cache_thread *cache, struct first_level_hints *hints)
+{
+    struct cache_model model = cache_model();
+    first_level_init(&cache->i1, model.i1, hints ? hints->i1 : NULL);
+    first_level_init(&cache->d1, model.d1, hints ? hints->d1 : NULL);
     cache->ll.shape = level_shape_of(model.ll);
     if (events.l2_misses)
         lower_level_init(&cache->l2, model.l2);
     if (events.tlb_misses)
-        first_level_init(&cache->tlb, model.tlb);
+        first_level_init(&cache->tlb, model.tlb, NULL);
     cache->l2_is_exclusive = model.l2_is_exclusive;
     cache->lowest_address = max_u64(model.d1.line_size, max_u64(model.l2.line_size, model.ll.line_size));
     if (!events.l2_misses && !events.tlb_misses && !events.l1_use)
@@ -329,9 +333,7 @@ void hierarchy_init(struct cache_thread *cache)
                                                  sizeof *cache->pages);
     data_lines_forget_pages(cache);
     clear_all_uses(cache);
-    const struct level_shape *ll = &cache->ll.shape;
-    cache->has_usual_model = cache->plain_size && is_usual(&cache->i1.shape) && is_usual(&cache->d1.shape) &&
-                             ll->line_size == LINE_SIZE && ll->sets % PAGE_LINES == 0 && ll->sets >= FEWEST_PAGED_SETS;
+    cache->has_usual_model = cache_model_is_usual();
     if (cache->has_usual_model)
         paged_level_init(&cache->paged_ll, model.ll);
     else
@@ -340,10 +342,8 @@ void hierarchy_init(struct cache_thread *cache)
 
 void hierarchy_settle(struct cache_thread *cache)
 {
-    for (size_t i = 0; i < line_count(&cache->d1.shape); i++) {
-        routine_drop_watches(cache, &cache->d1, i);
+    for (size_t i = 0; i < line_count(&cache->d1.shape); i++)
         close_slot(cache, i);
-    }
     if (!events.l1_use)
         return;
     for (size_t i = 0; i < line_count(&cache->i1.shape); i++)

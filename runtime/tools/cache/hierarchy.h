@@ -1,4 +1,4 @@
-// A thread's simulated caches, and the exact rules for one reference. blocks.c has the fast path for hits.
+// A thread's simulated caches, and the exact rules for one reference. blocks.c and inline.h have the fast paths.
 #pragma once
 
 #include "runtime/core/thread.h"
@@ -35,21 +35,15 @@ struct shared_line {
 // What is known of a page, as long as the map's entry for it stays the same.
 struct known_page {
     _Alignas(64) uint64_t number;
-    uint64_t whole_number; // the same if it has a cost and is not the first, and otherwise that of no page
     struct data_stamp stamp;
     uint64_t *cost;          // NULL if the page is divided
+    uint64_t *line_cost;     // the same, or else that of the line which an inline probe is loading
     struct page_place in_ll; // in a usual model
 };
 
-// The memory for a simulator's routines. It is used afresh once they are all gone.
-struct routine_store {
-    uint8_t *start, *next, *end;
-    size_t count;
+struct first_level_hints {
+    struct cache_slot *i1[HINT_COUNT], *d1[HINT_COUNT];
 };
-
-// Goes to the plan's code, and returns the event at which that leaves.
-typedef const uint64_t *routine_entry(struct cache_thread *cache, const uint64_t *event,
-                                      const struct replay_plan *plan);
 
 // Lines are followed in 64 units at most: bytes, or more in a longer line.
 static inline unsigned unit_bits(unsigned line_bits)
@@ -69,14 +63,8 @@ struct predictor {
 
 struct cache_thread {
     uint64_t now;
-    uint64_t references;                         // as in a plan, and not yet in `cost`
-    uint64_t *cost;                              // of the context that is being replayed
-    const struct replay_plan *running;           // its routine has called hierarchy_access()...
-    const struct planned_access *running_access; // ...for this, if a watch is being reviewed
-    const struct planned_access *interrupted;    // the last that was done of a run which a routine had to give up
-    routine_entry *enter;
-    const uint8_t *way_out, *unsettled_fetch, *unsettled_access; // code that the routines share
-    struct routine_store routines;
+    uint64_t references; // as in a plan, and not yet in `cost`
+    uint64_t *cost;      // of the context that is being replayed
 
     struct first_level i1, d1, tlb;
     struct lower_level l2, ll;
@@ -85,10 +73,9 @@ struct cache_thread {
     uint64_t plain_size;     // the shortest line, or 0 if no reference is plain
     uint64_t lowest_address; // outside every level's line 0
     const uint64_t *(*replay)(struct cache_thread *cache, const uint64_t *next);
-    // No option is on, lines are of the usual size, I1 and D1 have a power of two of sets and more than one, and LL can
-    // be a paged level.
-    bool has_usual_model;
+    bool has_usual_model; // see cache_model_is_usual()
     bool is_simulating, is_charging, l2_is_exclusive;
+    bool discards_hits; // inline probes count them even while the simulator is not charging
     uint64_t *late_cost;
 
     uint64_t **slot_data;                      // for each open slot of D1: the cost of its data structure
@@ -113,8 +100,12 @@ struct cache_model {
 
 // The geometry in the options, with defaults.
 struct cache_model cache_model(void);
+// No option is on, lines are of the usual size, I1 and D1 have a power of two of sets and more than one, and LL can be
+// a paged level.
+bool cache_model_is_usual(void);
 
-void hierarchy_init(struct cache_thread *cache);
+// `hints` may be NULL.
+void hierarchy_init(struct cache_thread *cache, struct first_level_hints *hints);
 void hierarchy_settle(struct cache_thread *cache);
 void hierarchy_empty(struct cache_thread *cache);
 

@@ -15,7 +15,7 @@ struct level_shape level_shape_of(struct cache_geometry geometry)
                                 .line_bits = __builtin_ctzl(geometry.line_size)};
 }
 
-void first_level_init(struct first_level *level, struct cache_geometry geometry)
+void first_level_init(struct first_level *level, struct cache_geometry geometry, struct cache_slot **hints)
 {
     level->shape = level_shape_of(geometry);
     size_t count = level->shape.sets * level->shape.ways;
@@ -23,11 +23,15 @@ void first_level_init(struct first_level *level, struct cache_geometry geometry)
     if (!level->slots)
         fatal("a first-level cache or TLB of %zu lines is too large to simulate", count);
     level->lines = xmalloc(count * sizeof *level->lines);
-    level->watches = xcalloc(count, sizeof(struct watch *));
-    level->hints = xmalloc(HINT_COUNT * sizeof(struct cache_slot *));
+    level->hints = hints ? hints : xmalloc(HINT_COUNT * sizeof(struct cache_slot *));
+    first_level_forget_hints(level);
+    first_level_empty(level);
+}
+
+void first_level_forget_hints(struct first_level *level)
+{
     for (size_t i = 0; i < HINT_COUNT; i++)
         level->hints[i] = level->slots;
-    first_level_empty(level);
 }
 
 void first_level_empty(struct first_level *level)

@@ -32,9 +32,13 @@ void level_memory_clear(void *memory, size_t size);
 #define SLOT_SHARED (1ULL << 62) // several data structures have parts of the line
 
 struct cache_slot {
-    uint64_t base;        // the line's address
-    uint64_t used;        // when
-    uint64_t accesses[2]; // reads and writes by the fast path, not yet given to a data structure
+    uint64_t base; // the line's address
+    uint64_t used; // when
+    union {
+        uint64_t accesses[2]; // reads and writes by the fast path, not yet given to a data structure
+        uint64_t
+            shared_counts; // under SLOT_SHARED, for inline probes: a quarter of the address of the line's own counts
+    };
 };
 
 enum { HINT_COUNT = 1 << 14 };
@@ -43,12 +47,14 @@ struct first_level {
     struct level_shape shape;
     struct cache_slot *slots;  // set by set
     uint64_t *lines;           // in each slot
-    struct watch **watches;    // on each slot: see routine.h
     struct cache_slot **hints; // by the low bits of a line
 };
 
-void first_level_init(struct first_level *level, struct cache_geometry geometry);
+// `hints` is the memory for those, or NULL.
+void first_level_init(struct first_level *level, struct cache_geometry geometry, struct cache_slot **hints);
 void first_level_empty(struct first_level *level);
+// Every hint then leads to slot 0.
+void first_level_forget_hints(struct first_level *level);
 
 static inline struct cache_slot *first_level_guess(const struct first_level *level, uint64_t line)
 {
@@ -93,6 +99,12 @@ static inline size_t first_level_search(const struct first_level *level, uint64_
         if (UNLIKELY(lines[way] == line))
             return first + way;
     return SIZE_MAX;
+}
+
+// The slot that a missing line takes, under the same terms.
+static inline size_t first_level_victim(const struct first_level *level, uint64_t line, size_t ways)
+{
+    return first_level_oldest(level, (line & (level->shape.sets - 1)) * ways, ways);
 }
 
 static inline void first_level_place(struct first_level *level, size_t slot, uint64_t line, uint64_t now)

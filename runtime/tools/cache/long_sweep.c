@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/tools/cache/routine.h"
+#include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/sweep_visits.h"
 
 // ---- LL
@@ -165,8 +165,6 @@ static void refill_d1(struct cache_thread *cache, struct stretch stretch, uint64
                 size_t index = set * ways + ways_done[set]++;
                 if (UNLIKELY(d1->slots[index].used >= kept_since))
                     continue;
-                if (UNLIKELY(d1->watches[index]))
-                    routine_drop_watches(cache, d1, index);
                 fill_slot(cache, index, line, stretch.start_time + moment * stretch.period_ticks + touch->time,
                           touch->visit->data);
                 is_due = false;

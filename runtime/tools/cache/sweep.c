@@ -1,7 +1,8 @@
 // Finds how many iterations of a trace form a sweep, and simulates its visits in D1. sweep.h explains the method.
 #include <stdlib.h>
+#include <string.h>
 
-#include "runtime/tools/cache/routine.h"
+#include "runtime/tools/cache/data_lines.h"
 #include "runtime/tools/cache/sweep_visits.h"
 
 enum {
@@ -74,7 +75,7 @@ static ALWAYS_INLINE bool visit_d1(struct cache_thread *cache, uint64_t line, ui
         first_level_place(d1, index, line, max_u64(used, d1->slots[index].used));
         return false;
     }
-    fill_slot(cache, routine_victim(cache, d1, line, ways), line, used, data);
+    fill_slot(cache, first_level_victim(d1, line, ways), line, used, data);
     return true;
 }
 
@@ -181,39 +182,49 @@ static bool is_worth_it(const struct pattern *pattern, uint64_t iterations)
     return iterations >= 3 * (2 * pattern->lifetime + pattern->period);
 }
 
-// Returns false if the loop does not suit. Either way, *event is moved past what has been replayed.
-static bool try_sweep(struct cache_thread *cache, struct replay_plan *plan, const uint64_t **event, uint64_t iterations,
-                      event_runner *run)
+// Returns 0 if the loop does not suit. Either way, it is moved past what has been replayed.
+static uint64_t try_sweep(struct cache_thread *cache, struct replay_plan *plan, struct loop_run *loop,
+                          event_runner *run)
 {
     struct pattern pattern;
-    if (iterations < SWEEP_LOOKAHEAD || !pattern_find_streams(&pattern, &cache->d1.shape, plan, *event) ||
-        !is_worth_it(&pattern, iterations))
-        return false;
+    const uint64_t *event = loop->events;
+    if (loop->left < SHORTEST_SWEEP || !pattern_find_streams(&pattern, &cache->d1.shape, plan, event) ||
+        !is_worth_it(&pattern, loop->left))
+        return 0;
     // That loads the code and the lines that stay, and gets past an array's first line, which may be shared.
     bool has_code = false;
-    for (uint64_t i = 0; i < pattern.period; i++, iterations--, *event += plan->word_count)
-        has_code = run(cache, plan, *event);
-    if (!has_code || !pattern_find_streams(&pattern, &cache->d1.shape, plan, *event))
-        return false;
-    iterations = find_data(cache, &pattern, iterations);
-    if (iterations < 2 * pattern.lifetime + pattern.period || !pattern_find_visits(&pattern, plan, *event))
-        return false;
+    for (uint64_t i = 0; i < pattern.period; i++, loop_run_advance(loop, plan->word_count, 1))
+        has_code = run(cache, plan, event);
+    if (!has_code || !pattern_find_streams(&pattern, &cache->d1.shape, plan, event))
+        return 0;
+    uint64_t iterations = find_data(cache, &pattern, loop->left);
+    if (iterations < 2 * pattern.lifetime + pattern.period || !pattern_find_visits(&pattern, plan, event))
+        return 0;
     uint64_t periods = (iterations - 2 * pattern.lifetime) / pattern.period;
-    uint64_t done = replay_pattern(cache, plan, *event, &pattern, periods);
-    *event += done * plan->word_count;
+    uint64_t done = replay_pattern(cache, plan, event, &pattern, periods);
+    loop_run_advance(loop, plan->word_count, done);
     // Lines carry times that lie ahead, until the rest of these iterations have been replayed.
     plan->sweep_after = cache->now + (iterations - done) * plan->duration;
-    return true;
+    return done;
+}
+
+uint64_t sweep_loop(struct cache_thread *cache, struct replay_plan *plan, struct loop_run *loop, event_runner *run)
+{
+    uint64_t iterations = loop->left, swept = try_sweep(cache, plan, loop, run);
+    if (swept) {
+        plan->sweep_wait = 0;
+    } else {
+        plan->sweep_wait = min_u64(max_u64(2 * plan->sweep_wait, SHORTEST_WAIT), LONGEST_WAIT);
+        plan->sweep_after = cache->now + max_u64(plan->sweep_wait, min_u64(iterations, LONGEST_WAIT) * plan->duration);
+    }
+    return swept;
 }
 
 const uint64_t *sweep(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event, event_runner *run)
 {
-    uint64_t iterations = count_iterations(event, plan->word_count);
-    if (try_sweep(cache, plan, &event, iterations, run)) {
-        plan->sweep_wait = 0;
-    } else {
-        plan->sweep_wait = min_u64(max_u64(2 * plan->sweep_wait, SHORTEST_WAIT), LONGEST_WAIT);
-        plan->sweep_after = cache->now + max_u64(plan->sweep_wait, iterations * plan->duration);
-    }
-    return event;
+    struct loop_run loop;
+    const uint64_t iterations = loop.left = count_iterations(event, plan->word_count);
+    memcpy(loop.events, event, min_u64(iterations, 2) * plan->word_count * sizeof *event);
+    sweep_loop(cache, plan, &loop, run);
+    return event + (iterations - loop.left) * plan->word_count;
 }

@@ -16,9 +16,7 @@
 
 #include "runtime/tools/cache/hierarchy.h"
 
-// A routine looks this many events ahead to see whether it is in a loop.
-enum { SWEEP_LOOKAHEAD = 12, SWEEP_MOST_WORDS = 16 };
-_Static_assert(SWEEP_LOOKAHEAD *SWEEP_MOST_WORDS <= TRACE_READABLE_WORDS, "a routine looks that far");
+enum { SHORTEST_SWEEP = 12, SWEEP_MOST_WORDS = 16 };
 
 // Runs one event of the plan's block in the ordinary way, and returns whether all its code is then in I1.
 typedef bool event_runner(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event);
@@ -28,6 +26,30 @@ static inline bool sweep_may_suit(const struct cache_thread *cache, const struct
     return cache->has_usual_model && plan->word_count > 1 && plan->word_count <= SWEEP_MOST_WORDS;
 }
 
+// The iterations of a loop that are left: the events of the first two, which give the strides.
+struct loop_run {
+    uint64_t events[2 * SWEEP_MOST_WORDS];
+    uint64_t left;
+};
+
+static inline void loop_run_advance(struct loop_run *loop, size_t words, uint64_t iterations)
+{
+    for (size_t i = 1; i < words; i++) {
+        uint64_t distance = (loop->events[words + i] - loop->events[i]) * iterations;
+        loop->events[i] += distance;
+        loop->events[words + i] += distance;
+    }
+    loop->left -= iterations;
+}
+
+// As sweep(). Returns how many iterations it has simulated by the line.
+uint64_t sweep_loop(struct cache_thread *cache, struct replay_plan *plan, struct loop_run *loop, event_runner *run);
+
 // Replays what it can of a loop that starts at `event`, which may be nothing, and returns the next event. It sets
 // plan->sweep_after. Only while charging, and with no branches.
 const uint64_t *sweep(struct cache_thread *cache, struct replay_plan *plan, const uint64_t *event, event_runner *run);
+
+// In blocks.c: replays all of the loop, as cache_replay() would, with sweeps where they suit. It fills in the events'
+// heads. Returns how many iterations it has simulated by the line.
+uint64_t replay_loop(struct cache_thread *cache, const struct block_profile *block, struct loop_run *loop,
+                     uint64_t *cost);

@@ -35,13 +35,14 @@ static atomic_uint switch_count;
 static struct probe_set wanted_probes(void)
 {
     const struct options *options = &process.options;
-    bool needs_blocks = options_simulate_cache(options) || options->branch_sim || triggers_change_counting() ||
-                        switch_count > SWITCHES_BY_HARVEST;
+    bool needs_blocks = (options_simulate_cache(options) && !cache_can_be_inline()) || options->branch_sim ||
+                        triggers_change_counting() || switch_count > SWITCHES_BY_HARVEST;
     return (struct probe_set){.calls = is_instrumenting,
                               .call_arguments = options->trace_calls,
                               .counts = is_instrumenting,
                               .accesses = is_instrumenting && needs_blocks,
-                              .branches = is_instrumenting && options->branch_sim};
+                              .branches = is_instrumenting && options->branch_sim,
+                              .inline_accesses = is_instrumenting && cache_can_be_inline()};
 }
 
 static void start(void)
@@ -57,13 +58,14 @@ static struct callgraph_thread *take_profile(struct thread *thread)
 {
     lock_acquire(&lock);
     struct callgraph_thread *profile = profiles;
-    while (profile && profile->thread)
+    while (profile && profile->home != thread)
         profile = profile->next;
     if (!profile) {
         profile = xcalloc(1, sizeof *profile);
         tree_init(&profile->tree, process.options.max_contexts);
         profile->holding = xcalloc(1, sizeof *profile->holding + events.count * sizeof *profile->holding->cost);
-        profile->cache = cache_open(&profile->instructions);
+        profile->home = thread;
+        profile->cache = cache_open(thread, &profile->instructions);
         profile->next = profiles;
         profiles = profile;
     }
@@ -78,7 +80,7 @@ static void thread_started(struct thread *thread, struct thread *parent)
     (void)parent;
     struct callgraph_thread *profile = take_profile(thread);
     replay_state_of(thread)->profile = profile;
-    cache_attach(thread, profile->cache);
+    cache_attach(thread, profile->cache, offsetof(struct node, cost));
     profile->thread_number = thread->number;
     profile->is_switched_on = collects_at_start;
     if (is_instrumenting)
@@ -94,7 +96,7 @@ static void thread_ended(struct thread *thread)
     if (process.options.separate_threads)
         phases_flush(profile);
     replay_state_of(thread)->profile = NULL;
-    cache_attach(thread, NULL);
+    cache_attach(thread, NULL, 0);
     lock_acquire(&lock);
     profile->thread = NULL;
     lock_release(&lock);
@@ -119,11 +121,24 @@ static void checkpoint(void)
 
 static void forked(struct thread *thread)
 {
-    profiles = profile_of(thread);
-    profiles->next = NULL;
+    // A later thread may get an idle code cache, whose translations refer to its profile.
+    for (struct callgraph_thread **link = &profiles; *link;)
+        if ((*link)->thread && (*link)->thread != thread)
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
     phases_restart();
     trace_drain(thread);
-    phases_discard(profiles);
+    for (struct callgraph_thread *profile = profiles; profile; profile = profile->next)
+        phases_discard(profile);
+}
+
+// Blocks that count themselves do so for the child of a vfork too.
+static void thread_lent(struct thread *thread, bool is_lent)
+{
+    if (!probes.accesses)
+        probes_harvest(thread);
+    profile_of(thread)->is_lent = is_lent;
 }
 
 static void module_unloaded(struct module *module)
@@ -272,6 +287,7 @@ const struct tool callgraph_tool = {
     .forked = forked,
     .thread_started = thread_started,
     .thread_ended = thread_ended,
+    .thread_lent = thread_lent,
     .module_unloaded = module_unloaded,
     .syscall_before = syscall_before,
     .client_request = client_request,

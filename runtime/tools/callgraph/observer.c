@@ -328,6 +328,8 @@ static inline __attribute__((always_inline)) const uint64_t *replay_fast(struct 
 static inline __attribute__((always_inline)) void replay_all(struct thread *thread, const uint64_t *next, size_t words,
                                                              bool has_blocks)
 {
+    if (probes.inline_accesses)
+        cache_charge_references(thread, ((struct node *)top_of(thread)->context)->cost);
     while (next = replay_fast(thread, next, words, has_blocks), UNLIKELY(*next != TRACE_END))
         next = shadow_stack_apply(thread, next);
     if (UNLIKELY(top_of(thread)->context == profile_of(thread)->holding)) {
@@ -377,13 +379,12 @@ static void counted(struct thread *thread, uint64_t instructions)
 
 static void harvest_block(struct thread *owner, struct block_profile *block)
 {
-    if (block->tool_data)
-        cache_harvest(block);
-    uint64_t executions = block->executions ? *block->executions : 0;
-    if (!executions)
-        return;
     struct callgraph_thread *profile = profile_of(owner);
-    code_ref ref = profile && profile_is_collecting(profile) ? code_info_line_ref(block->address) : 0;
+    bool counts = block->executions && profile && profile_is_collecting(profile) && !profile->is_lent;
+    uint64_t executions = counts ? *block->executions : 0;
+    if (block->tool_data)
+        cache_harvest(block, executions);
+    code_ref ref = executions ? code_info_line_ref(block->address) : 0;
     for (unsigned i = 0; ref && !block->is_repetition && i < block->instruction_count; ref += block->lengths[i++])
         cost_table_row(&profile->instructions, ref)[EVENT_IR] += executions;
 }

@@ -21,7 +21,9 @@ struct callgraph_thread {
     uint64_t binding;      // changes when the contexts in the thread's frames stop being valid
     size_t cuts_seen;
     uint32_t thread_number;
-    struct thread *thread; // NULL while it waits for one
+    struct thread *thread;     // NULL while it waits for one
+    const struct thread *home; // which each of its threads has been, since threads that share a code cache share that
+    bool is_lent;              // its thread runs the child of a vfork
     struct callgraph_thread *next;
 };
 

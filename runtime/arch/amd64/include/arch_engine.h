@@ -39,6 +39,7 @@ struct arch_engine {
     uint64_t lookup_rcx, lookup_r11; // from an indirect branch to its target's prefix
     uint64_t borrowed;               // for one instruction
     uint64_t shortcut_rax, shortcut_rdx;
+    uint64_t quick_value, quick_saved[9];             // see quick_call.h
     uint64_t jump_stack_pointer, jump_shortcut_stack; // see shortcut.c
     uint64_t flags;                                   // %ax after lahf and seto
 

@@ -1,1 +1,1 @@
-runtime_part(routines SOURCES emit_miss.c emit_routine.c)
+runtime_part(cache_probes SOURCES emit_loops.c emit_miss.c emit_probes.c strides.c LEAN deferred_loops.c slow_paths.c)

@@ -24,6 +24,13 @@ static void give_up_if(const struct shortcut *shortcut, enum condition condition
     emit_jump_if(shortcut->code, condition, shortcut->give_up);
 }
 
+static void emit_pass_on(const struct shortcut *shortcut, uint64_t *counter, struct memory cost, int scratch)
+{
+    emit_load(shortcut->code, 8, scratch, variable(counter));
+    emit_store_constant(shortcut->code, 8, variable(counter), 0);
+    emit_add_to_memory(shortcut->code, cost, scratch);
+}
+
 static void emit_charge(const struct shortcut *shortcut, int context, int scratch)
 {
     struct memory charged = variable(&replay_state_of(shortcut->thread)->charged);
@@ -31,6 +38,11 @@ static void emit_charge(const struct shortcut *shortcut, int context, int scratc
     emit_arithmetic(shortcut->code, OP_SUB, 8, scratch, charged);
     emit_add_to_memory(shortcut->code, charged, scratch);
     emit_add_to_memory(shortcut->code, FIELD(context, node, cost), scratch);
+    if (!options_simulate_cache(&process.options))
+        return;
+    struct pending_references *references = cache_references_of(shortcut->thread);
+    emit_pass_on(shortcut, &references->reads, FIELD(context, node, cost[EVENT_DR]), scratch);
+    emit_pass_on(shortcut, &references->writes, FIELD(context, node, cost[EVENT_DW]), scratch);
 }
 
 // As tree_bucket(), but the bucket's address.
