@@ -172,6 +172,10 @@ void arch_emit_ending(struct emitter *emitter);
 // For instrumenters. Emits a call of service.function in lean context, which keeps every register and flag but for what
 // that changes. thread->registers then holds the guest's values, at least for the registers that the block uses.
 void arch_emit_call(struct emitter *emitter, struct service service);
+// For a service that must see the guest's values even in the scratch registers. The first fills in numbers[0] and [1].
+// The second is lean, and comes before and after the service's work.
+void emitter_describe_scratch(const struct emitter *emitter, struct service *service);
+void service_swap_scratch(struct thread *thread, const struct service *service);
 
 // ---- Signals. The first group runs in the runtime's own handler.
 

@@ -21,6 +21,13 @@ const uint64_t *emitter_spilled(const struct emitter *emitter, int reg)
     return NULL;
 }
 
+void emitter_describe_scratch(const struct emitter *emitter, struct service *service)
+{
+    for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++)
+        service->numbers[which] =
+            emitter->arch.state & (SITE_SCRATCH_0 << which) ? emitter->scratch[which] : NO_REGISTER;
+}
+
 void emitter_release_scratch(struct emitter *emitter, uint8_t kept)
 {
     for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++)

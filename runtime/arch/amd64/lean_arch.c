@@ -123,6 +123,17 @@ void arch_resume(struct thread *thread)
     __builtin_unreachable();
 }
 
+void service_swap_scratch(struct thread *thread, const struct service *service)
+{
+    for (unsigned which = TEMPORARY; which <= TRACE_POINTER; which++) {
+        if (service->numbers[which] == NO_REGISTER)
+            continue;
+        uint64_t *reg = &thread->registers.gpr[service->numbers[which]], other = *reg;
+        *reg = thread->engine->arch.scratch[which];
+        thread->engine->arch.scratch[which] = other;
+    }
+}
+
 static uint64_t base_of(const struct thread *thread, enum segment segment)
 {
     if (segment == SEGMENT_NONE)

@@ -41,8 +41,3 @@ void emitter_add_site(struct emitter *emitter);
 
 // Leaves for the precise version, at that instruction or at PRECISE_FROM_START, with the probes' registers held.
 void emit_way_to_precise(struct emitter *emitter, unsigned entry);
-
-// For a service that must see the guest's values even in the scratch registers. The first fills in numbers[0] and [1].
-// The second is lean, and comes before and after the service's work.
-void emitter_describe_scratch(const struct emitter *emitter, struct service *service);
-void service_swap_scratch(struct thread *thread, const struct service *service);

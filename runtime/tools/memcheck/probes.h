@@ -63,6 +63,8 @@ unsigned probes_red_zone_in_use(struct thread *thread);
 
 // data: the plan.
 void service_step(struct thread *thread, const struct service *service);
+// As service_step, after emitter_describe_scratch(), since the step of a branch looks at the code beyond its block.
+void service_exact_step(struct thread *thread, const struct service *service);
 // Marks numbers[1] bytes undefined, from numbers[0] bytes above the stack pointer.
 void service_mark_frame(struct thread *thread, const struct service *service);
 // Marks numbers[1] bytes released, from numbers[0] bytes above the register numbers[2].

@@ -14,9 +14,11 @@ static volatile int hits;
         __asm__ volatile(text "; 8: incl %3; 9:"                                               \
                          :                                                                     \
                          : "r"(value), "r"((long)(written)), "x"((double)(written)), "m"(hits) \
-                         : "rax", "xmm7", "cc");                                               \
+                         : "rax", "r10", "xmm7", "cc");                                        \
     } while (0)
 #define BOTH "test %0, %0; jz 9f; test %1, %1; jz 9f"
+// The block of the first jump does not use that register, and so borrows it.
+#define IN_R10 "mov %1, %%r10; test %1, %1; jns 1f; 1: cmpl $0, %3; test %0, %0; jz 9f; test %%r10, %%r10; jz 9f"
 
 int main(void)
 {
@@ -26,6 +28,8 @@ int main(void)
         GUARD(garbage, 5, "cmp $0, %0; jg 1f; jmp 9f; 1: lea -3(%1), %%eax; and $4, %%eax; jz 9f");
         GUARD(garbage, 4, BOTH "; bt $1, %1; jnc 9f");
         GUARD(garbage, -1, "pxor %%xmm7, %%xmm7; test %0, %0; jz 9f; comisd %%xmm7, %2; jbe 9f");
+        GUARD(garbage, 0, IN_R10);
+        GUARD(garbage, 1, IN_R10);                                            // BUG: UninitCondition
         GUARD(garbage, 1, BOTH);                                              // BUG: UninitCondition
         GUARD(garbage, 0, "test %0, %0; jz 9f; cmp %0, %1; jg 9f");           // BUG: UninitCondition
         GUARD(garbage, 0, "test %0, %0; jz 9f; incl %3; test %1, %1; jz 9f"); // BUG: UninitCondition

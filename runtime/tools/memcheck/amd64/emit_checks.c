@@ -36,7 +36,10 @@ static void resolve_failures(struct emitter *emitter, unsigned precise_entry)
         if (!memory_probes.steps_everywhere)
             emit_shortcut(emitter, plan);
         emitter_emit_flags_restore(emitter, cold);
-        emitter_call(emitter, cold, (struct service){.function = service_step, .data = plan});
+        struct service step = {
+            .function = emitter->instruction->flow == FLOW_BRANCH ? service_exact_step : service_step, .data = plan};
+        emitter_describe_scratch(emitter, &step);
+        emitter_call(emitter, cold, step);
         emitter_restore_flags(emitter);
         emit_jump(cold, emitter->code->at);
         return;

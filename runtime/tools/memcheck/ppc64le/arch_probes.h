@@ -19,5 +19,3 @@ struct arch_probe_state {
 void service_grow_stack(struct thread *thread, const struct service *service);
 // After the stack pointer has moved from `previous_stack_pointer`: what it rose over is gone, but for the red zone.
 void service_abandon_stack(struct thread *thread, const struct service *service);
-// As service_step, after emitter_describe_scratch(), since the step of a branch looks at the code beyond its block.
-void service_exact_step(struct thread *thread, const struct service *service);

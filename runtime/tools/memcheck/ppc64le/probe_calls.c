@@ -21,13 +21,3 @@ void service_abandon_stack(struct thread *thread, const struct service *service)
     unwinding_abandon(thread, probe_state_of(thread)->previous_stack_pointer,
                       thread_stack_pointer(thread) - ARCH_RED_ZONE);
 }
-
-void service_exact_step(struct thread *thread, const struct service *service)
-{
-    struct service step = *service;
-    step.event_size = 0;
-    service_swap_scratch(thread, service);
-    service_step(thread, &step);
-    service_swap_scratch(thread, service);
-    service_keep_event(thread, service);
-}
