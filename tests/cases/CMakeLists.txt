@@ -67,6 +67,11 @@ endforeach()
 if(MPIGRIND_ARCH STREQUAL amd64)
     add_case(cases/bugs/amd64/no_thread_pointer/options --with=--cache-sim=yes --with=--track-origins=yes
         --with=--instr-atstart=no --with=--max-contexts=5 ${CMAKE_CURRENT_SOURCE_DIR}/bugs/amd64/no_thread_pointer.c)
+    # The cache simulator's probes borrow registers and flags, and call C in whatever modes the program has set.
+    set(probed transparent/amd64/processor_modes.c transparent/amd64/gs_prefix.c transparent/amd64/state_across_transfers.c
+        bugs/uninit_reordered_conditions.c)
+    list(TRANSFORM probed PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+    add_case(cases/cache_probes --with=--cache-sim=yes ${probed})
 endif()
 
 # These share one boot.

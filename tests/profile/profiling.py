@@ -167,6 +167,11 @@ class InlineProbes(Case):
         self.assert_same_as_replay(SEED + 1, "--tool=callgrind", "--I1=2048,2,64", "--D1=3072,12,64",
                                    "--LL=360448,11,64")
 
+    def test_so_they_do_with_a_second_level(self):
+        for policy in "inclusive", "exclusive":
+            self.assert_same_as_replay(SEED + 3, "--tool=callgrind", "--I1=2048,2,64", "--D1=8192,4,64",
+                                       "--L2=32768,4,64", f"--L2-policy={policy}", "--LL=98304,8,64")
+
     def test_so_they_do_beside_memory_checking(self):
         self.assert_same_as_replay(SEED + 2, "--check-variables=no", "--leak-check=no", *GEOMETRY)
 

@@ -32,13 +32,14 @@ struct cache_model cache_model(void)
     };
 }
 
+// The TLB and cache use have to see every hit.
 bool cache_can_be_inline(void)
 {
     struct cache_model model = cache_model();
-    return &arch_cache_instrumenter && options_simulate_cache(&process.options) && cache_model_is_usual() &&
-           level_shape_of(model.i1).sets >= FEWEST_INLINE_I1_SETS && level_shape_of(model.d1).sets <= HINT_COUNT &&
-           level_shape_of(model.i1).sets <= HINT_COUNT && model.d1.ways <= MOST_INLINE_WAYS &&
-           model.ll.ways <= MOST_INLINE_WAYS;
+    return &arch_cache_instrumenter && options_simulate_cache(&process.options) && !model.tlb.size &&
+           !process.options.cacheuse && first_level_is_usual(model.i1) && first_level_is_usual(model.d1) &&
+           level_shape_of(model.i1).sets >= FEWEST_INLINE_I1_SETS && model.ll.line_size == LINE_SIZE &&
+           (!model.l2.size || model.l2.line_size == LINE_SIZE);
 }
 
 struct cache_thread *cache_open(struct thread *thread, struct cost_table *instructions)

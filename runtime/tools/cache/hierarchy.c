@@ -211,10 +211,11 @@ void hierarchy_access(struct cache_thread *cache, const struct planned_access *a
     struct first_level *d1 = &cache->d1;
     uint64_t line = address >> d1->shape.line_bits, time = cache->now + access->position;
     struct cache_slot *slot = first_level_guess(d1, line), *next = first_level_guess(d1, line + 1);
-    if (cache->plain_size && address - (slot->base - SLOT_SHARED) < access->room) {
+    bool may_skip_hit = !events.tlb_misses && !events.l1_use;
+    if (may_skip_hit && address - (slot->base - SLOT_SHARED) < access->room) {
         slot->used = time;
         count_shared(cache, slot - d1->slots, address, access->is_write, cache->is_charging);
-    } else if (cache->plain_size && address - slot->base < d1->shape.line_size &&
+    } else if (may_skip_hit && address - slot->base < d1->shape.line_size &&
                next->base == slot->base + d1->shape.line_size &&
                address + access->size - 1 - next->base < d1->shape.line_size) {
         slot->used = time;
@@ -296,17 +297,19 @@ static void clear_all_uses(struct cache_thread *cache)
     clear_uses(&cache->ll_use, &cache->ll.shape);
 }
 
-static bool is_usual(const struct level_shape *shape)
+bool first_level_is_usual(struct cache_geometry geometry)
 {
-    return shape->line_size == LINE_SIZE && shape->sets > 1 && !(shape->sets & (shape->sets - 1));
+    uint64_t sets = level_shape_of(geometry).sets;
+    return geometry.line_size == LINE_SIZE && sets > 1 && !(sets & (sets - 1));
 }
 
 bool cache_model_is_usual(void)
 {
     struct cache_model model = cache_model();
-    struct level_shape i1 = level_shape_of(model.i1), d1 = level_shape_of(model.d1), ll = level_shape_of(model.ll);
-    return !model.l2.size && !model.tlb.size && !process.options.cacheuse && is_usual(&i1) && is_usual(&d1) &&
-           ll.line_size == LINE_SIZE && ll.sets % PAGE_LINES == 0 && ll.sets >= FEWEST_PAGED_SETS;
+    struct level_shape ll = level_shape_of(model.ll);
+    return !model.l2.size && !model.tlb.size && !process.options.cacheuse && first_level_is_usual(model.i1) &&
+           first_level_is_usual(model.d1) && ll.line_size == LINE_SIZE && ll.sets % PAGE_LINES == 0 &&
+           ll.sets >= FEWEST_PAGED_SETS;
 }
 
 void hierarchy_init(struct cache_thread *cache, struct first_level_hints *hints)

@@ -100,8 +100,9 @@ struct cache_model {
 
 // The geometry in the options, with defaults.
 struct cache_model cache_model(void);
-// No option is on, lines are of the usual size, I1 and D1 have a power of two of sets and more than one, and LL can be
-// a paged level.
+// Its lines are of the usual size, and it has a power of two of sets and more than one.
+bool first_level_is_usual(struct cache_geometry geometry);
+// No option is on, I1 and D1 are usual, and LL can be a paged level.
 bool cache_model_is_usual(void);
 
 // `hints` may be NULL.

@@ -24,8 +24,7 @@
 
 enum {
     FEWEST_INLINE_I1_SETS = 16, // the lines of the longest block
-    MOST_INLINE_WAYS = 64,
-    LONGEST_ACCESS_TICKS = 2, // after `now`, for the second line of a block's last access
+    LONGEST_ACCESS_TICKS = 2,   // after `now`, for the second line of a block's last access
 };
 
 struct inline_state {

@@ -21,7 +21,8 @@ const struct strided_loop *strided_loop_plan(struct emitter *emitter)
     const struct block_profile *profile = emitter->block->profile;
     struct strided_word words[SWEEP_MOST_WORDS];
     unsigned count = emitter->loops ? block_address_words(profile) : 0;
-    if (!count || count >= SWEEP_MOST_WORDS || options_check_memory(&process.options) || !strides_find(emitter, words))
+    if (!count || count >= SWEEP_MOST_WORDS || options_check_memory(&process.options) ||
+        !inline_state_of(emitter->thread)->cache->has_usual_model || !strides_find(emitter, words))
         return NULL;
     struct loop_habits *habits = code_cell(emitter->thread, profile->address, sizeof *habits);
     if (!habits)

@@ -5,7 +5,7 @@
 #include "runtime/tools/cache/amd64/slow_paths.h"
 
 enum { LINE = RAX, ACCESS = RSI, CACHE = RBX, PAGE = RBP, SLOT = RDI, FIRST = RCX, SECOND = RDX };
-enum { WORD = sizeof(uint64_t), SLOT_BITS = 5 };
+enum { WORD = sizeof(uint64_t), SLOT_BITS = 5, MOST_WAYS = 32 };
 _Static_assert(sizeof(struct cache_slot) == 1 << SLOT_BITS, "a slot is found by shifting");
 
 static const int kept[] = {LINE, ACCESS, CACHE, PAGE, SLOT, FIRST, SECOND};
@@ -158,7 +158,7 @@ static void emit_ll(const struct miss_emitter *emitter)
     struct area *code = emitter->code;
     const int64_t step = PAGE_LINES * sizeof(uint32_t);
     const int list = LINE, carriers[] = {FIRST, SECOND};
-    uint8_t *hits[MOST_INLINE_WAYS];
+    uint8_t *hits[MOST_WAYS];
     emit_list(code, list, LINE);
     emit_load(code, 4, carriers[1], IN_PAGE(in_ll.tag));
     for (int64_t way = 0; way < (int64_t)emitter->ll.ways; way++) {
@@ -247,6 +247,8 @@ const uint8_t *emit_miss_routine(struct emitter *block_emitter, const uint8_t *i
 {
     struct area *code = block_emitter->code;
     struct cache_model model = cache_model();
+    if (!cache_model_is_usual() || model.d1.ways > MOST_WAYS || model.ll.ways > MOST_WAYS)
+        return in_c;
     struct miss_emitter emitter = {block_emitter,
                                    code,
                                    block_emitter->thread,

@@ -29,9 +29,7 @@ static void emit_routines(struct emitter *emitter)
 {
     struct shared_cell *cell = code_cell(emitter->thread, (uint64_t)&arch_cache_instrumenter, sizeof *cell);
     cell->d1_hints = cell->hints.d1;
-    cell->access_routine = emit_quick_routine(emitter, simulate_access);
-    if (cache_can_be_inline())
-        cell->access_routine = emit_miss_routine(emitter, cell->access_routine);
+    cell->access_routine = emit_miss_routine(emitter, emit_quick_routine(emitter, simulate_access));
     cell->fetch_routine = emit_quick_routine(emitter, simulate_fetch);
 }
 

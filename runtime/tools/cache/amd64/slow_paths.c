@@ -70,7 +70,8 @@ static ALWAYS_INLINE void access_lines(struct thread *thread, const struct probe
                 first, last);
 }
 
-static COLD void access_unusually(struct thread *thread, const struct probed_access *access, uint64_t address)
+static __attribute__((noinline)) void access_unusually(struct thread *thread, const struct probed_access *access,
+                                                       uint64_t address)
 {
     struct cache_thread *cache = inline_state_of(thread)->cache;
     const struct planned_access planned = {.cost = access->cost,
@@ -90,7 +91,7 @@ void simulate_access(struct thread *thread, const void *data, uint64_t address)
     if (UNLIKELY(inline_state_of(thread)->is_lent))
         return;
     cache->memo->gate.lean_thread = thread;
-    if (UNLIKELY(address < LINE_SIZE || access->size > LINE_SIZE))
+    if (UNLIKELY(address < LINE_SIZE || access->size > LINE_SIZE || !cache->has_usual_model))
         access_unusually(thread, access, address);
     else if (cache->d1.shape.ways == 8)
         access_lines(thread, access, address, 8);
@@ -116,13 +117,29 @@ static ALWAYS_INLINE void fetch_lines(struct thread *thread, const struct probed
                     last);
 }
 
+// As the last byte of the first line and the first byte of the second, if it has one.
+static __attribute__((noinline)) void fetch_unusually(struct thread *thread, const struct probed_fetch *fetch)
+{
+    struct cache_thread *cache = inline_state_of(thread)->cache;
+    struct planned_fetch planned = {.cost = fetch->cost, .size = 1 + fetch->has_second_line, .count = 1};
+    const struct replay_plan plan = {.first_line = fetch->first_line,
+                                     .fetches = &planned,
+                                     .fetch_count = 1,
+                                     .address = (uint64_t)fetch->first_line * LINE_SIZE + LINE_SIZE - 1};
+    cache->cost = context_cost(thread);
+    cache->now = inline_state_of(thread)->now - fetch->has_second_line;
+    hierarchy_fetch(cache, &plan);
+}
+
 void simulate_fetch(struct thread *thread, const void *fetch, uint64_t nothing)
 {
     (void)nothing;
     size_t ways = inline_state_of(thread)->cache->i1.shape.ways;
     if (UNLIKELY(inline_state_of(thread)->is_lent))
         return;
-    if (ways == 8)
+    if (!inline_state_of(thread)->cache->has_usual_model)
+        fetch_unusually(thread, fetch);
+    else if (ways == 8)
         fetch_lines(thread, fetch, 8);
     else
         fetch_lines(thread, fetch, ways);

@@ -29,7 +29,8 @@ void simulate_fetch(struct thread *thread, const void *fetch, uint64_t nothing);
 
 // ---- emit_miss.c
 
-// Returns a routine that deals with a plain miss in D1 itself, and leaves the rest to `in_c`.
+// Returns a routine that deals with a plain miss in D1 itself, and leaves the rest to `in_c`; or under an unusual
+// model, `in_c`.
 const uint8_t *emit_miss_routine(struct emitter *emitter, const uint8_t *in_c);
 
 // As replay_loop(), in a service or in host context.
