@@ -210,6 +210,36 @@ static void offset_in_dynamic_window(void)
     MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+static void attached_twice(void)
+{
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_attach(window, data, 8);
+    MPI_Win_attach(window, data + 2, 4);
+    MPI_Win_attach(window, data + 1, 4); // attached_twice
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void never_attached(void)
+{
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_attach(window, data, 8);
+    MPI_Win_detach(window, data + 1); // never_attached
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void request_in_fence(void)
+{
+    int *base;
+    MPI_Win window;
+    MPI_Request request;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+    MPI_Win_fence(0, window);
+    MPI_Rput(data, 1, MPI_INT, 0, 0, 1, MPI_INT, window, &request); // request_in_fence
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
 // Open MPI waits for ever.
 static void locked_twice(void)
 {
@@ -246,7 +276,8 @@ int main(int argc, char **argv)
         MISTAKE(unlock_of_other_rank), MISTAKE(no_closing_fence), MISTAKE(put_past_window),
         MISTAKE(bottom_to_bad_rank), MISTAKE(completed_request), MISTAKE(started_twice), MISTAKE(no_room_to_pack),
         MISTAKE(no_attached_buffer), MISTAKE(library_aborts), MISTAKE(unmade_window), MISTAKE(bitwise_accumulate),
-        MISTAKE(offset_in_dynamic_window), MISTAKE(locked_twice),
+        MISTAKE(offset_in_dynamic_window), MISTAKE(locked_twice), MISTAKE(attached_twice), MISTAKE(never_attached),
+        MISTAKE(request_in_fence),
     };
     // clang-format on
     if (argc != 2)

@@ -121,10 +121,15 @@ bool variables_find_overrun(struct thread *thread, uint64_t start, uint64_t size
     overrun->inside = start;
     overrun->outside = room->high;
     thread_need_libc(thread);
-    // Coroutines and collectors copy whole frames, from a scalar that marks a place on the stack.
+    return true;
+}
+
+bool variables_may_copy_frames(const struct overrun *overrun, uint64_t size)
+{
+    const struct room *room = &overrun->room;
     struct variable variable;
-    return !room->frame_address || size <= room->frame_address - start ||
-           (variables_identify(room, start, true, &variable) && variable.rank);
+    return room->frame_address && size > room->frame_address - overrun->inside &&
+           !(variables_identify(room, overrun->inside, true, &variable) && variable.rank);
 }
 
 static bool is_in_scope(const struct room *room, const struct declaration *local)

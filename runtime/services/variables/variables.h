@@ -110,6 +110,14 @@ static inline bool variables_overrun(struct thread *thread, uint64_t start, uint
            variables_find_overrun(thread, start, size, overrun);
 }
 
+// Coroutines and collectors copy whole frames, from a scalar that marks a place on the stack.
+bool variables_may_copy_frames(const struct overrun *overrun, uint64_t size);
+// As variables_overrun(), for a call that a program might copy frames with.
+static inline bool variables_copy_overrun(struct thread *thread, uint64_t start, uint64_t size, struct overrun *overrun)
+{
+    return variables_overrun(thread, start, size, overrun) && !variables_may_copy_frames(overrun, size);
+}
+
 // ---- These need libc.
 
 // The variable of that room which holds the address. With `any_scope`, it need not be in scope.

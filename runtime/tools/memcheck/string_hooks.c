@@ -107,7 +107,7 @@ static inline bool check_variable(struct thread *thread, const struct checked_ca
                                   uint64_t size, bool is_write)
 {
     struct overrun overrun;
-    if (LIKELY(!variables_overrun(thread, start, size, &overrun)))
+    if (LIKELY(!variables_copy_overrun(thread, start, size, &overrun)))
         return true;
     memcheck_report_overrun(thread, call_stack_capture(thread, checked->pc, 0), &overrun, checked->call.width,
                             is_write);
@@ -201,7 +201,7 @@ static inline bool has_defined_arguments(const struct thread *thread)
 static inline bool stays_in_variable(struct thread *thread, uint64_t start, uint64_t size)
 {
     struct overrun overrun;
-    return !variables_overrun(thread, start, size, &overrun);
+    return !variables_copy_overrun(thread, start, size, &overrun);
 }
 
 static enum hook_action on_memcpy(struct thread *thread, void *data)

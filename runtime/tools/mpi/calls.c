@@ -221,8 +221,8 @@ static const struct {
     [ACTION_FILE_END] = {NULL, split_io_ended, split_io_ended},
     [ACTION_LOCAL] = {NULL, window_query_end, NULL},
     [ACTION_WINDOW] = {window_create_begin, window_create_end, NULL},
-    [ACTION_ATTACH] = {window_check_memory, window_attach_end, NULL},
-    [ACTION_DETACH] = {NULL, window_detach_end, NULL},
+    [ACTION_ATTACH] = {window_attach_begin, window_attach_end, NULL},
+    [ACTION_DETACH] = {window_detach_begin, window_detach_end, NULL},
     [ACTION_ONE_SIDED] = {one_sided_begin, one_sided_end, NULL},
     [ACTION_EXPOSE... ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, NULL},
     [ACTION_WINDOW_SYNC] = {NULL, window_sync_end, NULL},
@@ -282,10 +282,8 @@ void call_begin(struct thread *thread, struct mpi_call *call)
         lifecycle_check_call(frame);
     if (actions[call->function->action].begin)
         actions[call->function->action].begin(frame);
-    if (mpi.checks_memory) {
-        undefined_arguments_check(frame);
+    if (mpi.checks_memory)
         arguments_check(frame);
-    }
     counting_call_begins(frame);
     exchange_call_begins(frame);
     shared_windows_publish();

@@ -99,6 +99,18 @@ CASE gathers_too_much(int *data)
     free(all);
 }
 
+CASE results_without_room(void)
+{
+    MPI_Status *short_status = malloc(sizeof *short_status - 1);
+    int *volatile flag = malloc(sizeof *flag);
+    MPI_Probe(MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(sink, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, short_status); // BUG: MpiBufferOverrun on 0,1
+    MPI_Iprobe(peer, 0, MPI_COMM_WORLD, flag, MPI_STATUS_IGNORE);
+    free(flag);
+    MPI_Iprobe(peer, 0, MPI_COMM_WORLD, flag, MPI_STATUS_IGNORE); // BUG: MpiBufferOverrun on 0,1
+    free(short_status);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -111,6 +123,7 @@ int main(int argc, char **argv)
     packs_a_gap();
     one_sided(data);
     gathers_too_much(data);
+    results_without_room();
     free(data);
     MPI_Finalize();
     return 0;

@@ -113,5 +113,10 @@ int main(int argc, char **argv)
         MPI_Bcast(ints, 1, MPI_INT, 0, own);   // BUG: MpiCollectiveMismatch on 0
     }
     MPI_Comm_free(&own);
+    MPI_Message taken;
+    if (rank == 0)
+        MPI_Send(ints, 1, MPI_INT, 1, 8, MPI_COMM_WORLD); // BUG: MpiUnmatchedMessage on 0
+    else
+        MPI_Mprobe(0, 8, MPI_COMM_WORLD, &taken, MPI_STATUS_IGNORE);
     return MPI_Finalize();
 }

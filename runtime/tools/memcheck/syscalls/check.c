@@ -73,7 +73,7 @@ static bool check_range(struct syscall_visit *visit, const char *part, uint64_t 
     if (process.options.ignores_undefined)
         flags &= ~SHADOW_UNDEFINED;
     size = min_u64(size, GUEST_WINDOW_END);
-    if (variables_overrun(visit->thread, start, size, &visit->overrun)) {
+    if (variables_copy_overrun(visit->thread, start, size, &visit->overrun)) {
         report(visit, part, BEYOND_VARIABLE, visit->overrun.outside, 0);
         return false;
     }

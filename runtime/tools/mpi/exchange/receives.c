@@ -439,4 +439,12 @@ static void return_note(struct queued_note *queued, bool may_be_taken)
 void receives_close(void)
 {
     pairing_clear(&pairing, 0, true, leave_pairing, return_note);
+    // MPI_Mprobe has taken these messages, and no MPI_Mrecv has followed.
+    for (size_t i = 0; i < probed.capacity; i++) {
+        struct receive *receive = (struct receive *)probed.entries[i].value;
+        if (receive && is_certain(receive) && is_trusted(receive->posted.envelope.comm, TRAFFIC_MESSAGES)) {
+            return_note(&receive->message->queued, false);
+            receive->message = NULL;
+        }
+    }
 }

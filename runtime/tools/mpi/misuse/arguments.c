@@ -134,9 +134,24 @@ static bool suits_no_library(const struct mpi_call *call)
     return reduction >= REDUCTION_COUNT - LOCATING_REDUCTION_COUNT && (uint64_t)layout->size == type.size;
 }
 
+// A binding makes calls of its own, with other arguments, and its MPI_Init has no argc and argv.
+static bool entry_is_for(const struct mpi_entry *entry, const struct mpi_frame *frame)
+{
+    if (entry->stack_pointer <= (uint64_t)frame->call)
+        return false;
+    return !entry->is_by_reference || (frame->function->action != ACTION_INIT &&
+                                       call_stack_function(frame->thread, 0) == (uint64_t)frame->function->real);
+}
+
 void arguments_check(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
+    struct mpi_entry *entry = &mpi_thread_of(frame->thread)->entry;
+    if (entry_is_for(entry, frame)) {
+        undefined_arguments_check(frame, entry);
+        results_check(frame, entry);
+        entry->stack_pointer = 0;
+    }
     freed_handles_check(frame);
     if (!call_has(call, ARG_OP))
         return;

@@ -31,7 +31,12 @@ bool error_class_blames_argument(const char *error_class);
 // ---- undefined.c
 
 // Reports the arguments that are undefined. Their values mean nothing, so this does not wait for the call's result.
-void undefined_arguments_check(struct mpi_frame *frame);
+void undefined_arguments_check(struct mpi_frame *frame, const struct mpi_entry *entry);
+
+// ---- results.c
+
+// Reports a place for a result that is too small, or is not addressable.
+void results_check(struct mpi_frame *frame, const struct mpi_entry *entry);
 
 // ---- constructors.c
 

@@ -53,7 +53,10 @@ enum epoch_kind epochs_covering(const struct epochs *epochs, const struct comm *
 void epochs_check_transfer(const struct epochs *epochs, const struct comm *comm, struct mpi_frame *frame)
 {
     int64_t target = target_of(frame);
-    if (epochs_covering(epochs, comm, target) != EPOCH_NONE)
+    enum epoch_kind kind = epochs_covering(epochs, comm, target);
+    if (kind != EPOCH_NONE && kind != EPOCH_LOCK && call_has(frame->call, ARG_NEWREQUEST))
+        hold(frame, epochs->started_at, "is in an active epoch\nA one-sided call with a request needs a lock");
+    if (kind != EPOCH_NONE)
         return;
     if (access_epoch(epochs))
         misuse_hold(frame, FINDING_MPI_RMA_EPOCH, access_epoch(epochs),

@@ -3,9 +3,6 @@
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
 
-// The narrowest that a Fortran binding reads. Some take an INTEGER where C has an MPI_Aint.
-enum { FORTRAN_INTEGER_SIZE = 4 };
-
 // The pointers that are sure to be followed. Another may be only a value, as an attribute is.
 static bool is_followed(const struct mpi_function *function, unsigned number)
 {
@@ -41,23 +38,14 @@ static bool value_is_undefined(const struct mpi_entry *entry, unsigned index, un
     return entry->tainted >> index & 1 && entry->undefined[index] << (64 - 8 * size);
 }
 
-static bool variable_is_undefined(const struct mpi_entry *entry, unsigned index, int64_t length, origin_id *origin)
-{
-    uint64_t address = 0;
-    if (index < REGISTER_ARGUMENT_COUNT)
-        address = entry->values[index];
-    else
-        address = *(const uint64_t *)arch_argument_address(entry->stack_pointer, index);
-    return memory_is_undefined(address, length * FORTRAN_INTEGER_SIZE, origin);
-}
-
 static bool is_undefined(const struct mpi_call *call, const struct mpi_entry *entry, unsigned number, origin_id *origin)
 {
     const struct mpi_function *function = call->function;
     bool is_pointer = function->type[number] == PARAMETER_POINTER;
     int64_t length = is_pointer ? handles_read(call, number) : 1;
     if (entry->is_by_reference)
-        return length > 0 && variable_is_undefined(entry, number - 1, length, origin);
+        return length > 0 &&
+               memory_is_undefined(entry_argument(entry, number - 1), length * FORTRAN_INTEGER_SIZE, origin);
     if (is_pointer && !is_followed(function, number))
         return false;
     return value_is_undefined(entry, number - 1, function->size[number], origin) ||
@@ -75,15 +63,6 @@ static COLD void report(struct mpi_frame *frame, unsigned number, origin_id orig
     frame->has_bad_argument = true;
 }
 
-// A binding makes calls of its own, with other arguments, and its MPI_Init has no argc and argv.
-static bool entry_is_for(const struct mpi_entry *entry, const struct mpi_frame *frame)
-{
-    if (entry->stack_pointer <= (uint64_t)frame->call)
-        return false;
-    return !entry->is_by_reference || (frame->function->action != ACTION_INIT &&
-                                       call_stack_function(frame->thread, 0) == (uint64_t)frame->function->real);
-}
-
 // The set of arguments that are worth a look. In most calls from C it is empty.
 static unsigned doubtful_arguments(const struct mpi_entry *entry, const struct mpi_function *function)
 {
@@ -94,11 +73,8 @@ static unsigned doubtful_arguments(const struct mpi_entry *entry, const struct m
     return doubtful & ~1U & ~function->optional;
 }
 
-void undefined_arguments_check(struct mpi_frame *frame)
+void undefined_arguments_check(struct mpi_frame *frame, const struct mpi_entry *entry)
 {
-    struct mpi_entry *entry = &mpi_thread_of(frame->thread)->entry;
-    if (!entry_is_for(entry, frame))
-        return;
     for (unsigned left = doubtful_arguments(entry, frame->function); left; left &= left - 1) {
         unsigned number = __builtin_ctz(left);
         origin_id origin;
@@ -107,5 +83,4 @@ void undefined_arguments_check(struct mpi_frame *frame)
         if (is_undefined(frame->call, entry, number, &origin) && !(arguments_ignored(frame) >> number & 1))
             report(frame, number, origin);
     }
-    entry->stack_pointer = 0;
 }

@@ -66,7 +66,7 @@ void window_free(struct window *window)
     free(window);
 }
 
-void window_check_memory(struct mpi_frame *frame)
+static void check_memory(struct mpi_frame *frame)
 {
     int64_t base = call_argument(frame->call, ARG_BASE), size = call_argument(frame->call, ARG_SIZE);
     if (size <= 0 || !mpi.checks_memory || !call_has(frame->call, ARG_BASE))
@@ -81,7 +81,7 @@ void window_check_memory(struct mpi_frame *frame)
 void window_create_begin(struct mpi_frame *frame)
 {
     collective_prepare(frame);
-    window_check_memory(frame);
+    check_memory(frame);
     if (frame->operation->comm)
         remote_access_window_begins(frame);
 }
@@ -177,6 +177,19 @@ void window_create_end(struct mpi_frame *frame)
     add_region(frame, window, base);
 }
 
+void window_attach_begin(struct mpi_frame *frame)
+{
+    const struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
+    uint64_t start = call_argument(frame->call, ARG_BASE), end = start + call_argument(frame->call, ARG_SIZE);
+    check_memory(frame);
+    for (size_t i = 0; window && mpi.checks_memory && i < window->regions.count; i++) {
+        const struct region_of_window *region = &window->regions.items[i];
+        if (max_u64(start, region->start) < min_u64(end, region->end))
+            misuse_hold(frame, FINDING_MPI_BUFFER_OVERLAP, region->exposed_at,
+                        "The memory of MPI_Win_attach overlaps memory that is attached to the window already");
+    }
+}
+
 void window_attach_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
@@ -184,22 +197,35 @@ void window_attach_end(struct mpi_frame *frame)
         add_region(frame, window, call_argument(frame->call, ARG_BASE));
 }
 
+static struct region_of_window *region_to_detach(const struct window *window, const struct mpi_frame *frame)
+{
+    for (size_t i = 0; i < window->regions.count; i++)
+        if (window->regions.items[i].start == (uint64_t)call_argument(frame->call, ARG_BASE))
+            return &window->regions.items[i];
+    return NULL;
+}
+
+void window_detach_begin(struct mpi_frame *frame)
+{
+    const struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
+    if (window && mpi.checks_memory && !region_to_detach(window, frame))
+        misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, 0,
+                    "Argument 'base' of MPI_Win_detach is not the start of memory that is attached to the window");
+}
+
 void window_detach_end(struct mpi_frame *frame)
 {
     struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
     if (window)
         remote_access_catch_up(window);
-    for (size_t i = 0; window && i < window->regions.count; i++) {
-        if (window->regions.items[i].start == (uint64_t)call_argument(frame->call, ARG_BASE)) {
-            struct extent *detached = &window->detached;
-            *detached =
-                (struct extent){min_u64(detached->end ? detached->start : UINT64_MAX, window->regions.items[i].start),
-                                max_u64(detached->end, window->regions.items[i].end)};
-            memcheck_unpin_block(window->regions.items[i].block);
-            window->regions.items[i] = window->regions.items[--window->regions.count];
-            break;
-        }
-    }
+    struct region_of_window *region = window ? region_to_detach(window, frame) : NULL;
+    if (!region)
+        return;
+    struct extent *detached = &window->detached;
+    *detached = (struct extent){min_u64(detached->end ? detached->start : UINT64_MAX, region->start),
+                                max_u64(detached->end, region->end)};
+    memcheck_unpin_block(region->block);
+    *region = window->regions.items[--window->regions.count];
 }
 
 void one_sided_begin(struct mpi_frame *frame)

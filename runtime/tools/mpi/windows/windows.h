@@ -40,9 +40,10 @@ void window_free(struct window *window);
 // Around the calls with the matching actions; the ends only after success.
 void window_create_begin(struct mpi_frame *frame);
 void window_create_end(struct mpi_frame *frame);
-void window_check_memory(struct mpi_frame *frame);
 void window_query_end(struct mpi_frame *frame);
+void window_attach_begin(struct mpi_frame *frame);
 void window_attach_end(struct mpi_frame *frame);
+void window_detach_begin(struct mpi_frame *frame);
 void window_detach_end(struct mpi_frame *frame);
 void one_sided_begin(struct mpi_frame *frame);
 void one_sided_end(struct mpi_frame *frame);
