@@ -81,7 +81,7 @@ static bool loops_to_itself(const struct block_source *source)
 // A block that loops to itself passes its entry, and spills its scratch registers, only once.
 static void emit_clean_opening(struct emitter *emitter)
 {
-    if (emitter->loops) {
+    if (ARCH_KEEPS_LOOPS && emitter->loops) {
         instrumenters_emit(emitter, AT_BLOCK_ENTRY);
         arch_emit_loop_head(emitter);
         emit_poll(emitter);
