@@ -28,7 +28,8 @@ end program
 subroutine probe_into_a_scalar()
   implicit none
   include 'mpif.h'
-  integer :: error, status
+  integer :: error
+  integer, save :: status
   logical :: has_come
   call MPI_Iprobe(0, 0, MPI_COMM_SELF, has_come, status, error) ! BUG: MpiBufferOverrun
 end subroutine
