@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noipa)) // NOLINT(clang-diagnostic-unknown-attributes)
 
 // Arrays this far apart share their hints.
 enum { PERIOD = 1 << 20, LENGTH = 3 * PERIOD / sizeof(double), SMALL_BLOCKS = 2000 };

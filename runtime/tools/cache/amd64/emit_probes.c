@@ -234,7 +234,7 @@ static void emit_second_line(struct emitter *emitter, const struct planned_acces
 // notes that the offset has counts.
 static void emit_shared_hit(struct emitter *emitter, const struct planned_access *access, const uint8_t *counted)
 {
-    _Static_assert(SLOT_SHARED == 1ULL << 62, "two rotations then turn the difference into 4 times the offset, plus 3");
+    _Static_assert(SLOT_SHARED >> 62 == 1, "two rotations then turn the difference into 4 times the offset, plus 3");
     struct area *cold = emitter->cold;
     const int place = emitter->scratch[TEMPORARY];
     const struct memory count = memory_indexed(NO_REGISTER, place, 4, 8 * access->is_write - 4 * 3);
