@@ -210,6 +210,18 @@ static void offset_in_dynamic_window(void)
     MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+static void freed_attached_buffer(void)
+{
+    enum { ROOM = MPI_BSEND_OVERHEAD + sizeof data };
+    void *buffer = malloc(ROOM);
+    MPI_Buffer_attach(buffer, ROOM);
+    free(buffer);
+    if (rank == 0)
+        MPI_Bsend(data, 1, MPI_INT, 1, 0, MPI_COMM_WORLD); // freed_attached_buffer
+    else
+        MPI_Recv(data, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void attached_twice(void)
 {
     MPI_Win window;
@@ -277,7 +289,7 @@ int main(int argc, char **argv)
         MISTAKE(bottom_to_bad_rank), MISTAKE(completed_request), MISTAKE(started_twice), MISTAKE(no_room_to_pack),
         MISTAKE(no_attached_buffer), MISTAKE(library_aborts), MISTAKE(unmade_window), MISTAKE(bitwise_accumulate),
         MISTAKE(offset_in_dynamic_window), MISTAKE(locked_twice), MISTAKE(attached_twice), MISTAKE(never_attached),
-        MISTAKE(request_in_fence),
+        MISTAKE(request_in_fence), MISTAKE(freed_attached_buffer),
     };
     // clang-format on
     if (argc != 2)

@@ -36,6 +36,7 @@ MISTAKES = {
     "library_aborts": (1, "MpiCallFailed", "MPI_Free_mem failed.*SIGABRT"),
     "bitwise_accumulate": (1, "MpiInvalidArgument", "'op' of MPI_Accumulate does not suit this datatype"),
     "offset_in_dynamic_window": (1, "MpiBufferOverrun", "the displacement is an address"),
+    "freed_attached_buffer": (2, "MpiBufferOverrun", "Attached buffer of MPI_Bsend reaches unaddressable"),
     "attached_twice": (1, "MpiBufferOverlap", "MPI_Win_attach overlaps memory that is attached"),
     "never_attached": (1, "MpiInvalidArgument", "'base' of MPI_Win_detach is not the start"),
     "request_in_fence": (1, "MpiRmaEpoch", "MPI_Rput is in an active epoch"),

@@ -8,8 +8,8 @@ runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c dec
     exchange/agreement.c exchange/channel_requests.c exchange/exchange.c exchange/far_sum.c exchange/parcels.c
     exchange/payload.c
     exchange/receives.c exchange/replies.c exchange/sends.c exchange/trust.c
-    misuse/arguments.c misuse/constructors.c misuse/epochs.c misuse/fatal.c misuse/freed_handles.c
-    misuse/lifecycle.c misuse/misuse.c misuse/results.c misuse/scope.c misuse/undefined.c
+    misuse/arguments.c misuse/attached_buffer.c misuse/constructors.c misuse/epochs.c misuse/fatal.c
+    misuse/freed_handles.c misuse/lifecycle.c misuse/misuse.c misuse/results.c misuse/scope.c misuse/undefined.c
     waits/clock.c waits/collective_clocks.c waits/leading_functions.c waits/samples.c waits/timeline.c
     windows/peer_shadow.c windows/remote_access.c windows/shared.c windows/targets.c windows/windows.c
     LEAN misuse/entry.c)

@@ -13,6 +13,7 @@
 #include "runtime/tools/mpi/deadlock/counting.h"
 #include "runtime/tools/mpi/exchange/exchange.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
+#include "runtime/tools/mpi/misuse/attached_buffer.h"
 #include "runtime/tools/mpi/misuse/fatal.h"
 #include "runtime/tools/mpi/misuse/lifecycle.h"
 #include "runtime/tools/mpi/requests.h"
@@ -24,8 +25,6 @@
 
 // MPI_Finalize counts as a collective on a communicator of its own, since it matches no other.
 static struct comm *finalize_comm;
-
-static uint64_t largest_attached_buffer;
 
 static void init_begin(struct mpi_frame *frame)
 {
@@ -118,30 +117,14 @@ static void buffers_begin(struct mpi_frame *frame)
     operation_add_buffer(operation, frame->call, true);
     operation->is_sized_by_status = call_has(frame->call, ARG_RECVBUF);
     operation_check(operation, frame->thread);
-    int64_t size = call_argument(frame->call, ARG_SIZE);
-    if (attaches_automatic_buffer(frame->call)) {
-        largest_attached_buffer = UINT64_MAX;
-    } else if (size > 0) {
-        buffers_check_range(frame, "Buffer", call_argument(frame->call, ARG_BASE), size);
-        largest_attached_buffer = max_u64(largest_attached_buffer, size);
-    }
-}
-
-// A library may send a small message at once, and never notice that it has no room for it.
-static void check_buffered_send(const struct mpi_frame *frame)
-{
-    const struct operation *operation = frame->operation;
-    if (mpi.checks_memory && !operation->is_persistent && operation->bytes_sent > largest_attached_buffer)
-        misuse_report(frame->thread, FINDING_MPI_BUFFER_OVERRUN, 0,
-                      "The message of %s does not fit the attached buffer\nIt has %lu bytes, and MPI_Buffer_attach has "
-                      "given at most %lu",
-                      frame->function->name, operation->bytes_sent, largest_attached_buffer);
+    if (call_has(frame->call, ARG_SIZE))
+        attached_buffer_note(frame);
 }
 
 static void transfer_end(struct mpi_frame *frame)
 {
     if (call_is(frame->call, TRAIT_BUFFERED))
-        check_buffered_send(frame);
+        attached_buffer_check_send(frame);
     if (call_has(frame->call, ARG_NEWREQUEST))
         return;
     operation_count_start(frame->operation, frame);
