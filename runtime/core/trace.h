@@ -73,6 +73,11 @@ static inline uint64_t trace_payload(uint64_t head)
     return head >> TRACE_EVENT_BITS;
 }
 
+static inline uint64_t trace_block_head(const struct block_profile *block)
+{
+    return (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
+}
+
 static inline struct block_profile *trace_block_of(uint64_t head)
 {
     return (struct block_profile *)trace_payload(head);

@@ -57,7 +57,7 @@ void guest_run_block(struct block_profile *block, const uint64_t *words, size_t 
     if (guest.trace_next + 1 + count >= guest.trace_limit)
         trace_drain(&guest);
     thread_add_instructions(&guest, block->instruction_count);
-    *guest.trace_next++ = (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
+    *guest.trace_next++ = trace_block_head(block);
     for (size_t i = 0; i < count; i++)
         *guest.trace_next++ = words[i];
 }

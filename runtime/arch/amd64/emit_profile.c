@@ -189,7 +189,7 @@ void arch_emit_block_event_start(struct emitter *emitter)
     emit_jump_if(code, IF_NOT_BELOW, engine->cache.cold.at);
     emit_service_call(engine, &engine->cache.cold, &(struct service){.function = service_drain});
     emit_jump(&engine->cache.cold, again);
-    emit_store_64(code, memory_at(pointer, 0), (uint64_t)emitter->block->profile << TRACE_EVENT_BITS | TRACE_BLOCK);
+    emit_store_64(code, memory_at(pointer, 0), trace_block_head(emitter->block->profile));
     emitter->event_used = 8;
 }
 

@@ -164,7 +164,7 @@ void service_repetition(struct thread *thread, const struct service *service)
     for (uint64_t piece = 0; piece < repetition.piece_count; piece++) {
         if (thread->trace_next >= thread->trace_limit)
             service_drain(thread, service);
-        *thread->trace_next++ = (uint64_t)profile << TRACE_EVENT_BITS | TRACE_BLOCK;
+        *thread->trace_next++ = trace_block_head(profile);
         for (unsigned i = 0; i < profile->access_count; i++)
             *thread->trace_next++ = repetition.starts[i] + piece * repetition.step;
     }

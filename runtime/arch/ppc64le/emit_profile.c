@@ -62,7 +62,7 @@ void arch_emit_block_event_start(struct emitter *emitter)
     emit_ld(code, pointer, next);
     emit_land(code, has_room);
     emit_restore_conditions(emitter);
-    emit_constant(code, value, (uint64_t)profile << TRACE_EVENT_BITS | TRACE_BLOCK);
+    emit_constant(code, value, trace_block_head(profile));
     emit_event_word(emitter, value);
     emitter->event_size = 8 * trace_block_words(profile);
 }

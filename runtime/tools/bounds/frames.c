@@ -5,6 +5,8 @@
 #include "runtime/core/port.h"
 #include "runtime/tools/bounds/probe.h"
 
+// An anchor moves by multiples of this or of GOLDEN_MULTIPLIER. They lie far apart, so its ranges then match no address
+// that they did before.
 enum { NARROW_SCATTER = 0x61c88647 };
 
 struct frame_cell {

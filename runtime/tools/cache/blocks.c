@@ -165,7 +165,7 @@ uint64_t replay_loop(struct cache_thread *cache, const struct block_profile *blo
                      uint64_t *cost)
 {
     enum { MOST_AT_ONCE = 1 << 22 }; // so that neither half of `references` overflows
-    uint64_t head = (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK, swept = 0;
+    uint64_t head = trace_block_head(block), swept = 0;
     struct replay_plan *plan = plan_of(cache, head);
     loop->events[0] = loop->events[plan->word_count] = head;
     cache->cost = cost;

@@ -6,11 +6,6 @@
 #include "runtime/tools/cache/cache.h"
 #include "runtime/tools/cache/hierarchy.h"
 
-static uint64_t head_of(const struct block_profile *block)
-{
-    return (uint64_t)block << TRACE_EVENT_BITS | TRACE_BLOCK;
-}
-
 static uint64_t *cost_at(const struct replay_plan *plan, uint64_t offset)
 {
     return plan->ref ? cost_table_row(plan->cache->instructions, plan->ref + offset) : plan->cache->ignored;
@@ -27,7 +22,7 @@ static void plan_accesses(struct replay_plan *plan, const struct block_profile *
         bool is_write = access.kind & ACCESS_WRITE;
         uint16_t size = max_u64(access.size, 1);
         plan->accesses[i] = (struct planned_access){
-            .offset = address.offset - (address.word ? 0 : head_of(block)),
+            .offset = address.offset - (address.word ? 0 : trace_block_head(block)),
             .cost = costs[access.instruction],
             .room = size > d1->line_size ? 0 : min_u64(d1->line_size - size + 1, INT32_MAX),
             .position = (int32_t)plan->duration,

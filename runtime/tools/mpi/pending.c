@@ -5,7 +5,6 @@
 #include "runtime/core/probes.h"
 #include "runtime/tools/memcheck/memcheck.h"
 #include "runtime/tools/mpi/buffers.h"
-#include "runtime/tools/mpi/misuse/misuse.h"
 
 static VECTOR(struct operation *) lifted_operations;
 static unsigned lifting_frames;
