@@ -68,7 +68,7 @@ START_TEST(every_receive_gets_the_note_of_its_own_message)
 }
 END_TEST
 
-START_TEST(nothing_is_kept_of_messages_that_are_paired)
+START_TEST(only_the_last_queue_is_kept_of_messages_that_are_paired)
 {
     struct pairing pairing = {.paired = check_pair};
     for (int tag = 0; tag < 1000; tag++) {
@@ -79,7 +79,8 @@ START_TEST(nothing_is_kept_of_messages_that_are_paired)
         is_paired[0] = false;
         finish(&pairing, 0, true);
     }
-    ck_assert_uint_eq(pairing.queues.count + pairing.unresolved.count, 0);
+    ck_assert_uint_eq(pairing.queues.count, 1);
+    ck_assert_uint_eq(pairing.unresolved.count, 0);
 }
 END_TEST
 
@@ -87,7 +88,7 @@ Suite *test_suite(void)
 {
     TCase *tests = tcase_create("pairing");
     tcase_add_loop_test(tests, every_receive_gets_the_note_of_its_own_message, 0, 100);
-    tcase_add_test(tests, nothing_is_kept_of_messages_that_are_paired);
+    tcase_add_test(tests, only_the_last_queue_is_kept_of_messages_that_are_paired);
     Suite *suite = suite_create("pairing");
     suite_add_tcase(suite, tests);
     return suite;

@@ -41,9 +41,11 @@ void operation_release(struct operation *operation)
         exchange_abandon(operation);
     signature_release(operation->send.signature);
     signature_release(operation->receive.signature);
-    free(operation->fetched);
-    free(operation->clock_targets.items);
-    free(operation->own_state.items);
+    if (UNLIKELY(operation->fetched || operation->clock_targets.items || operation->own_state.items)) {
+        free(operation->fetched);
+        free(operation->clock_targets.items);
+        free(operation->own_state.items);
+    }
     layout_release(operation->own_block.layout);
     comm_release(operation->comm);
     operation->older = spare_operations;

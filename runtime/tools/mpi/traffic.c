@@ -49,14 +49,23 @@ static struct site *site_for(uint64_t address, const struct mpi_function *functi
     return *VECTOR_PUSH(&sites) = site;
 }
 
+static struct site **recent_site(struct thread *thread, uint64_t address)
+{
+    struct recent_sites *recent = recent_sites_of(thread);
+    return &recent->items[address % COUNT_OF(recent->items)];
+}
+
 struct record_mpi_call *traffic_count_call(struct thread *thread, const struct mpi_function *function)
 {
     bool moves_data = function->position[ARG_SENDBUF] || function->position[ARG_RECVBUF];
     if (!moves_data && call_stack_function(thread, 0) != (uint64_t)function->real)
         return NULL;
-    struct site *site = site_for(call_stack_site(thread, 0), function);
-    site->row.calls++;
-    return &site->row;
+    uint64_t address = call_stack_site(thread, 0);
+    struct site **site = recent_site(thread, address);
+    if (UNLIKELY(!*site || !is_site_of(*site, address, function)))
+        *site = site_for(address, function);
+    (*site)->row.calls++;
+    return &(*site)->row;
 }
 
 enum hook_action traffic_count_reading(struct thread *thread, void *function)
@@ -64,8 +73,7 @@ enum hook_action traffic_count_reading(struct thread *thread, void *function)
     if (call_stack_function(thread, 0) != (uint64_t)((const struct mpi_function *)function)->real)
         return HOOK_RUN;
     uint64_t address = call_stack_site(thread, 0);
-    struct recent_sites *recent = recent_sites_of(thread);
-    struct site **site = &recent->items[address % COUNT_OF(recent->items)];
+    struct site **site = recent_site(thread, address);
     if (UNLIKELY(!*site || !is_site_of(*site, address, function))) {
         thread_need_libc(thread);
         lock_acquire(&mpi.lock);

@@ -213,8 +213,10 @@ static enum hook_action answer_request(struct thread *thread, void *data)
     }
     lock_acquire(&mpi.lock);
     hook_set_result(thread, request->answer(thread, hook_argument(thread, 0)));
-    own->must_follow_origins = mpi.needs_origins;
-    mpi.needs_origins = false;
+    if (UNLIKELY(mpi.needs_origins)) {
+        own->must_follow_origins = true;
+        mpi.needs_origins = false;
+    }
     lock_release(&mpi.lock);
     return own->is_aborting || own->must_follow_origins ? HOOK_AGAIN_IN_HOST : HOOK_RETURN;
 }

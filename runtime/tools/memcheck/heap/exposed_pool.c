@@ -28,6 +28,7 @@ static void merge_with_next(struct page_run *run)
 
 void exposed_pool_add(uint64_t start, uint64_t size)
 {
+    exposure_forget_recent();
     size_t index = runs.count;
     (void)VECTOR_PUSH(&runs);
     for (; index && runs.items[index - 1].start > start; index--)

@@ -8,12 +8,14 @@
 
 #include "runtime/tools/memcheck/heap/span.h"
 
-// ---- exposure.c. These two are lean. memcheck.h has what the MPI layer calls.
+// ---- exposure.c. These are lean. memcheck.h has what the MPI layer calls.
 
 // How many bytes from the start of the span are exposed.
 uint64_t span_exposed_size(const struct span *span);
 // For the mpi_entered event: any argument of a call into MPI may be a buffer.
 void exposure_note_call(const struct thread *thread);
+// Exposed pages are leaving their span, and may become part of one that is not exposed as a whole.
+void exposure_forget_recent(void);
 
 // ---- exposed_pool.c. With the spans' lock held. Sizes are whole pages, which have no shadow while in the pool.
 

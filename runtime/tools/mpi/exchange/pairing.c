@@ -35,8 +35,27 @@ static void drop_if_empty(struct pairing *pairing, struct map *map, uint64_t key
     if (queue->oldest || queue->first_note)
         return;
     map_remove(map, key);
+    if (pairing->recent_queue == queue)
+        pairing->recent_queue = NULL;
     free(pairing->spare_queue);
     pairing->spare_queue = queue;
+}
+
+static struct queue *find_queue(const struct pairing *pairing, struct envelope envelope)
+{
+    struct queue *recent = pairing->recent_queue;
+    if (recent && recent->envelope.comm == envelope.comm && recent->envelope.peer == envelope.peer &&
+        recent->envelope.tag == envelope.tag)
+        return recent;
+    return map_get_pointer(&pairing->queues, key_of(envelope));
+}
+
+static void keep_for_next_message(struct pairing *pairing, struct queue *queue)
+{
+    struct queue *previous = pairing->recent_queue;
+    pairing->recent_queue = queue;
+    if (previous && previous != queue)
+        drop_if_empty(pairing, &pairing->queues, key_of(previous->envelope), previous);
 }
 
 static struct map *map_for(struct pairing *pairing, const struct posted_receive *receive, uint64_t *key)
@@ -78,7 +97,9 @@ static struct queued_note *take_note(struct queue *queue)
 
 void pairing_add_note(struct pairing *pairing, struct queued_note *note)
 {
-    struct queue *queue = queue_in(pairing, &pairing->queues, key_of(note->envelope), note->envelope);
+    struct queue *queue = find_queue(pairing, note->envelope);
+    if (!queue)
+        queue = queue_in(pairing, &pairing->queues, key_of(note->envelope), note->envelope);
     note->next = NULL;
     *(queue->first_note ? &queue->last_note->next : &queue->first_note) = note;
     queue->last_note = note;
@@ -118,7 +139,7 @@ void pairing_match(struct pairing *pairing, struct posted_receive *receive, int 
 {
     struct queue *queue;
     if (receive->is_resolved) {
-        queue = map_get_pointer(&pairing->queues, key_of(receive->envelope));
+        queue = find_queue(pairing, receive->envelope);
     } else {
         pairing_withdraw(pairing, receive);
         receive->is_resolved = true;
@@ -155,12 +176,11 @@ static struct holdup advance(struct pairing *pairing, struct queue *queue)
 
 struct holdup pairing_advance(struct pairing *pairing, struct envelope envelope)
 {
-    uint64_t key = key_of(envelope);
-    struct queue *queue = map_get_pointer(&pairing->queues, key);
+    struct queue *queue = find_queue(pairing, envelope);
     if (!queue)
         return (struct holdup){0};
     struct holdup holdup = advance(pairing, queue);
-    drop_if_empty(pairing, &pairing->queues, key, queue);
+    keep_for_next_message(pairing, queue);
     return holdup;
 }
 

@@ -31,8 +31,9 @@ struct posted_receive {
 struct pairing {
     // Both have left the pairing. It may free them, but not call any of these functions.
     void (*paired)(struct posted_receive *receive, struct queued_note *note);
-    struct map queues;     // by envelope
-    struct map unresolved; // by communicator
+    struct map queues;          // by envelope
+    struct map unresolved;      // by communicator
+    struct queue *recent_queue; // the one that advanced last, which alone stays in `queues` when it is empty
     struct queue *spare_queue;
     uint64_t posted_count;
 };

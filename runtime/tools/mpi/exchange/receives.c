@@ -43,6 +43,30 @@ static void on_paired(struct posted_receive *posted, struct queued_note *queued)
 static struct pairing pairing = {.paired = on_paired};
 static struct map probed; // by MPI_Message
 static unsigned statuses_being_asked;
+// A blocking receive needs one of each, and what it takes after its message has come adds to the latency.
+static struct receive *spare_receive;
+static struct message *spare_message;
+
+static struct message *message_copy(const struct note *note)
+{
+    struct message *message = note_has_payload(note) ? NULL : spare_message;
+    if (message) {
+        spare_message = NULL;
+        message->note = *(const struct message_note *)note;
+    } else {
+        message = xmalloc(offsetof(struct message, note) + note->size);
+        memcpy(&message->note, note, note->size);
+    }
+    return message;
+}
+
+static void message_free(struct message *message)
+{
+    if (spare_message || note_has_payload(&message->note.head))
+        free(message);
+    else
+        spare_message = message;
+}
 
 // ---- The end of a receive
 
@@ -90,7 +114,7 @@ static void use_note(struct receive *receive, const struct piece *piece)
         payload_return(&message->note.head);
     if (is_certain(receive) && receive->is_matched && message->note.request_number)
         replies_request_arrived(message->note.head.source, message->note.request_number);
-    free(receive->message);
+    message_free(receive->message);
     receive->message = NULL;
 }
 
@@ -101,7 +125,10 @@ static void free_if_done(struct receive *receive)
     if (receive->message)
         use_note(receive, NULL);
     signature_release(receive->signature);
-    free(receive);
+    if (spare_receive)
+        free(receive);
+    else
+        spare_receive = receive;
 }
 
 static void leave_pairing(struct posted_receive *posted)
@@ -189,7 +216,8 @@ void receives_post(struct operation *operation, const struct mpi_frame *frame)
     if (!leg->exists || operation->is_partitioned || !is_trusted(operation->comm->id, TRAFFIC_MESSAGES) ||
         !channel_has(leg->peer == ANY_RANK ? mpi.world.rank : leg->peer))
         return;
-    struct receive *receive = xmalloc(sizeof *receive);
+    struct receive *receive = spare_receive ? spare_receive : xmalloc(sizeof *receive);
+    spare_receive = NULL;
     *receive = (struct receive){.posted.envelope = {operation->comm->id, leg->peer, leg->tag},
                                 .arrived = ARRIVED_UNKNOWN,
                                 .is_in_pairing = true};
@@ -405,8 +433,7 @@ void receives_read(const struct note *note)
         payload_return(note);
         return;
     }
-    struct message *message = xmalloc(offsetof(struct message, note) + note->size);
-    memcpy(&message->note, note, note->size);
+    struct message *message = message_copy(note);
     message->queued = (struct queued_note){.envelope = {note->key, note->source, message->note.tag},
                                            .has_undefined = note_has_payload(note),
                                            .is_out_of_order = message->note.is_out_of_order};
