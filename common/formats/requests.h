@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // Wrappers built with another number are refused. Raise it with every change to this file.
-enum { WRAPPER_PROTOCOL = 9 };
+enum { WRAPPER_PROTOCOL = 10 };
 
 // What a call does. mpi-wrappers/functions.txt explains these and the next two lists.
 enum mpi_action {
@@ -87,6 +87,7 @@ enum mpi_trait {
     TRAIT_LOCKS = 1 << 15,
     TRAIT_UNLOCKS = 1 << 16,
     TRAIT_STANDARD = 1 << 17,
+    TRAIT_READY = 1 << 18,
 };
 
 // What an argument is. The roles of the two buffers are in the same order.
@@ -134,6 +135,8 @@ enum mpi_role {
     ARG_REQUESTS,
     ARG_NEWREQUEST,
     ARG_STATUS,
+    ARG_GIVENSTATUS,
+    ARG_RESULT,
     ARG_FLAG,
     ARG_OUTCOUNT,
     ARG_INDICES,

@@ -104,6 +104,8 @@ static void read_frame(const struct frame_layout *layout, uint64_t pc)
         REQUIRE(variables_room_in_frame(layout, frame_address, frame_address + local->variable.start, &room));
         room.pc = pc;
         describe(&room, frame_address + local->variable.start);
+        uint64_t middle = local->variable.start + local->variable.size / 2;
+        REQUIRE(!variables_member_at(&local->variable, middle, &variable) || middle - variable.start < variable.size);
     }
     if (variables_name_block(NULL, pc, BLOCK, BLOCK_SIZE, &variable))
         variable_text(&variable, BLOCK + BLOCK_SIZE);

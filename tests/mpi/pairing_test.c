@@ -63,6 +63,8 @@ START_TEST(every_receive_gets_the_note_of_its_own_message)
             finish(&pairing, index, test_random(&seed) % 2);
         }
         match_what_fits(receive_count, note_count);
+        if (choice == 0 && pairing_lacks_receive(&pairing, envelope))
+            ck_assert(!is_taken[note_count - 1]);
     }
     ck_assert_int_gt(paired_count, 0);
 }

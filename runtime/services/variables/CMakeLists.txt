@@ -1,1 +1,2 @@
-runtime_part(variables SOURCES declarations.c locals.c modules.c pointers.c statics.c variables.c LIBRARIES symbolizer)
+runtime_part(variables SOURCES declarations.c locals.c members.c modules.c pointers.c statics.c variables.c
+    LIBRARIES symbolizer)

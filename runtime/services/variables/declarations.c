@@ -89,23 +89,36 @@ uint64_t size_of(Dwarf_Die *type)
     return dwarf_tag(type) == DW_TAG_pointer_type ? sizeof(uint64_t) : 0;
 }
 
+void read_element_type(Dwarf_Die *type, struct variable *variable)
+{
+    variable->class = class_of(type);
+    variable->element_size = size_of(type);
+    if (dwarf_tag(type) == DW_TAG_structure_type || dwarf_tag(type) == DW_TAG_class_type)
+        variable->record = *type;
+}
+
+bool read_shape_and_type(Dwarf_Die *entry, struct variable *variable)
+{
+    Dwarf_Die type;
+    if (!type_of(entry, &type))
+        return false;
+    variable->is_fortran = is_fortran(&type);
+    while (dwarf_tag(&type) == DW_TAG_array_type)
+        if (!add_dimensions(variable, &type) || !type_of(&type, &type))
+            return false;
+    read_element_type(&type, variable);
+    variable->size = variable->element_size;
+    for (unsigned i = 0; i < variable->rank; i++)
+        if (__builtin_mul_overflow(variable->size, variable->dimensions[i].count, &variable->size))
+            return false;
+    return variable->size && variable->size <= INT64_MAX / 2;
+}
+
 struct declaration *declaration_read(Dwarf_Die *entry)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Die type;
     struct variable variable = {.name = dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_name, &attribute))};
-    if (!variable.name || !type_of(entry, &type))
-        return NULL;
-    variable.is_fortran = is_fortran(&type);
-    while (dwarf_tag(&type) == DW_TAG_array_type)
-        if (!add_dimensions(&variable, &type) || !type_of(&type, &type))
-            return NULL;
-    variable.class = class_of(&type);
-    variable.size = variable.element_size = size_of(&type);
-    for (unsigned i = 0; i < variable.rank; i++)
-        if (__builtin_mul_overflow(variable.size, variable.dimensions[i].count, &variable.size))
-            return NULL;
-    if (!variable.size || variable.size > INT64_MAX / 2)
+    if (!variable.name || !read_shape_and_type(entry, &variable))
         return NULL;
     struct declaration *declaration = xmalloc(sizeof *declaration);
     *declaration = (struct declaration){.variable = variable};

@@ -81,6 +81,10 @@ bool is_fortran(Dwarf_Die *entry);
 bool read_constant(Dwarf_Die *entry, unsigned name, int64_t *value);
 // 0 for an array, and wherever else it is not stated.
 uint64_t size_of(Dwarf_Die *type);
+// Sets the class, the size and the record of the variable's elements.
+void read_element_type(Dwarf_Die *type, struct variable *variable);
+// Those and the dimensions, of a zeroed variable. False unless its size is constant.
+bool read_shape_and_type(Dwarf_Die *entry, struct variable *variable);
 // NULL unless the entry has a name, and a type of constant size. The caller sets the start.
 struct declaration *declaration_read(Dwarf_Die *entry);
 // The one operation of an attribute that is a location and no list; or NULL.

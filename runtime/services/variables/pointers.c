@@ -1,5 +1,5 @@
 // Names a heap block by the pointer or Fortran descriptor that holds its start. That must be in memory, in the frame of
-// the function at fault or among the static variables of its unit. It runs only for a finding, so nothing is kept.
+// the function at fault or among the static variables of its unit. It is slow, and keeps nothing.
 #include <dwarf.h>
 
 #include "runtime/core/call_stack.h"
@@ -77,9 +77,13 @@ static bool points_to_block(const struct search *search, Dwarf_Die *entry)
     struct variable found = {.name = dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_name, &name)),
                              .start = search->variable->start,
                              .size = search->variable->size,
-                             .element_size = size_of(&element),
+                             .pointer = place,
                              .is_fortran = dwarf_tag(&type) == DW_TAG_array_type && is_fortran(&type)};
     bool holds_start = dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_hasattr(&type, DW_AT_data_location);
+    read_element_type(&element, &found);
+    // Nothing holds an explicit-shape dummy array to the type of what it is given.
+    found.is_ambiguous = !holds_start;
+    found.may_be_view = dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_hasattr(&type, DW_AT_associated);
     if (!found.name || !found.element_size || found.size < 2 * found.element_size ||
         (holds_start ? word_at(place) : place) != found.start)
         return false;

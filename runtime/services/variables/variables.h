@@ -3,6 +3,8 @@
 // HOOK_SPARES_LIBC unless a function says otherwise, and on the thread itself.
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "runtime/core/call_stack.h"
 #include "runtime/core/tool.h"
 #include "runtime/services/variables/value_class.h"
@@ -21,8 +23,11 @@ struct variable {
         int64_t first;
         uint64_t count;
     } dimensions[MOST_DIMENSIONS]; // as the source lists them
+    Dwarf_Die record;              // the type of its elements if they are structures, and else zeroed
+    uint64_t pointer;              // where the address of a heap array is kept
     bool is_fortran;
     bool is_ambiguous; // its bytes may hold something of another type: an alias, or a compiler's temporary
+    bool may_be_view;  // a pointer gives it its type, and another pointer may give it another
 };
 
 // The bytes that whatever lies at some address is sure to stay within. A COMMON block is one room, and so are variables
@@ -125,6 +130,10 @@ bool variables_identify(const struct room *room, uint64_t address, bool any_scop
 
 // The array by which the innermost function at `pc`, or else its caller, knows that heap block.
 bool variables_name_block(struct thread *thread, uint64_t pc, uint64_t start, uint64_t size, struct variable *variable);
+
+// The innermost member that holds the address, if that is a number or an array of numbers. False for padding, and in a
+// union.
+bool variables_member_at(const struct variable *variable, uint64_t address, struct variable *member);
 
 // A line of a finding's detail, with the element at that address, which may lie outside the variable.
 struct variable_text {

@@ -210,3 +210,11 @@ void describe_in_log(uint64_t address, origin_id origin)
     if (variable)
         log_line(" %s", variable);
 }
+
+// A pointer that was never set may hold the block's address from an earlier frame.
+bool memcheck_name_heap_array(struct thread *thread, uint64_t address, struct variable *variable)
+{
+    struct heap_block block;
+    return heap_find_holder(address, &block) && variables_name_block(thread, 0, block.start, block.size, variable) &&
+           shadow_find(variable->pointer, sizeof(uint64_t), SHADOW_UNDEFINED) == sizeof(uint64_t);
+}

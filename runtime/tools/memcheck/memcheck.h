@@ -48,6 +48,9 @@ void memcheck_follow_origins(void);
 
 // ---- The heap, for the MPI layer.
 
+// The array by which the caller of the innermost function knows the live block that holds the address. It is slow.
+bool memcheck_name_heap_array(struct thread *thread, uint64_t address, struct variable *variable);
+
 // Makes a block that the library allocated the program's own, as if malloc had been called at the current stack:
 // undefined, and a leak if it is lost. Returns false if no heap block starts there. memcheck_disown_block undoes it.
 bool memcheck_own_block(struct thread *thread, uint64_t start);

@@ -26,7 +26,7 @@ static _Atomic uint32_t *filter_entry(uint64_t start)
 uint64_t memcheck_pin_block(uint64_t address, stack_id pinned_at)
 {
     struct heap_block block;
-    if (!heap_find_near(address, &block) || address - block.start >= block.size || !heap_find(block.start, &block))
+    if (!heap_find_holder(address, &block))
         return 0;
     // This takes free() off its fastest path, which looks at no block.
     shadow_has_pending = true;

@@ -1,7 +1,7 @@
 runtime_part(mpi_analysis SOURCES layout.c layout_overlap.c signature.c deadlock/ledger.c deadlock/statement.c
     deadlock/wait_graph.c deadlock/wording.c exchange/pairing.c exchange/runs.c)
-runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c declared.c handles.c libraries.c
-    mpi_tool.c operation.c own_block.c packing.c pending.c requests.c spawn.c stopwatch.c traffic.c
+runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c declared.c declared_types.c handles.c
+    libraries.c mpi_tool.c operation.c own_block.c packing.c pending.c requests.c spawn.c stopwatch.c traffic.c
     wrapper_cache.c wrapper_requests.c wrappers.c
     channel/channel.c channel/mailbox.c channel/packets.c channel/sites.c
     deadlock/blocked.c deadlock/chair.c deadlock/counting.c deadlock/stillness.c deadlock/watchdog.c

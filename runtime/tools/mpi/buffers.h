@@ -2,6 +2,7 @@
 // checked.
 #pragma once
 
+#include "runtime/services/variables/variables.h"
 #include "runtime/tools/mpi/operation.h"
 
 // ---- buffers.c
@@ -22,6 +23,13 @@ void buffers_check_range(struct mpi_frame *frame, const char *what, uint64_t sta
 bool declared_check(struct thread *thread, const struct operation *operation, const struct piece *piece);
 // Likewise for the size of plain memory. `what` begins the headline.
 bool declared_check_range(struct mpi_frame *frame, const char *what, uint64_t start, uint64_t size);
+
+// ---- declared_types.c
+
+// For a piece that lies within that room; and for one that lies in none.
+void declared_check_type(struct thread *thread, const struct operation *operation, const struct piece *piece,
+                         const struct room *room);
+void declared_check_heap_type(struct thread *thread, const struct operation *operation, const struct piece *piece);
 
 // ---- pending.c
 

@@ -238,7 +238,9 @@ static int64_t anchor_of(const struct layout *layout, const struct type_facts *f
 
 struct layout *layout_make(const struct type_facts *facts, const struct mpi_constants *constants)
 {
+    static uint64_t made_count;
     struct layout *layout = layout_new();
+    layout->number = ++made_count;
     layout->anchor = INT64_MAX;
     add_shape(layout, facts, constants);
     if (layout->size != facts->size)

@@ -16,6 +16,7 @@ struct layout_part {
 
 struct layout {
     uint64_t references;
+    uint64_t number;                  // of a datatype: no other has had it
     int64_t size, extent;             // as MPI gives them
     int64_t low, high;                // around the parts
     VECTOR(struct layout_part) parts; // none if the type could not be decoded

@@ -158,6 +158,14 @@ struct signature *signature_of_basic(const char *name, uint64_t size)
     return signature;
 }
 
+static enum value_class class_of(uint8_t type)
+{
+    static const enum value_class classes[] = {
+        [UNTYPED] = VALUE_OTHER, [SIGNED] = VALUE_INTEGER,  [UNSIGNED] = VALUE_INTEGER,
+        [REAL] = VALUE_REAL,     [COMPLEX] = VALUE_COMPLEX, [LOGICAL] = VALUE_LOGICAL};
+    return classes[basic_types[type].class];
+}
+
 struct basic_value signature_value_at(const struct signature *signature, uint64_t position)
 {
     if (!signature || !signature->parts.count || position >= signature->size)
@@ -170,18 +178,15 @@ struct basic_value signature_value_at(const struct signature *signature, uint64_
         position %= signature->size;
     }
     uint8_t type = signature->outline.types[0];
-    return (struct basic_value){type ? basic_types[type].name : "value", signature->size, position};
+    return (struct basic_value){type ? basic_types[type].name : "value", signature->size, position, class_of(type)};
 }
 
 struct number_type signature_number_type(const struct signature *signature)
 {
-    static const enum value_class classes[] = {
-        [UNTYPED] = VALUE_OTHER, [SIGNED] = VALUE_INTEGER,  [UNSIGNED] = VALUE_INTEGER,
-        [REAL] = VALUE_REAL,     [COMPLEX] = VALUE_COMPLEX, [LOGICAL] = VALUE_LOGICAL};
     if (!signature || !signature->outline.is_uniform || signature->outline.run_count != 1)
         return (struct number_type){0};
     uint8_t type = signature->outline.types[0];
-    return (struct number_type){basic_types[type].name, classes[basic_types[type].class], signature->outline.sizes[0]};
+    return (struct number_type){basic_types[type].name, class_of(type), signature->outline.sizes[0]};
 }
 
 static void outline_add(struct outline *outline, uint64_t count, uint8_t type, uint8_t size)

@@ -23,6 +23,7 @@ void signature_release(struct signature *signature);
 struct basic_value {
     const char *type; // NULL if the signature itself is basic
     uint32_t size, offset;
+    enum value_class class;
 };
 struct basic_value signature_value_at(const struct signature *signature, uint64_t position);
 

@@ -61,6 +61,32 @@ static void replies(void)
     MPI_Wait(&reply, MPI_STATUS_IGNORE);
 }
 
+// Three receives of three kinds await the first three messages, and the fourth has none.
+static void ready_sends(void)
+{
+    MPI_Comm all = MPI_COMM_WORLD;
+    MPI_Request requests[3];
+    if (rank == 1) {
+        MPI_Irecv(&ints[0], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, all, &requests[0]);
+        MPI_Irecv(&ints[1], 1, MPI_INT, 0, 3, all, &requests[1]);
+        MPI_Recv_init(&ints[2], 1, MPI_INT, 0, 3, all, &requests[2]);
+        MPI_Start(&requests[2]);
+    }
+    MPI_Barrier(all);
+    for (int i = 0; rank == 0 && i < 3; i++)
+        MPI_Rsend(ints, 1, MPI_INT, 1, 3, all);
+    if (rank == 1) {
+        MPI_Waitall(3, requests, (MPI_Status[3]){0});
+        MPI_Request_free(&requests[2]);
+    }
+    MPI_Barrier(all);
+    if (rank == 0)
+        MPI_Rsend(ints, 1, MPI_INT, 1, 3, all); // BUG: MpiUnmatchedMessage on 0
+    MPI_Barrier(all);
+    if (rank == 1)
+        MPI_Recv(ints, 1, MPI_INT, 0, 3, all, MPI_STATUS_IGNORE);
+}
+
 static void collectives(void)
 {
     MPI_Comm all = MPI_COMM_WORLD;
@@ -71,6 +97,10 @@ static void collectives(void)
     MPI_Bcast(data, 2, type, 0, all);                                         // BUG: MpiCollectiveMismatch on 0,1
     MPI_Gatherv(data, 1, type, ints, ones, places, MPI_INT, 0, all);          // BUG: MpiCollectiveMismatch on 0
     MPI_Allgather(floats, 1, MPI_FLOAT, ints, 1, MPI_INT, all);               // BUG: MpiCollectiveMismatch on 0,1
+
+    void *input = rank ? MPI_IN_PLACE : ints;
+    MPI_Scan(input, ints + 1, 1, MPI_INT, MPI_SUM, all);
+    MPI_Allreduce(input, ints + 1, 1, MPI_INT, MPI_SUM, all); // BUG: MpiCollectiveMismatch on 0,1
 }
 
 __attribute__((noipa)) static MPI_Win make_window(int *memory, int count)
@@ -104,6 +134,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     messages();
     replies();
+    ready_sends();
     collectives();
     windows();
     MPI_Comm own;

@@ -43,6 +43,18 @@ static void undefined_arguments(void)
     free(lengths);
 }
 
+static void statuses_and_results(void)
+{
+    int is_cancelled, count, *volatile freed = malloc(sizeof *freed);
+    MPI_Status *status = malloc(sizeof *status);
+    MPI_Get_count(status, MPI_INT, &count); // BUG: MpiInvalidArgument
+    MPI_Status_set_cancelled(status, 0);
+    MPI_Test_cancelled(status, &is_cancelled);
+    free(status);
+    free(freed);
+    MPI_Comm_rank(MPI_COMM_WORLD, freed); // BUG: MpiBufferOverrun
+}
+
 static void elements_that_overlap(void)
 {
     int out[4] = {0}, in[4], position = 0;
@@ -149,6 +161,7 @@ int main(int argc, char **argv)
     int answer;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &answer);
     undefined_arguments();
+    statuses_and_results();
     elements_that_overlap();
     freed_receive();
     freed_datatype();

@@ -60,6 +60,8 @@ bool heap_holds(uint64_t address);
 bool heap_was_shown_to_mpi(uint64_t start);
 // The live block that starts exactly there.
 bool heap_find(uint64_t start, struct heap_block *block);
+// The live block that holds that byte.
+bool heap_find_holder(uint64_t address, struct heap_block *block);
 // The live or quarantined block that holds `address`, or that has it in a red zone.
 bool heap_find_near(uint64_t address, struct heap_block *block);
 // In the child of a fork: marks every live block as inherited.

@@ -56,3 +56,8 @@ void heap_visit(void (*visit)(const struct heap_block *block, void *context), vo
                 visit(&block, context);
             }
 }
+
+bool heap_find_holder(uint64_t address, struct heap_block *block)
+{
+    return heap_find_near(address, block) && address - block->start < block->size && heap_find(block->start, block);
+}

@@ -22,7 +22,8 @@ struct description {
     uint8_t assertions;
     bool is_block; // it is of the data that its sender has for its receiver, and else of the call as a whole
     bool has_data;
-    uint32_t sizes; // a hash of the blocks' sizes, where every rank gives them all
+    bool is_in_place; // in a call where all ranks must be, or none
+    uint32_t sizes;   // a hash of the blocks' sizes, where every rank gives them all
     struct digest digest;
 };
 
@@ -65,10 +66,10 @@ static struct call_text text_of(const struct description *call, const char *func
         snprintf(result.text, sizeof result.text, "%s %s in %s", sends ? "sends it" : "receives",
                  digest_text(&call->digest).text, function);
     else
-        snprintf(result.text, sizeof result.text, "calls %s%s%s%s%s%s%s", function, call->has_data ? " with " : "",
+        snprintf(result.text, sizeof result.text, "calls %s%s%s%s%s%s%s%s", function, call->has_data ? " with " : "",
                  call->has_data ? digest_text(&call->digest).text : "", call->reduction == NO_REDUCTION ? "" : ", ",
-                 call->reduction == NO_REDUCTION ? "" : reductions[call->reduction], root,
-                 assertions[call->assertions]);
+                 call->reduction == NO_REDUCTION ? "" : reductions[call->reduction], root, assertions[call->assertions],
+                 call->is_in_place ? ", MPI_IN_PLACE" : "");
     return result;
 }
 
@@ -94,6 +95,8 @@ static struct difference difference_of(const struct description *a, const struct
         difference.what = "counts";
     else if (a->assertions != b->assertions)
         difference = (struct difference){"assertion", FINDING_MPI_RMA_EPOCH, SEVERITY_ERROR, false};
+    else if (a->is_in_place != b->is_in_place)
+        difference = (struct difference){"use of MPI_IN_PLACE", difference.kind, SEVERITY_WARNING, false};
     else if (likeness == LIKENESS_SIGNS_DIFFER)
         difference = (struct difference){"sign of the type", difference.kind, SEVERITY_WARNING, false};
     return difference;
@@ -311,6 +314,13 @@ static uint8_t assertions_of(const struct mpi_call *call)
            (modes & mpi.constants.mode_nosucceed ? ASSERTS_NOSUCCEED : 0);
 }
 
+// The standard lets some ranks of a scan or of MPI_Reduce_scatter differ.
+static bool must_all_be_in_place(const struct mpi_frame *frame)
+{
+    enum mpi_action action = frame->function->action;
+    return action == ACTION_ALLREDUCE || action == ACTION_ALLGATHER || action == ACTION_ALLTOALL;
+}
+
 bool agreement_describe(struct mpi_frame *frame)
 {
     const struct mpi_call *call = frame->call;
@@ -324,7 +334,8 @@ bool agreement_describe(struct mpi_frame *frame)
         .function = operation->form.function,
         .root = has_root ? operation->target : NO_ROOT,
         .reduction = (int8_t)collective_reduction(call),
-        .assertions = assertions_of(call)};
+        .assertions = assertions_of(call),
+        .is_in_place = operation->is_in_place && must_all_be_in_place(frame)};
     if ((has_root && (operation->target < 0 || operation->target >= comm->size)) ||
         (call_has(call, ARG_OP) && description.reduction == NO_REDUCTION && !is_idle))
         return false;

@@ -29,7 +29,7 @@ static void read_note(const struct note *note)
         [NOTE_DISTRUST] = trust_read,
         [NOTE_UNDEFINED_RETURNED] = payload_read_returned,
         [NOTE_MESSAGE] = receives_read,
-        [NOTE_MESSAGE_RETURNED] = sends_read_returned,
+        [NOTE_MESSAGE_RETURNED... NOTE_MESSAGE_EARLY] = sends_read_returned,
         [NOTE_REQUESTS_ARRIVED] = replies_read,
         [NOTE_DESCRIPTION... NOTE_DESCRIPTION_RETURNED] = agreement_read,
         [NOTE_PARCEL] = parcels_read,

@@ -10,6 +10,7 @@ struct queue {
     struct queued_note *first_note, *last_note;
     struct queued_note *first_in_order; // those before it are out of order
     uint64_t undefined_count;
+    int64_t surplus;       // of notes over receives
     uint64_t last_matched; // the number of a receive; those before it have been matched too
 };
 
@@ -72,6 +73,7 @@ static struct queue *enqueue(struct pairing *pairing, struct posted_receive *rec
     struct posted_receive *older = queue->newest;
     while (older && older->number > receive->number)
         older = older->older;
+    queue->surplus--;
     receive->older = older;
     receive->newer = older ? older->newer : queue->oldest;
     *(older ? &older->newer : &queue->oldest) = receive;
@@ -81,6 +83,7 @@ static struct queue *enqueue(struct pairing *pairing, struct posted_receive *rec
 
 static void unlink_receive(struct queue *queue, struct posted_receive *receive)
 {
+    queue->surplus++;
     *(receive->older ? &receive->older->newer : &queue->oldest) = receive->newer;
     *(receive->newer ? &receive->newer->older : &queue->newest) = receive->older;
 }
@@ -91,6 +94,7 @@ static struct queued_note *take_note(struct queue *queue)
     queue->first_note = note->next;
     if (queue->first_in_order == note)
         queue->first_in_order = note->next;
+    queue->surplus--;
     queue->undefined_count -= note->has_undefined;
     return note;
 }
@@ -103,6 +107,7 @@ void pairing_add_note(struct pairing *pairing, struct queued_note *note)
     note->next = NULL;
     *(queue->first_note ? &queue->last_note->next : &queue->first_note) = note;
     queue->last_note = note;
+    queue->surplus++;
     queue->undefined_count += note->has_undefined;
     if (!queue->first_in_order)
         queue->first_in_order = note;
@@ -159,6 +164,12 @@ static struct posted_receive *unresolved_before(const struct pairing *pairing, s
         if (envelope_accepts(other->envelope, envelope))
             return other;
     return NULL;
+}
+
+bool pairing_lacks_receive(const struct pairing *pairing, struct envelope envelope)
+{
+    const struct queue *queue = find_queue(pairing, envelope);
+    return queue && queue->surplus > 0 && !unresolved_before(pairing, envelope, UINT64_MAX);
 }
 
 static struct holdup advance(struct pairing *pairing, struct queue *queue)

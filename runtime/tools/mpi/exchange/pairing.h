@@ -47,6 +47,9 @@ static inline bool envelope_accepts(struct envelope wanted, struct envelope mess
 // With `is_out_of_order` set, the notes that are in its queue become so too.
 void pairing_add_note(struct pairing *pairing, struct queued_note *note);
 
+// Whether some note with that envelope is sure to have no receive posted for it.
+bool pairing_lacks_receive(const struct pairing *pairing, struct envelope envelope);
+
 // The receive has its envelope.
 void pairing_post(struct pairing *pairing, struct posted_receive *receive);
 // For a receive that may take no message after all, or not in its turn.

@@ -213,7 +213,12 @@ static void check_races(struct receive *receive, const struct mpi_frame *own)
 void receives_post(struct operation *operation, const struct mpi_frame *frame)
 {
     const struct leg *leg = &operation->receive;
-    if (!leg->exists || operation->is_partitioned || !is_trusted(operation->comm->id, TRAFFIC_MESSAGES) ||
+    if (!leg->exists || operation->is_partitioned)
+        return;
+    // A ready send that has come before this receive must be seen to have.
+    if (mpi.checks_memory)
+        exchange_read();
+    if (!is_trusted(operation->comm->id, TRAFFIC_MESSAGES) ||
         !channel_has(leg->peer == ANY_RANK ? mpi.world.rank : leg->peer))
         return;
     struct receive *receive = spare_receive ? spare_receive : xmalloc(sizeof *receive);
@@ -439,6 +444,11 @@ void receives_read(const struct note *note)
                                            .is_out_of_order = message->note.is_out_of_order};
     message->answered_request = replies_heard_from(note->source);
     pairing_add_note(&pairing, &message->queued);
+    if (message->note.is_ready && pairing_lacks_receive(&pairing, message->queued.envelope)) {
+        struct message_note early = message->note;
+        early.head.type = NOTE_MESSAGE_EARLY;
+        CHANNEL_POST(note->source, &early);
+    }
 }
 
 static void drop_note(struct queued_note *queued, bool may_be_taken)

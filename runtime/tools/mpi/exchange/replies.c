@@ -31,7 +31,7 @@ static struct map told_versions, heard; // by rank
 
 bool replies_hold(struct operation *send, struct operation *owner, const struct buffer_fault *overlap)
 {
-    if (!owner || !owner->posted_receive || !sends_have_note(send) || request_count == INT32_MAX)
+    if (!owner || !owner->posted_receive || !sends_have_note(send) || request_count == LAST_REQUEST_NUMBER)
         return false;
     struct held_overlap *held = xmalloc(sizeof *held);
     *held = (struct held_overlap){*overlap, send->request_number = ++request_count, owner->held_overlaps};

@@ -37,6 +37,7 @@ void sends_post(struct operation *operation, const struct mpi_frame *frame)
         .head = {.type = NOTE_MESSAGE, .site = site, .key = operation->comm->id},
         .tag = operation->send.tag,
         .is_out_of_order = mpi.world.has_concurrent_calls && counting_overlapping_sends(operation, frame),
+        .is_ready = mpi.checks_memory && operation->function->traits & TRAIT_READY,
         .request_number = operation->request_number,
         .clock = clock_now(),
         .digest = signature_digest(operation->send.signature, operation->bytes_sent),
@@ -68,9 +69,11 @@ void sends_cancel(const struct operation *operation)
 void sends_read_returned(const struct note *note)
 {
     const struct message_note *message = (const struct message_note *)note;
-    misuse_report_text(NULL, (struct finding){.kind = FINDING_MPI_UNMATCHED_MESSAGE, .stack = note->site},
-                       xasprintf("The message of %s was never received\n"
-                                 "It holds %s with tag %d, and rank %d reached MPI_Finalize without it",
-                                 site_own_function(note->site), digest_text(&message->digest).text, message->tag,
-                                 shown_rank(note->source)));
+    bool is_early = note->type == NOTE_MESSAGE_EARLY;
+    misuse_report_text(
+        NULL, (struct finding){.kind = FINDING_MPI_UNMATCHED_MESSAGE, .stack = note->site, .access_size = is_early},
+        xasprintf("The message of %s %s\nIt holds %s with tag %d, and rank %d %s", site_own_function(note->site),
+                  is_early ? "was sent before its receive was posted" : "was never received",
+                  digest_text(&message->digest).text, message->tag, shown_rank(note->source),
+                  is_early ? "was not ready for it" : "reached MPI_Finalize without it"));
 }

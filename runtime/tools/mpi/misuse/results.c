@@ -1,4 +1,4 @@
-// Checks the places where a call will store a status, a flag or a handle. The library's own stores are not checked.
+// Checks the places where a call will store a status, a number or a handle. The library's own stores are not checked.
 #include <strings.h>
 
 #include "runtime/core/module.h"
@@ -38,8 +38,8 @@ static void check_from_fortran(struct mpi_frame *frame, const struct mpi_entry *
 // The compiler has checked the types, which leaves memory that is freed or was allocated too small.
 static void check_from_c(struct mpi_frame *frame, const struct mpi_entry *entry)
 {
-    static const enum mpi_role results[] = {ARG_STATUS,  ARG_FLAG,       ARG_NEW,       ARG_NEWTOO,
-                                            ARG_NEWBASE, ARG_NEWREQUEST, ARG_NEWMESSAGE};
+    static const enum mpi_role results[] = {ARG_STATUS,  ARG_FLAG,       ARG_NEW,        ARG_NEWTOO,
+                                            ARG_NEWBASE, ARG_NEWREQUEST, ARG_NEWMESSAGE, ARG_RESULT};
     const struct mpi_call *call = frame->call;
 #pragma GCC unroll 8
     for (size_t i = 0; i < COUNT_OF(results); i++) {

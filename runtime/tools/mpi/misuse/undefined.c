@@ -38,11 +38,23 @@ static bool value_is_undefined(const struct mpi_entry *entry, unsigned index, un
     return entry->tainted >> index & 1 && entry->undefined[index] << (64 - 8 * size);
 }
 
+// A call fills in only those members of a status that apply to it, so any defined byte lets it pass.
+static bool status_is_undefined(uint64_t start, uint64_t size, origin_id *origin)
+{
+    for (uint64_t offset = size; offset--;)
+        if (!memory_is_undefined(start + offset, 1, origin))
+            return false;
+    return true;
+}
+
 static bool is_undefined(const struct mpi_call *call, const struct mpi_entry *entry, unsigned number, origin_id *origin)
 {
     const struct mpi_function *function = call->function;
     bool is_pointer = function->type[number] == PARAMETER_POINTER;
     int64_t length = is_pointer ? handles_read(call, number) : 1;
+    if (number == function->position[ARG_GIVENSTATUS] &&
+        status_is_undefined(entry_argument(entry, number - 1), function->width[number], origin))
+        return true;
     if (entry->is_by_reference)
         return length > 0 &&
                memory_is_undefined(entry_argument(entry, number - 1), length * FORTRAN_INTEGER_SIZE, origin);
@@ -67,9 +79,9 @@ static COLD void report(struct mpi_frame *frame, unsigned number, origin_id orig
 static unsigned doubtful_arguments(const struct mpi_entry *entry, const struct mpi_function *function)
 {
     unsigned on_stack = ~0U << (REGISTER_ARGUMENT_COUNT + 1);
-    unsigned to_handles = 1U << function->position[ARG_REQUESTS] | 1U << function->position[ARG_FREE] |
-                          1U << function->position[ARG_HANDLE];
-    unsigned doubtful = entry->is_by_reference ? ~0U : entry->tainted << 1 | on_stack | to_handles;
+    unsigned to_inputs = 1U << function->position[ARG_REQUESTS] | 1U << function->position[ARG_FREE] |
+                         1U << function->position[ARG_HANDLE] | 1U << function->position[ARG_GIVENSTATUS];
+    unsigned doubtful = entry->is_by_reference ? ~0U : entry->tainted << 1 | on_stack | to_inputs;
     return doubtful & ~1U & ~function->optional;
 }
 
