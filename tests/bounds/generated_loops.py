@@ -9,7 +9,9 @@ from harness import SEED, Case, build
 KERNELS = 70
 NAMES = ["a", "b", "c"]
 COLUMNS = 4  # of an array that is walked row by row
-SHAPES = ["plain", "plain", "plain", "call", "exits", "stride", "nest", "sometimes", "packing", "uncounted"]
+SHAPES = ["plain", "plain", "plain", "call", "exits", "stride", "nest", "sometimes", "packing", "uncounted",
+          "vectors", "cursor"]
+NESTS = ["nest", "vectors", "cursor"]
 # These pass from one array to the next, or seem about to, and are always correct.
 TEMPTATIONS = ["guarded", "early", "joined", "switched", "table", "recursive"]
 
@@ -35,7 +37,7 @@ def make_kernel(chance):
     shape = chance.choice(SHAPES + TEMPTATIONS * (0 if is_faulty else 2))
     length = chance.choice([4, 8, 16, 19, 32, 64])
     step, scale = chance.choice([1, 1, 1, 2, 3]), chance.choice([1, 1, 2])
-    if shape == "nest":
+    if shape in NESTS:
         length, step, scale = chance.choice([16, 32, 64]), 1, COLUMNS
     elif shape == "packing":
         step = scale = 1
@@ -43,7 +45,7 @@ def make_kernel(chance):
     # An offset of whole lengths folds to the start of another array.
     offset = scale * chance.choice([0, 0, 1, -1, length, -length, -2 * length])
     first = -offset // scale
-    excess = chance.choice([1, 2] if shape == "nest" else [1, 4, 9])
+    excess = chance.choice([1, 2] if shape in NESTS else [1, 4, 9])
     last = first + (length - 1) // (scale * step) * step + is_faulty * step * excess
     writes = chance.random() < 0.5 and (storage == "static" or not is_faulty)
     return Kernel(shape, length, chance.choice(NAMES), first, last, step, scale, offset, storage, is_faulty, writes)
@@ -72,6 +74,9 @@ def c_loop(chance, kernel, number, array, others):
         "exits": (chance.choice([head, too_far]), f"if (sink == -7777) break; {at(index)} if (i == stop) break;"),
         "stride": (head, at(scaled)),
         "nest": (head, "for (int j = 0; j < scale; j++) " + at(chance.choice([index, scaled]) + " + j")),
+        "vectors": (head, f"for (int j = 0; j < {COLUMNS}; j++) {{ {at(index + ' + j')} sink++; }}"),
+        "cursor": (f"i = (cursor = {array}, first); i <= last; i++",
+                   f"for (__typeof__(cursor) end = cursor + scale; cursor != end;) {touch('*cursor++')}"),
         "sometimes": (head, f"if (sink != -7777) {at(index)}"),
         "packing": (head, f"if (sink != -7777) {at('k++')}"),
         "uncounted": (f"i = first; get(i) <= last; i += {step}", at(index)),
@@ -138,6 +143,7 @@ def fortran_loop(kernel, array, lower):
         "exits": [head, "if (flag == -7777) exit", at(index)],
         "stride": [head, at(f"scale * i + ({kernel.offset})")],
         "nest": [head, "do k = 0, scale - 1", at(f"scale * i + k + ({kernel.offset})"), "end do"],
+        "vectors": [head, f"do k = 0, {COLUMNS - 1}", at(f"{index} + k"), "sink = total", "end do"],
         "sometimes": [head, f"if (flag /= -7777) {at(index)}"],
         "packing": [head, "if (flag == -7777) cycle", at("k"), "k = k + 1"],
         "uncounted": ["i = first", "do while (i <= last)", at(index), f"i = i + {kernel.step}"],

@@ -12,6 +12,7 @@ enum { LARGEST_DRIFT = 256 };
 struct exit {
     uint32_t target;
     value_id *state;
+    value_id zero; // what the branch that leaves has found to be 0, or UNCHANGED
 };
 
 struct loop_states {
@@ -203,6 +204,8 @@ struct form evaluation_stride(struct evaluation *evaluation, const struct form *
 struct crossing {
     struct evaluation *evaluation;
     uint32_t loop;
+    symbol_id ended; // the counter whose value in the last round is `end`, in invariant symbols; or 0
+    struct form end;
 };
 
 static struct form initial_value(void *context, symbol_id symbol)
@@ -223,7 +226,7 @@ static struct form initial_value(void *context, symbol_id symbol)
 
 struct form evaluation_first_round(struct evaluation *evaluation, const struct form *form, uint32_t loop)
 {
-    return form_substitute(form, initial_value, &(struct crossing){evaluation, loop});
+    return form_substitute(form, initial_value, &(struct crossing){evaluation, .loop = loop});
 }
 
 // An optimiser shares one counter between objects, so only in other code is an inner loop's advance a mere drift.
@@ -233,6 +236,8 @@ static struct form value_in_last_round(void *context, symbol_id symbol)
     struct evaluation *evaluation = crossing->evaluation;
     if (!is_own(evaluation, symbol, crossing->loop) || stays(evaluation, symbol))
         return initial_value(context, symbol);
+    if (symbol == crossing->ended)
+        return form_substitute(&crossing->end, initial_value, context);
     if (!evaluation_symbol(evaluation, symbol)->after_loop) {
         bool is_affine = evaluation_change(evaluation, symbol).is_known;
         struct form value = is_affine ? initial_value(context, symbol) : form_constant(0);
@@ -245,10 +250,33 @@ static struct form value_in_last_round(void *context, symbol_id symbol)
     return evaluation_form(evaluation, evaluation_symbol(evaluation, symbol)->after_loop);
 }
 
-// Puts a state in the symbols of the loop around.
-static void leave_loop(struct evaluation *evaluation, value_id *state, uint32_t loop)
+// Compilers go on from a pointer that has reached its end, since they know it to be equal to that.
+static void find_ended_counter(struct crossing *crossing, const struct form *zero)
+{
+    for (unsigned i = 0; i < zero->count; i++) {
+        struct term term = zero->terms[i];
+        if (llabs(term.factor) != 1 || term.symbols[1] || term.symbols[0] & NARROW)
+            continue;
+        struct form counter = form_symbol(term.symbols[0]), end = counter;
+        form_add(&end, zero, -term.factor);
+        if (evaluation_is_affine(crossing->evaluation, &counter, crossing->loop) &&
+            !stays(crossing->evaluation, term.symbols[0]) &&
+            evaluation_is_invariant(crossing->evaluation, &end, crossing->loop)) {
+            crossing->ended = term.symbols[0];
+            crossing->end = end;
+        }
+    }
+}
+
+// Puts the exit's state in the symbols of the loop around.
+static void leave_loop(struct evaluation *evaluation, const struct exit *exit, uint32_t loop)
 {
     const struct loop_states *states = &evaluation->loops[loop];
+    value_id *state = exit->state;
+    struct crossing crossing = {evaluation, .loop = loop};
+    struct form zero = evaluation_form(evaluation, exit->zero);
+    if (!evaluation->slots.facts->is_unoptimised)
+        find_ended_counter(&crossing, &zero);
     for (unsigned location = 0; location < evaluation->location_count; location++) {
         if (state[location] == UNCHANGED && states->latch && states->latch[location] == UNCHANGED) {
             state[location] = states->entry[location];
@@ -256,7 +284,7 @@ static void leave_loop(struct evaluation *evaluation, value_id *state, uint32_t 
             state[location] = UNKNOWN;
         } else {
             struct form inside = stated_value(evaluation, state, loop, location);
-            struct form outside = form_substitute(&inside, value_in_last_round, &(struct crossing){evaluation, loop});
+            struct form outside = form_substitute(&inside, value_in_last_round, &crossing);
             state[location] = keep(evaluation, &outside);
         }
     }
@@ -346,6 +374,16 @@ static void merge(struct evaluation *evaluation, value_id **merged, const value_
     }
 }
 
+static value_id zero_on_edge(const struct evaluation *evaluation, uint32_t loop, uint32_t from, uint32_t target)
+{
+    const struct basic_block *block = &evaluation->graph->blocks.items[from];
+    struct branch_test test = evaluation->tests[from];
+    return block->loop == loop && block->taken != block->next &&
+                   test.relation == (target == block->taken ? IS_EQUAL : IS_NOT_EQUAL)
+               ? test.difference
+               : UNCHANGED;
+}
+
 // An edge that goes back to a tangled block is dropped, and that block assumes nothing.
 static void follow_edge(struct evaluation *evaluation, const value_id *state, uint32_t loop, uint32_t from,
                         uint32_t target)
@@ -356,7 +394,8 @@ static void follow_edge(struct evaluation *evaluation, const value_id *state, ui
     if (target == graph->loops.items[loop].header)
         merge(evaluation, &evaluation->loops[loop].latch, state, loop);
     else if (!flow_loop_holds(graph, loop, target))
-        *VECTOR_PUSH(&evaluation->loops[loop].exits) = (struct exit){target, copy_state(evaluation, state)};
+        *VECTOR_PUSH(&evaluation->loops[loop].exits) =
+            (struct exit){target, copy_state(evaluation, state), zero_on_edge(evaluation, loop, from, target)};
     else if (target > from)
         merge(evaluation, &evaluation->arrivals[target], state, loop);
 }
@@ -563,7 +602,7 @@ static void run_loop(struct evaluation *evaluation, uint32_t loop, uint64_t func
         states->entry = take_arrival(evaluation, index, function);
         run_loop(evaluation, inner, function);
         for (struct exit *exit = states->exits.items; exit < states->exits.items + states->exits.count; exit++) {
-            leave_loop(evaluation, exit->state, inner);
+            leave_loop(evaluation, exit, inner);
             follow_edge(evaluation, exit->state, loop, index, exit->target);
             free(exit->state);
         }

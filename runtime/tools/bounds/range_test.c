@@ -6,7 +6,7 @@
 #include "runtime/core/port.h"
 
 struct jumps {
-    uint8_t *from[4];
+    uint8_t *from[RANGE_WAYS];
     unsigned count;
 };
 
@@ -96,15 +96,22 @@ void range_test_emit(struct emitter *emitter, void (*service)(struct thread *, c
     emit_way(emitter, &ways[0], first, distance, &misses);
     struct cold_path cold = probe_begin_cold(emitter);
     land_all(emitter, &misses);
-    emit_way(emitter, &ways[1], first, distance, &misses);
-    add_jump(&passes, probe_jump(emitter, JUMP_ALWAYS));
-    land_all(emitter, &misses);
-    if (fits_constants(fit)) {
-        emit_refill(emitter, test, &ways[1], first, fit, &misses);
-        emit_way(emitter, &ways[1], first, distance, &misses);
+    probe_load(emitter, operand_cell(&test->cache->patience));
+    probe_add(emitter, operand_constant(-1));
+    uint8_t *is_out_of_patience = probe_jump(emitter, JUMP_IF_NEGATIVE);
+    probe_store(emitter, &test->cache->patience);
+    for (unsigned way = 1; way < RANGE_WAYS; way++) {
+        emit_way(emitter, &ways[way], first, distance, &misses);
         add_jump(&passes, probe_jump(emitter, JUMP_ALWAYS));
         land_all(emitter, &misses);
     }
+    if (fits_constants(fit)) {
+        emit_refill(emitter, test, &ways[RANGE_WAYS - 1], first, fit, &misses);
+        emit_way(emitter, &ways[RANGE_WAYS - 1], first, distance, &misses);
+        add_jump(&passes, probe_jump(emitter, JUMP_ALWAYS));
+        land_all(emitter, &misses);
+    }
+    probe_land(emitter, is_out_of_patience);
     emit_copy(emitter, &state->first, first);
     emit_copy(emitter, &state->distance, distance);
     emit_service(emitter, service, test);

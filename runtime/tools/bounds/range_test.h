@@ -1,4 +1,4 @@
-// Emits the tests of addresses against cached ranges. A test has two ranges of its own, and the older one is refilled
+// Emits the tests of addresses against cached ranges. A test has a few ranges of its own, and the last is refilled
 // from the thread's table of recent rooms, for a helper that is given many arrays by turns.
 #pragma once
 

@@ -3,14 +3,18 @@
 
 #include <stdlib.h>
 
+static bool is_epilogue(const struct basic_block *block)
+{
+    return !block->taken && !block->next;
+}
+
 // Optimised code may have another use for the register, so it must be set just once, from the stack pointer.
 static bool keeps_frame_pointer(const struct flow_graph *graph)
 {
     unsigned settings = 0;
     for (size_t i = 1; i < graph->blocks.count; i++) {
         const struct basic_block *block = &graph->blocks.items[i];
-        bool is_epilogue = !block->taken && !block->next;
-        for (uint32_t at = block->first_step; at < block->end_step && !is_epilogue; at++) {
+        for (uint32_t at = block->first_step; at < block->end_step && !is_epilogue(block); at++) {
             const struct step *step = &graph->code.steps.items[at];
             if (!step_writes(step, ARCH_FRAME_POINTER))
                 continue;
@@ -39,7 +43,9 @@ static void note_taken_address(struct slots *slots, const struct step *step)
         *VECTOR_PUSH(&slots->taken) = (struct taken_address){step->to, 0};
     bool is_part_of_frame_setup =
         step->to == ARCH_STACK_POINTER || (slots_is_base(slots, step->to) && slots->facts->is_unoptimised);
-    if (step_is_access(step) ? slots_is_local(slots, step) : step->kind != STEP_SUM || is_part_of_frame_setup)
+    bool only_compares = step->to >= FIRST_COMPARISON && step->to < PLACE_COUNT;
+    if (step_is_access(step) ? slots_is_local(slots, step)
+                             : step->kind != STEP_SUM || is_part_of_frame_setup || only_compares)
         return;
     if (slots_is_base(slots, step->a) || slots_is_base(slots, step->b))
         *VECTOR_PUSH(&slots->taken) =
@@ -53,6 +59,20 @@ static void note_effects(const struct slots *slots, const struct step *step, str
     effects->moves_stack |= step_writes(step, ARCH_STACK_POINTER);
     effects->may_store_pointer |= step->kind == STEP_STORE && may_be_pointer && !slots_is_local(slots, step) &&
                                   (step->a != NO_PLACE || step->b != NO_PLACE);
+}
+
+// Code that pushes arguments takes addresses at other distances from the stack pointer than its slots have.
+static bool moves_stack_in_its_body(const struct flow_graph *graph)
+{
+    for (size_t i = 1; i < graph->blocks.count; i++) {
+        const struct basic_block *block = &graph->blocks.items[i];
+        for (uint32_t at = block->first_step; at < block->end_step && !is_epilogue(block); at++) {
+            const struct step *step = &graph->code.steps.items[at];
+            if (step_writes(step, ARCH_STACK_POINTER) && (i > 1 || step->constant > 0))
+                return true;
+        }
+    }
+    return false;
 }
 
 void slots_start(struct slots *slots, const struct flow_graph *graph, const struct module *module,
@@ -69,6 +89,8 @@ void slots_start(struct slots *slots, const struct flow_graph *graph, const stru
             note_effects(slots, &graph->code.steps.items[at], &slots->effects[block->loop]);
         }
     }
+    if (ARCH_CALL_PUSH != 0 && slots->taken.count && moves_stack_in_its_body(graph))
+        *VECTOR_PUSH(&slots->taken) = (struct taken_address){ARCH_STACK_POINTER, 0};
     for (size_t loop = 1; loop < graph->loops.count; loop++) {
         struct loop_effects *inner = &slots->effects[loop], *outer = &slots->effects[graph->loops.items[loop].parent];
         outer->calls |= inner->calls;

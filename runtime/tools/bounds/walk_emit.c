@@ -3,6 +3,9 @@
 #include "runtime/core/port.h"
 #include "runtime/tools/bounds/range_test.h"
 
+// A conditional branch of ppc64le can skip the code of so many.
+enum { SWEEPS_IN_REACH = 16 };
+
 static struct watch *watch_of(struct thread *thread, const struct walk *walk)
 {
     return code_cell_find(thread, (uint64_t)walk);
@@ -118,7 +121,7 @@ static struct operand emit_distance(struct emitter *emitter, const struct countd
 {
     struct workspace *state = workspace_of(emitter->thread);
     int64_t rounds = countdown->remaining.constant / countdown->step + sweep->is_before_exit, distance = 0;
-    if (!countdown->remaining.count && !sweep->stride.count &&
+    if ((!countdown->remaining.count || !sweep->stride.constant) && !sweep->stride.count &&
         !__builtin_mul_overflow(rounds, sweep->stride.constant, &distance) && distance == (int32_t)distance)
         return operand_constant(distance);
     struct operand stride = operand_constant(sweep->stride.constant);
@@ -139,15 +142,15 @@ static struct operand emit_distance(struct emitter *emitter, const struct countd
     return operand_cell(&state->distance);
 }
 
-static void emit_counted_sweeps(struct emitter *emitter, const struct function_plan *plan, const struct loop_plan *loop)
+static void emit_counted_sweeps(struct emitter *emitter, const struct function_plan *plan,
+                                const struct countdown *countdown, const struct sweep *first, size_t count)
 {
-    const struct countdown *countdown = &loop->countdown;
     const struct sweep *previous = NULL;
     struct operand distance = operand_constant(0);
     uint8_t *no_rounds = NULL;
     if (!countdown->remaining.count && countdown->remaining.constant < 0)
         return;
-    for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++) {
+    for (const struct sweep *sweep = first; sweep < first + count; sweep++) {
         if (!sweep->is_counted || !is_still_unwatched(emitter->thread, sweep))
             continue;
         if (!previous && countdown->remaining.count) {
@@ -198,8 +201,9 @@ static bool emit_forecast(struct emitter *emitter, const struct function_plan *p
     for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++)
         if (!sweep->is_counted && is_still_unwatched(emitter->thread, sweep))
             emit_sweep(emitter, plan, sweep, operand_constant(0));
-    if (loop->countdown.step)
-        emit_counted_sweeps(emitter, plan, loop);
+    for (size_t i = 0; loop->countdown.step && i < loop->sweeps.count; i += SWEEPS_IN_REACH)
+        emit_counted_sweeps(emitter, plan, &loop->countdown, &loop->sweeps.items[i],
+                            min_u64(loop->sweeps.count - i, SWEEPS_IN_REACH));
     probe_end(emitter);
     return has_sweeps;
 }

@@ -22,6 +22,8 @@ static const bool optimiser_places_statics = ARCH_ELF_MACHINE == EM_PPC64;
 struct draft {
     struct form first, stride;
     struct sweep sweep;
+    uint32_t loop;         // 0 if there is no such sweep
+    bool stands_for_inner; // loops inside rely on it, and have no sweep of their own
 };
 
 // An access that moves in its innermost loop, as a tail would go on from it.
@@ -210,10 +212,10 @@ static bool can_share(const struct draft *draft, const struct draft *other, stru
            forms_have_same_terms(&draft->stride, &other->stride) && draft->stride.constant == other->stride.constant;
 }
 
-static void add_to_sweep(struct planning *planning, uint32_t loop, const struct touch *touch, const struct walk *walk,
-                         struct draft own, struct origin origin)
+static struct draft draft_sweep(struct planning *planning, uint32_t loop, const struct touch *touch,
+                                const struct walk *walk, struct draft own)
 {
-    struct loop_draft *draft = draft_of(planning, loop);
+    const struct loop_draft *draft = draft_of(planning, loop);
     own.sweep = (struct sweep){.span = walk->size, .slack = walk_slack(walk)};
     own.sweep.is_counted = draft->exit && evaluation_is_invariant(&planning->evaluation, &own.stride, loop) &&
                            can_be_summed(planning, &own.stride) && own.stride.constant == (int32_t)own.stride.constant;
@@ -221,7 +223,14 @@ static void add_to_sweep(struct planning *planning, uint32_t loop, const struct 
                                                         !flow_dominates(&planning->graph, draft->exit, touch->block));
     own.first = at_entry(planning, &own.first);
     own.stride = own.sweep.is_counted ? at_entry(planning, &own.stride) : form_constant(0);
-    if (!can_be_summed(planning, &own.first) || !can_be_summed(planning, &own.stride))
+    own.loop = can_be_summed(planning, &own.first) && can_be_summed(planning, &own.stride) ? loop : 0;
+    return own;
+}
+
+static void add_to_sweep(struct planning *planning, struct draft own, const struct walk *walk, struct origin origin)
+{
+    struct loop_draft *draft = &planning->loops[own.loop];
+    if (!own.loop)
         return;
     struct draft *shared = draft->sweeps.items;
     while (shared < draft->sweeps.items + draft->sweeps.count && !can_share(shared, &own, origin))
@@ -232,8 +241,9 @@ static void add_to_sweep(struct planning *planning, uint32_t loop, const struct 
     }
     int64_t ahead = own.first.constant - shared->first.constant;
     shared->first.constant += ahead < 0 ? ahead : 0;
-    shared->sweep.span =
-        ahead < 0 ? max_u64(shared->sweep.span - ahead, walk->size) : max_u64(shared->sweep.span, ahead + walk->size);
+    shared->sweep.span = ahead < 0 ? max_u64(shared->sweep.span - ahead, own.sweep.span)
+                                   : max_u64(shared->sweep.span, ahead + own.sweep.span);
+    shared->stands_for_inner |= own.stands_for_inner;
     shared->sweep.slack = min_u64(shared->sweep.slack, own.sweep.slack);
     *VECTOR_PUSH(&shared->sweep.walks) = walk;
 }
@@ -281,52 +291,23 @@ static void allow_for_joining(const struct planning *planning, struct walk *walk
     walk->may_join_statics = walk->may_join_locals && optimiser_places_statics && !origin.is_argument;
 }
 
-// From the innermost loop outwards, for as long as the address stays affine.
-static void find_walk(struct planning *planning, const struct touch *touch)
+// From the first round's address to the last's.
+static bool has_constant_distance(const struct planning *planning, const struct draft *draft, int64_t *distance)
 {
-    struct evaluation *evaluation = &planning->evaluation;
-    uint32_t innermost = planning->graph.blocks.items[touch->block].loop, run = 0;
-    struct form address = evaluation_form(evaluation, touch->address);
-    struct walk *walk = NULL;
-    struct origin origin = {0};
-    planning->loops[innermost].has_stray_access |= !can_walk(planning, &address, innermost);
-    for (uint32_t loop = innermost; loop && can_walk(planning, &address, loop);
-         loop = planning->graph.loops.items[loop].parent) {
-        struct form stride = evaluation_stride(evaluation, &address);
-        struct form first = evaluation_first_round(evaluation, &address, loop);
-        if (!form_is_constant(&stride) || stride.constant) {
-            if (!walk) {
-                walk = xmalloc(sizeof *walk);
-                *walk = walk_of(touch->step);
-                origin = origin_of(planning, address, loop);
-            }
-            run = loop;
-            allow_for_joining(planning, walk, &address, origin);
-            add_to_sweep(planning, loop, touch, walk, (struct draft){.first = address, .stride = stride}, origin);
-            if (loop == innermost && !planning->facts.is_unoptimised)
-                *VECTOR_PUSH(&planning->loops[loop].candidates) =
-                    (struct candidate){walk,
-                                       address,
-                                       first,
-                                       stride.count ? 0 : stride.constant,
-                                       flow_is_in_every_round(&planning->graph, loop, touch->block),
-                                       NULL};
-        }
-        address = first;
-    }
-    if (!walk)
-        return;
-    *VECTOR_PUSH(&planning->loops[run].plan->walks) = walk;
-    *VECTOR_PUSH(&planning->plan->walks) = walk;
-    add_site(planning, walk->pc, (struct site){SITE_WALK, .walk = walk});
+    const struct loop_draft *loop = &planning->loops[draft->loop];
+    if (!draft->loop || !draft->sweep.is_counted || loop->remaining.count || loop->remaining.constant < 0 ||
+        loop->remaining.constant > INT32_MAX || draft->stride.count)
+        return false;
+    int64_t later_rounds = loop->remaining.constant / loop->plan->countdown.step + draft->sweep.is_before_exit;
+    return !__builtin_mul_overflow(later_rounds, draft->stride.constant, distance);
 }
 
 // A sweep with constant ends, in static storage or an unoptimised frame, can be settled here and now.
-static bool is_sure_to_fit(const struct planning *planning, const struct loop_draft *loop, const struct draft *draft)
+static bool is_sure_to_fit(const struct planning *planning, const struct draft *draft)
 {
     const struct function_facts *facts = &planning->facts;
-    if (!draft->sweep.is_counted || loop->remaining.count || loop->remaining.constant < 0 ||
-        loop->remaining.constant > INT32_MAX || draft->stride.count)
+    int64_t distance;
+    if (!has_constant_distance(planning, draft, &distance))
         return false;
     symbol_id base = form_lone_symbol(&draft->first);
     bool is_local = base && facts->has_frame_register &&
@@ -336,10 +317,103 @@ static bool is_sure_to_fit(const struct planning *planning, const struct loop_dr
     if (is_local ? !variables_room_in_frame(facts->layout, facts->frame_offset, first, &room)
                  : draft->first.count || !variables_static_room(first, &room))
         return false;
-    int64_t later_rounds = loop->remaining.constant / loop->plan->countdown.step + draft->sweep.is_before_exit;
-    uint64_t last = first + later_rounds * draft->stride.constant, size = room.high - room.low;
+    uint64_t last = first + distance, size = room.high - room.low;
     return size >= draft->sweep.span && first - room.low <= size - draft->sweep.span &&
            last - room.low <= size - draft->sweep.span;
+}
+
+// A probe ahead of a branch runs whether or not that enters the loop, which is too often at the end of another loop.
+static bool can_foresee_from(const struct planning *planning, uint32_t from, uint32_t loop)
+{
+    const struct basic_block *block = &planning->graph.blocks.items[from];
+    bool is_plain = block->flow == FLOW_NEXT || block->flow == FLOW_JUMP || block->is_conditional;
+    return (is_plain || planning->facts.is_unoptimised) && block->loop == planning->graph.loops.items[loop].parent;
+}
+
+static bool is_always_foreseen(const struct planning *planning, uint32_t loop)
+{
+    const struct flow_graph *graph = &planning->graph;
+    const struct basic_block *header = &graph->blocks.items[graph->loops.items[loop].header];
+    for (uint32_t edge = header->first_predecessor; edge < header->end_predecessor; edge++) {
+        uint32_t from = graph->predecessors[edge];
+        if (!flow_loop_holds(graph, loop, from) && !can_foresee_from(planning, from, loop))
+            return false;
+    }
+    return true;
+}
+
+static bool reads_exposed_slot(const struct planning *planning, const struct form *form)
+{
+    FOR_EACH_SYMBOL (symbol, form)
+        if (slot_of_symbol(planning, symbol) && slot_of_symbol(planning, symbol)->is_exposed)
+            return true;
+    return false;
+}
+
+// A short loop, as over the three components of a vector, would spend more on its test than on its rounds. So the sweep
+// of the loop around takes in a constant one, provided that nothing unseen can spoil that forecast.
+static bool take_in(struct planning *planning, struct draft *outer, const struct draft *inner)
+{
+    const struct loop_draft *loop = &planning->loops[outer->loop];
+    int64_t distance;
+    if (!outer->loop || !outer->sweep.is_counted || loop->sweeps.count >= MOST_SWEEPS ||
+        !has_constant_distance(planning, inner, &distance) || distance < 0 ||
+        distance > LONGEST_STEP - (int64_t)inner->sweep.span || is_sure_to_fit(planning, inner) ||
+        !is_always_foreseen(planning, outer->loop) || reads_exposed_slot(planning, &outer->first) ||
+        reads_exposed_slot(planning, &outer->stride) ||
+        (planning->evaluation.slots.effects[outer->loop].calls && reads_exposed_slot(planning, &loop->remaining)))
+        return false;
+    outer->sweep.span = inner->sweep.span + distance;
+    return outer->stands_for_inner = true;
+}
+
+// From the innermost loop outwards, for as long as the address stays affine.
+static void find_walk(struct planning *planning, const struct touch *touch)
+{
+    struct evaluation *evaluation = &planning->evaluation;
+    uint32_t innermost = planning->graph.blocks.items[touch->block].loop, run = 0;
+    struct form address = evaluation_form(evaluation, touch->address);
+    struct walk *walk = NULL;
+    struct origin origin = {0};
+    struct draft inner = {0};
+    planning->loops[innermost].has_stray_access |= !can_walk(planning, &address, innermost);
+    for (uint32_t loop = innermost; loop && can_walk(planning, &address, loop);
+         loop = planning->graph.loops.items[loop].parent) {
+        struct form stride = evaluation_stride(evaluation, &address);
+        struct form first = evaluation_first_round(evaluation, &address, loop);
+        bool moves = !form_is_constant(&stride) || stride.constant;
+        if (moves) {
+            if (!walk) {
+                walk = xmalloc(sizeof *walk);
+                *walk = walk_of(touch->step);
+                origin = origin_of(planning, address, loop);
+            }
+            run = loop;
+            allow_for_joining(planning, walk, &address, origin);
+            if (loop == innermost && !planning->facts.is_unoptimised)
+                *VECTOR_PUSH(&planning->loops[loop].candidates) =
+                    (struct candidate){walk,
+                                       address,
+                                       first,
+                                       stride.count ? 0 : stride.constant,
+                                       flow_is_in_every_round(&planning->graph, loop, touch->block),
+                                       NULL};
+        }
+        if (moves || inner.loop) {
+            struct draft own =
+                draft_sweep(planning, loop, touch, walk, (struct draft){.first = address, .stride = stride});
+            if (!take_in(planning, &own, &inner))
+                add_to_sweep(planning, inner, walk, origin);
+            inner = moves || own.stands_for_inner ? own : (struct draft){0};
+        }
+        address = first;
+    }
+    if (!walk)
+        return;
+    add_to_sweep(planning, inner, walk, origin);
+    *VECTOR_PUSH(&planning->loops[run].plan->walks) = walk;
+    *VECTOR_PUSH(&planning->plan->walks) = walk;
+    add_site(planning, walk->pc, (struct site){SITE_WALK, .walk = walk});
 }
 
 // ---- Tails
@@ -454,32 +528,34 @@ static void find_tails(struct planning *planning, uint32_t loop)
 
 // ---- Putting it together
 
-// A probe ahead of a branch runs whether or not that enters the loop, which is too often at the end of another loop.
 static void add_entries(struct planning *planning, uint32_t loop)
 {
     const struct flow_graph *graph = &planning->graph;
     const struct basic_block *header = &graph->blocks.items[graph->loops.items[loop].header];
     for (uint32_t edge = header->first_predecessor; edge < header->end_predecessor; edge++) {
         uint32_t from = graph->predecessors[edge];
-        const struct basic_block *block = &graph->blocks.items[from];
-        bool is_plain = block->flow == FLOW_NEXT || block->flow == FLOW_JUMP || block->is_conditional;
         if (!flow_loop_holds(graph, loop, from))
-            add_site(planning, block->last,
+            add_site(planning, graph->blocks.items[from].last,
                      (struct site){SITE_ENTRY, .loop = planning->loops[loop].plan,
-                                   .can_foresee = (is_plain || planning->facts.is_unoptimised) &&
-                                                  block->loop == graph->loops.items[loop].parent});
+                                   .can_foresee = can_foresee_from(planning, from, loop)});
     }
 }
 
-// Stores come first, in case there is no room for all.
+// In case there is no room for all.
+enum urgency { STANDS_FOR_INNER, STORES, LOADS };
+
+static enum urgency urgency_of(const struct draft *draft)
+{
+    return draft->stands_for_inner ? STANDS_FOR_INNER : draft->sweep.walks.items[0]->is_write ? STORES : LOADS;
+}
+
 static void finish_loop(struct planning *planning, uint32_t loop)
 {
     struct loop_draft *draft = &planning->loops[loop];
-    for (unsigned takes_loads = 0; takes_loads <= 1; takes_loads++) {
+    for (enum urgency urgency = STANDS_FOR_INNER; urgency <= LOADS; urgency++) {
         for (struct draft *each = draft->sweeps.items; each < draft->sweeps.items + draft->sweeps.count; each++) {
-            if (each->sweep.walks.items[0]->is_write == takes_loads)
-                continue;
-            if (draft->plan->sweeps.count == MOST_SWEEPS || is_sure_to_fit(planning, draft, each))
+            if (urgency_of(each) != urgency || draft->plan->sweeps.count == MOST_SWEEPS ||
+                is_sure_to_fit(planning, each))
                 continue;
             each->sweep.first = make_sum(planning, &each->first);
             each->sweep.stride = make_sum(planning, &each->stride);

@@ -3,9 +3,13 @@
 
 #include "runtime/tools/bounds/walk.h"
 
-// The ranges that one test has lately passed with, newest first.
+enum { RANGE_WAYS = 4, MISSES_PER_PROMOTION = 251 };
+
+// The ranges that one test has lately passed with. Only the first is tested in line, so now and then a miss of that one
+// goes to the service, which moves its range to the front.
 struct range_cache {
-    struct anchored_range ways[2];
+    struct anchored_range ways[RANGE_WAYS];
+    uint64_t patience; // the misses until then
 };
 
 // A variable's room, or the gap between two.

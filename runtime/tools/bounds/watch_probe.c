@@ -28,7 +28,11 @@ static void remember(struct range_cache *cache, const struct known_room *room)
 {
     if (!room->is_lasting)
         return;
-    cache->ways[1] = cache->ways[0];
+    unsigned way = 0;
+    while (way < RANGE_WAYS - 1 && memcmp(&cache->ways[way], &room->range, sizeof room->range) != 0)
+        way++;
+    memmove(cache->ways + 1, cache->ways, way * sizeof *cache->ways);
+    cache->patience = MISSES_PER_PROMOTION;
     cache->ways[0] = room->range;
 }
 
