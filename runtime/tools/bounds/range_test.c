@@ -86,6 +86,25 @@ static void emit_way(struct emitter *emitter, const struct anchored_range *way, 
     add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
 }
 
+static void emit_passing_way(struct emitter *emitter, const struct anchored_range *way, struct operand first,
+                             struct operand distance, struct jumps *passes)
+{
+    struct jumps misses = {0};
+    emit_way(emitter, way, first, distance, &misses);
+    add_jump(passes, probe_jump(emitter, JUMP_ALWAYS));
+    land_all(emitter, &misses);
+}
+
+// Returns the jump that is taken once there is none left.
+static uint8_t *emit_patience(struct emitter *emitter, const struct range_cache *cache)
+{
+    probe_load(emitter, operand_cell(&cache->patience));
+    probe_add(emitter, operand_constant(-1));
+    uint8_t *is_spent = probe_jump(emitter, JUMP_IF_NEGATIVE);
+    probe_store(emitter, &cache->patience);
+    return is_spent;
+}
+
 void range_test_emit(struct emitter *emitter, void (*service)(struct thread *, const struct service *),
                      const struct walk_test *test, struct operand first, struct operand distance,
                      const struct range_fit *fit)
@@ -96,19 +115,13 @@ void range_test_emit(struct emitter *emitter, void (*service)(struct thread *, c
     emit_way(emitter, &ways[0], first, distance, &misses);
     struct cold_path cold = probe_begin_cold(emitter);
     land_all(emitter, &misses);
-    probe_load(emitter, operand_cell(&test->cache->patience));
-    probe_add(emitter, operand_constant(-1));
-    uint8_t *is_out_of_patience = probe_jump(emitter, JUMP_IF_NEGATIVE);
-    probe_store(emitter, &test->cache->patience);
-    for (unsigned way = 1; way < RANGE_WAYS; way++) {
-        emit_way(emitter, &ways[way], first, distance, &misses);
-        add_jump(&passes, probe_jump(emitter, JUMP_ALWAYS));
-        land_all(emitter, &misses);
-    }
+    emit_passing_way(emitter, &ways[1], first, distance, &passes);
+    uint8_t *is_out_of_patience = emit_patience(emitter, test->cache);
+    for (unsigned way = 2; way < RANGE_WAYS; way++)
+        emit_passing_way(emitter, &ways[way], first, distance, &passes);
     if (fits_constants(fit)) {
         emit_refill(emitter, test, &ways[RANGE_WAYS - 1], first, fit, &misses);
-        emit_way(emitter, &ways[RANGE_WAYS - 1], first, distance, &misses);
-        add_jump(&passes, probe_jump(emitter, JUMP_ALWAYS));
+        emit_passing_way(emitter, &ways[RANGE_WAYS - 1], first, distance, &passes);
         land_all(emitter, &misses);
     }
     probe_land(emitter, is_out_of_patience);

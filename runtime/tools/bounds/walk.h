@@ -5,6 +5,7 @@
 // from the first round to the last, and tests that against a cached range. If a sweep may leave its variable, the
 // function is translated again with a watch on the access. The watch notes the first address of each run, and tests
 // those that follow. Only a watch reports, so a wrong forecast can cost time or hide a fault, but never invent one.
+// A loop with a constant count leaves its test to the loop around, if that is counted too.
 //
 // A vectorised or unrolled loop leaves its last elements to a tail: other instructions, from the same line of source,
 // whose addresses go on from those of a walk. The loop's entry notes where that walk starts, and the tail tests itself.

@@ -203,7 +203,7 @@ static struct origin origin_of(struct planning *planning, struct form address, u
 static bool can_share(const struct draft *draft, const struct draft *other, struct origin origin)
 {
     uint64_t near = origin.is_own ? NEAR_IN_ONE_ARRAY : NEAR_BEHIND_POINTER;
-    if (!draft->stride.count && draft->sweep.is_counted)
+    if (!draft->stride.count && draft->stride.constant)
         near = max_u64(near, min_u64(llabs(draft->stride.constant) - 1, NEAR_BEHIND_POINTER));
     return draft->sweep.is_counted == other->sweep.is_counted &&
            draft->sweep.is_before_exit == other->sweep.is_before_exit &&

@@ -5,7 +5,7 @@
 
 enum { RANGE_WAYS = 4, MISSES_PER_PROMOTION = 251 };
 
-// The ranges that one test has lately passed with. Only the first is tested in line, so now and then a miss of that one
+// The ranges that one test has lately passed with. They are tried in order, so now and then a miss of the first two
 // goes to the service, which moves its range to the front.
 struct range_cache {
     struct anchored_range ways[RANGE_WAYS];
