@@ -54,6 +54,9 @@ void shadow_release_frame(uint64_t start, uint64_t size);
 void shadow_set_pending(uint64_t start, uint64_t size, uint8_t access_flags);
 void shadow_clear_pending(uint64_t start, uint64_t size);
 
+// As shadow_find(), and faster for a long range that is wholly defined. It is not lean.
+uint64_t shadow_find_in_bulk(uint64_t start, uint64_t size, uint8_t flags);
+
 // ---- Ranges that no other thread may be writing, such as the buffer of a receive (shadow_long.c). From
 // SHADOW_LONG_RANGE on, these keep the shadow from becoming resident.
 

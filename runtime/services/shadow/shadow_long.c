@@ -9,6 +9,26 @@
 
 enum { PIECE = 1 << 20 };
 
+// How many bytes at the start have a shadow of 0, in whole steps. Lean code reads a word at a time, and libc is several
+// times as fast with its vectors.
+static uint64_t clear_length(uint64_t start, uint64_t size)
+{
+    static uint8_t zeros[4096];
+    uint64_t at = 0, run_end;
+    if (size < 2 * sizeof zeros || start >= GUEST_WINDOW_END ||
+        page_state_run(start, start + min_u64(size, GUEST_WINDOW_END - start), &run_end) != PAGE_MIRRORED)
+        return 0;
+    while (start + at + sizeof zeros <= run_end && !memcmp(shadow_of(start + at), zeros, sizeof zeros))
+        at += sizeof zeros;
+    return at;
+}
+
+uint64_t shadow_find_in_bulk(uint64_t start, uint64_t size, uint8_t flags)
+{
+    uint64_t clear = clear_length(start, size);
+    return clear + shadow_find(start + clear, size - clear, flags);
+}
+
 // Up to the next boundary between pieces, which are aligned in shadow memory.
 static uint64_t piece_length(uint64_t start, uint64_t size)
 {
@@ -48,15 +68,18 @@ static uint8_t defined_byte(uint8_t shadow, uint8_t flags)
 static void define_range(uint64_t start, uint64_t size, uint8_t flags)
 {
     (void)flags;
-    shadow_define(start, size);
+    uint64_t clear = clear_length(start, size);
+    shadow_define(start + clear, size - clear);
 }
 
 void shadow_define_exclusive(uint64_t start, uint64_t size)
 {
-    if (shadow_is_long(start, size) && !tracks_value_origins())
+    if (tracks_value_origins())
+        shadow_define(start, size);
+    else if (shadow_is_long(start, size))
         shadow_change_long(start, size, &(struct shadow_change){defined_byte, define_range, SHADOW_DEFINEDNESS});
     else
-        shadow_define(start, size);
+        define_range(start, size, 0);
 }
 
 // For a piece that has been read. The zero page is never counted as resident.
@@ -85,10 +108,10 @@ void shadow_copy_to_new_block(uint64_t to, uint64_t from, uint64_t size)
 uint64_t shadow_find_exclusive(uint64_t start, uint64_t size, uint8_t flags)
 {
     if (!shadow_is_long(start, size))
-        return shadow_find(start, size, flags);
+        return shadow_find_in_bulk(start, size, flags);
     for (uint64_t at = 0, length; at < size; at += length) {
         length = piece_length(start + at, size - at);
-        uint64_t found = shadow_find(start + at, length, flags);
+        uint64_t found = shadow_find_in_bulk(start + at, length, flags);
         if (found < length)
             return at + found;
         drop_if_uniform(start + at, length);

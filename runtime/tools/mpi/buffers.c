@@ -64,7 +64,7 @@ static uint8_t sought_flags(const struct scan *scan, enum content content)
 static bool scan_run(void *context, uint64_t start, uint64_t length, enum content content)
 {
     struct scan *scan = context;
-    typeof(shadow_find) *find = scan->piece->is_received ? shadow_find_exclusive : shadow_find;
+    typeof(shadow_find) *find = scan->piece->is_received ? shadow_find_exclusive : shadow_find_in_bulk;
     for (uint64_t at = 0; (at += find(start + at, length - at, sought_flags(scan, content))) < length;) {
         bool is_pending = has_flag(start + at, SHADOW_PENDING);
         bool is_forbidden = has_flag(start + at, forbidding_flag(scan->piece));
