@@ -271,6 +271,22 @@ START_TEST(many_large_ranges_take_little_memory)
     ck_assert_uint_lt(resident_bytes() - before, 64 << 20);
 }
 
+START_TEST(one_undefined_byte_is_found_and_defined_anywhere_in_a_large_message)
+{
+    uint64_t seed = _i, start = BASE + test_random(&seed) % 100, size = SPAN - PAGE;
+    shadow_memory_mapped(BASE, SPAN, READ_WRITE);
+    for (int round = 0; round < 200; round++) {
+        uint64_t offset = round % 2 ? test_random(&seed) % size : (size - 1 - round / 2 * PAGE / 2) % size;
+        shadow_make_undefined(start + offset, 1, 0);
+        ck_assert_uint_eq(shadow_find_in_bulk(start, size, SHADOW_UNDEFINED), offset);
+        ck_assert_uint_eq(shadow_find_in_bulk(start, offset, SHADOW_UNDEFINED), offset);
+        shadow_define_exclusive(start, size);
+        ck_assert_uint_eq(shadow_find(start, size, UINT8_MAX), size);
+    }
+    ck_assert_uint_eq(shadow_find_in_bulk(start, 2 * SPAN, SHADOW_NO_READ), BASE + SPAN - start);
+}
+END_TEST
+
 START_TEST(a_long_receive_keeps_its_shadow_out_of_memory)
 {
     const uint64_t size = 2ULL * SHADOW_LONG_RANGE, hole = size / 2 + 3, before = resident_bytes();
@@ -300,6 +316,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, origins_and_bits_follow_copies_and_moves);
     tcase_add_test(tests, a_page_map_agrees_with_a_model);
     tcase_add_test(tests, many_large_ranges_take_little_memory);
+    tcase_add_loop_test(tests, one_undefined_byte_is_found_and_defined_anywhere_in_a_large_message, 0, 3);
     tcase_add_test(tests, a_long_receive_keeps_its_shadow_out_of_memory);
     suite_add_tcase(suite, tests);
     return suite;
