@@ -181,6 +181,9 @@ void arch_read_steps(struct step_list *list, const struct instruction *instructi
         read_branch(list, &instruction->arch.branch);
         return;
     }
+    // A register that is written and has no step would become unknown.
+    if (is_no_operation(instruction) && instruction->gprs_written)
+        steps_add(list, step_copy(ra_field(instruction->arch.word), ra_field(instruction->arch.word)));
     if (is_no_operation(instruction) || read_comparison(list, instruction))
         return;
     struct step result = instruction->access_count ? step_copy(NO_PLACE, UNKNOWN_PLACE) : compute(list, instruction);
