@@ -4,7 +4,8 @@
 
 #define APART __attribute__((noipa))
 
-enum { LENGTH = 6, ARRAYS = 6 };
+enum { LENGTH = 6,
+       ARRAYS = 6 };
 static long first[LENGTH], second[LENGTH], third[LENGTH], fourth[LENGTH], fifth[LENGTH], sixth[LENGTH];
 static long too_short[LENGTH - 1];
 

@@ -5,7 +5,8 @@
 
 #define APART __attribute__((noipa))
 
-enum { POINTS = 10, AXES = 7 };
+enum { POINTS = 10,
+       AXES = 7 };
 static double points[POINTS][AXES], spare[64] __attribute__((used));
 static double few[POINTS * AXES - 1], more[64] __attribute__((used));
 
@@ -23,7 +24,7 @@ APART static double sum_components(const double *numbers, int count)
 {
     double sum = 0;
     for (int point = 0; point < count; point++)
-#pragma GCC unroll 0
+#pragma GCC unroll 1
         for (int axis = 0; axis < AXES; axis++)
             sum += numbers[point * AXES + axis] * axis; // BUG: InvalidRead
     return sum;
@@ -34,7 +35,7 @@ APART static double project(const double *direction, int count)
 {
     double sum = 0;
     for (int point = 0; point < count; point++)
-#pragma GCC unroll 0
+#pragma GCC unroll 1
         for (int axis = 0; axis < AXES; axis++)
             sum += points[point][axis] * direction[axis]; // BUG: InvalidRead
     return sum;

@@ -51,10 +51,10 @@ static void members()
     SHARE(cloud[2].place.x, 3, MPI_DOUBLE);
     SHARE(cloud, 4, pair(MPI_INT, 8, MPI_FLOAT, 52));
 
-    SHARE(&one.mass, 1, MPI_INT);                         // BUG: MpiBufferType
-    SHARE(one.place.x, 3, MPI_FLOAT);                     // BUG: MpiBufferType
-    SHARE(&one, 1, pair(MPI_INT, 0, MPI_DOUBLE, 16));     // BUG: MpiBufferType
-    SHARE(&one, 1, pair(MPI_INT, 8, MPI_DOUBLE, 12));     // BUG: MpiBufferType
+    SHARE(&one.mass, 1, MPI_INT);                          // BUG: MpiBufferType
+    SHARE(one.place.x, 3, MPI_FLOAT);                      // BUG: MpiBufferType
+    SHARE(&one, 1, pair(MPI_INT, 0, MPI_DOUBLE, 16));      // BUG: MpiBufferType
+    SHARE(&one, 1, pair(MPI_INT, 8, MPI_DOUBLE, 12));      // BUG: MpiBufferType
     SHARE(cloud, 4, pair(MPI_INT, 8, MPI_DOUBLE, 16, 16)); // BUG: MpiBufferType
 
     static struct {
@@ -78,8 +78,8 @@ static void heap_arrays()
     SHARE(weights + 2, 5, MPI_INT);
     SHARE(heap_cloud, 3, pair(MPI_LONG, 0, MPI_FLOAT, 52));
 
-    SHARE(weights, 6, MPI_FLOAT);                            // BUG: MpiBufferType
-    SHARE(counts, 6, MPI_INT);                               // BUG: MpiBufferType
+    SHARE(weights, 6, MPI_FLOAT);                             // BUG: MpiBufferType
+    SHARE(counts, 6, MPI_INT);                                // BUG: MpiBufferType
     SHARE(heap_cloud, 3, pair(MPI_DOUBLE, 0, MPI_FLOAT, 52)); // BUG: MpiBufferType
     delete[] weights;
     delete[] counts;

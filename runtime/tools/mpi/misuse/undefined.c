@@ -89,7 +89,7 @@ void undefined_arguments_check(struct mpi_frame *frame, const struct mpi_entry *
 {
     for (unsigned left = doubtful_arguments(entry, frame->function); left; left &= left - 1) {
         unsigned number = __builtin_ctz(left);
-        origin_id origin;
+        origin_id origin = 0;
         if (number > MOST_ARGUMENTS || !frame->function->size[number])
             break;
         if (is_undefined(frame->call, entry, number, &origin) && !(arguments_ignored(frame) >> number & 1))
