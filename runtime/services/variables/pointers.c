@@ -10,7 +10,9 @@ struct search {
     const struct known_module *known;
     const struct frame_layout *layout;
     struct holding_frame frame;
-    struct variable *variable; // has the block's start and size
+    struct variable *variable; // has the block's start and size, and a name once one is found
+    bool has_holder, has_several_types;
+    void *held_type; // the entry of the element type by which the last holder knows the block; NULL for void
 };
 
 static uint64_t word_at(uint64_t address)
@@ -67,35 +69,45 @@ static bool read_shape(Dwarf_Die *array, uint64_t descriptor, struct variable *v
     return size == variable->size;
 }
 
-static bool points_to_block(const struct search *search, Dwarf_Die *entry)
+static void name_block(struct search *search, Dwarf_Die *entry, Dwarf_Die *type, Dwarf_Die *element, uint64_t place)
 {
     Dwarf_Attribute name;
-    Dwarf_Die type, element;
-    uint64_t place = place_of(search, entry);
-    if (!place || !type_of(entry, &type) || !type_of(&type, &element))
-        return false;
+    bool is_pointer = dwarf_tag(type) == DW_TAG_pointer_type;
     struct variable found = {.name = dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_name, &name)),
                              .start = search->variable->start,
                              .size = search->variable->size,
                              .pointer = place,
-                             .is_fortran = dwarf_tag(&type) == DW_TAG_array_type && is_fortran(&type)};
-    bool holds_start = dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_hasattr(&type, DW_AT_data_location);
-    read_element_type(&element, &found);
-    // Nothing holds an explicit-shape dummy array to the type of what it is given.
-    found.is_ambiguous = !holds_start;
-    found.may_be_view = dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_hasattr(&type, DW_AT_associated);
-    if (!found.name || !found.element_size || found.size < 2 * found.element_size ||
-        (holds_start ? word_at(place) : place) != found.start)
-        return false;
-    if (dwarf_tag(&type) == DW_TAG_pointer_type)
+                             .is_fortran = dwarf_tag(type) == DW_TAG_array_type && is_fortran(type),
+                             // Nothing holds an explicit-shape dummy array to the type of what it is given.
+                             .is_ambiguous = place == search->variable->start,
+                             .may_be_view = is_pointer || dwarf_hasattr(type, DW_AT_associated)};
+    read_element_type(element, &found);
+    if (!found.name || !found.element_size || found.size < 2 * found.element_size)
+        return;
+    if (is_pointer)
         found.dimensions[found.rank++] = (struct dimension){0, found.size / found.element_size};
-    else if (!found.is_fortran || !read_shape(&type, place, &found))
-        return false;
-    *search->variable = found;
-    return true;
+    if (is_pointer || (found.is_fortran && read_shape(type, place, &found)))
+        *search->variable = found;
 }
 
-static bool search_scope(const struct search *search, Dwarf_Die *scope, unsigned depth)
+static void consider(struct search *search, Dwarf_Die *entry)
+{
+    Dwarf_Die type, element;
+    uint64_t place = place_of(search, entry);
+    if (!place || !dwarf_hasattr_integrate(entry, DW_AT_name) || !type_of(entry, &type))
+        return;
+    bool holds_start = dwarf_tag(&type) == DW_TAG_pointer_type || dwarf_hasattr(&type, DW_AT_data_location);
+    if ((holds_start ? word_at(place) : place) != search->variable->start)
+        return;
+    void *held_type = type_of(&type, &element) ? element.addr : NULL;
+    search->has_several_types |= search->has_holder && held_type != search->held_type;
+    search->has_holder = true;
+    search->held_type = held_type;
+    if (held_type && !search->variable->name)
+        name_block(search, entry, &type, &element, place);
+}
+
+static void search_scope(struct search *search, Dwarf_Die *scope, unsigned depth)
 {
     Dwarf_Die entry;
     for (int end = depth > DEEPEST_SCOPE || dwarf_child(scope, &entry); !end; end = dwarf_siblingof(&entry, &entry)) {
@@ -103,27 +115,29 @@ static bool search_scope(const struct search *search, Dwarf_Die *scope, unsigned
         bool is_visible = tag == DW_TAG_module || tag == DW_TAG_namespace ||
                           ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
                            dwarf_haspc(&entry, search->frame.pc - search->known->module->bias) > 0);
-        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter
-                ? points_to_block(search, &entry)
-                : is_visible && search_scope(search, &entry, depth + 1))
-            return true;
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
+            consider(search, &entry);
+        else if (is_visible)
+            search_scope(search, &entry, depth + 1);
     }
-    return false;
 }
 
 static bool search_frame(struct thread *thread, struct holding_frame frame, struct variable *variable)
 {
     struct known_module *known = known_module_at(frame.pc);
-    struct search search = {known, layout_recall(thread, frame.pc), frame, variable};
+    struct search search = {known, layout_recall(thread, frame.pc), frame, .variable = variable};
     if (!known || !search.layout || search.layout != layout_recall(thread, frame.function))
         return false;
     Dwarf_Die function, unit;
     lock_acquire(&variables_lock);
-    bool is_found = symbolizer_function_die(known->symbolizer, frame.pc - known->module->bias, &function) &&
-                    (search_scope(&search, &function, 0) ||
-                     (dwarf_diecu(&function, &unit, NULL, NULL) && search_scope(&search, &unit, 0)));
+    if (symbolizer_function_die(known->symbolizer, frame.pc - known->module->bias, &function)) {
+        search_scope(&search, &function, 0);
+        if (dwarf_diecu(&function, &unit, NULL, NULL))
+            search_scope(&search, &unit, 0);
+    }
     lock_release(&variables_lock);
-    return is_found;
+    variable->is_ambiguous |= search.has_several_types;
+    return variable->name;
 }
 
 bool variables_name_block(struct thread *thread, uint64_t pc, uint64_t start, uint64_t size, struct variable *variable)

@@ -35,7 +35,9 @@ static void report(struct comparison *comparison, const struct variable *part, c
                         ", and holds %s of %" PRIu64 " bytes",
                         type, (int64_t)(address - piece->address), part->name, (int64_t)(part->start - piece->address),
                         noun, part->element_size);
+    // The program may have put another type there through a cast.
     struct finding finding = {.kind = FINDING_MPI_BUFFER_TYPE,
+                              .severity = comparison->variable.may_be_view ? SEVERITY_WARNING : SEVERITY_ERROR,
                               .stack = frame_stack(mpi_thread_of(comparison->thread)->frame)};
     misuse_report_text(comparison->thread, finding,
                        xasprintf("%s buffer of %s is not of its datatype\nThe datatype %s\n%s",

@@ -2,7 +2,7 @@
 // run: -np 1
 // Datatypes that do not fit the members of structures or the pointers to heap arrays, among some that only seem not to.
 // EXPECT: sorted(f['variable'] for f in json['findings']) == ['cloud', 'counts', 'heap_cloud', 'least', 'one', 'one', 'one', 'one', 'weights']
-#include <cstddef>
+// EXPECT: sorted(f['variable'] for f in json['findings'] if f['severity'] == 'warning') == ['counts', 'heap_cloud', 'weights']
 #include <cstdlib>
 #include <mpi.h>
 
@@ -95,6 +95,26 @@ static void two_views_of_one_block()
     free(indexes);
 }
 
+static float *shared_values;
+static int *shared_indexes;
+
+static void static_views_of_one_block()
+{
+    shared_values = static_cast<float *>(calloc(8, sizeof(float)));
+    shared_indexes = reinterpret_cast<int *>(shared_values);
+    SHARE(shared_indexes, 8, MPI_INT);
+    SHARE(shared_values, 8, MPI_FLOAT);
+    free(shared_values);
+}
+
+static void untyped_view()
+{
+    double *largest = static_cast<double *>(calloc(8, sizeof(double)));
+    void *any = largest;
+    SHARE(any, 8, MPI_INT);
+    free(largest);
+}
+
 static void header_before_its_data()
 {
     tagged *header = static_cast<tagged *>(calloc(4, sizeof(double)));
@@ -109,6 +129,8 @@ int main(int argc, char **argv)
     members();
     heap_arrays();
     two_views_of_one_block();
+    static_views_of_one_block();
+    untyped_view();
     header_before_its_data();
     while (type_count)
         MPI_Type_free(&types[--type_count]);
