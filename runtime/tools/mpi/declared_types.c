@@ -57,10 +57,15 @@ static uint64_t part_size(enum value_class class, uint64_t size)
     return size >> (class == VALUE_COMPLEX);
 }
 
+static bool fits_anything(enum value_class class, uint64_t size)
+{
+    return class == VALUE_OTHER || size == 1;
+}
+
 // Programs split and join integers on purpose, and pass complex numbers as pairs.
 static bool types_agree(struct number_type sent, const struct variable *variable, bool may_regroup)
 {
-    if (variable->class == VALUE_OTHER || variable->element_size == 1 || sent.class == VALUE_OTHER || sent.size == 1)
+    if (fits_anything(variable->class, variable->element_size) || fits_anything(sent.class, sent.size))
         return true;
     if (is_whole_number(variable->class) != is_whole_number(sent.class))
         return false;
@@ -106,7 +111,7 @@ static void compare_numbers(struct comparison *comparison, const struct variable
 
 static bool fits_member(struct number_type sent, const struct variable *member, uint64_t address, uint64_t run_end)
 {
-    if (sent.class == VALUE_OTHER || sent.size == 1 || member->element_size == 1)
+    if (fits_anything(member->class, member->element_size) || fits_anything(sent.class, sent.size))
         return true;
     if (!types_agree(sent, member, true))
         return false;
@@ -183,7 +188,7 @@ static void compare_once(struct comparison *comparison)
 static bool holds_mere_bytes(const struct piece *piece)
 {
     struct number_type sent = signature_number_type(piece->layout->signature);
-    return sent.name && (sent.class == VALUE_OTHER || sent.size == 1);
+    return sent.name && fits_anything(sent.class, sent.size);
 }
 
 void declared_check_type(struct thread *thread, const struct operation *operation, const struct piece *piece,

@@ -49,10 +49,19 @@ static struct site *site_for(uint64_t address, const struct mpi_function *functi
     return *VECTOR_PUSH(&sites) = site;
 }
 
-static struct site **recent_site(struct thread *thread, uint64_t address)
+// The row of the innermost call. The caller may hold the lock or not.
+static struct record_mpi_call *row_of_call(struct thread *thread, const struct mpi_function *function)
 {
+    uint64_t address = call_stack_site(thread, 0);
     struct recent_sites *recent = recent_sites_of(thread);
-    return &recent->items[address % COUNT_OF(recent->items)];
+    struct site **site = &recent->items[address % COUNT_OF(recent->items)];
+    if (UNLIKELY(!*site || !is_site_of(*site, address, function))) {
+        thread_need_libc(thread);
+        lock_acquire(&mpi.lock);
+        *site = site_for(address, function);
+        lock_release(&mpi.lock);
+    }
+    return &(*site)->row;
 }
 
 struct record_mpi_call *traffic_count_call(struct thread *thread, const struct mpi_function *function)
@@ -60,27 +69,16 @@ struct record_mpi_call *traffic_count_call(struct thread *thread, const struct m
     bool moves_data = function->position[ARG_SENDBUF] || function->position[ARG_RECVBUF];
     if (!moves_data && call_stack_function(thread, 0) != (uint64_t)function->real)
         return NULL;
-    uint64_t address = call_stack_site(thread, 0);
-    struct site **site = recent_site(thread, address);
-    if (UNLIKELY(!*site || !is_site_of(*site, address, function)))
-        *site = site_for(address, function);
-    (*site)->row.calls++;
-    return &(*site)->row;
+    struct record_mpi_call *row = row_of_call(thread, function);
+    row->calls++;
+    return row;
 }
 
 enum hook_action traffic_count_reading(struct thread *thread, void *function)
 {
     if (call_stack_function(thread, 0) != (uint64_t)((const struct mpi_function *)function)->real)
         return HOOK_RUN;
-    uint64_t address = call_stack_site(thread, 0);
-    struct site **site = recent_site(thread, address);
-    if (UNLIKELY(!*site || !is_site_of(*site, address, function))) {
-        thread_need_libc(thread);
-        lock_acquire(&mpi.lock);
-        *site = site_for(address, function);
-        lock_release(&mpi.lock);
-    }
-    __atomic_fetch_add(&(*site)->row.calls, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&row_of_call(thread, function)->calls, 1, __ATOMIC_RELAXED);
     return HOOK_RUN;
 }
 

@@ -1,7 +1,8 @@
 ! build: mpif90 -O0 -g -ffree-line-length-none -fallow-argument-mismatch -w
 ! run: -np 1
 ! Datatypes that do not fit allocatable arrays and the components of derived types, among some that only seem not to.
-! EXPECT: sorted(f['variable'] for f in json['findings']) == ['field', 'grid', 'part', 'totals']
+! EXPECT: sorted(f['variable'] for f in json['findings']) == ['field', 'grid', 'part', 'totals', 'view']
+! EXPECT: [f['variable'] for f in json['findings'] if f['severity'] == 'warning'] == ['view']
 module state
   use mpi
   implicit none
@@ -31,6 +32,7 @@ program declared_types
   use state
   implicit none
   real(8), allocatable :: field(:, :), line(:)
+  real(8), pointer :: view(:)
   external :: share_anything
 
   call MPI_Init(error)
@@ -41,7 +43,9 @@ program declared_types
   call share_part(line)
   call share_state()
   call share_anything(line, 6, MPI_DOUBLE_PRECISION)
-  deallocate(field, line, totals)
+  allocate(view(4), source=0d0)
+  call MPI_Bcast(view(1), 4, MPI_REAL, 0, MPI_COMM_SELF, error) ! BUG: MpiBufferType
+  deallocate(field, line, totals, view)
   call MPI_Finalize(error)
 end program
 
