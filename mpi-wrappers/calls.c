@@ -57,6 +57,8 @@ struct mpi_wrappers mpigrind_wrappers = {
                   .mode_noprecede = MPI_MODE_NOPRECEDE,
                   .mode_nosucceed = MPI_MODE_NOSUCCEED,
                   .mode_noput = MPI_MODE_NOPUT,
+                  .mode_nostore = MPI_MODE_NOSTORE,
+                  .mode_nocheck = MPI_MODE_NOCHECK,
                   .status_error_offset = offsetof(MPI_Status, MPI_ERROR),
                   .proc_null = MPI_PROC_NULL,
                   .any_source = MPI_ANY_SOURCE,
@@ -140,6 +142,8 @@ void call_begin(struct scope *scope, const struct mpi_function *function)
         let_exceptions_through();
     if (call_has(call, ARG_STATUS))
         replace_ignored_status(scope);
+    if (call_has(call, ARG_GROUP) && runtime_group_is_live(call_argument(call, ARG_GROUP)))
+        group_describe(HANDLE_FROM(MPI_Group, call_argument(call, ARG_GROUP)));
     if (function->action == ACTION_FINALIZE || function->action == ACTION_SESSION_FINALIZE)
         world_leave();
     // These are tail calls, so that GDB stops at a finding in the wrapper that has the function's name.
@@ -192,6 +196,16 @@ static struct window_part *find_window_parts(const struct mpi_call *call)
     return parts;
 }
 
+static void read_hints(struct mpi_call *call)
+{
+    MPI_Info hints = HANDLE_FROM(MPI_Info, call_argument(call, ARG_HINTS));
+    int is_set = 0;
+    if (hints != MPI_INFO_NULL)
+        PMPI_Info_get(hints, "no_locks", sizeof call->no_locks - 1, call->no_locks, &is_set);
+    if (!is_set)
+        call->no_locks[0] = 0;
+}
+
 static void report_results(struct mpi_call *call)
 {
     switch (call->function->action) {
@@ -231,6 +245,8 @@ static void report_results(struct mpi_call *call)
         call->arrival = status_arrival(call_pointer(call, ARG_STATUS));
     if (call_has(call, ARG_GROUP))
         group_describe(HANDLE_FROM(MPI_Group, call_argument(call, ARG_GROUP)));
+    if (call_has(call, ARG_HINTS))
+        read_hints(call);
     if (call_has(call, ARG_NEW)) {
         report_new_handle(call, ARG_NEW);
         report_new_handle(call, ARG_NEWTOO);

@@ -122,6 +122,7 @@ enum mpi_role {
     ARG_TARGETCOUNT,
     ARG_TARGETTYPE,
     ARG_ASSERTION,
+    ARG_HINTS,
     ARG_BASE,
     ARG_NEWBASE,
     ARG_SIZE,
@@ -232,6 +233,7 @@ struct mpi_call {
     int64_t arguments[MOST_ARGUMENTS + 1]; // the first is 0
     bool succeeded;
     bool shares_request;              // its new request has finished, and has the handle of others that have
+    char no_locks[sizeof "false"];    // that hint's value, after a call with ARG_HINTS
     struct arrival arrival;           // from the status of a call that has one
     struct window_part *window_parts; // of a new shared window, for each of its ranks; NULL if they are not known
     const char *expected_note;        // to prefetch once the real call returns; or NULL
@@ -282,7 +284,7 @@ enum { BITWISE_REDUCTION_COUNT = 3, LOCATING_REDUCTION_COUNT = 2, REDUCTION_COUN
 struct mpi_constants {
     int64_t in_place, request_null, message_no_proc, no_op, replace;
     int64_t null_handles[HANDLE_KIND_COUNT], reductions[REDUCTION_COUNT];
-    int mode_noprecede, mode_nosucceed, mode_noput;
+    int mode_noprecede, mode_nosucceed, mode_noput, mode_nostore, mode_nocheck;
     int status_error_offset; // of MPI_ERROR in an MPI_Status
     int proc_null, any_source, any_tag, root;
     int order_c, distribute_block, distribute_cyclic, distribute_default;
@@ -359,6 +361,8 @@ struct comm_facts {
 void runtime_comm_described(int64_t handle, const struct comm_facts *facts);
 void runtime_group_described(int64_t handle, const int *world_ranks, int64_t size);
 bool runtime_group_is_described(int64_t handle);
+// Whether the library has given it out, so that it can be described before the call that takes it has accepted it.
+bool runtime_group_is_live(int64_t handle);
 
 enum type_shape {
     SHAPE_OPAQUE, // only the size is known

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int rank, data[8], result[8];
 
@@ -170,6 +171,66 @@ static void false_assertion(void)
     MPI_Win_free(&window);
 }
 
+static MPI_Group other_rank(void)
+{
+    MPI_Group world, other;
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 1, &(int){!rank}, &other);
+    MPI_Group_free(&world);
+    return other;
+}
+
+// The start waits for a post that tells nobody. Only then is the post made.
+static void start_that_checks(void)
+{
+    MPI_Win window = make_window();
+    if (rank == 0) {
+        usleep(200000);
+        MPI_Win_post(other_rank(), MPI_MODE_NOCHECK, window);
+        MPI_Win_wait(window);
+    } else {
+        MPI_Win_start(other_rank(), 0, window); // start_that_checks
+        MPI_Win_complete(window);
+    }
+}
+
+// The library may never finish these epochs.
+static void post_that_checks(void)
+{
+    MPI_Win window = make_window();
+    if (rank == 0)
+        MPI_Win_post(other_rank(), 0, window); // post_that_checks
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1)
+        MPI_Win_start(other_rank(), MPI_MODE_NOCHECK, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
+static void late_post(void)
+{
+    MPI_Win window = make_window();
+    if (rank == 1)
+        MPI_Win_start(other_rank(), MPI_MODE_NOCHECK, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        MPI_Win_post(other_rank(), MPI_MODE_NOCHECK, window); // late_post
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
+static void renounced_lock(void)
+{
+    MPI_Info hints;
+    MPI_Win window;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "no_locks", "true");
+    MPI_Win_create(result, sizeof result, sizeof *result, hints, MPI_COMM_WORLD, &window);
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window); // renounced_lock
+    MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
 static void unlock_of_other_rank(void)
 {
     MPI_Win window = make_window();
@@ -289,7 +350,8 @@ int main(int argc, char **argv)
         MISTAKE(bottom_to_bad_rank), MISTAKE(completed_request), MISTAKE(started_twice), MISTAKE(no_room_to_pack),
         MISTAKE(no_attached_buffer), MISTAKE(library_aborts), MISTAKE(unmade_window), MISTAKE(bitwise_accumulate),
         MISTAKE(offset_in_dynamic_window), MISTAKE(locked_twice), MISTAKE(attached_twice), MISTAKE(never_attached),
-        MISTAKE(request_in_fence), MISTAKE(freed_attached_buffer),
+        MISTAKE(request_in_fence), MISTAKE(freed_attached_buffer), MISTAKE(start_that_checks),
+        MISTAKE(post_that_checks), MISTAKE(late_post), MISTAKE(renounced_lock),
     };
     // clang-format on
     if (argc != 2)

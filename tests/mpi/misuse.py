@@ -40,6 +40,9 @@ MISTAKES = {
     "attached_twice": (1, "MpiBufferOverlap", "MPI_Win_attach overlaps memory that is attached"),
     "never_attached": (1, "MpiInvalidArgument", "'base' of MPI_Win_detach is not the start"),
     "request_in_fence": (1, "MpiRmaEpoch", "MPI_Rput is in an active epoch"),
+    "post_that_checks": (2, "MpiRmaEpoch", "MPI_Win_post lacks MPI_MODE_NOCHECK, which .* of rank 1 asserts"),
+    "late_post": (2, "MpiRmaEpoch", "MPI_Win_post comes after the matching MPI_Win_start of rank 1"),
+    "renounced_lock": (1, "MpiRmaEpoch", "MPI_Win_lock was called on a window that has the hint no_locks"),
 }
 
 
@@ -94,6 +97,12 @@ class Mistakes(Case):
         self.start_mistake(build(IN_C, compiler="mpicc.openmpi"), "openmpi", "locked_twice", 1)
         log = self.folder / "openmpi-locked_twice/rank-0.log"
         wait_until(lambda: log.exists() and "locked already" in log.read_text(), "the finding")
+
+    def test_a_start_that_waits_for_an_unchecked_post_is_reported(self):
+        require("mpicc.mpich")
+        self.start_mistake(build(IN_C, compiler="mpicc.mpich"), "mpich", "start_that_checks", 2)
+        log = self.folder / "mpich-start_that_checks/rank-1.log"
+        wait_until(lambda: log.exists() and "MPI_Win_start lacks MPI_MODE_NOCHECK" in log.read_text(), "the finding")
 
     def test_c_under_mpich(self):
         self.check_c("mpich", MISTAKES)

@@ -11,7 +11,8 @@ runtime_part(mpi SOURCES buffers.c callbacks.c calls.c collectives.c comms.c dec
     misuse/arguments.c misuse/attached_buffer.c misuse/constructors.c misuse/epochs.c misuse/fatal.c
     misuse/freed_handles.c misuse/lifecycle.c misuse/misuse.c misuse/results.c misuse/scope.c misuse/undefined.c
     waits/clock.c waits/collective_clocks.c waits/leading_functions.c waits/samples.c waits/timeline.c
-    windows/peer_shadow.c windows/remote_access.c windows/shared.c windows/targets.c windows/windows.c
+    windows/nocheck.c windows/nostore.c windows/peer_shadow.c windows/remote_access.c windows/shared.c
+    windows/targets.c windows/windows.c
     LEAN misuse/entry.c)
 
 # A small message passes through a hundred short functions of these files, so they are inlined across files.

@@ -128,6 +128,12 @@ static uint64_t on_group_described(struct thread *thread, uint64_t value)
     return 0;
 }
 
+static uint64_t on_group_is_live(struct thread *thread, uint64_t value)
+{
+    (void)thread;
+    return handle_find(HANDLE_GROUP, (int64_t)value) != NULL;
+}
+
 static uint64_t on_group_is_described(struct thread *thread, uint64_t value)
 {
     (void)thread;
@@ -190,6 +196,7 @@ static const struct request requests[] = {
     {"runtime_comm_described", on_comm_described},
     {"runtime_group_described", on_group_described},
     {"runtime_group_is_described", on_group_is_described},
+    {"runtime_group_is_live", on_group_is_live},
     {"runtime_layout_make", on_layout_make},
     {"runtime_type_described", on_type_described},
     {"runtime_type_is_described", on_type_is_described},

@@ -31,6 +31,7 @@ enum note_type {
     NOTE_REACH_RETURNED,
     NOTE_GET,
     NOTE_GOT,
+    NOTE_NOCHECK,
 };
 
 struct note {

@@ -146,7 +146,7 @@ static void add_window_call(struct listing *listing, const struct operation *ope
         add_epoch(listing, comm, &comm->epoch_targets, EPOCH_TAG_POST);
     else if (operation->function->action == ACTION_EXPOSURE_END)
         add_epoch(listing, comm, &comm->epoch_origins, EPOCH_TAG_COMPLETE);
-    else if (operation->function->position[ARG_GROUP]) // which is known only once MPI_Win_start has accepted it
+    else if (operation->function->position[ARG_GROUP]) // which counts only once MPI_Win_start has accepted it
         add_incoming(
             listing, comm,
             (struct wait){.kind = WAIT_EPOCH, .envelope = {comm->identity, ANY_RANK, EPOCH_TAG_POST}, .position = 1});

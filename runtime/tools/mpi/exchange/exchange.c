@@ -16,6 +16,7 @@
 #include "runtime/tools/mpi/exchange/trust.h"
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/waits/collective_clocks.h"
+#include "runtime/tools/mpi/windows/nocheck.h"
 #include "runtime/tools/mpi/windows/remote_access.h"
 
 enum { LONGEST_WAIT_MS = 10000 };
@@ -35,6 +36,7 @@ static void read_note(const struct note *note)
         [NOTE_PARCEL] = parcels_read,
         [NOTE_CLOCK] = collective_clocks_read,
         [NOTE_WINDOW... NOTE_GOT] = remote_access_read,
+        [NOTE_NOCHECK] = nocheck_read,
     };
     readers[note->type](note);
 }

@@ -3,6 +3,8 @@
 // A fence opens an epoch only if transfers follow it, so a lock or MPI_Win_start may come straight after any fence.
 #include "runtime/tools/mpi/misuse/epochs.h"
 
+#include <string.h>
+
 #include "runtime/tools/mpi/misuse/misuse.h"
 #include "runtime/tools/mpi/windows/windows.h"
 
@@ -93,6 +95,11 @@ static void check_opening(const struct epochs *epochs, struct mpi_frame *frame)
         hold(frame, lock_on(epochs, target_of(frame)), "was called for a rank that is locked already");
     else if (!joins_locks && access_epoch(epochs))
         hold(frame, access_epoch(epochs), "was called while another access epoch is open");
+    if (frame->held || !epochs->locks_renounced_at || !call_is(frame->call, TRAIT_LOCKS))
+        return;
+    // The hint may be read as being only about this rank's own memory, but Open MPI refuses any lock.
+    hold(frame, epochs->locks_renounced_at, "was called on a window that has the hint no_locks");
+    misuse_make_held_warning(frame);
 }
 
 static void check_flush_or_unlock(const struct epochs *epochs, struct mpi_frame *frame)
@@ -159,6 +166,11 @@ void epochs_note_synchronisation(struct epochs *epochs, const struct mpi_frame *
         epochs->started_at = opened_at;
     else if (action == ACTION_EXPOSE || action == ACTION_EXPOSURE_END)
         epochs->posted_at = opened_at;
+}
+
+void epochs_note_hints(struct epochs *epochs, const struct mpi_frame *frame)
+{
+    epochs->locks_renounced_at = strcmp(frame->call->no_locks, "true") == 0 ? frame_stack(frame) : 0;
 }
 
 void epochs_clear(struct epochs *epochs)

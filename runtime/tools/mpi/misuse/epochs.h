@@ -11,8 +11,9 @@ struct epochs {
     struct map locks; // stacks, by target rank
     uint64_t lock_count;
     stack_id last_locked_at;
-    bool follows_fence;       // the last fence allows transfers
-    stack_id fenced_transfer; // the first transfer that the next fence must complete, or 0
+    stack_id locks_renounced_at; // the call that gave the hint no_locks, or 0
+    bool follows_fence;          // the last fence allows transfers
+    stack_id fenced_transfer;    // the first transfer that the next fence must complete, or 0
 };
 
 enum epoch_kind { EPOCH_NONE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK };
@@ -27,5 +28,8 @@ void epochs_note_transfer(struct epochs *epochs, const struct mpi_frame *frame);
 // These cover MPI_Win_free too.
 void epochs_check_synchronisation(const struct epochs *epochs, struct mpi_frame *frame);
 void epochs_note_synchronisation(struct epochs *epochs, const struct mpi_frame *frame);
+
+// After a call with ARG_HINTS.
+void epochs_note_hints(struct epochs *epochs, const struct mpi_frame *frame);
 
 void epochs_clear(struct epochs *epochs);

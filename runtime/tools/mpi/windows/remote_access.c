@@ -11,6 +11,7 @@
 #include "runtime/tools/mpi/exchange/payload.h"
 #include "runtime/tools/mpi/exchange/trust.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
+#include "runtime/tools/mpi/windows/nostore.h"
 #include "runtime/tools/mpi/windows/peer_shadow.h"
 #include "runtime/tools/mpi/windows/shared.h"
 #include "runtime/tools/mpi/windows/targets.h"
@@ -76,6 +77,11 @@ static bool has_notes(const struct window *window)
 {
     return window->notes && window->comm->reach.is_whole && !window->is_shared && !window->comm->may_be_misnamed &&
            channel_has(mpi.world.rank);
+}
+
+bool remote_access_hears_all_writes(const struct window *window)
+{
+    return has_notes(window) && window->is_exact;
 }
 
 bool remote_access_has_far_window(void)
@@ -411,6 +417,15 @@ static void apply_written(const struct window *window, const struct access_note 
     }
 }
 
+static void exempt_from_nostore(const struct window *window, const struct access_note *note)
+{
+    struct run_reader reader = runs_open(note_payload(&note->head));
+    for (struct run run; window->copy && runs_next(&reader, &run);) {
+        uint64_t start = address_of(window, note) + run.offset;
+        nostore_note_write(window, (struct extent){start, start + run.length});
+    }
+}
+
 static void check_reach(const struct window *window, const struct access_note *note)
 {
     struct run_reader reader = runs_open(note_payload(&note->head));
@@ -487,6 +502,8 @@ static void apply_note(struct window_notes *notes, struct access_note *note)
 {
     enum timing timing = timing_of(notes, note);
     enum note_type type = note->head.type;
+    if (type == NOTE_WRITTEN)
+        exempt_from_nostore(notes->window, note);
     if (timing == EARLY) {
         *VECTOR_PUSH(&notes->held) = note;
         return;

@@ -33,6 +33,8 @@ void remote_access_window_freed(struct window *window);
 // NULL if that rank's note has not come.
 const struct window_note *remote_access_window_at(const struct window *window, int rank);
 
+// Whether the note of each write to this rank is there before its data.
+bool remote_access_hears_all_writes(const struct window *window);
 // Whether the undefined bits that the frame's call writes can go with it.
 bool remote_access_can_tell(const struct window *window, const struct mpi_frame *frame);
 // Before a call that writes to its target, once it is checked; and after an MPI_Get or MPI_Rget.

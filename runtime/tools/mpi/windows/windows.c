@@ -8,6 +8,8 @@
 #include "runtime/tools/mpi/buffers.h"
 #include "runtime/tools/mpi/collectives.h"
 #include "runtime/tools/mpi/misuse/misuse.h"
+#include "runtime/tools/mpi/windows/nocheck.h"
+#include "runtime/tools/mpi/windows/nostore.h"
 #include "runtime/tools/mpi/windows/remote_access.h"
 #include "runtime/tools/mpi/windows/shared.h"
 #include "runtime/tools/mpi/windows/targets.h"
@@ -56,6 +58,8 @@ void window_free(struct window *window)
         return;
     finish_operations(window, ANY_RANK);
     remote_access_window_freed(window);
+    nocheck_window_freed(window);
+    nostore_window_freed(window);
     shared_window_stop(window);
     for (size_t i = 0; i < window->regions.count; i++)
         memcheck_unpin_block(window->regions.items[i].block);
@@ -99,6 +103,8 @@ static void add_region(const struct mpi_frame *frame, struct window *window, uin
     *VECTOR_PUSH(&window->regions) = region;
     if (!window->is_exact && mpi.checks_memory)
         shadow_define(start, size);
+    if (mpi.checks_memory)
+        nostore_region_added(window, (struct extent){region.start, region.end}, remote_access_hears_all_writes(window));
 }
 
 // A rank may load and store the parts of all the ranks in a shared window, and only its own in any other.
@@ -111,13 +117,16 @@ static void guard_allocated_memory(const struct mpi_frame *frame, const struct w
         memcheck_guard_window_part(window, parts[i].base, parts[i].size, stack);
 }
 
-// Since MPI 4.1, MPI_Win_shared_query may give access to other ranks' parts of any window.
-void window_query_end(struct mpi_frame *frame)
+void window_local_call_end(struct mpi_frame *frame)
 {
-    const struct window *window =
-        call_is(frame->call, TRAIT_SHARED) ? handle_argument(HANDLE_WIN, frame->call, ARG_WIN) : NULL;
-    if (window && !window->is_shared && mpi.checks_memory)
+    struct window *window = handle_argument(HANDLE_WIN, frame->call, ARG_WIN);
+    if (!window || !mpi.checks_memory)
+        return;
+    // Since MPI 4.1, MPI_Win_shared_query may give access to other ranks' parts of any window.
+    if (call_is(frame->call, TRAIT_SHARED) && !window->is_shared)
         memcheck_unguard_window(window);
+    if (call_has(frame->call, ARG_HINTS))
+        epochs_note_hints(&window->epochs, frame);
 }
 
 static void check_scope(struct window *window, const struct mpi_frame *frame)
@@ -167,6 +176,7 @@ void window_create_end(struct mpi_frame *frame)
                               .is_shared = call_is(call, TRAIT_SHARED),
                               .segment = segment_of(call->window_parts, comm->peer_count)};
     handle->window = window;
+    epochs_note_hints(&window->epochs, frame);
     remote_access_window_made(window, frame);
     // Red zones move as the parts are added, which peers must not see.
     if (mpi.checks_memory && call_has(call, ARG_NEWBASE))
@@ -316,6 +326,9 @@ void window_synchronise_begin(struct mpi_frame *frame)
     if (window && mpi.checks_memory) {
         epochs_check_synchronisation(&window->epochs, frame);
         check_scope(window, frame);
+        nostore_check(window, frame);
+        if (call_has(frame->call, ARG_GROUP))
+            nocheck_call_begins(window, frame);
     }
     if (window && mpi.checks_memory && call_has(frame->call, ARG_FREE)) {
         shared_window_stop(window);
@@ -339,6 +352,9 @@ void window_synchronise_end(struct mpi_frame *frame)
         return;
     if (mpi.checks_memory)
         epochs_note_synchronisation(&window->epochs, frame);
+    if (mpi.checks_memory && call_has(frame->call, ARG_GROUP))
+        nocheck_call_ends(window, frame);
+    nostore_synchronised(window, frame);
     remote_access_synchronised(window, frame);
     if (action == ACTION_EXPOSE || action == ACTION_ACCESS)
         return;
@@ -354,6 +370,15 @@ void window_synchronise_end(struct mpi_frame *frame)
 void window_sync_end(struct mpi_frame *frame)
 {
     const struct window *window = window_of(frame);
+    if (window)
+        nostore_synchronised(window, frame);
     if (window && window->is_shared && !window->is_exact)
         window_define_all(window);
+}
+
+void window_synchronise_failed(struct mpi_frame *frame)
+{
+    const struct window *window = window_of(frame);
+    if (window && mpi.checks_memory && call_has(frame->call, ARG_GROUP))
+        nocheck_call_ends(window, frame);
 }

@@ -24,6 +24,7 @@ struct window {
     // they are exposed and at each active synchronisation.
     bool is_exact;
     struct window_notes *notes; // see remote_access.h; NULL without the channel
+    struct window_copy *copy;   // see nostore.h; NULL if the assertion cannot be judged
 
     bool is_shared;
     struct extent segment; // of all its ranks' memory
@@ -37,10 +38,10 @@ uint64_t window_exposed_until(const struct window *window, uint64_t address);
 // NULL is allowed.
 void window_free(struct window *window);
 
-// Around the calls with the matching actions; the ends only after success.
+// Around the calls with the matching actions; the ends only after success, and the last only after a failure.
 void window_create_begin(struct mpi_frame *frame);
 void window_create_end(struct mpi_frame *frame);
-void window_query_end(struct mpi_frame *frame);
+void window_local_call_end(struct mpi_frame *frame);
 void window_attach_begin(struct mpi_frame *frame);
 void window_attach_end(struct mpi_frame *frame);
 void window_detach_begin(struct mpi_frame *frame);
@@ -50,6 +51,7 @@ void one_sided_end(struct mpi_frame *frame);
 void window_synchronise_begin(struct mpi_frame *frame);
 void window_synchronise_end(struct mpi_frame *frame);
 void window_sync_end(struct mpi_frame *frame);
+void window_synchronise_failed(struct mpi_frame *frame);
 
 // The communicator that only the call's window has, or NULL.
 struct comm *window_comm(const struct mpi_frame *frame);
