@@ -23,6 +23,8 @@ static void put_once(int origin, int target, int mode)
     MPI_Win_complete(window);
     if (rank == target)
         MPI_Win_wait(window);
+    // MPICH counts posts without looking at their ranks, so that of a later epoch must not come early.
+    MPI_Barrier(MPI_COMM_WORLD);
     MPI_Group_free(&peer);
     MPI_Group_free(&world);
 }
