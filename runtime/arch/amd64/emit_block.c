@@ -141,8 +141,12 @@ static void emit_guest_call(struct emitter *emitter)
         link_to(engine, emit_call(code, NULL), destination_at(emitter, call->target, ENTRY_CALL));
     else
         emit_call_through(code, emit_lookup(engine, code, lookup_key(site.mode, ENTRY_INDIRECT_CALL)));
-    if (!shared)
+    if (!shared) {
         fragment_add(engine, site, start, call->address, site.pc)->landing = code->at;
+        // The slot may be older than this call, and would then lead every return past its landing.
+        engine->cache.lookup_table[arch_lookup_slot(lookup_key(site.mode, ENTRY_RETURN), site.pc)] =
+            engine->cache.lookup_miss;
+    }
     emit_jump(code, engine->cache.lookup_miss);
 }
 
