@@ -12,6 +12,7 @@ struct declaration {
     struct variable variable; // a local's start is its distance from the canonical frame address
     Dwarf_Die scope;          // of a local
     bool is_common;
+    bool is_passed; // a call gets a local's address
     bool owns_slot; // no temporary can share a local's bytes
     struct declaration *next;
 };

@@ -18,7 +18,8 @@ enum {
 
 struct reading {
     struct frame_layout *layout;
-    bool has_moving_data; // some variable is in a register, or has a list of locations
+    bool has_moving_data;     // some variable is in a register, or has a list of locations
+    struct map passed_places; // the addresses in the frame that calls are given
 };
 
 // How far the prologue takes the stack pointer below the canonical frame address, if that is plain to see. An
@@ -128,6 +129,14 @@ static void add_local(struct reading *reading, Dwarf_Die *entry, Dwarf_Die *scop
     reading->layout->locals = local;
 }
 
+static void add_passed_place(struct reading *reading, Dwarf_Die *parameter)
+{
+    const Dwarf_Op *value = sole_operation(
+        parameter, dwarf_tag(parameter) == DW_TAG_call_site_parameter ? DW_AT_call_value : DW_AT_GNU_call_site_value);
+    if (value && value->atom == DW_OP_fbreg)
+        map_put(&reading->passed_places, reading->layout->base + value->number, true);
+}
+
 static void read_scope(struct reading *reading, Dwarf_Die *scope, unsigned depth)
 {
     Dwarf_Die entry;
@@ -137,7 +146,10 @@ static void read_scope(struct reading *reading, Dwarf_Die *scope, unsigned depth
         int tag = dwarf_tag(&entry);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
             add_local(reading, &entry, scope);
-        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
+        else if (tag == DW_TAG_call_site_parameter || tag == DW_TAG_GNU_call_site_parameter)
+            add_passed_place(reading, &entry);
+        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_call_site ||
+                 tag == DW_TAG_GNU_call_site)
             read_scope(reading, &entry, depth + 1);
     } while (dwarf_siblingof(&entry, &entry) == 0);
 }
@@ -158,19 +170,21 @@ static int by_address(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-// An optimised scalar may be described by where its value was copied from, in the middle of a temporary.
-static bool is_sure_start(const struct frame_layout *layout, const struct variable *variable)
+// An optimised scalar may be described by where its value was copied from, in the middle of a temporary. One that
+// lives as long as its function, and whose address a call is given, is really there.
+static bool is_sure_start(const struct frame_layout *layout, struct declaration *local)
 {
-    return layout->facts.is_unoptimised || variable->rank || variable->size >= SMALLEST_SHARED_SLOT;
+    return layout->facts.is_unoptimised || local->variable.rank || local->variable.size >= SMALLEST_SHARED_SLOT ||
+           (local->is_passed && dwarf_tag(&local->scope) == DW_TAG_subprogram);
 }
 
 static void make_rooms(struct frame_layout *layout)
 {
     const int64_t open_end = 0; // above every variable, so it survives the merging
-    for (const struct declaration *local = layout->locals; local; local = local->next) {
+    for (struct declaration *local = layout->locals; local; local = local->next) {
         int64_t start = (int64_t)local->variable.start, end = start + (int64_t)local->variable.size;
         *VECTOR_PUSH(&layout->rooms) =
-            (struct frame_room){start, end, local->owns_slot ? end : open_end, is_sure_start(layout, &local->variable)};
+            (struct frame_room){start, end, local->owns_slot ? end : open_end, is_sure_start(layout, local)};
     }
     struct frame_room *rooms = layout->rooms.items;
     if (!rooms)
@@ -214,8 +228,11 @@ static struct frame_layout *read_layout(Dwarf_Die *function, uint64_t bias)
     read_scope(&reading, function, 0);
     layout->facts.is_unoptimised &= !reading.has_moving_data;
     layout->facts.has_frame_register &= layout->facts.is_unoptimised;
-    for (struct declaration *local = layout->locals; local; local = local->next)
+    for (struct declaration *local = layout->locals; local; local = local->next) {
         local->owns_slot = owns_slot(layout, local, producer);
+        local->is_passed = map_get(&reading.passed_places, local->variable.start);
+    }
+    map_clear(&reading.passed_places);
     make_rooms(layout);
     return layout;
 }
