@@ -54,6 +54,23 @@ static void negative_block(void)
     MPI_Type_indexed(2, (int[]){1, -1}, (int[]){0, 4}, MPI_INT, &type); // negative_block
 }
 
+static void freed_member_type(void)
+{
+    MPI_Datatype types[2] = {MPI_INT}, type;
+    MPI_Type_contiguous(2, MPI_INT, &type);
+    types[1] = type;
+    MPI_Type_free(&type);
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, types, &type); // freed_member_type
+    MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
+static void null_member_type(void)
+{
+    MPI_Datatype types[] = {MPI_DATATYPE_NULL, MPI_INT}, type;
+    MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, types, &type); // null_member_type
+    MPI_Abort(MPI_COMM_WORLD, 3);
+}
+
 static void truncated_request(void)
 {
     MPI_Request requests[2];
@@ -351,7 +368,8 @@ int main(int argc, char **argv)
         MISTAKE(no_attached_buffer), MISTAKE(library_aborts), MISTAKE(unmade_window), MISTAKE(bitwise_accumulate),
         MISTAKE(offset_in_dynamic_window), MISTAKE(locked_twice), MISTAKE(attached_twice), MISTAKE(never_attached),
         MISTAKE(request_in_fence), MISTAKE(freed_attached_buffer), MISTAKE(start_that_checks),
-        MISTAKE(post_that_checks), MISTAKE(late_post), MISTAKE(renounced_lock),
+        MISTAKE(post_that_checks), MISTAKE(late_post), MISTAKE(renounced_lock), MISTAKE(freed_member_type),
+        MISTAKE(null_member_type),
     };
     // clang-format on
     if (argc != 2)

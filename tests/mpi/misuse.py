@@ -15,6 +15,8 @@ MISTAKES = {
     "unsuitable_op": (1, "MpiInvalidArgument", "'op' of MPI_Allreduce.*MPI_ERR_OP"),
     "bad_count_beside_ignored": (2, "MpiInvalidArgument", "'sendcount' of MPI_Gather is -1.*MPI_ERR_COUNT"),
     "negative_block": (1, "MpiInvalidArgument", "blocklengths' of MPI_Type_indexed is negative at index 1"),
+    "freed_member_type": (1, "MpiInvalidArgument", "types' of MPI_Type_create_struct has a freed datatype at index 1"),
+    "null_member_type": (1, "MpiInvalidArgument", "types' of MPI_Type_create_struct has a null datatype at index 0"),
     "null_window_base": (2, "MpiInvalidArgument", "'base' of MPI_Win_create is NULL"),
     "truncated_request": (2, "MpiTypeMismatch",
                           "sent 3 x MPI_INT with MPI_Send.*MPI_Irecv has room for 2 x MPI_INT.*MPI_ERR_TRUNCATE"),

@@ -61,12 +61,16 @@ static bool add_dimensions(struct variable *variable, Dwarf_Die *array)
     return true;
 }
 
-static enum value_class class_of(Dwarf_Die *type)
+// 0 for anything but a base type.
+static int64_t encoding_of(Dwarf_Die *type)
 {
     int64_t encoding = 0;
-    if (dwarf_tag(type) != DW_TAG_base_type || !read_constant(type, DW_AT_encoding, &encoding))
-        return VALUE_OTHER;
-    switch (encoding) {
+    return dwarf_tag(type) == DW_TAG_base_type && read_constant(type, DW_AT_encoding, &encoding) ? encoding : 0;
+}
+
+static enum value_class class_of(Dwarf_Die *type)
+{
+    switch (encoding_of(type)) {
     case DW_ATE_signed:
     case DW_ATE_unsigned:
         return VALUE_INTEGER;
@@ -92,6 +96,7 @@ uint64_t size_of(Dwarf_Die *type)
 void read_element_type(Dwarf_Die *type, struct variable *variable)
 {
     variable->class = class_of(type);
+    variable->is_unsigned = encoding_of(type) == DW_ATE_unsigned;
     variable->element_size = size_of(type);
     if (dwarf_tag(type) == DW_TAG_structure_type || dwarf_tag(type) == DW_TAG_class_type)
         variable->record = *type;

@@ -25,7 +25,7 @@ struct variable {
     } dimensions[MOST_DIMENSIONS]; // as the source lists them
     Dwarf_Die record;              // the type of its elements if they are structures, and else zeroed
     uint64_t pointer;              // where the address of a heap array is kept
-    bool is_fortran;
+    bool is_fortran, is_unsigned;
     bool is_ambiguous; // its bytes may hold something of another type: an alias, or a compiler's temporary
     bool may_be_view;  // a pointer gives it its type, and another pointer may give it another
 };

@@ -20,14 +20,17 @@ struct comparison {
 };
 
 // `part` is the variable or one of its members.
-static void report(struct comparison *comparison, const struct variable *part, const char *type, uint64_t address)
+static void report(struct comparison *comparison, const struct variable *part, const char *type, uint64_t address,
+                   bool differs_in_sign)
 {
     static const char *const nouns[] = {[VALUE_INTEGER] = "integers",
                                         [VALUE_REAL] = "floating-point numbers",
                                         [VALUE_COMPLEX] = "complex numbers",
                                         [VALUE_LOGICAL] = "logical values"};
     const struct piece *piece = comparison->piece;
-    const char *noun = nouns[part->class];
+    const char *noun = !differs_in_sign    ? nouns[part->class]
+                       : part->is_unsigned ? "unsigned integers"
+                                           : "signed integers";
     char *problem =
         part == &comparison->variable
             ? xasprintf("holds %s, and the variable %s of %" PRIu64 " bytes", type, noun, part->element_size)
@@ -35,9 +38,10 @@ static void report(struct comparison *comparison, const struct variable *part, c
                         ", and holds %s of %" PRIu64 " bytes",
                         type, (int64_t)(address - piece->address), part->name, (int64_t)(part->start - piece->address),
                         noun, part->element_size);
-    // The program may have put another type there through a cast.
+    // The program may have put another type there through a cast, and a sign matters only to some values.
+    bool may_be_harmless = comparison->variable.may_be_view || differs_in_sign;
     struct finding finding = {.kind = FINDING_MPI_BUFFER_TYPE,
-                              .severity = comparison->variable.may_be_view ? SEVERITY_WARNING : SEVERITY_ERROR,
+                              .severity = may_be_harmless ? SEVERITY_WARNING : SEVERITY_ERROR,
                               .stack = frame_stack(mpi_thread_of(comparison->thread)->frame)};
     misuse_report_text(comparison->thread, finding,
                        xasprintf("%s buffer of %s is not of its datatype\nThe datatype %s\n%s",
@@ -74,6 +78,12 @@ static bool types_agree(struct number_type sent, const struct variable *variable
     return part_size(sent.class, sent.size) == part_size(variable->class, variable->element_size);
 }
 
+static bool differ_only_in_sign(struct number_type sent, const struct variable *variable)
+{
+    return sent.class == VALUE_INTEGER && variable->class == VALUE_INTEGER && sent.size == variable->element_size &&
+           sent.size > 1 && sent.is_unsigned != variable->is_unsigned;
+}
+
 static uint64_t bytes_of(const struct piece *piece)
 {
     return piece->count * piece->layout->size;
@@ -106,7 +116,9 @@ static void compare_numbers(struct comparison *comparison, const struct variable
 {
     if (!types_agree(sent, part, bytes_of(comparison->piece) == part->size) &&
         !may_be_work_space(comparison, part, sent))
-        report(comparison, part, sent.name, comparison->piece->address);
+        report(comparison, part, sent.name, comparison->piece->address, false);
+    else if (differ_only_in_sign(sent, part) && !comparison->variable.may_be_view)
+        report(comparison, part, sent.name, comparison->piece->address, true);
 }
 
 static bool fits_member(struct number_type sent, const struct variable *member, uint64_t address, uint64_t run_end)
@@ -128,7 +140,7 @@ static bool compare_run(void *context, uint64_t start, uint64_t length, enum con
     const struct layout *layout = comparison->piece->layout;
     for (uint64_t at = 0; at < length;) {
         struct basic_value value = signature_value_at(layout->signature, (comparison->position + at) % layout->size);
-        struct number_type sent = {value.type, value.class, value.size};
+        struct number_type sent = {value.type, value.class, .size = value.size};
         struct variable member;
         uint64_t address = start + at;
         if (!value.type || comparison->value_count++ == MOST_CHECKED_VALUES)
@@ -137,7 +149,7 @@ static bool compare_run(void *context, uint64_t start, uint64_t length, enum con
             (variables_member_at(&comparison->variable, address, &member) ||
              variables_member_at(&comparison->variable, address + sent.size - 1, &member)) &&
             !fits_member(sent, &member, address, start + length)) {
-            report(comparison, &member, sent.name, address);
+            report(comparison, &member, sent.name, address, false);
             return false;
         }
         at += value.size - value.offset;

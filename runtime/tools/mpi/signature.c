@@ -186,7 +186,8 @@ struct number_type signature_number_type(const struct signature *signature)
     if (!signature || !signature->outline.is_uniform || signature->outline.run_count != 1)
         return (struct number_type){0};
     uint8_t type = signature->outline.types[0];
-    return (struct number_type){basic_types[type].name, class_of(type), signature->outline.sizes[0]};
+    return (struct number_type){basic_types[type].name, class_of(type), signature->outline.sizes[0],
+                                basic_types[type].class == UNSIGNED};
 }
 
 static void outline_add(struct outline *outline, uint64_t count, uint8_t type, uint8_t size)

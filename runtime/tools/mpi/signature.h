@@ -32,6 +32,7 @@ struct number_type {
     const char *name;
     enum value_class class;
     uint64_t size;
+    bool is_unsigned;
 };
 struct number_type signature_number_type(const struct signature *signature);
 

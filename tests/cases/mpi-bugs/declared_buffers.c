@@ -1,7 +1,8 @@
 // build: mpicc -O0 -g
 // run: -np 1
 // Buffers that do not fit the size or the type of their variables, among some that only seem not to.
-// EXPECT: sorted(f['variable'] for f in json['findings'] if 'Buffer' in f['kind']) == ['cells', 'halo', 'limits', 'pair', 'row', 'row', 'row', 'small', 'spare', 'status']
+// EXPECT: sorted(f['variable'] for f in json['findings'] if 'Buffer' in f['kind']) == ['cells', 'halo', 'limits', 'pair', 'row', 'row', 'row', 'small', 'spare', 'status', 'steps']
+// EXPECT: [f['variable'] for f in json['findings'] if f['severity'] == 'warning'] == ['steps']
 #include <complex.h>
 #include <mpi.h>
 
@@ -61,13 +62,17 @@ int main(int argc, char **argv)
 {
     int halo[8] = {0}, sent[8] = {0}, steps = 0;
     long cells = 0;
+    unsigned seed = 0;
     MPI_Aint at[2];
     MPI_Datatype both;
     MPI_Init(&argc, &argv);
     MPI_Sendrecv(sent, 8, MPI_INT, 0, 0, halo, 9, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE); // BUG: MpiBufferOverrun
     MPI_Bcast(limits, 4, MPI_FLOAT, 0, MPI_COMM_SELF);                                              // BUG: MpiBufferType
     MPI_Bcast(&cells, 1, MPI_INT, 0, MPI_COMM_SELF);                                                // BUG: MpiBufferType
+    MPI_Bcast(&steps, 1, MPI_UNSIGNED, 0, MPI_COMM_SELF);                                           // BUG: MpiBufferType
 
+    MPI_Bcast(&seed, 1, MPI_UINT32_T, 0, MPI_COMM_SELF);
+    MPI_Bcast(&cells, 2, MPI_UNSIGNED, 0, MPI_COMM_SELF);
     MPI_Bcast(wave, 4, MPI_DOUBLE, 0, MPI_COMM_SELF);
     MPI_Bcast(limits, sizeof limits, MPI_CHAR, 0, MPI_COMM_SELF);
     share_indexes((int *)&work[4]);

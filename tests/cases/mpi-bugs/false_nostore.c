@@ -1,7 +1,7 @@
 // build: mpicc -O1 -g
 // run: -np 2
-// MPI_MODE_NOSTORE after a store, beside epochs in which only puts change the window. The same for a second window on
-// the same memory, whose puts are no stores either.
+// MPI_MODE_NOSTORE after a store, beside epochs in which only puts and gets change the window. The puts of a
+// second window on the same memory are no stores either.
 // EXPECT: {f['severity'] for f in json['findings']} == {'warning'}
 // EXPECT: sorted(f['detail'][:7] for f in json['findings']) == ['Byte 16', 'Byte 20', 'Byte 24']
 #include <mpi.h>
@@ -21,6 +21,7 @@ static void fences(MPI_Win window)
         cells[4] = step;
         MPI_Win_fence(MPI_MODE_NOPRECEDE, window);
         put_to_peer(step, window);
+        MPI_Get(&cells[1], 1, MPI_INT, !rank, 4, 1, MPI_INT, window);
         MPI_Win_fence(MPI_MODE_NOSTORE | MPI_MODE_NOSUCCEED, window);
     }
     MPI_Win_fence(MPI_MODE_NOPRECEDE, window);

@@ -4,6 +4,7 @@
 #include "runtime/core/space.h"
 #include "runtime/services/variables/variables.h"
 #include "runtime/tools/mpi/misuse/arguments.h"
+#include "runtime/tools/mpi/misuse/freed_handles.h"
 
 static void hold(struct mpi_frame *frame, unsigned number, const char *problem, int64_t value)
 {
@@ -58,6 +59,19 @@ static void check_block_lengths(struct mpi_frame *frame, int64_t length)
     }
 }
 
+static void check_types(struct mpi_frame *frame, int64_t length)
+{
+    unsigned number = frame->function->position[ARG_SENDTYPES];
+    int64_t type;
+    for (int64_t i = 0; i < length && !frame->held && call_read(frame->call, ARG_SENDTYPES, i, &type); i++) {
+        stack_id made_at = freed_handle_origin(frame, HANDLE_DATATYPE, type);
+        if ((made_at || !type || type == mpi.constants.null_handles[HANDLE_DATATYPE]) &&
+            !is_of_empty_block(frame->call, number, i))
+            misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, made_at, "%s has a %s datatype at index %" PRId64,
+                        argument_name(frame->function, number).text, made_at ? "freed" : "null", i);
+    }
+}
+
 void constructor_check(struct mpi_frame *frame)
 {
     const struct mpi_function *function = frame->function;
@@ -74,4 +88,6 @@ void constructor_check(struct mpi_frame *frame)
             check_array(frame, number, length);
     if (call_has(frame->call, ARG_SENDCOUNTS))
         check_block_lengths(frame, length);
+    if (call_has(frame->call, ARG_SENDTYPES))
+        check_types(frame, length);
 }

@@ -32,15 +32,22 @@ void freed_handles_forget(enum handle_kind kind, int64_t value)
         slot_of(kind, value)->made_at = 0;
 }
 
-static void check(struct mpi_frame *frame, unsigned number, enum handle_kind kind, int64_t value, size_t index)
+stack_id freed_handle_origin(const struct mpi_frame *frame, enum handle_kind kind, int64_t value)
 {
     const struct freed_handle *slot = slot_of(kind, value);
-    if (slot->value != value || !slot->made_at || arguments_ignored(frame) >> number & 1)
+    // A callback is given the handles of freed objects, and a call that the wrappers do not know may reissue one.
+    return slot->value == value && !frame->outer && !mpi.has_lost_count ? slot->made_at : 0;
+}
+
+static void check(struct mpi_frame *frame, unsigned number, enum handle_kind kind, int64_t value, size_t index)
+{
+    stack_id made_at = freed_handle_origin(frame, kind, value);
+    if (!made_at || arguments_ignored(frame) >> number & 1)
         return;
     char place[40] = "";
     if (frame->handles.count > 1)
         snprintf(place, sizeof place, " at index %zu", index);
-    misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, slot->made_at, "%s%s is a handle that has been %s",
+    misuse_hold(frame, FINDING_MPI_INVALID_ARGUMENT, made_at, "%s%s is a handle that has been %s",
                 argument_name(frame->function, number).text, place,
                 kind == HANDLE_REQUEST ? "completed or freed" : "freed");
 }
@@ -48,8 +55,7 @@ static void check(struct mpi_frame *frame, unsigned number, enum handle_kind kin
 void freed_handles_check(struct mpi_frame *frame)
 {
     const struct mpi_function *function = frame->function;
-    // A callback is given the handles of freed objects, and a call that the wrappers do not know may reissue one.
-    if (frame->outer || mpi.has_lost_count || frame->has_bad_argument)
+    if (frame->has_bad_argument)
         return;
     unsigned freed = function->position[ARG_FREE], requests = function->position[ARG_REQUESTS];
     for (size_t i = 0; (freed || requests) && i < frame->handles.count; i++)

@@ -78,9 +78,12 @@ void nostore_window_freed(struct window *window)
 
 void nostore_note_write(const struct window *window, struct extent written)
 {
-    if (window->copy && written.start - window->base < window->copy->size)
-        memset(window->copy->is_written_by_calls + (written.start - window->base), true,
-               min_u64(written.end, window->base + window->copy->size) - written.start);
+    if (!window->copy)
+        return;
+    uint64_t start = max_u64(written.start, window->base),
+             end = min_u64(written.end, window->base + window->copy->size);
+    if (start < end)
+        memset(window->copy->is_written_by_calls + (start - window->base), true, end - start);
 }
 
 void nostore_check(struct window *window, struct mpi_frame *frame)

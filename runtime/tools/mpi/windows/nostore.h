@@ -10,7 +10,8 @@
 // Once a window has a new region. `hears_all_writes`: every one-sided write through this window has a note.
 void nostore_region_added(struct window *window, struct extent region, bool hears_all_writes);
 void nostore_window_freed(struct window *window);
-// For the bytes that a one-sided call writes.
+// For the bytes that a one-sided call writes. That includes this rank's own gets, which the standard counts as stores,
+// but which textbook programs make into their ghost cells.
 void nostore_note_write(const struct window *window, struct extent written);
 // Before and after any call that synchronises the window.
 void nostore_check(struct window *window, struct mpi_frame *frame);
