@@ -5,14 +5,33 @@
 #include "runtime/tools/memcheck/heap/exposure.h"
 #include "runtime/tools/memcheck/heap/quarantine.h"
 
-static __attribute__((noinline)) void retire_large(struct span *span, uint64_t start, uint64_t size)
+// The library's blocks are defined from the start, so only the kernel knows which of their pages were used.
+static bool was_used(const struct slot *slot, uint64_t address)
 {
-    enum { SAMPLES = 32 };
-    unsigned written = 0;
-    bool may_remap = size >= (span->is_fresh ? SMALLEST_LONE_SLOT : SMALLEST_REMAPPED);
-    for (uint64_t i = 0; i < SAMPLES && may_remap; i++)
-        written += *shadow_of(start + size / SAMPLES * i) != SHADOW_UNDEFINED;
-    span->was_mostly_unused = may_remap && written <= SAMPLES / 16;
+    uint8_t residency = 1;
+    if (!slot->is_library)
+        return *shadow_of(address) != SHADOW_UNDEFINED;
+    mincore((void *)align_down(address, process.page_size), 1, &residency);
+    return residency & 1;
+}
+
+// Open MPI, for one, takes two buffers of many megabytes for every collective write, however little that writes.
+static bool was_mostly_unused(const struct slot *slot, uint64_t start)
+{
+    enum { SAMPLES = 32, MOST_USED = 2 };
+    unsigned used = 0;
+    for (uint64_t i = 0; i < SAMPLES && used <= MOST_USED; i++)
+        used += was_used(slot, start + slot->size / SAMPLES * i);
+    return used <= MOST_USED;
+}
+
+static __attribute__((noinline)) void retire_large(struct span *span, const struct slot *slot, uint64_t start)
+{
+    // Below this, asking the kernel takes longer than filling the shadow.
+    enum { SMALLEST_ASKED_ABOUT = 2 << 20 };
+    uint64_t size = slot->size, smallest = span->is_fresh ? SMALLEST_LONE_SLOT : SMALLEST_REMAPPED;
+    span->was_mostly_unused =
+        size >= (slot->is_library ? SMALLEST_ASKED_ABOUT : smallest) && was_mostly_unused(slot, start);
     span->has_anonymous_shadow &= !span->was_mostly_unused;
     if (span->was_mostly_unused)
         shadow_reset(start, size, SHADOW_NO_ACCESS);
@@ -31,7 +50,7 @@ bool heap_free(uint64_t start, stack_id stack)
     struct span *span = place.span;
     const struct slot *slot = place.slot;
     if (UNLIKELY(span->is_large))
-        retire_large(span, start, slot->size);
+        retire_large(span, slot, start);
     struct heap_arena *arena = span->arena;
     arena_lock(arena);
     bool is_live = slot->state == SLOT_LIVE; // another thread may be freeing it too
