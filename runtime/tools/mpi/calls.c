@@ -355,5 +355,7 @@ void call_end(struct thread *thread, struct mpi_call *call)
     if (call->succeeded && call_has(call, ARG_FREE))
         remove_freed_handle(frame);
     exchange_call_ended(frame, call->succeeded);
+    if (call->succeeded && action == ACTION_START)
+        start_follow_new_handles(frame);
     settle(frame);
 }

@@ -26,14 +26,19 @@ static const struct {
     [HANDLE_FILE] = {"file", "MPI_File_close"},
 };
 
+static void link_entry(enum handle_kind kind, int64_t value, struct handle *handle)
+{
+    handle->clock = ++mpi.clock;
+    handle->older = handle_find(kind, value);
+    map_put(&tables[kind], value, (uint64_t)handle);
+    freed_handles_forget(kind, value);
+}
+
 struct handle *handle_add(enum handle_kind kind, int64_t value, struct thread *thread)
 {
     struct handle *handle = xmalloc(sizeof *handle);
-    *handle = (struct handle){.clock = ++mpi.clock, .older = handle_find(kind, value)};
-    if (thread && mpi.checks_memory)
-        handle->made_at = call_stack_capture(thread, 0, 0);
-    map_put(&tables[kind], value, (uint64_t)handle);
-    freed_handles_forget(kind, value);
+    *handle = (struct handle){.made_at = thread && mpi.checks_memory ? call_stack_capture(thread, 0, 0) : 0};
+    link_entry(kind, value, handle);
     return handle;
 }
 
@@ -78,21 +83,35 @@ static void destroy(enum handle_kind kind, struct handle *handle)
     free(handle);
 }
 
-void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle)
+// Returns false if the handle has no such entry.
+static bool unlink_entry(enum handle_kind kind, int64_t value, const struct handle *handle)
 {
     struct handle *newest = handle_find(kind, value), **link = &newest;
     while (*link && *link != handle)
         link = &(*link)->older;
     if (!*link)
-        return;
+        return false;
     *link = handle->older;
     if (newest)
         map_put(&tables[kind], value, (uint64_t)newest);
     else
         map_remove(&tables[kind], value);
-    if (!newest && handle->made_at)
+    return true;
+}
+
+void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle)
+{
+    if (!unlink_entry(kind, value, handle))
+        return;
+    if (handle->made_at && !handle_find(kind, value))
         freed_handles_add(kind, value, handle->made_at);
     destroy(kind, handle);
+}
+
+void handle_move(enum handle_kind kind, int64_t from, int64_t to, struct handle *handle)
+{
+    if (unlink_entry(kind, from, handle))
+        link_entry(kind, to, handle);
 }
 
 static void report_leak(struct thread *thread, enum handle_kind kind, const struct handle *handle)

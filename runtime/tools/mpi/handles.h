@@ -59,6 +59,8 @@ struct handle *handle_add(enum handle_kind kind, int64_t value, struct thread *t
 struct handle *handle_find(enum handle_kind kind, int64_t value);
 struct handle *handle_find_before(enum handle_kind kind, int64_t value, const struct mpi_frame *frame);
 void handle_remove(enum handle_kind kind, int64_t value, struct handle *handle);
+// The library has given the object another handle. The entry then counts as new.
+void handle_move(enum handle_kind kind, int64_t from, int64_t to, struct handle *handle);
 // The object of the handle that a call has in that role, or NULL.
 void *handle_argument(enum handle_kind kind, const struct mpi_call *call, enum mpi_role role);
 

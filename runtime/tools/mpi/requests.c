@@ -134,6 +134,18 @@ void start_begin(struct mpi_frame *frame)
     }
 }
 
+void start_follow_new_handles(const struct mpi_frame *frame)
+{
+    int64_t now;
+    for (size_t i = 0; i < frame->handles.count && call_read(frame->call, ARG_REQUESTS, i, &now); i++) {
+        struct handle *handle = now != frame->handles.items[i] ? request_at(frame, i) : NULL;
+        if (!handle)
+            continue;
+        handle->operation->request = now;
+        handle_move(HANDLE_REQUEST, frame->handles.items[i], now, handle);
+    }
+}
+
 void start_undo(struct mpi_frame *frame)
 {
     for (size_t i = 0; i < frame->handles.count; i++) {

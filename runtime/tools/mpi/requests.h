@@ -15,5 +15,8 @@ void requests_recover(struct mpi_frame *frame);
 void request_free_begin(struct mpi_frame *frame);
 void start_begin(struct mpi_frame *frame);
 void start_undo(struct mpi_frame *frame);
+// A start may replace a handle, as Open MPI does while a buffered send's last message is under way. The frame then no
+// longer finds that request, so this comes last.
+void start_follow_new_handles(const struct mpi_frame *frame);
 void partition_ready_begin(struct mpi_frame *frame);
 void partition_arrived_end(struct mpi_frame *frame);
