@@ -207,8 +207,7 @@ static const struct {
     [ACTION_ATTACH] = {window_attach_begin, window_attach_end, NULL},
     [ACTION_DETACH] = {window_detach_begin, window_detach_end, NULL},
     [ACTION_ONE_SIDED] = {one_sided_begin, one_sided_end, NULL},
-    [ACTION_EXPOSE...
-        ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, window_synchronise_failed},
+    [ACTION_EXPOSE... ACTION_EXPOSURE_END] = {window_synchronise_begin, window_synchronise_end, window_epoch_failed},
     [ACTION_WINDOW_SYNC] = {NULL, window_sync_end, NULL},
     [ACTION_ALLOCATE] = {NULL, allocate_end, NULL},
     [ACTION_DEALLOCATE] = {deallocate_begin, NULL, NULL},

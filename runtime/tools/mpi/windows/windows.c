@@ -380,7 +380,7 @@ void window_sync_end(struct mpi_frame *frame)
         window_define_all(window);
 }
 
-void window_synchronise_failed(struct mpi_frame *frame)
+void window_epoch_failed(struct mpi_frame *frame)
 {
     const struct window *window = window_of(frame);
     if (window && mpi.checks_memory && call_has(frame->call, ARG_GROUP))

@@ -51,7 +51,7 @@ void one_sided_end(struct mpi_frame *frame);
 void window_synchronise_begin(struct mpi_frame *frame);
 void window_synchronise_end(struct mpi_frame *frame);
 void window_sync_end(struct mpi_frame *frame);
-void window_synchronise_failed(struct mpi_frame *frame);
+void window_epoch_failed(struct mpi_frame *frame);
 
 // The communicator that only the call's window has, or NULL.
 struct comm *window_comm(const struct mpi_frame *frame);
