@@ -5,7 +5,8 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { LENGTH = 1 << 14, ROUNDS = 4 };
+enum { LENGTH = 1 << 14,
+       ROUNDS = 4 };
 
 static int data[LENGTH];
 static char attached[ROUNDS * (sizeof data + MPI_BSEND_OVERHEAD)];
