@@ -179,6 +179,11 @@ void emit_add_to_memory(struct area *code, struct memory to, int reg)
     emit_with_memory(code, 8, OP_ADD << 3 | 1, reg, to, 0);
 }
 
+void emit_add(struct area *code, int to, int reg)
+{
+    emit_with_register(code, 8, OP_ADD << 3 | 3, to, reg);
+}
+
 void emit_subtract(struct area *code, int from, int reg)
 {
     emit_with_register(code, 8, OP_SUB << 3 | 3, from, reg);

@@ -92,6 +92,7 @@ void emit_arithmetic_constant(struct area *code, enum arithmetic operation, unsi
                               int32_t value);
 void emit_arithmetic_register(struct area *code, enum arithmetic operation, unsigned size, int reg, int32_t value);
 void emit_add_to_memory(struct area *code, struct memory to, int reg);
+void emit_add(struct area *code, int to, int reg);
 void emit_subtract(struct area *code, int from, int reg);
 void emit_compare(struct area *code, int left, int right);
 void emit_test_al(struct area *code, uint8_t value);

@@ -26,7 +26,8 @@ struct candidate {
 struct loop_draft {
     struct loop_plan *plan;
     struct form remaining;
-    uint32_t exit; // the block that counts it
+    uint32_t exit;     // the block that counts it
+    bool ends_exactly; // its counter meets its bound, and does not step over it
     VECTOR(struct draft) sweeps;
     VECTOR(struct candidate) candidates;
     bool has_stray_access; // one that is neither a walk nor invariant

@@ -59,6 +59,7 @@ void probe_shift_right(struct emitter *emitter, unsigned bits);
 // Forward jumps, for probe_land(). The limit is a cell or a positive constant of 32 bits, and is compared unsigned.
 enum jump_condition { JUMP_ALWAYS, JUMP_IF_ZERO, JUMP_IF_NOT_ZERO, JUMP_IF_NEGATIVE };
 uint8_t *probe_jump(struct emitter *emitter, enum jump_condition condition);
+uint8_t *probe_add_and_jump_if_negative(struct emitter *emitter, struct operand operand);
 uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit);
 // Likewise for a register of the guest. It may change the accumulator.
 uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg, int32_t limit);

@@ -6,7 +6,7 @@
 #include "runtime/core/port.h"
 
 struct jumps {
-    uint8_t *from[RANGE_WAYS];
+    uint8_t *from[RANGE_WAYS + 1];
     unsigned count;
 };
 
@@ -74,23 +74,28 @@ static void emit_refill(struct emitter *emitter, const struct walk_test *test, c
 }
 
 // A constant distance is part of the range's fit.
-static void emit_way(struct emitter *emitter, const struct anchored_range *way, struct operand first,
+static void emit_way(struct emitter *emitter, const struct walk_test *test, unsigned number, struct operand first,
                      struct operand distance, struct jumps *misses)
 {
+    const struct anchored_range *way = &test->cache->ways[number];
     emit_range_start(emitter, way);
-    probe_add(emitter, first);
-    add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
+    if (test->ascends) {
+        add_jump(misses, probe_add_and_jump_if_negative(emitter, first));
+    } else {
+        probe_add(emitter, first);
+        add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
+    }
     if (distance.kind == OPERAND_CONSTANT)
         return;
     probe_add(emitter, distance);
     add_jump(misses, probe_jump_unless_below(emitter, operand_cell(&way->count)));
 }
 
-static void emit_passing_way(struct emitter *emitter, const struct anchored_range *way, struct operand first,
-                             struct operand distance, struct jumps *passes)
+static void emit_passing_way(struct emitter *emitter, const struct walk_test *test, unsigned number,
+                             struct operand first, struct operand distance, struct jumps *passes)
 {
     struct jumps misses = {0};
-    emit_way(emitter, way, first, distance, &misses);
+    emit_way(emitter, test, number, first, distance, &misses);
     add_jump(passes, probe_jump(emitter, JUMP_ALWAYS));
     land_all(emitter, &misses);
 }
@@ -112,16 +117,20 @@ void range_test_emit(struct emitter *emitter, void (*service)(struct thread *, c
     struct workspace *state = workspace_of(emitter->thread);
     const struct anchored_range *ways = test->cache->ways;
     struct jumps misses = {0}, passes = {0};
-    emit_way(emitter, &ways[0], first, distance, &misses);
+    emit_way(emitter, test, 0, first, distance, &misses);
     struct cold_path cold = probe_begin_cold(emitter);
     land_all(emitter, &misses);
-    emit_passing_way(emitter, &ways[1], first, distance, &passes);
+    emit_passing_way(emitter, test, 1, first, distance, &passes);
+    if (test->ascends) {
+        probe_load(emitter, distance);
+        add_jump(&passes, probe_add_and_jump_if_negative(emitter, operand_constant(-(int64_t)test->sweep->shortfall)));
+    }
     uint8_t *is_out_of_patience = emit_patience(emitter, test->cache);
     for (unsigned way = 2; way < RANGE_WAYS; way++)
-        emit_passing_way(emitter, &ways[way], first, distance, &passes);
+        emit_passing_way(emitter, test, way, first, distance, &passes);
     if (fits_constants(fit)) {
         emit_refill(emitter, test, &ways[RANGE_WAYS - 1], first, fit, &misses);
-        emit_passing_way(emitter, &ways[RANGE_WAYS - 1], first, distance, &passes);
+        emit_passing_way(emitter, test, RANGE_WAYS - 1, first, distance, &passes);
         land_all(emitter, &misses);
     }
     probe_land(emitter, is_out_of_patience);
@@ -133,13 +142,17 @@ void range_test_emit(struct emitter *emitter, void (*service)(struct thread *, c
 }
 
 // Returns the jump that is taken if that has worked.
-static uint8_t *emit_binding(struct emitter *emitter, struct watch *watch, const struct anchored_range *way)
+static uint8_t *emit_binding(struct emitter *emitter, const struct walk_test *test, const struct anchored_range *way)
 {
+    struct watch *watch = test->watch;
     emit_range_start(emitter, way);
     probe_store(emitter, &watch->bias);
     probe_add(emitter, operand_cell(&watch->first));
     uint8_t *miss = probe_jump_unless_below(emitter, operand_cell(&way->count));
-    emit_copy(emitter, &watch->count, operand_cell(&way->count));
+    probe_load(emitter, operand_cell(&way->count));
+    if (test->walk->only_rises)
+        probe_subtract(emitter, operand_cell(&watch->bias));
+    probe_store(emitter, &watch->count);
     uint8_t *bound = probe_jump(emitter, JUMP_ALWAYS);
     probe_land(emitter, miss);
     return bound;
@@ -151,7 +164,8 @@ void range_test_emit_watch(struct emitter *emitter, const struct walk_test *test
     const struct anchored_range *ways = watch->cache.ways;
     struct range_fit fit = walk_fit(test->walk);
     probe_load_address(emitter, 0);
-    probe_add(emitter, operand_cell(&watch->bias));
+    if (!test->walk->only_rises)
+        probe_add(emitter, operand_cell(&watch->bias));
     uint8_t *outside = probe_jump_unless_below(emitter, operand_cell(&watch->count));
 
     struct cold_path cold = probe_begin_cold(emitter);
@@ -161,10 +175,10 @@ void range_test_emit_watch(struct emitter *emitter, const struct walk_test *test
     add_jump(&unbound, probe_jump(emitter, JUMP_IF_NOT_ZERO));
     probe_load_address(emitter, 0);
     probe_store(emitter, &watch->first);
-    add_jump(&bound, emit_binding(emitter, watch, &ways[0]));
-    add_jump(&bound, emit_binding(emitter, watch, &ways[1]));
+    add_jump(&bound, emit_binding(emitter, test, &ways[0]));
+    add_jump(&bound, emit_binding(emitter, test, &ways[1]));
     emit_refill(emitter, test, &ways[1], operand_cell(&watch->first), &fit, &unbound);
-    add_jump(&bound, emit_binding(emitter, watch, &ways[1]));
+    add_jump(&bound, emit_binding(emitter, test, &ways[1]));
     land_all(emitter, &unbound);
     probe_load_address(emitter, 0);
     probe_store(emitter, &workspace_of(emitter->thread)->first);

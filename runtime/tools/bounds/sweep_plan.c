@@ -11,6 +11,19 @@ enum {
 
 // ---- Counting
 
+// An unrolled loop has a test for equality in each copy of its body, and its counter steps over all but one.
+static bool is_sole_exit(const struct flow_graph *graph, uint32_t loop, uint32_t exit)
+{
+    const struct loop *extent = &graph->loops.items[loop];
+    for (uint32_t index = extent->header; index <= extent->last_block; index++) {
+        const struct basic_block *block = &graph->blocks.items[index];
+        if (index != exit && block->is_conditional && flow_loop_holds(graph, loop, index) &&
+            !(flow_loop_holds(graph, loop, block->taken) && flow_loop_holds(graph, loop, block->next)))
+            return false;
+    }
+    return true;
+}
+
 static bool count_by_exit(struct planning *planning, uint32_t loop, uint32_t index)
 {
     const struct flow_graph *graph = &planning->graph;
@@ -36,6 +49,7 @@ static bool count_by_exit(struct planning *planning, uint32_t loop, uint32_t ind
     struct loop_draft *draft = &planning->loops[loop];
     draft->exit = index;
     draft->remaining = remaining;
+    draft->ends_exactly = llabs(rise.constant) == 1 || (staying == IS_NOT_EQUAL && is_sole_exit(graph, loop, index));
     draft->plan->countdown = (struct countdown){sum_make(planning, &remaining), llabs(rise.constant)};
     return true;
 }
@@ -211,6 +225,23 @@ static void add_entries(struct planning *planning, uint32_t loop)
     }
 }
 
+static void find_ascent(struct planning *planning, struct draft *draft)
+{
+    const struct loop_draft *loop = &planning->loops[draft->loop];
+    int64_t step = loop->plan->countdown.step;
+    if (!draft->sweep.is_counted || !loop->ends_exactly || draft->stride.count || draft->stride.constant <= 0 ||
+        draft->stride.constant % step)
+        return;
+    struct form ascent = form_constant(0), steps = form_constant(draft->sweep.is_before_exit ? 1 : 1 - step);
+    form_add(&steps, &loop->remaining, 1);
+    form_add(&ascent, &steps, draft->stride.constant / step);
+    if (!ascent.count || !sum_can_express(planning, &ascent))
+        return;
+    draft->sweep.shortfall = ascent.constant < 0 && ascent.constant > -LONGEST_STEP ? -ascent.constant : 0;
+    ascent.constant += draft->sweep.shortfall;
+    draft->sweep.ascent = sum_make(planning, &ascent);
+}
+
 // In case there is no room for all.
 enum urgency { STANDS_FOR_INNER, STORES, LOADS };
 
@@ -229,6 +260,7 @@ void sweeps_finish_loop(struct planning *planning, uint32_t loop)
                 continue;
             each->sweep.first = sum_make(planning, &each->first);
             each->sweep.stride = sum_make(planning, &each->stride);
+            find_ascent(planning, each);
             *VECTOR_PUSH(&draft->plan->sweeps) = each->sweep;
         }
     }

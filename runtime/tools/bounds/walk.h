@@ -23,6 +23,7 @@ struct walk {
     uint64_t pc;
     uint16_t size;
     bool is_write;
+    bool only_rises; // it moves in one loop, and upwards, so its watch need test only one end
     // An optimiser that knows two variables to be neighbours may have made one access serve both.
     bool may_join_locals, may_join_statics;
 };
@@ -50,6 +51,10 @@ struct sweep {
     uint32_t span, slack; // the bytes that one round covers from `first` on, and how many of them may lie outside
     bool is_counted;      // its last round can be foreseen
     bool is_before_exit;  // it has one round more than pass the loop's test
+    // The usual sweep rises by a distance that takes no division: `ascent` less `shortfall`. That is negative if the
+    // loop has no round. Any other has no terms here.
+    struct sum ascent;
+    uint32_t shortfall;
     VECTOR(const struct walk *) walks;
 };
 

@@ -67,6 +67,18 @@ static void emit_sum(struct emitter *emitter, const struct sum *sum, int64_t con
     probe_add(emitter, operand_constant(constant));
 }
 
+// As emit_sum(), into the cell unless an operand holds the value already.
+static struct operand emit_operand(struct emitter *emitter, const struct sum *sum, int64_t constant, uint64_t *cell)
+{
+    if (!constant && !sum->count)
+        return operand_constant(0);
+    if (!constant && sum->count == 1 && is_plain(emitter, sum->terms))
+        return sum->terms[0].operands[0];
+    emit_sum(emitter, sum, constant);
+    probe_store(emitter, cell);
+    return operand_cell(cell);
+}
+
 // ---- A loop's entry
 
 static bool is_still_unwatched(struct thread *thread, const struct sweep *sweep)
@@ -80,17 +92,10 @@ static bool is_still_unwatched(struct thread *thread, const struct sweep *sweep)
 static void emit_sweep(struct emitter *emitter, const struct function_plan *plan, const struct sweep *sweep,
                        struct operand distance)
 {
-    struct walk_test test = {.plan = plan, .sweep = sweep};
+    struct walk_test test = {.plan = plan, .sweep = sweep, .ascends = sweep->ascent.count};
     if (!give_cache(emitter, sweep, &test))
         return;
-    struct operand first = operand_constant(0);
-    if (sweep->first.count == 1 && is_plain(emitter, sweep->first.terms)) {
-        first = sweep->first.terms[0].operands[0];
-    } else if (sweep->first.count) {
-        first = operand_cell(&workspace_of(emitter->thread)->first);
-        emit_sum(emitter, &sweep->first, 0);
-        probe_store(emitter, &workspace_of(emitter->thread)->first);
-    }
+    struct operand first = emit_operand(emitter, &sweep->first, 0, &workspace_of(emitter->thread)->first);
     test.fixed_distance = distance.kind == OPERAND_CONSTANT ? distance.number : 0;
     // A sweep with no count must reach the service for a variable, which it cannot vouch for.
     struct range_fit fit = sweep_fit(sweep, test.fixed_distance);
@@ -151,7 +156,7 @@ static void emit_counted_sweeps(struct emitter *emitter, const struct function_p
     if (!countdown->remaining.count && countdown->remaining.constant < 0)
         return;
     for (const struct sweep *sweep = first; sweep < first + count; sweep++) {
-        if (!sweep->is_counted || !is_still_unwatched(emitter->thread, sweep))
+        if (!sweep->is_counted || sweep->ascent.count || !is_still_unwatched(emitter->thread, sweep))
             continue;
         if (!previous && countdown->remaining.count) {
             emit_sum(emitter, &countdown->remaining, countdown->remaining.constant);
@@ -166,6 +171,22 @@ static void emit_counted_sweeps(struct emitter *emitter, const struct function_p
     }
     if (no_rounds)
         probe_land(emitter, no_rounds);
+}
+
+static void emit_ascending_sweeps(struct emitter *emitter, const struct function_plan *plan,
+                                  const struct loop_plan *loop)
+{
+    const struct sweep *previous = NULL;
+    struct operand distance = operand_constant(0);
+    for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++) {
+        if (!sweep->ascent.count || !is_still_unwatched(emitter->thread, sweep))
+            continue;
+        if (!previous || !go_equally_far(previous, sweep))
+            distance =
+                emit_operand(emitter, &sweep->ascent, sweep->ascent.constant, &workspace_of(emitter->thread)->distance);
+        emit_sweep(emitter, plan, sweep, distance);
+        previous = sweep;
+    }
 }
 
 static uint64_t *first_of_lead(struct emitter *emitter, const struct lead *lead)
@@ -201,6 +222,7 @@ static bool emit_forecast(struct emitter *emitter, const struct function_plan *p
     for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++)
         if (!sweep->is_counted && is_still_unwatched(emitter->thread, sweep))
             emit_sweep(emitter, plan, sweep, operand_constant(0));
+    emit_ascending_sweeps(emitter, plan, loop);
     for (size_t i = 0; loop->countdown.step && i < loop->sweeps.count; i += SWEEPS_IN_REACH)
         emit_counted_sweeps(emitter, plan, &loop->countdown, &loop->sweeps.items[i],
                             min_u64(loop->sweeps.count - i, SWEEPS_IN_REACH));

@@ -101,6 +101,7 @@ static void find_walk(struct planning *planning, const struct touch *touch)
                 *walk = walk_of(touch->step);
                 nest.origin = origin_of(planning, address, loop);
             }
+            walk->only_rises = !run && loop == innermost && !stride.count && stride.constant > 0;
             run = loop;
             allow_for_joining(planning, walk, &address, nest.origin);
             if (loop == innermost && !planning->facts.is_unoptimised)

@@ -114,10 +114,8 @@ void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first,
     uint64_t bias = walk_slack(walk) - room.low,
              count = room.high - room.low + 2ULL * walk_slack(walk) - walk->size + 1;
     if (address + bias < count) {
-        if (watch) {
-            watch->bias = bias;
-            watch->count = count;
-        }
+        if (watch)
+            watch_bind(watch, walk, bias, count);
         return;
     }
     if (may_scan_stack(&variable, first, watch))

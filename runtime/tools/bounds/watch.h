@@ -39,7 +39,9 @@ static inline struct range_fit walk_fit(const struct walk *walk)
 
 static inline struct range_fit sweep_fit(const struct sweep *sweep, int64_t distance)
 {
-    return fit_access(sweep->first.constant, sweep->span, sweep->slack, distance);
+    struct range_fit fit = fit_access(sweep->first.constant, sweep->span, sweep->slack, distance);
+    fit.growth += sweep->shortfall;
+    return fit;
 }
 
 static inline struct anchored_range range_fitted(struct anchored_range range, struct range_fit fit)
@@ -59,6 +61,13 @@ struct watch {
     struct range_cache cache;
     struct watch *next;
 };
+
+// The count of a walk that only rises is an address, and has no bias.
+static inline void watch_bind(struct watch *watch, const struct walk *walk, uint64_t bias, uint64_t count)
+{
+    watch->bias = bias;
+    watch->count = walk->only_rises ? count - bias : count;
+}
 
 enum { KNOWN_ROOMS = 64, RECENT_ROOMS = 256, RECENT_ROOM_SHIFT = 3 };
 
@@ -97,6 +106,7 @@ struct walk_test {
         struct watch *watch;
     };
     int64_t fixed_distance; // of a sweep, if that is a constant; otherwise 0
+    bool ascends;           // it is of a sweep that has an ascent
 };
 
 // ---- watch_probe.c. Lean.

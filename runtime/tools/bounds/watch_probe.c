@@ -42,7 +42,7 @@ void service_sweep(struct thread *thread, const struct service *service)
     const struct sweep *sweep = test->sweep;
     thread->mode = service->mode;
     uint64_t first = workspace_of(thread)->first + sweep->first.constant;
-    uint64_t last = sweep->is_counted ? first + workspace_of(thread)->distance : first;
+    uint64_t last = sweep->is_counted ? first + workspace_of(thread)->distance - sweep->shortfall : first;
     struct known_room room = room_at(thread, test->watching, first);
     struct anchored_range starts = range_fitted(room.range, fit_access(0, sweep->span, sweep->slack, 0));
     if (range_holds(&starts, first) && range_holds(&starts, last) && (sweep->is_counted || !room.is_variable)) {
@@ -65,8 +65,9 @@ void service_watch(struct thread *thread, const struct service *service)
     if (watch->count == WATCH_UNBOUND) {
         struct known_room room = room_for(thread, test, address, test->walk);
         remember(&watch->cache, &room);
-        watch->bias = *room.range.anchor + room.range.bias;
-        watch->count = range_holds(&room.range, address) ? room.range.count : (uint64_t)WATCH_OFF;
+        watch_bind(watch, test->walk, *room.range.anchor + room.range.bias, room.range.count);
+        if (!range_holds(&room.range, address))
+            watch->count = WATCH_OFF;
     } else {
         watch->count = WATCH_OFF;
         if (watch->stack_pointer == thread_stack_pointer(thread)) {

@@ -103,7 +103,7 @@ void probe_add(struct emitter *emitter, struct operand operand)
     if (is_in_memory(emitter, operand))
         emit_arithmetic(emitter->code, OP_ADD, 8, to, memory_of(emitter, operand));
     else if (operand.kind == OPERAND_REGISTER)
-        emit_lea(emitter->code, 8, to, memory_indexed(operand.reg, to, 1, 0));
+        emit_add(emitter->code, to, operand.reg);
     else if (operand.number)
         emit_arithmetic_register(emitter->code, OP_ADD, 8, to, (int32_t)operand.number);
 }
@@ -142,6 +142,14 @@ uint8_t *probe_jump(struct emitter *emitter, enum jump_condition condition)
         return emit_jump(emitter->code, NULL);
     emit_test_self(emitter->code, accumulator(emitter));
     return emit_jump_if(emitter->code, conditions[condition], NULL);
+}
+
+uint8_t *probe_add_and_jump_if_negative(struct emitter *emitter, struct operand operand)
+{
+    if (operand.kind == OPERAND_CONSTANT && !operand.number)
+        return probe_jump(emitter, JUMP_IF_NEGATIVE);
+    probe_add(emitter, operand);
+    return emit_jump_if(emitter->code, IF_SIGN, NULL);
 }
 
 uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit)

@@ -142,6 +142,12 @@ uint8_t *probe_jump(struct emitter *emitter, enum jump_condition condition)
     return emit_skip_if(emitter->code, conditions[condition]);
 }
 
+uint8_t *probe_add_and_jump_if_negative(struct emitter *emitter, struct operand operand)
+{
+    probe_add(emitter, operand);
+    return probe_jump(emitter, JUMP_IF_NEGATIVE);
+}
+
 uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit)
 {
     emit_cmpld(emitter->code, emitter->scratch[ADDRESS], emit_operand(emitter, VALUE, limit));
