@@ -39,7 +39,7 @@ struct debug_info {
     VECTOR(void *) inflated;
 };
 
-// libdw inflates every compressed section that it knows, and these large ones are of no use here.
+// libdw inflates every compressed section that it knows, and these large ones are of too little use here.
 static void hide_unused_sections(Elf *elf)
 {
     static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
@@ -47,7 +47,7 @@ static void hide_unused_sections(Elf *elf)
     for (size_t i = 0; i < COUNT_OF(unused); i++) {
         Elf_Scn *section = elf_file_section(elf, unused[i]);
         GElf_Shdr header;
-        if (section && gelf_getshdr(section, &header)) {
+        if (section && gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         }
@@ -291,6 +291,16 @@ bool debug_info_line(struct debug_info *info, uint64_t address, const char **fil
         return false;
     read_row(info, unit, row, file, line);
     return *file != NULL;
+}
+
+bool debug_info_is_after_declaration(struct debug_info *info, uint64_t address, Dwarf_Die *entry)
+{
+    const char *file = NULL;
+    unsigned line = 0;
+    if (!debug_info_line(info, address, &file, &line) || line <= number_attribute(entry, DW_AT_decl_line))
+        return false;
+    const char *declaring_file = file_attribute(info, unit_at(info, address), entry, DW_AT_decl_file);
+    return declaring_file && strcmp(file, declaring_file) == 0;
 }
 
 static bool may_hold_functions(int tag)

@@ -12,6 +12,7 @@ bool debug_info_is_inflated(const struct debug_info *info);
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 
 bool debug_info_line(struct debug_info *info, uint64_t address, const char **file, unsigned *line);
+bool debug_info_is_after_declaration(struct debug_info *info, uint64_t address, Dwarf_Die *entry);
 bool debug_info_definition(struct debug_info *info, uint64_t entry, const char **file, unsigned *line);
 bool debug_info_function_die(struct debug_info *info, uint64_t address, Dwarf_Die *function);
 // As symbolizer_frames(), but it leaves each `function` NULL.

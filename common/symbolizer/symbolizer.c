@@ -198,6 +198,11 @@ bool symbolizer_line(struct symbolizer *symbolizer, uint64_t address, const char
     return debug_info(symbolizer) && debug_info_line(symbolizer->debug_info, address, file, line);
 }
 
+bool symbolizer_is_after_declaration(struct symbolizer *symbolizer, uint64_t address, Dwarf_Die *entry)
+{
+    return debug_info(symbolizer) && debug_info_is_after_declaration(symbolizer->debug_info, address, entry);
+}
+
 bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const char **file, unsigned *line)
 {
     return debug_info(symbolizer) && debug_info_definition(symbolizer->debug_info, entry, file, line);

@@ -61,6 +61,8 @@ size_t symbolizer_frames(struct symbolizer *symbolizer, uint64_t address, struct
 
 // Just the innermost file and line, which is much cheaper. Returns false if they are unknown.
 bool symbolizer_line(struct symbolizer *symbolizer, uint64_t address, const char **file, unsigned *line);
+// Whether the code comes from a later line of the file that declares the entry.
+bool symbolizer_is_after_declaration(struct symbolizer *symbolizer, uint64_t address, Dwarf_Die *entry);
 // Where the function that starts at `entry` is defined, even if its first instruction was inlined from elsewhere.
 bool symbolizer_definition(struct symbolizer *symbolizer, uint64_t entry, const char **file, unsigned *line);
 

@@ -104,14 +104,15 @@ def c_loop(chance, kernel, number, array, others):
            f"start = get({kernel.first}), both = get({2 * length}), k = 0; for ({counter} {head}) {{ {body} }}"
 
 
-def c_program(chance, kernels):
+def c_program(chance, kernels, has_variable_lengths):
     lines = ["#define APART __attribute__((noinline))", "#include <string.h>", "volatile long sink;",
              "__attribute__((weak)) long get(long value) { sink = value; return sink; }",
              "APART static void point(void *pointer, void *to) { memcpy((void *)get((long)pointer), &to, sizeof to); }",
              "APART static void show(void *data, long size) { memset(data, 0, size); sink = (long)data; }"]
     for number, kernel in enumerate(kernels):
         element = chance.choice(["int", "long", "double", "float", "short", "char"])
-        arrays = ", ".join(f"{name}{number}[{kernel.length}]" for name in NAMES)
+        length = f"get({kernel.length})" if has_variable_lengths and kernel.storage != "static" else kernel.length
+        arrays = ", ".join(f"{name}{number}[{length}]" for name in NAMES)
         shown = " ".join(f"show({name}{number}, sizeof {name}{number});" for name in NAMES)
         array, setup = f"{kernel.array}{number}", f"{element} {arrays};"
         others = [f"{name}{number}" for name in chance.choice(["ab", "ba", "bc", "cb"])]
@@ -125,7 +126,7 @@ def c_program(chance, kernels):
         if is_apart:
             lines.append(f"APART void kernel{number}_({element} *p, {element} *q, {element} *r) {{ {body} }}")
             body = f"kernel{number}_({array}, {', '.join(others)}); sink++;"
-        lines.append(f"APART void kernel{number}(void) {{ {setup} {shown} {body} }}")
+        lines.append(f"APART void kernel{number}(void) {{ {setup}\n{shown} {body} }}")
     calls = " ".join(f"kernel{number}();" for number in range(len(kernels)))
     return "\n".join([*lines, f"int main(void) {{ {calls} return 0; }}", ""])
 
@@ -178,13 +179,13 @@ def fortran_program(chance, kernels):
     return "\n".join([*lines, *(f"call kernel{number}" for number in range(len(kernels))), "end", ""])
 
 
-def generate(seed, compiler, flags, count=KERNELS):
+def generate(seed, compiler, flags, has_variable_lengths=False):
     """The kernels, the program's file name and text, and the flags that it needs."""
     chance = random.Random(f"{seed} {compiler} {flags}")
-    kernels = [make_kernel(chance) for _ in range(count)]
+    kernels = [make_kernel(chance) for _ in range(KERNELS)]
     if compiler == "gfortran":
         return kernels, "loops.f90", fortran_program(chance, kernels), ["-fallow-argument-mismatch", "-fno-inline"]
-    return kernels, "loops.c", c_program(chance, kernels), []
+    return kernels, "loops.c", c_program(chance, kernels, has_variable_lengths), []
 
 
 def kernels_in(findings):
@@ -194,8 +195,8 @@ def kernels_in(findings):
 class GeneratedLoops(Case):
     builds = ["amd64"]
 
-    def check(self, compiler, flags, least_share):
-        kernels, name, text, needed = generate(SEED, compiler, flags)
+    def check(self, compiler, flags, least_share, has_variable_lengths=False):
+        kernels, name, text, needed = generate(SEED, compiler, flags, has_variable_lengths)
         source = self.folder / name
         source.write_text(text)
         module_folder = [f"-J{self.folder}"] if compiler == "gfortran" else []
@@ -217,6 +218,12 @@ class GeneratedLoops(Case):
 
     def test_clang_vectorised(self):
         self.check("clang", "-O2", 0.35)
+
+    def test_gcc_variable_lengths(self):
+        self.check("gcc", "-O0", 0.9, has_variable_lengths=True)
+
+    def test_clang_variable_lengths(self):
+        self.check("clang", "-O0", 0.9, has_variable_lengths=True)
 
     def test_fortran_unoptimised(self):
         self.check("gfortran", "-O0", 0.9)

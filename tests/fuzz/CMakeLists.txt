@@ -32,7 +32,7 @@ fuzz_target(statements statements.c runtime_mpi_analysis)
 fuzz_target(runs runs.c runtime_mpi_analysis)
 fuzz_target(symbolizer symbolizer.c symbolizer)
 
-set(reading declarations.c locals.c members.c pointers.c statics.c variables.c)
+set(reading declarations.c dynamic_arrays.c locals.c members.c pointers.c statics.c variables.c)
 list(TRANSFORM reading PREPEND ${PROJECT_SOURCE_DIR}/runtime/services/variables/)
 fuzz_target(variables "variables.c;${reading}" symbolizer runtime_settings)
 target_compile_options(fuzz_variables PRIVATE -UMPIGRIND_CHECK_RULES)

@@ -21,6 +21,8 @@ VARIABLES = {"c": """
 struct pair { int x, y; } pairs[3]; double grid[2][3];
 int work(int n, float *heap) { static short seen[4]; long row[5]; { char tag[40]; tag[n] = 1; row[n] = tag[1]; }
                                return row[1] + seen[n] + heap[n]; }
+int vary(int n) { int table[n][2];
+                  return table[0][1] = n; }
 """, "f95": """
 subroutine work(given, n)
 real(8) :: given(:, :), field(0:3, -1:2), first(4), second(2)

@@ -107,6 +107,8 @@ static void read_frame(const struct frame_layout *layout, uint64_t pc)
         uint64_t middle = local->variable.start + local->variable.size / 2;
         REQUIRE(!variables_member_at(&local->variable, middle, &variable) || middle - variable.start < variable.size);
     }
+    if (dynamic_arrays_find(layout, frame_address, pc, BLOCK, &variable))
+        variable_text(&variable, BLOCK + variable.size);
     if (variables_name_block(NULL, pc, BLOCK, BLOCK_SIZE, &variable))
         variable_text(&variable, BLOCK + BLOCK_SIZE);
 }
@@ -127,6 +129,10 @@ static void forget_module(void)
         if (!layout)
             continue;
         free_declarations(layout->locals);
+        for (struct dynamic_declaration *each = layout->dynamic_arrays, *next; each; each = next) {
+            next = each->next;
+            free(each);
+        }
         free(layout->rooms.items);
         free(layout);
     }

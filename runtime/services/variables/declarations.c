@@ -32,8 +32,9 @@ bool read_constant(Dwarf_Die *entry, unsigned name, int64_t *value)
     return dwarf_formudata(&attribute, (Dwarf_Word *)value) == 0;
 }
 
-static bool add_dimension(struct variable *variable, Dwarf_Die *range)
+static bool add_dimension(Dwarf_Die *range, void *context)
 {
+    struct variable *variable = context;
     int64_t first = variable->is_fortran, last, count;
     if (dwarf_hasattr(range, DW_AT_lower_bound) && !read_constant(range, DW_AT_lower_bound, &first))
         return false;
@@ -41,13 +42,14 @@ static bool add_dimension(struct variable *variable, Dwarf_Die *range)
         count = (int64_t)((uint64_t)last - first + 1);
     else if (!read_constant(range, DW_AT_count, &count))
         return false;
-    if (count <= 0 || variable->rank == MOST_DIMENSIONS || dwarf_hasattr(range, DW_AT_byte_stride))
+    if (count <= 0)
         return false;
     variable->dimensions[variable->rank++] = (struct dimension){first, count};
     return true;
 }
 
-static bool add_dimensions(struct variable *variable, Dwarf_Die *array)
+static bool add_ranges(Dwarf_Die *array, const struct variable *variable, bool (*add_range)(Dwarf_Die *, void *),
+                       void *context)
 {
     Dwarf_Die range;
     // A vector type may be longer than its elements.
@@ -55,7 +57,8 @@ static bool add_dimensions(struct variable *variable, Dwarf_Die *array)
         dwarf_child(array, &range) != 0)
         return false;
     do {
-        if (dwarf_tag(&range) != DW_TAG_subrange_type || !add_dimension(variable, &range))
+        if (dwarf_tag(&range) != DW_TAG_subrange_type || variable->rank == MOST_DIMENSIONS ||
+            dwarf_hasattr(&range, DW_AT_byte_stride) || !add_range(&range, context))
             return false;
     } while (dwarf_siblingof(&range, &range) == 0);
     return true;
@@ -102,16 +105,24 @@ void read_element_type(Dwarf_Die *type, struct variable *variable)
         variable->record = *type;
 }
 
-bool read_shape_and_type(Dwarf_Die *entry, struct variable *variable)
+bool read_ranges_and_type(Dwarf_Die *entry, struct variable *variable, bool (*add_range)(Dwarf_Die *, void *),
+                          void *context)
 {
     Dwarf_Die type;
     if (!type_of(entry, &type))
         return false;
     variable->is_fortran = is_fortran(&type);
     while (dwarf_tag(&type) == DW_TAG_array_type)
-        if (!add_dimensions(variable, &type) || !type_of(&type, &type))
+        if (!add_ranges(&type, variable, add_range, context) || !type_of(&type, &type))
             return false;
     read_element_type(&type, variable);
+    return true;
+}
+
+bool read_shape_and_type(Dwarf_Die *entry, struct variable *variable)
+{
+    if (!read_ranges_and_type(entry, variable, add_dimension, variable))
+        return false;
     variable->size = variable->element_size;
     for (unsigned i = 0; i < variable->rank; i++)
         if (__builtin_mul_overflow(variable->size, variable->dimensions[i].count, &variable->size))

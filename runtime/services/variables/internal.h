@@ -17,6 +17,14 @@ struct declaration {
     struct declaration *next;
 };
 
+// An array has one of these for each stretch of code in which a slot holds its address.
+struct dynamic_declaration {
+    struct dynamic_array array;
+    struct code_span code; // as the file gives it
+    Dwarf_Die entry, scope;
+    struct dynamic_declaration *next;
+};
+
 struct static_room {
     uint64_t low, high;
     const char *symbol;
@@ -44,6 +52,7 @@ struct frame_room {
 
 struct frame_layout {
     struct declaration *locals;
+    struct dynamic_declaration *dynamic_arrays;
     VECTOR(struct frame_room) rooms; // in order of address
     uint64_t viewed_types;           // see type_bit()
     int64_t base;                    // the frame base, from the canonical frame address
@@ -84,6 +93,9 @@ bool read_constant(Dwarf_Die *entry, unsigned name, int64_t *value);
 uint64_t size_of(Dwarf_Die *type);
 // Sets the class, the size and the record of the variable's elements.
 void read_element_type(Dwarf_Die *type, struct variable *variable);
+// Those, after passing each range of an array to `add_range`, which raises the rank. False if that fails.
+bool read_ranges_and_type(Dwarf_Die *entry, struct variable *variable, bool (*add_range)(Dwarf_Die *, void *),
+                          void *context);
 // Those and the dimensions, of a zeroed variable. False unless its size is constant.
 bool read_shape_and_type(Dwarf_Die *entry, struct variable *variable);
 // NULL unless the entry has a name, and a type of constant size. The caller sets the start.
@@ -93,6 +105,16 @@ const Dwarf_Op *sole_operation(Dwarf_Die *entry, unsigned attribute_name);
 // The type_bit() of what a pointer, a reference or a Fortran array refers to; or 0.
 uint64_t viewed_type(Dwarf_Die *entry);
 uint64_t type_bit(enum value_class class, uint64_t size);
+
+// ---- dynamic_arrays.c. These need libc.
+
+// Adds the variable to the layout if slots of the frame describe it. False if it has no bounds in such slots.
+bool dynamic_array_read(struct frame_layout *layout, Dwarf_Die *entry, Dwarf_Die *scope);
+// The one that holds the address while its function is at `pc`. It may take the lock.
+bool dynamic_arrays_find(const struct frame_layout *layout, uint64_t frame_address, uint64_t pc, uint64_t address,
+                         struct variable *variable);
+// Shrinks a gap in the frame until it crosses the bounds of none.
+void dynamic_arrays_clip(const struct frame_layout *layout, struct room *gap, uint64_t address);
 
 // ---- statics.c and locals.c. The caller holds the lock.
 

@@ -18,6 +18,7 @@ enum {
 
 struct reading {
     struct frame_layout *layout;
+    bool may_have_dynamic_arrays;
     bool has_moving_data;     // some variable is in a register, or has a list of locations
     struct map passed_places; // the addresses in the frame that calls are given
 };
@@ -111,6 +112,10 @@ static void add_local(struct reading *reading, Dwarf_Die *entry, Dwarf_Die *scop
     Dwarf_Attribute location;
     const Dwarf_Op *place = sole_operation(entry, DW_AT_location);
     reading->layout->viewed_types |= viewed_type(entry);
+    // Clang gives such an array a list of locations even without optimisation.
+    if (reading->may_have_dynamic_arrays && dwarf_tag(entry) == DW_TAG_variable &&
+        !(place && place->atom == DW_OP_fbreg) && dynamic_array_read(reading->layout, entry, scope))
+        return;
     reading->has_moving_data |=
         (dwarf_attr(entry, DW_AT_location, &location) && dwarf_whatform(&location) != DW_FORM_exprloc) ||
         (place && place->atom >= DW_OP_reg0 && place->atom <= DW_OP_reg31);
@@ -225,6 +230,9 @@ static struct frame_layout *read_layout(Dwarf_Die *function, uint64_t bias)
         return layout;
     read_compiler(layout, function, producer, version);
     find_base(layout, function);
+    // gfortran's automatic arrays are on the heap unless it is told otherwise.
+    reading.may_have_dynamic_arrays = layout->facts.is_unoptimised && layout->has_base &&
+                                      (!is_fortran(function) || strstr(producer, " -fstack-arrays"));
     read_scope(&reading, function, 0);
     layout->facts.is_unoptimised &= !reading.has_moving_data;
     layout->facts.has_frame_register &= layout->facts.is_unoptimised;

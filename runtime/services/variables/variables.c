@@ -18,7 +18,7 @@ bool variables_room_in_frame(const struct frame_layout *layout, uint64_t frame_a
     if (low == layout->rooms.count || layout->rooms.items[low].low > offset)
         return false;
     const struct frame_room *found = &layout->rooms.items[low];
-    *room = (struct room){frame_address + found->low, frame_address + found->high, frame_address, 0, layout};
+    *room = (struct room){frame_address + found->low, frame_address + found->high, frame_address, .layout = layout};
     return true;
 }
 
@@ -38,6 +38,20 @@ static const struct frame_layout *layout_of_frame(struct thread *thread, const s
     return layout && layout == layout_recall(thread, frame->function) ? layout : NULL;
 }
 
+static bool find_dynamic_room(struct thread *thread, const struct frame_layout *layout,
+                              const struct holding_frame *frame, uint64_t address, struct room *room)
+{
+    struct variable array;
+    if (!layout->dynamic_arrays)
+        return false;
+    thread_need_libc(thread);
+    if (!dynamic_arrays_find(layout, frame->frame_address, frame->pc, address, &array))
+        return false;
+    *room = (struct room){array.start, array.start + array.size, frame->frame_address, .layout = layout,
+                          .is_dynamic = true};
+    return true;
+}
+
 bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, struct room *room)
 {
     if (address < thread->stack_low || address >= thread->stack_high) {
@@ -50,7 +64,8 @@ bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, s
     if (!variables_known.has_frames || !call_stack_frame_holding(thread, pc, address, &frame))
         return false;
     const struct frame_layout *layout = layout_of_frame(thread, &frame);
-    if (!layout || !variables_room_in_frame(layout, frame.frame_address, address, room))
+    if (!layout || !(variables_room_in_frame(layout, frame.frame_address, address, room) ||
+                     find_dynamic_room(thread, layout, &frame, address, room)))
         return false;
     room->pc = frame.pc;
     return true;
@@ -65,15 +80,18 @@ static bool survey_stack(struct thread *thread, uint64_t pc, uint64_t address, s
         return false;
     const struct frame_layout *layout = layout_of_frame(thread, &frame);
     place->function = frame.function;
+    place->is_frame_bottom = place->is_variable && place->room.is_dynamic;
     if (place->is_variable)
         return true;
     uint64_t low = frame.low ? frame.low : min_u64(stack_pointer, address);
-    place->room = (struct room){low, frame.frame_address, frame.frame_address, frame.pc, NULL};
+    place->room = (struct room){low, frame.frame_address, frame.frame_address, .pc = frame.pc};
     for (size_t i = 0; layout && i < layout->rooms.count; i++) {
         gap_clip(&place->room, address, frame.frame_address + layout->rooms.items[i].low);
         gap_clip(&place->room, address, frame.frame_address + layout->rooms.items[i].named_end);
     }
     place->is_frame_bottom = place->room.low == low;
+    if (layout && place->is_frame_bottom)
+        dynamic_arrays_clip(layout, &place->room, address);
     return true;
 }
 
@@ -186,6 +204,8 @@ bool variables_identify(const struct room *room, uint64_t address, bool any_scop
 {
     if (!room->layout)
         return identify_static(room, address, variable);
+    if (room->is_dynamic)
+        return dynamic_arrays_find(room->layout, room->frame_address, room->pc, address, variable);
     lock_acquire(&variables_lock);
     bool is_found = choose(room->layout->locals, room, address, any_scope, variable);
     lock_release(&variables_lock);

@@ -37,6 +37,7 @@ struct room {
     uint64_t frame_address; // the canonical frame address, or 0 for static storage
     uint64_t pc;            // where the frame's function is
     const struct frame_layout *layout;
+    bool is_dynamic; // of a struct dynamic_array
 };
 
 // Bytes that start in a room and leave it.
@@ -65,7 +66,7 @@ bool variables_find_room(struct thread *thread, uint64_t pc, uint64_t address, s
 struct surroundings {
     struct room room;
     bool is_variable;
-    bool is_frame_bottom; // a gap below all of a frame's variables, whose size may be another in each call
+    bool is_frame_bottom; // it is below all of a frame's slots, where each call may have another layout
     uint64_t function;    // whose frame it is in, or 0 outside the thread's stack
 };
 // False for an address on the stack that is in no known frame. It needs libc.
@@ -142,6 +143,23 @@ struct variable_text {
 struct variable_text variable_text(const struct variable *variable, uint64_t address);
 // Two such lines: how far the address is from the variable, and the element.
 void variables_describe_overrun(const struct overrun *overrun, char *text, size_t text_size);
+
+// An array whose size its function works out, and which lies below the slots of the frame. A slot is given by its
+// distance from the canonical frame address, and 0 is none.
+struct dynamic_array {
+    struct variable variable; // but for its start, size and dimensions
+    int32_t start_slot;
+    struct dynamic_range {
+        struct dynamic_bound {
+            int32_t slot;
+            int64_t constant; // is added to the slot's value, and has 30 bits
+        } first, last;
+    } ranges[MOST_DIMENSIONS];
+};
+// The one whose address that slot holds while the function is at `pc`; or NULL.
+const struct dynamic_array *variables_dynamic_array(const struct frame_layout *layout, uint64_t pc, int64_t slot);
+// As it is in that frame now. False if it is empty, or the slots describe nothing in the frame.
+bool variables_measure(const struct dynamic_array *array, uint64_t frame_address, struct variable *variable);
 
 // What is known of the function around some code.
 struct function_facts {

@@ -44,6 +44,16 @@ static bool ends_block(const struct instruction *instruction)
     return is_direct(instruction) || instruction->flow == FLOW_RETURN || instruction->flow == FLOW_INDIRECT_JUMP;
 }
 
+// Some of ppc64le's accesses have no displacement, so the offset of a slot is first put in a register.
+static void fold_constant_index(struct step *access, const struct step *before)
+{
+    if (!step_is_access(access) || before->kind != STEP_SUM || before->to != access->b || before->a != NO_PLACE ||
+        before->b != NO_PLACE || before->is_narrow)
+        return;
+    access->constant += before->constant * access->factor;
+    access->b = NO_PLACE;
+}
+
 // `taken` holds 1 more than the offset of the target, until link_blocks().
 static void read_blocks(block_list *blocks, struct step_list *code, struct function_extent function,
                         const bool *is_target)
@@ -58,6 +68,8 @@ static void read_blocks(block_list *blocks, struct step_list *code, struct funct
         }
         read_or_stop(pc, &instruction);
         steps_read(code, &instruction);
+        if (code->steps.count >= block->first_step + 2)
+            fold_constant_index(&code->steps.items[code->steps.count - 1], &code->steps.items[code->steps.count - 2]);
         block->last = pc;
         block->end_step = code->steps.count;
         block->flow = instruction.flow;

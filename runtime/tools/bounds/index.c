@@ -15,11 +15,13 @@ enum { SHORTEST_ARRAY = 3, FARTHEST_SLIP = 1 << 20 };
 // What a value was made from. The constants that were added to an index belong to the source's expression, so only
 // those that were added to its root are kept.
 struct root {
-    enum { ROOT_NONE, ROOT_CONSTANT, ROOT_FRAME } kind;
+    enum { ROOT_NONE, ROOT_CONSTANT, ROOT_FRAME, ROOT_DYNAMIC } kind;
     uint8_t frame_register;
     bool has_index;
+    bool may_be_distance;      // something unknown has been subtracted, which may have been an address too
     bool has_dropped_constant; // of a value with no root
     uint64_t constant;
+    const struct dynamic_array *array; // whose address was loaded
 };
 
 struct tracing {
@@ -51,7 +53,8 @@ static struct root add_roots(const struct tracing *tracing, struct root a, struc
     if (is_number(base) && !is_in_module(tracing, base.constant))
         return (struct root){.has_dropped_constant = base.constant || other.has_dropped_constant};
     base.has_index = true;
-    return other.kind ? none : base;
+    // In `out[text + n - cursor]`, what is added to the distance is the true root.
+    return other.kind || base.may_be_distance ? none : base;
 }
 
 static struct root root_of_sum(const struct tracing *tracing, const struct step *step)
@@ -65,6 +68,7 @@ static struct root root_of_sum(const struct tracing *tracing, const struct step 
         (a.has_dropped_constant || b.has_dropped_constant))
         return none;
     struct root sum = add_roots(tracing, a, b);
+    sum.may_be_distance |= sum.kind && step->factor == -1 && !is_number(b);
     // Only a module with a fixed address has instructions that hold one beside an index.
     if (!sum.kind && tracing->module->bias)
         return (struct root){.has_dropped_constant = sum.has_dropped_constant || step->constant};
@@ -78,6 +82,18 @@ static void reset_frame_roots(struct tracing *tracing)
     tracing->roots[ARCH_FRAME_POINTER] = (struct root){ROOT_FRAME, .frame_register = ARCH_FRAME_POINTER};
 }
 
+// Where a call pushes, slots lie below the frame pointer. That spares the DWARF of code with another use for it.
+static const struct dynamic_array *array_loaded_by(const struct step *step, struct root from)
+{
+    struct function_facts facts;
+    if (step->kind != STEP_LOAD || step->size != sizeof(uint64_t) || from.kind != ROOT_FRAME || from.has_index ||
+        from.frame_register != ARCH_FRAME_POINTER || ((int64_t)from.constant < 0) != (ARCH_CALL_PUSH != 0) ||
+        !variables_function_at(step->pc, &facts) || !facts.has_frame_register ||
+        facts.frame_register != ARCH_FRAME_POINTER)
+        return NULL;
+    return variables_dynamic_array(facts.layout, step->pc, (int64_t)(from.constant - facts.frame_offset));
+}
+
 // Returns the root of the step's sum.
 static struct root follow(struct tracing *tracing, const struct step *step)
 {
@@ -89,6 +105,9 @@ static struct root follow(struct tracing *tracing, const struct step *step)
     if (step->kind == STEP_LOAD && is_number(sum) &&
         steps_read_table_entry(tracing->module, sum.constant, &result->constant))
         result->kind = ROOT_CONSTANT;
+    const struct dynamic_array *array = array_loaded_by(step, sum);
+    if (array)
+        *result = (struct root){ROOT_DYNAMIC, .array = array};
     reset_frame_roots(tracing);
     return sum;
 }
@@ -102,28 +121,35 @@ static bool is_start(const struct variable *variable, uint64_t address, bool is_
            (is_by_gcc ? variable->element_size : variable->size / variable->dimensions[0].count);
 }
 
-static struct index_check *make_check(struct emitter *emitter, const struct function_facts *function,
-                                      const struct step *step, struct root root)
+static bool find_fixed_room(const struct function_facts *function, const struct step *step, struct root root,
+                            struct room *room)
 {
-    struct room room;
     struct variable variable;
     bool is_local = root.kind == ROOT_FRAME;
     if (is_local ? !function->has_frame_register || root.frame_register != function->frame_register ||
-                       !variables_room_in_frame(function->layout, function->frame_offset, root.constant, &room)
-                 : !variables_static_room(root.constant, &room))
-        return NULL;
-    room.pc = step->pc;
-    if (!variables_identify(&room, root.constant, false, &variable) ||
-        !is_start(&variable, root.constant, function->is_by_gcc) || room.high - room.low < step->size ||
-        room.high - room.low > INT32_MAX)
+                       !variables_room_in_frame(function->layout, function->frame_offset, root.constant, room)
+                 : !variables_static_room(root.constant, room))
+        return false;
+    room->pc = step->pc;
+    return variables_identify(room, root.constant, false, &variable) &&
+           is_start(&variable, root.constant, function->is_by_gcc) && room->high - room->low >= step->size &&
+           room->high - room->low <= INT32_MAX;
+}
+
+static struct index_check *make_check(struct emitter *emitter, const struct function_facts *function,
+                                      const struct step *step, struct root root)
+{
+    struct room room = {.frame_address = function->frame_offset, step->pc, function->layout, .is_dynamic = true};
+    if (!root.array && !find_fixed_room(function, step, root, &room))
         return NULL;
     struct index_check *check = arena_alloc(emitter->arena, sizeof *check);
     *check = (struct index_check){root.constant,
                                   room,
-                                  root.frame_register,
+                                  function->frame_register,
                                   step->size,
                                   step->kind == STEP_STORE,
-                                  .is_by_gcc = function->is_by_gcc};
+                                  .is_by_gcc = function->is_by_gcc,
+                                  .array = root.array};
     return check;
 }
 
@@ -135,9 +161,12 @@ static void find_index_register(struct index_check *check, const struct step *st
     unsigned index = a_is_base ? step->b : step->a;
     if (!base.kind || base.has_index || (!a_is_base && step->factor != 1) || step->factor < 1 ||
         step->factor > UINT8_MAX || index >= ARCH_GPR_COUNT ||
-        (base.kind == ROOT_FRAME) != (check->room.layout != NULL) ||
+        (base.kind != ROOT_CONSTANT) != (check->room.layout != NULL) ||
         (base.kind == ROOT_FRAME && base.frame_register != check->frame_register) ||
         base.constant + step->constant != check->room.low)
+        return;
+    const struct variable *array = check->array ? &check->array->variable : NULL;
+    if (array && (array->rank != 1 || array->element_size != (uint64_t)step->factor || step->size > step->factor))
         return;
     check->index_register = index;
     check->index_scale = step->factor;
@@ -159,8 +188,8 @@ bool indexes_plan(struct emitter *emitter, const struct module *module, struct f
         steps_read(&code, &source->instructions[i]);
         for (const struct step *step = code.steps.items; step < code.steps.items + code.steps.count; step++) {
             struct root a = tracing.roots[step->a], b = tracing.roots[step->b], root = follow(&tracing, step);
-            if (!step_is_access(step) || !root.kind || !root.has_index || !variables_function_at(step->pc, &facts) ||
-                !facts.is_unoptimised)
+            if (!step_is_access(step) || !root.kind || !(root.has_index || root.array) ||
+                !variables_function_at(step->pc, &facts) || !facts.is_unoptimised)
                 continue;
             struct index_check *check = make_check(emitter, &facts, step, root);
             if (check && step == code.steps.items)
@@ -171,40 +200,6 @@ bool indexes_plan(struct emitter *emitter, const struct module *module, struct f
     }
     free(code.steps.items);
     return has_any;
-}
-
-static void emit_distance(struct emitter *emitter, const struct index_check *check)
-{
-    probe_load_address(emitter, -(int64_t)check->room.low);
-    if (check->room.layout)
-        probe_subtract(emitter, operand_register(check->frame_register));
-}
-
-void index_emit(struct emitter *emitter, const struct index_check *check)
-{
-    struct workspace *state = workspace_of(emitter->thread);
-    const struct room *room = &check->room;
-    int32_t last = (int32_t)(room->high - room->low - check->size);
-    if (!probe_can_offset_address(emitter, -(int64_t)room->low))
-        return;
-    probe_begin(emitter, false);
-    if (!check->index_scale)
-        emit_distance(emitter, check);
-    uint8_t *outside = check->index_scale ? probe_jump_unless_register_below(emitter, check->index_register,
-                                                                             last / check->index_scale + 1)
-                                          : probe_jump_unless_below(emitter, operand_constant(last + 1));
-    struct cold_path cold = probe_begin_cold(emitter);
-    probe_land(emitter, outside);
-    if (check->index_scale)
-        emit_distance(emitter, check);
-    probe_store(emitter, &state->distance);
-    if (room->layout) {
-        probe_load(emitter, operand_register(check->frame_register));
-        probe_store(emitter, &state->first);
-    }
-    arch_emit_call(emitter, (struct service){.function = service_index_outside, .data = check});
-    probe_end_cold(emitter, cold);
-    probe_end(emitter);
 }
 
 // The start may be the end of the variable before. And Clang folds the constant of `a[i - 8]` into it even here.
@@ -224,14 +219,31 @@ static bool may_mean_neighbour(const struct index_check *check, const struct ove
            (!check->is_by_gcc && (variable.rank || variable.class == VALUE_OTHER));
 }
 
+// Gives the room and the access the addresses that they have in this call.
+static bool locate(const struct index_check *check, const struct workspace *state, struct overrun *overrun)
+{
+    uint64_t base = check->room.layout ? state->first : 0;
+    struct room *room = &overrun->room;
+    struct variable array;
+    *overrun = (struct overrun){check->room, .inside = check->start + base};
+    room->low += base;
+    room->high += base;
+    room->frame_address += base;
+    if (check->array) {
+        if (!variables_measure(check->array, room->frame_address, &array))
+            return false;
+        overrun->inside = room->low = array.start;
+        room->high = array.start + array.size;
+    }
+    overrun->outside = room->low + state->distance;
+    return true;
+}
+
 void index_report(struct thread *thread, const struct index_check *check)
 {
-    uint64_t base = check->room.layout ? workspace_of(thread)->first : 0;
-    struct overrun overrun = {check->room, check->start + base,
-                              check->room.low + base + workspace_of(thread)->distance};
-    overrun.room.low += base;
-    overrun.room.high += base;
-    overrun.room.frame_address += base;
+    struct overrun overrun;
+    if (!locate(check, workspace_of(thread), &overrun))
+        return;
     // A scaled index may wrap round into the room.
     if (overrun.outside >= overrun.room.low && overrun.outside + check->size <= overrun.room.high)
         return;
@@ -239,7 +251,7 @@ void index_report(struct thread *thread, const struct index_check *check)
         return;
     if (overrun.outside >= overrun.room.low)
         overrun.outside = max_u64(overrun.outside, overrun.room.high);
-    if (may_mean_neighbour(check, &overrun))
+    if (!check->array && may_mean_neighbour(check, &overrun))
         return;
     // gfortran indexes every member of a COMMON block from the block's start.
     if (!overrun.room.layout && overrun.outside >= overrun.room.high)

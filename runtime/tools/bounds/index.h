@@ -13,6 +13,7 @@ struct index_check {
     bool is_write, is_by_gcc;
     // If the scale is not 0, the access is at the room's start plus that many times this register.
     uint8_t index_register, index_scale;
+    const struct dynamic_array *array; // if it is one, the room has only its frame
 };
 
 // Gives each instruction of the block its check, or NULL. Returns whether there is any.

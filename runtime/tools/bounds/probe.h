@@ -48,7 +48,7 @@ void probe_store(struct emitter *emitter, const void *cell);
 // Any cell can be added, and any constant of 32 bits.
 bool probe_can_add(const struct emitter *emitter, struct operand operand);
 void probe_add(struct emitter *emitter, struct operand operand);
-// A cell, or a register.
+// Any but a constant, if it can be added.
 void probe_subtract(struct emitter *emitter, struct operand operand);
 // By a cell, or a constant of 32 bits.
 void probe_multiply(struct emitter *emitter, struct operand operand);
@@ -63,6 +63,8 @@ uint8_t *probe_add_and_jump_if_negative(struct emitter *emitter, struct operand 
 uint8_t *probe_jump_unless_below(struct emitter *emitter, struct operand limit);
 // Likewise for a register of the guest. It may change the accumulator.
 uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg, int32_t limit);
+// Unless the accumulator is above that register of the guest.
+uint8_t *probe_jump_unless_above(struct emitter *emitter, unsigned reg);
 void probe_land(struct emitter *emitter, uint8_t *jump);
 
 // Code between these two is reached only by jumps, and then goes on with what follows it.

@@ -1,7 +1,7 @@
 // build: mpicc -O0 -g
 // run: -np 1
 // Buffers that do not fit the size or the type of their variables, among some that only seem not to.
-// EXPECT: sorted(f['variable'] for f in json['findings'] if 'Buffer' in f['kind']) == ['cells', 'halo', 'limits', 'pair', 'row', 'row', 'row', 'small', 'spare', 'status', 'steps']
+// EXPECT: sorted(f['variable'] for f in json['findings'] if 'Buffer' in f['kind']) == ['cells', 'counts', 'halo', 'limits', 'pair', 'row', 'row', 'row', 'shares', 'small', 'spare', 'status', 'steps']
 // EXPECT: [f['variable'] for f in json['findings'] if f['severity'] == 'warning'] == ['steps']
 #include <complex.h>
 #include <mpi.h>
@@ -58,6 +58,15 @@ static void plain_memory(void)
     MPI_Waitall(2, (MPI_Request[]){MPI_REQUEST_NULL, MPI_REQUEST_NULL}, &status); // BUG: MpiBufferOverrun
 }
 
+static void variable_lengths(int size)
+{
+    int counts[size];
+    double shares[size];
+    MPI_Bcast(counts, size, MPI_INT, 0, MPI_COMM_SELF);
+    MPI_Bcast(counts, size + 1, MPI_INT, 0, MPI_COMM_SELF); // BUG: MpiBufferOverrun
+    MPI_Bcast(shares, size, MPI_FLOAT, 0, MPI_COMM_SELF);   // BUG: MpiBufferType
+}
+
 int main(int argc, char **argv)
 {
     int halo[8] = {0}, sent[8] = {0}, steps = 0;
@@ -84,6 +93,7 @@ int main(int argc, char **argv)
     MPI_Type_free(&both);
     displaced_types();
     plain_memory();
+    variable_lengths(3);
     MPI_Finalize();
     return 0;
 }

@@ -170,6 +170,15 @@ uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg,
     return emit_jump_if(emitter->code, IF_NOT_BELOW, NULL);
 }
 
+uint8_t *probe_jump_unless_above(struct emitter *emitter, unsigned reg)
+{
+    if (emitter_spilled(emitter, (int)reg))
+        emit_arithmetic(emitter->code, OP_CMP, 8, accumulator(emitter), memory_of(emitter, operand_register(reg)));
+    else
+        emit_compare(emitter->code, accumulator(emitter), (int)reg);
+    return emit_jump_if(emitter->code, IF_BELOW_OR_EQUAL, NULL);
+}
+
 void probe_land(struct emitter *emitter, uint8_t *jump)
 {
     arch_patch_jump(jump, emitter->code->at);

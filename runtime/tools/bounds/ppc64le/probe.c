@@ -160,6 +160,12 @@ uint8_t *probe_jump_unless_register_below(struct emitter *emitter, unsigned reg,
     return probe_jump_unless_below(emitter, operand_constant(limit));
 }
 
+uint8_t *probe_jump_unless_above(struct emitter *emitter, unsigned reg)
+{
+    emit_cmpld(emitter->code, emit_operand(emitter, VALUE, operand_register(reg)), emitter->scratch[ADDRESS]);
+    return emit_skip_if(emitter->code, IF_NOT_LESS);
+}
+
 void probe_land(struct emitter *emitter, uint8_t *jump)
 {
     emit_land(emitter->code, jump);
