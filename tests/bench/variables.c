@@ -40,6 +40,17 @@ static double indexes(void)
     return grid[5][5];
 }
 
+static double variable_lengths(void)
+{
+    int n = side;
+    double from[n], to[n];
+    memcpy(from, grid, sizeof from);
+    for (int j = 0; j < n; j++)
+        for (int i = 1; i < n; i++)
+            to[i] = from[i] + from[i - 1] * j;
+    return to[5];
+}
+
 static double short_loops(void)
 {
     double a[3] = {1, 2, 3}, b[3] = {4, 5, 6}, sum = 0;
@@ -79,8 +90,12 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         double (*run)(void);
-    } kernels[] = {
-        {"rows", rows}, {"indexes", indexes}, {"short_loops", short_loops}, {"searches", searches}, {"copies", copies}};
+    } kernels[] = {{"rows", rows},
+                   {"indexes", indexes},
+                   {"variable_lengths", variable_lengths},
+                   {"short_loops", short_loops},
+                   {"searches", searches},
+                   {"copies", copies}};
     double sum = 0;
     for (size_t i = 0; count == 3 && i < sizeof kernels / sizeof *kernels; i++)
         for (long left = strcmp(words[1], kernels[i].name) ? 0 : strtol(words[2], NULL, 10); left > 0; left--)
