@@ -94,18 +94,23 @@ bool dynamic_array_read(struct frame_layout *layout, Dwarf_Die *entry, Dwarf_Die
 // ---- Finding
 
 // No jump may pass such a declaration, so it has run wherever its scope has come to a later line.
-static bool is_live(const struct frame_layout *layout, const struct dynamic_declaration *declaration, uint64_t pc)
+static bool is_live(const struct frame_layout *layout, struct dynamic_declaration *declaration, uint64_t pc)
 {
     struct known_module *known = known_module_at(pc);
     uint64_t address = known ? pc - known->module->bias : 0;
     if (!known || !layout->facts.is_unoptimised || address < declaration->code.start ||
         address >= declaration->code.end)
         return false;
+    _Atomic uint64_t *cached = &declaration->live_places[(address ^ address >> 4) % COUNT_OF(declaration->live_places)];
+    if (*cached == address)
+        return true;
     Dwarf_Die entry = declaration->entry, scope = declaration->scope;
     lock_acquire(&variables_lock);
     bool is_live = dwarf_haspc(&scope, address) > 0 &&
                    symbolizer_is_after_declaration(known_module_symbolizer(known), address, &entry);
     lock_release(&variables_lock);
+    if (is_live)
+        *cached = address;
     return is_live;
 }
 
@@ -140,7 +145,7 @@ bool dynamic_arrays_find(const struct frame_layout *layout, uint64_t frame_addre
                          struct variable *variable)
 {
     bool is_found = false;
-    for (const struct dynamic_declaration *each = layout->dynamic_arrays; each; each = each->next) {
+    for (struct dynamic_declaration *each = layout->dynamic_arrays; each; each = each->next) {
         struct variable other;
         if (!variables_measure(&each->array, frame_address, &other) || address - other.start >= other.size ||
             !is_live(layout, each, pc))
@@ -166,7 +171,7 @@ void dynamic_arrays_clip(const struct frame_layout *layout, struct room *gap, ui
 
 const struct dynamic_array *variables_dynamic_array(const struct frame_layout *layout, uint64_t pc, int64_t slot)
 {
-    for (const struct dynamic_declaration *each = layout->dynamic_arrays; each; each = each->next)
+    for (struct dynamic_declaration *each = layout->dynamic_arrays; each; each = each->next)
         if (each->array.start_slot == slot && is_live(layout, each, pc))
             return &each->array;
     return NULL;

@@ -22,6 +22,7 @@ struct dynamic_declaration {
     struct dynamic_array array;
     struct code_span code; // as the file gives it
     Dwarf_Die entry, scope;
+    _Atomic uint64_t live_places[16]; // a cache of addresses in the code at which the array exists
     struct dynamic_declaration *next;
 };
 
