@@ -11,6 +11,7 @@ struct draft {
     struct form first, stride;
     struct sweep sweep;
     uint32_t loop;         // 0 if there is no such sweep
+    uint64_t room;         // that of its walks' origin
     bool stands_for_inner; // loops inside rely on it, and have no sweep of their own
 };
 
@@ -47,6 +48,7 @@ struct planning {
 struct origin {
     bool is_own;      // the function's frame, or a static variable that it names
     bool is_argument; // surely a pointer that the function was given
+    uint64_t room;    // tells apart those of its own variables that it seems to start in; 0 if there is none
 };
 
 // An instruction that loads and then stores counts as its store.

@@ -75,7 +75,7 @@ static bool can_share(const struct draft *draft, const struct draft *other, stru
     uint64_t near = origin.is_own ? NEAR_IN_ONE_ARRAY : NEAR_BEHIND_POINTER;
     if (!draft->stride.count && draft->stride.constant)
         near = max_u64(near, min_u64(llabs(draft->stride.constant) - 1, NEAR_BEHIND_POINTER));
-    return draft->sweep.is_counted == other->sweep.is_counted &&
+    return draft->room == origin.room && draft->sweep.is_counted == other->sweep.is_counted &&
            draft->sweep.is_before_exit == other->sweep.is_before_exit &&
            forms_have_same_terms(&draft->first, &other->first) &&
            (uint64_t)other->first.constant - draft->first.constant + near <= 2 * near &&
@@ -107,6 +107,7 @@ static void add_to_sweep(struct planning *planning, struct draft own, const stru
     if (shared == draft->sweeps.items + draft->sweeps.count) {
         shared = VECTOR_PUSH(&draft->sweeps);
         *shared = own;
+        shared->room = origin.room;
     }
     int64_t ahead = own.first.constant - shared->first.constant;
     shared->first.constant += ahead < 0 ? ahead : 0;

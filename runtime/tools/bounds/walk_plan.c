@@ -20,6 +20,17 @@ void planning_add_site(struct planning *planning, uint64_t pc, struct site site)
     map_put(&planning->plan->sites, pc, (uint64_t)first);
 }
 
+// The address is in terms of the function's entry.
+static uint64_t apparent_room(const struct planning *planning, const struct form *address)
+{
+    struct room room;
+    FOR_EACH_SYMBOL (symbol, address)
+        if (evaluation_symbol(&planning->evaluation, symbol)->location == ARCH_STACK_POINTER)
+            return variables_room_in_frame(planning->facts.layout, ARCH_CALL_PUSH, address->constant, &room) ? room.low
+                                                                                                             : 0;
+    return variables_static_room(address->constant, &room) ? room.low : 0;
+}
+
 static struct origin origin_of(struct planning *planning, struct form address, uint32_t loop)
 {
     struct evaluation *evaluation = &planning->evaluation;
@@ -30,6 +41,7 @@ static struct origin origin_of(struct planning *planning, struct form address, u
             break;
         address = evaluation_first_round(evaluation, &address, loop);
     }
+    origin.room = origin.is_own ? apparent_room(planning, &address) : 0;
     for (unsigned i = 0; i < address.count && !origin.is_own; i++) {
         symbol_id symbol = term_lone_symbol(&address.terms[i]);
         if (symbol && (evaluation_symbol(evaluation, symbol)->kind != SYMBOL_HEADER || sum_slot_of(planning, symbol)))
