@@ -25,11 +25,41 @@ static int32_t slot_read_by(const struct frame_layout *layout, const Dwarf_Op *o
     return count == 2 && operations[1].atom == DW_OP_deref ? slot_of(layout, operations) : 0;
 }
 
+struct shape_reading {
+    const struct frame_layout *layout;
+    Dwarf_Die *function;
+    struct dynamic_array *array;
+    bool has_slots;
+};
+
+// A nested function, or one made from an OpenMP region, may use a type whose bounds are in its parent's frame. An
+// expression does not say whose frame it means.
+static bool may_borrow_types(Dwarf_Die *function)
+{
+    return dwarf_hasattr_integrate(function, DW_AT_artificial) || dwarf_hasattr(function, DW_AT_static_link);
+}
+
+static bool is_part_of(Dwarf_Die *function, Dwarf_Die *entry)
+{
+    Dwarf_Die next = {0}; // has an address unless the function ends its unit
+    return entry->cu == function->cu && dwarf_siblingof(function, &next) >= 0 && entry->addr > function->addr &&
+           (!next.addr || entry->addr < next.addr);
+}
+
 // A variable of the program's own may have changed since it gave the bound.
-static bool read_bound(const struct frame_layout *layout, Dwarf_Die *range, unsigned name, struct dynamic_bound *bound)
+static int32_t slot_of_holder(const struct shape_reading *reading, Dwarf_Die *holder)
+{
+    Dwarf_Die type;
+    bool is_plain = is_part_of(reading->function, holder) && dwarf_hasattr(holder, DW_AT_artificial) &&
+                    type_of(holder, &type) && size_of(&type) == sizeof(int64_t);
+    return is_plain ? slot_of(reading->layout, sole_operation(holder, DW_AT_location)) : 0;
+}
+
+static bool read_bound(const struct shape_reading *reading, Dwarf_Die *range, unsigned name,
+                       struct dynamic_bound *bound)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Die holder, type;
+    Dwarf_Die holder;
     Dwarf_Op *operations = NULL;
     size_t count = 0;
     *bound = (struct dynamic_bound){0};
@@ -37,28 +67,22 @@ static bool read_bound(const struct frame_layout *layout, Dwarf_Die *range, unsi
         return bound->constant > INT32_MIN / 4 && bound->constant < INT32_MAX / 4;
     if (!dwarf_attr(range, name, &attribute))
         return false;
-    if (!dwarf_formref_die(&attribute, &holder))
-        bound->slot = dwarf_getlocation(&attribute, &operations, &count) ? 0 : slot_read_by(layout, operations, count);
-    else if (dwarf_hasattr(&holder, DW_AT_artificial) && type_of(&holder, &type) && size_of(&type) == sizeof(int64_t))
-        bound->slot = slot_of(layout, sole_operation(&holder, DW_AT_location));
+    if (dwarf_formref_die(&attribute, &holder))
+        bound->slot = slot_of_holder(reading, &holder);
+    else if (!may_borrow_types(reading->function) && dwarf_getlocation(&attribute, &operations, &count) == 0)
+        bound->slot = slot_read_by(reading->layout, operations, count);
     return bound->slot;
 }
-
-struct shape_reading {
-    const struct frame_layout *layout;
-    struct dynamic_array *array;
-    bool has_slots;
-};
 
 static bool read_range(Dwarf_Die *range, void *context)
 {
     struct shape_reading *reading = context;
     struct dynamic_array *array = reading->array;
     struct dynamic_bound first = {.constant = array->variable.is_fortran}, last;
-    if (dwarf_hasattr(range, DW_AT_lower_bound) && !read_bound(reading->layout, range, DW_AT_lower_bound, &first))
+    if (dwarf_hasattr(range, DW_AT_lower_bound) && !read_bound(reading, range, DW_AT_lower_bound, &first))
         return false;
-    if (!read_bound(reading->layout, range, DW_AT_upper_bound, &last)) {
-        if (first.slot || !read_bound(reading->layout, range, DW_AT_count, &last))
+    if (!read_bound(reading, range, DW_AT_upper_bound, &last)) {
+        if (first.slot || !read_bound(reading, range, DW_AT_count, &last))
             return false;
         last.constant += first.constant - 1;
     }
@@ -67,12 +91,12 @@ static bool read_range(Dwarf_Die *range, void *context)
     return true;
 }
 
-bool dynamic_array_read(struct frame_layout *layout, Dwarf_Die *entry, Dwarf_Die *scope)
+bool dynamic_array_read(struct frame_layout *layout, Dwarf_Die *function, Dwarf_Die *entry, Dwarf_Die *scope)
 {
     Dwarf_Attribute attribute;
     struct dynamic_declaration found = {.entry = *entry, .scope = *scope};
     struct variable *variable = &found.array.variable;
-    struct shape_reading reading = {layout, &found.array, false};
+    struct shape_reading reading = {layout, function, &found.array, false};
     variable->name = dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_name, &attribute));
     if (!variable->name || dwarf_hasattr(entry, DW_AT_artificial) ||
         !read_ranges_and_type(entry, variable, read_range, &reading) || !reading.has_slots || !variable->element_size ||

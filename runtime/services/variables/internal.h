@@ -110,7 +110,7 @@ uint64_t type_bit(enum value_class class, uint64_t size);
 // ---- dynamic_arrays.c. These need libc.
 
 // Adds the variable to the layout if slots of the frame describe it. False if it has no bounds in such slots.
-bool dynamic_array_read(struct frame_layout *layout, Dwarf_Die *entry, Dwarf_Die *scope);
+bool dynamic_array_read(struct frame_layout *layout, Dwarf_Die *function, Dwarf_Die *entry, Dwarf_Die *scope);
 // The one that holds the address while its function is at `pc`. It may take the lock.
 bool dynamic_arrays_find(const struct frame_layout *layout, uint64_t frame_address, uint64_t pc, uint64_t address,
                          struct variable *variable);

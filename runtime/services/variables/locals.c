@@ -18,6 +18,7 @@ enum {
 
 struct reading {
     struct frame_layout *layout;
+    Dwarf_Die *function;
     bool may_have_dynamic_arrays;
     bool has_moving_data;     // some variable is in a register, or has a list of locations
     struct map passed_places; // the addresses in the frame that calls are given
@@ -114,7 +115,7 @@ static void add_local(struct reading *reading, Dwarf_Die *entry, Dwarf_Die *scop
     reading->layout->viewed_types |= viewed_type(entry);
     // Clang gives such an array a list of locations even without optimisation.
     if (reading->may_have_dynamic_arrays && dwarf_tag(entry) == DW_TAG_variable &&
-        !(place && place->atom == DW_OP_fbreg) && dynamic_array_read(reading->layout, entry, scope))
+        !(place && place->atom == DW_OP_fbreg) && dynamic_array_read(reading->layout, reading->function, entry, scope))
         return;
     reading->has_moving_data |=
         (dwarf_attr(entry, DW_AT_location, &location) && dwarf_whatform(&location) != DW_FORM_exprloc) ||
@@ -216,7 +217,7 @@ static void make_rooms(struct frame_layout *layout)
 static struct frame_layout *read_layout(Dwarf_Die *function, uint64_t bias)
 {
     struct frame_layout *layout = xcalloc(1, sizeof *layout);
-    struct reading reading = {.layout = layout};
+    struct reading reading = {.layout = layout, .function = function};
     Dwarf_Die unit;
     Dwarf_Attribute attribute;
     Dwarf_Half version = 0;
