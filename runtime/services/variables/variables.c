@@ -257,7 +257,7 @@ struct variable_text variable_text(const struct variable *variable, uint64_t add
     char *demangled = variable->element_size ? NULL : demangle(variable->name);
     const char *name = demangled ? demangled : variable->name;
     fprintf(stream, VARIABLE_LINE_START "%s" VARIABLE_NAME_END, name);
-    if (variable->rank)
+    if (variable->rank && variable->element_size)
         print_element(stream, variable, name, address);
     else
         fprintf(stream, "byte %" PRId64 " of %" PRIu64, (int64_t)(address - variable->start), variable->size);

@@ -29,6 +29,7 @@ static double with_nested_function(int rows, int columns)
 {
     double first[rows], second[columns], table[rows][columns];
     typedef double row[columns];
+#ifndef __clang__ // the linter cannot parse a nested function
     double nested(int place)
     {
         long ones[6] = {1, 1, 1, 1, 1, 1};
@@ -39,6 +40,7 @@ static double with_nested_function(int rows, int columns)
         return fill(one, columns) + fill(same[0], rows * columns);
     }
     return fill(first, rows) + fill(second, columns) + nested(1);
+#endif
 }
 
 int main(void)
