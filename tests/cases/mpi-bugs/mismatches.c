@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 static int rank, ints[8], exposed[16];
+static unsigned sizes[2];
 static float floats[8];
 
 __attribute__((noipa)) static void send_ints(int count)
@@ -36,8 +37,8 @@ static void messages(void)
         MPI_Irecv(floats, 4, MPI_FLOAT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request); // BUG: MpiTypeMismatch on 1
         MPI_Recv(ints, 4, MPI_INT32_T, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
-        MPI_Recv(ints, 2, MPI_UNSIGNED, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // BUG: MpiTypeMismatch on 1
-        MPI_Recv(ints, 2, pair, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);         // BUG: MpiTypeMismatch on 1
+        MPI_Recv(sizes, 2, MPI_UNSIGNED, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); // BUG: MpiTypeMismatch on 1
+        MPI_Recv(ints, 2, pair, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);          // BUG: MpiTypeMismatch on 1
     }
     MPI_Type_free(&pair);
 }
