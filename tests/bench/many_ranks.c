@@ -1,6 +1,6 @@
 // After every rank has exchanged messages with every other, ranks 0 and 1 go on alone while the rest sleep. Prints the
-// nanoseconds that those two take for a message and for an MPI_Allreduce, and the KiB that rank 0 has gained since
-// MPI_Init.
+// nanoseconds that those two take for a message and for an MPI_Allreduce, and the KiB that rank 0 gains in meeting all
+// the ranks and in the later half of those calls.
 // usage: many_ranks SERIES
 #include <mpi.h>
 #include <stdio.h>
@@ -48,9 +48,12 @@ int main(int argc, char **argv)
                              MPI_STATUS_IGNORE);
     MPI_Comm pair;
     MPI_Comm_split(MPI_COMM_WORLD, rank < 2, rank, &pair);
+    long kib_for_meeting = resident_kib() - kib_before;
     // Only the last series count, so that a cost which grows with the calls before them shows.
     double best[2] = {1e18, 1e18};
     for (int series = 0; rank < 2 && series < series_count; series++) {
+        if (series == series_count / 2)
+            kib_before = resident_kib();
         for (int is_collective = 0; is_collective < 2; is_collective++) {
             double ns = time_series(pair, rank, series, is_collective);
             if (series >= series_count - 50 && ns < best[is_collective])
@@ -58,7 +61,7 @@ int main(int argc, char **argv)
         }
     }
     if (rank == 0)
-        printf("%.0f %.0f %ld\n", best[0], best[1], resident_kib() - kib_before);
+        printf("%.0f %.0f %ld %ld\n", best[0], best[1], kib_for_meeting, resident_kib() - kib_before);
     MPI_Request all_done;
     MPI_Ibarrier(MPI_COMM_WORLD, &all_done);
     for (int is_done = 0; !is_done; MPI_Test(&all_done, &is_done, MPI_STATUS_IGNORE))
