@@ -32,16 +32,22 @@ class RandomTraffic(Case):
 
 
 class FarWindows(Case):
-    def test_a_far_target_judges_reach_and_assertions(self):
+    def check_case(self, name, status):
         require("mpicc.mpich")
-        source = SOURCE / "tests/cases/mpi-bugs/window_targets.c"
-        self.mpigrind("--out-dir=run", "-np", 2, build(source, "-O1", compiler="mpicc.mpich"), status=1,
+        source = SOURCE / "tests/cases/mpi-bugs" / name
+        self.mpigrind("--out-dir=run", "-np", 2, build(source, "-O1", compiler="mpicc.mpich"), status=status,
                       prepare=without_mailboxes)
         found = {(finding["kind"], frame["line"]) for finding in self.report("run")["findings"]
                  for frame in finding["stack"][1:2]}
         marked = {(bug[1], number) for number, text in enumerate(source.read_text().splitlines(), 1)
                   if (bug := re.search(r"// BUG: (\w+)", text))}
         self.assertEqual(found, marked)
+
+    def test_a_far_target_judges_reach_and_assertions(self):
+        self.check_case("window_targets.c", status=1)
+
+    def test_a_far_target_tells_its_own_stores_from_puts(self):
+        self.check_case("false_nostore.c", status=0)
 
 
 class SituationCase(Case):

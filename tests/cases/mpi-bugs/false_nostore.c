@@ -56,6 +56,26 @@ static void two_windows(MPI_Win first)
     MPI_Win_free(&second);
 }
 
+// Each put is the last thing to happen to its window, so a far rank may hear of it only once that is freed.
+static void short_lives(void)
+{
+    for (int step = 0; step < 16; step++) {
+        int fresh[16] = {0}, one = 1;
+        MPI_Win window;
+        MPI_Win_create(fresh, sizeof fresh, sizeof *fresh, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+        if (step % 2) {
+            MPI_Win_lock(MPI_LOCK_SHARED, !rank, 0, window);
+            MPI_Put(&one, 1, MPI_INT, !rank, step, 1, MPI_INT, window);
+            MPI_Win_unlock(!rank, window);
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        MPI_Win_fence(MPI_MODE_NOSTORE | MPI_MODE_NOPRECEDE, window);
+        MPI_Accumulate(&one, 1, MPI_INT, !rank, 15 - step, 1, MPI_INT, MPI_SUM, window);
+        MPI_Win_fence(MPI_MODE_NOSTORE | MPI_MODE_NOSUCCEED, window);
+        MPI_Win_free(&window);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Win window;
@@ -69,6 +89,7 @@ int main(int argc, char **argv)
     posts(peer, window);
     two_windows(window);
     MPI_Win_free(&window);
+    short_lives();
     MPI_Group_free(&peer);
     MPI_Group_free(&world);
     MPI_Finalize();

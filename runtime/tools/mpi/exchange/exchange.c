@@ -17,6 +17,7 @@
 #include "runtime/tools/mpi/requests.h"
 #include "runtime/tools/mpi/waits/collective_clocks.h"
 #include "runtime/tools/mpi/windows/nocheck.h"
+#include "runtime/tools/mpi/windows/nostore.h"
 #include "runtime/tools/mpi/windows/remote_access.h"
 
 enum { LONGEST_WAIT_MS = 10000 };
@@ -316,6 +317,7 @@ bool exchange_closing_round_ends(const int64_t *packet_counts)
     receives_close();
     agreement_close();
     parcels_close();
+    nostore_close();
     return true;
 }
 

@@ -47,6 +47,7 @@ struct window_notes {
     struct map told_targets;
     bool has_unannounced_writes;
     struct map written_epochs; // by far target and kind of epoch: 1 more than the last one that it was told of
+    struct map told_writes;    // hashes of what far targets have lately been told in a NOTE_COVERED
 };
 
 static struct map all_notes;                    // by window
@@ -81,7 +82,7 @@ static bool has_notes(const struct window *window)
 
 bool remote_access_hears_all_writes(const struct window *window)
 {
-    return has_notes(window) && window->is_exact;
+    return has_notes(window);
 }
 
 bool remote_access_has_far_window(void)
@@ -169,8 +170,8 @@ void remote_access_window_freed(struct window *window)
     if (notes->shadow_file > 0)
         descriptor_release(notes->shadow_file);
     drop_gets(notes);
-    struct map *maps[] = {&notes->parts, &notes->start_counts, &notes->post_counts, &notes->told_targets,
-                          &notes->written_epochs};
+    struct map *maps[] = {&notes->parts,        &notes->start_counts,   &notes->post_counts,
+                          &notes->told_targets, &notes->written_epochs, &notes->told_writes};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_clear(maps[i]);
     far_window_count -= !window->comm->reach.is_near;
@@ -245,14 +246,20 @@ static bool add_covered(void *writer, uint64_t start, uint64_t length, enum cont
     return true;
 }
 
-static void post_covered(const struct window *window, const struct mpi_frame *frame, struct access_note note)
+// The result lasts until the next call.
+static struct bytes covered_runs(const struct mpi_frame *frame)
 {
     static struct run_writer runs;
     struct block target = target_block(frame->call);
     runs_restart(&runs);
     layout_walk(target.layout, 0, target.count, add_covered, &runs);
     runs_finish(&runs);
-    channel_post(target_of(window, frame), &note.head, sizeof note, (struct bytes){runs.bytes.items, runs.bytes.count});
+    return (struct bytes){runs.bytes.items, runs.bytes.count};
+}
+
+static void post_covered(const struct window *window, const struct mpi_frame *frame, struct access_note note)
+{
+    channel_post(target_of(window, frame), &note.head, sizeof note, covered_runs(frame));
 }
 
 static bool has_target_data(const struct mpi_frame *frame)
@@ -299,7 +306,7 @@ static void post_undefined(const struct window *window, const struct mpi_frame *
     payload_post(target_of(window, frame), &note.head, sizeof note);
 }
 
-// A far target learns only that it was written to in an epoch, which is enough to judge MPI_MODE_NOPUT.
+// To judge MPI_MODE_NOPUT, a far target need only learn that it was written to in an epoch.
 static void tell_first_write(const struct window *window, const struct mpi_frame *frame)
 {
     struct access_note note = note_for(window, frame, NOTE_WRITTEN);
@@ -308,6 +315,23 @@ static void tell_first_write(const struct window *window, const struct mpi_frame
         return;
     map_put(&window->notes->written_epochs, key, note.epoch + 1);
     CHANNEL_POST(target_of(window, frame), &note);
+}
+
+// For MPI_MODE_NOSTORE a far target need hear of each place only once, and most programs write the same ones in turn.
+static void tell_new_place(const struct window *window, const struct mpi_frame *frame)
+{
+    enum { MOST_REMEMBERED = 4096 };
+    struct map *told = &window->notes->told_writes;
+    struct access_note note = note_for(window, frame, NOTE_COVERED);
+    struct bytes runs = covered_runs(frame);
+    uint64_t facts[] = {target_of(window, frame), note.displacement, hash_bytes(runs.start, runs.size)};
+    uint64_t key = hash_bytes(facts, sizeof facts);
+    if (map_get(told, key) || !nostore_may_compare(note.displacement, runs))
+        return;
+    if (told->count == MOST_REMEMBERED)
+        map_clear(told);
+    map_put(told, key, true);
+    channel_post(target_of(window, frame), &note.head, sizeof note, runs);
 }
 
 void remote_access_write(struct window *window, const struct mpi_frame *frame)
@@ -322,7 +346,8 @@ void remote_access_write(struct window *window, const struct mpi_frame *frame)
         map_put(&window->notes->told_targets, target, true);
         struct access_note note = note_for(window, frame, NOTE_WRITTEN_UNANNOUNCED);
         CHANNEL_POST(target, &note);
-    } else if (kind == EPOCH_FENCE || kind == EPOCH_START) {
+    } else if (kind != EPOCH_LOCK) {
+        tell_new_place(window, frame);
         tell_first_write(window, frame);
     }
     frame->operation->needs_flush = frame->operation->held_undefined.stack && kind == EPOCH_LOCK;
@@ -378,21 +403,44 @@ static void after_flush(const struct window *window, const struct mpi_frame *fra
 
 // ---- The target
 
+static void exempt_from_nostore(const struct access_note *note)
+{
+    enum note_type type = note->head.type;
+    if (type == NOTE_COVERED || type == NOTE_WRITTEN_UNANNOUNCED || (type == NOTE_WRITTEN && note->is_counted))
+        nostore_note_write(note->head.key, note->displacement, note_payload(&note->head));
+}
+
+void remote_access_recall_writes(const struct window *window)
+{
+    for (size_t i = 0; i < window->notes->fresh.count; i++)
+        exempt_from_nostore(window->notes->fresh.items[i]);
+}
+
+// A rank's first note about a window is its NOTE_WINDOW, so a window that is unknown after that has been freed.
+static void read_access(const struct access_note *note)
+{
+    struct window_notes *notes = map_get_pointer(&all_notes, note->head.key);
+    exempt_from_nostore(note);
+    if (notes) {
+        mark_unapplied(notes);
+        *VECTOR_PUSH(&notes->fresh) = note_copy(&note->head);
+    } else if (note->head.type == NOTE_WRITTEN_UNDEFINED) {
+        payload_return(&note->head);
+    }
+}
+
 void remote_access_read(const struct note *note)
 {
     if (note->type == NOTE_REACH_RETURNED) {
         report_reach((const struct access_note *)note);
-        return;
-    }
-    struct window_notes *notes = notes_for(note->key);
-    if (note->type == NOTE_WINDOW) {
+    } else if (note->type == NOTE_WINDOW) {
+        struct map *parts = &notes_for(note->key)->parts;
         int rank = ((const struct window_note *)note)->rank;
-        free(map_get_pointer(&notes->parts, rank));
-        map_put(&notes->parts, rank, (uint64_t)note_copy(note));
-        return;
+        free(map_get_pointer(parts, rank));
+        map_put(parts, rank, (uint64_t)note_copy(note));
+    } else {
+        read_access((const struct access_note *)note);
     }
-    mark_unapplied(notes);
-    *VECTOR_PUSH(&notes->fresh) = note_copy(note);
 }
 
 static uint64_t address_of(const struct window *window, const struct access_note *note)
@@ -414,15 +462,6 @@ static void apply_written(const struct window *window, const struct access_note 
             if ((start = max_u64(start, bounds.start)) < end)
                 shadow_define(start, end - start);
         }
-    }
-}
-
-static void exempt_from_nostore(const struct window *window, const struct access_note *note)
-{
-    struct run_reader reader = runs_open(note_payload(&note->head));
-    for (struct run run; window->copy && runs_next(&reader, &run);) {
-        uint64_t start = address_of(window, note) + run.offset;
-        nostore_note_write(window, (struct extent){start, start + run.length});
     }
 }
 
@@ -502,9 +541,7 @@ static void apply_note(struct window_notes *notes, struct access_note *note)
 {
     enum timing timing = timing_of(notes, note);
     enum note_type type = note->head.type;
-    if (type == NOTE_WRITTEN)
-        exempt_from_nostore(notes->window, note);
-    if (timing == EARLY) {
+    if (timing == EARLY && type != NOTE_COVERED) {
         *VECTOR_PUSH(&notes->held) = note;
         return;
     }
@@ -522,7 +559,7 @@ static void apply_note(struct window_notes *notes, struct access_note *note)
         window_define_all(notes->window);
     } else if (type == NOTE_WRITTEN_UNDEFINED && (timing == LATE || notes->has_unannounced_writes)) {
         payload_return(&note->head);
-    } else {
+    } else if (type != NOTE_COVERED) {
         apply_written(notes->window, note);
     }
     free_note(note);

@@ -33,7 +33,7 @@ void remote_access_window_freed(struct window *window);
 // NULL if that rank's note has not come.
 const struct window_note *remote_access_window_at(const struct window *window, int rank);
 
-// Whether the note of each write to this rank is there before its data.
+// Whether each write to this rank has a note. A near rank's is there before its data.
 bool remote_access_hears_all_writes(const struct window *window);
 // Whether the undefined bits that the frame's call writes can go with it.
 bool remote_access_can_tell(const struct window *window, const struct mpi_frame *frame);
@@ -48,6 +48,8 @@ void remote_access_synchronised(struct window *window, const struct mpi_frame *f
 
 // For the notes about windows.
 void remote_access_read(const struct note *note);
+// Tells nostore.h again of the writes whose notes came before the window was made.
+void remote_access_recall_writes(const struct window *window);
 // Applies those that are due.
 void remote_access_catch_up(struct window *window);
 // At the end of every call, since any may be how the program learns that a peer has written. Returns false if it has

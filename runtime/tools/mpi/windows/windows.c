@@ -294,7 +294,7 @@ void one_sided_end(struct mpi_frame *frame)
     for (const struct piece *piece = operation->pieces.items; piece < operation->pieces.items + operation->pieces.count;
          piece++)
         if (piece->is_received)
-            nostore_note_write(window, layout_span(piece->layout, piece->address, piece->count));
+            nostore_note_get(window, layout_span(piece->layout, piece->address, piece->count));
     if (!call_is(frame->call, TRAIT_UPDATES) && operation->pieces.count)
         remote_access_get(window, frame);
     if (!call_has(frame->call, ARG_NEWREQUEST)) {
