@@ -419,6 +419,12 @@ void emit_align_jump(struct area *code, unsigned size)
         emit_nop(code, room);
 }
 
+void emit_align_loop(struct area *code)
+{
+    const unsigned line = 64;
+    emit_nop(code, -(uintptr_t)code->at % line);
+}
+
 void emit_ret(struct area *code)
 {
     emit_align_jump(code, 1);

@@ -144,6 +144,8 @@ void emit_ret(struct area *code);
 // the area asks for it, this pads so that the next `size` bytes do not. Of the jumps below, only emit_jump() is not
 // aligned so; a call is aligned together with a jump that follows it.
 void emit_align_jump(struct area *code, unsigned size);
+// Pads up to the start of a cache line. A short loop that straddles two takes an extra fetch in each round.
+void emit_align_loop(struct area *code);
 
 // Moves on to the start of a cache line, which it returns. Nothing may run into the gap.
 static inline uint8_t *emit_align_routine(struct area *code)

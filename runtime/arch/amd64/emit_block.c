@@ -307,6 +307,7 @@ void arch_emit_loop_head(struct emitter *emitter)
     instrumenters_emit(emitter, AT_LOOP_ENTRY);
     emit_loop_count_start(emitter);
     emitter->arch.loop_state = emitter->arch.state;
+    emit_align_loop(emitter->code);
     emitter->arch.loop_head = emitter->code->at;
 }
 
