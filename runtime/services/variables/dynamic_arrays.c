@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "runtime/core/port.h"
-#include "runtime/core/space.h"
 #include "runtime/services/variables/internal.h"
 
 // ---- Reading
@@ -138,10 +137,9 @@ static bool is_live(const struct frame_layout *layout, struct dynamic_declaratio
     return is_live;
 }
 
-static int64_t word_in_frame(uint64_t frame_address, int32_t slot)
+static uint64_t word_in_frame(uint64_t frame_address, int32_t slot)
 {
-    int64_t word = 0;
-    return slot && guest_read(&word, frame_address + slot, sizeof word) ? word : 0;
+    return slot ? word_at(frame_address + slot) : 0;
 }
 
 static int64_t value_of(struct dynamic_bound bound, uint64_t frame_address)

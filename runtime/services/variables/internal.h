@@ -4,6 +4,7 @@
 #include "common/containers/map.h"
 #include "common/symbolizer/symbolizer.h"
 #include "runtime/core/lock.h"
+#include "runtime/core/space.h"
 #include "runtime/services/variables/variables.h"
 
 enum { DEEPEST_SCOPE = 100 };
@@ -69,6 +70,13 @@ static inline void gap_clip(struct room *gap, uint64_t address, uint64_t boundar
         gap->low = max_u64(gap->low, boundary);
     else
         gap->high = min_u64(gap->high, boundary);
+}
+
+// 0 if the guest has none there.
+static inline uint64_t word_at(uint64_t address)
+{
+    uint64_t word = 0;
+    return guest_read(&word, address, sizeof word) ? word : 0;
 }
 
 // ---- modules.c

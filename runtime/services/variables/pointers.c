@@ -15,12 +15,6 @@ struct search {
     void *held_type; // the entry of the element type by which the last holder knows the block; NULL for void
 };
 
-static uint64_t word_at(uint64_t address)
-{
-    uint64_t word = 0;
-    return guest_read(&word, address, sizeof word) ? word : 0;
-}
-
 // 0 if the location is not a plain one. A dummy argument's goes through a pointer.
 static uint64_t place_of(const struct search *search, Dwarf_Die *entry)
 {
