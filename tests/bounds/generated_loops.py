@@ -10,7 +10,7 @@ KERNELS = 70
 NAMES = ["a", "b", "c"]
 COLUMNS = 4  # of an array that is walked row by row
 SHAPES = ["plain", "plain", "plain", "call", "exits", "stride", "nest", "sometimes", "packing", "uncounted",
-          "vectors", "cursor"]
+          "vectors", "cursor", "scan"]
 NESTS = ["nest", "vectors", "cursor"]
 # These pass from one array to the next, or seem about to, and are always correct.
 TEMPTATIONS = ["guarded", "early", "joined", "switched", "table", "recursive"]
@@ -80,6 +80,10 @@ def c_loop(chance, kernel, number, array, others):
         "sometimes": (head, f"if (sink != -7777) {at(index)}"),
         "packing": (head, f"if (sink != -7777) {at('k++')}"),
         "uncounted": (f"i = first; get(i) <= last; i += {step}", at(index)),
+        "scan": (f"i = first; ; i += {step}", chance.choice([
+            f"{at(index)} if ((i ^ stop) * (i | 1) == 0) break;",
+            f"if ((i ^ (stop + {step})) * (i | 1) == 0) break; {at(index)}",
+            f"{at(index)} if (sum == 77) break; if ((i ^ stop) * (i | 1) == 0) break;"])),
         "guarded": (too_far, chance.choice([f"if (i <= stop) {at(index)}",
                                             f"{at(index)} if (i >= stop) last = first - 40;",
                                             f"{at(index)} if (i >= stop) i += 100;"])),

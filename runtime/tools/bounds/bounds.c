@@ -128,6 +128,7 @@ static void after_instruction(struct emitter *emitter)
 static void start(void)
 {
     variables_find_range = watch_find_range;
+    memcheck_before_invalid_access = watch_judge_scan_at;
 }
 
 static void module_loaded(struct module *module)

@@ -15,9 +15,9 @@ struct draft {
     bool stands_for_inner; // loops inside rely on it, and have no sweep of their own
 };
 
-// An access that moves in its innermost loop, as a tail would go on from it.
+// An access that moves in its innermost loop, so that it may be a scan, or have a tail.
 struct candidate {
-    const struct walk *walk;
+    struct walk *walk;
     struct form address, first; // in its loop's symbols, and in those of the loop around
     int64_t stride;
     bool is_in_every_round; // or else its first address may be none that the program touches
@@ -82,9 +82,12 @@ struct nest {
 // For each loop in which the address is affine, and then once more. `own` has the address and its stride there.
 void sweeps_follow(struct planning *planning, struct nest *nest, uint32_t loop, struct draft own);
 void sweeps_end_nest(struct planning *planning, const struct nest *nest);
-// After all accesses and tails. It frees the loop's drafts.
+// Whether a probe sees each way into the loop.
+bool sweeps_are_always_foreseen(const struct planning *planning, uint32_t loop);
+// After all accesses, tails and scans. It frees the loop's drafts.
 void sweeps_finish_loop(struct planning *planning, uint32_t loop);
 
-// ---- tail_plan.c
+// ---- tail_plan.c and scan_plan.c
 
 void tails_find(struct planning *planning, uint32_t loop);
+void scans_find(struct planning *planning, uint32_t loop);

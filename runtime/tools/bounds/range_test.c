@@ -73,13 +73,18 @@ static void emit_refill(struct emitter *emitter, const struct walk_test *test, c
     probe_store(emitter, &way->anchor);
 }
 
+static bool ascends(const struct walk_test *test)
+{
+    return test->sweep && test->sweep->ascent.count;
+}
+
 // A constant distance is part of the range's fit.
 static void emit_way(struct emitter *emitter, const struct walk_test *test, unsigned number, struct operand first,
                      struct operand distance, struct jumps *misses)
 {
     const struct anchored_range *way = &test->cache->ways[number];
     emit_range_start(emitter, way);
-    if (test->ascends) {
+    if (ascends(test)) {
         add_jump(misses, probe_add_and_jump_if_negative(emitter, first));
     } else {
         probe_add(emitter, first);
@@ -121,7 +126,7 @@ void range_test_emit(struct emitter *emitter, void (*service)(struct thread *, c
     struct cold_path cold = probe_begin_cold(emitter);
     land_all(emitter, &misses);
     emit_passing_way(emitter, test, 1, first, distance, &passes);
-    if (test->ascends) {
+    if (ascends(test)) {
         probe_load(emitter, distance);
         add_jump(&passes, probe_add_and_jump_if_negative(emitter, operand_constant(-(int64_t)test->sweep->shortfall)));
     }
@@ -150,7 +155,7 @@ static uint8_t *emit_binding(struct emitter *emitter, const struct walk_test *te
     probe_add(emitter, operand_cell(&watch->first));
     uint8_t *miss = probe_jump_unless_below(emitter, operand_cell(&way->count));
     probe_load(emitter, operand_cell(&way->count));
-    if (test->walk->only_rises)
+    if (walk_only_rises(test->walk))
         probe_subtract(emitter, operand_cell(&watch->bias));
     probe_store(emitter, &watch->count);
     uint8_t *bound = probe_jump(emitter, JUMP_ALWAYS);
@@ -164,7 +169,7 @@ void range_test_emit_watch(struct emitter *emitter, const struct walk_test *test
     const struct anchored_range *ways = watch->cache.ways;
     struct range_fit fit = walk_fit(test->walk);
     probe_load_address(emitter, 0);
-    if (!test->walk->only_rises)
+    if (!walk_only_rises(test->walk))
         probe_add(emitter, operand_cell(&watch->bias));
     uint8_t *outside = probe_jump_unless_below(emitter, operand_cell(&watch->count));
 

@@ -157,7 +157,7 @@ static bool can_foresee_from(const struct planning *planning, uint32_t from, uin
     return (is_plain || planning->facts.is_unoptimised) && block->loop == planning->graph.loops.items[loop].parent;
 }
 
-static bool is_always_foreseen(const struct planning *planning, uint32_t loop)
+bool sweeps_are_always_foreseen(const struct planning *planning, uint32_t loop)
 {
     const struct flow_graph *graph = &planning->graph;
     const struct basic_block *header = &graph->blocks.items[graph->loops.items[loop].header];
@@ -186,7 +186,7 @@ static bool take_in(struct planning *planning, struct draft *outer, const struct
     if (!outer->loop || !outer->sweep.is_counted || loop->sweeps.count >= MOST_SWEEPS ||
         !has_constant_distance(planning, inner, &distance) || distance < 0 ||
         distance > LONGEST_STEP - (int64_t)inner->sweep.span || is_sure_to_fit(planning, inner) ||
-        !is_always_foreseen(planning, outer->loop) || reads_exposed_slot(planning, &outer->first) ||
+        !sweeps_are_always_foreseen(planning, outer->loop) || reads_exposed_slot(planning, &outer->first) ||
         reads_exposed_slot(planning, &outer->stride) ||
         (planning->evaluation.slots.effects[outer->loop].calls && reads_exposed_slot(planning, &loop->remaining)))
         return false;

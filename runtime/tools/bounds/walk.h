@@ -7,6 +7,10 @@
 // those that follow. Only a watch reports, so a wrong forecast can cost time or hide a fault, but never invent one.
 // A loop with a constant count leaves its test to the loop around, if that is counted too.
 //
+// A loop with no count has no forecast, so once it has been given a variable its walks are always watched. A test in
+// each round can cost a short search a third of its time. So the watch of a scan, a load that moves steadily in such a
+// loop, tests only the last address: when the loop is left, or when the load is about to fault.
+//
 // A vectorised or unrolled loop leaves its last elements to a tail: other instructions, from the same line of source,
 // whose addresses go on from those of a walk. The loop's entry notes where that walk starts, and the tail tests itself.
 #pragma once
@@ -23,10 +27,17 @@ struct walk {
     uint64_t pc;
     uint16_t size;
     bool is_write;
-    bool only_rises; // it moves in one loop, and upwards, so its watch need test only one end
     // An optimiser that knows two variables to be neighbours may have made one access serve both.
     bool may_join_locals, may_join_statics;
+    int64_t steady_stride;   // 0 unless it moves in its innermost loop alone, and by a constant
+    const struct scan *scan; // NULL unless it is one
 };
+
+// Its watch need then test only one end.
+static inline bool walk_only_rises(const struct walk *walk)
+{
+    return walk->steady_stride > 0;
+}
 
 // A load may take a whole word or vector for the sake of a part of it.
 static inline uint32_t walk_slack(const struct walk *walk)
@@ -43,6 +54,12 @@ struct sum {
         unsigned degree;
         struct operand operands[HIGHEST_DEGREE];
     } * terms;
+};
+
+struct scan {
+    struct sum first;
+    // In what registers hold once the loop is left. It has no terms if those cannot tell, and each round then notes it.
+    struct sum last;
 };
 
 // Walks that keep a constant distance share one.
@@ -86,6 +103,7 @@ struct loop_plan {
 // Something to do at an instruction.
 struct site {
     enum {
+        SITE_AFTER_SCAN, // the first instruction of a block that its loop may be left for
         SITE_WALK,
         SITE_TAIL,
         SITE_BEFORE_LEAD, // all ways to a tail pass here, also those that go round its lead's loop

@@ -1,4 +1,4 @@
-// Emits the tests of sweeps, watches and tails. See walk.h.
+// Emits the tests of sweeps, watches, scans and tails. See walk.h.
 #include "runtime/core/adaptation.h"
 #include "runtime/core/port.h"
 #include "runtime/tools/bounds/range_test.h"
@@ -92,7 +92,7 @@ static bool is_still_unwatched(struct thread *thread, const struct sweep *sweep)
 static void emit_sweep(struct emitter *emitter, const struct function_plan *plan, const struct sweep *sweep,
                        struct operand distance)
 {
-    struct walk_test test = {.plan = plan, .sweep = sweep, .ascends = sweep->ascent.count};
+    struct walk_test test = {.plan = plan, .sweep = sweep};
     if (!give_cache(emitter, sweep, &test))
         return;
     struct operand first = emit_operand(emitter, &sweep->first, 0, &workspace_of(emitter->thread)->first);
@@ -147,8 +147,22 @@ static struct operand emit_distance(struct emitter *emitter, const struct countd
     return operand_cell(&state->distance);
 }
 
+// Returns the jump that is taken if the loop has no round, or NULL if their number is a constant.
+static uint8_t *emit_rounds(struct emitter *emitter, const struct countdown *countdown)
+{
+    if (!countdown->remaining.count)
+        return NULL;
+    emit_sum(emitter, &countdown->remaining, countdown->remaining.constant);
+    uint8_t *no_rounds = probe_jump(emitter, JUMP_IF_NEGATIVE);
+    emit_division(emitter, countdown->step);
+    probe_store(emitter, &workspace_of(emitter->thread)->rounds);
+    return no_rounds;
+}
+
+// Those that have an ascent, or else those that need the number of rounds.
 static void emit_counted_sweeps(struct emitter *emitter, const struct function_plan *plan,
-                                const struct countdown *countdown, const struct sweep *first, size_t count)
+                                const struct countdown *countdown, const struct sweep *first, size_t count,
+                                bool ascending)
 {
     const struct sweep *previous = NULL;
     struct operand distance = operand_constant(0);
@@ -156,37 +170,20 @@ static void emit_counted_sweeps(struct emitter *emitter, const struct function_p
     if (!countdown->remaining.count && countdown->remaining.constant < 0)
         return;
     for (const struct sweep *sweep = first; sweep < first + count; sweep++) {
-        if (!sweep->is_counted || sweep->ascent.count || !is_still_unwatched(emitter->thread, sweep))
+        if (!sweep->is_counted || (sweep->ascent.count != 0) != ascending ||
+            !is_still_unwatched(emitter->thread, sweep))
             continue;
-        if (!previous && countdown->remaining.count) {
-            emit_sum(emitter, &countdown->remaining, countdown->remaining.constant);
-            no_rounds = probe_jump(emitter, JUMP_IF_NEGATIVE);
-            emit_division(emitter, countdown->step);
-            probe_store(emitter, &workspace_of(emitter->thread)->rounds);
-        }
+        if (!previous && !ascending)
+            no_rounds = emit_rounds(emitter, countdown);
         if (!previous || !go_equally_far(previous, sweep))
-            distance = emit_distance(emitter, countdown, sweep, !previous);
+            distance = ascending ? emit_operand(emitter, &sweep->ascent, sweep->ascent.constant,
+                                                &workspace_of(emitter->thread)->distance)
+                                 : emit_distance(emitter, countdown, sweep, !previous);
         emit_sweep(emitter, plan, sweep, distance);
         previous = sweep;
     }
     if (no_rounds)
         probe_land(emitter, no_rounds);
-}
-
-static void emit_ascending_sweeps(struct emitter *emitter, const struct function_plan *plan,
-                                  const struct loop_plan *loop)
-{
-    const struct sweep *previous = NULL;
-    struct operand distance = operand_constant(0);
-    for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++) {
-        if (!sweep->ascent.count || !is_still_unwatched(emitter->thread, sweep))
-            continue;
-        if (!previous || !go_equally_far(previous, sweep))
-            distance =
-                emit_operand(emitter, &sweep->ascent, sweep->ascent.constant, &workspace_of(emitter->thread)->distance);
-        emit_sweep(emitter, plan, sweep, distance);
-        previous = sweep;
-    }
 }
 
 static uint64_t *first_of_lead(struct emitter *emitter, const struct lead *lead)
@@ -201,12 +198,28 @@ static void emit_lead_forgotten(struct emitter *emitter, const struct lead *lead
         probe_set(emitter, first, 0);
 }
 
+static void emit_scan_starts(struct emitter *emitter, const struct loop_plan *loop, bool is_after)
+{
+    for (size_t i = 0; i < loop->walks.count; i++) {
+        const struct scan *scan = loop->walks.items[i]->scan;
+        struct watch *watch = scan ? watch_of(emitter->thread, loop->walks.items[i]) : NULL;
+        if (!watch)
+            continue;
+        probe_begin(emitter, is_after);
+        emit_sum(emitter, &scan->first, scan->first.constant);
+        probe_store(emitter, &watch->first);
+        probe_set(emitter, &watch->last, scan_last_at_entry(scan));
+        probe_end(emitter);
+    }
+}
+
 // Returns whether there is any sweep left to test.
 static bool emit_forecast(struct emitter *emitter, const struct function_plan *plan, const struct site *entry,
                           bool is_after)
 {
     const struct loop_plan *loop = entry->loop;
     bool has_sweeps = false;
+    emit_scan_starts(emitter, loop, is_after);
     for (size_t i = 0; i < loop->sweeps.count; i++)
         has_sweeps |= is_still_unwatched(emitter->thread, &loop->sweeps.items[i]);
     if (!has_sweeps && !loop->leads.count)
@@ -222,10 +235,10 @@ static bool emit_forecast(struct emitter *emitter, const struct function_plan *p
     for (const struct sweep *sweep = loop->sweeps.items; sweep < loop->sweeps.items + loop->sweeps.count; sweep++)
         if (!sweep->is_counted && is_still_unwatched(emitter->thread, sweep))
             emit_sweep(emitter, plan, sweep, operand_constant(0));
-    emit_ascending_sweeps(emitter, plan, loop);
+    emit_counted_sweeps(emitter, plan, &loop->countdown, loop->sweeps.items, loop->sweeps.count, true);
     for (size_t i = 0; loop->countdown.step && i < loop->sweeps.count; i += SWEEPS_IN_REACH)
         emit_counted_sweeps(emitter, plan, &loop->countdown, &loop->sweeps.items[i],
-                            min_u64(loop->sweeps.count - i, SWEEPS_IN_REACH));
+                            min_u64(loop->sweeps.count - i, SWEEPS_IN_REACH), false);
     probe_end(emitter);
     return has_sweeps;
 }
@@ -262,14 +275,45 @@ static void emit_entry(struct emitter *emitter, const struct function_plan *plan
 
 // ---- Accesses
 
+static bool is_probed_in_each_round(const struct walk *walk)
+{
+    return !walk->scan || !walk->scan->last.count;
+}
+
 static void emit_watch(struct emitter *emitter, const struct function_plan *plan, const struct walk *walk)
 {
     struct walk_test test = {watching_of(emitter->thread), plan, .walk = walk,
                              .watch = watch_of(emitter->thread, walk)};
-    if (!test.watch)
+    if (!test.watch || !is_probed_in_each_round(walk))
         return;
     probe_begin(emitter, false);
-    range_test_emit_watch(emitter, &test);
+    if (walk->scan) {
+        probe_load_address(emitter, 0);
+        probe_store(emitter, &test.watch->last);
+    } else {
+        range_test_emit_watch(emitter, &test);
+    }
+    probe_end(emitter);
+}
+
+static void emit_after_scan(struct emitter *emitter, const struct function_plan *plan, const struct walk *walk)
+{
+    struct watch *watch = watch_of(emitter->thread, walk);
+    if (!watch)
+        return;
+    struct walk_test test = {watching_of(emitter->thread), plan, .walk = walk, .cache = &watch->cache, .watch = watch};
+    const uint64_t *distance = &workspace_of(emitter->thread)->distance;
+    struct range_fit fit = walk_fit(walk);
+    probe_begin(emitter, false);
+    probe_load(emitter, operand_cell(&watch->last));
+    uint8_t *has_not_run = probe_jump(emitter, JUMP_IF_ZERO);
+    if (!is_probed_in_each_round(walk))
+        emit_sum(emitter, &walk->scan->last, walk->scan->last.constant);
+    probe_subtract(emitter, operand_cell(&watch->first));
+    probe_store(emitter, distance);
+    probe_set(emitter, &watch->last, 0);
+    range_test_emit(emitter, service_scan, &test, operand_cell(&watch->first), operand_cell(distance), &fit);
+    probe_land(emitter, has_not_run);
     probe_end(emitter);
 }
 
@@ -294,7 +338,9 @@ static void emit_tail(struct emitter *emitter, const struct function_plan *plan,
 void walks_emit_at_start(struct emitter *emitter, const struct function_plan *plan)
 {
     for (const struct site *site = map_get_pointer(&plan->sites, emitter->pc); site; site = site->next) {
-        if (site->kind == SITE_WALK)
+        if (site->kind == SITE_AFTER_SCAN)
+            emit_after_scan(emitter, plan, site->walk);
+        else if (site->kind == SITE_WALK)
             emit_watch(emitter, plan, site->walk);
         else if (site->kind == SITE_TAIL)
             emit_tail(emitter, plan, site->tail);
@@ -326,7 +372,8 @@ void walks_emit_loss_of_track(struct emitter *emitter, const struct function_pla
 bool walks_are_tested_at(struct thread *thread, const struct function_plan *plan, uint64_t pc)
 {
     for (const struct site *site = map_get_pointer(&plan->sites, pc); site; site = site->next)
-        if (site->kind == SITE_TAIL || (site->kind == SITE_WALK && watch_of(thread, site->walk)))
+        if (site->kind == SITE_TAIL ||
+            (site->kind == SITE_WALK && is_probed_in_each_round(site->walk) && watch_of(thread, site->walk)))
             return true;
     return false;
 }

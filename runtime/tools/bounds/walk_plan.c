@@ -113,7 +113,7 @@ static void find_walk(struct planning *planning, const struct touch *touch)
                 *walk = walk_of(touch->step);
                 nest.origin = origin_of(planning, address, loop);
             }
-            walk->only_rises = !run && loop == innermost && !stride.count && stride.constant > 0;
+            walk->steady_stride = loop == innermost && !stride.count ? stride.constant : 0;
             run = loop;
             allow_for_joining(planning, walk, &address, nest.origin);
             if (loop == innermost && !planning->facts.is_unoptimised)
@@ -162,6 +162,7 @@ static void plan_loops(struct planning *planning)
     for (uint32_t loop = 1; loop < loop_count; loop++) {
         if (has_tails)
             tails_find(planning, loop);
+        scans_find(planning, loop);
         sweeps_finish_loop(planning, loop);
     }
     free(planning->loops);

@@ -1,6 +1,8 @@
 // Starts watches, and decides whether an access that has left its variable is certain to be wrong. See walk.h.
 #include "runtime/tools/bounds/watch.h"
 
+#include <stdlib.h>
+
 #include "runtime/core/adaptation.h"
 #include "runtime/tools/bounds/frames.h"
 #include "runtime/tools/memcheck/memcheck.h"
@@ -20,10 +22,15 @@ struct watching *watching_of(struct thread *thread)
     return watching;
 }
 
-void watches_end(struct thread *thread)
+static struct watch *first_watch(struct thread *thread)
 {
     const struct watching *watching = code_cell_find(thread, (uint64_t)&no_anchor);
-    for (struct watch *watch = watching ? watching->watches : NULL; watch; watch = watch->next)
+    return watching ? watching->watches : NULL;
+}
+
+void watches_end(struct thread *thread)
+{
+    for (struct watch *watch = first_watch(thread); watch; watch = watch->next)
         watch->count = WATCH_OFF;
 }
 
@@ -64,13 +71,20 @@ void watch_start(struct thread *thread, const struct walk_test *test, uint64_t f
 {
     bool has_changed = false;
     for (size_t i = 0; i < test->sweep->walks.count; i++) {
-        struct watch *watch = code_cell(thread, (uint64_t)test->sweep->walks.items[i], sizeof *watch);
+        const struct walk *walk = test->sweep->walks.items[i];
+        struct watch *watch = code_cell(thread, (uint64_t)walk, sizeof *watch);
         if (!watch || watch->stack_pointer)
             continue;
         *watch = (struct watch){.stack_pointer = thread_stack_pointer(thread),
                                 .foreseen_first = test->sweep->is_counted ? first : 0,
                                 .foreseen_last = last,
+                                .walk = walk,
                                 .next = test->watching->watches};
+        // This run's entry has been passed.
+        if (walk->scan) {
+            watch->first = first - test->sweep->first.constant + walk->scan->first.constant;
+            watch->last = scan_last_at_entry(walk->scan);
+        }
         range_cache_prepare(&watch->cache);
         test->watching->watches = watch;
         has_changed = true;
@@ -121,9 +135,31 @@ void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first,
     if (may_scan_stack(&variable, first, watch))
         return;
     bool is_above = address >= room.low;
+    if (walk->scan && watch) {
+        uint64_t excess = is_above ? address + bias - count : ~(address + bias);
+        address -= excess / llabs(walk->steady_stride) * walk->steady_stride;
+    }
     struct overrun overrun = {variable, first, is_above ? max_u64(address, room.high) : address};
     // The member of a COMMON block that is named is the one that the walk has passed last.
     if (!variable.layout && room.high - room.low == variable.high - variable.low)
         overrun.inside = is_above ? variable.high - 1 : variable.low;
     memcheck_report_overrun(thread, call_stack_capture(thread, walk->pc, 0), &overrun, walk->size, walk->is_write);
+}
+
+// The first address was worked out and not seen, so it counts only if the scan can have come from there.
+void watch_judge_scan(struct thread *thread, struct watch *watch, uint64_t last)
+{
+    int64_t distance = (int64_t)(last - watch->first), stride = watch->walk->steady_stride;
+    if (watch->count == (uint64_t)WATCH_OFF || watch->stack_pointer != thread_stack_pointer(thread) ||
+        distance % stride || distance / stride <= 0)
+        return;
+    watch->count = WATCH_OFF;
+    watch_judge(thread, watch->walk, watch->first, last, watch);
+}
+
+void watch_judge_scan_at(struct thread *thread, uint64_t pc, uint64_t address)
+{
+    for (struct watch *watch = first_watch(thread); watch; watch = watch->next)
+        if (watch->last && watch->walk->pc == pc)
+            watch_judge_scan(thread, watch, address);
 }

@@ -54,11 +54,13 @@ enum { WATCH_UNBOUND = 0, WATCH_OFF = -1 };
 
 // A walk is watched if it has this cell.
 struct watch {
-    uint64_t bias, count;                   // as in a range, with no anchor; or `count` is one of the values above
-    uint64_t first;                         // the address that this run first touched
-    uint64_t stack_pointer;                 // at the start of the run, which tells it from that of a recursive call
+    uint64_t bias, count;   // as in a range, with no anchor; or `count` is one of the values above
+    uint64_t first;         // the address that this run first touched
+    uint64_t last;          // 0 outside a scan's loop; the address that it has touched last, if it notes that
+    uint64_t stack_pointer; // at the start of the run, which tells it from that of a recursive call
     uint64_t foreseen_first, foreseen_last; // of the sweep that started the watching
     struct range_cache cache;
+    const struct walk *walk;
     struct watch *next;
 };
 
@@ -66,7 +68,12 @@ struct watch {
 static inline void watch_bind(struct watch *watch, const struct walk *walk, uint64_t bias, uint64_t count)
 {
     watch->bias = bias;
-    watch->count = walk->only_rises ? count - bias : count;
+    watch->count = walk_only_rises(walk) ? count - bias : count;
+}
+
+static inline int32_t scan_last_at_entry(const struct scan *scan)
+{
+    return scan->last.count != 0;
 }
 
 enum { KNOWN_ROOMS = 64, RECENT_ROOMS = 256, RECENT_ROOM_SHIFT = 3 };
@@ -96,17 +103,12 @@ THREAD_STATE(struct workspace, workspace_of);
 struct walk_test {
     struct watching *watching;
     const struct function_plan *plan;
-    union {
-        const struct sweep *sweep;
-        const struct walk *walk;
-        const struct tail *tail;
-    };
-    union {
-        struct range_cache *cache;
-        struct watch *watch;
-    };
+    const struct sweep *sweep; // or one of the next two
+    const struct walk *walk;
+    const struct tail *tail;
+    struct range_cache *cache;
+    struct watch *watch;    // of a walk
     int64_t fixed_distance; // of a sweep, if that is a constant; otherwise 0
-    bool ascends;           // it is of a sweep that has an ascent
 };
 
 // ---- watch_probe.c. Lean.
@@ -115,6 +117,8 @@ struct walk_test {
 void service_sweep(struct thread *thread, const struct service *service);
 // `first` is the address of the access.
 void service_watch(struct thread *thread, const struct service *service);
+// `first` is the scan's, and its last access was `distance` further.
+void service_scan(struct thread *thread, const struct service *service);
 // `first` is the lead's, and the access is `distance` further.
 void service_tail(struct thread *thread, const struct service *service);
 
@@ -131,5 +135,9 @@ void watch_start(struct thread *thread, const struct walk_test *test, uint64_t f
 // For an access that has left the room which its run started in. Reports it if that is certain, or else may widen the
 // watch, which may be NULL.
 void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first, uint64_t address, struct watch *watch);
+// Tests a scan that has got as far as `last`, if its run is the thread's current one.
+void watch_judge_scan(struct thread *thread, struct watch *watch, uint64_t last);
+// For memcheck_before_invalid_access.
+void watch_judge_scan_at(struct thread *thread, uint64_t pc, uint64_t address);
 // Hook context too.
 void watches_end(struct thread *thread);

@@ -79,6 +79,22 @@ void service_watch(struct thread *thread, const struct service *service)
     service_keep_event(thread, service);
 }
 
+void service_scan(struct thread *thread, const struct service *service)
+{
+    const struct walk_test *test = service->data;
+    uint64_t first = workspace_of(thread)->first, last = first + workspace_of(thread)->distance;
+    thread->mode = service->mode;
+    struct known_room room = room_for(thread, test, first, test->walk);
+    if (range_holds(&room.range, last)) {
+        remember(test->cache, &room);
+    } else if (room.is_variable) {
+        host_enter(thread);
+        watch_judge_scan(thread, test->watch, last);
+        host_leave(thread);
+    }
+    service_keep_event(thread, service);
+}
+
 // What a loop leaves over is less than one of its rounds, and its last round may have begun that much too late.
 void service_tail(struct thread *thread, const struct service *service)
 {

@@ -76,5 +76,8 @@ bool memcheck_expose(uint64_t start, uint64_t size);
 // The same for all blocks from now on, where it is not known which ones a library uses.
 void memcheck_expose_heap(void);
 
+// Set by a tool that may know better what is wrong with the access at `pc`. The first finding at a place is the one
+// shown.
+extern void (*memcheck_before_invalid_access)(struct thread *thread, uint64_t pc, uint64_t address);
 // Set by the MPI layer: the stack of the call that posted the unfinished operation at `address`, or 0.
 extern stack_id (*memcheck_pending_owner)(uint64_t address);

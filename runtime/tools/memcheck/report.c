@@ -94,8 +94,12 @@ static void report_access(struct thread *thread, struct guarded_access access, b
     report_new_at_address(thread, &finding, access.address, 0);
 }
 
+void (*memcheck_before_invalid_access)(struct thread *thread, uint64_t pc, uint64_t address);
+
 void memcheck_report_access(struct thread *thread, uint64_t pc, uint64_t address, uint64_t size, bool is_write)
 {
+    if (memcheck_before_invalid_access)
+        memcheck_before_invalid_access(thread, pc, address);
     uint64_t offset = shadow_find(address, size, is_write ? SHADOW_NO_WRITE : SHADOW_NO_READ);
     uint64_t forbidden = address + (offset < size ? offset : 0), run_end;
     bool is_pending = shadow_find(forbidden, 1, SHADOW_PENDING) == 0;
