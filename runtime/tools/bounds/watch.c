@@ -116,6 +116,26 @@ static bool may_scan_stack(const struct room *room, uint64_t first, const struct
     return !watch || watch->foreseen_first != first || watch->foreseen_last - first >= room->frame_address - first;
 }
 
+static bool is_long_array(const struct room *room, uint64_t address, const struct walk *walk)
+{
+    struct variable variable;
+    return variables_identify(room, address, true, &variable) && variable.size > walk->size;
+}
+
+// A walk that passes from one array to the next with its first step is wrong either way. But a loop that starts one
+// element off, as from 0 in Fortran, is far more common than one that is given the last element of an array.
+static void blame_false_start(struct thread *thread, const struct walk *walk, uint64_t first, uint64_t address,
+                              struct overrun *overrun)
+{
+    struct room entered;
+    int64_t step = (int64_t)(address - first);
+    bool is_from_start = step > 0 && first == overrun->room.low;
+    if (!is_from_start && (llabs(step) == walk->size || step == walk->steady_stride) &&
+        is_long_array(&overrun->room, first, walk) &&
+        variables_find_room(thread, thread->registers.pc, address, &entered) && is_long_array(&entered, address, walk))
+        *overrun = (struct overrun){entered, address, first};
+}
+
 void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first, uint64_t address, struct watch *watch)
 {
     struct room variable;
@@ -143,6 +163,7 @@ void watch_judge(struct thread *thread, const struct walk *walk, uint64_t first,
     // The member of a COMMON block that is named is the one that the walk has passed last.
     if (!variable.layout && room.high - room.low == variable.high - variable.low)
         overrun.inside = is_above ? variable.high - 1 : variable.low;
+    blame_false_start(thread, walk, first, address, &overrun);
     memcheck_report_overrun(thread, call_stack_capture(thread, walk->pc, 0), &overrun, walk->size, walk->is_write);
 }
 
