@@ -63,6 +63,8 @@ void planning_add_site(struct planning *planning, uint64_t pc, struct site site)
 
 // NULL if the symbol stands for a register.
 const struct slot *sum_slot_of(const struct planning *planning, symbol_id symbol);
+// Whether other code could change its value unseen.
+bool sum_reads_exposed_slot(const struct planning *planning, const struct form *form);
 bool sum_can_express(const struct planning *planning, const struct form *form);
 // For a form of which that holds.
 struct sum sum_make(const struct planning *planning, const struct form *form);

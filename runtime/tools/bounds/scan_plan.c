@@ -1,6 +1,4 @@
 // Finds the scans among a loop's walks, and marks the places where their runs end. See walk.h.
-#include <stdlib.h>
-
 #include "runtime/tools/bounds/planning.h"
 
 // Whether the loop has none inside it, and can be left only for blocks of its own function.
@@ -69,6 +67,6 @@ void scans_find(struct planning *planning, uint32_t loop)
     for (const struct candidate *each = draft->candidates.items;
          each < draft->candidates.items + draft->candidates.count; each++)
         if (!each->walk->is_write && each->walk->steady_stride && each->is_in_every_round &&
-            sum_can_express(planning, &each->address))
+            sum_can_express(planning, &each->address) && !sum_reads_exposed_slot(planning, &each->address))
             make_scan(planning, loop, each);
 }

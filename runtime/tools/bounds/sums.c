@@ -30,6 +30,14 @@ bool sum_can_express(const struct planning *planning, const struct form *form)
     return form->is_known;
 }
 
+bool sum_reads_exposed_slot(const struct planning *planning, const struct form *form)
+{
+    FOR_EACH_SYMBOL (symbol, form)
+        if (sum_slot_of(planning, symbol) && sum_slot_of(planning, symbol)->is_exposed)
+            return true;
+    return false;
+}
+
 struct sum sum_make(const struct planning *planning, const struct form *form)
 {
     struct sum sum = {form->constant, form->count, form->count ? xcalloc(form->count, sizeof *sum.terms) : NULL};

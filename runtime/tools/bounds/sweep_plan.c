@@ -169,14 +169,6 @@ bool sweeps_are_always_foreseen(const struct planning *planning, uint32_t loop)
     return true;
 }
 
-static bool reads_exposed_slot(const struct planning *planning, const struct form *form)
-{
-    FOR_EACH_SYMBOL (symbol, form)
-        if (sum_slot_of(planning, symbol) && sum_slot_of(planning, symbol)->is_exposed)
-            return true;
-    return false;
-}
-
 // A short loop, as over the three components of a vector, would spend more on its test than on its rounds. So the sweep
 // of the loop around takes in a constant one, provided that nothing unseen can spoil that forecast.
 static bool take_in(struct planning *planning, struct draft *outer, const struct draft *inner)
@@ -186,9 +178,9 @@ static bool take_in(struct planning *planning, struct draft *outer, const struct
     if (!outer->loop || !outer->sweep.is_counted || loop->sweeps.count >= MOST_SWEEPS ||
         !has_constant_distance(planning, inner, &distance) || distance < 0 ||
         distance > LONGEST_STEP - (int64_t)inner->sweep.span || is_sure_to_fit(planning, inner) ||
-        !sweeps_are_always_foreseen(planning, outer->loop) || reads_exposed_slot(planning, &outer->first) ||
-        reads_exposed_slot(planning, &outer->stride) ||
-        (planning->evaluation.slots.effects[outer->loop].calls && reads_exposed_slot(planning, &loop->remaining)))
+        !sweeps_are_always_foreseen(planning, outer->loop) || sum_reads_exposed_slot(planning, &outer->first) ||
+        sum_reads_exposed_slot(planning, &outer->stride) ||
+        (planning->evaluation.slots.effects[outer->loop].calls && sum_reads_exposed_slot(planning, &loop->remaining)))
         return false;
     outer->sweep.span = inner->sweep.span + distance;
     return outer->stands_for_inner = true;

@@ -4,7 +4,7 @@
 // Testing that in each round would be slow. So the entry of each of those loops only foresees the sweep, the addresses
 // from the first round to the last, and tests that against a cached range. If a sweep may leave its variable, the
 // function is translated again with a watch on the access. The watch notes the first address of each run, and tests
-// those that follow. Only a watch reports, so a wrong forecast can cost time or hide a fault, but never invent one.
+// those that follow. Only a watch reports, so a wrong count can cost time or hide a fault, but never invent one.
 // A loop with a constant count leaves its test to the loop around, if that is counted too.
 //
 // A loop with no count has no forecast, so once it has been given a variable its walks are always watched. A test in
