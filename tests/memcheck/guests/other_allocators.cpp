@@ -66,12 +66,21 @@ static char *use_own_entry_points()
     return block;
 }
 
+// An allocator that fails may make system calls with buffers on its stack, whatever has been there before.
+static void leave_undefined_stack()
+{
+    volatile char unused[1 << 14];
+    unused[0] = 0;
+}
+
 static void use_rightly()
 {
     const size_t huge = 1UL << 60;
     std::string text(100, 'x');
     char *block = (char *)realloc(strdup(text.c_str()), 200);
-    assert(malloc_usable_size(block) == 200 && !realloc(block, huge) && block[99] == 'x');
+    assert(malloc_usable_size(block) == 200);
+    leave_undefined_stack();
+    assert(!realloc(block, huge) && block[99] == 'x');
     free(block);
     assert(!posix_memalign((void **)&block, 4096, 5) && (uintptr_t)block % 4096 == 0);
     free(block);

@@ -225,9 +225,11 @@ void visit_call_in_memory(const struct syscall_visit *visit, long number, uint64
                                        .arguments_at = address});
 }
 
+// An allocator's own code may run unchecked. Its stores then leave the shadow as it was, so that says nothing of what
+// it passes to the kernel.
 static bool is_checked(const struct thread *thread)
 {
-    return !mode_is_mpi(thread->mode) || process.options.mpi_internals;
+    return mode_is_mpi(thread->mode) ? process.options.mpi_internals : thread->mode != MODE_UNCHECKED;
 }
 
 static void syscall_before(struct thread *thread, const struct syscall *call)
