@@ -4,7 +4,8 @@ import random
 import re
 from dataclasses import dataclass
 
-from harness import SEED, Case, build
+from harness import BUILD, SEED, Case, build
+from testbeds import ppc64le
 
 KERNELS = 70
 NAMES = ["a", "b", "c"]
@@ -196,20 +197,24 @@ def kernels_in(findings):
     return {int(number) for finding in findings for number in re.findall(r"kernel(\d+)", str(finding["stack"]))}
 
 
-class GeneratedLoops(Case):
-    builds = ["amd64"]
-
-    def check(self, compiler, flags, least_share, has_variable_lengths=False):
+class Checking(Case):
+    def check(self, compiler, flags, least_share, has_variable_lengths=False, testbed=None):
         kernels, name, text, needed = generate(SEED, compiler, flags, has_variable_lengths)
         source = self.folder / name
         source.write_text(text)
         module_folder = [f"-J{self.folder}"] if compiler == "gfortran" else []
-        program = build(source, *module_folder, *needed, *flags.split(), compiler=compiler)
-        self.mpigrind("--out-dir=run", "--error-exitcode=0", "--undef-value-errors=no", program)
+        program = build(source, *module_folder, *needed, *flags.split(),
+                        compiler=testbed.compiler(compiler) if testbed else compiler)
+        self.mpigrind(*(testbed.options(has_ranks=False) if testbed else []), "--out-dir=run", "--error-exitcode=0",
+                      "--undef-value-errors=no", program)
         reported = kernels_in(self.report("run")["findings"])
         faulty = {number for number, kernel in enumerate(kernels) if kernel.is_faulty}
         self.assertEqual(reported - faulty, set())
         self.assertGreaterEqual(len(reported), least_share * len(faulty))
+
+
+class GeneratedLoops(Checking):
+    builds = ["amd64"]
 
     def test_gcc_unoptimised(self):
         self.check("gcc", "-O0", 0.9)
@@ -231,3 +236,16 @@ class GeneratedLoops(Case):
 
     def test_fortran_unoptimised(self):
         self.check("gfortran", "-O0", 0.9)
+
+
+class EmulatedLoops(Checking):
+    builds = ["cross"]
+
+    def test_gcc_unoptimised(self):
+        self.check("gcc", "-O0", 0.9, testbed=ppc64le.UserMode(BUILD))
+
+    def test_gcc_optimised(self):
+        self.check("gcc", "-O2", 0.2, testbed=ppc64le.UserMode(BUILD))
+
+    def test_fortran_unoptimised(self):
+        self.check("gfortran", "-O0", 0.9, testbed=ppc64le.UserMode(BUILD))
