@@ -28,6 +28,8 @@ target_compile_options(runtime_rule_checks PRIVATE -fno-stack-protector -fno-bui
 target_link_libraries(runtime_rule_checks PRIVATE common)
 target_compile_definitions(runtime_settings INTERFACE $<$<CONFIG:Debug>:MPIGRIND_CHECK_RULES>)
 target_link_libraries(runtime_settings INTERFACE runtime_rule_checks)
+# It also emits the code that is meant for other processors: see arch/amd64/processor.c.
+target_compile_definitions(runtime_settings INTERFACE MPIGRIND_CONTRARY_CODE_FORMS=$<CONFIG:Debug>)
 
 file(GLOB architectures RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/arch arch/*)
 list(REMOVE_ITEM architectures ${MPIGRIND_ARCH})

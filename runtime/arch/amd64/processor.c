@@ -58,18 +58,29 @@ static void find_protection_keys(void)
     arch_swap_key_rights(processor.first_key_rights);
 }
 
-void arch_start(void)
+// These choices change only the speed. The debug build makes the other ones, so that the tests of one machine run the
+// code that every machine gets.
+static void choose_code_forms(unsigned signature)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     __cpuid(0, eax, ebx, ecx, edx);
-    processor.avoids_relative = ebx == signature_INTEL_ebx;
+    const bool is_intel = ebx == signature_INTEL_ebx, is_contrary = MPIGRIND_CONTRARY_CODE_FORMS;
+    const unsigned family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff), zen_3 = 0x19;
+    const uint64_t has_fsgsbase = 2; // HWCAP2_FSGSBASE, which RHEL 8's headers cannot expand
+    processor.avoids_relative = is_intel != is_contrary;
+    processor.needs_aligned_jumps = has_jump_erratum(signature) != is_contrary;
+    processor.has_quick_pext = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2 &&
+                               (is_intel || family >= zen_3) != is_contrary;
+    processor.has_base_instructions = getauxval(AT_HWCAP2) & has_fsgsbase && !is_contrary;
+}
+
+void arch_start(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     __cpuid(1, eax, ebx, ecx, edx);
     if (!(ecx & bit_OSXSAVE) || !(ecx & bit_SSE4_2))
         fatal("this processor lacks XSAVE or SSE4.2, which the runtime needs");
-    processor.needs_aligned_jumps = has_jump_erratum(eax);
-    const unsigned family = (eax >> 8 & 0xf) + (eax >> 20 & 0xff), zen_3 = 0x19;
-    processor.has_quick_pext = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2 &&
-                               (processor.avoids_relative || family >= zen_3);
+    choose_code_forms(eax);
     __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
     processor.components = eax & EXTENDED_COMPONENTS;
     decode_limit_to(processor.components);
@@ -83,8 +94,6 @@ void arch_start(void)
     _Alignas(16) uint8_t legacy[EXTENDED_HEADER] = {0};
     __asm__("fxsave64 %0" : "+m"(legacy));
     memcpy(&processor.mxcsr_mask, legacy + EXTENDED_MXCSR_MASK, sizeof processor.mxcsr_mask);
-    const uint64_t has_fsgsbase = 2; // HWCAP2_FSGSBASE, which RHEL 8's headers cannot expand
-    processor.has_base_instructions = getauxval(AT_HWCAP2) & has_fsgsbase;
 }
 
 // Features are hidden from cpuid instead.
