@@ -35,6 +35,7 @@ void orted_exec(char *const *command)
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGCONT);
+    sigaddset(&held, SIGTERM);
     sigprocmask(SIG_BLOCK, &held, NULL);
     execvp(command[0], command);
     refuse(EXIT_NOT_FOUND, "cannot run %s: %s", command[0], strerror(errno));

@@ -1,6 +1,6 @@
 // At a time limit Slurm sends SIGCONT and SIGTERM twice. Open MPI 4's daemon pauses twice before it kills its ranks,
-// but each signal cuts a pause short, so they would have milliseconds to save their counts. With SIGCONT blocked, the
-// second pause lasts its whole second.
+// but each signal cuts a pause short, so they would have milliseconds to save their counts. So the daemon runs with
+// both signals blocked. It still ends its ranks and itself when mpiexec tells it to, or is gone.
 #pragma once
 
 #include "launcher/site/mpiexec.h"

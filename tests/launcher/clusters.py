@@ -71,7 +71,7 @@ class Slurm(ClusterCase):
         self.assertEqual([(rank["host"], rank["complete"]) for rank in report["ranks"]],
                          [("n1", True), ("n1", True), ("n2", True), ("n2", True)])
 
-    def test_only_a_default_daemon_has_sigcont_blocked_and_its_ranks_never_do(self):
+    def test_only_a_default_daemon_has_slurms_signals_blocked_and_its_ranks_never_do(self):
         script = self.write("masks", "#!/bin/bash\n[ $OMPI_COMM_WORLD_RANK = 0 ] || exec grep -h SigBlk "
                                      "/proc/$PPID/status /proc/self/status\n", 0o755)
         jobs = {self.submit("-N2", "-n2", f"--wrap={agent} mpigrind --mpiexec=mpiexec.openmpi --tool=none {script}"):
@@ -79,7 +79,30 @@ class Slurm(ClusterCase):
         self.await_empty_queue()
         for job_id, blocked in jobs.items():
             masks = re.findall(r"SigBlk:\s*(\w+)", (self.folder / f"batch.{job_id}.txt").read_text())
-            self.assertEqual([int(mask, 16) >> signal.SIGCONT - 1 & 1 for mask in masks], blocked)
+            for number in (signal.SIGCONT, signal.SIGTERM):
+                self.assertEqual([int(mask, 16) >> number - 1 & 1 for mask in masks], blocked)
+
+    def test_signals_to_a_daemon_never_cut_its_ranks_time_short(self):
+        job_id = self.submit("-N2", "-n2", f"--wrap=exec mpigrind --out-dir=run {job_program('openmpi')} bug all "
+                                           "ready spin")
+        ranks = self.await_ranks(2)
+        [parent] = re.findall(r"PPid:\s*(\d+)", Path(f"/proc/{ranks[1]}/status").read_text())
+        daemon = os.pidfd_open(int(parent))
+        self.addCleanup(os.close, daemon)
+
+        def signal_finds_it_gone():
+            try:
+                signal.pidfd_send_signal(daemon, signal.SIGTERM)
+            except ProcessLookupError:
+                return True
+            return False
+
+        cancelling = self.start(*self.cluster, "scancel", job_id)
+        wait_until(signal_finds_it_gone, "the daemon has ended", 0.0001)
+        self.assertEqual(cancelling.wait().status, 0)
+        self.await_empty_queue()
+        self.assert_ended(ranks)
+        self.assert_cut_short(self.folder / "run")
 
     def test_srun_first_with_either_mpi(self):
         for mpi, interface in [("openmpi", "pmix"), ("mpich", "pmi2")]:
