@@ -421,8 +421,7 @@ void emit_align_jump(struct area *code, unsigned size)
 
 void emit_align_loop(struct area *code)
 {
-    const unsigned line = 64;
-    emit_nop(code, -(uintptr_t)code->at % line);
+    emit_nop(code, -(uintptr_t)code->at % CODE_LINE_SIZE);
 }
 
 void emit_ret(struct area *code)

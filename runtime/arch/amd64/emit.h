@@ -144,13 +144,16 @@ void emit_ret(struct area *code);
 // the area asks for it, this pads so that the next `size` bytes do not. Of the jumps below, only emit_jump() is not
 // aligned so; a call is aligned together with a jump that follows it.
 void emit_align_jump(struct area *code, unsigned size);
+
+enum { CODE_LINE_SIZE = 64 };
+
 // Pads up to the start of a cache line. A short loop that straddles two takes an extra fetch in each round.
 void emit_align_loop(struct area *code);
 
 // Moves on to the start of a cache line, which it returns. Nothing may run into the gap.
 static inline uint8_t *emit_align_routine(struct area *code)
 {
-    return code->at = (uint8_t *)align_up((uint64_t)code->at, 64);
+    return code->at = (uint8_t *)align_up((uint64_t)code->at, CODE_LINE_SIZE);
 }
 
 // These return the place to give to arch_patch_jump(). A NULL target is for patching later.
